@@ -1,0 +1,258 @@
+//! The one place that picks the account for a start. It fails closed.
+
+use std::path::{Path, PathBuf};
+
+use super::{Account, Keep, LaunchRecord, Ledger};
+use crate::config::Project;
+use crate::protocol::{AccountId, ConversationId, Failure, Provider};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Transcript {
+    Found(PathBuf),
+    Absent,
+    /// Nobody can say; this is why.
+    Unreadable(String),
+}
+
+/// What the resolver needs to know of the file system.
+pub trait Disk {
+    /// Why a folder cannot be an account's home, as in "is missing".
+    fn folder_fault(&self, folder: &Path) -> Option<String>;
+    fn transcript(&self, provider: Provider, home: &Path, id: &ConversationId) -> Transcript;
+    /// The path with its links followed.
+    fn real(&self, path: &Path) -> PathBuf;
+}
+
+pub struct Start<'a> {
+    pub record: &'a LaunchRecord,
+    /// The System default's home, in the environment of this start.
+    pub default_home: &'a Path,
+    /// A home that the user set for just this start, which the CLI will use whatever is decided here.
+    pub forced_home: Option<&'a Path>,
+    pub moving_to: Option<&'a AccountId>,
+    pub placement: Option<&'a AccountId>,
+    pub projects: &'a [Project],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Moved,
+    Kept,
+    Asked,
+    ForcedHome,
+    HeldSeparately,
+    Pinned,
+    Project,
+    Placed,
+    Selected,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Opening {
+    Fresh,
+    Resume(ConversationId, PathBuf),
+    Fork(ConversationId),
+}
+
+/// Starting an agent takes one of these, and only [`resolve`] makes them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Resolved {
+    account: Option<AccountId>,
+    saved: Option<Account>,
+    home: PathBuf,
+    reason: Reason,
+    opening: Opening,
+}
+
+impl Resolved {
+    /// `None` for a folder that no account owns.
+    pub fn account(&self) -> Option<&AccountId> {
+        self.account.as_ref()
+    }
+
+    pub fn saved(&self) -> Option<&Account> {
+        self.saved.as_ref()
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+
+    pub fn opening(&self) -> &Opening {
+        &self.opening
+    }
+}
+
+struct Resolver<'a> {
+    ledger: &'a Ledger,
+    disk: &'a dyn Disk,
+    start: &'a Start<'a>,
+    provider: Provider,
+    keep: Option<&'a Keep>,
+}
+
+pub fn resolve(ledger: &Ledger, disk: &dyn Disk, start: &Start<'_>) -> Result<Resolved, Failure> {
+    let record = start.record;
+    if let Some(fault) = &ledger.accounts_fault {
+        return Err(Failure::refused(format!("no account can be chosen: {fault}")));
+    }
+    if let (Some(_), Err(fault)) = (&record.conversation, ledger.index()) {
+        return Err(Failure::refused(format!(
+            "this conversation may be kept, but the kept index is unavailable: {fault}"
+        )));
+    }
+    let resolver = Resolver { ledger, disk, start, provider: record.provider, keep: ledger.keep_of(record) };
+    let (account, reason) = resolver.choose()?;
+    let saved = account.as_ref().and_then(|id| ledger.accounts.get(id));
+    let home = start.forced_home.or(saved.map(|saved| &*saved.home)).unwrap_or(start.default_home);
+    if let Some(id) = &account {
+        resolver.check_account(id, reason, home)?;
+    }
+    let opening = resolver.opening(account.as_ref(), home)?;
+    Ok(Resolved { saved: saved.cloned(), home: home.into(), account, reason, opening })
+}
+
+impl Resolver<'_> {
+    fn name<'a>(&'a self, id: &'a AccountId) -> &'a str {
+        let remembered = self.keep.filter(|keep| keep.account == *id).map(|keep| &*keep.account_name);
+        self.ledger.accounts.name(id).or(remembered).unwrap_or(id)
+    }
+
+    fn choose(&self) -> Result<(Option<AccountId>, Reason), Failure> {
+        let Start { record, moving_to, placement, .. } = self.start;
+        let asked =
+            record.asked_account.as_ref().map(|name| self.ledger.accounts.named(self.provider, name)).transpose()?;
+        let kept = self.keep.map(|keep| &keep.account);
+        if let Some((kept, asked)) = kept.zip(asked.as_ref()).filter(|(kept, asked)| kept != asked) {
+            return Err(Failure::refused(format!(
+                "the conversation is kept on {:?}, not {:?}; start it without --account and use \"orca-tui move\", or release it",
+                self.name(kept),
+                self.name(asked)
+            )));
+        }
+        let promised = [(*moving_to, Reason::Moved), (kept, Reason::Kept), (asked.as_ref(), Reason::Asked)];
+        let promised = promised.into_iter().find_map(|(id, reason)| Some((id?.clone(), reason)));
+        if let Some(folder) = self.start.forced_home {
+            return self.owner_of(folder, promised).map(|owner| (owner, Reason::ForcedHome));
+        }
+        let pinned = || record.pinned.clone().filter(|id| self.ledger.accounts.name(id).is_some());
+        let (id, reason) = match promised.or_else(|| self.holder()).or_else(|| Some((pinned()?, Reason::Pinned))) {
+            Some(chosen) => chosen,
+            None => match (self.project_account()?, placement) {
+                (Some(id), _) => (id, Reason::Project),
+                (None, Some(id)) => ((*id).clone(), Reason::Placed),
+                (None, None) => (self.ledger.accounts.selected(self.provider), Reason::Selected),
+            },
+        };
+        Ok((Some(id), reason))
+    }
+
+    fn owner_of(&self, folder: &Path, promised: Option<(AccountId, Reason)>) -> Result<Option<AccountId>, Failure> {
+        let is_it = |home: &Path| self.disk.real(home) == self.disk.real(folder);
+        let saved = self.ledger.accounts.of(self.provider).find(|account| is_it(&account.home));
+        let owner = saved.map(|account| account.id.clone()).or(is_it(self.start.default_home).then(AccountId::default));
+        match promised {
+            Some((id, _)) if owner.as_ref() != Some(&id) => Err(Failure::refused(format!(
+                "the agent must run on {:?}, but its home is set to {}; unset that variable, or release the keep",
+                self.name(&id),
+                folder.display()
+            ))),
+            _ => Ok(owner),
+        }
+    }
+
+    fn subject(&self) -> Option<&ConversationId> {
+        self.start.record.fork_of.as_ref().or(self.start.record.conversation.as_ref())
+    }
+
+    /// The separate account that has the conversation's transcript.
+    fn holder(&self) -> Option<(AccountId, Reason)> {
+        let (id, last) = (self.subject()?, self.start.record.account.as_ref());
+        // If its folder cannot be read, the account that it last ran on still has it.
+        let holds = |account: &&Account| match self.disk.transcript(self.provider, &account.home, id) {
+            Transcript::Found(_) => true,
+            _ => self.start.record.had_turn && last == Some(&account.id),
+        };
+        let holder = self.ledger.accounts.of(self.provider).filter(|account| account.is_separate()).find(holds)?;
+        Some((holder.id.clone(), Reason::HeldSeparately))
+    }
+
+    fn project_account(&self) -> Result<Option<AccountId>, Failure> {
+        let cwd = self.disk.real(&self.start.record.cwd);
+        let naming = self
+            .start
+            .projects
+            .iter()
+            .filter_map(|project| Some((project.account(self.provider)?, self.disk.real(&project.path))));
+        let longest =
+            naming.filter(|(_, path)| cwd.starts_with(path)).max_by_key(|(_, path)| path.components().count());
+        let Some((name, path)) = longest else { return Ok(None) };
+        let explain =
+            |unknown| Failure::refused(format!("the [[project]] for {} cannot be followed: {unknown}", path.display()));
+        self.ledger.accounts.named(self.provider, name).map(Some).map_err(explain)
+    }
+
+    fn check_account(&self, id: &AccountId, reason: Reason, home: &Path) -> Result<(), Failure> {
+        let (name, provider) = (self.name(id), self.provider);
+        let keep = self.keep.filter(|keep| keep.account == *id && reason != Reason::Moved);
+        let (cause, fix) = if self.ledger.being_removed.contains(id) {
+            ("which is being removed".into(), "wait for that to finish".into())
+        } else if id.is_default() {
+            let Some(keep) = keep.filter(|keep| self.disk.real(&keep.home) != self.disk.real(home)) else {
+                return Ok(());
+            };
+            let cause = format!("whose home was {}, and is {} here", keep.home.display(), home.display());
+            (cause, "set CLAUDE_CONFIG_DIR or CODEX_HOME as it was".into())
+        } else if self.ledger.accounts.get(id).is_none() {
+            ("which is no longer saved".into(), "choose another account".into())
+        } else if let Some(fault) = self.disk.folder_fault(home) {
+            let quoted = shlex::try_quote(name).unwrap_or_default();
+            (
+                format!("whose folder {} {fault}", home.display()),
+                format!("sign in again with \"orca-tui account login {provider} {quoted}\""),
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Failure::refused(match keep {
+            Some(_) => format!("the conversation is kept on {name:?}, {cause}; {fix}, or release it"),
+            None => format!("the agent would run on {name:?}, {cause}; {fix}"),
+        }))
+    }
+
+    fn opening(&self, account: Option<&AccountId>, home: &Path) -> Result<Opening, Failure> {
+        let record = self.start.record;
+        let Some(id) = self.subject() else { return Ok(Opening::Fresh) };
+        let indexed = self.ledger.index().ok().and_then(|index| index.get(self.provider, id));
+        let has_history = record.had_turn || record.fork_of.is_some() || indexed.is_some_and(|kept| kept.had_turn);
+        let name = account.map_or("an unknown account", |id| self.name(id));
+        let refuse = |cause: String| Err(Failure::refused(format!("conversation {}:{id} {cause}", self.provider)));
+        match self.disk.transcript(self.provider, home, id) {
+            Transcript::Found(_) if record.fork_of.is_some() => Ok(Opening::Fork(id.clone())),
+            Transcript::Found(path) => Ok(Opening::Resume(id.clone(), path)),
+            Transcript::Absent if !has_history => Ok(Opening::Fresh),
+            Transcript::Unreadable(why) => {
+                refuse(format!("cannot be looked for on {name:?}: {why}; repair that folder"))
+            }
+            Transcript::Absent if self.keep.is_some_and(|keep| Some(&keep.account) == account) => refuse(format!(
+                "is kept on {name:?}, but its transcript is gone; put it back, or release it and start a new agent"
+            )),
+            Transcript::Absent => {
+                let holder = self.holder().map(|(holder, _)| holder).filter(|holder| Some(holder) != account);
+                refuse(match holder.as_ref().or(account.filter(|id| self.ledger.accounts.is_separate(id))) {
+                    Some(separate) => format!(
+                        "cannot be seen from {name:?}, because {:?} is separate and shares no conversations; use an account that has it",
+                        self.name(separate)
+                    ),
+                    None => {
+                        format!("has no transcript on {name:?}; \"orca-tui history\" lists those that can be resumed")
+                    }
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The `--settings` of a launch: our hooks and status line, merged into any that the user gave.
+
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use serde_json::{Value, json};
+
+use super::FACTS;
+use crate::agents::Session;
+use crate::store::write_atomically;
+
+const HOOKS: [&str; 4] = ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure"];
+
+fn read_json(path: &Path) -> anyhow::Result<Value> {
+    Ok(serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?)
+}
+
+/// The object under `name`, made if there is none.
+fn table<'a>(parent: &'a mut Value, name: &str) -> &'a mut Value {
+    if !parent[name].is_object() {
+        parent[name] = json!({});
+    }
+    &mut parent[name]
+}
+
+pub fn for_launch(session: &Session<'_>, given: Option<&str>) -> anyhow::Result<String> {
+    let file = given.filter(|text| !text.trim_start().starts_with('{'));
+    let mut settings = match file {
+        Some(file) => read_json(&session.cwd.join(file)).with_context(|| format!("cannot read --settings {file}"))?,
+        None => serde_json::from_str(given.unwrap_or("{}")).context("--settings is not valid JSON")?,
+    };
+    ensure!(settings.is_object(), "--settings must be a JSON object");
+    for event in HOOKS {
+        let groups = &mut table(&mut settings, "hooks")[event];
+        let mut all = groups.as_array().cloned().unwrap_or_default();
+        all.push(json!({"hooks": [{"type": "command", "command": session.hook}]}));
+        *groups = all.into();
+    }
+
+    let files = [
+        session.cwd.join(".claude/settings.local.json"),
+        session.cwd.join(".claude/settings.json"),
+        session.home.join("settings.json"),
+    ];
+    let [local, project, user] = files.map(|path| read_json(&path).unwrap_or_default());
+    let own_line = [&settings, &local, &project, &user]
+        .into_iter()
+        .map(|layer| &layer["statusLine"])
+        .find(|line| line["command"].is_string());
+    settings["statusLine"] = status_line(session.hook, own_line)?;
+    if session.saved.is_some_and(|account| account.sharing != crate::accounts::Sharing::Adopted) {
+        [local, project, user].iter().for_each(|layer| mask_logins(&mut settings, layer, session));
+    }
+
+    // What came from a file may hold secrets, which an argument would show to every user of the machine.
+    if file.is_none() {
+        return Ok(settings.to_string());
+    }
+    write_atomically(session.scratch, settings.to_string().as_bytes()).context("cannot write the merged settings")?;
+    Ok(session.scratch.to_string_lossy().into())
+}
+
+/// Ours replaces the user's, so it is given theirs to run.
+fn status_line(hook: &str, own: Option<&Value>) -> anyhow::Result<Value> {
+    let mut line = own.cloned().unwrap_or(json!({"type": "command"}));
+    line["command"] = match line["command"].as_str() {
+        Some(theirs) => format!("{hook} {}", shlex::try_quote(theirs)?).into(),
+        None => hook.into(),
+    };
+    Ok(line)
+}
+
+/// A login in a shared settings file would displace the account's own, and the pane's label would be wrong.
+fn mask_logins(settings: &mut Value, layer: &Value, session: &Session<'_>) {
+    let is_set = |name: &&&str| !layer["env"][**name].is_null();
+    let has_helper = layer["apiKeyHelper"].is_string();
+    if has_helper {
+        settings["apiKeyHelper"] = "".into();
+    }
+    if has_helper || FACTS.credentials.iter().any(|name| is_set(&name)) {
+        for name in FACTS.credentials.iter().chain(FACTS.redirections).filter(is_set) {
+            // A credential's own value must not become an argument, so one that is wanted is left to the file.
+            match session.env.get(*name) {
+                Some(_) if FACTS.credentials.contains(name) => {}
+                value => table(settings, "env")[*name] = value.cloned().unwrap_or_default().into(),
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! `.claude.json` mixes an account's identity with the user's choices, so those choices are carried across by key.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::FACTS;
+use crate::accounts::Account;
+use crate::store::write_atomically;
+
+const FILE: &str = ".claude.json";
+/// The MCP servers that were carried over, so that later changes to them follow and the account's own are left alone.
+const CARRIED: &str = "orcaTuiSharedMcpServers";
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Only these keys of another home's file are read.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Choices {
+    has_completed_onboarding: bool,
+    theme: Option<String>,
+    mcp_servers: Map<String, Value>,
+    projects: BTreeMap<String, ProjectChoices>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ProjectChoices {
+    has_trust_dialog_accepted: bool,
+}
+
+fn choices(path: PathBuf) -> Choices {
+    std::fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+pub fn carry_over(account: &Account, peers: &[Account], user_home: &Path) -> anyhow::Result<()> {
+    let beside_home = account.default_home == user_home.join(FACTS.default_folder);
+    let default = choices(if beside_home { user_home } else { &account.default_home }.join(FILE));
+    let others: Vec<Choices> =
+        peers.iter().filter(|peer| peer.id != account.id).map(|peer| choices(peer.home.join(FILE))).collect();
+
+    let path = account.home.join(FILE);
+    let _lock = Lock::take(path.with_added_extension("lock"));
+    let before = match std::fs::read(&path) {
+        Ok(bytes) => serde_json::from_slice::<Map<String, Value>>(&bytes).ok(),
+        Err(error) => (error.kind() == std::io::ErrorKind::NotFound).then(Map::new),
+    };
+    // A file that cannot be read is the CLI's to repair.
+    let Some(before) = before else { return Ok(()) };
+    let after = merged(before.clone(), &default, &others, account.gateway.is_some());
+    if after != before {
+        write_atomically(&path, &serde_json::to_vec_pretty(&after)?)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(())
+}
+
+fn merged(mut own: Map<String, Value>, default: &Choices, others: &[Choices], is_gateway: bool) -> Map<String, Value> {
+    let all = || std::iter::once(default).chain(others);
+    if is_gateway || all().any(|choices| choices.has_completed_onboarding) {
+        own.insert("hasCompletedOnboarding".into(), true.into());
+    }
+    if let Some(theme) = &default.theme {
+        own.entry("theme").or_insert(theme.as_str().into());
+    }
+    for (folder, _) in
+        all().flat_map(|choices| &choices.projects).filter(|(_, project)| project.has_trust_dialog_accepted)
+    {
+        let project = own
+            .entry("projects")
+            .or_insert(json!({}))
+            .as_object_mut()
+            .map(|all| all.entry(folder).or_insert(json!({})));
+        if let Some(Value::Object(project)) = project {
+            project.insert("hasTrustDialogAccepted".into(), true.into());
+        }
+    }
+    let carried = own.get(CARRIED).and_then(Value::as_array).cloned().unwrap_or_default();
+    if !(carried.is_empty() && default.mcp_servers.is_empty()) {
+        let mut servers = own.get("mcpServers").and_then(Value::as_object).cloned().unwrap_or_default();
+        servers.retain(|name, _| !carried.contains(&json!(name)));
+        let shared: Map<_, _> =
+            default.mcp_servers.clone().into_iter().filter(|(name, _)| !servers.contains_key(name)).collect();
+        own.insert(CARRIED.into(), shared.keys().cloned().collect());
+        servers.extend(shared);
+        own.insert("mcpServers".into(), servers.into());
+    }
+    own
+}
+
+/// The folder that the CLI makes while it rewrites the file. One that stays was left by a crash, and is not waited for.
+struct Lock(Option<PathBuf>);
+
+impl Lock {
+    fn take(folder: PathBuf) -> Self {
+        let began = Instant::now();
+        while let Err(error) = std::fs::create_dir(&folder) {
+            if error.kind() != std::io::ErrorKind::AlreadyExists || began.elapsed() > LOCK_PATIENCE {
+                return Self(None);
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        Self(Some(folder))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|folder| drop(std::fs::remove_dir(folder)));
+    }
+}

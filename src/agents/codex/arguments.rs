@@ -1,0 +1,56 @@
+//! Codex's command line.
+
+use crate::agents::arguments::{Arguments, Grammar, Resume, Word, listed};
+
+const GRAMMAR: Grammar = Grammar {
+    switches: "--strict-config --cloud --oss --approve-for-me --dangerously-bypass-approvals-and-sandbox --yolo --full-auto \
+        --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon -h --help -V --version --last \
+        --all --include-non-interactive",
+    one_value: "-c --config --enable --disable --remote --remote-auth-token-env --env -m --model --local-provider -p \
+        --profile -s --sandbox -C --cd --add-dir -a --ask-for-approval",
+    optional_value: "",
+    many_values: "-i --image",
+};
+const SUBCOMMANDS: &str = "agents exec e review login logout mcp mcp-server plugin app-server remote-control completion \
+    update doctor sandbox debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features \
+    apply cloud help";
+const NO_SESSION: &str = "-h --help -V --version --remote --cloud";
+
+pub fn read(args: &[String]) -> Arguments {
+    let (mut read, mut plain, mut last, mut picker_flags) = (Arguments::default(), Vec::new(), false, Vec::new());
+    for word in GRAMMAR.split(args) {
+        match word {
+            Word::Plain(text) => plain.push(text),
+            Word::Flag("--last", ..) => last = true,
+            Word::Flag("--no-daemon", ..) => {}
+            Word::Flag("-C" | "--cd", folder, _) => read.cwd = folder.map(Into::into),
+            Word::Flag("--all" | "--include-non-interactive", _, words) => picker_flags.extend_from_slice(words),
+            Word::Flag("-i" | "--image" | "--worktree", _, words) => read.first_flags.extend_from_slice(words),
+            Word::Flag(name, _, words) => {
+                read.passes_through |= listed(NO_SESSION, name);
+                read.flags.extend_from_slice(words);
+            }
+        }
+    }
+    let mut plain = plain.into_iter().peekable();
+    read.passes_through |= plain.peek().is_some_and(|first| listed(SUBCOMMANDS, first));
+    if let Some(verb) = plain.next_if(|first| matches!(*first, "resume" | "fork")) {
+        read.fork = verb == "fork";
+        let which = plain.next_if(|_| !last);
+        read.resume = match which.filter(|id| uuid::Uuid::try_parse(id).is_ok()).and_then(|id| id.parse().ok()) {
+            Some(id) => Resume::Id(id),
+            None if last && picker_flags.is_empty() => Resume::Latest,
+            None => Resume::Picker(
+                [verb]
+                    .into_iter()
+                    .chain(which)
+                    .chain(last.then_some("--last"))
+                    .map(String::from)
+                    .chain(picker_flags)
+                    .collect(),
+            ),
+        };
+    }
+    read.prompt = plain.next().map(String::from);
+    read
+}

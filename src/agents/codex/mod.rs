@@ -1,0 +1,138 @@
+//! Codex.
+
+mod app_server;
+mod arguments;
+mod hooks;
+mod rollouts;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::history::Summary;
+use super::{Arguments, Cli, Facts, PROBE_PATIENCE, Session, from_unix_seconds, with_args};
+use crate::accounts::{Account, Login, Opening, Sharing};
+use crate::host::programs::Dialogue;
+use crate::protocol::message::{HookEvent, Report, UsageWindow};
+use crate::protocol::{ConversationId, Env, Program};
+use crate::terminal::{Attrs, Terminal, printable};
+
+const DATABASE_HOME: &str = "CODEX_SQLITE_HOME";
+
+const FACTS: Facts = Facts {
+    home_variable: "CODEX_HOME",
+    default_folder: ".codex",
+    credentials: &["CODEX_ACCESS_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY"],
+    redirections: &["OPENAI_BASE_URL", DATABASE_HOME],
+    store: &["sessions", "archived_sessions", "thread-writer-locks"],
+    settings: &["config.toml", "AGENTS.md", "AGENTS.override.md", "skills", "rules", "hooks.json"],
+    // The browser flow listens on a port of this host, which a user on SSH cannot reach.
+    sign_in: &["login", "--device-auth"],
+    sign_out: &["logout"],
+    takes_fresh_id: false,
+    continues_after_reset: false,
+    package: "@openai/codex",
+};
+
+pub struct Codex;
+
+impl Cli for Codex {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn read_arguments(&self, args: &[String]) -> Arguments {
+        arguments::read(args)
+    }
+
+    fn session_arguments(&self, session: &Session<'_>) -> anyhow::Result<Vec<String>> {
+        let mut args = match session.opening {
+            Opening::Fresh => Vec::new(),
+            Opening::Resume(id, _) => vec!["resume".into(), id.to_string()],
+            Opening::Fork(id) => vec!["fork".into(), id.to_string()],
+        };
+        args.extend_from_slice(session.flags);
+        // The daemon would give every pane the environment of the first, and let turns outlive their pane.
+        args.extend(["--no-daemon".into(), "-C".into(), session.cwd.to_string_lossy().into()]);
+        args.extend(hooks::flags(session.hook));
+        args.extend(session.prompt.into_iter().flat_map(|prompt| ["--".into(), prompt.into()]));
+        Ok(args)
+    }
+
+    fn account_env(&self, account: &Account) -> Env {
+        let shared = account.sharing == Sharing::Shared;
+        shared.then(|| (DATABASE_HOME.into(), account.default_home.to_string_lossy().into())).into_iter().collect()
+    }
+
+    fn read_hook(&self, payload: &Value, report: &mut Report) {
+        if payload["status"] == "failed" && payload["thread_id"] == payload["session_id"] {
+            report.text = payload["error"].as_str().map(String::from);
+            let at_limit = report.text.as_ref().is_some_and(|text| text.contains("usage limit"));
+            report.event = if at_limit { HookEvent::HitLimit } else { HookEvent::TurnFailed };
+        }
+    }
+
+    fn limits_of_last_turn(&self, transcript: &Path) -> Vec<UsageWindow> {
+        rollouts::limits_of_last_turn(transcript)
+    }
+
+    /// An empty composer is `›` and a dim placeholder, with the cursor on the placeholder's first letter.
+    fn has_draft(&self, terminal: &Terminal) -> bool {
+        let cursor = terminal.cursor();
+        let cells = terminal.row(cursor.row).cells;
+        let is_dim = |cell: &crate::terminal::Cell| cell.pen.style.attrs.contains(Attrs::DIM);
+        !(cursor.visible
+            && cursor.col == 2
+            && cells.first().is_some_and(|cell| cell.text == "›")
+            && cells.get(2).is_some_and(is_dim))
+    }
+
+    fn ask_login(&self, base: &Program) -> anyhow::Result<Login> {
+        let (signed_in, said) =
+            Dialogue::start(&with_args(base, &["login", "status"]), PROBE_PATIENCE, true)?.finish()?;
+        let mut login = Login { signed_in, api_key: signed_in && said.contains("API key"), ..Login::default() };
+        // This needs the network, and its failure does not mean "signed out".
+        if signed_in
+            && !login.api_key
+            && let Ok(answer) = app_server::ask(base, "account/read", json!({"refreshToken": false}))
+        {
+            let text = |value: &Value| value.as_str().map(printable);
+            (login.email, login.plan) = (text(&answer["account"]["email"]), text(&answer["account"]["planType"]));
+            login.organization = text(&answer["workspaceRouting"]["chatgptAccountId"]);
+        }
+        Ok(login)
+    }
+
+    fn ask_usage(&self, base: &Program) -> anyhow::Result<Vec<UsageWindow>> {
+        let answer = app_server::ask(base, "account/rateLimits/read", Value::Null)?;
+        Ok(windows(&answer["rateLimits"], ["usedPercent", "windowDurationMins", "resetsAt"]))
+    }
+
+    fn transcripts(
+        &self,
+        home: &Path,
+        only: Option<&ConversationId>,
+    ) -> std::io::Result<Vec<(ConversationId, PathBuf)>> {
+        // An archived conversation is not lost, and Codex itself says how to get it back.
+        let folders = &FACTS.store[..if only.is_some() { 2 } else { 1 }];
+        rollouts::find(folders.iter().map(|folder| home.join(folder)), only)
+    }
+
+    fn summarize(&self, transcript: &Path) -> Option<Summary> {
+        rollouts::summarize(transcript)
+    }
+
+    fn titles(&self, home: &Path) -> Vec<(ConversationId, String)> {
+        let named = super::history::records_with(&home.join("session_index.jsonl"), &["thread_name"]);
+        named
+            .filter_map(|entry| Some((entry["id"].as_str()?.parse().ok()?, entry["thread_name"].as_str()?.into())))
+            .collect()
+    }
+}
+
+fn windows(limits: &Value, [percent, minutes, reset]: [&str; 3]) -> Vec<UsageWindow> {
+    let window = |limit: &Value| {
+        UsageWindow::checked(limit[percent].as_f64(), limit[minutes].as_u64(), from_unix_seconds(&limit[reset]))
+    };
+    [&limits["primary"], &limits["secondary"]].into_iter().filter_map(window).collect()
+}

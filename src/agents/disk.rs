@@ -1,0 +1,58 @@
+//! The file system, as the resolver asks about it.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::accounts::{Disk, Transcript};
+use crate::protocol::{ConversationId, Provider};
+
+#[derive(Default)]
+pub struct RealDisk<'a> {
+    /// Where a transcript was last seen, which saves searching for it.
+    pub hint: Option<&'a Path>,
+}
+
+impl Disk for RealDisk<'_> {
+    fn folder_fault(&self, folder: &Path) -> Option<String> {
+        match fs::read_dir(folder).and_then(|_| folder.metadata()) {
+            Ok(found) if found.uid() == rustix::process::geteuid().as_raw() => None,
+            Ok(_) => Some("belongs to another user".into()),
+            Err(error) if error.kind() == ErrorKind::NotFound => Some("is missing".into()),
+            Err(error) => Some(format!("cannot be read ({error})")),
+        }
+    }
+
+    fn transcript(&self, provider: Provider, home: &Path, id: &ConversationId) -> Transcript {
+        let cli = super::cli(provider);
+        let store = home.join(cli.facts().store[0]);
+        let names_it =
+            |path: &Path| path.file_name().and_then(|name| name.to_str()).is_some_and(|name| name.contains(&**id));
+        if let Some(hint) =
+            self.hint.filter(|hint| hint.is_file() && names_it(hint) && self.real(hint).starts_with(self.real(&store)))
+        {
+            return Transcript::Found(hint.into());
+        }
+        match cli.transcripts(home, Some(id)) {
+            Ok(mut found) => found.pop().map_or(Transcript::Absent, |(_, path)| Transcript::Found(path)),
+            Err(error) => Transcript::Unreadable(format!("{}: {error}", store.display())),
+        }
+    }
+
+    fn real(&self, path: &Path) -> PathBuf {
+        path.canonicalize().unwrap_or_else(|_| path.into())
+    }
+}
+
+/// What a folder holds. One that does not exist holds nothing; one that cannot be read is an error.
+pub fn entries(folder: &Path) -> std::io::Result<Vec<fs::DirEntry>> {
+    match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound && !folder.is_symlink() => Ok(Vec::new()),
+        listing => listing?.collect(),
+    }
+}
+
+pub fn is_folder(entry: &fs::DirEntry) -> bool {
+    entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()))
+}

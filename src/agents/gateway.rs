@@ -1,0 +1,81 @@
+//! A gateway account's key. It goes from the keyring or the user's command to the agent's environment, and nowhere else.
+
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+
+use crate::accounts::{Account, Gateway};
+use crate::host::programs::Dialogue;
+use crate::protocol::{Env, Program};
+
+/// The first argument with which the binary is started to talk to the keyring. That takes a process of its own, since
+/// the session bus is the client's and not the server's.
+pub const KEYRING_ROLE: &str = "--keyring";
+const SERVICE: &str = "orca-tui";
+/// Long enough to unlock a password manager.
+const KEY_COMMAND_PATIENCE: Duration = Duration::from_secs(60);
+
+/// Reads a key from stdin or prints one.
+pub fn keyring_main(verb: &str, account: &str) -> anyhow::Result<()> {
+    let entry = keyring::Entry::new(SERVICE, account)?;
+    match verb {
+        "set" => entry.set_password(std::io::read_to_string(std::io::stdin())?.trim())?,
+        "get" => writeln!(std::io::stdout(), "{}", entry.get_password()?)?,
+        _ => match entry.delete_credential() {
+            Err(keyring::Error::NoEntry) => {}
+            deleted => deleted?,
+        },
+    }
+    Ok(())
+}
+
+fn ask_keyring(verb: &str, account: &Account, env: &Env, input: Option<&str>) -> anyhow::Result<String> {
+    let binary = crate::host::process::own_binary()?.to_string_lossy().into();
+    let program = Program {
+        argv: vec![binary, KEYRING_ROLE.into(), verb.into(), account.key().into()],
+        env: env.clone(),
+        cwd: "/".into(),
+    };
+    let mut dialogue = Dialogue::start(&program, KEY_COMMAND_PATIENCE, true)?;
+    // If it has failed already, its own words say more than a broken pipe.
+    let _ = input.map(|line| dialogue.say(line));
+    let (succeeded, said) = dialogue.finish()?;
+    ensure!(succeeded, "{}", said.trim_start_matches("orca-tui: "));
+    Ok(said)
+}
+
+pub fn checked_key(text: &str) -> anyhow::Result<&str> {
+    let key = text.trim();
+    ensure!(!key.is_empty(), "the key is empty");
+    ensure!(!key.contains(char::is_control), "the key must be one line");
+    Ok(key)
+}
+
+pub fn store_key(account: &Account, key: &str, env: &Env) -> anyhow::Result<()> {
+    ask_keyring("set", account, env, Some(key)).map(drop)
+}
+
+pub fn forget_key(account: &Account, env: &Env) -> anyhow::Result<()> {
+    ask_keyring("delete", account, env, None).map(drop)
+}
+
+/// The key that a planned agent was given.
+pub fn key_in(program: &Program) -> Option<String> {
+    program.env.get(super::claude::GATEWAY_KEY).filter(|key| !key.is_empty()).cloned()
+}
+
+pub fn key(account: &Account, gateway: &Gateway, env: &Env) -> anyhow::Result<String> {
+    let Some(command) = &gateway.key_command else {
+        return ask_keyring("get", account, env, None).context(
+            "the keyring did not give the gateway's key; unlock it, or add the account again with --key-command",
+        );
+    };
+    let argv = ["/bin/sh", "-c", command].map(String::from).into();
+    let program = Program { argv, env: env.clone(), cwd: super::home::user_home(env) };
+    let (succeeded, said) = Dialogue::start(&program, KEY_COMMAND_PATIENCE, false)
+        .and_then(Dialogue::finish)
+        .context("the key command failed")?;
+    ensure!(succeeded, "the key command failed; run it yourself to see why");
+    checked_key(said.lines().next().unwrap_or_default()).map(String::from).context("the key command gave no key")
+}

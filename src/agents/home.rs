@@ -1,0 +1,70 @@
+//! An account's home: where it is, and the links through which it shares the user's settings and conversations.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use super::cli;
+use crate::accounts::{Account, Accounts, Disk, Sharing};
+use crate::protocol::{Env, Provider};
+use crate::store::create_private_dir;
+
+pub fn user_home(env: &Env) -> PathBuf {
+    env.get("HOME").map(PathBuf::from).or_else(std::env::home_dir).unwrap_or_default()
+}
+
+pub fn named_in(provider: Provider, env: &Env) -> Option<PathBuf> {
+    env.get(cli(provider).facts().home_variable).filter(|folder| !folder.is_empty()).map(PathBuf::from)
+}
+
+/// The System default's home. A variable that names a saved account's was inherited from an agent, and does not count.
+pub fn of_default(provider: Provider, env: &Env, accounts: &Accounts) -> PathBuf {
+    let disk = super::RealDisk::default();
+    let is_saved =
+        |folder: &PathBuf| accounts.of(provider).any(|account| disk.real(&account.home) == disk.real(folder));
+    named_in(provider, env)
+        .filter(|folder| !is_saved(folder))
+        .unwrap_or_else(|| user_home(env).join(cli(provider).facts().default_folder))
+}
+
+/// Makes the folder and any links that it lacks. Nothing that is there already is replaced.
+pub fn furnish(account: &Account, peers: &[Account], user_home: &Path) -> anyhow::Result<()> {
+    if account.sharing == Sharing::Adopted {
+        return Ok(());
+    }
+    let cli = cli(account.provider);
+    let store = if account.sharing == Sharing::Shared { cli.facts().store } else { &[] };
+    let link_all = || -> io::Result<()> {
+        create_private_dir(&account.home)?;
+        store.iter().try_for_each(|name| create_private_dir(&account.default_home.join(name)))?;
+        for name in store.iter().chain(cli.facts().settings).filter(|name| account.default_home.join(name).exists()) {
+            match std::os::unix::fs::symlink(account.default_home.join(name), account.home.join(name)) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                linked => linked?,
+            }
+        }
+        Ok(())
+    };
+    link_all().with_context(|| format!("cannot set up {}", account.home.display()))?;
+    cli.carry_over(account, peers, user_home)
+}
+
+/// Empties the home of an account that is going, but for the conversation store.
+///
+/// Links to a shared store stay too: Codex remembers a transcript by its path through the home that made it.
+pub fn clear(account: &Account) -> io::Result<()> {
+    if account.sharing == Sharing::Adopted {
+        return Ok(());
+    }
+    let is_store = |name: &str| {
+        cli(account.provider).facts().store.contains(&name) || (account.is_separate() && name.contains(".sqlite"))
+    };
+    for entry in super::disk::entries(&account.home)? {
+        if !entry.file_name().to_str().is_some_and(is_store) {
+            if entry.file_type()?.is_dir() { fs::remove_dir_all(entry.path())? } else { fs::remove_file(entry.path())? }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! Turns a resolved start into the process to run.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use super::{HOOK_ROLE, Session, cli, gateway, home, with_args};
+use crate::accounts::{Account, Accounts, Resolved};
+use crate::config::Agents;
+use crate::host::programs;
+use crate::protocol::{ConversationId, Env, Failure, Program, Provider, RunId};
+
+/// How to start a provider's CLI on one account.
+#[derive(Clone)]
+pub struct Base {
+    pub provider: Provider,
+    pub account: Option<Account>,
+    peers: Vec<Account>,
+    command: Vec<String>,
+    inherited: Env,
+    /// What the user wrote in the config or a dotfile, which is set last.
+    written: Env,
+    cwd: PathBuf,
+}
+
+impl Base {
+    pub fn new(
+        provider: Provider,
+        account: Option<&Account>,
+        accounts: &Accounts,
+        config: &Agents,
+        env: &Env,
+        cwd: &Path,
+    ) -> Self {
+        let (facts, mut inherited) = (cli(provider).facts(), env.clone());
+        if account.is_some() {
+            inherited.retain(|name, _| !facts.credentials.contains(&&**name) && !facts.redirections.contains(&&**name));
+        } else if home::named_in(provider, env).is_some_and(|named| named != home::of_default(provider, env, accounts))
+        {
+            inherited.remove(facts.home_variable);
+        }
+        let (command, written) = (config.command(provider), config.of(provider).env.clone());
+        Self {
+            provider,
+            account: account.cloned(),
+            peers: accounts.of(provider).cloned().collect(),
+            command,
+            inherited,
+            written,
+            cwd: cwd.into(),
+        }
+    }
+
+    pub fn with_env(mut self, written: Env) -> Self {
+        self.written.extend(written);
+        self
+    }
+
+    pub fn check_installed(&self) -> Result<(), Failure> {
+        let (name, provider, package) = (&self.command[0], self.provider, cli(self.provider).facts().package);
+        programs::find(name, &self.env(), &self.cwd).map(drop).ok_or_else(|| {
+            Failure::failed(format!(
+                "{name:?} is not installed, or not on PATH; install it with \"npm install -g {package}\", or set command under [agents.{provider}]"
+            ))
+        })
+    }
+
+    fn env(&self) -> Env {
+        let mut env = self.inherited.clone();
+        if let Some(account) = &self.account {
+            env.insert(cli(self.provider).facts().home_variable.into(), account.home.to_string_lossy().into());
+            env.extend(cli(self.provider).account_env(account));
+        }
+        env.extend(self.written.clone());
+        env
+    }
+
+    /// Whether a variable gives the agent a login other than its account's.
+    pub fn uses_key(&self) -> bool {
+        let env = self.env();
+        cli(self.provider).facts().credentials.iter().any(|name| env.get(*name).is_some_and(|value| !value.is_empty()))
+    }
+
+    /// For asking the CLI about the account: nothing is set up, and no gateway key is fetched.
+    pub fn bare(&self) -> Program {
+        Program { argv: self.command.clone(), env: self.env(), cwd: self.cwd.clone() }
+    }
+
+    pub fn with_args(&self, args: &[&str]) -> Program {
+        with_args(&self.bare(), args)
+    }
+
+    /// Sets up the account's home and fetches its key. This writes files and may run a command.
+    pub fn prepare(&self) -> anyhow::Result<Program> {
+        let mut program = self.bare();
+        if let Some(account) = &self.account {
+            home::furnish(account, &self.peers, &home::user_home(&self.inherited))?;
+            if let Some(gateway) = &account.gateway {
+                program.env.insert(super::claude::GATEWAY_KEY.into(), gateway::key(account, gateway, &self.inherited)?);
+            }
+        }
+        Ok(program)
+    }
+}
+
+/// An interactive agent, ready to be planned off the server's task.
+pub struct Launch {
+    pub base: Base,
+    pub resolved: Resolved,
+    pub fresh_id: Option<ConversationId>,
+    pub flags: Vec<String>,
+    pub prompt: Option<String>,
+    pub run: RunId,
+    pub binary: PathBuf,
+    pub state_dir: PathBuf,
+    pub scratch: PathBuf,
+}
+
+impl Launch {
+    pub fn plan(&self) -> anyhow::Result<Program> {
+        let mut program = self.base.prepare()?;
+        let (binary, state, run) =
+            (self.binary.to_string_lossy(), self.state_dir.to_string_lossy(), self.run.to_string());
+        let hook = shlex::try_join([&*binary, HOOK_ROLE, &*state, &run, self.base.provider.name()])
+            .context("cannot write the hook")?;
+        let session = Session {
+            opening: self.resolved.opening(),
+            fresh_id: self.fresh_id.as_ref(),
+            flags: &self.flags,
+            prompt: self.prompt.as_deref(),
+            hook: &hook,
+            home: self.resolved.home(),
+            cwd: &program.cwd,
+            saved: self.resolved.saved(),
+            env: &program.env,
+            scratch: &self.scratch,
+        };
+        let arguments = cli(self.base.provider).session_arguments(&session)?;
+        program.argv.extend(arguments);
+        Ok(program)
+    }
+}

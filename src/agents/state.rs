@@ -1,0 +1,150 @@
+//! What a running agent is doing, from its OSC 7501 reports and its hooks.
+
+use std::collections::BTreeSet;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::AgentState;
+use crate::protocol::message::{HookEvent, Report};
+
+const MAX_BACKGROUND_TASKS: usize = 256;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TurnEnd {
+    Replied(String),
+    Failed(String),
+    Interrupted,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Agent {
+    pub state: AgentState,
+    /// It has been ready for a prompt, so its start or resume went through.
+    pub was_ready: bool,
+    /// It was given a prompt as an argument, so its first `idle` is only a pause.
+    pub expects_turn: bool,
+    /// How many turns this process has begun.
+    pub turns: u64,
+    pub idle_since: Option<Timestamp>,
+    /// A variable gives it a login other than its home's.
+    pub uses_key: bool,
+    /// The last usage report's stamp: the same one again is no new reading.
+    pub usage_stamp: Option<u64>,
+    in_turn: bool,
+    seen_working: bool,
+    hit_limit: bool,
+    end: Option<TurnEnd>,
+    /// Why a model request failed. The turn may yet recover.
+    error: Option<String>,
+    background_tasks: BTreeSet<String>,
+}
+
+impl Agent {
+    pub fn new(expects_turn: bool, uses_key: bool) -> Self {
+        Self { expects_turn, uses_key, ..Self::default() }
+    }
+
+    pub fn has_background_task(&self) -> bool {
+        !self.background_tasks.is_empty()
+    }
+
+    /// How the latest turn ended, once the agent has also settled.
+    pub fn turn_end(&self) -> Option<&TurnEnd> {
+        self.end.as_ref().filter(|_| self.state.is_between_turns() || self.has_background_task())
+    }
+
+    pub fn is_in_turn(&self) -> bool {
+        self.in_turn
+    }
+
+    /// The user has looked at the pane.
+    pub fn mark_seen(&mut self) {
+        if self.state == AgentState::Done {
+            self.state = AgentState::Idle;
+        }
+    }
+
+    pub fn on_status(&mut self, body: &str, now: Timestamp) {
+        let field = |name: &str| body.split(':').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+        let message = field("msg")
+            .and_then(|text| BASE64_STANDARD.decode(text).ok())
+            .and_then(|bytes| String::from_utf8(bytes).ok());
+        let before = self.state;
+        match (field("state").unwrap_or_default(), field("id")) {
+            ("blocked", _) => self.state = AgentState::Blocked,
+            ("working", Some(task)) if self.background_tasks.len() < MAX_BACKGROUND_TASKS => {
+                self.background_tasks.insert(task.into());
+            }
+            (_, Some(task)) => {
+                self.background_tasks.remove(task);
+                if before == AgentState::Blocked && !self.was_ready {
+                    self.state = AgentState::Starting;
+                }
+            }
+            ("working", None) => {
+                if before != AgentState::Working && (self.was_ready || self.expects_turn) {
+                    self.begin_turn();
+                }
+                self.seen_working = true;
+                self.state = if self.was_ready { AgentState::Working } else { AgentState::Starting };
+            }
+            ("idle", None) if self.expects_turn => self.state = AgentState::Starting,
+            // The hook of a new turn can overtake the `idle` that came just before it.
+            ("idle", None) if self.in_turn && !self.seen_working => self.state = AgentState::Idle,
+            ("idle", None) if before == AgentState::Limited => {}
+            ("idle", None) => self.settle(AgentState::Idle, Some(TurnEnd::Interrupted)),
+            ("done", None) => self.settle(AgentState::Done, None),
+            ("error", None) => {
+                self.hit_limit |=
+                    message.as_ref().is_some_and(|text| text.contains("hit your") && text.contains("limit"));
+                let cause = self.error.take().or(message).unwrap_or("the agent gave no reason".into());
+                self.settle(
+                    if self.hit_limit { AgentState::Limited } else { AgentState::Error },
+                    Some(TurnEnd::Failed(cause)),
+                );
+            }
+            _ => {}
+        }
+        if self.state.is_between_turns() != before.is_between_turns() {
+            self.idle_since = self.state.is_between_turns().then_some(now);
+        }
+    }
+
+    pub fn on_report(&mut self, report: &Report) {
+        self.usage_stamp = report.usage_stamp.or(self.usage_stamp);
+        match report.event {
+            HookEvent::TurnBegan => self.begin_turn(),
+            HookEvent::TurnEnded => {
+                self.end = Some(TurnEnd::Replied(report.text.clone().unwrap_or_default()));
+                (self.in_turn, self.hit_limit) = (false, false);
+            }
+            HookEvent::TurnFailed | HookEvent::HitLimit => {
+                (self.error, self.hit_limit) = (report.text.clone(), report.event == HookEvent::HitLimit);
+                if self.hit_limit && self.state == AgentState::Error {
+                    self.state = AgentState::Limited;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn begin_turn(&mut self) {
+        (self.expects_turn, self.was_ready) = (false, true);
+        if !std::mem::replace(&mut self.in_turn, true) {
+            self.turns += 1;
+            (self.seen_working, self.hit_limit, self.end, self.error) = Default::default();
+        }
+    }
+
+    /// `otherwise` is how the turn ended if no hook has said.
+    fn settle(&mut self, state: AgentState, otherwise: Option<TurnEnd>) {
+        if std::mem::take(&mut self.in_turn) && self.end.is_none() {
+            self.end = otherwise;
+        }
+        (self.state, self.was_ready, self.expects_turn) = (state, true, false);
+    }
+}

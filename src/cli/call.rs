@@ -1,0 +1,185 @@
+//! Sends a command to the server, and does what the answer says.
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+
+use super::{Context, local, print, say};
+use crate::client::{self, Exchange, Heard, connect};
+use crate::host::{process, programs};
+use crate::keeper::lock::{self, Holder};
+use crate::protocol::command::{AccountCommand, Command};
+use crate::protocol::message::{self, FromClient, FromServer, Hello, Request};
+use crate::protocol::{Failure, OrFail, Program, VERSION};
+
+/// One byte more than a prompt may have, so that the server can say that it is too long.
+const MAX_STDIN_BYTES: u64 = (1 << 20) + 1;
+
+pub fn server(context: &Context, command: Option<&Command>, args: Vec<String>) -> Result<u8, Failure> {
+    let mut request = request(context, command, args)?;
+    let keeper = matches!(command, Some(Command::KillServer)).then(|| lock::holder(&context.paths));
+    let mut is_resuming = false;
+    loop {
+        let socket = match connect::existing(&context.paths)? {
+            Some(socket) => socket,
+            None if is_resuming => return Err(Failure::failed("the server has stopped")),
+            None => match command.and_then(|command| local::without_server(context, command)) {
+                Some(answer) => return print(answer?.as_bytes()).map(|()| 0),
+                None => start_server(context, command, &request)?,
+            },
+        };
+        let mut exchange = Exchange::open(socket, &request);
+        match follow(context, &mut exchange)? {
+            Next::Exit(status) => {
+                if let Some(Holder::Keeper(keeper)) = keeper {
+                    connect::wait_for_stop(&context.paths, keeper);
+                }
+                return Ok(status);
+            }
+            Next::Attach => return attach(context, exchange, request),
+            Next::Confirmed => request.confirmed = true,
+            // A server says hello as it takes the request, so without that nothing was done.
+            Next::Broken if exchange.server.is_none() => std::thread::sleep(std::time::Duration::from_millis(10)),
+            Next::Broken => {
+                request.args = exchange.resume.ok_or(Failure::failed(
+                    "the server stopped before it answered; check whether the command took effect",
+                ))?;
+                is_resuming = true;
+            }
+        }
+    }
+}
+
+/// A command that cannot work starts nothing.
+fn start_server(context: &Context, command: Option<&Command>, request: &Request) -> Result<UnixStream, Failure> {
+    context.config.load()?;
+    let attaches = match command {
+        None | Some(Command::Attach(_)) => true,
+        Some(Command::New(new)) => !new.detached,
+        Some(Command::Up(up)) => {
+            crate::config::sessions_to_start(up, &context.cwd, &context.config)?;
+            !up.detached
+        }
+        _ => false,
+    };
+    if attaches && request.terminal.is_none() {
+        return Err(Failure::failed(message::NEEDS_TERMINAL));
+    }
+    connect::or_start(&context.paths, &context.config)
+}
+
+fn request(context: &Context, command: Option<&Command>, args: Vec<String>) -> Result<Request, Failure> {
+    let read_all = || io::read_to_string(io::stdin().take(MAX_STDIN_BYTES));
+    let stdin = match command {
+        Some(Command::Prompt(prompt)) if prompt.text == "-" => Some(read_all()),
+        Some(Command::Account(AccountCommand::Add(add))) if add.gateway.is_some() && add.key_command.is_none() => {
+            Some(if io::stdin().is_terminal() { client::read_secret("The gateway's key: ") } else { read_all() })
+        }
+        _ => None,
+    };
+    // Inside a pane of another server, `ORCA_PANE` is not one of ours.
+    let is_ours =
+        context.env.get("ORCA_SOCKET").is_none_or(|socket| context.paths.socket() == std::path::Path::new(socket));
+    Ok(Request {
+        args,
+        cwd: context.cwd.clone(),
+        env: context.env.clone(),
+        pane: context.env.get("ORCA_PANE").filter(|_| is_ours).and_then(|pane| pane.parse().ok()),
+        pid: std::process::id(),
+        binary: matches!(command, Some(Command::Upgrade(_))).then(|| process::own_binary().ok()).flatten(),
+        terminal: client::terminal_size(),
+        stdin: stdin.transpose().or_fail("cannot read stdin")?,
+        confirmed: false,
+    })
+}
+
+enum Next {
+    Exit(u8),
+    Attach,
+    Confirmed,
+    Broken,
+}
+
+fn follow(context: &Context, exchange: &mut Exchange) -> Result<Next, Failure> {
+    while let Some(heard) = exchange.hear() {
+        match heard {
+            Heard::Stdout(bytes) => print(&bytes)?,
+            Heard::Message(FromServer::Notice { text }) => say(&text),
+            Heard::Message(FromServer::Done { status, message }) => {
+                message.into_iter().for_each(|message| say(&format!("orca-tui: {message}")));
+                mention_upgrade(context, exchange.server.as_ref());
+                return Ok(Next::Exit(status));
+            }
+            Heard::Message(FromServer::Attached) => return Ok(Next::Attach),
+            Heard::Message(FromServer::Ask { question }) => return ask(&question).map(|()| Next::Confirmed),
+            Heard::Message(FromServer::Run { program, replace: true }) => {
+                let error = programs::command(&program).or_fail("cannot run the agent")?.exec();
+                return Err(error).or_fail("cannot run the agent");
+            }
+            Heard::Message(FromServer::Run { program, replace: false }) => {
+                exchange.send(&FromClient::Ran { success: run_here(context, &program) })
+            }
+            Heard::Message(_) | Heard::Terminal(_) => {}
+        }
+    }
+    Ok(Next::Broken)
+}
+
+fn attach(context: &Context, exchange: Exchange, request: Request) -> Result<u8, Failure> {
+    let server = exchange.server.clone();
+    let why = client::attach(&context.paths, exchange, request)?;
+    say(&format!("[{why}]"));
+    mention_upgrade(context, server.as_ref());
+    Ok(0)
+}
+
+fn ask(question: &str) -> Result<(), Failure> {
+    if !io::stdin().is_terminal() {
+        return Err(Failure::refused(format!("{question} Nothing was done; pass --yes to agree.")));
+    }
+    say(question);
+    let mut answer = String::new();
+    write!(io::stderr(), "[y/N] ")
+        .and_then(|()| io::stdin().read_line(&mut answer))
+        .or_fail("cannot read the answer")?;
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+        .then_some(())
+        .ok_or(Failure::failed("nothing was done"))
+}
+
+/// Returns whether it succeeded.
+fn run_here(context: &Context, program: &Program) -> bool {
+    // Ctrl-C is for the program. This process stays, to report that it was cancelled.
+    let _ = signal_hook::flag::register(
+        signal_hook::consts::SIGINT,
+        std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false)),
+    );
+    let run = || -> anyhow::Result<bool> {
+        let mut command = programs::command(program)?;
+        if context.json {
+            command.stdout(io::stderr().as_fd().try_clone_to_owned()?);
+        }
+        Ok(command.status()?.success())
+    };
+    run().inspect_err(|error| say(&format!("orca-tui: {error:#}"))).unwrap_or(false)
+}
+
+/// Says once, for each server and version, that the server lacks something that this binary has.
+fn mention_upgrade(context: &Context, server: Option<&Hello>) {
+    let numbers = |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
+    let is_older = |server: &&Hello| {
+        numbers(&server.version) < numbers(VERSION)
+            || !message::CAPABILITIES.iter().all(|capability| server.can(capability))
+    };
+    let Some(server) = server.filter(is_older) else { return };
+    let (mark, pair) = (context.paths.socket().with_file_name("mentioned"), format!("{} {VERSION}", server.version));
+    if std::fs::read_to_string(&mark).ok().as_ref() != Some(&pair)
+        && crate::store::write_atomically(&mark, pair.as_bytes()).is_ok()
+    {
+        say(&format!(
+            "The server is orca-tui {}, and this is {VERSION}. \"orca-tui upgrade\" hands the panes over, and ends none.",
+            server.version
+        ));
+    }
+}

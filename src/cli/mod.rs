@@ -1,0 +1,92 @@
+//! The command line: parse, then answer here or call the server, and print.
+
+mod call;
+mod local;
+mod manual;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::agents::HOOK_ROLE;
+use crate::agents::gateway::{KEYRING_ROLE, keyring_main};
+use crate::config::ConfigFile;
+use crate::keeper::{KEEPER_ROLE, SERVER_ROLE};
+use crate::protocol::command::Invocation;
+use crate::protocol::{Failure, OrFail};
+use crate::store::Paths;
+
+/// Runs the `orca-tui` binary. This is the crate's only public item.
+pub fn main() -> ExitCode {
+    match run() {
+        Ok(status) => status.into(),
+        Err(failure) => {
+            say(&format!("orca-tui: {failure}"));
+            (failure.status as u8).into()
+        }
+    }
+}
+
+fn run() -> Result<u8, Failure> {
+    let args: Result<Vec<String>, _> = std::env::args_os().skip(1).map(std::ffi::OsString::into_string).collect();
+    let args = args.map_err(|arg| Failure::usage(format!("the argument {arg:?} is not UTF-8")))?;
+    let served = match args.split_first().map(|(role, rest)| (role.as_str(), rest)) {
+        Some((HOOK_ROLE, rest)) => {
+            crate::client::hook::main(rest);
+            Ok(())
+        }
+        Some((KEEPER_ROLE, rest)) => crate::keeper::main(rest.into()),
+        Some((SERVER_ROLE, rest)) => crate::server::main(rest.first().map(Into::into)),
+        Some((KEYRING_ROLE, [verb, account])) => keyring_main(verb, account),
+        _ => return command(args),
+    };
+    served.map(|()| 0).map_err(|error| Failure::failed(format!("{error:#}")))
+}
+
+/// What a command is run with.
+struct Context {
+    paths: Paths,
+    config: ConfigFile,
+    cwd: std::path::PathBuf,
+    env: crate::protocol::Env,
+    json: bool,
+}
+
+fn command(args: Vec<String>) -> Result<u8, Failure> {
+    let invocation = Invocation::try_parse().unwrap_or_else(|error| error.exit());
+    let paths = Paths::from_env().or_fail("cannot start")?;
+    let env: crate::protocol::Env =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect();
+    // The shell's name for the folder keeps the links that the user went through.
+    let real = std::env::current_dir().ok().filter(|cwd| cwd.to_str().is_some());
+    let logical = env
+        .get("PWD")
+        .map(std::path::PathBuf::from)
+        .filter(|pwd| pwd.is_absolute() && real.is_some() && pwd.canonicalize().ok() == real);
+    let cwd = logical.or(real).unwrap_or(paths.home.clone());
+    let config = ConfigFile::new(&paths, invocation.config.map(|path| cwd.join(path)));
+    let context = Context { paths, config, cwd, env, json: invocation.json };
+    match invocation.command.as_ref().and_then(|command| local::without_asking(&context, command)) {
+        Some(answer) => print(answer?.as_bytes()).map(|()| 0),
+        None => call::server(&context, invocation.command.as_ref(), args),
+    }
+}
+
+/// A closed pipe is a quiet success.
+fn print(bytes: &[u8]) -> Result<(), Failure> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.or_fail("cannot write the output"),
+    }
+}
+
+/// To stderr. Messages quote names, files and what agents said, so control characters are shown as escapes.
+fn say(text: &str) {
+    let safe: String = text
+        .chars()
+        .flat_map(|c| if c.is_control() && c != '\n' { c.escape_default().collect() } else { vec![c] })
+        .collect();
+    let _ = writeln!(io::stderr(), "{safe}");
+}

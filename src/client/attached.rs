@@ -1,0 +1,138 @@
+//! An attached client: keys to the server on one thread, frames to the terminal on another.
+//!
+//! With two, a terminal that is slow to take a frame never holds up a key.
+
+use std::io::{self, Write};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
+use signal_hook::iterator::backend::SignalDelivery;
+use signal_hook::iterator::exfiltrator::SignalOnly;
+
+use super::host_terminal::{self, Replies, Taken, terminal_size};
+use super::{Exchange, Heard, connect};
+use crate::protocol::message::{FromClient, FromServer, Request};
+use crate::protocol::{Failure, OrFail, wire};
+use crate::store::Paths;
+
+/// How long a frame that is being written may hold up the way out.
+const LAST_FRAME_PATIENCE: Duration = Duration::from_secs(2);
+
+type Signals = SignalDelivery<UnixStream, SignalOnly>;
+
+enum End {
+    /// The server let the client go, and said why.
+    Sent(Result<String, Failure>),
+    /// The server has gone. Its successor can be asked this.
+    Broken(Option<Vec<String>>),
+}
+
+/// Runs until the client is detached, and returns why it was. The terminal is as it was found by then.
+pub fn attach(paths: &Paths, mut exchange: Exchange, mut request: Request) -> Result<String, Failure> {
+    let signals = UnixStream::pair().and_then(|(reader, writer)| {
+        Signals::with_pipe(reader, writer, SignalOnly, [SIGWINCH, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM])
+    });
+    let mut signals = signals.or_fail("cannot watch for signals")?;
+    let terminal = Taken::take().or_fail("cannot take over the terminal")?;
+    loop {
+        terminal_size()
+            .filter(|&size| Some(size) != request.terminal)
+            .into_iter()
+            .for_each(|size| exchange.send(&FromClient::Resize(size)));
+        let resume = match relay(exchange, &terminal.replies, &mut signals).or_fail("the terminal was lost")? {
+            End::Sent(why) => return why,
+            End::Broken(resume) => resume,
+        };
+        let lost = || Failure::failed("the server has gone; run orca-tui to restore the sessions");
+        request = Request { args: resume.unwrap_or(request.args), terminal: terminal_size(), ..request };
+        // The next server knows nothing of what this one drew or set.
+        host_terminal::write(b"\x1b[m\x1b[?25h\x1b[0 q\x1b[?1003l\x1b[?1002l\x1b[?1000l")
+            .or_fail("the terminal was lost")?;
+        exchange = Exchange::open(connect::existing(paths)?.ok_or_else(lost)?, &request);
+    }
+}
+
+fn relay(exchange: Exchange, replies: &Arc<Replies>, signals: &mut Signals) -> io::Result<End> {
+    let socket = exchange.socket.try_clone()?;
+    let (drawing_over, while_drawing) = io::pipe()?;
+    let counted = Arc::clone(replies);
+    let drawer = std::thread::Builder::new().spawn(move || {
+        let _while_drawing = while_drawing;
+        draw(exchange, &counted)
+    })?;
+    let stopped = forward_input(&socket, &drawing_over, replies, signals);
+    if let Ok(None) = stopped {
+        return drawer.join().map_err(|_| io::Error::other("drawing failed"))?;
+    }
+    let _ = socket.shutdown(Shutdown::Both);
+    let began = Instant::now();
+    while !drawer.is_finished() && began.elapsed() < LAST_FRAME_PATIENCE {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    stopped.map(|signal| End::Sent(Err(Failure::failed(format!("detached by signal {}", signal.unwrap_or_default())))))
+}
+
+fn draw(mut exchange: Exchange, replies: &Replies) -> io::Result<End> {
+    loop {
+        match exchange.hear() {
+            None => return Ok(End::Broken(exchange.resume)),
+            Some(Heard::Terminal(frame)) => {
+                replies.note_output(&frame);
+                host_terminal::write(&frame)?;
+            }
+            Some(Heard::Message(FromServer::Done { status: 0, message })) => {
+                return Ok(End::Sent(Ok(message.unwrap_or_default())));
+            }
+            Some(Heard::Message(FromServer::Done { message, .. })) => {
+                return Ok(End::Sent(Err(Failure::failed(message.unwrap_or_default()))));
+            }
+            Some(_) => {}
+        }
+    }
+}
+
+/// Goes on until drawing is over, or until a signal, which it returns.
+fn forward_input(
+    mut socket: &UnixStream,
+    drawing_over: &io::PipeReader,
+    replies: &Replies,
+    signals: &mut Signals,
+) -> io::Result<Option<i32>> {
+    let (stdin, mut bytes, mut frame) = (io::stdin(), [0; 16 << 10], Vec::new());
+    loop {
+        let mut watched = [
+            PollFd::new(drawing_over, PollFlags::IN),
+            PollFd::new(signals.get_read(), PollFlags::IN),
+            PollFd::new(&stdin, PollFlags::IN),
+        ];
+        rustix::io::retry_on_intr(|| rustix::event::poll(&mut watched, None))?;
+        let [is_over, has_signal, has_input] = watched.map(|descriptor| !descriptor.revents().is_empty());
+        if is_over {
+            return Ok(None);
+        }
+        for signal in has_signal.then(|| signals.pending()).into_iter().flatten() {
+            match signal {
+                SIGWINCH | SIGCONT => {
+                    terminal_size().into_iter().for_each(|size| super::send(socket, &FromClient::Resize(size)))
+                }
+                _ => return Ok(Some(signal)),
+            }
+        }
+        if has_input {
+            let length = match rustix::io::read(&stdin, &mut bytes) {
+                Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
+                Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR) => continue,
+                read => read?,
+            };
+            replies.note_input(&bytes[..length]);
+            frame.clear();
+            wire::put_bytes(&mut frame, wire::TERMINAL, &bytes[..length]);
+            // If the server has gone, the other thread finds out.
+            let _ = socket.write_all(&frame);
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The user's own terminal: taking it over, and giving it back as it was found.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use crossterm::event::{
+    DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste, EnableFocusChange,
+    KeyboardEnhancementFlags, PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
+};
+use crossterm::style::{Print, ResetColor};
+use crossterm::terminal::{DisableLineWrap, EnableLineWrap, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::{cursor, queue, terminal};
+use rustix::event::{PollFd, PollFlags};
+use rustix::termios::{LocalModes, OptionalActions, QueueSelector};
+
+use crate::protocol::Size;
+
+const STATUS_QUERY: &[u8] = b"\x1b[5n";
+const STATUS_REPLY: &[u8] = b"\x1b[0n";
+/// Saves the title, and asks for modifyOtherKeys and for word of theme changes.
+const MORE_MODES_ON: &str = "\x1b[22;0t\x1b[>4;2m\x1b[?2031h";
+/// Ends any frame, link and scroll region, and undoes the rest.
+const MORE_MODES_OFF: &str = "\x1b[?2026l\x1b]8;;\x1b\\\x1b[r\x1b[?2031l\x1b[>4m\x1b]112\x07\x1b[23;0t";
+/// How long to wait for replies that are still due, from a terminal that has answered before and from one that has not.
+const REPLY_PATIENCE: [Duration; 2] = [Duration::from_secs(3), Duration::from_millis(500)];
+
+/// `None` unless both stdin and stdout are a terminal.
+pub fn terminal_size() -> Option<Size> {
+    let size = (io::stdin().is_terminal() && io::stdout().is_terminal())
+        .then(|| rustix::termios::tcgetwinsize(io::stdout()))?
+        .ok();
+    // A pty that nobody has sized says zero.
+    Some(
+        size.filter(|size| size.ws_col > 0 && size.ws_row > 0)
+            .map_or(Size::default(), |size| Size { cols: size.ws_col, rows: size.ws_row }),
+    )
+}
+
+/// Reads a line from the terminal without showing it.
+pub fn read_secret(prompt: &str) -> io::Result<String> {
+    let before = rustix::termios::tcgetattr(io::stdin())?;
+    let mut quiet = before.clone();
+    // With no signals, Ctrl-C cannot leave the terminal silent. It ends the line instead.
+    quiet.local_modes.remove(LocalModes::ECHO | LocalModes::ISIG);
+    quiet.special_codes[rustix::termios::SpecialCodeIndex::VEOL] = 3;
+    rustix::termios::tcsetattr(io::stdin(), OptionalActions::Now, &quiet)?;
+    let _ = write!(io::stderr(), "{prompt}");
+    let mut bytes = [0; 4096];
+    let read = rustix::io::read(io::stdin(), &mut bytes);
+    rustix::termios::tcsetattr(io::stdin(), OptionalActions::Now, &before)?;
+    let _ = writeln!(io::stderr());
+    let line = &bytes[..read?];
+    if line.ends_with(&[3]) { Err(io::ErrorKind::Interrupted.into()) } else { Ok(String::from_utf8_lossy(line).into()) }
+}
+
+/// Counts the status queries that have not been answered. Their replies must not land in the user's shell.
+#[derive(Default)]
+pub struct Replies {
+    due: AtomicUsize,
+    ever: AtomicBool,
+    /// How much of a reply the last read ended with.
+    matched: AtomicUsize,
+}
+
+impl Replies {
+    pub fn note_output(&self, frame: &[u8]) {
+        self.due.fetch_add(usize::from(frame.ends_with(STATUS_QUERY)), Relaxed);
+    }
+
+    pub fn note_input(&self, bytes: &[u8]) {
+        let mut matched = self.matched.load(Relaxed);
+        for &byte in bytes {
+            matched = if byte == STATUS_REPLY[matched] { matched + 1 } else { usize::from(byte == STATUS_REPLY[0]) };
+            if matched == STATUS_REPLY.len() {
+                matched = 0;
+                self.ever.store(true, Relaxed);
+                let _ = self.due.fetch_update(Relaxed, Relaxed, |due| due.checked_sub(1));
+            }
+        }
+        self.matched.store(matched, Relaxed);
+    }
+}
+
+pub fn write(mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match rustix::io::write(io::stdout(), bytes) {
+            Ok(length) => bytes = &bytes[length..],
+            // Another program may have left the terminal non-blocking.
+            Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR) => {
+                drop(rustix::event::poll(&mut [PollFd::new(&io::stdout(), PollFlags::OUT)], None))
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}
+
+/// While this lives, the terminal is in raw mode and on its alternate screen.
+pub struct Taken {
+    pub replies: std::sync::Arc<Replies>,
+}
+
+impl Taken {
+    pub fn take() -> io::Result<Self> {
+        terminal::enable_raw_mode()?;
+        let (taken, mut bytes) = (Self { replies: Default::default() }, Vec::new());
+        let keys =
+            KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES | KeyboardEnhancementFlags::REPORT_ALTERNATE_KEYS;
+        queue!(
+            bytes,
+            EnterAlternateScreen,
+            DisableLineWrap,
+            EnableBracketedPaste,
+            EnableFocusChange,
+            PushKeyboardEnhancementFlags(keys),
+            Print(MORE_MODES_ON)
+        )?;
+        write(&bytes).map(|()| taken)
+    }
+
+    fn give_back(&self) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        queue!(
+            bytes,
+            Print(MORE_MODES_OFF),
+            ResetColor,
+            DisableMouseCapture,
+            DisableFocusChange,
+            DisableBracketedPaste,
+            PopKeyboardEnhancementFlags
+        )?;
+        queue!(bytes, cursor::SetCursorStyle::DefaultUserShape, cursor::Show, EnableLineWrap, LeaveAlternateScreen)?;
+        // One more query also collects the mouse and focus events that are on their way.
+        let answers = self.replies.ever.load(Relaxed);
+        bytes.extend(answers.then_some(STATUS_QUERY).into_iter().flatten());
+        self.replies.note_output(&bytes);
+        write(&bytes)?;
+
+        let (stdin, deadline) = (io::stdin(), Instant::now() + REPLY_PATIENCE[usize::from(!answers)]);
+        while self.replies.due.load(Relaxed) > 0 {
+            let left = deadline.saturating_duration_since(Instant::now()).try_into().ok();
+            // One byte at a time, so that what the user types next is left for their shell.
+            let mut byte = [0];
+            if rustix::event::poll(&mut [PollFd::new(&stdin, PollFlags::IN)], left.as_ref())? == 0
+                || rustix::io::read(&stdin, &mut byte)? == 0
+            {
+                return Ok(rustix::termios::tcflush(&stdin, QueueSelector::IFlush)?);
+            }
+            self.replies.note_input(&byte);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Taken {
+    fn drop(&mut self) {
+        let _ = self.give_back();
+        let _ = terminal::disable_raw_mode();
+    }
+}

@@ -1,0 +1,71 @@
+//! The client's side of the socket. It is thin: a request out, and bytes in both directions.
+
+mod attached;
+pub mod connect;
+pub mod hook;
+mod host_terminal;
+
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+
+use crate::protocol::message::{FromClient, FromServer, Hello, Request};
+use crate::protocol::wire::{self, Frame, Inbox};
+pub use attached::attach;
+pub use host_terminal::{read_secret, terminal_size};
+
+/// One connection to the server, on which one request has been made.
+pub struct Exchange {
+    socket: UnixStream,
+    inbox: Inbox,
+    /// `None` until the server has taken the request.
+    pub server: Option<Hello>,
+    /// What to ask of the next server, if this one goes.
+    pub resume: Option<Vec<String>>,
+}
+
+pub enum Heard {
+    Message(FromServer),
+    Terminal(Vec<u8>),
+    Stdout(Vec<u8>),
+}
+
+impl Exchange {
+    pub fn open(socket: UnixStream, request: &Request) -> Self {
+        let mut opening = Vec::new();
+        wire::put_message(&mut opening, &FromClient::Hello(Hello::ours()));
+        wire::put_message(&mut opening, &FromClient::Request(request.clone()));
+        // If the server has gone, the next read says so.
+        let _ = (&socket).write_all(&opening);
+        Self { socket, inbox: Inbox::default(), server: None, resume: None }
+    }
+
+    pub fn send(&self, message: &FromClient) {
+        send(&self.socket, message);
+    }
+
+    /// `None` if the connection has broken.
+    pub fn hear(&mut self) -> Option<Heard> {
+        let mut bytes = [0; 32 << 10];
+        loop {
+            match self.inbox.next().ok()? {
+                Some(Frame::Message(FromServer::Hello(hello))) => self.server = Some(hello),
+                Some(Frame::Message(FromServer::Resume { args })) => self.resume = Some(args),
+                Some(Frame::Message(FromServer::Unknown) | Frame::Unknown) => {}
+                Some(Frame::Message(message)) => return Some(Heard::Message(message)),
+                Some(Frame::Terminal(bytes)) => return Some(Heard::Terminal(bytes.into())),
+                Some(Frame::Stdout(bytes)) => return Some(Heard::Stdout(bytes.into())),
+                None => match self.socket.read(&mut bytes) {
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                    Ok(0) | Err(_) => return None,
+                    Ok(length) => self.inbox.push(&bytes[..length]),
+                },
+            }
+        }
+    }
+}
+
+fn send(mut socket: &UnixStream, message: &FromClient) {
+    let mut bytes = Vec::new();
+    wire::put_message(&mut bytes, message);
+    let _ = socket.write_all(&bytes);
+}

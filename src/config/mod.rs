@@ -1,0 +1,303 @@
+//! The config file and projects' dotfiles. Everything in them is optional, and every mistake names its line.
+
+mod bindings;
+mod dotfile;
+mod source;
+#[cfg(test)]
+mod tests;
+mod theme;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::protocol::{Env, Failure, Key, Name, OrFail, Provider};
+pub use bindings::{Binding, Bindings};
+use dotfile::{PROJECT_FILE, load_dotfile};
+pub use dotfile::{PaneSpec, SessionSpec, WindowSpec};
+pub use source::expand_home;
+use source::{Source, within};
+pub use theme::{Theme, Themes};
+
+pub const DEFAULT_CONFIG: &str = include_str!("../../config/default.toml");
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub prefix: Key,
+    theme: Option<Spanned<String>>,
+    #[serde(deserialize_with = "within::<_, 0, 10_000_000>")]
+    pub scrollback: u32,
+    pub mouse: bool,
+    pub shell: Option<String>,
+    pub copy_keys: CopyKeys,
+    #[serde(deserialize_with = "within::<_, 0, 1>")]
+    pub first_window: u32,
+    pub notifications: bool,
+    keys: BTreeMap<Key, Binding>,
+    root_keys: BTreeMap<Key, Binding>,
+    pub agents: Agents,
+    pub balance: Balance,
+    pub limits: Limits,
+    #[serde(rename = "project")]
+    pub projects: Vec<Project>,
+    #[serde(rename = "session")]
+    pub sessions: Vec<SessionSpec>,
+    #[serde(skip)]
+    pub themes: Themes,
+    #[serde(skip)]
+    pub bindings: Bindings,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            prefix: Key::ctrl('b'),
+            theme: None,
+            scrollback: 10_000,
+            mouse: true,
+            shell: None,
+            copy_keys: CopyKeys::Auto,
+            first_window: 0,
+            notifications: true,
+            keys: BTreeMap::new(),
+            root_keys: BTreeMap::new(),
+            agents: Agents::default(),
+            balance: Balance::default(),
+            limits: Limits::default(),
+            projects: Vec::new(),
+            sessions: Vec::new(),
+            themes: Themes::default(),
+            bindings: Bindings::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CopyKeys {
+    Auto,
+    Vi,
+    Emacs,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Agents {
+    pub on_switch: OnSwitch,
+    pub open_as: OpenAs,
+    /// Zero is never.
+    pub sleep_after_seconds: u32,
+    claude: AgentCommand,
+    codex: AgentCommand,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OnSwitch {
+    #[default]
+    Ask,
+    Restart,
+    Leave,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OpenAs {
+    #[default]
+    Terminal,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentCommand {
+    pub command: Vec<String>,
+    #[serde(deserialize_with = "source::environment")]
+    pub env: Env,
+}
+
+impl Agents {
+    pub fn of(&self, provider: Provider) -> &AgentCommand {
+        match provider {
+            Provider::Claude => &self.claude,
+            Provider::Codex => &self.codex,
+        }
+    }
+
+    /// The words that start a provider's CLI.
+    pub fn command(&self, provider: Provider) -> Vec<String> {
+        Some(self.of(provider).command.clone())
+            .filter(|words| !words.is_empty())
+            .unwrap_or(vec![provider.name().into()])
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Balance {
+    #[serde(deserialize_with = "within::<_, 1, 100>")]
+    pub line: u32,
+    pub place: bool,
+    #[serde(rename = "move")]
+    pub moving: Moving,
+    pub idle_seconds: u32,
+    pub retry_on_limit: bool,
+    pub continue_after_reset: bool,
+    pub fallback: Vec<Fallback>,
+}
+
+impl Default for Balance {
+    fn default() -> Self {
+        Self {
+            line: 90,
+            place: false,
+            moving: Moving::Off,
+            idle_seconds: 300,
+            retry_on_limit: false,
+            continue_after_reset: false,
+            fallback: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Moving {
+    Off,
+    Offer,
+    Auto,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Fallback {
+    pub provider: Provider,
+    pub account: String,
+}
+
+impl TryFrom<String> for Fallback {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let parts = text.split_once(':').and_then(|(provider, name)| Some((Provider::named(provider)?, name.into())));
+        let (provider, account) = parts.ok_or(format!("write {text:?} as \"claude:NAME\" or \"codex:NAME\""))?;
+        Ok(Self { provider, account })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    #[serde(deserialize_with = "within::<_, 1, 4096>")]
+    pub max_panes: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { max_panes: 256 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Project {
+    pub path: PathBuf,
+    pub claude: Option<Name>,
+    pub codex: Option<Name>,
+}
+
+impl Project {
+    pub fn account(&self, provider: Provider) -> Option<&str> {
+        match provider {
+            Provider::Claude => self.claude.as_deref(),
+            Provider::Codex => self.codex.as_deref(),
+        }
+    }
+}
+
+/// Which file is the config.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ConfigFile {
+    pub path: PathBuf,
+    /// The user named it, so it must exist.
+    pub named: bool,
+    pub home: PathBuf,
+}
+
+impl ConfigFile {
+    pub fn new(paths: &crate::store::Paths, named: Option<PathBuf>) -> Self {
+        Self { named: named.is_some(), path: named.unwrap_or(paths.default_config.clone()), home: paths.home.clone() }
+    }
+
+    fn read(&self) -> Result<Source, Failure> {
+        let absent = !self.named && self.path.symlink_metadata().is_err();
+        if absent { Ok(Source::new(&self.path, "")) } else { Source::read(&self.path) }
+    }
+
+    pub fn load(&self) -> Result<Config, Failure> {
+        Config::parse(&self.read()?, &self.home)
+    }
+
+    /// Sets `on_switch = "restart"`, and leaves the rest of the file as the user wrote it.
+    pub fn set_always_restart(&self) -> Result<(), Failure> {
+        let step = format!("cannot set on_switch in {}", self.path.display());
+        let mut document: toml_edit::DocumentMut = self.read()?.text().parse().or_fail(&step)?;
+        let agents = document.entry("agents").or_insert(toml_edit::table());
+        let agents = agents.as_table_like_mut().ok_or("agents is not a table").or_fail(&step)?;
+        *agents.entry("on_switch").or_insert(toml_edit::Item::None) = toml_edit::value("restart");
+        let behind_links = self.path.canonicalize().unwrap_or(self.path.clone());
+        crate::store::write_atomically(&behind_links, document.to_string().as_bytes()).or_fail(&step)
+    }
+}
+
+impl Config {
+    fn parse(source: &Source, home: &Path) -> Result<Self, Failure> {
+        let mut config: Self = source.parse()?;
+        config.bindings.apply(&config.keys, &config.root_keys);
+        if let Some(name) = &config.theme {
+            config.themes = Themes::named(name, source)?;
+        }
+        for project in &mut config.projects {
+            project.path = source.folder().join(expand_home(&project.path, home));
+        }
+        let commands = [&mut config.agents.claude.command, &mut config.agents.codex.command];
+        for program in commands.into_iter().filter_map(|words| words.first_mut()).chain(&mut config.shell) {
+            *program = expand_home(program.as_ref(), home).to_string_lossy().into();
+        }
+        dotfile::check(&mut config.sessions, source, home, home)?;
+        Ok(config)
+    }
+}
+
+/// Checks a file as what it is: a project's dotfile, or a config.
+pub fn check(file: &ConfigFile) -> Result<String, Failure> {
+    if file.path.ends_with(PROJECT_FILE) {
+        load_dotfile(&file.path, &file.home)?;
+    } else {
+        file.load()?;
+    }
+    let verdict = if file.path.exists() { "is valid" } else { "does not exist, so the defaults apply" };
+    Ok(format!("{} {verdict}\n", file.path.display()))
+}
+
+/// The sessions that an `up` is for. There is at least one.
+pub fn sessions_to_start(
+    up: &crate::protocol::command::Up,
+    cwd: &Path,
+    config: &ConfigFile,
+) -> Result<Vec<SessionSpec>, Failure> {
+    let here = Some(cwd.join(PROJECT_FILE)).filter(|file| file.symlink_metadata().is_ok());
+    let file = up.file.as_ref().map(|file| cwd.join(file)).or(here).unwrap_or(config.path.clone());
+    let mut sessions = if file == config.path { config.load()?.sessions } else { load_dotfile(&file, &config.home)? };
+    sessions.retain(|session| up.session.as_ref().is_none_or(|wanted| **session.name.get_ref() == **wanted));
+    if sessions.is_empty() {
+        let named = up.session.as_ref().map(|name| format!(" named {name:?}")).unwrap_or_default();
+        return Err(Failure::usage(format!(
+            "{} has no [[session]]{named}; add one there, or in {PROJECT_FILE} here",
+            file.display()
+        )));
+    }
+    Ok(sessions)
+}

@@ -1,0 +1,88 @@
+//! The text of a TOML file, and errors that point into it.
+
+use std::fmt::Display;
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
+
+use crate::protocol::{Env, Failure, nearest};
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+pub struct Source {
+    path: PathBuf,
+    text: String,
+}
+
+impl Source {
+    pub fn new(path: &Path, text: &str) -> Self {
+        Self { path: path.into(), text: text.into() }
+    }
+
+    pub fn read(path: &Path) -> Result<Self, Failure> {
+        let fail = |cause: &dyn Display| Failure::usage(format!("cannot read {}: {cause}", path.display()));
+        let metadata = path.metadata().map_err(|error| fail(&error))?;
+        if metadata.len() > MAX_FILE_BYTES {
+            return Err(fail(&"it is over the limit of 1 MiB"));
+        }
+        let mut text = String::new();
+        match std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_string(&mut text)) {
+            Ok(_) => Ok(Self { path: path.into(), text }),
+            Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
+                Err(fail(&"it is not UTF-8; save it as UTF-8"))
+            }
+            Err(error) => Err(fail(&error)),
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new("/"))
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+        toml::from_str(&self.text).map_err(|error| self.mistake(error.span().unwrap_or(0..0), reword(error.message())))
+    }
+
+    pub fn mistake(&self, at: Range<usize>, what: impl Display) -> Failure {
+        let line = self.text.bytes().take(at.start).filter(|&byte| byte == b'\n').count();
+        let quoted: String = self.text.lines().nth(line).unwrap_or("").trim().chars().take(120).collect();
+        Failure::usage(format!("{}:{}: {what}\n    {quoted}", self.path.display(), line + 1))
+    }
+}
+
+/// Puts serde's "unknown field `x`, expected one of `a`, `b`" in the user's words, with the nearest name first.
+fn reword(message: &str) -> String {
+    let kind = [("unknown field", "key"), ("unknown variant", "value")]
+        .into_iter()
+        .find(|(serde, _)| message.starts_with(serde));
+    let mut names = message.split('`').skip(1).step_by(2);
+    let (Some((_, kind)), Some(wrong)) = (kind, names.next()) else { return message.into() };
+    let valid: Vec<&str> = names.collect();
+    let guess = nearest(wrong, valid.iter().copied()).unwrap_or_default();
+    format!("unknown {kind} {wrong:?}; did you mean {guess:?}? The choices here are: {}", valid.join(", "))
+}
+
+pub fn within<'de, D: Deserializer<'de>, const MIN: u32, const MAX: u32>(deserializer: D) -> Result<u32, D::Error> {
+    let number = i64::deserialize(deserializer)?;
+    let fitting = u32::try_from(number).ok().filter(|number| (MIN..=MAX).contains(number));
+    fitting.ok_or_else(|| D::Error::custom(format!("{number} is out of range; use a number from {MIN} to {MAX}")))
+}
+
+pub fn environment<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Env, D::Error> {
+    let env = Env::deserialize(deserializer)?;
+    match env.iter().find(|(name, value)| name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')) {
+        Some((name, _)) => Err(D::Error::custom(format!("{name:?} cannot be set as an environment variable"))),
+        None => Ok(env),
+    }
+}
+
+pub fn expand_home(path: &Path, home: &Path) -> PathBuf {
+    path.strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest).components().collect())
+}

@@ -1,0 +1,6 @@
+//! What the operating system knows: processes, memory, programs on `PATH`, and the log files.
+
+pub mod log;
+pub mod memory;
+pub mod process;
+pub mod programs;

@@ -1,0 +1,95 @@
+//! Questions about one process, asked by its id. The process table is never scanned.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::PathBuf;
+
+use rustix::process::{Pid, Signal};
+use serde::{Deserialize, Serialize};
+
+pub fn pid(raw: u32) -> Option<Pid> {
+    // 1 and 0 would make a signal to "the group" a signal to everything.
+    i32::try_from(raw).ok().filter(|&raw| raw > 1).and_then(Pid::from_raw)
+}
+
+/// A process, told apart from any later one that gets its id.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub pid: u32,
+    birth: String,
+}
+
+impl Identity {
+    /// `None` if it has ended, or if this system does not say when it began.
+    pub fn of(pid: u32) -> Option<Self> {
+        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        let mut fields = stat.rsplit_once(") ")?.1.split(' ');
+        fields.next().filter(|&state| state != "Z")?;
+        let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
+        Some(Self { pid, birth: format!("{}+{}", boot.trim(), fields.nth(18)?) })
+    }
+
+    pub fn is_alive(&self) -> bool {
+        Self::of(self.pid).as_ref() == Some(self)
+    }
+
+    /// Signals the process and the group that it leads, if it is still the same one.
+    pub fn signal(&self, signal: Signal) {
+        if let Some(pid) = pid(self.pid).filter(|_| self.is_alive()) {
+            let _ = rustix::process::kill_process_group(pid, signal);
+            let _ = rustix::process::kill_process(pid, signal);
+        }
+    }
+}
+
+pub fn working_folder(pid: u32) -> Option<PathBuf> {
+    std::fs::read_link(format!("/proc/{pid}/cwd")).ok().filter(|folder| folder.to_str().is_some() && folder.is_dir())
+}
+
+pub fn name(pid: u32) -> Option<String> {
+    std::fs::read_to_string(format!("/proc/{pid}/comm")).ok().map(|name| name.trim_end().into())
+}
+
+/// The leader of the job that has the terminal.
+pub fn foreground(pty: impl AsFd) -> Option<u32> {
+    rustix::termios::tcgetpgrp(pty).ok().map(|group| group.as_raw_nonzero().get().unsigned_abs())
+}
+
+/// A descriptor that becomes readable when a process ends, whoever its parent is.
+pub fn watch(raw: u32) -> io::Result<OwnedFd> {
+    let pid = pid(raw).ok_or(io::ErrorKind::InvalidInput)?;
+    #[cfg(target_os = "linux")]
+    return Ok(rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty())?);
+    #[cfg(not(target_os = "linux"))]
+    {
+        use rustix::event::kqueue::{Event, EventFilter, EventFlags, ProcessEvents, kevent, kqueue};
+        let (queue, filter) = (kqueue()?, EventFilter::Proc { pid, flags: ProcessEvents::EXIT });
+        let change = Event::new(filter, EventFlags::ADD, std::ptr::null_mut());
+        // SAFETY: the event names a process, not a descriptor that could be closed under it.
+        unsafe { kevent(&queue, &[change], &mut [change; 0], None) }?;
+        Ok(queue)
+    }
+}
+
+/// Whether the other end of a socket is this user.
+pub fn peer_is_us(socket: impl AsFd) -> bool {
+    #[cfg(target_os = "linux")]
+    return rustix::net::sockopt::socket_peercred(socket).is_ok_and(|peer| peer.uid == rustix::process::geteuid());
+    #[cfg(not(target_os = "linux"))]
+    {
+        use std::os::fd::AsRawFd;
+        unsafe extern "C" {
+            fn getpeereid(socket: i32, uid: *mut u32, gid: *mut u32) -> i32;
+        }
+        let (mut uid, mut gid) = (0, 0);
+        // SAFETY: the descriptor is open for the call, and both pointers are to live integers.
+        let status = unsafe { getpeereid(socket.as_fd().as_raw_fd(), &mut uid, &mut gid) };
+        status == 0 && uid == rustix::process::geteuid().as_raw()
+    }
+}
+
+/// This binary's place on disk, even if it has been replaced since it started.
+pub fn own_binary() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or(path.clone(), PathBuf::from))
+}

@@ -1,0 +1,171 @@
+//! Turns the bytes of the user's terminal into inputs. It waits for the rest of any sequence, however late that is.
+
+use memchr::memmem;
+
+use super::encode::PASTE_END;
+use super::keys::{control_key, csi_key, ss3_key};
+use super::{Input, MouseAction, MouseEvent, Reply};
+use crate::protocol::{Code, Key, Mods};
+use crate::terminal::Rgb;
+
+const ESC: u8 = 0x1b;
+/// No terminal sends a longer key or reply.
+const MAX_SEQUENCE: usize = 1024;
+
+#[derive(Default)]
+pub struct Decoder {
+    unread: Vec<u8>,
+    in_paste: bool,
+}
+
+enum Parsed {
+    /// This many bytes made this input, or nothing that matters.
+    Took(usize, Option<Input>),
+    Unfinished,
+}
+
+use Parsed::{Took, Unfinished};
+
+fn key(length: usize, key: Key) -> Parsed {
+    Took(length, Some(Input::Key(key)))
+}
+
+impl Decoder {
+    pub fn feed(&mut self, bytes: &[u8]) -> Vec<Input> {
+        self.unread.extend_from_slice(bytes);
+        let (mut inputs, mut at) = (Vec::new(), 0);
+        while at < self.unread.len() {
+            let rest = &self.unread[at..];
+            let (length, input) = match if self.in_paste { pasted(rest) } else { parse(rest) } {
+                Took(length, input) => (length, input),
+                Unfinished if rest.len() > MAX_SEQUENCE => (rest.len(), None),
+                Unfinished => break,
+            };
+            self.in_paste = matches!(input, Some(Input::PasteStart | Input::Pasted(_)));
+            inputs.extend(input);
+            at += length;
+        }
+        self.unread.drain(..at);
+        self.unread.shrink_to(MAX_SEQUENCE);
+        inputs
+    }
+
+    /// An Esc that may be the key, or the start of a sequence. Only this ever times out.
+    pub fn holds_lone_escape(&self) -> bool {
+        !self.in_paste && matches!(self.unread[..], [ESC] | [ESC, ESC])
+    }
+
+    pub fn time_out(&mut self) -> Vec<Input> {
+        let count = if self.holds_lone_escape() { std::mem::take(&mut self.unread).len() } else { 0 };
+        vec![Input::Key(Key::plain(Code::Escape)); count]
+    }
+}
+
+fn pasted(bytes: &[u8]) -> Parsed {
+    let could_begin_end = |&length: &usize| bytes.ends_with(&PASTE_END[..length]);
+    let length = memmem::find(bytes, PASTE_END)
+        .unwrap_or_else(|| bytes.len() - (1..PASTE_END.len()).rfind(could_begin_end).unwrap_or(0));
+    match length {
+        0 if bytes.starts_with(PASTE_END) => Took(PASTE_END.len(), Some(Input::PasteEnd)),
+        0 => Unfinished,
+        _ => Took(length, Some(Input::Pasted(bytes[..length].to_vec()))),
+    }
+}
+
+fn parse(bytes: &[u8]) -> Parsed {
+    match bytes {
+        [ESC] | [ESC, ESC] | [ESC, b'O' | b']'] => Unfinished,
+        [ESC, b'[', rest @ ..] => control_sequence(rest),
+        [ESC, b'O', last, ..] if ss3_key(*last).is_some() => Took(3, ss3_key(*last).map(Input::Key)),
+        [ESC, b']', b'0'..=b'9', ..] => color_reply(bytes),
+        [ESC, ESC, ..] => key(1, Key::plain(Code::Escape)),
+        [ESC, rest @ ..] => match character(rest) {
+            Took(length, Some(Input::Key(plain))) => key(length + 1, Key { mods: plain.mods | Mods::ALT, ..plain }),
+            Took(length, _) => Took(length + 1, None),
+            Unfinished => Unfinished,
+        },
+        _ => character(bytes),
+    }
+}
+
+fn character(bytes: &[u8]) -> Parsed {
+    let start = &bytes[..bytes.len().min(4)];
+    match start.utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next()) {
+        Some(c) if c.is_ascii_control() => key(1, control_key(c as u8)),
+        Some(c) if c.is_control() => Took(c.len_utf8(), None),
+        Some(c) => key(c.len_utf8(), Key::plain(Code::Char(c))),
+        None if str::from_utf8(start).is_err_and(|error| error.error_len().is_none()) => Unfinished,
+        None => Took(1, None),
+    }
+}
+
+/// `rest` is what follows `ESC [`.
+fn control_sequence(rest: &[u8]) -> Parsed {
+    match *rest {
+        [b'M', button, col, row, ..] => {
+            let [button, col, row] = [button, col, row].map(|byte| u32::from(byte.saturating_sub(32)));
+            let released = button & 0b1110_0011 == 3;
+            return Took(6, Some(mouse(if released { button & !3 } else { button }, col, row, released)));
+        }
+        // The Linux console's first five function keys.
+        [b'[', letter @ b'A'..=b'E', ..] => return key(4, Key::plain(Code::Function(letter - b'A' + 1))),
+        [b'M', ..] | [b'['] => return Unfinished,
+        _ => {}
+    }
+    let Some(end) = rest.iter().position(|byte| !(0x20..0x40).contains(byte)) else { return Unfinished };
+    if !(0x40..0x7f).contains(&rest[end]) {
+        // No sequence goes on like this, so `ESC [` was the key.
+        return if end == 0 { key(2, Key::new(Mods::ALT, Code::Char('['))) } else { Took(end + 2, None) };
+    }
+    let body = str::from_utf8(&rest[..end]).unwrap_or_default();
+    let input = match (body, rest[end]) {
+        ("200", b'~') => Some(Input::PasteStart),
+        ("", last @ (b'I' | b'O')) => Some(Input::Focus(last == b'I')),
+        ("0", b'n') => Some(Input::Reply(Reply::CaughtUp)),
+        ("?997;1" | "?997;2", b'n') => Some(Input::Reply(Reply::ThemeChanged)),
+        (_, b'u') if body.starts_with('?') => Some(Input::Reply(Reply::KittyKeyboard)),
+        (_, b'y') => body
+            .strip_prefix("?2026;")
+            .map(|state| Input::Reply(Reply::SynchronizedOutput(matches!(state, "1$" | "2$")))),
+        (_, last @ (b'M' | b'm')) => sgr_mouse(body, last == b'm'),
+        (_, last) => csi_key(body, last).map(Input::Key),
+    };
+    Took(end + 3, input)
+}
+
+fn sgr_mouse(body: &str, released: bool) -> Option<Input> {
+    let mut numbers = body.strip_prefix('<')?.split(';').map(|number| number.parse().ok());
+    Some(mouse(numbers.next()??, numbers.next()??, numbers.next()??, released))
+}
+
+fn mouse(code: u32, col: u32, row: u32, released: bool) -> Input {
+    let button = (code & 0b1100_0011) as u8;
+    let action = match (code & 32 != 0, released) {
+        (true, _) if button == 3 => MouseAction::Move,
+        (true, _) => MouseAction::Drag(button),
+        (false, true) => MouseAction::Release(button),
+        (false, false) => MouseAction::Press(button),
+    };
+    let from_zero = |place: u32| u16::try_from(place.saturating_sub(1)).unwrap_or(u16::MAX);
+    let mods = Mods::from_bits_truncate((code >> 2 & 7) as u8);
+    Input::Mouse(MouseEvent { action, mods, col: from_zero(col), row: from_zero(row) })
+}
+
+fn color_reply(bytes: &[u8]) -> Parsed {
+    let Some(end) = bytes.iter().skip(2).position(|&byte| byte < b' ').map(|at| at + 2) else { return Unfinished };
+    let length = match bytes[end..] {
+        [ESC] => return Unfinished,
+        [ESC, b'\\', ..] => end + 2,
+        [0x07, ..] => end + 1,
+        _ => return Took(end, None),
+    };
+    let reply = match String::from_utf8_lossy(&bytes[2..end]).split(';').collect::<Vec<_>>()[..] {
+        ["10", color] => Rgb::parse(color).map(Reply::Foreground),
+        ["11", color] => Rgb::parse(color).map(Reply::Background),
+        ["4", index, color] => {
+            index.parse().ok().zip(Rgb::parse(color)).map(|(index, color)| Reply::Indexed(index, color))
+        }
+        _ => None,
+    };
+    Took(length, reply.map(Input::Reply))
+}

@@ -1,0 +1,118 @@
+//! Which key a sequence stands for, in the legacy, modifyOtherKeys and kitty encodings.
+
+use crate::protocol::{Code, Key, Mods};
+
+/// Keys sent as `CSI 1 ; mods LETTER`, or as `SS3 LETTER`.
+pub const LETTER_KEYS: [(u8, Code); 10] = [
+    (b'A', Code::Up),
+    (b'B', Code::Down),
+    (b'C', Code::Right),
+    (b'D', Code::Left),
+    (b'H', Code::Home),
+    (b'F', Code::End),
+    (b'P', Code::Function(1)),
+    (b'Q', Code::Function(2)),
+    (b'R', Code::Function(3)),
+    (b'S', Code::Function(4)),
+];
+/// Keys sent as `CSI NUMBER ; mods ~`. A key's first number is the one that panes get.
+pub const TILDE_KEYS: [(u32, Code); 20] = [
+    (1, Code::Home),
+    (2, Code::Insert),
+    (3, Code::Delete),
+    (4, Code::End),
+    (5, Code::PageUp),
+    (6, Code::PageDown),
+    (7, Code::Home),
+    (8, Code::End),
+    (11, Code::Function(1)),
+    (12, Code::Function(2)),
+    (13, Code::Function(3)),
+    (14, Code::Function(4)),
+    (15, Code::Function(5)),
+    (17, Code::Function(6)),
+    (18, Code::Function(7)),
+    (19, Code::Function(8)),
+    (20, Code::Function(9)),
+    (21, Code::Function(10)),
+    (23, Code::Function(11)),
+    (24, Code::Function(12)),
+];
+/// Keys that the extended encodings name by their control character.
+pub const CONTROL_KEYS: [(u32, Code); 4] =
+    [(13, Code::Enter), (9, Code::Tab), (127, Code::Backspace), (27, Code::Escape)];
+
+/// The kitty protocol numbers keys that have no character from the private use area.
+const KITTY_FUNCTIONAL: std::ops::RangeInclusive<u32> = 57344..=63743;
+const KITTY_KEYPAD_ZERO: u32 = 57399;
+const KITTY_KEYPAD_TEXT: &[u8] = b"0123456789./*-+\r=,";
+const KITTY_KEYPAD_MOVES: [Code; 10] = [
+    Code::Left,
+    Code::Right,
+    Code::Up,
+    Code::Down,
+    Code::PageUp,
+    Code::PageDown,
+    Code::Home,
+    Code::End,
+    Code::Insert,
+    Code::Delete,
+];
+const KITTY_RELEASE: u32 = 3;
+
+fn find<N: PartialEq>(table: &[(N, Code)], wanted: N) -> Option<Code> {
+    table.iter().find(|(number, _)| *number == wanted).map(|&(_, code)| code)
+}
+
+pub fn control_key(byte: u8) -> Key {
+    match (byte, find(&CONTROL_KEYS, byte.into())) {
+        (_, Some(code)) => Key::plain(code),
+        (0, _) => Key::ctrl(' '),
+        _ => Key::ctrl(char::from(byte | 0x40).to_ascii_lowercase()),
+    }
+}
+
+pub fn ss3_key(last: u8) -> Option<Key> {
+    find(&LETTER_KEYS, last).or((last == b'M').then_some(Code::Enter)).map(Key::plain)
+}
+
+/// `body` is what lies between `CSI` and the last byte.
+pub fn csi_key(body: &str, last: u8) -> Option<Key> {
+    if !body.bytes().all(|byte| (b'0'..=b';').contains(&byte)) {
+        return None;
+    }
+    let field = |index, part| body.split(';').nth(index)?.split(':').nth(part)?.parse::<u32>().ok();
+    if field(1, 1) == Some(KITTY_RELEASE) {
+        return None;
+    }
+    let mut mods = Mods::from_bits_truncate(field(1, 0).unwrap_or(1).saturating_sub(1) as u8);
+    let code = match (last, field(0, 0)) {
+        (b'u', Some(number)) => {
+            let shifted = field(0, 1).filter(|_| mods.contains(Mods::SHIFT) && !mods.contains(Mods::CTRL));
+            // On a layout with no Latin letters, Ctrl goes with the key's place on a standard one.
+            let base = field(0, 2).filter(|_| number > 0x7f && mods.contains(Mods::CTRL));
+            numbered_key(shifted.or(base).unwrap_or(number))?
+        }
+        (b'~', Some(27)) => numbered_key(field(2, 0)?)?,
+        (b'~', Some(number)) => find(&TILDE_KEYS, number)?,
+        (b'Z', _) => {
+            mods |= Mods::SHIFT;
+            Code::Tab
+        }
+        (_, None | Some(1)) => find(&LETTER_KEYS, last)?,
+        _ => return None,
+    };
+    Some(Key::new(mods, code))
+}
+
+fn numbered_key(number: u32) -> Option<Code> {
+    if !KITTY_FUNCTIONAL.contains(&number) {
+        let character = char::from_u32(number).filter(|c| !c.is_control()).map(Code::Char);
+        return find(&CONTROL_KEYS, if number == 8 { 127 } else { number }).or(character);
+    }
+    let index = number.checked_sub(KITTY_KEYPAD_ZERO)? as usize;
+    match KITTY_KEYPAD_TEXT.get(index) {
+        Some(&byte) => numbered_key(byte.into()),
+        None => KITTY_KEYPAD_MOVES.get(index - KITTY_KEYPAD_TEXT.len()).copied(),
+    }
+}

@@ -1,0 +1,62 @@
+//! Keys, mouse and paste: decoded from the user's terminal, and encoded again as each pane asked.
+
+mod decode;
+mod encode;
+mod keys;
+#[cfg(test)]
+mod tests;
+
+use crate::protocol::{Key, Mods};
+use crate::terminal::Rgb;
+pub use decode::Decoder;
+pub use encode::{PASTE_END, PASTE_START, encode_key, encode_mouse, encode_paste};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Input {
+    Key(Key),
+    Mouse(MouseEvent),
+    PasteStart,
+    /// Part of a paste. It may begin or end inside a character.
+    Pasted(Vec<u8>),
+    PasteEnd,
+    Focus(bool),
+    Reply(Reply),
+}
+
+/// The terminal's answer to something that the server asked it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reply {
+    /// It has drawn everything up to a status query.
+    CaughtUp,
+    SynchronizedOutput(bool),
+    KittyKeyboard,
+    Foreground(Rgb),
+    Background(Rgb),
+    Indexed(u8, Rgb),
+    ThemeChanged,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MouseEvent {
+    pub action: MouseAction,
+    pub mods: Mods,
+    pub col: u16,
+    pub row: u16,
+}
+
+/// Buttons are numbered as in xterm's reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MouseAction {
+    Press(u8),
+    Release(u8),
+    Drag(u8),
+    Move,
+}
+
+impl MouseAction {
+    pub const LEFT: u8 = 0;
+    pub const MIDDLE: u8 = 1;
+    pub const RIGHT: u8 = 2;
+    pub const WHEEL_UP: u8 = 64;
+    pub const WHEEL_DOWN: u8 = 65;
+}

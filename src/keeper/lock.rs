@@ -1,0 +1,33 @@
+//! The lock that makes one keeper, and so one server, the only one.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
+
+use crate::store::{Paths, create_private_file};
+
+/// `None` if another keeper or its server holds it.
+pub fn acquire(paths: &Paths) -> io::Result<Option<File>> {
+    let mut file = create_private_file(&paths.lock())?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => return Ok(None),
+        locked => locked?,
+    }
+    // The pid only helps clients to ask for a lost socket, so a full disk is no reason to stop.
+    let _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
+    Ok(Some(file))
+}
+
+pub enum Holder {
+    Nobody,
+    /// With the keeper's pid, once it has written it.
+    Keeper(Option<u32>),
+}
+
+pub fn holder(paths: &Paths) -> Holder {
+    match File::open(paths.lock()) {
+        Ok(file) if matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)) => {
+            Holder::Keeper(io::read_to_string(file).ok().and_then(|pid| pid.parse().ok()))
+        }
+        _ => Holder::Nobody,
+    }
+}

@@ -1,0 +1,20 @@
+//! A terminal multiplexer for Claude Code and Codex agents on several accounts.
+//!
+//! The product is the `orca-tui` binary. `docs/architecture.md` maps the code.
+
+mod accounts;
+mod agents;
+mod cli;
+mod client;
+mod config;
+mod host;
+mod input;
+mod keeper;
+mod mux;
+mod protocol;
+mod server;
+mod store;
+mod terminal;
+mod ui;
+
+pub use cli::main;

@@ -1,0 +1,54 @@
+//! Why a command did not succeed, and the exit status that says so.
+
+use std::fmt::Display;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Failed = 1,
+    Usage = 2,
+    Refused = 3,
+    TimedOut = 4,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub status: Status,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn failed(message: impl Display) -> Self {
+        Self { status: Status::Failed, message: message.to_string() }
+    }
+
+    pub fn usage(message: impl Display) -> Self {
+        Self { status: Status::Usage, message: message.to_string() }
+    }
+
+    pub fn refused(message: impl Display) -> Self {
+        Self { status: Status::Refused, message: message.to_string() }
+    }
+
+    pub fn timed_out(message: impl Display) -> Self {
+        Self { status: Status::TimedOut, message: message.to_string() }
+    }
+}
+
+pub trait OrFail<T> {
+    /// Names the step that was under way.
+    fn or_fail(self, step: impl Display) -> Result<T, Failure>;
+}
+
+impl<T, E: Display> OrFail<T> for Result<T, E> {
+    fn or_fail(self, step: impl Display) -> Result<T, Failure> {
+        self.map_err(|error| Failure::failed(format!("{step}: {error:#}")))
+    }
+}
+
+/// The valid name that is most like a mistaken one.
+pub fn nearest<'a>(wrong: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let wrong: String = wrong.to_lowercase().chars().take(64).collect();
+    let likeness = |name: &str| strsim::jaro_winkler(&wrong, &name.to_lowercase());
+    valid.into_iter().max_by(|left, right| likeness(left).total_cmp(&likeness(right)))
+}

@@ -1,0 +1,153 @@
+//! A key with its modifiers, and tmux's names for keys.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+bitflags::bitflags! {
+    /// The bits are those of xterm's modifier parameter, less one.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+    pub struct Mods: u8 {
+        const SHIFT = 1;
+        const ALT = 2;
+        const CTRL = 4;
+        const SUPER = 8;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Code {
+    Char(char),
+    Enter,
+    Tab,
+    Backspace,
+    Escape,
+    Up,
+    Down,
+    Left,
+    Right,
+    Home,
+    End,
+    PageUp,
+    PageDown,
+    Insert,
+    Delete,
+    Function(u8),
+}
+
+/// A shifted character is that character, with no `SHIFT`: `A`, `%`. Only with `CTRL` does a letter keep the bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Key {
+    pub mods: Mods,
+    pub code: Code,
+}
+
+/// The first name of each key is the one shown.
+const NAMES: [(&str, Code); 22] = [
+    ("Enter", Code::Enter),
+    ("Tab", Code::Tab),
+    ("BSpace", Code::Backspace),
+    ("Escape", Code::Escape),
+    ("Space", Code::Char(' ')),
+    ("Up", Code::Up),
+    ("Down", Code::Down),
+    ("Left", Code::Left),
+    ("Right", Code::Right),
+    ("Home", Code::Home),
+    ("End", Code::End),
+    ("PageUp", Code::PageUp),
+    ("PageDown", Code::PageDown),
+    ("Insert", Code::Insert),
+    ("Delete", Code::Delete),
+    ("PPage", Code::PageUp),
+    ("PgUp", Code::PageUp),
+    ("NPage", Code::PageDown),
+    ("PgDn", Code::PageDown),
+    ("IC", Code::Insert),
+    ("DC", Code::Delete),
+    ("Esc", Code::Escape),
+];
+const MOD_NAMES: [(&str, Mods); 3] = [("C-", Mods::CTRL), ("M-", Mods::ALT), ("S-", Mods::SHIFT)];
+
+impl Key {
+    pub fn new(mut mods: Mods, mut code: Code) -> Self {
+        if let Code::Char(c) = &mut code {
+            if mods.contains(Mods::CTRL) {
+                *c = c.to_ascii_lowercase();
+            } else if mods.contains(Mods::SHIFT) && *c != ' ' {
+                mods.remove(Mods::SHIFT);
+                *c = c.to_ascii_uppercase();
+            }
+        }
+        Self { mods, code }
+    }
+
+    pub const fn plain(code: Code) -> Self {
+        Self { mods: Mods::empty(), code }
+    }
+
+    pub const fn ctrl(c: char) -> Self {
+        Self { mods: Mods::CTRL, code: Code::Char(c) }
+    }
+
+    /// The character that this key types.
+    pub fn text(self) -> Option<char> {
+        match self.code {
+            Code::Char(c) if (self.mods - Mods::SHIFT).is_empty() => Some(c),
+            _ => None,
+        }
+    }
+}
+
+fn code_named(name: &str) -> Option<Code> {
+    let mut chars = name.chars();
+    if let (Some(c), None) = (chars.next(), chars.next()) {
+        return (!c.is_control()).then_some(Code::Char(c));
+    }
+    let function = name.strip_prefix('F').and_then(|number| number.parse().ok()).filter(|n| (1..=12).contains(n));
+    let named = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, code)| code);
+    named.or(function.map(Code::Function))
+}
+
+impl FromStr for Key {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (mut mods, mut name) = (Mods::empty(), text);
+        let begins =
+            |name: &str, prefix: &str| name.len() > 2 && name.get(..2).is_some_and(|s| s.eq_ignore_ascii_case(prefix));
+        while let Some((_, modifier)) = MOD_NAMES.iter().find(|(prefix, _)| begins(name, prefix)) {
+            (mods, name) = (mods | *modifier, &name[2..]);
+        }
+        if name == "BTab" {
+            return Ok(Self::new(mods | Mods::SHIFT, Code::Tab));
+        }
+        code_named(name).map(|code| Self::new(mods, code)).ok_or_else(|| {
+            format!("{text:?} is not a key; write keys as in tmux, such as \"a\", \"C-a\", \"M-Left\", \"S-Enter\" or \"F5\"")
+        })
+    }
+}
+
+impl TryFrom<String> for Key {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (prefix, _) in MOD_NAMES.iter().filter(|(_, modifier)| self.mods.contains(*modifier)) {
+            f.write_str(prefix)?;
+        }
+        match (self.code, NAMES.iter().find(|(_, code)| *code == self.code)) {
+            (_, Some((name, _))) => f.write_str(name),
+            (Code::Function(number), _) => write!(f, "F{number}"),
+            (Code::Char(c), _) => write!(f, "{c}"),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! What a client and the server say to each other.
+//!
+//! Each end ignores messages and fields that it does not know. A command travels as its arguments, so a server that
+//! lacks a flag says so instead of dropping it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ConversationId, PaneId, RunId};
+
+pub type Env = BTreeMap<String, String>;
+
+/// The client runs a program that the server planned, such as a sign-in.
+pub const RUN: &str = "run";
+/// The client connects again by itself, with the arguments of the last [`FromServer::Resume`].
+pub const RESUME: &str = "resume";
+/// The client can put a question to the user.
+pub const ASK: &str = "ask";
+/// The server can hand its panes to another binary.
+pub const UPGRADE: &str = "upgrade";
+pub const CAPABILITIES: [&str; 4] = [ASK, RESUME, RUN, UPGRADE];
+
+pub const NEEDS_TERMINAL: &str = "attaching needs a terminal that can move its cursor; over SSH use \"ssh -t\", and in a script \"new -d\" or \"up -d\"";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Size {
+    pub cols: u16,
+    pub rows: u16,
+}
+
+impl Size {
+    pub const MAX: Self = Self { cols: 1000, rows: 500 };
+
+    /// Within the limits, and wide enough for a wide character.
+    pub fn for_screen(self) -> Self {
+        Self { cols: self.cols.clamp(2, Self::MAX.cols), rows: self.rows.clamp(1, Self::MAX.rows) }
+    }
+}
+
+impl Default for Size {
+    fn default() -> Self {
+        Self { cols: 80, rows: 24 }
+    }
+}
+
+/// A process to start. `env` is its whole environment.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Program {
+    pub argv: Vec<String>,
+    pub env: Env,
+    pub cwd: PathBuf,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hello {
+    pub version: String,
+    pub capabilities: Vec<String>,
+}
+
+impl Hello {
+    pub fn ours() -> Self {
+        Self { version: super::VERSION.into(), capabilities: CAPABILITIES.map(String::from).into() }
+    }
+
+    pub fn can(&self, capability: &str) -> bool {
+        self.capabilities.iter().any(|known| known == capability)
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    pub args: Vec<String>,
+    pub cwd: PathBuf,
+    pub env: Env,
+    /// The pane of this server in which the command was typed.
+    pub pane: Option<PaneId>,
+    pub pid: u32,
+    /// The client's own file, which an upgrade may hand over to.
+    pub binary: Option<PathBuf>,
+    /// The size of the client's terminal, if it has one to attach.
+    pub terminal: Option<Size>,
+    pub stdin: Option<String>,
+    /// The user has said yes to the question that this command asks.
+    pub confirmed: bool,
+}
+
+/// What an agent's hook told, in words that are the same for both providers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub run: RunId,
+    pub event: HookEvent,
+    pub conversation: Option<ConversationId>,
+    pub transcript: Option<PathBuf>,
+    pub cwd: Option<PathBuf>,
+    /// The reply of a finished turn, or the error of a failed one.
+    pub text: Option<String>,
+    #[serde(default)]
+    pub windows: Vec<UsageWindow>,
+    /// Differs between two usage reports only if the model was asked something in between.
+    pub usage_stamp: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HookEvent {
+    Opened,
+    TurnBegan,
+    TurnEnded,
+    TurnFailed,
+    HitLimit,
+    Usage,
+    #[serde(other)]
+    Other,
+}
+
+/// One of an account's rate limits.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UsageWindow {
+    pub used_percent: f64,
+    pub window_minutes: Option<u32>,
+    pub resets_at: Option<jiff::Timestamp>,
+}
+
+impl UsageWindow {
+    /// `None` if the percentage makes no sense.
+    pub fn checked(
+        used_percent: Option<f64>,
+        minutes: Option<u64>,
+        resets_at: Option<jiff::Timestamp>,
+    ) -> Option<Self> {
+        let used_percent = used_percent.filter(|percent| (0.0..=100.0).contains(percent))?;
+        let window_minutes = minutes.and_then(|minutes| u32::try_from(minutes).ok()).filter(|&minutes| minutes > 0);
+        Some(Self { used_percent, window_minutes, resets_at })
+    }
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum FromClient {
+    Hello(Hello),
+    Request(Request),
+    Resize(Size),
+    /// The program of a [`FromServer::Run`] has ended.
+    Ran {
+        success: bool,
+    },
+    Report(Report),
+    /// A hook has left a report in the spool.
+    Spooled,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum FromServer {
+    Hello(Hello),
+    /// The command is over. For an attached client, `message` says why it was detached.
+    Done {
+        status: u8,
+        message: Option<String>,
+    },
+    /// For stderr.
+    Notice {
+        text: String,
+    },
+    /// Nothing was done. Send the request again as confirmed, if the user agrees.
+    Ask {
+        question: String,
+    },
+    /// From here on, the client's terminal is the server's to draw on.
+    Attached,
+    /// If this connection breaks, connect again and send these arguments.
+    Resume {
+        args: Vec<String>,
+    },
+    /// Run this in the client's terminal: in place of the client, or as its child and then report.
+    Run {
+        program: Program,
+        replace: bool,
+    },
+    #[serde(other)]
+    Unknown,
+}

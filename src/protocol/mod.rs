@@ -1,0 +1,17 @@
+//! The words that every part shares: ids, keys, the one `Command` type, and the messages on the socket.
+
+pub mod command;
+mod failure;
+mod ids;
+mod key;
+pub mod message;
+pub mod wire;
+
+pub use failure::{Failure, OrFail, Status, nearest};
+pub use ids::{
+    AccountId, AgentState, Conversation, ConversationId, Name, PaneId, Provider, RunId, SessionId, WindowId,
+};
+pub use key::{Code, Key, Mods};
+pub use message::{Env, Program, Size};
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,130 @@
+//! When a client may be sent its next frame.
+//!
+//! A write that succeeds proves nothing, since SSH buffers megabytes. So a frame is followed by a status query, and the
+//! terminal's answers say how much is still on its way.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+const FRAME_INTERVAL: Duration = Duration::from_millis(16);
+/// Output this small needs no query of its own.
+const QUERY_EVERY: usize = 512;
+/// A second frame may follow a first that is on its way, and more if they are all small.
+const FRAMES_IN_FLIGHT: usize = 2;
+const SMALL_IN_FLIGHT: usize = 4 << 10;
+/// An echo may overtake that limit, up to this much, so that a long round trip does not slow typing.
+const ECHO_IN_FLIGHT: usize = 64 << 10;
+/// How many frames after a key count as its echo, and for how long.
+const ECHO_FRAMES: u8 = 3;
+const ECHO_WINDOW: Duration = Duration::from_millis(250);
+/// An answer can be lost. After this long one more frame is risked.
+const ANSWER_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Pace {
+    /// The bytes before each query that has not been answered.
+    in_flight: VecDeque<usize>,
+    since_query: usize,
+    /// The terminal has answered once. One that never does is paced by the socket alone.
+    answers: bool,
+    last_frame: Option<Instant>,
+    last_was_bulk: bool,
+    echo: Option<(Instant, u8)>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Turn {
+    Now,
+    /// Only what the user's key changed.
+    EchoOnly,
+    After(Duration),
+}
+
+impl Pace {
+    pub fn on_input(&mut self, now: Instant) {
+        self.echo = Some((now, ECHO_FRAMES));
+    }
+
+    pub fn on_answer(&mut self) {
+        self.answers = true;
+        self.in_flight.pop_front();
+    }
+
+    /// `has_echo` says whether what the user typed in has changed.
+    pub fn turn(&mut self, now: Instant, has_echo: bool) -> Turn {
+        let since_frame = self.last_frame.map_or(Duration::MAX, |at| now - at);
+        if since_frame >= ANSWER_PATIENCE {
+            self.in_flight.clear();
+        }
+        let bytes: usize = if self.answers { self.in_flight.iter().sum() } else { 0 };
+        let has_room = bytes < SMALL_IN_FLIGHT || self.in_flight.len() < FRAMES_IN_FLIGHT;
+        let is_echo = has_echo && self.echo.is_some_and(|(at, frames)| frames > 0 && now - at < ECHO_WINDOW);
+        match () {
+            () if is_echo && (has_room || (bytes < ECHO_IN_FLIGHT && !self.last_was_bulk)) => Turn::EchoOnly,
+            () if !has_room => Turn::After(ANSWER_PATIENCE - since_frame),
+            () if since_frame < FRAME_INTERVAL => Turn::After(FRAME_INTERVAL - since_frame),
+            () => Turn::Now,
+        }
+    }
+
+    /// `own_bulk` if the pane that the user types in was itself pouring out. Returns whether a query should follow.
+    pub fn on_frame(&mut self, now: Instant, bytes: usize, turn: &Turn, own_bulk: bool) -> bool {
+        let is_first = self.last_frame.is_none();
+        match (turn, &mut self.echo) {
+            (Turn::EchoOnly, Some((_, frames))) if !is_first => *frames -= 1,
+            _ => self.last_frame = Some(now),
+        }
+        self.last_was_bulk = own_bulk && bytes >= SMALL_IN_FLIGHT / 2;
+        self.since_query += bytes;
+        let asks = is_first || (self.answers && self.since_query >= QUERY_EVERY);
+        if asks {
+            self.in_flight.push_back(std::mem::take(&mut self.since_query));
+        }
+        asks
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Floods for a second, and returns how many frames went out.
+    fn flood(pace: &mut Pace, start: Instant, own: bool) -> usize {
+        let sent = |&millisecond: &u64| {
+            let now = start + Duration::from_millis(millisecond);
+            let is_turn = pace.turn(now, false) == Turn::Now;
+            is_turn.then(|| pace.on_frame(now, 5000, &Turn::Now, own)).is_some()
+        };
+        (0..1000).filter(sent).count()
+    }
+
+    fn answering() -> Pace {
+        Pace { answers: true, ..Pace::default() }
+    }
+
+    #[test]
+    fn a_terminal_that_falls_behind_gets_no_backlog_and_one_that_never_answers_gets_the_display_rate() {
+        let start = Instant::now();
+        assert_eq!(flood(&mut answering(), start, true), FRAMES_IN_FLIGHT);
+        assert_eq!(flood(&mut Pace::default(), start, true), 63);
+    }
+
+    #[test]
+    fn an_echo_overtakes_another_panes_flood_but_not_its_own() {
+        let start = Instant::now();
+        let later = start + Duration::from_secs(1);
+        for (own, overtakes) in [(false, true), (true, false)] {
+            let mut pace = answering();
+            flood(&mut pace, start, own);
+            pace.on_input(later);
+            assert_eq!(pace.turn(later, true) == Turn::EchoOnly, overtakes);
+        }
+    }
+
+    #[test]
+    fn a_lost_answer_does_not_freeze_the_screen_for_ever() {
+        let (mut pace, start) = (answering(), Instant::now());
+        flood(&mut pace, start, true);
+        assert_eq!(pace.turn(start + ANSWER_PATIENCE * 2, false), Turn::Now);
+    }
+}

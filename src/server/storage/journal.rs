@@ -1,0 +1,190 @@
+//! A pane's memory file: its packed history, checkpoints of its screen, and its status.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::agents::Agent;
+use crate::host::process::Identity;
+use crate::keeper::link::ToKeeper;
+use crate::protocol::{PaneId, RunId};
+use crate::server::Server;
+use crate::server::agents::Plans;
+use crate::server::panes::{AfterEnd, Pane, Process};
+use crate::store::MemoryFile;
+use crate::terminal::{Block, History, Modes, Snapshot, Terminal};
+
+const BLOCK: u8 = 1;
+const SCREEN: u8 = 2;
+const STATUS: u8 = 3;
+/// The file is written anew once it holds this much that is out of date.
+const MAX_STALE_BYTES: u64 = 96 << 10;
+
+#[derive(Default)]
+pub struct Journal {
+    file: Option<MemoryFile>,
+    /// The newest block that is in the file.
+    last_block: Option<Arc<[u8]>>,
+    modes: Modes,
+    /// The length of the file if it held nothing out of date.
+    needed: u64,
+}
+
+impl Journal {
+    pub fn modes_differ(&self, modes: &Modes) -> bool {
+        self.modes != *modes
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Screen {
+    snapshot: Snapshot,
+    first_line: u64,
+    tail_start: u64,
+    tail: String,
+}
+
+/// All that a new server must know of a pane, besides its screen and what `sessions.json` holds.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    pub run: Option<RunId>,
+    pub stopped: Option<Stopped>,
+    pub then: Option<AfterEnd>,
+    modes: Modes,
+    pub agent: Option<Agent>,
+    pub typed: Option<(RunId, u32, Option<Identity>)>,
+    pub plans: Plans,
+    pub gateway_key: Option<String>,
+    /// Only at an upgrade.
+    pub unsent: Vec<u8>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Stopped {
+    AwaitsEnter,
+    Refused(String),
+    Exited(String),
+}
+
+fn status_of(pane: &Pane, with_input: bool) -> Status {
+    let stopped = match &pane.process {
+        Process::AwaitsEnter => Some(Stopped::AwaitsEnter),
+        Process::Refused(why) => Some(Stopped::Refused(why.clone())),
+        Process::Exited(how) => Some(Stopped::Exited(how.clone())),
+        _ => None,
+    };
+    Status {
+        run: pane.run(),
+        stopped,
+        then: pane.running().and_then(|running| running.then.clone()),
+        modes: pane.terminal.modes().clone(),
+        agent: pane.agent.clone(),
+        typed: pane.typed.as_ref().map(|typed| (typed.run, typed.pid, typed.identity.clone())),
+        plans: pane.plans.clone(),
+        gateway_key: pane.gateway_key.clone(),
+        unsent: pane.running().filter(|_| with_input).map(|running| running.unsent.clone().into()).unwrap_or_default(),
+    }
+}
+
+pub fn name(pane: PaneId) -> String {
+    pane.to_string()
+}
+
+fn append_packed(file: &mut MemoryFile, kind: u8, record: &impl Serialize) -> io::Result<u64> {
+    file.append(kind, &[&lz4_flex::compress_prepend_size(&serde_json::to_vec(record)?)])
+}
+
+fn unpack<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    serde_json::from_slice(&lz4_flex::decompress_size_prepended(bytes).ok()?).ok()
+}
+
+/// Returns the file if it is a new one, which the keeper must be given.
+fn checkpoint(pane: &mut Pane, with_input: bool) -> io::Result<Option<OwnedFd>> {
+    let (snapshot, status) = (pane.terminal.snapshot(), status_of(pane, with_input));
+    let (history, mut journal) = (pane.terminal.history(), std::mem::take(&mut pane.journal));
+    let written = match &journal.last_block {
+        Some(last) => history.blocks().position(|block| Arc::ptr_eq(&block.packed, last)).map(|index| index + 1),
+        None => Some(0),
+    };
+    let usable = journal
+        .file
+        .take()
+        .zip(written)
+        .filter(|(file, _)| file.len() <= journal.needed + journal.needed / 8 + MAX_STALE_BYTES);
+    let is_new = usable.is_none();
+    let (mut file, written) = usable.map_or_else(|| MemoryFile::create().map(|file| (file, 0)), Ok)?;
+    for Block { lines, unpacked_len, packed } in history.blocks().skip(written) {
+        file.append(
+            BLOCK,
+            &[&lines.start.to_be_bytes(), &lines.end.to_be_bytes(), &(*unpacked_len as u64).to_be_bytes(), packed],
+        )?;
+    }
+    let (tail_start, tail) = history.tail();
+    let screen = Screen { snapshot, first_line: history.lines().start, tail_start, tail: tail.into() };
+    let latest = append_packed(&mut file, SCREEN, &screen)? + append_packed(&mut file, STATUS, &status)?;
+    let shared = is_new.then(|| file.share()).transpose()?;
+    let needed = latest + history.blocks().map(|block| block.packed.len() as u64).sum::<u64>();
+    pane.journal = Journal {
+        file: Some(file),
+        last_block: history.blocks().last().map(|block| Arc::clone(&block.packed)),
+        modes: status.modes,
+        needed,
+    };
+    Ok(shared)
+}
+
+/// The terminal as of its last checkpoint, with the modes of its last status.
+pub fn read(descriptor: OwnedFd, scrollback: usize) -> Option<(Terminal, Status)> {
+    let records = MemoryFile::records(descriptor).ok()?;
+    let last = |wanted| records.iter().rfind(|(kind, _)| *kind == wanted).map(|(_, bytes)| &bytes[..]);
+    let (mut screen, status) = (unpack::<Screen>(last(SCREEN)?)?, unpack::<Status>(last(STATUS)?)?);
+    let block = |(kind, bytes): &(u8, Vec<u8>)| {
+        let (header, packed) = bytes.split_first_chunk::<24>().filter(|_| *kind == BLOCK)?;
+        let number = |index: usize| u64::from_be_bytes(header.as_chunks().0[index]);
+        Some(Block { lines: number(0)..number(1), unpacked_len: number(2) as usize, packed: packed.into() })
+    };
+    let history = History::from_parts(
+        scrollback,
+        records.iter().filter_map(block).collect(),
+        screen.first_line,
+        screen.tail_start,
+        &screen.tail,
+    );
+    screen.snapshot.set_modes(status.modes.clone());
+    Some((Terminal::restore(&screen.snapshot, history), status))
+}
+
+impl Server {
+    pub(in crate::server) fn checkpoint(&mut self, id: PaneId, with_input: bool) -> io::Result<()> {
+        if let Some(file) = self.panes.get_mut(&id).map_or(Ok(None), |pane| checkpoint(pane, with_input))? {
+            self.keeper.send(&ToKeeper::Hold { name: name(id) }, Some(file));
+        }
+        Ok(())
+    }
+
+    pub(in crate::server) fn on_checkpoint_due(&mut self, id: PaneId) {
+        if let Err(error) = self.checkpoint(id, false) {
+            tracing::warn!("cannot checkpoint {id}: {error}");
+        }
+        self.inspect(id);
+    }
+
+    /// At once, since a mode or a state that a crash lost could not be drawn again.
+    pub(in crate::server) fn record_status(&mut self, id: PaneId) {
+        let Some(pane) = self.panes.get_mut(&id) else { return };
+        let (status, journal) = (status_of(pane, false), &mut pane.journal);
+        let has_room = |file: &&mut MemoryFile| file.len() <= journal.needed + journal.needed / 8 + 2 * MAX_STALE_BYTES;
+        if journal.file.as_mut().filter(has_room).is_some_and(|file| append_packed(file, STATUS, &status).is_ok()) {
+            journal.modes = status.modes;
+        } else if let Err(error) = self.checkpoint(id, false) {
+            tracing::warn!("cannot record the status of {id}: {error}");
+        }
+    }
+
+    pub(in crate::server) fn drop_journal(&mut self, id: PaneId) {
+        self.keeper.send(&ToKeeper::Hold { name: name(id) }, None);
+    }
+}

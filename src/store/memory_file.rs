@@ -1,0 +1,57 @@
+//! A log of records in a file with no name. The keeper holds it open, so it outlives a server and never a reboot.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileExt;
+
+const HEADER: usize = 5;
+
+pub struct MemoryFile {
+    file: File,
+    length: u64,
+}
+
+impl MemoryFile {
+    pub fn create() -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        let file = rustix::fs::memfd_create("orca-tui", rustix::fs::MemfdFlags::CLOEXEC)?.into();
+        #[cfg(not(target_os = "linux"))]
+        let file = tempfile::tempfile()?;
+        Ok(Self { file, length: 0 })
+    }
+
+    /// The kind and bytes of each whole record. One that a crash cut short is left out.
+    pub fn records(descriptor: OwnedFd) -> io::Result<Vec<(u8, Vec<u8>)>> {
+        let file = File::from(descriptor);
+        let mut bytes = vec![0; file.metadata()?.len() as usize];
+        file.read_exact_at(&mut bytes, 0)?;
+        let (mut records, mut rest) = (Vec::new(), &bytes[..]);
+        while let Some((&[a, b, c, d, kind], body)) = rest.split_first_chunk::<HEADER>() {
+            let Some((record, after)) = body.split_at_checked(u32::from_be_bytes([a, b, c, d]) as usize) else { break };
+            records.push((kind, record.to_vec()));
+            rest = after;
+        }
+        Ok(records)
+    }
+
+    /// Returns how many bytes the record takes.
+    pub fn append(&mut self, kind: u8, parts: &[&[u8]]) -> io::Result<u64> {
+        let length: usize = parts.iter().map(|part| part.len()).sum();
+        let mut record = Vec::with_capacity(HEADER + length);
+        record.extend((length as u32).to_be_bytes());
+        record.push(kind);
+        parts.iter().for_each(|part| record.extend_from_slice(part));
+        self.file.write_all_at(&record, self.length)?;
+        self.length += record.len() as u64;
+        Ok(record.len() as u64)
+    }
+
+    pub fn len(&self) -> u64 {
+        self.length
+    }
+
+    pub fn share(&self) -> io::Result<OwnedFd> {
+        self.file.try_clone().map(OwnedFd::from)
+    }
+}

@@ -1,0 +1,9 @@
+//! Where things are kept, and how: versioned files that are replaced whole, and files that live only in memory.
+
+mod memory_file;
+mod paths;
+mod versioned;
+
+pub use memory_file::MemoryFile;
+pub use paths::{Paths, create_private_dir, create_private_file};
+pub use versioned::{Document, Unusable, encode, read, set_aside, write_atomically};

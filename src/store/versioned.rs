@@ -1,0 +1,86 @@
+//! JSON files with a top-level `version`.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::create_private_dir;
+
+pub trait Document: Serialize + DeserializeOwned + Default {
+    const FILE: &str;
+    const VERSION: u64 = 1;
+
+    /// Whether its parts fit together, as they always do when orca-tui writes it.
+    fn is_consistent(&self) -> bool {
+        true
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unusable {
+    #[error("{0} cannot be read ({1}); check that it is a file of your own")]
+    Unreadable(PathBuf, String),
+    #[error("{0} is damaged ({1})")]
+    Corrupt(PathBuf, String),
+    #[error("{0} was written by a newer orca-tui (format {1}), and is left as it is; install the newer one")]
+    Newer(PathBuf, u64),
+}
+
+/// A file that does not exist reads as empty.
+pub fn read<D: Document>(dir: &Path) -> Result<D, Unusable> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u64,
+    }
+    let path = dir.join(D::FILE);
+    let bytes = match fs::read(&path) {
+        Ok(bytes) => bytes,
+        // A link to nowhere may be to a disk that is not mounted yet.
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => return Ok(D::default()),
+        Err(error) => return Err(Unusable::Unreadable(path, error.to_string())),
+    };
+    let corrupt = |error: serde_json::Error| Unusable::Corrupt(path.clone(), error.to_string());
+    let Header { version } = serde_json::from_slice(&bytes).map_err(corrupt)?;
+    if version > D::VERSION {
+        return Err(Unusable::Newer(path, version));
+    }
+    let document = Some(serde_json::from_slice(&bytes).map_err(corrupt)?).filter(D::is_consistent);
+    document.ok_or(Unusable::Corrupt(path, "its parts do not fit together".into()))
+}
+
+pub fn encode<D: Document>(document: &D) -> io::Result<Vec<u8>> {
+    #[derive(Serialize)]
+    struct Versioned<'a, D> {
+        version: u64,
+        #[serde(flatten)]
+        document: &'a D,
+    }
+    let mut bytes = serde_json::to_vec_pretty(&Versioned { version: D::VERSION, document })?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+/// After a crash or a power cut, the file is either the old one or the new.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let (Some(dir), Some(name)) = (path.parent(), path.file_name()) else {
+        return Err(io::ErrorKind::InvalidInput.into());
+    };
+    create_private_dir(dir)?;
+    // A fixed name means that killed writes leave one stray file, not one each.
+    let prefix = format!(".{}.new", name.display());
+    let _ = fs::remove_file(dir.join(&prefix));
+    let mut file = tempfile::Builder::new().prefix(&prefix).rand_bytes(0).tempfile_in(dir)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+    File::open(dir)?.sync_all()
+}
+
+/// Moves a damaged file out of the way, and returns its new name.
+pub fn set_aside(path: &Path) -> io::Result<PathBuf> {
+    let aside = path.with_added_extension(format!("corrupt-{}", jiff::Timestamp::now().as_millisecond()));
+    fs::rename(path, &aside).map(|()| aside)
+}

@@ -1,0 +1,135 @@
+//! Puts off lines that would only scroll the screen. Those that nobody sees go straight to history.
+//!
+//! A line of text and SGR sequences is already in the stored form, so it never needs to become cells.
+
+use super::emulator::Emulator;
+use super::style::{Style, leading_sgr};
+
+const SPILL_BYTES: usize = 64 << 10;
+/// Longer lines are drawn the ordinary way.
+const MAX_LINE_BYTES: usize = 8 << 10;
+
+#[derive(Default)]
+pub struct Backlog {
+    open: bool,
+    /// Complete lines, as history stores them.
+    lines: String,
+    /// The start of the next line, as the program wrote it.
+    partial: Vec<u8>,
+    /// The style in which the next line begins.
+    style: Style,
+    /// The screen has gone to history, and `lines` will be drawn from its top.
+    screen_spilled: bool,
+}
+
+enum Scan {
+    /// The length of the text before its `\r\n`, and the style after it.
+    Line(usize, Style),
+    Unfinished,
+    NeedsScreen,
+}
+
+fn scan_line(bytes: &[u8], mut style: Style) -> Scan {
+    let bytes = &bytes[..bytes.len().min(MAX_LINE_BYTES)];
+    let unfinished = if bytes.len() < MAX_LINE_BYTES { Scan::Unfinished } else { Scan::NeedsScreen };
+    let mut at = 0;
+    loop {
+        at += text_length(&bytes[at..]);
+        if let Some(parameters) = leading_sgr(&bytes[at..]) {
+            style.apply_sgr(parameters);
+            at += parameters.len() + 3;
+            continue;
+        }
+        return match &bytes[at..] {
+            [b'\r', b'\n', ..] => Scan::Line(at, style),
+            [] | [b'\r'] | [0x1b] => unfinished,
+            [0x1b, b'[', rest @ ..] if rest.iter().all(|byte| (b'0'..=b';').contains(byte)) => unfinished,
+            _ => Scan::NeedsScreen,
+        };
+    }
+}
+
+/// How many bytes come before the first control character.
+#[inline]
+fn text_length(bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let (words, rest) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        // The lowest byte under 0x20 gets its top bit set.
+        let controls = word.wrapping_sub(ONES * 0x20) & !word & (ONES * 0x80);
+        if controls != 0 {
+            return index * 8 + controls.trailing_zeros() as usize / 8;
+        }
+    }
+    words.len() * 8 + rest.iter().take_while(|&&byte| byte >= b' ').count()
+}
+
+impl Backlog {
+    pub fn is_open(&self) -> bool {
+        self.open
+    }
+
+    pub fn open(&mut self, style: Style) {
+        (self.open, self.style) = (true, style);
+    }
+
+    /// Takes as much as can be put off, and returns the rest.
+    pub fn take_lines<'a>(&mut self, mut bytes: &'a [u8], emulator: &mut Emulator) -> &'a [u8] {
+        emulator.damage.touch_all();
+        if !self.partial.is_empty() {
+            let end = memchr::memchr(b'\n', bytes).map_or(bytes.len(), |at| at + 1);
+            let joined = [&self.partial, &bytes[..end]].concat();
+            let before = std::mem::take(&mut self.partial);
+            if !self.take_whole(&joined).is_empty() {
+                self.partial = before;
+                return bytes;
+            }
+            bytes = &bytes[end..];
+        }
+        bytes = self.take_whole(bytes);
+        if self.lines.len() >= SPILL_BYTES {
+            self.spill(emulator);
+        }
+        bytes
+    }
+
+    fn take_whole<'a>(&mut self, mut bytes: &'a [u8]) -> &'a [u8] {
+        while !bytes.is_empty() {
+            match scan_line(bytes, self.style) {
+                Scan::NeedsScreen => break,
+                Scan::Unfinished => self.partial.extend_from_slice(std::mem::take(&mut bytes)),
+                Scan::Line(length, style) => {
+                    let Ok(text) = str::from_utf8(&bytes[..length]) else { break };
+                    self.style.write_change(&Style::default(), &mut self.lines);
+                    self.lines.extend([text, "\n"]);
+                    (self.style, bytes) = (style, &bytes[length + 2..]);
+                }
+            }
+        }
+        bytes
+    }
+
+    /// Moves the screen to history, and with it every line that would have scrolled off by now.
+    fn spill(&mut self, emulator: &mut Emulator) {
+        let above_cursor = emulator.size.rows - 1;
+        let Some(end) = memchr::memrchr_iter(b'\n', self.lines.as_bytes()).nth(above_cursor.into()) else { return };
+        if !std::mem::replace(&mut self.screen_spilled, true) && above_cursor > 0 {
+            write!(emulator.grid, "\x1b[{above_cursor}S\x1b[H");
+        }
+        emulator.grid.history_mut().append(&self.lines[..=end]);
+        self.lines.drain(..=end);
+    }
+
+    /// Returns the output that is still to be drawn.
+    pub fn close(&mut self, emulator: &mut Emulator) -> Vec<u8> {
+        self.spill(emulator);
+        let Self { lines, partial, style, .. } = std::mem::take(self);
+        if lines.is_empty() && style == emulator.state.pen.style {
+            return partial;
+        }
+        let mut output = format!("\x1b[m{}", lines.replace('\n', "\r\n\x1b[m"));
+        style.write_change(&Style::default(), &mut output);
+        [output.as_bytes(), &partial].concat()
+    }
+}

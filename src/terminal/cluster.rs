@@ -1,0 +1,160 @@
+//! Which characters share a cell, and how a cell that vt100 cannot hold is spelled for it.
+//!
+//! vt100 adds only zero-width characters to a cell. So the later parts of an emoji are stored as stand-ins from an
+//! unassigned zero-width range, and turned back whenever a cell is read.
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
+use compact_str::CompactString;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+const JOINER: char = '\u{200d}';
+const EMOJI_STYLE: char = '\u{fe0f}';
+/// Fills the last column when a wide character goes to the next row, so that the row counts as wrapped.
+pub const SPACER: char = '\u{10fffd}';
+/// vt100 drops U+FFFD.
+const REPLACEMENT: char = '\u{10fffc}';
+/// Any wide character will do: it makes room for a pair of regional indicators.
+const FLAG_BASE: char = '\u{1f3f4}';
+const STAND_INS: RangeInclusive<u32> = 0xe0200..=0xe0fff;
+const JOINABLE: [RangeInclusive<u32>; 4] = [0x1f1e6..=0x1faff, 0x2600..=0x27bf, 0x2190..=0x21ff, 0x2b00..=0x2b5f];
+
+fn is_regional(c: char) -> bool {
+    ('\u{1f1e6}'..='\u{1f1ff}').contains(&c)
+}
+
+fn is_skin_tone(c: char) -> bool {
+    ('\u{1f3fb}'..='\u{1f3ff}').contains(&c)
+}
+
+fn stand_in(c: char) -> Option<char> {
+    let mut first = *STAND_INS.start();
+    for range in JOINABLE {
+        if range.contains(&u32::from(c)) {
+            return char::from_u32(first + u32::from(c) - range.start());
+        }
+        first += range.end() - range.start() + 1;
+    }
+    None
+}
+
+fn stood_for(c: char) -> Option<char> {
+    let mut offset = u32::from(c).checked_sub(*STAND_INS.start())?;
+    for range in JOINABLE {
+        let length = range.end() - range.start() + 1;
+        if offset < length {
+            return char::from_u32(range.start() + offset);
+        }
+        offset -= length;
+    }
+    None
+}
+
+/// What one more character does to the text.
+pub enum Step {
+    Skip,
+    /// A new cell, of this many columns.
+    Start(char, u8),
+    Append(char),
+    /// The narrow cell before becomes this wide one.
+    Widen(CompactString),
+}
+
+/// The cell that was written last.
+#[derive(Clone, Copy, Default)]
+pub struct Cluster {
+    base: Option<char>,
+    wide: bool,
+    has_marks: bool,
+    has_joined: bool,
+    after_joiner: bool,
+}
+
+impl Cluster {
+    pub fn after_ascii(byte: u8) -> Self {
+        Self { base: Some(char::from(byte)), ..Self::default() }
+    }
+
+    pub fn advance(&mut self, c: char) -> Step {
+        let Some(width) = c.width().filter(|_| !STAND_INS.contains(&u32::from(c))) else { return Step::Skip };
+        if let Some(step) = self.base.filter(|_| c >= JOINER).and_then(|base| self.join(base, c)) {
+            return step;
+        }
+        match (width, c) {
+            (0, EMOJI_STYLE) if self.base.is_none() => Step::Skip,
+            (0, _) => {
+                self.has_marks = true;
+                Step::Append(c)
+            }
+            _ => {
+                *self = Self { base: Some(c), wide: width > 1, ..Self::default() };
+                let shown = if matches!(c, '\u{fffd}' | SPACER) { REPLACEMENT } else { c };
+                Step::Start(shown, width.min(2) as u8)
+            }
+        }
+    }
+
+    fn join(&mut self, base: char, c: char) -> Option<Step> {
+        let after_joiner = std::mem::take(&mut self.after_joiner);
+        if c == EMOJI_STYLE {
+            return Some(match self.wide {
+                true if !self.has_joined && !self.has_marks && takes_emoji_style(base) => Step::Append(c),
+                false if !self.has_marks && takes_emoji_style(base) => self.widen([base, c]),
+                _ => Step::Skip,
+            });
+        }
+        let joined_base = stand_in(base)?;
+        if is_regional(base) {
+            let second = stand_in(c).filter(|_| is_regional(c) && !self.wide)?;
+            self.has_joined = true;
+            return Some(self.widen([FLAG_BASE, joined_base, second]));
+        }
+        if c == JOINER {
+            self.after_joiner = true;
+            return Some(Step::Skip);
+        }
+        let part = stand_in(c).filter(|_| is_skin_tone(c) || (after_joiner && !is_regional(c)))?;
+        if !self.wide && !takes_emoji_style(base) {
+            return None;
+        }
+        self.has_joined = true;
+        Some(if self.wide { Step::Append(part) } else { self.widen([base, EMOJI_STYLE, part]) })
+    }
+
+    fn widen(&mut self, cell: impl IntoIterator<Item = char>) -> Step {
+        self.wide = true;
+        Step::Widen(cell.into_iter().collect())
+    }
+}
+
+fn takes_emoji_style(base: char) -> bool {
+    CompactString::from_iter([base, EMOJI_STYLE]).width() > 1
+}
+
+/// Turns stand-ins back into the text that the program wrote.
+#[inline]
+pub fn restore(stored: &str) -> Cow<'_, str> {
+    if stored.len() < 4 || memchr::memchr2(0xf3, 0xf4, stored.as_bytes()).is_none() {
+        return Cow::Borrowed(stored);
+    }
+    let mut text = String::with_capacity(stored.len() + 8);
+    for c in stored.chars() {
+        match (c, stood_for(c)) {
+            (SPACER, _) => text.push(' '),
+            (REPLACEMENT, _) => text.push('\u{fffd}'),
+            (_, Some(part)) if is_regional(part) || is_skin_tone(part) => {
+                if text.ends_with(if is_regional(part) { FLAG_BASE } else { EMOJI_STYLE }) {
+                    text.pop();
+                }
+                text.push(part);
+            }
+            (_, Some(part)) => {
+                text.extend([JOINER, part]);
+                text.extend((part.width() == Some(1)).then_some(EMOJI_STYLE));
+            }
+            _ => text.push(c),
+        }
+    }
+    Cow::Owned(text)
+}

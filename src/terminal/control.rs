@@ -1,0 +1,245 @@
+//! Control characters, escape sequences and control sequences.
+
+use super::emulator::{Emulator, Signal};
+use super::scanner::Csi;
+use super::style::Pen;
+
+/// Signals from one read past this many are dropped.
+const MAX_SIGNALS: usize = 1024;
+/// REP repeats at most this many characters.
+const MAX_REPEAT: u16 = 4096;
+const TAB_WIDTH: usize = 8;
+
+impl Emulator {
+    pub fn signal(&mut self, signal: Signal) {
+        if self.signals.len() < MAX_SIGNALS && self.signals.last() != Some(&signal) {
+            self.signals.push(signal);
+        }
+    }
+
+    pub fn control(&mut self, byte: u8) {
+        match byte {
+            0x07 => self.signal(Signal::Bell),
+            0x08 => {
+                self.cancel_pending_wrap();
+                self.grid.write(b"\x08");
+            }
+            b'\t' => self.tab_forward(1),
+            b'\n' | 0x0b | 0x0c => self.line_feed(self.state.modes.line_feed_returns),
+            b'\r' => self.grid.write(b"\r"),
+            0x0e | 0x0f => self.state.charsets.shifted = byte == 0x0e,
+            _ => {}
+        }
+    }
+
+    pub fn escape(&mut self, intermediates: &[u8], last: u8) {
+        match (intermediates, last) {
+            (b"", b'7') => self.save_cursor(),
+            (b"", b'8') => self.restore_cursor(),
+            (b"", b'=' | b'>') => self.state.modes.application_keypad = last == b'=',
+            (b"", b'D' | b'E') => self.line_feed(last == b'E'),
+            (b"", b'H') => self.set_tab_stop(true),
+            (b"", b'M') => self.reverse_line_feed(),
+            (b"", b'Z') => self.answer_identity(),
+            (b"", b'c') => self.full_reset(),
+            (b"", b'g') => self.signal(Signal::Bell),
+            (b"(" | b")", _) => self.state.charsets.line_drawing[usize::from(intermediates == b")")] = last == b'0',
+            (b"#", b'8') => self.fill_for_alignment(),
+            _ => {}
+        }
+    }
+
+    pub fn csi(&mut self, csi: Csi<'_>) {
+        let modes = &mut self.state.modes;
+        match (csi.private, csi.intermediates, csi.last) {
+            (0, b"", b'c' | b'n' | b't') => self.answer_csi(csi),
+            (0, b"", _) | (b'?', b"", b'J' | b'K') => self.ansi_csi(csi),
+            (b'?', b"", b'h' | b'l') => csi.numbers().for_each(|mode| self.set_private_mode(mode, csi.last == b'h')),
+            (b'>', b"", b'u') => modes.push_kitty_flags(csi.number(0)),
+            (b'<', b"", b'u') => modes.pop_kitty_flags(csi.count(0)),
+            (b'=', b"", b'u') => modes.change_kitty_flags(csi.number(0), csi.number(1)),
+            (b'>', b"", b'm') if csi.number(0) == 4 => modes.modify_other_keys = csi.number(1).min(2) as u8,
+            (b'>', b"", b'n') if csi.number(0) == 4 => modes.modify_other_keys = 0,
+            (0, b" ", b'q') if csi.number(0) <= 6 => modes.cursor_shape = csi.number(0) as u8,
+            (0, b"!", b'p') => self.soft_reset(),
+            _ => self.answer_csi(csi),
+        }
+    }
+
+    fn ansi_csi(&mut self, csi: Csi<'_>) {
+        let ((row, col), count) = (self.position(), csi.count(0));
+        match csi.last {
+            b'A'..=b'G' | b'`' => self.move_or_edit(count, csi.last),
+            b'a' => self.move_or_edit(count, b'C'),
+            b'e' => self.move_or_edit(count, b'B'),
+            b'H' | b'f' => self.address(count - 1, csi.count(1) - 1),
+            b'd' => self.address(count - 1, col),
+            b'I' => self.tab_forward(count),
+            b'Z' => self.tab_back(count),
+            b'J' => self.erase_in_display(csi.number(0)),
+            b'K' => {
+                self.erase(csi.number(0), b'K');
+                self.damage.touch(row);
+            }
+            b'X' => {
+                self.cancel_pending_wrap();
+                self.erase(count, b'X');
+                self.damage.touch(row);
+            }
+            b'@' | b'P' => {
+                self.move_or_edit(count, csi.last);
+                self.damage.touch(row);
+            }
+            b'L' | b'M' | b'S' | b'T' => {
+                self.move_or_edit(count, csi.last);
+                self.damage.touch_all();
+            }
+            b'b' => {
+                let repeated: String = self.last_char.into_iter().cycle().take(count.min(MAX_REPEAT).into()).collect();
+                self.print(&repeated);
+            }
+            b'g' if csi.number(0) == 0 => self.set_tab_stop(false),
+            b'g' if csi.number(0) == 3 => self.state.tab_stops = Some(Vec::new()),
+            b'h' | b'l' => csi.numbers().for_each(|mode| match mode {
+                4 => self.state.modes.insert = csi.last == b'h',
+                20 => self.state.modes.line_feed_returns = csi.last == b'h',
+                _ => {}
+            }),
+            b'r' => self.set_region(count - 1, csi.number(1).checked_sub(1).unwrap_or(u16::MAX)),
+            b's' => self.save_cursor(),
+            b'u' => self.restore_cursor(),
+            _ => {}
+        }
+    }
+
+    fn move_or_edit(&mut self, count: u16, last: u8) {
+        self.cancel_pending_wrap();
+        write!(self.grid, "\x1b[{count}{}", char::from(last));
+    }
+
+    /// vt100 counts a pending wrap as a column of its own, from which moves would be off by one.
+    fn cancel_pending_wrap(&mut self) {
+        if self.grid.cursor().1 >= self.size.cols {
+            self.grid.write(b"\x08");
+        }
+    }
+
+    fn line_feed(&mut self, returns: bool) {
+        if self.position().0 == self.region().1 {
+            self.damage.touch_all();
+        }
+        self.grid.write(if returns { b"\r\n" } else { b"\n" });
+    }
+
+    fn reverse_line_feed(&mut self) {
+        self.cancel_pending_wrap();
+        if self.position().0 == self.region().0 {
+            self.damage.touch_all();
+            self.grid.write(b"\x1b[T");
+        } else {
+            self.grid.write(b"\x1b[A");
+        }
+    }
+
+    fn erase_in_display(&mut self, which: u16) {
+        self.damage.touch_all();
+        if which == 3 {
+            return self.grid.history_mut().clear();
+        }
+        if which == 2 || (which == 0 && self.grid.cursor() == (0, 0)) {
+            self.scroll_screen_into_history();
+        }
+        self.erase(which, b'J');
+    }
+
+    fn set_region(&mut self, top: u16, bottom: u16) {
+        let last_row = self.size.rows - 1;
+        let region = (top, bottom.min(last_row));
+        if region.0 < region.1 {
+            self.state.region = Some(region).filter(|&region| region != (0, last_row));
+            self.apply_region(region);
+            self.address(0, 0);
+        }
+    }
+
+    fn set_private_mode(&mut self, mode: u16, on: bool) {
+        match (mode, on) {
+            // The number of columns is the user's to choose, but programs count on the clear.
+            (3, _) => {
+                self.set_region(0, u16::MAX);
+                self.erase_in_display(2);
+            }
+            (6, _) => {
+                self.state.modes.origin = on;
+                self.address(0, 0);
+            }
+            (47, _) | (1047, false) => self.switch_screen(on),
+            (1047 | 1049, true) if !self.state.modes.alternate_screen => {
+                if mode == 1049 {
+                    self.save_cursor();
+                }
+                self.switch_screen(true);
+                self.erase_in_display(2);
+            }
+            (1048, true) => self.save_cursor(),
+            (1048, false) => self.restore_cursor(),
+            (1049, false) if self.state.modes.alternate_screen => {
+                self.switch_screen(false);
+                self.restore_cursor();
+            }
+            (2026, _) => {
+                (self.in_frame, self.frame_just_begun) = (on, on);
+                self.frames_begun += u64::from(on);
+            }
+            _ => self.state.modes.set_private(mode, on),
+        }
+    }
+
+    fn soft_reset(&mut self) {
+        let state = &mut self.state;
+        let modes = &mut state.modes;
+        (modes.insert, modes.origin, modes.no_wrap, modes.hidden_cursor) = Default::default();
+        (modes.application_cursor, modes.application_keypad) = Default::default();
+        (state.pen, state.charsets, state.region) = Default::default();
+        self.grid.set_pen(&Pen::default());
+        self.apply_region(self.region());
+    }
+
+    fn fill_for_alignment(&mut self) {
+        self.set_region(0, u16::MAX);
+        for row in 0..self.size.rows {
+            self.move_to(row, 0);
+            write!(self.grid, "\x1b[2K{:E<width$}", "", width = self.size.cols.into());
+        }
+        self.move_to(0, 0);
+        self.damage.touch_all();
+    }
+
+    fn tab_stops(&self) -> Vec<u16> {
+        self.state.tab_stops.clone().unwrap_or_else(|| (0..self.size.cols).step_by(TAB_WIDTH).collect())
+    }
+
+    fn set_tab_stop(&mut self, present: bool) {
+        let (mut stops, col) = (self.tab_stops(), self.position().1);
+        match (stops.binary_search(&col), present) {
+            (Err(place), true) => stops.insert(place, col),
+            (Ok(place), false) => drop(stops.remove(place)),
+            _ => {}
+        }
+        self.state.tab_stops = Some(stops);
+    }
+
+    fn tab_forward(&mut self, count: u16) {
+        let (row, col) = self.grid.cursor();
+        if col < self.size.cols {
+            let stop = self.tab_stops().into_iter().filter(|&stop| stop > col).nth(usize::from(count) - 1);
+            self.move_to(row, stop.unwrap_or(self.size.cols - 1));
+        }
+    }
+
+    fn tab_back(&mut self, count: u16) {
+        let (row, col) = self.position();
+        let stop = self.tab_stops().into_iter().rev().filter(|&stop| stop < col).nth(usize::from(count) - 1);
+        self.move_to(row, stop.unwrap_or(0));
+    }
+}

@@ -1,0 +1,265 @@
+//! The state of a terminal around its grid, and the moves that its sequences share.
+
+use serde::{Deserialize, Serialize};
+
+use super::cluster::Cluster;
+use super::grid::Grid;
+use super::history::History;
+use super::modes::Modes;
+use super::queries::{Palette, Rgb};
+use super::scanner::Token;
+use super::style::{Pen, Style};
+use crate::protocol::Size;
+
+/// Something that a program said to the user, or about itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Signal {
+    Bell,
+    Notification(String),
+    Copy(Vec<u8>),
+    /// The body of an OSC 7501 report.
+    Status(String),
+    Title,
+    /// The screen had to be reset; the program should draw it again.
+    ScreenLost,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cursor {
+    pub row: u16,
+    pub col: u16,
+    pub visible: bool,
+    pub shape: u8,
+    pub color: Option<Rgb>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Charsets {
+    /// Whether G0 and G1 are DEC line drawing.
+    pub line_drawing: [bool; 2],
+    pub shifted: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SavedCursor {
+    pub row: u16,
+    pub col: u16,
+    style: Style,
+    charsets: Charsets,
+    origin: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State {
+    pub modes: Modes,
+    pub pen: Pen,
+    pub charsets: Charsets,
+    /// First and last row of the scroll region, if it is not the whole screen.
+    pub region: Option<(u16, u16)>,
+    /// In order. `None` is a stop at every eighth column.
+    pub tab_stops: Option<Vec<u16>>,
+    /// For the main screen and the alternate.
+    pub saved: [SavedCursor; 2],
+    pub title: String,
+    pub pushed_titles: Vec<String>,
+    pub cursor_color: Option<Rgb>,
+}
+
+/// When each row last changed.
+#[derive(Default)]
+pub struct Damage {
+    pub revision: u64,
+    all_rows: u64,
+    rows: Vec<u64>,
+}
+
+impl Damage {
+    pub fn touch(&mut self, row: u16) {
+        self.revision += 1;
+        if let Some(stamp) = self.rows.get_mut(usize::from(row)) {
+            *stamp = self.revision;
+        }
+    }
+
+    pub fn touch_all(&mut self) {
+        self.revision += 1;
+        self.all_rows = self.revision;
+    }
+
+    pub fn changed_since(&self, row: u16, revision: u64) -> bool {
+        self.all_rows > revision || self.rows.get(usize::from(row)).is_some_and(|&stamp| stamp > revision)
+    }
+}
+
+pub struct Emulator {
+    pub grid: Grid,
+    pub size: Size,
+    pub state: State,
+    pub damage: Damage,
+    pub last_cell: Cluster,
+    /// What REP repeats.
+    pub last_char: Option<char>,
+    pub palette: Palette,
+    pub replies: Vec<u8>,
+    pub signals: Vec<Signal>,
+    pub in_frame: bool,
+    pub frame_just_begun: bool,
+    pub frames_begun: u64,
+}
+
+impl Emulator {
+    pub fn new(size: Size, history: History) -> Self {
+        let size = size.for_screen();
+        Self {
+            grid: Grid::new(size, history),
+            size,
+            state: State::default(),
+            damage: Damage { revision: 1, all_rows: 1, rows: vec![0; size.rows.into()] },
+            last_cell: Cluster::default(),
+            last_char: None,
+            palette: Palette::default(),
+            replies: Vec::new(),
+            signals: Vec::new(),
+            in_frame: false,
+            frame_just_begun: false,
+            frames_begun: 0,
+        }
+    }
+
+    /// A blank main screen of this size, with the same history. Input modes stay: the program still expects them.
+    pub fn start_over(&mut self, size: Size) {
+        let history = std::mem::replace(self.grid.history_mut(), History::new(0));
+        self.size = size.for_screen();
+        self.grid = Grid::new(self.size, history);
+        let modes = Modes { alternate_screen: false, ..std::mem::take(&mut self.state.modes) };
+        self.state = State { modes, ..State::default() };
+        (self.last_cell, self.frame_just_begun) = Default::default();
+        self.damage.rows = vec![0; self.size.rows.into()];
+        self.damage.touch_all();
+    }
+
+    pub fn full_reset(&mut self) {
+        self.switch_screen(false);
+        self.scroll_screen_into_history();
+        self.start_over(self.size);
+        (self.state, self.in_frame, self.last_char) = Default::default();
+    }
+
+    pub fn apply(&mut self, token: Token<'_>) {
+        self.damage.revision += 1;
+        match token {
+            Token::Text(text) => return self.print(text),
+            Token::Csi(csi) if (csi.private, csi.intermediates, csi.last) == (0, &[][..], b'm') => {
+                self.state.pen.style.apply_sgr(csi.parameters);
+                return self.grid.set_pen(&self.state.pen);
+            }
+            Token::Csi(csi) => self.csi(csi),
+            Token::Control(byte) => self.control(byte),
+            Token::Escape { intermediates, last } => self.escape(intermediates, last),
+            Token::Osc { body, terminator } => self.osc(&String::from_utf8_lossy(body), terminator),
+            Token::Dcs(body) => self.answer_dcs(body),
+        }
+        self.last_cell = Cluster::default();
+    }
+
+    /// The cursor, with a pending wrap counted as the last column.
+    pub fn position(&self) -> (u16, u16) {
+        let (row, col) = self.grid.cursor();
+        (row, col.min(self.size.cols - 1))
+    }
+
+    pub fn visible_cursor(&self) -> Cursor {
+        let ((row, col), modes) = (self.position(), &self.state.modes);
+        Cursor { row, col, visible: !modes.hidden_cursor, shape: modes.cursor_shape, color: self.state.cursor_color }
+    }
+
+    pub fn region(&self) -> (u16, u16) {
+        self.state.region.unwrap_or((0, self.size.rows - 1))
+    }
+
+    pub fn move_to(&mut self, row: u16, col: u16) {
+        write!(self.grid, "\x1b[{};{}H", row.saturating_add(1), col.saturating_add(1));
+    }
+
+    /// Moves to a row as the program counts it, which in origin mode is from the top of the region.
+    pub fn address(&mut self, row: u16, col: u16) {
+        let (top, bottom) = self.region();
+        self.move_to(if self.state.modes.origin { row.saturating_add(top).min(bottom) } else { row }, col);
+    }
+
+    /// Moves to a position that [`Grid::cursor`] gave, bringing back a pending wrap.
+    pub fn return_to(&mut self, (row, col): (u16, u16)) {
+        self.move_to(row, col);
+        if col < self.size.cols {
+            return;
+        }
+        let line = self.grid.line(row);
+        let Some(last) =
+            line.cells.last().filter(|_| super::Line::width_of(&line.cells) == usize::from(self.size.cols))
+        else {
+            return;
+        };
+        self.move_to(row, self.size.cols - u16::from(last.width));
+        self.print_cells(std::slice::from_ref(last));
+    }
+
+    /// vt100 keeps a region for each screen, and moves the cursor when it is set.
+    pub fn apply_region(&mut self, (top, bottom): (u16, u16)) {
+        let (row, col) = self.position();
+        write!(self.grid, "\x1b[{};{}r", top + 1, bottom + 1);
+        self.move_to(row, col);
+    }
+
+    pub fn switch_screen(&mut self, alternate: bool) {
+        if self.state.modes.alternate_screen == alternate {
+            return;
+        }
+        let (row, col) = self.position();
+        self.state.modes.alternate_screen = alternate;
+        self.grid.write(if alternate { b"\x1b[?47h" } else { b"\x1b[?47l" });
+        self.apply_region(self.region());
+        self.move_to(row, col);
+        self.damage.touch_all();
+    }
+
+    pub fn save_cursor(&mut self) {
+        let ((row, col), state) = (self.grid.cursor(), &mut self.state);
+        state.saved[usize::from(state.modes.alternate_screen)] =
+            SavedCursor { row, col, style: state.pen.style, charsets: state.charsets, origin: state.modes.origin };
+    }
+
+    pub fn restore_cursor(&mut self) {
+        let saved = self.state.saved[usize::from(self.state.modes.alternate_screen)].clone();
+        (self.state.pen.style, self.state.charsets, self.state.modes.origin) =
+            (saved.style, saved.charsets, saved.origin);
+        self.grid.set_pen(&self.state.pen);
+        self.return_to((saved.row.min(self.size.rows - 1), saved.col));
+    }
+
+    /// Erased cells take the pen's background only, where vt100 would give them all of it.
+    pub fn erase(&mut self, parameter: u16, last: u8) {
+        let eraser = Pen { style: Style { bg: self.state.pen.style.bg, ..Style::default() }, link: None };
+        let swap = eraser != self.state.pen;
+        if swap {
+            self.grid.set_pen(&eraser);
+        }
+        write!(self.grid, "\x1b[{parameter}{}", char::from(last));
+        if swap {
+            self.grid.set_pen(&self.state.pen);
+        }
+    }
+
+    /// As in tmux, clearing the main screen does not lose what it showed.
+    pub fn scroll_screen_into_history(&mut self) {
+        if self.state.modes.alternate_screen {
+            return;
+        }
+        if let Some(last_used) = (0..self.size.rows).rfind(|&row| !self.grid.is_blank(row)) {
+            self.apply_region((0, self.size.rows - 1));
+            write!(self.grid, "\x1b[{}S", last_used + 1);
+            self.apply_region(self.region());
+        }
+        self.grid.history_mut().end_line();
+    }
+}

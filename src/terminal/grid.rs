@@ -1,0 +1,266 @@
+//! The cells of the screen. This is the one file that names vt100.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, VecDeque};
+use std::fmt::{self, Write};
+use std::num::NonZeroU16;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use vt100::capture::{BasicFormattedCaptureState, RowContents};
+
+use super::cluster::{self, SPACER};
+use super::history::History;
+use super::line::{Cell, Line};
+use super::style::{Attrs, Color, Pen, Style};
+use crate::protocol::Size;
+
+/// A cell with this background has a pen that vt100 cannot hold. Its foreground is then that pen's number.
+const INTERNED: Color = Color::Rgb(1, 254, 3);
+const INTERNED_IN_TEXT: &str = "48;2;1;254;3";
+/// Past either limit the oldest pens are forgotten, and any cell that still has one is drawn plain.
+const MAX_INTERNED_PENS: usize = 8192;
+const MAX_INTERNED_LINK_BYTES: usize = 2 << 20;
+const PEN_NUMBERS: u32 = 1 << 24;
+
+pub struct CellView<'a> {
+    /// A space for a blank cell.
+    pub text: Cow<'a, str>,
+    /// Zero for the second column of a wide character.
+    pub width: u8,
+    pub style: Style,
+    pub link: Option<&'a Arc<str>>,
+}
+
+/// A row in the stored form of a [`Line`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Row {
+    pub text: String,
+    pub wrapped: bool,
+}
+
+/// Whether vt100's own attributes can hold this style.
+#[inline]
+pub fn is_native(style: &Style) -> bool {
+    let native = Attrs::BOLD | Attrs::DIM | Attrs::ITALIC | Attrs::UNDERLINE | Attrs::INVERSE;
+    native.contains(style.attrs)
+        && !style.attrs.contains(Attrs::BOLD | Attrs::DIM)
+        && style.underline_color == Color::Default
+        && style.bg != INTERNED
+}
+
+#[derive(Default)]
+struct InternedPens {
+    pens: VecDeque<Pen>,
+    first: u32,
+    numbers: HashMap<Pen, u32>,
+    link_bytes: usize,
+}
+
+impl InternedPens {
+    fn number(&mut self, pen: &Pen) -> u32 {
+        if let Some(&number) = self.numbers.get(pen) {
+            return number;
+        }
+        let link_bytes = |pen: &Pen| pen.link.as_ref().map_or(0, |uri| uri.len());
+        self.link_bytes += link_bytes(pen);
+        while self.pens.len() >= MAX_INTERNED_PENS || self.link_bytes > MAX_INTERNED_LINK_BYTES {
+            let Some(oldest) = self.pens.pop_front() else { break };
+            self.link_bytes -= link_bytes(&oldest);
+            self.numbers.remove(&oldest);
+            self.first = (self.first + 1) % PEN_NUMBERS;
+        }
+        let number = (self.first + self.pens.len() as u32) % PEN_NUMBERS;
+        self.pens.push_back(pen.clone());
+        self.numbers.insert(pen.clone(), number);
+        number
+    }
+
+    fn look_up(&self, number: Color) -> Option<&Pen> {
+        let Color::Rgb(r, g, b) = number else { return None };
+        self.pens.get((u32::from_be_bytes([0, r, g, b]).wrapping_sub(self.first) % PEN_NUMBERS) as usize)
+    }
+}
+
+/// Receives the rows that scroll off the top.
+struct Scrolled {
+    history: History,
+    interned: InternedPens,
+    row: String,
+    count: u64,
+}
+
+/// vt100 tells that a row was not wrapped only by putting a line feed before the next one.
+struct StartsWithLineFeed(bool);
+
+impl Write for StartsWithLineFeed {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0 = text == "\n";
+        Err(fmt::Error)
+    }
+}
+
+impl vt100::Callbacks for Scrolled {
+    fn on_scroll(&mut self, contents: RowContents<'_>, alternate_screen: bool) {
+        if alternate_screen {
+            return;
+        }
+        self.count += 1;
+        self.row.clear();
+        let (mut state, mut ended) = (BasicFormattedCaptureState::new(), StartsWithLineFeed(false));
+        let _ = contents.write_formatted_basic(&mut self.row, &mut state);
+        let _ = contents.write_formatted_basic(&mut ended, &mut state);
+        let wrapped = !ended.0;
+        if self.row.ends_with(SPACER) {
+            self.row.pop();
+        }
+        if wrapped && self.row.contains('\x1b') {
+            self.row.push_str("\x1b[m");
+        }
+        let row = cluster::restore(&self.row);
+        if self.interned.pens.is_empty() || !row.contains(INTERNED_IN_TEXT) {
+            return self.history.push_row(&row, wrapped);
+        }
+        let mut line = Line::decode(&row);
+        for cell in line.cells.iter_mut().filter(|cell| cell.pen.style.bg == INTERNED) {
+            cell.pen = self.interned.look_up(cell.pen.style.fg).cloned().unwrap_or_default();
+        }
+        self.history.push_row(&Line::encode(&line.cells), wrapped);
+    }
+}
+
+pub struct Grid {
+    parser: vt100::Parser<Scrolled>,
+    size: Size,
+    sequence: String,
+}
+
+impl Grid {
+    pub fn new(size: Size, history: History) -> Self {
+        let nonzero = |count| NonZeroU16::new(count).unwrap_or(NonZeroU16::MIN);
+        let scrolled = Scrolled { history, interned: InternedPens::default(), row: String::new(), count: 0 };
+        let parser = vt100::Parser::new_with_callbacks(nonzero(size.rows), nonzero(size.cols), 0, scrolled);
+        Self { parser, size, sequence: String::new() }
+    }
+
+    /// Takes only whole characters and whole sequences that vt100 handles correctly.
+    #[inline]
+    pub fn write(&mut self, bytes: &[u8]) {
+        self.parser.process(bytes);
+    }
+
+    pub fn write_fmt(&mut self, sequence: fmt::Arguments<'_>) {
+        self.sequence.clear();
+        let _ = self.sequence.write_fmt(sequence);
+        self.parser.process(self.sequence.as_bytes());
+    }
+
+    pub fn set_pen(&mut self, pen: &Pen) {
+        let style = if pen.link.is_none() && is_native(&pen.style) {
+            pen.style
+        } else {
+            let [_, r, g, b] = self.parser.callbacks_mut().interned.number(pen).to_be_bytes();
+            Style { fg: Color::Rgb(r, g, b), bg: INTERNED, ..Style::default() }
+        };
+        self.sequence.clear();
+        self.sequence.push_str("\x1b[m");
+        style.write_change(&Style::default(), &mut self.sequence);
+        self.parser.process(self.sequence.as_bytes());
+    }
+
+    /// Row and column. The column is one past the last while a wrap is pending.
+    #[inline]
+    pub fn cursor(&self) -> (u16, u16) {
+        self.parser.screen().cursor_position()
+    }
+
+    pub fn rows_scrolled(&self) -> u64 {
+        self.parser.callbacks().count
+    }
+
+    pub fn history(&self) -> &History {
+        &self.parser.callbacks().history
+    }
+
+    pub fn history_mut(&mut self) -> &mut History {
+        &mut self.parser.callbacks_mut().history
+    }
+
+    pub fn is_wrapped(&self, row: u16) -> bool {
+        self.parser.screen().row_wrapped(row)
+    }
+
+    #[inline]
+    pub fn cell(&self, row: u16, col: u16) -> Option<CellView<'_>> {
+        let cell = self.parser.screen().cell(row, col)?;
+        let (fg, bg) = (color(cell.fgcolor()), color(cell.bgcolor()));
+        let (style, link) = if bg == INTERNED {
+            let pen = self.parser.callbacks().interned.look_up(fg);
+            pen.map(|pen| (pen.style, pen.link.as_ref())).unwrap_or_default()
+        } else {
+            let mut attrs = Attrs::empty();
+            attrs.set(Attrs::BOLD, cell.bold());
+            attrs.set(Attrs::DIM, cell.dim());
+            attrs.set(Attrs::ITALIC, cell.italic());
+            attrs.set(Attrs::UNDERLINE, cell.underline());
+            attrs.set(Attrs::INVERSE, cell.inverse());
+            (Style { fg, bg, underline_color: Color::Default, attrs }, None)
+        };
+        if !cell.has_contents() {
+            let style = Style { bg: style.bg, ..Style::default() };
+            return Some(CellView {
+                text: " ".into(),
+                width: u8::from(!cell.is_wide_continuation()),
+                style,
+                link: None,
+            });
+        }
+        Some(CellView { text: cluster::restore(cell.contents()), width: 1 + u8::from(cell.is_wide()), style, link })
+    }
+
+    /// The cells of a row up to the last that was written or coloured.
+    fn used_cells(&self, row: u16) -> impl Iterator<Item = CellView<'_>> {
+        let screen = self.parser.screen();
+        let is_used = |cell: &vt100::Cell| match cell.has_contents() {
+            true => !cell.contents().starts_with(SPACER),
+            false => cell.bgcolor() != vt100::Color::Default,
+        };
+        let used = (0..self.size.cols).rfind(|&col| screen.cell(row, col).is_some_and(is_used));
+        (0..used.map_or(0, |last| last + 1)).filter_map(move |col| self.cell(row, col)).filter(|cell| cell.width > 0)
+    }
+
+    pub fn is_blank(&self, row: u16) -> bool {
+        self.used_cells(row).next().is_none()
+    }
+
+    pub fn line(&self, row: u16) -> Line {
+        let own = |CellView { text, width, style, link }: CellView| Cell {
+            text: text.into(),
+            width,
+            pen: Pen { style, link: link.cloned() },
+        };
+        Line { cells: self.used_cells(row).map(own).collect() }
+    }
+
+    pub fn rows(&self) -> Vec<Row> {
+        let encode = |row| {
+            let (mut text, mut pen) = (String::new(), Pen::default());
+            for cell in self.used_cells(row) {
+                pen.change_to(cell.style, cell.link, &mut text);
+                text.push_str(&cell.text);
+            }
+            pen.change_to(Style::default(), None, &mut text);
+            Row { text, wrapped: self.is_wrapped(row) }
+        };
+        (0..self.size.rows).map(encode).collect()
+    }
+}
+
+#[inline]
+fn color(color: vt100::Color) -> Color {
+    match color {
+        vt100::Color::Default => Color::Default,
+        vt100::Color::Idx(index) => Color::Indexed(index),
+        vt100::Color::Rgb(r, g, b) => Color::Rgb(r, g, b),
+    }
+}

@@ -1,0 +1,183 @@
+//! Scrollback, as logical lines packed in lz4 blocks. Lines are numbered from the pane's start, and keep their number.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+const BLOCK_BYTES: usize = 48 << 10;
+/// A longer logical line is broken, so that output with no line ends is bounded too.
+const MAX_LINE_BYTES: usize = 64 << 10;
+/// History holds fewer lines than its limit if they average more than this.
+const MAX_AVERAGE_LINE_BYTES: usize = 2 << 10;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Block {
+    pub lines: Range<u64>,
+    pub unpacked_len: usize,
+    pub packed: Arc<[u8]>,
+}
+
+impl Block {
+    fn unpack(&self) -> String {
+        let bytes = lz4_flex::decompress(&self.packed, self.unpacked_len).unwrap_or_default();
+        String::from_utf8(bytes).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct History {
+    limit: usize,
+    blocks: VecDeque<Block>,
+    block_bytes: usize,
+    /// Lines that are not packed yet, each ended by `\n`, and then the start of a line that goes on in the screen.
+    tail: String,
+    tail_lines: Range<u64>,
+    open_line_at: usize,
+    /// Lines before this one are gone.
+    first: u64,
+}
+
+impl History {
+    pub fn new(limit: usize) -> Self {
+        let (blocks, tail) = Default::default();
+        Self { limit, blocks, block_bytes: 0, tail, tail_lines: 0..0, open_line_at: 0, first: 0 }
+    }
+
+    /// Rebuilds a history from what [`Self::blocks`] and [`Self::tail`] gave.
+    pub fn from_parts(limit: usize, blocks: Vec<Block>, first: u64, tail_start: u64, tail: &str) -> Self {
+        let mut history = Self { first, tail_lines: tail_start..tail_start, ..Self::new(limit) };
+        let wanted = |block: &Block| block.lines.end > first && block.lines.end <= tail_start;
+        history.blocks = blocks.into_iter().filter(wanted).collect();
+        history.block_bytes = history.blocks.iter().map(|block| block.unpacked_len).sum();
+        history.append(tail);
+        history
+    }
+
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.blocks.iter()
+    }
+
+    /// The number of the first line that is in no block, and the text from there on.
+    pub fn tail(&self) -> (u64, &str) {
+        (self.tail_lines.start, &self.tail)
+    }
+
+    /// The numbers of the complete lines.
+    pub fn lines(&self) -> Range<u64> {
+        self.first..self.tail_lines.end
+    }
+
+    pub fn set_limit(&mut self, limit: usize) {
+        self.limit = limit;
+        self.trim();
+    }
+
+    pub(super) fn push_row(&mut self, row: &str, wrapped: bool) {
+        self.tail.push_str(row);
+        if !wrapped || self.tail.len() - self.open_line_at > MAX_LINE_BYTES {
+            self.append("\n");
+        }
+    }
+
+    /// Adds stored text, in which each `\n` ends a line.
+    pub(super) fn append(&mut self, text: &str) {
+        let start = self.tail.len();
+        self.tail.push_str(text);
+        if let Some(last) = memchr::memrchr(b'\n', text.as_bytes()) {
+            self.tail_lines.end += memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
+            self.open_line_at = start + last + 1;
+            if self.open_line_at >= BLOCK_BYTES {
+                self.pack();
+            }
+            self.trim();
+        }
+    }
+
+    /// Ends the line that went on in the screen, if there is one.
+    pub(super) fn end_line(&mut self) {
+        if self.open_line_at < self.tail.len() {
+            self.append("\n");
+        }
+    }
+
+    fn pack(&mut self) {
+        let packed = lz4_flex::compress(&self.tail.as_bytes()[..self.open_line_at]).into();
+        self.blocks.push_back(Block { lines: self.tail_lines.clone(), unpacked_len: self.open_line_at, packed });
+        self.block_bytes += self.open_line_at;
+        self.tail.drain(..self.open_line_at);
+        (self.tail_lines.start, self.open_line_at) = (self.tail_lines.end, 0);
+    }
+
+    fn trim(&mut self) {
+        self.first = self.first.max(self.tail_lines.end.saturating_sub(self.limit as u64));
+        let budget = self.limit.saturating_mul(MAX_AVERAGE_LINE_BYTES).max(4 * BLOCK_BYTES);
+        while let Some(block) = self.blocks.front().filter(|b| b.lines.end <= self.first || self.block_bytes > budget) {
+            self.first = self.first.max(block.lines.end);
+            self.block_bytes -= block.unpacked_len;
+            self.blocks.pop_front();
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        let end = self.tail_lines.end;
+        *self = Self { first: end, tail_lines: end..end, ..Self::new(self.limit) };
+    }
+
+    pub(super) fn take_open_line(&mut self) -> String {
+        self.tail.split_off(self.open_line_at)
+    }
+
+    /// Takes back the newest complete line. There must be no open one.
+    pub(super) fn pop_line(&mut self) -> Option<String> {
+        if self.lines().is_empty() {
+            return None;
+        }
+        if self.tail_lines.is_empty() {
+            let block = self.blocks.pop_back()?;
+            self.block_bytes -= block.unpacked_len;
+            (self.tail, self.tail_lines) = (block.unpack(), block.lines);
+        }
+        self.tail.pop();
+        self.open_line_at = self.tail.rfind('\n').map_or(0, |end| end + 1);
+        self.tail_lines.end -= 1;
+        Some(self.take_open_line())
+    }
+}
+
+/// Reads lines by number, unpacking one block at a time.
+#[derive(Clone, Debug)]
+pub struct LineReader {
+    history: History,
+    unpacked: String,
+    unpacked_lines: Range<u64>,
+    ends: Vec<usize>,
+}
+
+impl LineReader {
+    pub fn new(history: History) -> Self {
+        Self { history, unpacked: String::new(), unpacked_lines: 0..0, ends: Vec::new() }
+    }
+
+    pub fn lines(&self) -> Range<u64> {
+        self.history.lines()
+    }
+
+    /// The stored form of a line; empty if there is no such line.
+    pub fn stored(&mut self, number: u64) -> &str {
+        if !self.unpacked_lines.contains(&number) {
+            let History { blocks, tail, tail_lines, .. } = &self.history;
+            (self.unpacked, self.unpacked_lines) = match blocks.get(blocks.partition_point(|b| b.lines.end <= number)) {
+                Some(block) => (block.unpack(), block.lines.clone()),
+                None => (tail.clone(), tail_lines.clone()),
+            };
+            self.ends = memchr::memchr_iter(b'\n', self.unpacked.as_bytes()).collect();
+        }
+        let Some(index) = number.checked_sub(self.unpacked_lines.start).map(|index| index as usize) else { return "" };
+        let Some(&end) = self.ends.get(index) else { return "" };
+        &self.unpacked[index.checked_sub(1).map_or(0, |before| self.ends[before] + 1)..end]
+    }
+
+    pub fn line(&mut self, number: u64) -> super::Line {
+        super::Line::decode(self.stored(number))
+    }
+}

@@ -1,0 +1,132 @@
+//! A line of styled cells, and its stored form: text with SGR and OSC 8 sequences, starting from the plain style.
+
+use std::ops::Range;
+
+use compact_str::CompactString;
+
+use super::cluster::{self, Cluster, Step};
+use super::style::{Pen, Style, leading_sgr};
+
+/// vt100 ignores further marks on a cell of this many bytes.
+const FULL_CELL: usize = 18;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cell {
+    pub text: CompactString,
+    pub width: u8,
+    pub pen: Pen,
+}
+
+impl Cell {
+    pub fn is_space(&self) -> bool {
+        self.text == " "
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Line {
+    pub cells: Vec<Cell>,
+}
+
+impl Line {
+    pub fn decode(mut stored: &str) -> Self {
+        let mut cells: Vec<Cell> = Vec::with_capacity(stored.len().min(256));
+        let (mut pen, mut last) = (Pen::default(), Cluster::default());
+        while let Some(c) = stored.chars().next() {
+            if let Some(parameters) = leading_sgr(stored.as_bytes()) {
+                pen.style.apply_sgr(parameters);
+                stored = &stored[parameters.len() + 3..];
+                continue;
+            }
+            if let Some((uri, rest)) = stored.strip_prefix("\x1b]8;;").and_then(|link| link.split_once("\x1b\\")) {
+                pen.link = (!uri.is_empty()).then(|| uri.into());
+                stored = rest;
+                continue;
+            }
+            stored = &stored[c.len_utf8()..];
+            match (last.advance(c), cells.last_mut()) {
+                (Step::Start(c, width), _) => cells.push(Cell { text: [c].iter().collect(), width, pen: pen.clone() }),
+                (Step::Append(c), Some(cell)) if cell.text.len() < FULL_CELL => cell.text.push(c),
+                (Step::Widen(text), Some(cell)) => *cell = Cell { text, width: 2, pen: pen.clone() },
+                _ => {}
+            }
+        }
+        for cell in cells.iter_mut().filter(|cell| cell.text.len() >= 4) {
+            cell.text = cluster::restore(&cell.text).into();
+        }
+        Self { cells }
+    }
+
+    pub fn encode(cells: &[Cell]) -> String {
+        let (mut stored, mut pen) = (String::with_capacity(cells.len()), Pen::default());
+        for cell in cells {
+            pen.change_to(cell.pen.style, cell.pen.link.as_ref(), &mut stored);
+            stored.push_str(&cell.text);
+        }
+        pen.change_to(Style::default(), None, &mut stored);
+        stored
+    }
+
+    /// The text of a stored line, without building its cells.
+    pub fn strip_styles(stored: &str, text: &mut String) {
+        let mut pieces = stored.split('\x1b');
+        text.extend(pieces.next());
+        for piece in pieces {
+            match piece.as_bytes().first() {
+                Some(b'[') => text.extend(piece.split_once('m').map(|(_, rest)| rest)),
+                Some(b'\\') => text.push_str(&piece[1..]),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn text_of(cells: &[Cell]) -> String {
+        cells.iter().map(|cell| cell.text.as_str()).collect()
+    }
+
+    pub fn text(&self) -> String {
+        Self::text_of(&self.cells)
+    }
+
+    /// How many cells there are before the trailing spaces.
+    pub fn trimmed_len(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.is_space()).map_or(0, |last| last + 1)
+    }
+
+    /// The cells of each row at this width. There is at least one row, and trailing spaces never make another.
+    pub fn wrap(&self, cols: u16) -> Vec<Range<usize>> {
+        self.wrap_keeping(cols, 0)
+    }
+
+    /// As [`Self::wrap`], but the first `kept` cells all get a place, even if they are trailing spaces.
+    pub(super) fn wrap_keeping(&self, cols: u16, kept: usize) -> Vec<Range<usize>> {
+        let needed = self.trimmed_len().max(kept);
+        let (mut rows, mut start, mut used) = (Vec::new(), 0, 0);
+        for (index, cell) in self.cells.iter().enumerate() {
+            if used + u16::from(cell.width) > cols && index > start {
+                rows.push(start..index);
+                if index >= needed {
+                    return rows;
+                }
+                (start, used) = (index, 0);
+            }
+            used += u16::from(cell.width);
+        }
+        rows.push(start..self.cells.len());
+        rows
+    }
+
+    pub fn width_of(cells: &[Cell]) -> usize {
+        cells.iter().map(|cell| usize::from(cell.width)).sum()
+    }
+
+    /// The index of the cell that covers `column`, or the number of cells if none does.
+    pub fn index_at(cells: &[Cell], column: usize) -> usize {
+        let mut end = 0;
+        let covers = |cell: &Cell| {
+            end += usize::from(cell.width);
+            end > column
+        };
+        cells.iter().position(covers).unwrap_or(cells.len())
+    }
+}

@@ -1,0 +1,269 @@
+//! A pane's screen and history: bytes in; cells, replies and signals out.
+
+mod backlog;
+mod cluster;
+mod control;
+mod emulator;
+mod grid;
+mod history;
+mod line;
+mod modes;
+mod print;
+mod queries;
+mod reflow;
+mod scanner;
+mod snapshot;
+mod strings;
+mod style;
+#[cfg(test)]
+mod tests;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use memchr::memmem;
+
+use crate::protocol::Size;
+use backlog::Backlog;
+use emulator::Emulator;
+pub use emulator::{Cursor, Signal};
+pub use grid::CellView;
+pub use history::{Block, History, LineReader};
+pub use line::{Cell, Line};
+pub use modes::{Modes, Mouse, MouseEncoding};
+pub use queries::{Palette, Rgb};
+use scanner::Scanner;
+pub use snapshot::Snapshot;
+pub use strings::printable;
+pub use style::{Attrs, Color, Style};
+
+/// The most output held back while a program draws inside mode 2026.
+const MAX_HELD_FRAME: usize = 4 << 20;
+const FRAME_END: &[u8] = b"\x1b[?2026l";
+/// A program that asks one of these inside a frame waits for the answer before it ends the frame.
+const QUERIES: [&[u8]; 4] = [b"\x1b[6n", b"\x1b[c", b"\x1b[5n", b"$p"];
+
+pub struct Terminal {
+    scanner: Scanner,
+    emulator: Emulator,
+    backlog: Backlog,
+    /// Output of a frame that is not complete. The screen shows the frame before it.
+    held: Option<Vec<u8>>,
+}
+
+impl Terminal {
+    pub fn new(size: Size, scrollback: usize) -> Self {
+        Self::with_history(size, History::new(scrollback))
+    }
+
+    fn with_history(size: Size, history: History) -> Self {
+        let emulator = Emulator::new(size, history);
+        Self { scanner: Scanner::default(), emulator, backlog: Backlog::default(), held: None }
+    }
+
+    /// Takes a program's output. Call [`Self::settle`] before reading cells.
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.guarded(|terminal| terminal.feed_frames(bytes));
+    }
+
+    /// Brings the screen up to date with the lines that a flood has put off.
+    pub fn settle(&mut self) {
+        if self.backlog.is_open() {
+            self.guarded(Self::draw_backlog);
+        }
+    }
+
+    pub fn holds_frame(&self) -> bool {
+        self.held.is_some()
+    }
+
+    /// Counts the frames begun, so that a caller can tell one long frame from many short ones.
+    pub fn frames_begun(&self) -> u64 {
+        self.emulator.frames_begun
+    }
+
+    /// Draws a frame that the program never finished.
+    pub fn release_frame(&mut self) {
+        if let Some(held) = self.held.take() {
+            self.emulator.in_frame = false;
+            self.guarded(|terminal| terminal.draw_whole(&held));
+        }
+    }
+
+    /// A bug in emulation costs this screen, and nothing else.
+    fn guarded(&mut self, work: impl FnOnce(&mut Self)) {
+        if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
+            tracing::error!("terminal emulation panicked; the screen was reset");
+            (self.scanner, self.backlog, self.held) = Default::default();
+            self.emulator.start_over(self.emulator.size);
+            self.emulator.signals.push(Signal::ScreenLost);
+        }
+    }
+
+    fn feed_frames(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            let Some(held) = &mut self.held else {
+                bytes = self.draw(bytes, true);
+                if std::mem::take(&mut self.emulator.frame_just_begun) {
+                    self.held = Some(Vec::new());
+                }
+                continue;
+            };
+            let unsearched = held.len().saturating_sub(FRAME_END.len());
+            held.extend_from_slice(bytes);
+            let fresh = &held[unsearched..];
+            let end = match memmem::rfind(fresh, FRAME_END) {
+                Some(at) => unsearched + at + FRAME_END.len(),
+                None if held.len() > MAX_HELD_FRAME => held.len(),
+                None if QUERIES.iter().any(|query| memmem::find(fresh, query).is_some()) => held.len(),
+                None => return,
+            };
+            let held = self.held.take().unwrap_or_default();
+            bytes = &bytes[bytes.len().saturating_sub(held.len() - end)..];
+            self.draw_whole(&held[..end]);
+        }
+    }
+
+    fn draw_whole(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            bytes = self.draw(bytes, true);
+            self.emulator.frame_just_begun = false;
+        }
+    }
+
+    /// Draws until the bytes run out or a frame begins, and returns the rest.
+    fn draw<'a>(&mut self, mut bytes: &'a [u8], may_put_off: bool) -> &'a [u8] {
+        while !bytes.is_empty() && !self.emulator.frame_just_begun {
+            if self.backlog.is_open() {
+                bytes = self.backlog.take_lines(bytes, &mut self.emulator);
+                if !bytes.is_empty() {
+                    self.draw_backlog();
+                }
+            }
+            if self.scanner.is_idle() {
+                let run = self.emulator.draw_plain_run(bytes);
+                bytes = &bytes[run.length..];
+                if run.scrolled_whole_screen && may_put_off {
+                    self.backlog.open(self.emulator.state.pen.style);
+                }
+                if run.length > 0 {
+                    continue;
+                }
+            }
+            if let Some(token) = self.scanner.next(&mut bytes) {
+                self.emulator.apply(token);
+            }
+        }
+        bytes
+    }
+
+    fn draw_backlog(&mut self) {
+        let output = self.backlog.close(&mut self.emulator);
+        self.draw(&output, false);
+    }
+
+    pub fn size(&self) -> Size {
+        self.emulator.size
+    }
+
+    pub fn modes(&self) -> &Modes {
+        &self.emulator.state.modes
+    }
+
+    pub fn title(&self) -> &str {
+        &self.emulator.state.title
+    }
+
+    pub fn cursor(&self) -> Cursor {
+        self.emulator.visible_cursor()
+    }
+
+    pub fn cell(&self, row: u16, col: u16) -> Option<CellView<'_>> {
+        debug_assert!(!self.backlog.is_open(), "settle() comes before reading the screen");
+        self.emulator.grid.cell(row, col)
+    }
+
+    pub fn row(&self, row: u16) -> Line {
+        debug_assert!(!self.backlog.is_open(), "settle() comes before reading the screen");
+        self.emulator.grid.line(row)
+    }
+
+    pub fn history(&self) -> &History {
+        self.emulator.grid.history()
+    }
+
+    pub fn set_scrollback(&mut self, lines: usize) {
+        self.emulator.grid.history_mut().set_limit(lines);
+    }
+
+    /// The screen as logical lines, after the history if asked for. Later output does not change it.
+    pub fn freeze(&mut self, with_history: bool) -> History {
+        self.settle();
+        let mut frozen = if with_history { self.history().clone() } else { History::new(0) };
+        frozen.set_limit(usize::MAX);
+        if self.modes().alternate_screen {
+            frozen.end_line();
+        }
+        for row in self.emulator.grid.rows() {
+            frozen.push_row(&row.text, row.wrapped);
+        }
+        frozen.end_line();
+        frozen
+    }
+
+    /// Which logical line of the screen holds the cursor, counted from the last, and at which column of it.
+    pub fn cursor_in_lines(&self) -> (usize, usize) {
+        let (grid, cursor) = (&self.emulator.grid, self.cursor());
+        let below = (cursor.row..self.size().rows.saturating_sub(1)).filter(|&row| !grid.is_wrapped(row)).count();
+        let above = (0..cursor.row).rev().take_while(|&row| grid.is_wrapped(row)).count();
+        (below, above * usize::from(self.size().cols) + usize::from(cursor.col))
+    }
+
+    /// A stamp that grows whenever the screen or the cursor may have changed.
+    pub fn revision(&self) -> u64 {
+        self.emulator.damage.revision
+    }
+
+    pub fn row_changed_since(&self, row: u16, revision: u64) -> bool {
+        self.emulator.damage.changed_since(row, revision)
+    }
+
+    /// Bytes to write back to the program.
+    pub fn take_replies(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.emulator.replies)
+    }
+
+    pub fn take_signals(&mut self) -> Vec<Signal> {
+        std::mem::take(&mut self.emulator.signals)
+    }
+
+    /// The user's colours, with which colour queries are answered.
+    pub fn set_palette(&mut self, palette: &Palette) {
+        self.emulator.set_palette(palette);
+    }
+
+    /// Makes the screen ready for a new program. What it showed goes to history, unless the program will draw it again.
+    pub fn begin_anew(&mut self, forget_history: bool) {
+        self.end_output();
+        self.guarded(|terminal| terminal.emulator.full_reset());
+        if forget_history {
+            self.emulator.grid.history_mut().clear();
+        }
+    }
+
+    /// Writes a line of our own below what a program that has ended left on the main screen.
+    pub fn say(&mut self, line: &str) {
+        self.end_output();
+        self.feed(b"\x1b[?1049l\x1b[!p\x1b]8;;\x1b\\");
+        let below = (0..self.size().rows)
+            .rfind(|&row| !self.emulator.grid.is_blank(row))
+            .map(|row| format!("\x1b[{}H\r\n", row + 1));
+        self.feed(format!("{}\x1b[2m{line}\x1b[m\r\n", below.unwrap_or("\x1b[H".into())).as_bytes());
+        self.emulator.state.modes = Modes::default();
+    }
+
+    fn end_output(&mut self) {
+        self.release_frame();
+        self.settle();
+        self.scanner = Scanner::default();
+    }
+}

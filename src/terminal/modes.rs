@@ -1,0 +1,134 @@
+//! The modes that a program has set, which decide how it is drawn and what its input looks like.
+
+use serde::{Deserialize, Serialize};
+
+const MAX_KITTY_STACK: usize = 16;
+/// Every flag but "report event types": hosts are asked for key presses only.
+const SUPPORTED_KITTY_FLAGS: u16 = 0b11101;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Mouse {
+    #[default]
+    Off,
+    Presses,
+    Clicks,
+    Drags,
+    Motion,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum MouseEncoding {
+    #[default]
+    Bytes,
+    Utf8,
+    Sgr,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Modes {
+    pub alternate_screen: bool,
+    pub application_cursor: bool,
+    pub application_keypad: bool,
+    pub bracketed_paste: bool,
+    pub focus_events: bool,
+    pub theme_events: bool,
+    pub no_alternate_scroll: bool,
+    pub hidden_cursor: bool,
+    /// The parameter of DECSCUSR.
+    pub cursor_shape: u8,
+    pub mouse: Mouse,
+    pub mouse_encoding: MouseEncoding,
+    pub modify_other_keys: u8,
+    pub insert: bool,
+    pub no_wrap: bool,
+    pub origin: bool,
+    pub line_feed_returns: bool,
+    /// One stack for the main screen and one for the alternate.
+    pub kitty_stacks: [Vec<u8>; 2],
+}
+
+impl Modes {
+    pub fn kitty_flags(&self) -> u8 {
+        self.kitty_stacks[usize::from(self.alternate_screen)].last().copied().unwrap_or(0)
+    }
+
+    fn kitty_stack(&mut self) -> &mut Vec<u8> {
+        &mut self.kitty_stacks[usize::from(self.alternate_screen)]
+    }
+
+    pub(super) fn push_kitty_flags(&mut self, flags: u16) {
+        let stack = self.kitty_stack();
+        if stack.len() == MAX_KITTY_STACK {
+            stack.remove(0);
+        }
+        stack.push((flags & SUPPORTED_KITTY_FLAGS) as u8);
+    }
+
+    pub(super) fn pop_kitty_flags(&mut self, count: u16) {
+        let stack = self.kitty_stack();
+        stack.truncate(stack.len().saturating_sub(count.into()));
+    }
+
+    pub(super) fn change_kitty_flags(&mut self, flags: u16, how: u16) {
+        let old = u16::from(self.kitty_stack().pop().unwrap_or(0));
+        self.push_kitty_flags(match how {
+            2 => old | flags,
+            3 => old & !flags,
+            _ => flags,
+        });
+    }
+
+    /// The field of a private mode that is only a switch, and the value that means "set".
+    fn switch(&mut self, mode: u16) -> Option<(&mut bool, bool)> {
+        Some(match mode {
+            1 => (&mut self.application_cursor, true),
+            6 => (&mut self.origin, true),
+            7 => (&mut self.no_wrap, false),
+            25 => (&mut self.hidden_cursor, false),
+            66 => (&mut self.application_keypad, true),
+            1004 => (&mut self.focus_events, true),
+            1007 => (&mut self.no_alternate_scroll, false),
+            2004 => (&mut self.bracketed_paste, true),
+            2031 => (&mut self.theme_events, true),
+            _ => return None,
+        })
+    }
+
+    pub(super) fn set_private(&mut self, mode: u16, on: bool) {
+        if let Some((field, when_set)) = self.switch(mode) {
+            *field = on == when_set;
+        } else if let Some(mouse) = mouse_mode(mode) {
+            self.mouse = if on { mouse } else { Mouse::Off };
+        } else if let Some(encoding) = mouse_encoding(mode).filter(|&named| on || named == self.mouse_encoding) {
+            self.mouse_encoding = if on { encoding } else { MouseEncoding::Bytes };
+        }
+    }
+
+    /// `None` for a mode that is not known.
+    pub(super) fn private(&mut self, mode: u16) -> Option<bool> {
+        let switch = self.switch(mode).map(|(field, when_set)| *field == when_set);
+        switch
+            .or(mouse_mode(mode).map(|mouse| mouse == self.mouse))
+            .or(mouse_encoding(mode).map(|encoding| encoding == self.mouse_encoding))
+            .or(matches!(mode, 47 | 1047 | 1049).then_some(self.alternate_screen))
+    }
+}
+
+fn mouse_mode(mode: u16) -> Option<Mouse> {
+    match mode {
+        9 => Some(Mouse::Presses),
+        1000 => Some(Mouse::Clicks),
+        1002 => Some(Mouse::Drags),
+        1003 => Some(Mouse::Motion),
+        _ => None,
+    }
+}
+
+fn mouse_encoding(mode: u16) -> Option<MouseEncoding> {
+    match mode {
+        1005 => Some(MouseEncoding::Utf8),
+        1006 => Some(MouseEncoding::Sgr),
+        _ => None,
+    }
+}

@@ -1,0 +1,131 @@
+//! Draws text: common runs go straight to vt100, and the rest one character at a time.
+
+use super::cluster::{Cluster, SPACER, Step};
+use super::emulator::Emulator;
+use super::grid::is_native;
+use super::line::Cell;
+use super::style::leading_sgr;
+
+/// DEC line drawing, for `_` to `~`.
+const LINE_DRAWING: [char; 32] = [
+    ' ', '◆', '▒', '␉', '␌', '␍', '␊', '°', '±', '␤', '␋', '┘', '┐', '┌', '└', '┼', '⎺', '⎻', '─', '⎼', '⎽', '├', '┤',
+    '┴', '┬', '│', '≤', '≥', 'π', '≠', '£', '·',
+];
+
+#[derive(Default)]
+pub struct PlainRun {
+    pub length: usize,
+    /// The run left the cursor at the start of a new last row, so further lines would only scroll.
+    pub scrolled_whole_screen: bool,
+}
+
+impl Emulator {
+    fn draws_lines(&self) -> bool {
+        self.state.charsets.line_drawing[usize::from(self.state.charsets.shifted)]
+    }
+
+    /// Draws the ASCII text and common SGR sequences at the start of `bytes`, up to the first line feed.
+    pub fn draw_plain_run(&mut self, bytes: &[u8]) -> PlainRun {
+        let modes = &self.state.modes;
+        if modes.insert || modes.no_wrap || modes.line_feed_returns || self.draws_lines() {
+            return PlainRun::default();
+        }
+        let native_pen = self.state.pen.link.is_none() && is_native(&self.state.pen.style);
+        let (mut length, mut printed, mut line_ends) = (0, 0, false);
+        while !line_ends {
+            let text = bytes[length..].iter().take_while(|byte| (b' '..=b'~').contains(byte)).count();
+            if text > 0 {
+                (length, printed) = (length + text, printed + text);
+                self.last_cell = Cluster::after_ascii(bytes[length - 1]);
+                self.last_char = Some(char::from(bytes[length - 1]));
+            }
+            if bytes[length..].starts_with(b"\r\n") {
+                (length, line_ends, self.last_cell) = (length + 2, true, Cluster::default());
+                continue;
+            }
+            let Some(parameters) = leading_sgr(&bytes[length..]).filter(|_| native_pen) else { break };
+            let mut style = self.state.pen.style;
+            if !style.apply_sgr(parameters) || !is_native(&style) {
+                break;
+            }
+            self.state.pen.style = style;
+            length += parameters.len() + 3;
+        }
+        if length == 0 {
+            return PlainRun::default();
+        }
+        let ((row, col), scrolled_before) = (self.grid.cursor(), self.grid.rows_scrolled());
+        self.grid.write(&bytes[..length]);
+        if usize::from(col) + printed > self.size.cols.into() || (line_ends && row == self.region().1) {
+            self.damage.touch_all();
+        } else {
+            self.damage.touch(row);
+        }
+        let scrolled = line_ends && self.grid.rows_scrolled() != scrolled_before;
+        PlainRun { length, scrolled_whole_screen: scrolled && self.state.region.is_none() && native_pen }
+    }
+
+    pub fn print(&mut self, text: &str) {
+        let (row, col) = self.grid.cursor();
+        let mut batch = Batch { text: String::with_capacity(text.len()), col, wrapped: false };
+        let draws_lines = self.draws_lines();
+        for mut c in text.chars() {
+            if draws_lines && ('_'..='~').contains(&c) {
+                c = LINE_DRAWING[c as usize - '_' as usize];
+            }
+            match self.last_cell.advance(c) {
+                Step::Skip => {}
+                Step::Append(mark) => batch.text.push(mark),
+                Step::Start(shown, width) => {
+                    self.last_char = Some(c);
+                    self.add_cell(&mut batch, shown.encode_utf8(&mut [0; 4]), width.into());
+                }
+                Step::Widen(cell) => {
+                    batch.text.push_str(if self.state.modes.insert { "\x08\x1b[P" } else { "\x08" });
+                    batch.col = batch.col.saturating_sub(1);
+                    self.add_cell(&mut batch, &cell, 2);
+                }
+            }
+        }
+        self.grid.write(batch.text.as_bytes());
+        if batch.wrapped { self.damage.touch_all() } else { self.damage.touch(row) }
+    }
+
+    fn add_cell(&self, batch: &mut Batch, cell: &str, width: u16) {
+        let (cols, modes) = (self.size.cols, &self.state.modes);
+        if batch.col + width > cols {
+            if modes.no_wrap {
+                batch.col = cols - width;
+                batch.text.push_str(&format!("\x1b[{}G", batch.col + 1));
+            } else {
+                batch.text.extend((batch.col < cols).then_some(SPACER));
+                (batch.col, batch.wrapped) = (0, true);
+            }
+        }
+        if modes.insert && !(batch.wrapped && batch.col == 0) {
+            batch.text.push_str(if width == 1 { "\x1b[@" } else { "\x1b[2@" });
+        }
+        batch.text.push_str(cell);
+        batch.col += width;
+    }
+
+    /// Draws cells as they are, whatever the modes and the pen.
+    pub fn print_cells(&mut self, cells: &[Cell]) {
+        let (modes, charsets) = (std::mem::take(&mut self.state.modes), std::mem::take(&mut self.state.charsets));
+        let last_char = self.last_char;
+        for run in cells.chunk_by(|left, right| left.pen == right.pen) {
+            self.grid.set_pen(&run[0].pen);
+            self.last_cell = Cluster::default();
+            self.print(&super::Line::text_of(run));
+        }
+        self.grid.set_pen(&self.state.pen);
+        (self.state.modes, self.state.charsets, self.last_char) = (modes, charsets, last_char);
+    }
+}
+
+/// Text on its way to vt100, and the column at which it will leave the cursor.
+struct Batch {
+    text: String,
+    col: u16,
+    wrapped: bool,
+}

@@ -1,0 +1,72 @@
+//! Wraps the main screen's logical lines again for a new size, trading rows with history.
+
+use std::collections::VecDeque;
+
+use super::grid::Row;
+use super::line::Cell;
+use super::{History, Line, Snapshot};
+use crate::protocol::Size;
+
+pub fn reflow(snapshot: &mut Snapshot, history: &mut History, size: Size) {
+    let state = &mut snapshot.state;
+    (state.region, state.tab_stops) = (None, None);
+    if state.modes.alternate_screen {
+        // The program draws this screen again; the main one behind it has its cursor in the saved slot.
+        let saved = &mut state.saved[0];
+        (saved.row, saved.col) = rewrap(&mut snapshot.main, (saved.row, saved.col), history, size);
+        snapshot.cursor.1 = snapshot.cursor.1.min(size.cols - 1);
+    } else {
+        snapshot.cursor = rewrap(&mut snapshot.main, snapshot.cursor, history, size);
+    }
+    snapshot.size = size;
+}
+
+/// Replaces `screen` with the rows for `size`, and returns the cursor's new place.
+fn rewrap(screen: &mut Vec<Row>, cursor: (u16, u16), history: &mut History, size: Size) -> (u16, u16) {
+    let cursor_row = usize::from(cursor.0).min(screen.len().saturating_sub(1));
+    let used = screen.iter().rposition(|row| !row.text.is_empty()).unwrap_or(0).max(cursor_row) + 1;
+    let was_full = used >= screen.len();
+
+    let mut rows = VecDeque::new();
+    let mut line = Line::decode(&history.take_open_line());
+    let (mut cursor_cell, mut new_cursor) = (None, (0, 0));
+    for (index, row) in screen.iter().enumerate().take(used) {
+        let mut cells = Line::decode(&row.text).cells;
+        if index == cursor_row {
+            let missing = usize::from(cursor.1).saturating_sub(Line::width_of(&cells));
+            cells.extend(std::iter::repeat_n(Cell { text: " ".into(), width: 1, pen: Default::default() }, missing));
+            cursor_cell = Some(line.cells.len() + Line::index_at(&cells, cursor.1.into()));
+        }
+        line.cells.append(&mut cells);
+        if row.wrapped && index + 1 < used {
+            continue;
+        }
+        let ranges = line.wrap_keeping(size.cols, cursor_cell.unwrap_or(0));
+        if let Some(cell) = cursor_cell.take() {
+            let within = ranges.iter().rposition(|range| range.start <= cell).unwrap_or(0);
+            let before = &line.cells[ranges[within].start..cell.min(ranges[within].end)];
+            new_cursor = (rows.len() + within, Line::width_of(before) as u16);
+        }
+        rows.extend(split(&std::mem::take(&mut line), &ranges));
+    }
+
+    while was_full && rows.len() < size.rows.into() {
+        let Some(older) = history.pop_line().map(|stored| Line::decode(&stored)) else { break };
+        for row in split(&older, &older.wrap(size.cols)).into_iter().rev() {
+            rows.push_front(row);
+            new_cursor.0 += 1;
+        }
+    }
+    let excess = rows.len().saturating_sub(size.rows.into());
+    for row in rows.drain(..excess) {
+        history.push_row(&row.text, row.wrapped);
+    }
+    *screen = rows.into();
+    (new_cursor.0.saturating_sub(excess) as u16, new_cursor.1)
+}
+
+fn split(line: &Line, ranges: &[std::ops::Range<usize>]) -> Vec<Row> {
+    let rows = ranges.iter().enumerate();
+    rows.map(|(index, cells)| Row { text: Line::encode(&line.cells[cells.clone()]), wrapped: index + 1 < ranges.len() })
+        .collect()
+}

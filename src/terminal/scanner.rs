@@ -1,0 +1,193 @@
+//! Cuts a program's output into text, controls and whole sequences, wherever the reads happened to end.
+
+/// Longer control sequences are ignored.
+pub const MAX_CSI: usize = 256;
+/// Longer OSC and DCS strings are ignored. A clipboard copy is the largest that programs send.
+const MAX_STRING: usize = 2 << 20;
+
+const ESC: u8 = 0x1b;
+const BELL: u8 = 0x07;
+const CANCEL: u8 = 0x18;
+const SUBSTITUTE: u8 = 0x1a;
+
+pub enum Token<'a> {
+    Text(&'a str),
+    Control(u8),
+    Escape { intermediates: &'a [u8], last: u8 },
+    Csi(Csi<'a>),
+    Osc { body: &'a [u8], terminator: &'static str },
+    Dcs(&'a [u8]),
+}
+
+#[derive(Clone, Copy)]
+pub struct Csi<'a> {
+    /// One of `<=>?`, or zero.
+    pub private: u8,
+    pub parameters: &'a [u8],
+    pub intermediates: &'a [u8],
+    pub last: u8,
+}
+
+impl<'a> Csi<'a> {
+    fn parse(body: &'a [u8], last: u8) -> Option<Self> {
+        let (private, body) = match body {
+            [private @ b'<'..=b'?', rest @ ..] => (*private, rest),
+            _ => (0, body),
+        };
+        let digits = body.iter().take_while(|byte| (b'0'..=b';').contains(byte)).count();
+        let (parameters, intermediates) = body.split_at(digits);
+        intermediates.iter().all(|&byte| byte < b'0').then_some(Self { private, parameters, intermediates, last })
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = u16> + use<'a> {
+        let digit = |value: u16, byte: &u8| value.saturating_mul(10).saturating_add(u16::from(byte - b'0'));
+        let number = move |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).fold(0, digit);
+        self.parameters.split(|&byte| byte == b';').map(number)
+    }
+
+    pub fn number(&self, index: usize) -> u16 {
+        self.numbers().nth(index).unwrap_or(0)
+    }
+
+    /// A parameter for which zero and absence mean one.
+    pub fn count(&self, index: usize) -> u16 {
+        self.number(index).max(1)
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum State {
+    #[default]
+    Idle,
+    Utf8,
+    Escape,
+    Csi,
+    /// Inside a string that began with ESC and this byte.
+    String(u8),
+}
+
+#[derive(Default)]
+pub struct Scanner {
+    state: State,
+    collected: Vec<u8>,
+    too_long: bool,
+}
+
+impl Scanner {
+    pub fn is_idle(&self) -> bool {
+        self.state == State::Idle
+    }
+
+    /// The bytes that would bring a new scanner to this state.
+    pub fn unfinished(&self) -> Vec<u8> {
+        let opening = match self.state {
+            State::Idle => return Vec::new(),
+            State::Utf8 => vec![],
+            State::Escape => vec![ESC],
+            State::Csi => vec![ESC, b'['],
+            State::String(_) if self.too_long => return vec![ESC, b'_'],
+            State::String(kind) => vec![ESC, kind],
+        };
+        [&opening[..], &self.collected].concat()
+    }
+
+    /// Takes bytes up to the end of the next token. `None` means that they made none, or not yet.
+    pub fn next<'t, 'a: 't>(&'t mut self, bytes: &mut &'a [u8]) -> Option<Token<'t>> {
+        while let Some((&byte, rest)) = bytes.split_first() {
+            match self.state {
+                State::Idle if byte >= b' ' && byte != 0x7f => return self.text(bytes),
+                State::Utf8 => return self.rest_of_character(bytes),
+                State::String(kind) => return self.string(kind, bytes),
+                _ => *bytes = rest,
+            }
+            match (self.state, byte) {
+                (_, ESC) => self.enter(State::Escape),
+                (_, CANCEL | SUBSTITUTE) => self.state = State::Idle,
+                (_, 0..0x20) => return Some(Token::Control(byte)),
+                (_, 0x7f..) | (State::Idle, _) => {}
+                (State::Escape, b'[') if self.collected.is_empty() => self.enter(State::Csi),
+                // `ESC k` is screen's title, which programs send to a terminal of this family.
+                (State::Escape, b']' | b'P' | b'X' | b'^' | b'_' | b'k') if self.collected.is_empty() => {
+                    self.enter(State::String(byte));
+                }
+                (State::Escape, 0x30..) => {
+                    self.state = State::Idle;
+                    return Some(Token::Escape { intermediates: &self.collected, last: byte });
+                }
+                (State::Csi, 0x40..) => {
+                    self.state = State::Idle;
+                    return Csi::parse(&self.collected, byte).filter(|_| !self.too_long).map(Token::Csi);
+                }
+                _ => self.collect(&[byte], MAX_CSI - 1),
+            }
+        }
+        None
+    }
+
+    fn enter(&mut self, state: State) {
+        (self.state, self.too_long) = (state, false);
+        self.collected.clear();
+        self.collected.shrink_to(4096);
+    }
+
+    fn collect(&mut self, bytes: &[u8], limit: usize) {
+        self.too_long |= self.collected.len() + bytes.len() > limit;
+        if !self.too_long {
+            self.collected.extend_from_slice(bytes);
+        }
+    }
+
+    fn text<'a>(&mut self, bytes: &mut &'a [u8]) -> Option<Token<'a>> {
+        // The window keeps a long run of bad bytes from being searched again for each of them.
+        let window = &bytes[..bytes.len().min(512)];
+        let end = window.iter().position(|&byte| byte < b' ' || byte == 0x7f).unwrap_or(window.len());
+        let chunk = window[..end].utf8_chunks().next()?;
+        if !chunk.valid().is_empty() {
+            *bytes = &bytes[chunk.valid().len()..];
+            return Some(Token::Text(chunk.valid()));
+        }
+        self.enter(State::Utf8);
+        self.collected.push(bytes[0]);
+        *bytes = &bytes[1..];
+        if matches!(self.collected[0], 0xc2..=0xf4) {
+            return None;
+        }
+        self.state = State::Idle;
+        Some(Token::Text("\u{fffd}"))
+    }
+
+    fn rest_of_character(&mut self, bytes: &mut &[u8]) -> Option<Token<'_>> {
+        self.collected.push(bytes[0]);
+        match str::from_utf8(&self.collected) {
+            Err(error) if error.error_len().is_some() => {
+                self.state = State::Idle;
+                Some(Token::Text("\u{fffd}"))
+            }
+            character => {
+                *bytes = &bytes[1..];
+                self.state = if character.is_ok() { State::Idle } else { State::Utf8 };
+                character.ok().map(Token::Text)
+            }
+        }
+    }
+
+    fn string(&mut self, kind: u8, bytes: &mut &[u8]) -> Option<Token<'_>> {
+        let ends = |&byte: &u8| matches!(byte, ESC | CANCEL | SUBSTITUTE) || (byte == BELL && kind == b']');
+        let length = bytes.iter().position(ends).unwrap_or(bytes.len());
+        self.collect(&bytes[..length], MAX_STRING);
+        *bytes = &bytes[length..];
+        let &end = bytes.first()?;
+        self.state = State::Idle;
+        // An ESC is left to begin a sequence of its own, which is usually the harmless `ESC \`.
+        if end != ESC {
+            *bytes = &bytes[1..];
+        }
+        match (kind, end) {
+            _ if self.too_long => None,
+            (b']', BELL) => Some(Token::Osc { body: &self.collected, terminator: "\x07" }),
+            (b']', ESC) => Some(Token::Osc { body: &self.collected, terminator: "\x1b\\" }),
+            (b'P', ESC) => Some(Token::Dcs(&self.collected)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! All of a terminal but its history, as data: for checkpoints, and for rebuilding it at another size.
+
+use serde::{Deserialize, Serialize};
+
+use super::emulator::{Emulator, State};
+use super::grid::Row;
+use super::{History, Line, Modes, Terminal};
+use crate::protocol::Size;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub(super) size: Size,
+    pub(super) main: Vec<Row>,
+    /// Empty unless the alternate screen is showing.
+    pub(super) alternate: Vec<Row>,
+    pub(super) cursor: (u16, u16),
+    pub(super) state: State,
+    /// Output that was read but not drawn: half a sequence, or half a frame.
+    #[serde(default)]
+    unfinished: Vec<u8>,
+}
+
+impl Snapshot {
+    /// Takes modes that changed after the snapshot was made.
+    pub fn set_modes(&mut self, modes: Modes) {
+        self.state.modes = modes;
+    }
+}
+
+impl Emulator {
+    pub(super) fn snapshot(&mut self) -> Snapshot {
+        let (mut main, mut alternate) = (self.grid.rows(), Vec::new());
+        if self.state.modes.alternate_screen {
+            self.grid.write(b"\x1b[?47l");
+            alternate = std::mem::replace(&mut main, self.grid.rows());
+            self.grid.write(b"\x1b[?47h");
+        }
+        let (size, cursor, state) = (self.size, self.grid.cursor(), self.state.clone());
+        Snapshot { size, main, alternate, cursor, state, unfinished: Vec::new() }
+    }
+
+    pub(super) fn rebuild(&mut self, snapshot: &Snapshot) {
+        self.start_over(snapshot.size);
+        self.paint_rows(&snapshot.main);
+        if snapshot.state.modes.alternate_screen {
+            self.switch_screen(true);
+            self.paint_rows(&snapshot.alternate);
+        }
+        self.state = snapshot.state.clone();
+        self.state.region = self.state.region.filter(|&(top, bottom)| top < bottom && bottom < self.size.rows);
+        self.apply_region(self.region());
+        self.grid.set_pen(&self.state.pen);
+        self.return_to((snapshot.cursor.0.min(self.size.rows - 1), snapshot.cursor.1));
+    }
+
+    fn paint_rows(&mut self, rows: &[Row]) {
+        let mut continues = false;
+        for (index, row) in (0..self.size.rows).zip(rows) {
+            let line = Line::decode(&row.text);
+            let fitting = &line.cells[..Line::index_at(&line.cells, self.size.cols.into())];
+            // Only text that runs over the edge marks a row as wrapped.
+            let first_width = fitting.first().map_or(0, |cell| u16::from(cell.width));
+            if !(continues && first_width > 0 && self.grid.cursor().1 + first_width > self.size.cols) {
+                self.move_to(index, 0);
+            }
+            self.print_cells(fitting);
+            continues = row.wrapped;
+        }
+    }
+}
+
+impl Terminal {
+    pub fn snapshot(&mut self) -> Snapshot {
+        self.settle();
+        let unfinished = match &self.held {
+            Some(frame) => [b"\x1b[?2026h", &frame[..]].concat(),
+            None => self.scanner.unfinished(),
+        };
+        Snapshot { unfinished, ..self.emulator.snapshot() }
+    }
+
+    pub fn restore(snapshot: &Snapshot, history: History) -> Self {
+        let mut terminal = Self::with_history(snapshot.size, history);
+        terminal.guarded(|terminal| terminal.emulator.rebuild(snapshot));
+        terminal.feed(&snapshot.unfinished);
+        terminal
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        let size = size.for_screen();
+        if size == self.size() {
+            return;
+        }
+        // A frame that is being held was drawn for the old size.
+        self.release_frame();
+        self.settle();
+        self.guarded(|Self { emulator, .. }| {
+            let mut snapshot = emulator.snapshot();
+            super::reflow::reflow(&mut snapshot, emulator.grid.history_mut(), size);
+            emulator.rebuild(&snapshot);
+        });
+    }
+}

@@ -1,0 +1,383 @@
+//! Copy mode: one client scrolls, searches and selects in a pane's lines as they were when it began.
+//!
+//! The pane goes on meanwhile, so a program that clears and redraws cannot move the reader.
+
+mod draw;
+mod keys;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::ops::{Range, RangeInclusive};
+
+use ratatui::layout::{Position, Rect};
+
+use super::field::Field;
+use crate::protocol::{Key, Size};
+use crate::terminal::{Line, Terminal};
+use keys::Op;
+use text::{Place, RowId, Text};
+
+const MAX_REPEAT: u32 = 9999;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CopyOutcome {
+    Stay,
+    Leave,
+    /// And leave.
+    Copy(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Shape {
+    Cells,
+    Words,
+    Lines,
+    Block,
+}
+
+enum Selection {
+    Stream(Range<Place>),
+    Block(RangeInclusive<RowId>, RangeInclusive<usize>),
+}
+
+impl Selection {
+    fn holds(&self, row: RowId, cell: usize, column: usize) -> bool {
+        match self {
+            Self::Stream(places) => places.contains(&Place { line: row.line, cell }),
+            Self::Block(rows, columns) => rows.contains(&row) && columns.contains(&column),
+        }
+    }
+}
+
+struct Typing {
+    field: Field,
+    /// Where to go back to if the search is dropped.
+    origin: (Place, RowId),
+    earlier_query: String,
+}
+
+pub struct CopyMode {
+    text: Text,
+    size: Size,
+    vi: bool,
+    top: RowId,
+    cursor: Place,
+    /// The column that moves up and down try to stay in.
+    column: usize,
+    /// Where the selection began, with its column, and its shape.
+    anchor: Option<(Place, usize, Shape)>,
+    /// In emacs, a selection made with keys stops before the cursor.
+    includes_cursor: bool,
+    repeat: u32,
+    query: String,
+    search_forward: bool,
+    not_found: bool,
+    typing: Option<Typing>,
+    /// The mouse began it, so scrolling back to the bottom ends it.
+    casual: bool,
+}
+
+impl CopyMode {
+    pub fn new(terminal: &mut Terminal, area: Rect, vi: bool, casual: bool) -> Self {
+        let size = Size { cols: area.width, rows: area.height }.for_screen();
+        let mut text = Text::new(terminal.freeze(true), size.cols);
+        let (from_last, column) = terminal.cursor_in_lines();
+        let line = text.last_line().saturating_sub(from_last as u64).max(text.first_line());
+        let cursor = Place { line, cell: Line::index_at(&text.get(line).line.cells, column) };
+        let (last, column) = (text.last_row(), text.locate(cursor).1);
+        let top = text.step(last, 1 - i32::from(size.rows));
+        let (anchor, repeat, query, search_forward, not_found, typing) = Default::default();
+        let mut mode = Self {
+            text,
+            size,
+            vi,
+            top,
+            cursor,
+            column,
+            anchor,
+            includes_cursor: vi,
+            repeat,
+            query,
+            search_forward,
+            not_found,
+            typing,
+            casual,
+        };
+        mode.reveal_cursor();
+        mode
+    }
+
+    fn fit(&mut self, area: Rect) {
+        let size = Size { cols: area.width, rows: area.height }.for_screen();
+        if std::mem::replace(&mut self.size, size) != size {
+            self.text.set_cols(size.cols);
+            self.top = RowId { part: 0, ..self.top }.min(self.bottom_top());
+            self.reveal_cursor();
+        }
+    }
+
+    /// The top row when scrolled all the way down.
+    fn bottom_top(&mut self) -> RowId {
+        let last = self.text.last_row();
+        self.text.step(last, 1 - i32::from(self.size.rows))
+    }
+
+    fn reveal_cursor(&mut self) {
+        let row = self.text.locate(self.cursor).0;
+        self.top = self.top.clamp(self.text.step(row, 1 - i32::from(self.size.rows)), row);
+    }
+
+    fn go_to(&mut self, place: Place) {
+        (self.cursor, self.column) = (place, self.text.locate(place).1);
+        self.reveal_cursor();
+    }
+
+    fn go_to_row(&mut self, row: RowId) {
+        self.cursor = self.text.place_at(row, self.column);
+        self.reveal_cursor();
+    }
+
+    /// Moves the view, and the cursor only as far as keeps it in view.
+    pub fn scroll(&mut self, rows: i32) -> CopyOutcome {
+        let bottom = self.bottom_top();
+        self.top = self.text.step(self.top, rows).min(bottom);
+        let last_shown = self.text.step(self.top, i32::from(self.size.rows) - 1);
+        let row = self.text.locate(self.cursor).0;
+        if !(self.top..=last_shown).contains(&row) {
+            self.go_to_row(row.clamp(self.top, last_shown));
+        }
+        if self.casual && rows > 0 && self.top == bottom && self.anchor.is_none() {
+            CopyOutcome::Leave
+        } else {
+            CopyOutcome::Stay
+        }
+    }
+
+    pub fn page(&mut self, halves: i32) {
+        let rows = halves * i32::from(self.size.rows.saturating_sub(2).max(2)) / 2;
+        let row = self.text.locate(self.cursor).0;
+        let row = self.text.step(row, rows);
+        self.scroll(rows);
+        self.go_to_row(row);
+    }
+
+    pub fn on_key(&mut self, key: Key) -> CopyOutcome {
+        self.not_found = false;
+        if self.typing.is_some() {
+            self.type_search(key);
+            return CopyOutcome::Stay;
+        }
+        if let Some(digit) =
+            key.text().and_then(|c| c.to_digit(10)).filter(|&digit| self.vi && (digit > 0 || self.repeat > 0))
+        {
+            self.repeat = (self.repeat * 10 + digit).min(MAX_REPEAT);
+            return CopyOutcome::Stay;
+        }
+        let times = std::mem::take(&mut self.repeat).max(1);
+        let Some(op) = keys::op_for(key, self.vi) else { return CopyOutcome::Stay };
+        match op {
+            Op::Copy => return self.copy(),
+            Op::CopyToLineEnd => {
+                return CopyOutcome::Copy(self.text.between(self.cursor, Place { cell: usize::MAX, ..self.cursor }));
+            }
+            Op::Leave => return CopyOutcome::Leave,
+            Op::Back if self.anchor.is_none() => return CopyOutcome::Leave,
+            Op::Cell { .. } | Op::Rows(_) | Op::Scroll(_) | Op::NextWord { .. } | Op::WordEdge { .. } => {
+                (0..times).for_each(|_| self.apply(op))
+            }
+            _ => self.apply(op),
+        }
+        CopyOutcome::Stay
+    }
+
+    pub fn on_paste(&mut self, pasted: &str) {
+        if let Some(typing) = &mut self.typing {
+            typing.field.insert(pasted);
+            self.search_as_typed();
+        }
+    }
+
+    fn apply(&mut self, op: Op) {
+        let (cursor, row) = (self.cursor, self.text.locate(self.cursor).0);
+        match op {
+            Op::Rows(by) => {
+                let row = self.text.step(row, by);
+                self.go_to_row(row);
+            }
+            Op::ScreenRow(halves) => {
+                let row = self.text.step(self.top, i32::from((self.size.rows - 1) * halves / 2));
+                self.go_to_row(row);
+            }
+            Op::HalfPages(halves) => self.page(halves),
+            Op::Scroll(rows) => drop(self.scroll(rows)),
+            Op::Select(shape) => self.anchor = Some((cursor, self.column, shape)),
+            Op::SelectWord => self.anchor = Some((cursor, self.column, Shape::Words)),
+            Op::ToggleBlock => {
+                let (place, column, shape) = self.anchor.unwrap_or((cursor, self.column, Shape::Cells));
+                self.anchor = Some((place, column, if shape == Shape::Block { Shape::Cells } else { Shape::Block }));
+            }
+            Op::OtherEnd => {
+                if let Some((place, _, shape)) = self.anchor {
+                    self.anchor = Some((cursor, self.column, shape));
+                    self.go_to(place);
+                }
+            }
+            Op::Deselect | Op::Back => self.anchor = None,
+            Op::Search { forward } => {
+                let earlier_query = std::mem::take(&mut self.query);
+                (self.typing, self.search_forward) =
+                    (Some(Typing { field: Field::default(), origin: (cursor, self.top), earlier_query }), forward);
+            }
+            Op::SearchAgain { reverse } => self.search_from(cursor, self.search_forward != reverse),
+            _ => {
+                let place = self.destination(op);
+                self.go_to(place);
+            }
+        }
+    }
+
+    fn destination(&mut self, op: Op) -> Place {
+        let (cursor, text) = (self.cursor, &mut self.text);
+        match op {
+            Op::Cell { forward } => text.beside(cursor, forward).unwrap_or(cursor),
+            Op::LineStart => Place { cell: 0, ..cursor },
+            Op::Indent => Place {
+                cell: text.get(cursor.line).line.cells.iter().position(|cell| !cell.is_space()).unwrap_or(0),
+                ..cursor
+            },
+            Op::LineEnd => Place { cell: text.end_of(cursor.line).cell.saturating_sub(self.vi.into()), ..cursor },
+            Op::NextWord { big } => {
+                let end = text.edge_of_word(cursor, true, big);
+                text.past_spaces(end, true)
+            }
+            Op::WordEdge { forward, big } => {
+                let inside = text.past_spaces(cursor, forward);
+                let edge = text.edge_of_word(inside, forward, big);
+                Place { cell: edge.cell + usize::from(forward && !self.vi), ..edge }
+            }
+            Op::Paragraph { forward } => {
+                let (first, last) = (text.first_line(), text.last_line());
+                let is_blank = |&line: &u64| text.end_of(line).cell == 0;
+                let blank = if forward {
+                    (cursor.line + 1..=last).find(is_blank).or(Some(last))
+                } else {
+                    (first..cursor.line).rfind(is_blank)
+                };
+                Place { line: blank.unwrap_or(first), cell: 0 }
+            }
+            Op::Top => Place { line: text.first_line(), cell: 0 },
+            Op::Bottom => Place { line: text.last_line(), cell: 0 },
+            _ => cursor,
+        }
+    }
+
+    fn type_search(&mut self, key: Key) {
+        let Some(typing) = &mut self.typing else { return };
+        match key.to_string().as_str() {
+            "Escape" | "C-g" | "C-c" => {
+                (self.cursor, self.top) = typing.origin;
+                (self.query, self.typing) = Default::default();
+            }
+            name @ ("Enter" | "C-s" | "C-r") => {
+                let repeats = self.query.is_empty() || name != "Enter";
+                if self.query.is_empty() {
+                    self.query.clone_from(&typing.earlier_query);
+                    typing.field = Field::holding(&self.query);
+                }
+                if name == "Enter" {
+                    self.typing = None
+                } else {
+                    self.search_forward = name == "C-s"
+                }
+                if repeats {
+                    self.search_from(self.cursor, self.search_forward);
+                }
+            }
+            _ => {
+                if typing.field.edit(key) {
+                    self.search_as_typed();
+                }
+            }
+        }
+    }
+
+    fn search_as_typed(&mut self) {
+        let Some(typing) = &self.typing else { return };
+        (self.query, (self.cursor, self.top)) = (typing.field.text(), typing.origin);
+        self.search_from(self.cursor, self.search_forward);
+    }
+
+    fn search_from(&mut self, place: Place, forward: bool) {
+        if self.query.is_empty() {
+            return;
+        }
+        let from = self.text.beside(place, forward).unwrap_or(place);
+        let found = self.text.find(&self.query, from, forward);
+        self.not_found = found.is_none();
+        self.go_to(found.unwrap_or(place));
+    }
+
+    /// A press of the mouse, `at` a place in the pane. Two clicks select a word, and three a line.
+    pub fn press(&mut self, at: Position, clicks: u8) {
+        self.anchor = None;
+        self.drag(at.x, at.y.into());
+        let shape = [Shape::Cells, Shape::Words, Shape::Lines][usize::from(clicks.clamp(1, 3)) - 1];
+        (self.anchor, self.includes_cursor) = (Some((self.cursor, self.column, shape)), true);
+    }
+
+    /// A row outside the pane scrolls it.
+    pub fn drag(&mut self, col: u16, row: i32) {
+        let row = self.text.step(self.top, row.clamp(-1, self.size.rows.into()));
+        self.column = col.into();
+        self.go_to_row(row);
+    }
+
+    /// The end of a press. One that did not move only places the cursor.
+    pub fn release(&mut self) -> CopyOutcome {
+        if self.anchor.take_if(|(place, _, shape)| *place == self.cursor && *shape == Shape::Cells).is_some() {
+            self.includes_cursor = self.vi;
+            return if self.bottom_top() == self.top && self.casual { CopyOutcome::Leave } else { CopyOutcome::Stay };
+        }
+        self.copy()
+    }
+
+    fn selection(&mut self) -> Option<Selection> {
+        let (anchor, anchor_column, shape) = self.anchor?;
+        let (start, end) = (anchor.min(self.cursor), anchor.max(self.cursor));
+        let after = |place: Place| Place { cell: place.cell + 1, ..place };
+        Some(match shape {
+            Shape::Cells => Selection::Stream(start..if self.includes_cursor { after(end) } else { end }),
+            Shape::Words => Selection::Stream(
+                self.text.edge_of_word(start, false, true)..after(self.text.edge_of_word(end, true, true)),
+            ),
+            Shape::Lines => Selection::Stream(Place { cell: 0, ..start }..Place { cell: usize::MAX, ..end }),
+            Shape::Block => {
+                let columns = anchor_column.min(self.column)..=anchor_column.max(self.column);
+                Selection::Block(self.text.locate(start).0..=self.text.locate(end).0, columns)
+            }
+        })
+    }
+
+    fn copy(&mut self) -> CopyOutcome {
+        let copied = match self.selection() {
+            None => String::new(),
+            Some(Selection::Stream(places)) => self.text.between(places.start, places.end),
+            Some(Selection::Block(rows, columns)) => {
+                let (mut row, mut parts) = (*rows.start(), Vec::new());
+                loop {
+                    let wrapped = self.text.get(row.line);
+                    let cells = &wrapped.line.cells[wrapped.rows[row.part].clone()];
+                    let chosen = Line::index_at(cells, *columns.start())
+                        ..(Line::index_at(cells, *columns.end()) + 1).min(cells.len());
+                    parts.push(Line::text_of(&cells[chosen]).trim_end().to_owned());
+                    if row >= *rows.end() {
+                        break parts.join("\n");
+                    }
+                    row = self.text.step(row, 1);
+                }
+            }
+        };
+        if copied.is_empty() { CopyOutcome::Leave } else { CopyOutcome::Copy(copied) }
+    }
+}

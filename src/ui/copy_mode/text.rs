@@ -1,0 +1,217 @@
+//! The frozen lines of copy mode, wrapped only as they are needed.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+use crate::terminal::{Cell, History, Line, LineReader};
+
+const MAX_CACHED_LINES: usize = 1024;
+
+/// A cell of a logical line. It may be one past the last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub line: u64,
+    pub cell: usize,
+}
+
+/// One of the screen rows of a logical line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RowId {
+    pub line: u64,
+    pub part: usize,
+}
+
+pub struct Wrapped {
+    pub line: Line,
+    pub rows: Vec<Range<usize>>,
+}
+
+pub struct Text {
+    reader: LineReader,
+    cols: u16,
+    cache: HashMap<u64, Rc<Wrapped>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Space,
+    Word,
+    Punctuation,
+}
+
+fn class_of(cell: Option<&Cell>) -> Class {
+    match cell.and_then(|cell| cell.text.chars().next()) {
+        None | Some(' ') => Class::Space,
+        Some(c) if c.is_alphanumeric() || c == '_' => Class::Word,
+        Some(_) => Class::Punctuation,
+    }
+}
+
+impl Text {
+    pub fn new(lines: History, cols: u16) -> Self {
+        Self { reader: LineReader::new(lines), cols, cache: HashMap::new() }
+    }
+
+    pub fn set_cols(&mut self, cols: u16) {
+        self.cols = cols;
+        self.cache.clear();
+    }
+
+    pub fn first_line(&self) -> u64 {
+        self.reader.lines().start
+    }
+
+    pub fn last_line(&self) -> u64 {
+        self.reader.lines().end.saturating_sub(1).max(self.first_line())
+    }
+
+    pub fn get(&mut self, number: u64) -> Rc<Wrapped> {
+        if self.cache.len() > MAX_CACHED_LINES {
+            self.cache.clear();
+        }
+        let wrap = || {
+            let line = self.reader.line(number);
+            Rc::new(Wrapped { rows: line.wrap(self.cols), line })
+        };
+        Rc::clone(self.cache.entry(number).or_insert_with(wrap))
+    }
+
+    pub fn last_row(&mut self) -> RowId {
+        RowId { line: self.last_line(), part: self.get(self.last_line()).rows.len() - 1 }
+    }
+
+    /// The row this many further on, or as far as there are any.
+    pub fn step(&mut self, mut row: RowId, by: i32) -> RowId {
+        for _ in 0..by.unsigned_abs() {
+            row = match by > 0 {
+                true if row.part + 1 < self.get(row.line).rows.len() => RowId { part: row.part + 1, ..row },
+                true if row.line < self.last_line() => RowId { line: row.line + 1, part: 0 },
+                false if row.part > 0 => RowId { part: row.part - 1, ..row },
+                false if row.line > self.first_line() => {
+                    RowId { line: row.line - 1, part: self.get(row.line - 1).rows.len() - 1 }
+                }
+                _ => break,
+            };
+        }
+        row
+    }
+
+    /// The row and column at which a place shows.
+    pub fn locate(&mut self, place: Place) -> (RowId, usize) {
+        let wrapped = self.get(place.line);
+        let part = wrapped.rows.iter().rposition(|row| row.start <= place.cell).unwrap_or(0);
+        let cells = &wrapped.rows[part];
+        (RowId { line: place.line, part }, Line::width_of(&wrapped.line.cells[cells.start..place.cell.min(cells.end)]))
+    }
+
+    pub fn place_at(&mut self, row: RowId, column: usize) -> Place {
+        let wrapped = self.get(row.line);
+        let cells = wrapped.rows.get(row.part).cloned().unwrap_or_default();
+        let is_last = row.part + 1 >= wrapped.rows.len();
+        let index = Line::index_at(&wrapped.line.cells[cells.clone()], column)
+            .min(cells.len().saturating_sub(usize::from(!is_last)));
+        Place { line: row.line, cell: cells.start + index }
+    }
+
+    pub fn end_of(&mut self, line: u64) -> Place {
+        Place { line, cell: self.get(line).line.trimmed_len() }
+    }
+
+    /// The next place in reading order, or the one before. A line's end counts as one.
+    pub fn beside(&mut self, place: Place, forward: bool) -> Option<Place> {
+        match forward {
+            true if place < self.end_of(place.line) => Some(Place { cell: place.cell + 1, ..place }),
+            true => (place.line < self.last_line()).then_some(Place { line: place.line + 1, cell: 0 }),
+            false if place.cell > 0 => Some(Place { cell: place.cell - 1, ..place }),
+            false => (place.line > self.first_line()).then(|| self.end_of(place.line - 1)),
+        }
+    }
+
+    /// With `big`, only spaces end a word.
+    fn class(&mut self, place: Place, big: bool) -> Class {
+        Some(class_of(self.get(place.line).line.cells.get(place.cell)))
+            .filter(|&class| !big || class == Class::Space)
+            .unwrap_or(Class::Word)
+    }
+
+    /// The last place, in one direction, of the run of like cells that holds `place`.
+    pub fn edge_of_word(&mut self, mut place: Place, forward: bool, big: bool) -> Place {
+        let class = self.class(place, big);
+        while let Some(next) =
+            self.beside(place, forward).filter(|&next| next.line == place.line && self.class(next, big) == class)
+        {
+            place = next;
+        }
+        place
+    }
+
+    /// The first place after `place` that is not a space.
+    pub fn past_spaces(&mut self, mut place: Place, forward: bool) -> Place {
+        while let Some(next) = self.beside(place, forward) {
+            place = next;
+            if self.class(place, false) != Class::Space {
+                break;
+            }
+        }
+        place
+    }
+
+    /// The text from `start` up to `end`. Wrapped lines are whole, and spaces at the ends of lines are left out.
+    pub fn between(&mut self, start: Place, end: Place) -> String {
+        let last = end.line.min(self.last_line());
+        let part = |number: u64| {
+            let line = self.reader.line(number);
+            let to = if number == end.line { end.cell } else { usize::MAX }.min(line.trimmed_len());
+            Line::text_of(&line.cells[if number == start.line { start.cell.min(to) } else { 0 }..to])
+        };
+        (start.line..=last).map(part).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The nearest match in one direction, going round at the ends. A match at `from` itself counts.
+    pub fn find(&mut self, query: &str, from: Place, forward: bool) -> Option<Place> {
+        let (first, count) = (self.first_line(), self.last_line() - self.first_line() + 1);
+        let (mut plain, folds) = (String::new(), folds_case(query));
+        let finder = memchr::memmem::Finder::new(query);
+        for distance in 0..=count {
+            let line = first + (from.line - first + if forward { distance } else { count - distance }) % count;
+            plain.clear();
+            Line::strip_styles(self.reader.stored(line), &mut plain);
+            if folds && plain.is_ascii() {
+                plain.make_ascii_lowercase();
+            } else if folds {
+                plain = plain.to_lowercase();
+            }
+            if finder.find(plain.as_bytes()).is_none() {
+                continue;
+            }
+            let starts =
+                matches_in(&self.get(line).line, query).into_iter().map(|cells| Place { line, cell: cells.start });
+            let mut eligible = starts.filter(|&place| distance > 0 || place == from || (place > from) == forward);
+            if let Some(place) = if forward { eligible.next() } else { eligible.next_back() } {
+                return Some(place);
+            }
+        }
+        None
+    }
+}
+
+/// A query with no capital letter matches either case.
+fn folds_case(query: &str) -> bool {
+    !query.chars().any(char::is_uppercase)
+}
+
+pub fn matches_in(line: &Line, query: &str) -> Vec<Range<usize>> {
+    if query.is_empty() {
+        return Vec::new();
+    }
+    let (mut text, mut starts, folds) = (String::new(), Vec::new(), folds_case(query));
+    for cell in &line.cells {
+        starts.push(text.len());
+        if folds { text.extend(cell.text.chars().flat_map(char::to_lowercase)) } else { text.push_str(&cell.text) }
+    }
+    let cells = |(at, _)| {
+        starts.partition_point(|&start| start <= at) - 1..starts.partition_point(|&start| start < at + query.len())
+    };
+    text.match_indices(query).map(cells).collect()
+}

@@ -1,0 +1,49 @@
+//! Boxes that teach the keys, and take none: the welcome, and the hints after the prefix.
+
+use ratatui::layout::Rect;
+
+use super::canvas::{Canvas, row_of, shorten, width};
+use super::look::Tone;
+use crate::config::Config;
+
+const HINT_COLUMNS: u16 = 25;
+const WELCOME: [(&str, &str); 5] = [
+    ("show launcher", "start a Claude Code or Codex agent"),
+    ("show accounts", "add and select accounts"),
+    ("split --right", "split this pane"),
+    ("detach", "detach; everything keeps running"),
+    ("show help", "all keys"),
+];
+
+pub fn draw_welcome(canvas: &mut Canvas<'_>, config: &Config) {
+    let rows = WELCOME.map(|(command, label)| (config.keys_for(command), label));
+    let keys_width = rows.iter().map(|(keys, _)| width(keys)).max().unwrap_or(0);
+    let inside = canvas.dialog("Welcome to orca-tui", keys_width + 36, rows.len() as u16 + 2);
+    for (index, (keys, label)) in (0..).zip(&rows) {
+        canvas.text(row_of(inside, index, 0), keys, Tone::Accent);
+        canvas.text(row_of(inside, index, keys_width + 2), label, Tone::Plain);
+    }
+    canvas.text(row_of(inside, rows.len() as u16 + 1, 0), "This is your shell. Just type.", Tone::Muted);
+}
+
+/// As many bindings as fit in half the screen, in the order of the help.
+pub fn draw_keys(canvas: &mut Canvas<'_>, config: &Config) {
+    let (stage, bindings) = (canvas.stage(), &config.bindings.after_prefix);
+    let columns = (stage.width.saturating_sub(3) / (HINT_COLUMNS - 4)).clamp(1, 6);
+    let rows = (bindings.len() as u16).div_ceil(columns).min(stage.height / 2).clamp(1, 12);
+    let height = (rows + 2).min(stage.height);
+    let inside = canvas.panel(
+        Rect { y: stage.height - height, height, ..stage },
+        &format!("{} and then", config.prefix),
+        Tone::Accent,
+    );
+    let column_width = (inside.width + 1) / columns;
+    for (index, (key, binding)) in (0..rows * columns).zip(bindings) {
+        let key = format!("{key} ");
+        let label = shorten(&binding.description(), column_width.saturating_sub(width(&key) + 1));
+        canvas.write(
+            row_of(inside, index % rows, index / rows * column_width),
+            &[(key, Tone::Accent), (label, Tone::Plain)],
+        );
+    }
+}

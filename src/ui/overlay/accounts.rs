@@ -1,0 +1,89 @@
+//! The account switcher, and the choice of an account to continue on.
+
+use super::list::{Action, Content, Item};
+use super::question::Prompt;
+use crate::accounts::{AccountKey, Sharing};
+use crate::protocol::{Code, Key, PaneId};
+use crate::ui::look::Tone;
+use crate::ui::{Scene, args, words};
+
+fn letter(c: char) -> Key {
+    Key::plain(Code::Char(c))
+}
+
+/// An account's row, with its usage below. `marked` says whether it is the present choice.
+fn describe(scene: &Scene<'_>, key: &AccountKey, marked: bool) -> Item {
+    let accounts = &scene.ledger.accounts;
+    let (saved, login) = (accounts.get(&key.id), accounts.logins.get(key));
+    let gateway = saved.and_then(|account| account.gateway.as_ref());
+    let who = match gateway {
+        Some(gateway) => (format!("gateway {}", gateway.host()), Tone::Plain),
+        None => {
+            (words::login(login), if login.is_some_and(|login| login.signed_in) { Tone::Plain } else { Tone::Muted })
+        }
+    };
+    let (agents, kept) = scene.agents_on(key);
+    let name = format!("{} {} · {}", if marked { '●' } else { '○' }, key.provider, accounts.label(&key.id));
+    let mut cells =
+        vec![(name, if marked { Tone::Accent } else { Tone::Plain }), who, (words::agents(agents, kept), Tone::Muted)];
+    let mut details = Vec::new();
+    if scene.narrow {
+        details.push((format!("{} · {}", cells[1].0, cells[2].0), Tone::Muted));
+        cells.truncate(1);
+    }
+    details.extend(match saved.map(|account| account.sharing) {
+        Some(Sharing::Separate) => Some(("separate: shares no conversations".into(), Tone::Muted)),
+        Some(Sharing::Adopted) => Some(("adopted folder: shares nothing".into(), Tone::Muted)),
+        _ => None,
+    });
+    details.extend(
+        accounts
+            .same_login_as(key)
+            .map(|twin| (format!("! the same login as {}", accounts.label(&twin.id)), Tone::Warning)),
+    );
+    let usage = scene.usage.of(key);
+    if usage.reading.is_some() || (gateway.is_none() && login.is_some_and(|login| login.signed_in && !login.api_key)) {
+        let lines = words::usage(usage, scene.config.balance.line, scene.now, &(scene.zone)());
+        details
+            .extend(lines.into_iter().map(|(text, at_line)| (text, if at_line { Tone::Warning } else { Tone::Muted })));
+    }
+    Item { details, ..Item::new(String::from(key.clone()), cells) }
+}
+
+pub fn switcher(scene: &Scene<'_>) -> Content {
+    let accounts = &scene.ledger.accounts;
+    let item = |key: &AccountKey| {
+        let (provider, name) = (key.provider.name(), accounts.name(&key.id).unwrap_or_default());
+        let command = |verb| args(["account", verb, provider, name]);
+        let add = Prompt::new(&format!("Name of the new {provider} account"), "", args(["account", "add", provider]));
+        describe(scene, key, accounts.selected(key.provider) == key.id)
+            .on(Key::plain(Code::Enter), Action::Run(command("select")))
+            .on(letter('a'), Action::Ask(add))
+            .on(letter('l'), Action::RunHere(command("login")))
+            .on(letter('r'), Action::Ask(Prompt::new("New name", name, command("rename"))))
+            .on(letter('d'), Action::RunHere(command("remove")))
+    };
+    let keys = vec![("Enter", "select"), ("a", "add"), ("l", "sign in"), ("r", "rename"), ("d", "remove")];
+    Content { title: "Accounts".into(), items: accounts.keys().iter().map(item).collect(), keys, ..Content::default() }
+}
+
+pub fn destinations(scene: &Scene<'_>, pane: PaneId) -> Content {
+    let (accounts, agent) = (&scene.ledger.accounts, scene.panes.view(pane).and_then(|view| view.agent));
+    let Some(agent) = agent else { return Content { when_empty: "This pane has no agent.", ..Content::default() } };
+    let keys: Vec<AccountKey> = accounts.keys().into_iter().filter(|key| key.provider == agent.provider).collect();
+    let is_here = |key: &AccountKey| agent.account.as_ref() == Some(key);
+    let item = |key: &AccountKey| {
+        let command = args(["move", "-t", &pane.to_string(), "--account", accounts.name(&key.id).unwrap_or_default()]);
+        describe(scene, key, is_here(key)).runs(command)
+    };
+    let others = || keys.iter().filter(|key| !is_here(key));
+    let signed_in = others().find(|key| accounts.logins.get(key).is_some_and(|login| login.signed_in));
+    let initial = signed_in.or(others().next_back()).cloned().map(String::from).unwrap_or_default();
+    Content {
+        title: "Continue on".into(),
+        items: keys.iter().map(item).collect(),
+        initial,
+        keys: vec![("Enter", "move")],
+        ..Content::default()
+    }
+}

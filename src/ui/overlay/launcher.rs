@@ -1,0 +1,126 @@
+//! The form for a new agent. Its defaults make Enter enough.
+
+use super::Response;
+use crate::mux::PHONE_COLS;
+use crate::protocol::{Key, PaneId, Provider};
+use crate::ui::canvas::{Canvas, flow_height, key_hint, row_of};
+use crate::ui::field::Field;
+use crate::ui::look::Tone;
+use crate::ui::{Args, CursorOwner, Scene, args, words};
+
+const LABELS: [&str; 5] = ["Provider", "Account", "Folder", "Keep", "Open"];
+const PROVIDER: usize = 0;
+const ACCOUNT: usize = 1;
+const FOLDER: usize = 2;
+const KEEP: usize = 3;
+const PLACE: usize = 4;
+const PLACES: [(&str, &[&str]); 3] =
+    [("to the right", &["split", "--right"]), ("below", &["split", "--down"]), ("in a new window", &["new-window"])];
+const VALUE_COLUMN: u16 = 12;
+
+pub struct Launcher {
+    pane: PaneId,
+    row: usize,
+    /// Which choice each row has.
+    chosen: [usize; 5],
+    /// For each provider: what is shown, and the name to ask for. The first lets the resolver decide.
+    accounts: [Vec<(String, Option<String>)>; 2],
+    folder: Field,
+}
+
+impl Launcher {
+    pub fn new(scene: &Scene<'_>, pane: PaneId) -> Self {
+        let accounts = &scene.ledger.accounts;
+        let choices = |provider| {
+            let named = accounts.keys().into_iter().filter(|key| key.provider == provider);
+            let named = named.map(|key| (accounts.label(&key.id).into(), accounts.name(&key.id).map(String::from)));
+            let automatic = format!("automatic (selected: {})", accounts.label(&accounts.selected(provider)));
+            [(automatic, None)].into_iter().chain(named).collect()
+        };
+        let view = scene.panes.view(pane);
+        let provider = view.as_ref().and_then(|view| view.agent.as_ref()).map(|agent| agent.provider);
+        let width = scene.mux.window_of(pane).map_or(0, |(_, window)| window.area_of(pane).width);
+        let mut chosen = [0; 5];
+        chosen[PROVIDER] = Provider::ALL.iter().position(|&known| Some(known) == provider).unwrap_or(0);
+        chosen[PLACE] = if width >= 2 * PHONE_COLS && !scene.narrow { 0 } else { 2 };
+        let folder = Field::holding(&view.map(|view| words::folder(view.cwd, scene.home)).unwrap_or_default());
+        Self { pane, row: 0, chosen, accounts: Provider::ALL.map(choices), folder }
+    }
+
+    fn choices(&self, row: usize) -> Vec<&str> {
+        match row {
+            PROVIDER => Provider::ALL.map(Provider::name).into(),
+            ACCOUNT => self.accounts[self.chosen[PROVIDER]].iter().map(|(label, _)| label.as_str()).collect(),
+            KEEP if self.chosen[ACCOUNT] > 0 => vec!["yes: a chosen account is kept"],
+            KEEP => vec!["no: follow the selection", "yes: stay on its account"],
+            PLACE => PLACES.map(|(label, _)| label).into(),
+            _ => vec![""],
+        }
+    }
+
+    fn change(&mut self, forward: bool) {
+        let count = self.choices(self.row).len();
+        self.chosen[self.row] = (self.chosen[self.row] + if forward { 1 } else { count - 1 }) % count;
+        if self.row == PROVIDER {
+            self.chosen[ACCOUNT] = 0;
+        }
+    }
+
+    pub fn on_key(&mut self, key: Key) -> Response {
+        match key.to_string().as_str() {
+            "Enter" => return Response::Run(self.command()),
+            "Down" | "Tab" | "C-n" => self.row = (self.row + 1) % LABELS.len(),
+            "Up" | "S-Tab" | "C-p" => self.row = (self.row + LABELS.len() - 1) % LABELS.len(),
+            _ if self.row == FOLDER => drop(self.folder.edit(key)),
+            "Left" | "h" => self.change(false),
+            "Right" | "l" | "Space" => self.change(true),
+            _ => {}
+        }
+        Response::Stay
+    }
+
+    pub fn on_paste(&mut self, text: &str) {
+        if self.row == FOLDER {
+            self.folder.insert(text);
+        }
+    }
+
+    fn command(&self) -> Args {
+        let mut command: Args = PLACES[self.chosen[PLACE]].1.iter().map(|&word| word.into()).collect();
+        command.extend(args(["-t", &self.pane.to_string(), "--agent", Provider::ALL[self.chosen[PROVIDER]].name()]));
+        command.extend(
+            Some(self.folder.text()).filter(|folder| !folder.is_empty()).map(|folder| format!("--cwd={folder}")),
+        );
+        command.extend(
+            self.accounts[self.chosen[PROVIDER]][self.chosen[ACCOUNT]].1.iter().map(|name| format!("--account={name}")),
+        );
+        command.extend((self.chosen[KEEP] == 1).then(|| "--keep".into()));
+        command
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas<'_>) {
+        let keys =
+            [key_hint("Enter", "start"), key_hint("↑↓", "field"), key_hint("←→", "change"), key_hint("Esc", "cancel")];
+        let columns = canvas.dialog_width(58);
+        let inside = canvas.dialog("New agent", columns, LABELS.len() as u16 + 1 + flow_height(&keys, columns));
+        canvas.write_flow(inside, LABELS.len() as u16 + 1, &keys);
+        for (row, label) in LABELS.into_iter().enumerate() {
+            let (line, active) = (row_of(inside, row as u16, 0), row == self.row);
+            canvas.text(
+                line,
+                &format!("{} {label}", if active { '›' } else { ' ' }),
+                if active { Tone::Accent } else { Tone::Muted },
+            );
+            let (value, choices) = (row_of(line, 0, VALUE_COLUMN), self.choices(row));
+            if row == FOLDER {
+                let cursor = self.folder.draw(canvas, value);
+                canvas.drawn.cursor = if active { CursorOwner::At(cursor) } else { CursorOwner::Nobody };
+                continue;
+            }
+            let shown = canvas.text(value, choices[self.chosen[row] % choices.len()], Tone::Plain);
+            if active {
+                canvas.buffer.set_style(shown, canvas.look.selection());
+            }
+        }
+    }
+}

@@ -1,0 +1,318 @@
+//! A list to choose from, which may be searched. Pickers, menus, help and the account switcher are all one.
+
+use std::cmp::Reverse;
+
+use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Config, Matcher, Utf32Str};
+use ratatui::layout::{Position, Rect};
+
+use super::question::Prompt;
+use super::{Response, Step, lists};
+use crate::input::MouseAction;
+use crate::protocol::command::View;
+use crate::protocol::{Code, Key, PaneId};
+use crate::ui::canvas::{Canvas, Piece, flow_height, key_hint, row_of, shorten, width, wrap};
+use crate::ui::field::Field;
+use crate::ui::look::Tone;
+use crate::ui::{Args, CursorOwner, Scene};
+
+const MAX_COLUMNS: u16 = 130;
+const MAX_ROWS: usize = 30;
+const GAP: u16 = 2;
+/// Column widths are taken from this many items, so that a long list costs no more to draw.
+const MEASURED_ITEMS: usize = 200;
+const MAX_OUTPUT_LINES: usize = 10_000;
+
+#[derive(Clone)]
+pub enum Action {
+    Run(Args),
+    RunHere(Args),
+    Ask(Prompt),
+}
+
+#[derive(Clone, Default)]
+pub struct Item {
+    /// What stays the same when the list is rebuilt.
+    pub id: String,
+    pub cells: Vec<Piece>,
+    /// More rows below it.
+    pub details: Vec<Piece>,
+    /// Enter's comes first.
+    pub actions: Vec<(Key, Action)>,
+    /// Chooses it from anywhere in the list.
+    pub shortcut: Option<Key>,
+}
+
+impl Item {
+    pub fn new(id: impl ToString, cells: Vec<Piece>) -> Self {
+        Self { id: id.to_string(), cells, ..Self::default() }
+    }
+
+    pub fn on(mut self, key: Key, action: Action) -> Self {
+        self.actions.push((key, action));
+        self
+    }
+
+    pub fn runs(self, command: Args) -> Self {
+        self.on(Key::plain(Code::Enter), Action::Run(command))
+    }
+
+    fn height(&self) -> usize {
+        1 + self.details.len()
+    }
+}
+
+#[derive(Default)]
+pub struct Content {
+    pub title: String,
+    pub items: Vec<Item>,
+    pub searchable: bool,
+    /// Its items are prose, which is wrapped instead of cut.
+    pub wraps: bool,
+    pub when_empty: &'static str,
+    pub keys: Vec<(&'static str, &'static str)>,
+    /// The id of the item to begin on.
+    pub initial: String,
+}
+
+pub struct List {
+    source: Option<(View, PaneId)>,
+    content: Content,
+    query: Field,
+    /// The items that match, best first.
+    shown: Vec<usize>,
+    selected: usize,
+    first: usize,
+    rows: Vec<(Rect, usize)>,
+}
+
+/// The indexes of the texts that match, best first. Equally good ones keep their order.
+pub fn fuzzy(query: &str, texts: impl Iterator<Item = String>) -> Vec<usize> {
+    let (pattern, mut matcher) =
+        (Pattern::parse(query, CaseMatching::Smart, Normalization::Smart), Matcher::new(Config::DEFAULT));
+    let mut chars = Vec::new();
+    let score = |(index, text): (usize, String)| {
+        Some((Reverse(pattern.score(Utf32Str::new(&text, &mut chars), &mut matcher)?), index))
+    };
+    let mut scored: Vec<_> = texts.enumerate().filter_map(score).collect();
+    scored.sort_unstable();
+    scored.into_iter().map(|(_, index)| index).collect()
+}
+
+impl List {
+    fn new(source: Option<(View, PaneId)>, content: Content) -> Self {
+        let selected = content.items.iter().position(|item| item.id == content.initial).unwrap_or(0);
+        Self {
+            source,
+            shown: (0..content.items.len()).collect(),
+            content,
+            query: Field::default(),
+            selected,
+            first: 0,
+            rows: Vec::new(),
+        }
+    }
+
+    pub fn live(view: View, pane: PaneId, scene: &Scene<'_>) -> Self {
+        Self::new(Some((view, pane)), lists::content(view, pane, scene))
+    }
+
+    pub fn of_text(title: &str, text: &str) -> Self {
+        let items =
+            text.lines().take(MAX_OUTPUT_LINES).map(|line| Item::new("", vec![(line.into(), Tone::Plain)])).collect();
+        Self::new(None, Content { title: title.into(), items, wraps: true, ..Content::default() })
+    }
+
+    pub fn view(&self) -> Option<View> {
+        self.source.map(|(view, _)| view)
+    }
+
+    pub fn refresh(&mut self, scene: &Scene<'_>) {
+        let Some((view, pane)) = self.source else { return };
+        if view == View::History && self.content.items.len() == scene.history.len() {
+            return;
+        }
+        let chosen = self.chosen().map(|item| item.id.clone());
+        self.content = lists::content(view, pane, scene);
+        self.filter();
+        let same = self.shown.iter().position(|&index| Some(&self.content.items[index].id) == chosen.as_ref());
+        self.selected = same.unwrap_or(self.selected).min(self.shown.len().saturating_sub(1));
+    }
+
+    fn filter(&mut self) {
+        let (query, items) = (self.query.text(), &self.content.items);
+        let text = |item: &Item| item.cells.iter().flat_map(|(text, _)| [text, " "]).collect();
+        self.shown = if query.is_empty() { (0..items.len()).collect() } else { fuzzy(&query, items.iter().map(text)) };
+    }
+
+    fn chosen(&self) -> Option<&Item> {
+        self.content.items.get(*self.shown.get(self.selected)?)
+    }
+
+    fn step(&mut self, by: isize) -> Step {
+        self.selected = self.selected.saturating_add_signed(by).min(self.shown.len().saturating_sub(1));
+        Response::Stay.into()
+    }
+
+    fn act(item: Option<&Item>, key: Key) -> Option<Step> {
+        Some(match item?.actions.iter().find(|(bound, _)| *bound == key)?.1.clone() {
+            Action::Run(command) => Response::Run(command).into(),
+            Action::RunHere(command) => Response::RunHere(command).into(),
+            Action::Ask(prompt) => Step::Ask(prompt),
+        })
+    }
+
+    pub fn on_key(&mut self, key: Key) -> Step {
+        let by_shortcut = self.content.items.iter().find(|item| item.shortcut == Some(key));
+        if let Some(step) = Self::act(by_shortcut, Key::plain(Code::Enter)).or_else(|| Self::act(self.chosen(), key)) {
+            return step;
+        }
+        let page = self.rows.len().max(1) as isize;
+        match (key.to_string().as_str(), self.content.searchable) {
+            ("Up" | "C-p" | "S-Tab", _) | ("k", false) => self.step(-1),
+            ("Down" | "C-n" | "Tab", _) | ("j", false) => self.step(1),
+            ("PageUp", _) => self.step(-page),
+            ("PageDown", _) => self.step(page),
+            ("Home" | "g", false) => self.step(isize::MIN),
+            ("End" | "G", false) => self.step(isize::MAX),
+            ("Enter", _) | ("q", false) => Response::Close.into(),
+            (_, searchable) => {
+                if searchable && self.query.edit(key) {
+                    self.on_paste("");
+                }
+                Response::Stay.into()
+            }
+        }
+    }
+
+    pub fn on_paste(&mut self, text: &str) {
+        if self.content.searchable {
+            self.query.insert(text);
+            self.filter();
+            self.selected = 0;
+        }
+    }
+
+    pub fn on_press(&mut self, button: u8, at: Position) -> Step {
+        match (button, self.rows.iter().find(|(area, _)| area.contains(at))) {
+            (MouseAction::WHEEL_UP, _) => self.step(-1),
+            (MouseAction::WHEEL_DOWN, _) => self.step(1),
+            (MouseAction::LEFT, Some(&(_, index))) => {
+                self.selected = index;
+                Self::act(self.chosen(), Key::plain(Code::Enter)).unwrap_or(Response::Stay.into())
+            }
+            _ => Response::Stay.into(),
+        }
+    }
+
+    /// The widest column gives way until all fit.
+    fn column_widths(&self, room: u16) -> Vec<u16> {
+        let mut widths = Vec::new();
+        for item in self.content.items.iter().take(MEASURED_ITEMS) {
+            widths.resize(widths.len().max(item.cells.len()), 0);
+            widths
+                .iter_mut()
+                .zip(&item.cells)
+                .for_each(|(widest, (text, _))| *widest = width(text).min(MAX_COLUMNS).max(*widest));
+        }
+        while span(&widths) > room
+            && let Some(widest) = widths.iter_mut().max().filter(|widest| **widest > 0)
+        {
+            *widest -= 1;
+        }
+        widths
+    }
+
+    /// The rows of an item: each a list of pieces with their columns.
+    fn rows_of(&self, item: &Item, widths: &[u16], columns: u16) -> Vec<Vec<(u16, Piece)>> {
+        let (mut first, mut more, mut col) = (Vec::new(), Vec::new(), 0);
+        for (index, ((text, tone), &width)) in
+            item.cells.iter().zip(widths).enumerate().filter(|(_, (_, width))| **width > 0)
+        {
+            let is_last = index + 1 == item.cells.len();
+            let room = if is_last { columns.saturating_sub(col) } else { width };
+            let mut rows =
+                if is_last && self.content.wraps { wrap(text, room) } else { vec![shorten(text, room)] }.into_iter();
+            first.extend(rows.next().map(|row| (col, (row, *tone))));
+            more.extend(rows.map(|row| vec![(col, (row, *tone))]));
+            col += width + GAP;
+        }
+        let details = item.details.iter().flat_map(|(text, tone)| {
+            wrap(text, columns.saturating_sub(GAP + 1)).into_iter().map(|row| vec![(GAP + 1, (row, *tone))])
+        });
+        [first].into_iter().chain(more).chain(details).collect()
+    }
+
+    pub fn draw(&mut self, canvas: &mut Canvas<'_>) {
+        let content = &self.content;
+        let keys: Vec<_> =
+            content.keys.iter().chain(&[("Esc", "close")]).map(|(key, label)| key_hint(key, label)).collect();
+        let room = canvas.dialog_width(MAX_COLUMNS);
+        let widths = self.column_widths(room);
+        let details = content
+            .items
+            .iter()
+            .take(MEASURED_ITEMS)
+            .flat_map(|item| &item.details)
+            .map(|(text, _)| width(text).saturating_add(GAP + 1));
+        let least = if content.searchable || content.keys.len() > 2 { 64 } else { 28 };
+        let columns = details.chain([span(&widths), least, width(content.when_empty)]).max().unwrap_or(0).min(room);
+        let (head, foot) = (2 * u16::from(content.searchable), flow_height(&keys, columns) + 1);
+        let height = |item: &Item| {
+            if content.wraps || item.height() > 1 { self.rows_of(item, &widths, columns).len() } else { 1 }
+        };
+        let wanted = content.items.iter().take(MAX_ROWS).map(height).sum::<usize>().clamp(1, MAX_ROWS) as u16;
+
+        let inside = canvas.dialog(&content.title, columns, head + wanted + foot);
+        let body = Rect { y: inside.y + head, height: inside.height.saturating_sub(head + foot), ..inside };
+        canvas.write_flow(inside, inside.height.saturating_sub(foot - 1), &keys);
+        if content.searchable {
+            let count = format!("{}/{}", self.shown.len(), content.items.len());
+            canvas.text(row_of(inside, 0, inside.width.saturating_sub(width(&count))), &count, Tone::Muted);
+            canvas.text(row_of(inside, 0, 0), "›", Tone::Accent);
+            let field = Rect { width: inside.width.saturating_sub(width(&count) + 3), ..row_of(inside, 0, 2) };
+            canvas.drawn.cursor = CursorOwner::At(self.query.draw(canvas, field));
+        }
+        if self.shown.is_empty() {
+            canvas.text(
+                row_of(body, 0, 0),
+                if content.items.is_empty() { content.when_empty } else { "Nothing matches." },
+                Tone::Muted,
+            );
+        }
+
+        let mut used = 0;
+        let fits = |&index: &usize| {
+            used += self.shown.get(index).map_or(0, |&item| height(&content.items[item]));
+            used <= body.height.into()
+        };
+        let earliest = (0..=self.selected).rev().take_while(fits).last().unwrap_or(self.selected);
+        let first = self.first.clamp(earliest, self.selected);
+        let (mut row, mut areas) = (0, Vec::new());
+        for (index, item) in self.shown.iter().map(|&item| &content.items[item]).enumerate().skip(first) {
+            if row >= body.height {
+                canvas.text(row_of(inside, head + body.height, inside.width.saturating_sub(6)), "more ↓", Tone::Muted);
+                break;
+            }
+            let top = row_of(body, row, 0);
+            for pieces in self.rows_of(item, &widths, columns) {
+                for (col, piece) in pieces {
+                    canvas.write(row_of(body, row, col), &[piece]);
+                }
+                row = row.saturating_add(1);
+            }
+            if index == self.selected {
+                canvas.buffer.set_style(
+                    Rect { x: top.x.saturating_sub(1), width: top.width + 2, ..top },
+                    canvas.look.selection(),
+                );
+            }
+            areas.push((Rect { height: (body.y + row.min(body.height)) - top.y, ..top }, index));
+        }
+        (self.first, self.rows) = (first, areas);
+    }
+}
+
+fn span(widths: &[u16]) -> u16 {
+    widths.iter().filter(|&&width| width > 0).map(|width| width + GAP).sum::<u16>().saturating_sub(GAP)
+}

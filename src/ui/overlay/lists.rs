@@ -1,0 +1,216 @@
+//! What each list holds.
+
+use super::accounts;
+use super::list::{Action, Content, Item, fuzzy};
+use crate::accounts::KeepStatus;
+use crate::agents::history::Past;
+use crate::protocol::command::View;
+use crate::protocol::{Code, Key, PaneId};
+use crate::ui::canvas::Piece;
+use crate::ui::look::Tone;
+use crate::ui::status_line::{account_of, keep_of, state_of};
+use crate::ui::{PaneView, ProcessState, Scene, args, words};
+
+pub fn content(view: View, pane: PaneId, scene: &Scene<'_>) -> Content {
+    match view {
+        View::Sessions | View::Windows => tree(scene, pane, view == View::Windows),
+        View::Menu => menu(scene, pane),
+        View::Accounts => accounts::switcher(scene),
+        View::Move => accounts::destinations(scene, pane),
+        View::Agents => agents(scene),
+        View::History => history(scene),
+        View::Messages => messages(scene),
+        View::Help | View::Palette | View::Launcher | View::Numbers => help(scene),
+    }
+}
+
+fn plain(text: impl ToString) -> Piece {
+    (text.to_string(), Tone::Plain)
+}
+
+fn muted(text: impl ToString) -> Piece {
+    (text.to_string(), Tone::Muted)
+}
+
+fn state(view: &PaneView<'_>) -> Piece {
+    let (sign, word, tone) = state_of(view);
+    (format!("{sign} {word}"), tone)
+}
+
+fn going_to(id: impl ToString, cells: Vec<Piece>) -> Item {
+    let item = Item::new(id, cells);
+    let (go, close) = (args(["focus", "-t", &item.id]), args(["kill", "--ask", "-t", &item.id]));
+    item.runs(go).on(Key::ctrl('x'), Action::RunHere(close))
+}
+
+fn help(scene: &Scene<'_>) -> Content {
+    let config = scene.config;
+    let after_prefix =
+        config.bindings.after_prefix.iter().map(|(key, binding)| (format!("{} {key}", config.prefix), binding));
+    let bindings = after_prefix.chain(config.bindings.root.iter().map(|(key, binding)| (key.to_string(), binding)));
+    let mut items: Vec<Item> = bindings
+        .map(|(keys, binding)| {
+            let command = Some(binding.0.join(" ")).filter(|command| *command != binding.description());
+            Item::new(
+                &keys,
+                vec![(keys.clone(), Tone::Accent), plain(binding.description()), muted(command.unwrap_or_default())],
+            )
+            .runs(binding.0.clone())
+        })
+        .collect();
+    items.push(Item::new(
+        "prefix",
+        vec![(format!("{0} {0}", config.prefix), Tone::Accent), plain("send the prefix to the pane")],
+    ));
+    Content { title: "Keys".into(), items, searchable: true, keys: vec![("Enter", "run")], ..Content::default() }
+}
+
+fn tree(scene: &Scene<'_>, here: PaneId, whole: bool) -> Content {
+    let mut items = Vec::new();
+    for session in &scene.mux.sessions {
+        let about = muted(words::count(session.windows.len(), "window"));
+        items.push(going_to(
+            session.id,
+            vec![(session.name.to_string(), Tone::Accent), about, muted(words::folder(&session.cwd, scene.home))],
+        ));
+        for window in session.windows.iter().filter(|_| whole) {
+            let name = format!("{}:{} {}", session.name, window.index, scene.panes.window_label(window));
+            let panes = window.layout.panes();
+            if window.is_split() {
+                items.push(going_to(
+                    window.id,
+                    vec![plain(format!("  {name}")), muted(words::count(panes.len(), "pane"))],
+                ));
+            }
+            for view in panes.into_iter().filter_map(|pane| scene.panes.view(pane)) {
+                let name =
+                    if window.is_split() { format!("    {} {}", view.id, view.label) } else { format!("  {name}") };
+                let (state, tone) = state(&view);
+                let about =
+                    view.agent.as_ref().map_or(muted(""), |agent| (format!("{state} · {}", account_of(agent)), tone));
+                items.push(going_to(view.id, vec![plain(name), about, muted(words::folder(view.cwd, scene.home))]));
+            }
+        }
+    }
+    let own_session = scene.mux.window_of(here).map(|(session, _)| session.id.to_string()).unwrap_or_default();
+    let (title, initial) = if whole { ("Windows and panes", here.to_string()) } else { ("Sessions", own_session) };
+    Content {
+        title: title.into(),
+        items,
+        searchable: true,
+        initial,
+        keys: vec![("Enter", "go"), ("C-x", "close it")],
+        ..Content::default()
+    }
+}
+
+fn agents(scene: &Scene<'_>) -> Content {
+    let mut views: Vec<_> = scene.agents().collect();
+    views.sort_by_key(|view| view.attention().unwrap_or(u8::MAX));
+    let item = |view: PaneView<'_>| {
+        let (agent, (session, window)) = (view.agent.as_ref()?, scene.mux.window_of(view.id)?);
+        let name = plain(format!("{}:{} {}", session.name, window.index, view.label));
+        let account = plain(format!("{} · {}", agent.provider, account_of(agent)));
+        Some(going_to(
+            view.id,
+            vec![state(&view), name, account, keep_of(agent, true), muted(words::folder(view.cwd, scene.home))],
+        ))
+    };
+    let (items, keys) = (views.into_iter().filter_map(item).collect(), vec![("Enter", "go"), ("C-x", "close it")]);
+    Content {
+        title: "Agents".into(),
+        items,
+        searchable: true,
+        when_empty: "No agent is open.",
+        keys,
+        ..Content::default()
+    }
+}
+
+fn history(scene: &Scene<'_>) -> Content {
+    let item = |past: &Past| {
+        let (provider, id) = (past.conversation.provider, &past.conversation.id);
+        let kept = scene.ledger.index().ok().and_then(|index| index.get(provider, id));
+        let kept =
+            kept.map(|kept| format!("kept on {}", scene.ledger.accounts.label(&kept.keep.account))).unwrap_or_default();
+        let cells = vec![
+            plain(&past.title),
+            muted(provider),
+            muted(words::folder(&past.cwd, scene.home)),
+            muted(words::age(past.updated_at, scene.now)),
+            (kept, Tone::Accent),
+        ];
+        let resume = args(["new-window", "--agent", provider.name(), "--resume", id]);
+        let fork = resume.iter().cloned().chain(["--fork".into()]).collect();
+        Item::new(&past.conversation, cells).runs(resume).on(Key::ctrl('f'), Action::Run(fork))
+    };
+    let (items, keys) = (scene.history.iter().map(item).collect(), vec![("Enter", "resume"), ("C-f", "fork")]);
+    Content {
+        title: "History".into(),
+        items,
+        searchable: true,
+        when_empty: "No conversation has been found.",
+        keys,
+        ..Content::default()
+    }
+}
+
+/// The conversations that match a query, best first.
+pub fn search_history(all: Vec<Past>, query: &str) -> Vec<Past> {
+    let texts = all.iter().map(|past| format!("{} {} {}", past.title, past.conversation.provider, past.cwd.display()));
+    fuzzy(query, texts).into_iter().map(|index| all[index].clone()).collect()
+}
+
+fn messages(scene: &Scene<'_>) -> Content {
+    let item = |(time, text): &(jiff::Timestamp, String)| {
+        Item::new(time, vec![muted(words::clock(*time, scene.now, &(scene.zone)())), plain(text)])
+    };
+    let items = scene.messages.iter().rev().map(item).collect();
+    Content {
+        title: "Messages".into(),
+        items,
+        wraps: true,
+        when_empty: "There has been no message.",
+        ..Content::default()
+    }
+}
+
+fn menu(scene: &Scene<'_>, pane: PaneId) -> Content {
+    let Some(view) = scene.panes.view(pane) else { return Content::default() };
+    let mut entries: Vec<(char, &str, &[&str])> = Vec::new();
+    if let Some(agent) = &view.agent {
+        entries.push(match agent.keep {
+            KeepStatus::Follows => ('k', "Keep on this account", &["keep"]),
+            _ => ('K', "Release the keep", &["release"]),
+        });
+        entries.push(('m', "Continue on another account", &["show", "move"]));
+        entries.push(if view.process == ProcessState::Sleeping {
+            ('s', "Wake", &["wake"])
+        } else {
+            ('s', "Sleep", &["sleep"])
+        });
+    }
+    entries.extend([
+        ('r', "Restart", &["restart"][..]),
+        ('%', "Split right", &["split", "--right"]),
+        ('"', "Split down", &["split", "--down"]),
+        ('z', "Zoom", &["zoom"]),
+        ('[', "Scroll and copy", &["copy-mode"]),
+        (']', "Paste", &["paste"]),
+        ('!', "Move to a new window", &["break"]),
+        ('n', "Rename", &["rename"]),
+        ('x', "Close", &["kill", "--ask"]),
+    ]);
+    let item = |(key, label, command): (char, &str, &[&str])| {
+        let command = command.iter().map(|&word| word.into()).chain(["-t".into(), pane.to_string()]).collect();
+        Item {
+            shortcut: Some(Key::plain(Code::Char(key))),
+            ..Item::new(key, vec![(key.into(), Tone::Accent), plain(label)]).runs(command)
+        }
+    };
+    Content {
+        title: format!("{pane} {}", view.label),
+        items: entries.into_iter().map(item).collect(),
+        ..Content::default()
+    }
+}

@@ -1,0 +1,208 @@
+//! Overlays take a client's keys, and turn them into commands.
+
+mod accounts;
+mod launcher;
+mod list;
+mod lists;
+mod palette;
+mod question;
+
+use ratatui::layout::{Position, Rect};
+
+use super::canvas::Canvas;
+use super::look::Tone;
+use super::{Args, Scene, args};
+use crate::input::{MouseAction, MouseEvent};
+use crate::protocol::command::View;
+use crate::protocol::{Key, PaneId};
+use launcher::Launcher;
+use list::List;
+pub use lists::search_history;
+use palette::Palette;
+use question::{Confirm, Prompt};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Response {
+    Stay,
+    Close,
+    /// Close, and run this.
+    Run(Args),
+    /// Close, and run this line from the palette.
+    Typed(String, Args),
+    /// Run this, and stay open.
+    RunHere(Args),
+    /// Close, and run this with its question answered, if the user is still in this pane.
+    Confirmed(Args, Option<PaneId>),
+}
+
+pub struct Overlay {
+    /// The last is on top, and has the keys.
+    layers: Vec<Layer>,
+    /// Where the top one was drawn.
+    area: Rect,
+}
+
+enum Layer {
+    List(Box<List>),
+    Prompt(Prompt),
+    Confirm(Confirm),
+    Palette(Palette),
+    Launcher(Launcher),
+    Numbers(Vec<PaneId>),
+}
+
+fn cancels(key: Key) -> bool {
+    matches!(key.to_string().as_str(), "Escape" | "C-c" | "C-g")
+}
+
+impl Overlay {
+    fn of(layer: Layer) -> Self {
+        Self { layers: vec![layer], area: Rect::ZERO }
+    }
+
+    /// `pane` is the one that the user is in, and `typed` what they have run from the palette before.
+    pub fn open(view: View, scene: &Scene<'_>, pane: PaneId, typed: &[String]) -> Self {
+        Self::of(match view {
+            View::Palette => Layer::Palette(Palette::new(scene, typed)),
+            View::Launcher => Layer::Launcher(Launcher::new(scene, pane)),
+            View::Numbers => {
+                Layer::Numbers(scene.mux.window_of(pane).map(|(_, window)| window.layout.panes()).unwrap_or_default())
+            }
+            _ => Layer::List(Box::new(List::live(view, pane, scene))),
+        })
+    }
+
+    /// What a command printed.
+    pub fn output(title: &str, text: &str) -> Self {
+        Self::of(Layer::List(Box::new(List::of_text(title, text))))
+    }
+
+    /// The text that the user gives is added to `command`.
+    pub fn prompt(title: &str, initial: &str, command: Args) -> Self {
+        Self::of(Layer::Prompt(Prompt::new(title, initial, command)))
+    }
+
+    pub fn confirm(question: String, command: Args, pane: Option<PaneId>) -> Self {
+        Self::of(Layer::Confirm(Confirm { question, command, pane }))
+    }
+
+    /// Puts this over what is open, which comes back when it closes.
+    pub fn over(mut self, below: Option<Self>) -> Self {
+        self.layers.splice(0..0, below.into_iter().flat_map(|below| below.layers));
+        self
+    }
+
+    pub fn shows(&self, view: View) -> bool {
+        self.layers.iter().any(|layer| matches!(layer, Layer::List(list) if list.view() == Some(view)))
+    }
+
+    pub fn refresh(&mut self, scene: &Scene<'_>) {
+        for layer in &mut self.layers {
+            if let Layer::List(list) = layer {
+                list.refresh(scene);
+            }
+        }
+    }
+
+    pub fn on_key(&mut self, key: Key) -> Response {
+        let step = match self.layers.last_mut() {
+            _ if cancels(key) => Response::Close.into(),
+            Some(Layer::List(list)) => list.on_key(key),
+            Some(Layer::Prompt(prompt)) => prompt.on_key(key).into(),
+            Some(Layer::Confirm(confirm)) => confirm.on_key(key).into(),
+            Some(Layer::Palette(palette)) => palette.on_key(key).into(),
+            Some(Layer::Launcher(launcher)) => launcher.on_key(key).into(),
+            Some(Layer::Numbers(panes)) => {
+                let chosen = key.text().and_then(|c| c.to_digit(36)).and_then(|number| panes.get(number as usize));
+                chosen.map_or(Response::Close, |pane| Response::Run(args(["focus", "-t", &pane.to_string()]))).into()
+            }
+            None => Response::Close.into(),
+        };
+        self.take_step(step)
+    }
+
+    pub fn on_paste(&mut self, text: &str) {
+        match self.layers.last_mut() {
+            Some(Layer::List(list)) => list.on_paste(text),
+            Some(Layer::Prompt(prompt)) => prompt.field.insert(text),
+            Some(Layer::Palette(palette)) => palette.on_paste(text),
+            Some(Layer::Launcher(launcher)) => launcher.on_paste(text),
+            _ => {}
+        }
+    }
+
+    pub fn on_mouse(&mut self, event: MouseEvent) -> Response {
+        let at = Position::new(event.col, event.row);
+        let step = match (event.action, self.layers.last_mut()) {
+            (MouseAction::Press(MouseAction::LEFT | MouseAction::RIGHT), _) if !self.area.contains(at) => {
+                Response::Close.into()
+            }
+            (MouseAction::Press(button), Some(Layer::List(list))) => list.on_press(button, at),
+            _ => Response::Stay.into(),
+        };
+        self.take_step(step)
+    }
+
+    /// A layer that closes gives way to the one below it, if there is one.
+    fn take_step(&mut self, step: Step) -> Response {
+        match step {
+            Step::Ask(prompt) => {
+                self.layers.push(Layer::Prompt(prompt));
+                Response::Stay
+            }
+            Step::Respond(response) => {
+                if !matches!(response, Response::Stay | Response::RunHere(_)) {
+                    self.layers.pop();
+                }
+                response
+            }
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.layers.is_empty()
+    }
+
+    pub(super) fn draw(&mut self, canvas: &mut Canvas<'_>) {
+        for layer in &mut self.layers {
+            canvas.drawn.cursor = super::CursorOwner::Nobody;
+            match layer {
+                Layer::List(list) => list.draw(canvas),
+                Layer::Prompt(prompt) => prompt.draw(canvas),
+                Layer::Confirm(confirm) => confirm.draw(canvas),
+                Layer::Palette(palette) => palette.draw(canvas),
+                Layer::Launcher(launcher) => launcher.draw(canvas),
+                Layer::Numbers(panes) => draw_numbers(canvas, panes),
+            }
+        }
+        self.area = canvas.drawn.covered.last().copied().unwrap_or_default();
+    }
+}
+
+enum Step {
+    Respond(Response),
+    Ask(Prompt),
+}
+
+impl From<Response> for Step {
+    fn from(response: Response) -> Self {
+        Self::Respond(response)
+    }
+}
+
+fn draw_numbers(canvas: &mut Canvas<'_>, panes: &[PaneId]) {
+    for slot in canvas.drawn.slots.clone() {
+        let number =
+            panes.iter().position(|&pane| pane == slot.pane).and_then(|index| char::from_digit(index as u32, 36));
+        let label = format!("{}  {}  {}x{}", number.unwrap_or(' '), slot.pane, slot.content.width, slot.content.height);
+        let (area, width) = (slot.area(), label.len() as u16 + 4);
+        let middle = Rect::new(
+            area.x + area.width.saturating_sub(width) / 2,
+            area.y + area.height.saturating_sub(3) / 2,
+            width,
+            3,
+        );
+        let inside = canvas.panel(middle.intersection(area), "", Tone::Accent);
+        canvas.write(inside, &[(label[..1].into(), Tone::Warning), (label[1..].into(), Tone::Muted)]);
+    }
+}

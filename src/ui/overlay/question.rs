@@ -1,0 +1,64 @@
+//! A question with a line to answer in, and one that takes yes or no.
+
+use super::Response;
+use crate::protocol::{Code, Key, PaneId};
+use crate::ui::canvas::{Canvas, key_hint, row_of, width, wrap};
+use crate::ui::field::Field;
+use crate::ui::look::Tone;
+use crate::ui::{Args, CursorOwner};
+
+#[derive(Clone)]
+pub struct Prompt {
+    title: String,
+    pub field: Field,
+    command: Args,
+}
+
+impl Prompt {
+    pub fn new(title: &str, initial: &str, command: Args) -> Self {
+        Self { title: title.into(), field: Field::holding(initial), command }
+    }
+
+    pub fn on_key(&mut self, key: Key) -> Response {
+        if key.code != Code::Enter {
+            self.field.edit(key);
+            return Response::Stay;
+        }
+        match self.field.text().trim() {
+            "" => Response::Close,
+            answer => Response::Run(self.command.iter().cloned().chain([answer.into()]).collect()),
+        }
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas<'_>) {
+        let inside = canvas.dialog(&self.title, width(&self.title).max(44), 3);
+        canvas.write_flow(inside, 2, &[key_hint("Enter", "confirm"), key_hint("Esc", "cancel")]);
+        canvas.drawn.cursor = CursorOwner::At(self.field.draw(canvas, row_of(inside, 0, 0)));
+    }
+}
+
+pub struct Confirm {
+    pub question: String,
+    pub command: Args,
+    pub pane: Option<PaneId>,
+}
+
+impl Confirm {
+    pub fn on_key(&self, key: Key) -> Response {
+        if matches!(key.text(), Some('y' | 'Y')) {
+            Response::Confirmed(self.command.clone(), self.pane)
+        } else {
+            Response::Close
+        }
+    }
+
+    pub fn draw(&self, canvas: &mut Canvas<'_>) {
+        let columns = canvas.dialog_width(width(&self.question).clamp(20, 64));
+        let rows = wrap(&self.question, columns);
+        let inside = canvas.dialog("Are you sure?", columns, rows.len() as u16 + 2);
+        for (index, row) in (0..).zip(&rows) {
+            canvas.text(row_of(inside, index, 0), row.trim_end(), Tone::Plain);
+        }
+        canvas.write_flow(inside, rows.len() as u16 + 1, &[key_hint("y", "yes"), key_hint("n", "no")]);
+    }
+}

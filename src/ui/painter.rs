@@ -1,0 +1,283 @@
+//! Turns the difference between two screens into the bytes that a terminal needs.
+//!
+//! The terminal's autowrap is off while attached, so nothing drawn here can scroll it by accident.
+
+use std::fmt::Write;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Range;
+
+use ratatui::buffer::{Buffer, Cell};
+use unicode_width::UnicodeWidthStr;
+
+use super::color::{self, ColorDepth};
+use crate::terminal::{Cursor, Mouse, Rgb, Style, printable};
+
+/// In a cell's symbol, this stands between the text and its link.
+const LINK_MARK: char = '\x1f';
+/// A frame this small arrives whole, and needs no guard against tearing.
+const SMALL_FRAME: usize = 256;
+/// Unchanged cells up to this many are written again, which is shorter than a move.
+const SHORT_GAP: usize = 3;
+/// A terminal that does not join an emoji draws its parts over this many cells after it.
+const EMOJI_SPILL: usize = 8;
+const MIN_ROWS_SAVED_BY_SCROLL: usize = 3;
+
+/// Puts a pane's cell in the buffer. The second column of a wide character has an empty symbol.
+#[inline]
+pub fn set_cell(cell: &mut Cell, text: &str, style: Style, link: Option<&str>) {
+    match link {
+        Some(uri) if !text.is_empty() => cell.set_symbol(&format!("{text}{LINK_MARK}{uri}")),
+        _ => cell.set_symbol(text),
+    };
+    color::apply(style, cell);
+}
+
+#[inline]
+fn text_and_link(cell: &Cell) -> (&str, &str) {
+    let symbol = cell.symbol();
+    if symbol.len() <= 1 { (symbol, "") } else { symbol.split_once(LINK_MARK).unwrap_or((symbol, "")) }
+}
+
+/// Whether the first of these cells takes two columns.
+pub fn is_wide(cells: &[Cell]) -> bool {
+    let [first, second, ..] = cells else { return false };
+    let text = text_and_link(first).0;
+    text.len() > 1 && (second.symbol().is_empty() || text.width() > 1)
+}
+
+/// What the terminal should be set to, besides its cells.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct HostState {
+    pub cursor: Option<Cursor>,
+    pub mouse: Mouse,
+    pub title: String,
+}
+
+pub struct Painter {
+    depth: ColorDepth,
+    pub synchronized: bool,
+    shown: Buffer,
+    /// Row and column. `None` after something that terminals disagree about.
+    position: Option<(u16, u16)>,
+    style: Style,
+    link: String,
+    cursor_visible: bool,
+    cursor_shape: u8,
+    cursor_color: Option<Rgb>,
+    mouse: Mouse,
+    title: String,
+    out: String,
+}
+
+impl Painter {
+    pub fn new(depth: ColorDepth) -> Self {
+        Self {
+            depth,
+            synchronized: false,
+            shown: Buffer::default(),
+            position: None,
+            style: Style::default(),
+            link: String::new(),
+            cursor_visible: true,
+            cursor_shape: 0,
+            cursor_color: None,
+            mouse: Mouse::Off,
+            title: String::new(),
+            out: String::new(),
+        }
+    }
+
+    /// The next frame starts from a cleared screen.
+    pub fn forget_screen(&mut self) {
+        self.shown = Buffer::default();
+    }
+
+    /// Only the rows for which `touched` holds are compared.
+    pub fn paint(&mut self, next: &Buffer, touched: impl Fn(u16) -> bool, state: &HostState) -> String {
+        let cleared = self.shown.area != next.area;
+        if cleared {
+            (self.shown, self.style, self.position) = (Buffer::empty(next.area), Style::default(), None);
+            self.out.push_str("\x1b[m\x1b[r\x1b[2J");
+        }
+        let differs = |&y: &u16| (cleared || touched(y)) && row(next, y) != row(&self.shown, y);
+        let changed: Vec<u16> = (0..next.area.height).filter(differs).collect();
+        match changed[..] {
+            [first, .., last] if !cleared && self.scroll(next, first..last + 1, changed.len()) => {
+                (first..=last).for_each(|y| self.paint_row(next, y));
+            }
+            _ => changed.iter().for_each(|&y| self.paint_row(next, y)),
+        }
+        self.set_link("");
+
+        let is_large = self.out.len() > SMALL_FRAME;
+        if is_large && !self.synchronized && std::mem::take(&mut self.cursor_visible) {
+            self.out.insert_str(0, "\x1b[?25l");
+        }
+        self.set_cursor(state.cursor);
+        self.set_modes(state);
+        let frame = std::mem::take(&mut self.out);
+        if self.synchronized && (is_large || changed.len() > 1) {
+            format!("\x1b[?2026h{frame}\x1b[?2026l")
+        } else {
+            frame
+        }
+    }
+
+    /// If the rows have mostly moved up or down, moves them on the terminal too.
+    fn scroll(&mut self, next: &Buffer, rows: Range<u16>, changed: usize) -> bool {
+        let in_place = rows.len() - changed;
+        let Some(probe) = rows
+            .clone()
+            .skip(rows.len() / 2)
+            .chain(rows.clone())
+            .find(|&y| row(next, y).iter().any(|cell| *cell != Cell::EMPTY))
+        else {
+            return false;
+        };
+        let matches = |by: i32| {
+            let same = |&y: &u16| {
+                u16::try_from(i32::from(y) + by)
+                    .is_ok_and(|from| rows.contains(&from) && row(next, y) == row(&self.shown, from))
+            };
+            rows.clone().filter(same).count()
+        };
+        let sources = rows.clone().filter(|&from| from != probe && row(&self.shown, from) == row(next, probe));
+        let best = sources.take(4).map(|from| i32::from(from) - i32::from(probe)).map(|by| (matches(by), by)).max();
+        let Some((_, by)) = best.filter(|&(matched, _)| matched >= in_place + MIN_ROWS_SAVED_BY_SCROLL) else {
+            return false;
+        };
+
+        self.set_style(Style::default());
+        let (edge, step) = if by > 0 { (rows.end, "\n") } else { (rows.start + 1, "\x1bM") };
+        let steps = step.repeat(by.unsigned_abs() as usize);
+        let _ = write!(self.out, "\x1b[{};{}r\x1b[{edge}H{steps}\x1b[r", rows.start + 1, rows.end);
+        self.position = None;
+        let width = usize::from(next.area.width);
+        let cells = &mut self.shown.content[usize::from(rows.start) * width..usize::from(rows.end) * width];
+        let moved = by.unsigned_abs() as usize * width;
+        let leaving = if by > 0 { 0..moved } else { cells.len() - moved..cells.len() };
+        cells[leaving].fill(Cell::EMPTY);
+        if by > 0 {
+            cells.rotate_left(moved)
+        } else {
+            cells.rotate_right(moved)
+        }
+        true
+    }
+
+    fn paint_row(&mut self, next: &Buffer, y: u16) {
+        let mut shown = std::mem::take(&mut self.shown.content);
+        let new = row(next, y);
+        let old = &mut shown[usize::from(y) * new.len()..][..new.len()];
+        let blank_from = new.iter().rposition(|cell| *cell != Cell::EMPTY).map_or(0, |last| last + 1);
+        let (mut x, mut forced_until) = (0, 0);
+        while x < blank_from {
+            let width = 1 + usize::from(is_wide(&new[x..]));
+            if x < forced_until || new[x..x + width] != old[x..x + width] {
+                // Writing over half of a wide character loses the other half.
+                forced_until = forced_until.max(x + width + usize::from(is_wide(&old[x + width - 1..])));
+                self.reach(y, x, new);
+                if self.put(&new[x], width, new.len()) {
+                    forced_until = x + width + EMOJI_SPILL;
+                }
+            }
+            x += width;
+        }
+        if x < new.len() && (x < forced_until || old[x..].iter().any(|cell| *cell != Cell::EMPTY)) {
+            self.move_to(y, x as u16);
+            self.set_style(Style::default());
+            self.out.push_str("\x1b[K");
+        }
+        old.clone_from_slice(new);
+        self.shown.content = shown;
+    }
+
+    /// Gets to column `x`, by writing the few cells before it again if that is shorter.
+    fn reach(&mut self, y: u16, x: usize, cells: &[Cell]) {
+        let gap = self.position.filter(|&(row, _)| row == y).and_then(|(_, col)| cells.get(usize::from(col)..x));
+        let is_plain = |cell: &Cell| cell.symbol().len() == 1 && self.depth.style_of(cell) == self.style;
+        match gap.filter(|gap| gap.len() <= SHORT_GAP && self.link.is_empty() && gap.iter().all(is_plain)) {
+            Some(gap) => self.out.extend(gap.iter().map(Cell::symbol)),
+            None => self.move_to(y, x as u16),
+        }
+        self.position = Some((y, x as u16));
+    }
+
+    /// Returns whether terminals disagree about this cell's width.
+    fn put(&mut self, cell: &Cell, width: usize, columns: usize) -> bool {
+        let (text, link) = text_and_link(cell);
+        self.set_style(self.depth.style_of(cell));
+        self.set_link(link);
+        let disputed = width > 1 && text.chars().nth(1).is_some();
+        if disputed {
+            self.out.push_str("  \x08\x08");
+        }
+        self.out.push_str(if text.is_empty() || text.starts_with(char::is_control) { " " } else { text });
+        // Characters outside the basic plane are mostly emoji, and older terminals give some of those one column.
+        let is_sure = !disputed && !text.starts_with(|c| c > '\u{ffff}');
+        let advanced = self.position.map(|(row, col)| (row, col + width as u16));
+        self.position = advanced.filter(|&(_, col)| is_sure && usize::from(col) < columns);
+        disputed
+    }
+
+    fn move_to(&mut self, y: u16, x: u16) {
+        let _ = match self.position.replace((y, x)) {
+            Some(now) if now == (y, x) => Ok(()),
+            Some((row, _)) if row + 1 == y && x == 0 => write!(self.out, "\r\n"),
+            Some((row, _)) if row == y => write!(self.out, "\x1b[{}G", x + 1),
+            _ => write!(self.out, "\x1b[{};{}H", y + 1, x + 1),
+        };
+    }
+
+    fn set_style(&mut self, style: Style) {
+        style.write_change(&std::mem::replace(&mut self.style, style), &mut self.out);
+    }
+
+    fn set_link(&mut self, uri: &str) {
+        if self.link == uri {
+            return;
+        }
+        uri.clone_into(&mut self.link);
+        // With an id, the terminal knows that the rows of a wrapped link are one link.
+        let id = (!uri.is_empty())
+            .then(|| format!("id={:x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(uri) as u32));
+        let _ = write!(self.out, "\x1b]8;{};{uri}\x1b\\", id.unwrap_or_default());
+    }
+
+    fn set_cursor(&mut self, cursor: Option<Cursor>) {
+        if let Some(cursor) = cursor {
+            // A hidden cursor is placed too: input methods open at it.
+            self.move_to(cursor.row, cursor.col);
+            if std::mem::replace(&mut self.cursor_shape, cursor.shape) != cursor.shape {
+                let _ = write!(self.out, "\x1b[{} q", cursor.shape);
+            }
+            if std::mem::replace(&mut self.cursor_color, cursor.color) != cursor.color {
+                self.out.push_str(&cursor.color.map_or("\x1b]112\x07".into(), |color| format!("\x1b]12;{color}\x07")));
+            }
+        }
+        let visible = cursor.is_some_and(|cursor| cursor.visible);
+        if std::mem::replace(&mut self.cursor_visible, visible) != visible {
+            self.out.push_str(if visible { "\x1b[?25h" } else { "\x1b[?25l" });
+        }
+    }
+
+    fn set_modes(&mut self, state: &HostState) {
+        if std::mem::replace(&mut self.mouse, state.mouse) != state.mouse {
+            self.out.push_str("\x1b[?1003l\x1b[?1002l\x1b[?1000l");
+            self.out.push_str(match state.mouse {
+                Mouse::Off => "\x1b[?1006l",
+                Mouse::Motion => "\x1b[?1000h\x1b[?1002h\x1b[?1003h\x1b[?1006h",
+                _ => "\x1b[?1000h\x1b[?1002h\x1b[?1006h",
+            });
+        }
+        if self.title != state.title {
+            self.title.clone_from(&state.title);
+            let _ = write!(self.out, "\x1b]2;{}\x07", printable(&state.title));
+        }
+    }
+}
+
+fn row(buffer: &Buffer, y: u16) -> &[Cell] {
+    let width = usize::from(buffer.area.width);
+    &buffer.content[usize::from(y) * width..][..width]
+}

@@ -1,0 +1,123 @@
+//! A pane on the screen: its cells, its banner, and the borders between panes.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use super::canvas::{Canvas, flow_height, key_hint, row_of, wrap};
+use super::look::Tone;
+use super::{Banner, CopyMode, CursorOwner, ProcessState, Scene, painter, status_line};
+use crate::mux::{Slot, Window};
+use crate::protocol::PaneId;
+use crate::terminal::{Cursor, Style, Terminal};
+
+const MAX_BANNER_COLUMNS: u16 = 96;
+
+/// A pane sized for a larger client is shown in part: the part with the cursor.
+pub fn first_shown(terminal: &Terminal, area: Rect) -> Position {
+    let cursor = terminal.cursor();
+    Position::new((cursor.col + 1).saturating_sub(area.width), (cursor.row + 1).saturating_sub(area.height))
+}
+
+pub fn cursor(terminal: &Terminal, area: Rect) -> Option<Cursor> {
+    let (cursor, first) = (terminal.cursor(), first_shown(terminal, area));
+    (!area.is_empty()).then(|| Cursor {
+        row: area.y + cursor.row - first.y,
+        col: area.x + cursor.col - first.x,
+        ..cursor
+    })
+}
+
+/// Draws the rows that changed after `revision`, around whatever covers them, and marks them in `touched`.
+pub fn draw_changed_rows(
+    buffer: &mut Buffer,
+    terminal: &Terminal,
+    area: Rect,
+    revision: u64,
+    covered: &[Rect],
+    touched: &mut [bool],
+) {
+    let area = area.intersection(buffer.area);
+    let (first, size) = (first_shown(terminal, area), terminal.size());
+    let is_cropped = size.cols > area.width || size.rows > area.height;
+    let over: Vec<Rect> = covered.iter().copied().filter(|cover| cover.intersects(area)).collect();
+    for row in
+        (0..area.height).filter(|&row| area.width > 0 && (is_cropped || terminal.row_changed_since(row, revision)))
+    {
+        let y = area.y + row;
+        touched.get_mut(usize::from(y)).into_iter().for_each(|mark| *mark = true);
+        let start = buffer.index_of(area.x, y);
+        let is_hidden =
+            |col: u16| col >= area.width || over.iter().any(|cover| cover.contains(Position::new(area.x + col, y)));
+        for (col, target) in (0..area.width).zip(&mut buffer.content[start..]).filter(|(col, _)| !is_hidden(*col)) {
+            match terminal.cell(first.y + row, first.x + col) {
+                Some(cell) if cell.width == 0 && col > 0 => painter::set_cell(target, "", Style::default(), None),
+                Some(cell) if cell.width == 2 && is_hidden(col + 1) => painter::set_cell(target, " ", cell.style, None),
+                Some(cell) => painter::set_cell(target, &cell.text, cell.style, cell.link.map(|uri| &**uri)),
+                None => target.reset(),
+            }
+        }
+    }
+}
+
+pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, window: &Window, slot: Slot, copy_mode: Option<&mut CopyMode>) {
+    let (Some(view), Some(terminal)) = (scene.panes.view(slot.pane), scene.panes.terminal(slot.pane)) else { return };
+    let focused = window.focus == slot.pane;
+    status_line::draw(canvas, scene, &view, slot.status, focused, window.zoomed);
+    if let Some(copy_mode) = copy_mode {
+        let at = copy_mode.draw(canvas, slot.content);
+        canvas.drawn.cursor = at.filter(|_| focused).map_or(canvas.drawn.cursor, CursorOwner::At);
+        return canvas.drawn.covered.push(slot.content);
+    }
+    draw_changed_rows(canvas.buffer, terminal, slot.content, 0, &[], &mut []);
+    let running = view.process == ProcessState::Running;
+    if focused && running {
+        canvas.drawn.cursor = CursorOwner::Pane(slot);
+    }
+    if let Some(banner) = scene.panes.banner(slot.pane) {
+        // It keeps clear of where the user types, or where the last words are.
+        draw_banner(canvas, &banner, slot.content, terminal.cursor().row >= slot.content.height / 2);
+    }
+}
+
+fn draw_banner(canvas: &mut Canvas<'_>, banner: &Banner, pane: Rect, at_top: bool) {
+    let width = pane.width.min(MAX_BANNER_COLUMNS);
+    let rows = wrap(&banner.text, width.saturating_sub(4));
+    let choices: Vec<_> = banner.choices.iter().map(|choice| key_hint(&choice.keys, choice.label)).collect();
+    let height = (rows.len() as u16 + flow_height(&choices, width.saturating_sub(4)) + 2).min(pane.height);
+    let area = Rect::new(
+        pane.x + (pane.width - width) / 2,
+        if at_top { pane.y } else { pane.bottom() - height },
+        width,
+        height,
+    );
+    let inside = canvas.panel(area, &banner.title, if banner.is_error { Tone::Danger } else { Tone::Warning });
+    for (index, row) in (0..).zip(&rows) {
+        canvas.text(row_of(inside, index, 0), row.trim_end(), Tone::Plain);
+    }
+    for (area, choice) in canvas.write_flow(inside, rows.len() as u16, &choices).into_iter().zip(&banner.choices) {
+        choice.command.iter().for_each(|command| canvas.button(area, command.clone()));
+    }
+}
+
+/// Draws the column to the right of each pane that has a neighbour there.
+pub fn draw_borders(canvas: &mut Canvas<'_>, slots: &[Slot], focus: PaneId) {
+    let stage = canvas.stage();
+    let focused = slots.iter().find(|slot| slot.pane == focus).map(Slot::area).unwrap_or_default();
+    for area in slots.iter().map(Slot::area).filter(|area| !area.is_empty() && area.right() < stage.right()) {
+        for y in area.top()..area.bottom() {
+            let x = area.right();
+            let status_at = |x: u16| slots.iter().any(|slot| slot.status.contains(Position::new(x, y)));
+            let symbol = match (status_at(x - 1), status_at(x + 1)) {
+                (true, true) if y == 0 => "┬",
+                (true, true) => "┼",
+                (true, false) => "┤",
+                (false, true) => "├",
+                (false, false) => "│",
+            };
+            let touches_focus = [x - 1, x + 1].iter().any(|&x| focused.contains(Position::new(x, y)));
+            if let Some(cell) = canvas.buffer.cell_mut((x, y)) {
+                cell.set_symbol(symbol).set_style(canvas.look.border(touches_focus));
+            }
+        }
+    }
+}

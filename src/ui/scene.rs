@@ -1,0 +1,130 @@
+//! What the screen is drawn from.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use crate::accounts::usage::Usage;
+use crate::accounts::{AccountKey, KeepStatus, Ledger};
+use crate::agents::history::Past;
+use crate::config::Config;
+use crate::mux::{Mux, Names};
+use crate::protocol::{AgentState, PaneId, Provider};
+use crate::terminal::Terminal;
+
+pub struct Scene<'a> {
+    pub mux: &'a Mux,
+    pub config: &'a Config,
+    pub ledger: &'a Ledger,
+    pub usage: &'a Usage,
+    pub panes: &'a dyn Panes,
+    /// As much of the past conversations as has been read.
+    pub history: &'a [Past],
+    pub messages: &'a [(Timestamp, String)],
+    /// Something wrong that lasts, such as a file that cannot be saved.
+    pub trouble: Option<&'a str>,
+    /// The client is as narrow as a phone.
+    pub narrow: bool,
+    pub home: &'a Path,
+    pub now: Timestamp,
+    /// Looked up only if a time is shown, since that reads files.
+    pub zone: &'a dyn Fn() -> TimeZone,
+}
+
+pub trait Panes: Names {
+    fn view(&self, pane: PaneId) -> Option<PaneView<'_>>;
+    fn terminal(&self, pane: PaneId) -> Option<&Terminal>;
+    fn banner(&self, pane: PaneId) -> Option<Banner>;
+    fn needs_status(&self, pane: PaneId) -> bool;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ProcessState {
+    Running,
+    Queued,
+    Sleeping,
+    Refused,
+    Exited,
+}
+
+impl ProcessState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Queued => "queued",
+            Self::Sleeping => "sleeping",
+            Self::Refused => "refused",
+            Self::Exited => "exited",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct PaneView<'a> {
+    pub id: PaneId,
+    /// Its name, else its program's.
+    pub label: &'a str,
+    pub cwd: &'a Path,
+    pub process: ProcessState,
+    pub agent: Option<AgentView<'a>>,
+    /// What was last done to it automatically, and why.
+    pub note: Option<&'a str>,
+    pub rang_bell: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct AgentView<'a> {
+    pub provider: Provider,
+    pub state: AgentState,
+    /// `None` if no account owns its folder, or it has not started yet.
+    pub account: Option<AccountKey>,
+    pub account_label: &'a str,
+    pub uses_key: bool,
+    pub keep: KeepStatus,
+    pub kept_on: Option<&'a str>,
+}
+
+impl PaneView<'_> {
+    /// How urgently it wants the user, most urgent first. `None` if it does not.
+    pub fn attention(&self) -> Option<u8> {
+        match (self.process, self.agent.as_ref()?.state) {
+            (ProcessState::Running, AgentState::Blocked) => Some(0),
+            (ProcessState::Running, AgentState::Error | AgentState::Limited) => Some(1),
+            (ProcessState::Running, AgentState::Done) => Some(2),
+            (ProcessState::Refused | ProcessState::Exited, _) => Some(3),
+            _ => None,
+        }
+    }
+}
+
+/// A notice on a pane, which takes no keys of its own from a running program.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Banner {
+    pub title: String,
+    pub text: String,
+    pub choices: Vec<Choice>,
+    pub is_error: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Choice {
+    pub keys: String,
+    pub label: &'static str,
+    /// What a click runs.
+    pub command: Option<super::Args>,
+}
+
+impl Scene<'_> {
+    pub fn agents(&self) -> impl Iterator<Item = PaneView<'_>> {
+        self.mux.panes().filter_map(|(_, _, pane)| self.panes.view(pane)).filter(|view| view.agent.is_some())
+    }
+
+    /// How many agents are on an account, and how many of those are kept.
+    pub fn agents_on(&self, key: &AccountKey) -> (usize, usize) {
+        let on_it = self.agents().filter_map(|view| view.agent).filter(|agent| agent.account.as_ref() == Some(key));
+        on_it.fold((0, 0), |(all, kept), agent| (all + 1, kept + usize::from(agent.keep != KeepStatus::Follows)))
+    }
+}
