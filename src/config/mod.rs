@@ -32,6 +32,7 @@ pub struct Config {
     pub scrollback: u32,
     pub mouse: bool,
     pub shell: Option<String>,
+    pub login_shell: bool,
     pub copy_keys: CopyKeys,
     #[serde(deserialize_with = "within::<_, 0, 1>")]
     pub first_window: u32,
@@ -59,6 +60,7 @@ impl Default for Config {
             scrollback: 10_000,
             mouse: true,
             shell: None,
+            login_shell: false,
             copy_keys: CopyKeys::Auto,
             first_window: 0,
             notifications: true,

@@ -108,7 +108,9 @@ impl Server {
                     "a sign-in cannot be run again here; close this pane, and sign in from the accounts",
                 ));
             }
-            _ if saved.shell.is_empty() => vec![shell, "-l".into()],
+            _ if saved.shell.is_empty() => {
+                [shell].into_iter().chain(self.config.login_shell.then(|| "-l".into())).collect()
+            }
             _ => saved.shell.clone(),
         };
         let name = argv.first().map_or("", String::as_str);

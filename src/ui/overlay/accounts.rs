@@ -3,7 +3,7 @@
 use super::list::{Action, Content, Item};
 use super::question::Prompt;
 use crate::accounts::{AccountKey, Sharing};
-use crate::protocol::{Code, Key, PaneId};
+use crate::protocol::{Code, Key, PaneId, Provider};
 use crate::ui::look::Tone;
 use crate::ui::{Scene, args, words};
 
@@ -50,7 +50,7 @@ fn describe(scene: &Scene<'_>, key: &AccountKey, marked: bool) -> Item {
     Item { details, ..Item::new(String::from(key.clone()), cells) }
 }
 
-pub fn switcher(scene: &Scene<'_>) -> Content {
+pub fn switcher(scene: &Scene<'_>, pane: PaneId) -> Content {
     let accounts = &scene.ledger.accounts;
     let item = |key: &AccountKey| {
         let (provider, name) = (key.provider.name(), accounts.name(&key.id).unwrap_or_default());
@@ -64,7 +64,15 @@ pub fn switcher(scene: &Scene<'_>) -> Content {
             .on(letter('d'), Action::RunHere(command("remove")))
     };
     let keys = vec![("Enter", "select"), ("a", "add"), ("l", "sign in"), ("r", "rename"), ("d", "remove")];
-    Content { title: "Accounts".into(), items: accounts.keys().iter().map(item).collect(), keys, ..Content::default() }
+    let provider = scene.ledger.record(pane).map_or(Provider::Claude, |record| record.provider);
+    let initial = AccountKey { provider, id: accounts.selected(provider) }.into();
+    Content {
+        title: "Accounts".into(),
+        items: accounts.keys().iter().map(item).collect(),
+        keys,
+        initial,
+        ..Content::default()
+    }
 }
 
 pub fn destinations(scene: &Scene<'_>, pane: PaneId) -> Content {

@@ -15,7 +15,7 @@ pub fn content(view: View, pane: PaneId, scene: &Scene<'_>) -> Content {
     match view {
         View::Sessions | View::Windows => tree(scene, pane, view == View::Windows),
         View::Menu => menu(scene, pane),
-        View::Accounts => accounts::switcher(scene),
+        View::Accounts => accounts::switcher(scene, pane),
         View::Move => accounts::destinations(scene, pane),
         View::Agents => agents(scene),
         View::History => history(scene),
