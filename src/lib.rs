@@ -7,6 +7,10 @@ mod agents;
 mod cli;
 mod client;
 mod config;
+#[cfg(fuzzing)]
+pub mod fuzzing;
+#[cfg(all(test, not(fuzzing)))]
+mod fuzzing;
 mod host;
 mod input;
 mod keeper;

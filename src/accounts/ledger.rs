@@ -81,12 +81,23 @@ impl Ledger {
         }
         for record in Arc::clone(&self.records).all() {
             if record.conversation.as_ref().is_some_and(|id| self.index.get(record.provider, id).is_none()) {
-                self.index_record(record);
+                self.add_to_index(record);
             }
         }
     }
 
+    /// Every record of a conversation gets its keep, since the index may be rebuilt from any of them.
     fn index_record(&mut self, record: &LaunchRecord) {
+        if let Some(conversation) = record.full_conversation().filter(|_| record.keep.is_some()) {
+            self.records_mut()
+                .all_mut()
+                .filter(|other| other.is_of(&conversation))
+                .for_each(|other| other.keep.clone_from(&record.keep));
+        }
+        self.add_to_index(record);
+    }
+
+    fn add_to_index(&mut self, record: &LaunchRecord) {
         if let (Some(conversation), Some(keep)) = (record.full_conversation(), record.keep.clone()) {
             let kept = Kept { keep, had_turn: record.had_turn, absent_since: None };
             if self.index.get(conversation.provider, &conversation.id) != Some(&kept) {
@@ -100,8 +111,10 @@ impl Ledger {
             Some(Unusable::Newer(..)) => {}
             Some(_) => self.records_mut().waiting.push(change),
             None => {
+                // A chain can span accounts, and removing one of those releases only its own part.
+                let is_by_chain = matches!(change, Change::Release(_));
                 let released = Arc::make_mut(&mut self.index).apply(change);
-                if !released.is_empty() {
+                if !released.is_empty() && is_by_chain {
                     self.unmark(|keep| released.contains(&keep.chain));
                 }
             }
@@ -226,6 +239,7 @@ impl Ledger {
             record.pinned = account.clone();
         }
         (record.account, record.home) = (account, Some(resolved.home().into()));
+        record.home_is_chosen &= resolved.reason() == Reason::ForcedHome;
         (record.asked_account, record.asked_to_keep) = (None, false);
         match resolved.opening() {
             Opening::Fresh => (record.conversation, record.had_turn, record.transcript) = (fresh_id, false, None),
@@ -297,9 +311,16 @@ impl Ledger {
     pub fn remove_account(&mut self, id: &AccountId) -> Result<(), Failure> {
         let accounts = self.accounts_mut()?;
         accounts.saved.retain(|account| account.id != *id);
-        accounts.selected.retain(|_, selected| selected != id);
+        accounts
+            .selected
+            .values_mut()
+            .filter(|selected| *selected == id)
+            .for_each(|selected| *selected = AccountId::default());
         accounts.logins.retain(|key, _| key.id != *id);
         self.unpin(|record| record.pinned.as_ref() == Some(id));
+        for record in self.records_mut().all_mut().filter(|record| record.account.as_ref() == Some(id)) {
+            (record.account, record.home, record.home_is_chosen) = (None, None, false);
+        }
         self.unmark(|keep| keep.account == *id);
         self.change(Change::ReleaseAccount(id.clone()));
         Ok(())

@@ -20,6 +20,9 @@ pub struct LaunchRecord {
     /// Where it last ran. `None` before its first start, and on a folder that no account owns.
     pub account: Option<AccountId>,
     pub home: Option<PathBuf>,
+    /// The user named `home` for this agent, and it goes on there until it is moved.
+    #[serde(default)]
+    pub home_is_chosen: bool,
     pub cwd: PathBuf,
     pub args: Vec<String>,
     pub conversation: Option<ConversationId>,
@@ -43,6 +46,7 @@ impl LaunchRecord {
             provider,
             account: None,
             home: None,
+            home_is_chosen: false,
             cwd,
             args,
             conversation: None,

@@ -145,10 +145,22 @@ impl Resolver<'_> {
             None => match (self.project_account()?, placement) {
                 (Some(id), _) => (id, Reason::Project),
                 (None, Some(id)) => ((*id).clone(), Reason::Placed),
-                (None, None) => (self.ledger.accounts.selected(self.provider), Reason::Selected),
+                (None, None) => (self.selection()?, Reason::Selected),
             },
         };
         Ok((Some(id), reason))
+    }
+
+    /// An account that went without being removed took the selection with it, and the default is no safe guess.
+    fn selection(&self) -> Result<AccountId, Failure> {
+        let (accounts, provider) = (&self.ledger.accounts, self.provider);
+        let has_vanished = self.start.record.account.as_ref().is_some_and(|last| accounts.name(last).is_none());
+        if has_vanished && !accounts.selected.contains_key(&provider) {
+            return Err(Failure::refused(format!(
+                "the account that it ran on is no longer saved; choose one with \"orca-tui account select {provider} NAME\""
+            )));
+        }
+        Ok(accounts.selected(provider))
     }
 
     fn owner_of(&self, folder: &Path, promised: Option<(AccountId, Reason)>) -> Result<Option<AccountId>, Failure> {
@@ -249,7 +261,9 @@ impl Resolver<'_> {
                         self.name(separate)
                     ),
                     None => {
-                        format!("has no transcript on {name:?}; \"orca-tui history\" lists those that can be resumed")
+                        format!(
+                            "has no transcript on {name:?}; \"orca-tui history\" lists those that can be resumed, and \"account add --home\" adopts a folder that has others"
+                        )
                     }
                 })
             }

@@ -20,7 +20,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::accounts::{Account, Login, Opening};
+use crate::accounts::{Account, Login, Opening, Resolved};
 use crate::protocol::message::{HookEvent, Report, UsageWindow};
 use crate::protocol::{ConversationId, Env, Program, Provider, RunId};
 use crate::terminal::Terminal;
@@ -67,6 +67,8 @@ pub struct Facts {
     pub takes_fresh_id: bool,
     /// After a usage limit it goes on by itself at the reset.
     pub continues_after_reset: bool,
+    /// A process holds on to every conversation that it has had open.
+    pub locks_earlier_conversations: bool,
     pub package: &'static str,
 }
 
@@ -74,6 +76,14 @@ pub trait Cli: Sync {
     fn facts(&self) -> &'static Facts;
     fn read_arguments(&self, args: &[String]) -> Arguments;
     fn session_arguments(&self, session: &Session<'_>) -> anyhow::Result<Vec<String>>;
+    /// Whether settings give a start a login other than its account's.
+    fn settings_give_login(&self, _resolved: &Resolved, _flags: &[String], _cwd: &Path) -> bool {
+        false
+    }
+    /// Whether it is blocked on what to do about a usage limit.
+    fn shows_limit_dialog(&self, _terminal: &Terminal) -> bool {
+        false
+    }
     /// Variables besides the home that a saved account needs.
     fn account_env(&self, account: &Account) -> Env;
     /// Brings into an account's home what cannot be a link.

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::history::{self, Summary};
 use super::{Arguments, RealDisk, Resume, cli};
 use crate::accounts::{Disk, LaunchRecord, Ledger, Transcript};
-use crate::protocol::{Conversation, ConversationId, Env, Provider};
+use crate::protocol::{Conversation, Env, Provider};
 
 /// What is given to an agent's first start, and never again.
 #[derive(Clone, Debug, Default)]
@@ -14,7 +14,6 @@ pub struct FirstStart {
     pub flags: Vec<String>,
     /// Arguments with which the CLI itself picks the conversation.
     pub picker: Vec<String>,
-    pub fresh_id: Option<ConversationId>,
 }
 
 /// A conversation that is resumed with no folder or arguments of its own gets those that it had.
@@ -29,8 +28,7 @@ pub fn record_for(
     let cwd_is_chosen = cwd_is_chosen || read.cwd.is_some();
     let mut record =
         LaunchRecord::new(provider, cwd.join(read.cwd.unwrap_or_default()).components().collect(), read.flags);
-    let mut first =
-        FirstStart { prompt: read.prompt, flags: read.first_flags, picker: Vec::new(), fresh_id: read.fresh_id };
+    let mut first = FirstStart { prompt: read.prompt, flags: read.first_flags, picker: Vec::new() };
     let homes = || {
         history::homes(&ledger.accounts, env).into_iter().filter(|(owner, _)| *owner == provider).collect::<Vec<_>>()
     };
@@ -48,7 +46,8 @@ pub fn record_for(
             None
         }
     };
-    let Some(id) = id else { return (record, first) };
+    // An id that the user chose may be one that exists, and is kept.
+    let Some(id) = id else { return (LaunchRecord { conversation: read.fresh_id, ..record }, first) };
 
     let known = ledger.records.of(&Conversation { provider, id: id.clone() });
     let summary = |(_, home): (Provider, std::path::PathBuf)| match disk.transcript(provider, &home, &id) {

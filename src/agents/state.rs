@@ -61,6 +61,11 @@ impl Agent {
         self.in_turn
     }
 
+    pub fn stop_at_limit(&mut self, now: Timestamp) {
+        self.settle(AgentState::Limited, None);
+        self.idle_since = Some(now);
+    }
+
     /// The user has looked at the pane.
     pub fn mark_seen(&mut self) {
         if self.state == AgentState::Done {

@@ -1,1 +1,203 @@
+use std::path::Path;
 
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::*;
+use crate::protocol::{AgentState, Size};
+
+const ID: &str = "e1f5355c-b06e-463c-8acd-75d719fec6df";
+
+fn read(provider: Provider, line: &str) -> Arguments {
+    cli(provider).read_arguments(&shlex::split(line).unwrap())
+}
+
+#[test]
+fn flags_are_told_from_the_prompt_and_from_the_resume() {
+    let claude = read(
+        Provider::Claude,
+        &format!("--model x 'fix it' --add-dir a b --verbose --resume {ID} --newer value -w tree"),
+    );
+    assert_eq!(claude.flags.join(" "), "--model x --add-dir a b --verbose --newer value");
+    assert_eq!(
+        (claude.prompt.as_deref(), claude.resume, claude.first_flags.join(" ")),
+        (Some("fix it"), Resume::Id(ID.parse().unwrap()), "-w tree".into())
+    );
+
+    let codex = read(Provider::Codex, &format!("-mgpt fork {ID} --search -C sub 'go on' -c a=b --no-daemon"));
+    assert_eq!(codex.flags.join(" "), "-mgpt --search -c a=b");
+    assert_eq!((codex.prompt.as_deref(), codex.fork, codex.cwd), (Some("go on"), true, Some("sub".into())));
+    assert_eq!(
+        [read(Provider::Claude, "-c").resume, read(Provider::Codex, "resume --last").resume],
+        [Resume::Latest, Resume::Latest]
+    );
+}
+
+#[test]
+fn a_run_with_no_interface_still_names_the_conversation_whose_keep_applies() {
+    for (provider, line) in [(Provider::Codex, "exec --skip-git-repo-check resume"), (Provider::Claude, "-p --resume")]
+    {
+        assert_eq!(read(provider, &format!("{line} {ID} hello")).resume, Resume::Id(ID.parse().unwrap()));
+    }
+}
+
+#[test]
+fn subcommands_and_runs_with_no_interface_pass_through() {
+    let lines = [
+        (Provider::Claude, "mcp list", true),
+        (Provider::Claude, "-p hello", true),
+        (Provider::Claude, "--model mcp", false),
+        (Provider::Codex, "exec hello", true),
+        (Provider::Codex, "-p profile", false),
+        (Provider::Codex, "--version", true),
+    ];
+    for (provider, line, passes) in lines {
+        assert_eq!(read(provider, line).passes_through, passes, "{provider} {line}");
+    }
+}
+
+/// Each step is a status body, or the name of a hook.
+fn after(mut agent: Agent, steps: &[&str]) -> Agent {
+    for step in steps {
+        let payload = json!({"hook_event_name": step, "error": "rate_limit", "last_assistant_message": "the reply"});
+        match step.starts_with("state=") {
+            true => agent.on_status(step, Timestamp::UNIX_EPOCH),
+            false => agent.on_report(&read_hook(Provider::Claude, RunId(1), &payload).unwrap()),
+        }
+    }
+    agent
+}
+
+fn ready() -> Agent {
+    after(Agent::default(), &["state=idle"])
+}
+
+#[test]
+fn a_turn_ends_the_same_way_whichever_of_its_signals_comes_first() {
+    let replied = Some(TurnEnd::Replied("the reply".into()));
+    let orders: [&[&str]; 3] = [
+        &["UserPromptSubmit", "state=working", "Stop", "state=done"],
+        &["state=working", "UserPromptSubmit", "state=done", "Stop"],
+        &[
+            "UserPromptSubmit",
+            "state=idle",
+            "state=working",
+            "state=blocked:kind=permission",
+            "state=working",
+            "Stop",
+            "state=done",
+        ],
+    ];
+    for steps in orders {
+        let agent = after(ready(), steps);
+        assert_eq!(
+            (agent.state, agent.turns, agent.turn_end().cloned()),
+            (AgentState::Done, 1, replied.clone()),
+            "{steps:?}"
+        );
+    }
+    for steps in [["state=working", "StopFailure", "state=error"], ["state=working", "state=error", "StopFailure"]] {
+        assert_eq!(after(ready(), &steps).state, AgentState::Limited);
+    }
+}
+
+#[test]
+fn an_interrupt_with_no_hook_ends_the_turn_and_leaves_no_old_reply() {
+    let agent = after(ready(), &["state=working", "Stop", "state=done", "state=working", "state=idle"]);
+    assert_eq!((agent.state, agent.turns, agent.turn_end()), (AgentState::Idle, 2, Some(&TurnEnd::Interrupted)));
+}
+
+#[test]
+fn a_dialog_or_a_first_prompt_keeps_a_new_agent_from_being_idle() {
+    assert_eq!(after(Agent::default(), &["state=blocked:id=startup/hooks"]).state, AgentState::Blocked);
+    assert_eq!(
+        after(Agent::default(), &["state=blocked:id=startup/hooks", "state=clear:id=startup/hooks"]).state,
+        AgentState::Starting
+    );
+    assert_eq!(after(Agent::new(true, false), &["state=idle"]).state, AgentState::Starting);
+}
+
+#[test]
+fn a_background_task_outlasts_its_turn() {
+    let agent = after(ready(), &["state=working", "state=working:id=b1", "Stop", "state=working:msg=MQ=="]);
+    assert!(agent.has_background_task() && agent.turn_end().is_some() && agent.turns == 1);
+    assert!(!after(agent, &["state=clear:id=b1"]).has_background_task());
+}
+
+#[test]
+fn a_sub_agents_hook_and_an_id_that_is_a_path_name_no_conversation() {
+    assert_eq!(
+        read_hook(Provider::Claude, RunId(1), &json!({"hook_event_name": "Stop", "session_id": ID, "agent_id": "a"})),
+        None
+    );
+    assert_eq!(
+        read_hook(Provider::Codex, RunId(1), &json!({"hook_event_name": "Stop", "session_id": "../x"}))
+            .unwrap()
+            .conversation,
+        None
+    );
+}
+
+#[test]
+fn the_recorded_composers_are_empty_until_something_is_typed() {
+    for (provider, name) in
+        [(Provider::Claude, "claude"), (Provider::Codex, "codex"), (Provider::Codex, "codex-inline")]
+    {
+        let mut terminal = Terminal::new(Size::default(), 100);
+        terminal
+            .feed(&std::fs::read(format!("{}/tests/fixtures/screens/{name}.raw", env!("CARGO_MANIFEST_DIR"))).unwrap());
+        terminal.settle();
+        assert!(!cli(provider).has_draft(&terminal), "{name}");
+        terminal.feed(b"\x1b[m\x1b[K\x1b7draft\x1b8");
+        assert!(cli(provider).has_draft(&terminal), "{name}, with the cursor at the start of a draft");
+    }
+}
+
+fn planned_settings(home: &Path, flags: &[&str], saved: Option<&Account>) -> Value {
+    let flags: Vec<String> = flags.iter().map(|&flag| flag.into()).collect();
+    let (opening, env, scratch) = (&Opening::Fresh, &Env::new(), &home.join("scratch"));
+    let session = Session {
+        opening,
+        fresh_id: None,
+        flags: &flags,
+        prompt: None,
+        hook: "HOOK",
+        home,
+        cwd: home,
+        saved,
+        env,
+        scratch,
+    };
+    let args = cli(Provider::Claude).session_arguments(&session).unwrap();
+    assert_eq!(args.iter().filter(|arg| *arg == "--settings").count(), 1);
+    serde_json::from_str(&std::fs::read_to_string(&args[1]).unwrap_or(args[1].clone())).unwrap()
+}
+
+#[test]
+fn the_users_settings_hooks_and_status_line_are_kept_beside_ours() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(
+        home.path().join("settings.json"),
+        r#"{"statusLine": {"type": "command", "command": "echo it's mine"}}"#,
+    )
+    .unwrap();
+    std::fs::write(home.path().join("given.json"), r#"{"model": "x", "hooks": {"Stop": [{"hooks": []}]}}"#).unwrap();
+    let settings = planned_settings(home.path(), &["--settings", "given.json"], None);
+    assert_eq!((&settings["model"], settings["hooks"]["Stop"].as_array().unwrap().len()), (&json!("x"), 2));
+    assert_eq!(shlex::split(settings["statusLine"]["command"].as_str().unwrap()).unwrap(), ["HOOK", "echo it's mine"]);
+}
+
+#[test]
+fn a_login_in_shared_settings_does_not_displace_a_saved_accounts() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(
+        home.path().join("settings.json"),
+        r#"{"apiKeyHelper": "print-key", "env": {"ANTHROPIC_API_KEY": "made-up"}}"#,
+    )
+    .unwrap();
+    let account =
+        json!({"id": "a", "provider": "claude", "name": "a", "home": "/a", "sharing": "shared", "default_home": "/"});
+    let masked = planned_settings(home.path(), &[], Some(&serde_json::from_value(account).unwrap()));
+    assert_eq!((&masked["apiKeyHelper"], &masked["env"]), (&json!(""), &json!({"ANTHROPIC_API_KEY": ""})));
+    assert!(planned_settings(home.path(), &[], None)["env"].is_null());
+}

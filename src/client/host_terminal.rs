@@ -88,7 +88,7 @@ pub fn write(mut bytes: &[u8]) -> io::Result<()> {
             Ok(length) => bytes = &bytes[length..],
             // Another program may have left the terminal non-blocking.
             Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR) => {
-                drop(rustix::event::poll(&mut [PollFd::new(&io::stdout(), PollFlags::OUT)], None))
+                let _ = rustix::event::poll(&mut [PollFd::new(&io::stdout(), PollFlags::OUT)], None);
             }
             Err(error) => return Err(error.into()),
         }

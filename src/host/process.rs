@@ -50,6 +50,15 @@ pub fn name(pid: u32) -> Option<String> {
     std::fs::read_to_string(format!("/proc/{pid}/comm")).ok().map(|name| name.trim_end().into())
 }
 
+pub fn children(pid: u32) -> Vec<u32> {
+    let listed = std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
+    listed.split_whitespace().filter_map(|child| child.parse().ok()).collect()
+}
+
+pub fn group_of(raw: u32) -> Option<u32> {
+    rustix::process::getpgid(Some(pid(raw)?)).ok().map(|group| group.as_raw_nonzero().get().unsigned_abs())
+}
+
 /// The leader of the job that has the terminal.
 pub fn foreground(pty: impl AsFd) -> Option<u32> {
     rustix::termios::tcgetpgrp(pty).ok().map(|group| group.as_raw_nonzero().get().unsigned_abs())

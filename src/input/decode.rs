@@ -11,6 +11,8 @@ use crate::terminal::Rgb;
 const ESC: u8 = 0x1b;
 /// No terminal sends a longer key or reply.
 const MAX_SEQUENCE: usize = 1024;
+/// After `ESC ]`, anything else is Alt with `]`.
+const COLOR_REPLIES: [&[u8]; 3] = [b"4;", b"10;", b"11;"];
 
 #[derive(Default)]
 pub struct Decoder {
@@ -55,7 +57,15 @@ impl Decoder {
         !self.in_paste && matches!(self.unread[..], [ESC] | [ESC, ESC])
     }
 
+    pub fn is_in_paste(&self) -> bool {
+        self.in_paste
+    }
+
+    /// Gives up waiting: for the rest of a sequence after a lone Esc, or for the end of a paste.
     pub fn time_out(&mut self) -> Vec<Input> {
+        if std::mem::take(&mut self.in_paste) {
+            return vec![Input::Pasted(std::mem::take(&mut self.unread)), Input::PasteEnd];
+        }
         let count = if self.holds_lone_escape() { std::mem::take(&mut self.unread).len() } else { 0 };
         vec![Input::Key(Key::plain(Code::Escape)); count]
     }
@@ -77,7 +87,19 @@ fn parse(bytes: &[u8]) -> Parsed {
         [ESC] | [ESC, ESC] | [ESC, b'O' | b']'] => Unfinished,
         [ESC, b'[', rest @ ..] => control_sequence(rest),
         [ESC, b'O', last, ..] if ss3_key(*last).is_some() => Took(3, ss3_key(*last).map(Input::Key)),
-        [ESC, b']', b'0'..=b'9', ..] => color_reply(bytes),
+        [ESC, b']', rest @ ..]
+            if COLOR_REPLIES.iter().any(|start| start.iter().zip(rest).all(|(one, other)| one == other)) =>
+        {
+            color_reply(bytes)
+        }
+        // Some terminals send Alt with an arrow as ESC before the arrow's own sequence.
+        [ESC, ESC, b'[' | b'O', ..] => match parse(&bytes[1..]) {
+            Took(length, Some(Input::Key(plain))) if plain.mods.is_empty() && plain.code != Code::Escape => {
+                key(length + 1, Key::new(Mods::ALT, plain.code))
+            }
+            Took(..) => key(1, Key::plain(Code::Escape)),
+            Unfinished => Unfinished,
+        },
         [ESC, ESC, ..] => key(1, Key::plain(Code::Escape)),
         [ESC, rest @ ..] => match character(rest) {
             Took(length, Some(Input::Key(plain))) => key(length + 1, Key { mods: plain.mods | Mods::ALT, ..plain }),
@@ -130,7 +152,7 @@ fn control_sequence(rest: &[u8]) -> Parsed {
         (_, last @ (b'M' | b'm')) => sgr_mouse(body, last == b'm'),
         (_, last) => csi_key(body, last).map(Input::Key),
     };
-    Took(end + 3, input)
+    if end == 0 && input.is_none() { key(2, Key::new(Mods::ALT, Code::Char('['))) } else { Took(end + 3, input) }
 }
 
 fn sgr_mouse(body: &str, released: bool) -> Option<Input> {

@@ -60,6 +60,7 @@ fn kitty_key(key: Key, mut number: u32, flags: u8) -> String {
 fn legacy(key: Key) -> String {
     let ctrl = key.mods.contains(Mods::CTRL);
     let c = match key.code {
+        _ if key.mods.contains(Mods::SUPER) => return String::new(),
         Code::Tab if key.mods.contains(Mods::SHIFT) => return "\x1b[Z".into(),
         Code::Backspace if ctrl => '\x08',
         Code::Char(c) if ctrl => match c {

@@ -92,6 +92,14 @@ impl Key {
         Self { mods: Mods::CTRL, code: Code::Char(c) }
     }
 
+    /// `C-[`, `C-m` and `C-i` as the keys that they have always been, on a terminal that tells them apart.
+    pub fn as_of_old(self) -> Self {
+        let same = [('[', Code::Escape), ('m', Code::Enter), ('i', Code::Tab)]
+            .into_iter()
+            .find(|&(c, _)| self == Self::ctrl(c));
+        same.map_or(self, |(_, code)| Self::plain(code))
+    }
+
     /// The character that this key types.
     pub fn text(self) -> Option<char> {
         match self.code {

@@ -148,6 +148,7 @@ pub enum Timer {
     Frame,
     Escape(ConnectionId),
     Hints(ConnectionId),
+    Numbers(ConnectionId),
     Toast(ConnectionId),
     Checkpoint(PaneId),
     Inspect(PaneId),

@@ -130,6 +130,7 @@ impl Server {
             Timer::Frame => {}
             Timer::Escape(client) => self.on_escape_timeout(client),
             Timer::Hints(client) => self.show_hints(client),
+            Timer::Numbers(client) => self.hide_numbers(client),
             Timer::Toast(client) => self.clear_toast(client),
             Timer::Checkpoint(pane) => self.on_checkpoint_due(pane),
             Timer::Inspect(pane) => self.inspect(pane),

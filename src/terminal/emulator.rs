@@ -260,6 +260,6 @@ impl Emulator {
             write!(self.grid, "\x1b[{}S", last_used + 1);
             self.apply_region(self.region());
         }
-        self.grid.history_mut().end_line();
+        self.grid.history_mut().note_clear();
     }
 }

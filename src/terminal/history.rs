@@ -35,12 +35,14 @@ pub struct History {
     open_line_at: usize,
     /// Lines before this one are gone.
     first: u64,
+    /// Lines before this one were cleared off the screen, and do not come back when it grows.
+    cleared_at: u64,
 }
 
 impl History {
     pub fn new(limit: usize) -> Self {
         let (blocks, tail) = Default::default();
-        Self { limit, blocks, block_bytes: 0, tail, tail_lines: 0..0, open_line_at: 0, first: 0 }
+        Self { limit, blocks, block_bytes: 0, tail, tail_lines: 0..0, open_line_at: 0, first: 0, cleared_at: 0 }
     }
 
     /// Rebuilds a history from what [`Self::blocks`] and [`Self::tail`] gave.
@@ -100,6 +102,11 @@ impl History {
         }
     }
 
+    pub(super) fn note_clear(&mut self) {
+        self.end_line();
+        self.cleared_at = self.tail_lines.end;
+    }
+
     fn pack(&mut self) {
         let packed = lz4_flex::compress(&self.tail.as_bytes()[..self.open_line_at]).into();
         self.blocks.push_back(Block { lines: self.tail_lines.clone(), unpacked_len: self.open_line_at, packed });
@@ -129,7 +136,7 @@ impl History {
 
     /// Takes back the newest complete line. There must be no open one.
     pub(super) fn pop_line(&mut self) -> Option<String> {
-        if self.lines().is_empty() {
+        if self.tail_lines.end <= self.first.max(self.cleared_at) {
             return None;
         }
         if self.tail_lines.is_empty() {

@@ -40,7 +40,7 @@ pub use style::{Attrs, Color, Style};
 const MAX_HELD_FRAME: usize = 4 << 20;
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 /// A program that asks one of these inside a frame waits for the answer before it ends the frame.
-const QUERIES: [&[u8]; 4] = [b"\x1b[6n", b"\x1b[c", b"\x1b[5n", b"$p"];
+const QUERIES: [&[u8]; 4] = [b"\x1b[6n", b"\x1b[c", b"\x1b[5n", b"\x1b[?2026$p"];
 
 pub struct Terminal {
     scanner: Scanner,
@@ -108,7 +108,7 @@ impl Terminal {
                 }
                 continue;
             };
-            let unsearched = held.len().saturating_sub(FRAME_END.len());
+            let unsearched = held.len().saturating_sub(FRAME_END.len() + 1);
             held.extend_from_slice(bytes);
             let fresh = &held[unsearched..];
             let end = match memmem::rfind(fresh, FRAME_END) {
@@ -120,6 +120,7 @@ impl Terminal {
             let held = self.held.take().unwrap_or_default();
             bytes = &bytes[bytes.len().saturating_sub(held.len() - end)..];
             self.draw_whole(&held[..end]);
+            self.held = self.emulator.in_frame.then(Vec::new);
         }
     }
 

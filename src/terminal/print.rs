@@ -56,7 +56,7 @@ impl Emulator {
         }
         let ((row, col), scrolled_before) = (self.grid.cursor(), self.grid.rows_scrolled());
         self.grid.write(&bytes[..length]);
-        if usize::from(col) + printed > self.size.cols.into() || (line_ends && row == self.region().1) {
+        if usize::from(col) + printed > usize::from(self.size.cols) || (line_ends && row == self.region().1) {
             self.damage.touch_all();
         } else {
             self.damage.touch(row);

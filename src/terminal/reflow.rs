@@ -25,7 +25,9 @@ pub fn reflow(snapshot: &mut Snapshot, history: &mut History, size: Size) {
 fn rewrap(screen: &mut Vec<Row>, cursor: (u16, u16), history: &mut History, size: Size) -> (u16, u16) {
     let cursor_row = usize::from(cursor.0).min(screen.len().saturating_sub(1));
     let used = screen.iter().rposition(|row| !row.text.is_empty()).unwrap_or(0).max(cursor_row) + 1;
-    let was_full = used >= screen.len();
+    // Blank rows at the bottom are the first to go, and room that is gained is filled from history.
+    let rows_lost = screen.len().saturating_sub(size.rows.into());
+    let wanted = usize::from(size.rows).saturating_sub(screen.len().saturating_sub(used + rows_lost));
 
     let mut rows = VecDeque::new();
     let mut line = Line::decode(&history.take_open_line());
@@ -50,17 +52,19 @@ fn rewrap(screen: &mut Vec<Row>, cursor: (u16, u16), history: &mut History, size
         rows.extend(split(&std::mem::take(&mut line), &ranges));
     }
 
-    while was_full && rows.len() < size.rows.into() {
+    while rows.len() < wanted {
         let Some(older) = history.pop_line().map(|stored| Line::decode(&stored)) else { break };
         for row in split(&older, &older.wrap(size.cols)).into_iter().rev() {
             rows.push_front(row);
             new_cursor.0 += 1;
         }
     }
-    let excess = rows.len().saturating_sub(size.rows.into());
+    // The cursor's row must stay. A program that has drawn below its cursor draws that again after a resize.
+    let excess = rows.len().saturating_sub(size.rows.into()).min(new_cursor.0);
     for row in rows.drain(..excess) {
         history.push_row(&row.text, row.wrapped);
     }
+    rows.truncate(size.rows.into());
     *screen = rows.into();
     (new_cursor.0.saturating_sub(excess) as u16, new_cursor.1)
 }

@@ -73,7 +73,7 @@ impl Terminal {
     pub fn snapshot(&mut self) -> Snapshot {
         self.settle();
         let unfinished = match &self.held {
-            Some(frame) => [b"\x1b[?2026h", &frame[..]].concat(),
+            Some(frame) => [b"\x1b[?2026h", &self.scanner.unfinished()[..], frame].concat(),
             None => self.scanner.unfinished(),
         };
         Snapshot { unfinished, ..self.emulator.snapshot() }

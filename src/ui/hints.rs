@@ -34,7 +34,7 @@ pub fn draw_keys(canvas: &mut Canvas<'_>, config: &Config) {
     let height = (rows + 2).min(stage.height);
     let inside = canvas.panel(
         Rect { y: stage.height - height, height, ..stage },
-        &format!("{} and then", config.prefix),
+        &format!("{} and then (all keys: {})", config.prefix, config.keys_for("show help")),
         Tone::Accent,
     );
     let column_width = (inside.width + 1) / columns;

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::history::Summary;
 use super::{Arguments, Cli, Facts, PROBE_PATIENCE, Session, from_unix_seconds, with_args};
-use crate::accounts::{Account, Login, Opening};
+use crate::accounts::{Account, Login, Opening, Resolved, Sharing};
 use crate::host::programs::Dialogue;
 use crate::protocol::message::{HookEvent, Report, UsageWindow};
 use crate::protocol::{ConversationId, Env, Program};
@@ -53,6 +53,7 @@ const FACTS: Facts = Facts {
     sign_out: &["auth", "logout"],
     takes_fresh_id: true,
     continues_after_reset: true,
+    locks_earlier_conversations: false,
     package: "@anthropic-ai/claude-code",
 };
 
@@ -80,6 +81,16 @@ impl Cli for Claude {
         args.extend(flags);
         args.extend(session.prompt.into_iter().flat_map(|prompt| ["--".into(), prompt.into()]));
         Ok(args)
+    }
+
+    fn settings_give_login(&self, resolved: &Resolved, flags: &[String], cwd: &Path) -> bool {
+        let is_unmasked = resolved.saved().is_none_or(|account| account.sharing == Sharing::Adopted);
+        settings::displace_login(arguments::without_settings(flags).0, is_unmasked.then(|| resolved.home()), cwd)
+    }
+
+    fn shows_limit_dialog(&self, terminal: &Terminal) -> bool {
+        let shows = |words: &str| (0..terminal.size().rows).any(|row| terminal.row(row).text().contains(words));
+        shows("Stop and wait") && shows("/rate-limit-options") && self.has_draft(terminal)
     }
 
     fn account_env(&self, account: &Account) -> Env {
@@ -116,7 +127,7 @@ impl Cli for Claude {
         let rows: Vec<_> = (0..terminal.size().rows).map(|row| terminal.row(row)).collect();
         let is_rule = |row: &usize| {
             let cells = &rows[*row].cells;
-            cells.len() + 2 >= terminal.size().cols.into()
+            cells.len() + 2 >= usize::from(terminal.size().cols)
                 && [cells.first(), cells.last()].iter().all(|end| end.is_some_and(|cell| cell.text == "─"))
         };
         let mut rules = (0..rows.len()).rev().filter(is_rule);

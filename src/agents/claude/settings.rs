@@ -1,11 +1,11 @@
 //! The `--settings` of a launch: our hooks and status line, merged into any that the user gave.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
-use super::FACTS;
+use super::{FACTS, GATEWAY_KEY};
 use crate::agents::Session;
 use crate::store::write_atomically;
 
@@ -23,6 +23,23 @@ fn table<'a>(parent: &'a mut Value, name: &str) -> &'a mut Value {
     &mut parent[name]
 }
 
+/// The settings files, strongest first.
+fn layers(home: &Path, cwd: &Path) -> [PathBuf; 3] {
+    [cwd.join(".claude/settings.local.json"), cwd.join(".claude/settings.json"), home.join("settings.json")]
+}
+
+fn gives_login(layer: &Value) -> bool {
+    let is_set = |value: &Value| !value.is_null() && value != "";
+    is_set(&layer["apiKeyHelper"]) || FACTS.credentials.iter().any(|name| is_set(&layer["env"][name]))
+}
+
+/// `unmasked_home` is the home of an account whose settings files apply as they are.
+pub fn displace_login(given: Option<&str>, unmasked_home: Option<&Path>, cwd: &Path) -> bool {
+    let given = given.and_then(|text| serde_json::from_str(text).or_else(|_| read_json(&cwd.join(text))).ok());
+    let files = unmasked_home.into_iter().flat_map(|home| layers(home, cwd)).filter_map(|path| read_json(&path).ok());
+    files.chain(given).any(|layer| gives_login(&layer))
+}
+
 pub fn for_launch(session: &Session<'_>, given: Option<&str>) -> anyhow::Result<String> {
     let file = given.filter(|text| !text.trim_start().starts_with('{'));
     let mut settings = match file {
@@ -37,19 +54,24 @@ pub fn for_launch(session: &Session<'_>, given: Option<&str>) -> anyhow::Result<
         *groups = all.into();
     }
 
-    let files = [
-        session.cwd.join(".claude/settings.local.json"),
-        session.cwd.join(".claude/settings.json"),
-        session.home.join("settings.json"),
-    ];
-    let [local, project, user] = files.map(|path| read_json(&path).unwrap_or_default());
+    let files = layers(session.home, session.cwd);
+    let [local, project, user] = files.each_ref().map(|path| read_json(path).unwrap_or_default());
     let own_line = [&settings, &local, &project, &user]
         .into_iter()
         .map(|layer| &layer["statusLine"])
         .find(|line| line["command"].is_string());
     settings["statusLine"] = status_line(session.hook, own_line)?;
     if session.saved.is_some_and(|account| account.sharing != crate::accounts::Sharing::Adopted) {
-        [local, project, user].iter().for_each(|layer| mask_logins(&mut settings, layer, session));
+        for (layer, file) in [local, project, user].iter().zip(&files) {
+            let is_gateway = session.saved.is_some_and(|account| account.gateway.is_some());
+            // Only an argument could outrank the file, and the gateway's key must never be one.
+            ensure!(
+                !is_gateway || layer["env"][GATEWAY_KEY].is_null(),
+                "{} sets {GATEWAY_KEY}, which would be sent to the gateway in place of its own key; take it out of that file",
+                file.display()
+            );
+            mask_logins(&mut settings, layer, session, is_gateway);
+        }
     }
 
     // What came from a file may hold secrets, which an argument would show to every user of the machine.
@@ -71,13 +93,13 @@ fn status_line(hook: &str, own: Option<&Value>) -> anyhow::Result<Value> {
 }
 
 /// A login in a shared settings file would displace the account's own, and the pane's label would be wrong.
-fn mask_logins(settings: &mut Value, layer: &Value, session: &Session<'_>) {
+fn mask_logins(settings: &mut Value, layer: &Value, session: &Session<'_>, is_gateway: bool) {
     let is_set = |name: &&&str| !layer["env"][**name].is_null();
-    let has_helper = layer["apiKeyHelper"].is_string();
-    if has_helper {
+    if layer["apiKeyHelper"].is_string() {
         settings["apiKeyHelper"] = "".into();
     }
-    if has_helper || FACTS.credentials.iter().any(|name| is_set(&name)) {
+    // A URL with no login beside it is a proxy that the user wants, but a gateway has a URL of its own.
+    if is_gateway || gives_login(layer) {
         for name in FACTS.credentials.iter().chain(FACTS.redirections).filter(is_set) {
             // A credential's own value must not become an argument, so one that is wanted is left to the file.
             match session.env.get(*name) {

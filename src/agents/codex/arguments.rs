@@ -5,7 +5,7 @@ use crate::agents::arguments::{Arguments, Grammar, Resume, Word, listed};
 const GRAMMAR: Grammar = Grammar {
     switches: "--strict-config --cloud --oss --approve-for-me --dangerously-bypass-approvals-and-sandbox --yolo --full-auto \
         --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon -h --help -V --version --last \
-        --all --include-non-interactive",
+        --all --include-non-interactive --skip-git-repo-check --json --ephemeral",
     one_value: "-c --config --enable --disable --remote --remote-auth-token-env --env -m --model --local-provider -p \
         --profile -s --sandbox -C --cd --add-dir -a --ask-for-approval",
     optional_value: "",
@@ -34,6 +34,7 @@ pub fn read(args: &[String]) -> Arguments {
     }
     let mut plain = plain.into_iter().peekable();
     read.passes_through |= plain.peek().is_some_and(|first| listed(SUBCOMMANDS, first));
+    plain.next_if(|first| matches!(*first, "exec" | "e"));
     if let Some(verb) = plain.next_if(|first| matches!(*first, "resume" | "fork")) {
         read.fork = verb == "fork";
         let which = plain.next_if(|_| !last);

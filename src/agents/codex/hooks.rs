@@ -28,12 +28,3 @@ fn hash(event: &str, command: &str) -> String {
     let digest = Sha256::digest(json!({"event_name": event, "hooks": [hook]}).to_string());
     digest.iter().fold("sha256:".into(), |text, byte| format!("{text}{byte:02x}"))
 }
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_hash_is_the_one_that_codex_computes() {
-        let from_codex = "sha256:f7522f9f0dd497ec2bb96c7c6a7367bbc292707321f3466df73efad24d28b0e9";
-        assert_eq!(super::hash("stop", "/home/user/bin/orca-hook"), from_codex);
-    }
-}

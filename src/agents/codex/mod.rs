@@ -22,8 +22,9 @@ const DATABASE_HOME: &str = "CODEX_SQLITE_HOME";
 const FACTS: Facts = Facts {
     home_variable: "CODEX_HOME",
     default_folder: ".codex",
-    credentials: &["CODEX_ACCESS_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY"],
-    redirections: &["OPENAI_BASE_URL", DATABASE_HOME],
+    credentials: &["CODEX_ACCESS_TOKEN"],
+    // The two keys displace a login in `codex exec`, but not in the interface.
+    redirections: &["CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL", DATABASE_HOME],
     store: &["sessions", "archived_sessions", "thread-writer-locks"],
     settings: &["config.toml", "AGENTS.md", "AGENTS.override.md", "skills", "rules", "hooks.json"],
     // The browser flow listens on a port of this host, which a user on SSH cannot reach.
@@ -31,6 +32,7 @@ const FACTS: Facts = Facts {
     sign_out: &["logout"],
     takes_fresh_id: false,
     continues_after_reset: false,
+    locks_earlier_conversations: true,
     package: "@openai/codex",
 };
 
@@ -54,6 +56,8 @@ impl Cli for Codex {
         args.extend_from_slice(session.flags);
         // The daemon would give every pane the environment of the first, and let turns outlive their pane.
         args.extend(["--no-daemon".into(), "-C".into(), session.cwd.to_string_lossy().into()]);
+        // This dialog reports no state, and would hold up a move at the very moment that one is needed.
+        args.extend(["-c".into(), "notice.hide_rate_limit_model_nudge=true".into()]);
         args.extend(hooks::flags(session.hook));
         args.extend(session.prompt.into_iter().flat_map(|prompt| ["--".into(), prompt.into()]));
         Ok(args)

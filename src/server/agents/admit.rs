@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use crate::accounts::{LaunchRecord, Opening, Reason, Resolved, Start, balance, resolve};
 use crate::agents::launch::Base;
-use crate::agents::{RealDisk, home};
+use crate::agents::{RealDisk, cli, home};
 use crate::protocol::{AccountId, Conversation, Env, Failure, PaneId};
 use crate::server::Server;
 use crate::ui::words;
@@ -18,6 +18,14 @@ pub struct Asking<'a> {
     pub moving_to: Option<&'a AccountId>,
     pub forced_home: Option<&'a Path>,
     pub may_place: bool,
+}
+
+/// What a dotfile set for a pane, and the home that its agent was typed with.
+fn written_for(record: &LaunchRecord, dotfile: &Env, moving_to: Option<&AccountId>) -> Env {
+    let chosen = record.home.as_ref().filter(|_| record.home_is_chosen && moving_to.is_none());
+    let variable =
+        chosen.map(|home| (cli(record.provider).facts().home_variable.into(), home.to_string_lossy().into()));
+    dotfile.clone().into_iter().chain(variable).collect()
 }
 
 impl Server {
@@ -45,7 +53,7 @@ impl Server {
     /// Where a pane's agent would go if it started again now, leaving placement aside.
     pub(super) fn next_start(&self, id: PaneId) -> Option<Resolved> {
         let (pane, record) = (self.panes.get(&id)?, self.ledger.record(id)?);
-        let forced = home::named_in(record.provider, &pane.saved.env);
+        let forced = home::named_in(record.provider, &written_for(record, &pane.saved.env, None));
         self.resolve(record, &self.environment_of(id), &Asking { forced_home: forced.as_deref(), ..Asking::default() })
             .ok()
     }
@@ -65,7 +73,13 @@ impl Server {
 
     pub(super) fn check_not_open(&self, record: &LaunchRecord, besides: Option<PaneId>) -> Result<(), Failure> {
         let holder = record.full_conversation().and_then(|conversation| self.pane_holding(&conversation, besides));
-        match holder.filter(|id| self.panes.get(id).is_some_and(|pane| pane.has_process())) {
+        let locks_it = |(id, pane): &(&PaneId, &crate::server::panes::Pane)| {
+            Some(**id) != besides
+                && pane.live_agent().is_some()
+                && record.conversation.as_ref().is_some_and(|wanted| pane.plans.locked.contains(wanted))
+        };
+        let locker = self.panes.iter().find(locks_it).map(|(&id, _)| id);
+        match holder.filter(|id| self.panes.get(id).is_some_and(|pane| pane.has_process())).or(locker) {
             Some(id) => Err(Failure::refused(format!(
                 "the conversation is already open in {id}; go there with \"orca-tui focus -t {id}\", or fork it"
             ))),
@@ -87,10 +101,11 @@ impl Server {
         if record.asked_to_keep || (moving_to.is_some() && self.ledger.keep_of(record).is_some()) {
             self.ledger.check_keeps_can_change().map_err(Failure::refused)?;
         }
-        let forced = home::named_in(record.provider, written);
+        let written = written_for(record, written, moving_to);
+        let forced = home::named_in(record.provider, &written);
         let may_place = !id.and_then(|id| self.panes.get(&id)).is_some_and(|pane| pane.plans.follows_switch);
         let resolved = self.resolve(record, env, &Asking { moving_to, forced_home: forced.as_deref(), may_place })?;
-        let base = self.base_for(record, &resolved, env).with_env(written.clone());
+        let base = self.base_for(record, &resolved, env).with_env(written);
         base.check_installed()?;
         Ok((resolved, base))
     }

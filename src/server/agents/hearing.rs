@@ -10,7 +10,7 @@ use crate::accounts::AccountKey;
 use crate::accounts::usage::AccountUsage;
 use crate::agents::{Agent, cli};
 use crate::protocol::message::{HookEvent, Report};
-use crate::protocol::{AgentState, PaneId};
+use crate::protocol::{AgentState, ConversationId, PaneId};
 use crate::server::Server;
 use crate::store::Paths;
 
@@ -29,7 +29,11 @@ impl Server {
         self.drain_pty(id);
         let before = Arc::as_ptr(&self.ledger.records);
         if let Some(conversation) = report.conversation.clone() {
-            self.ledger.identify(id, conversation, report.transcript.clone());
+            let earlier = self.ledger.record(id).and_then(|record| record.conversation.clone());
+            self.ledger.identify(id, conversation.clone(), report.transcript.clone());
+            if earlier.as_ref() != Some(&conversation) {
+                self.on_new_conversation(id, earlier, report);
+            }
         }
         if report.event == HookEvent::TurnBegan {
             self.ledger.turn_began(id);
@@ -50,6 +54,22 @@ impl Server {
             self.with_usage_of(id, |usage| usage.record(report.windows.clone(), Timestamp::now()));
         }
         self.update_agent(id, |agent| agent.on_report(report));
+    }
+
+    /// The user has cleared, resumed or forked inside the agent.
+    fn on_new_conversation(&mut self, id: PaneId, earlier: Option<ConversationId>, report: &Report) {
+        if report.transcript.as_ref().is_some_and(|transcript| transcript.is_file()) {
+            self.ledger.turn_began(id);
+        }
+        let Some(record) = self.ledger.record(id) else { return };
+        let twice = self.check_not_open(record, Some(id)).err();
+        if let Some(pane) = self.panes.get_mut(&id).filter(|_| cli(record.provider).facts().locks_earlier_conversations)
+        {
+            pane.plans.locked.extend(earlier);
+        }
+        twice.into_iter().for_each(|twice| {
+            self.announce(&format!("Close {id}, or two agents will write to one transcript: {twice}"), true)
+        });
     }
 
     /// Reports that hooks left while no server ran, in the order they were made.
@@ -106,7 +126,7 @@ impl Server {
         }
         self.changed = true;
         self.record_status(id);
-        if state != before.state && turns > 0 {
+        if state != before.state && (turns > 0 || state == AgentState::Limited) {
             self.on_turn_state(id, state, before.state);
         }
         self.advance_waiters();
@@ -116,8 +136,10 @@ impl Server {
         if matches!(state, AgentState::Done | AgentState::Limited) {
             self.read_limits_from_transcript(id);
         }
-        if state == AgentState::Limited {
-            self.with_usage_of(id, |usage| usage.hit_limit(Timestamp::now()));
+        match state {
+            AgentState::Limited => self.with_usage_of(id, |usage| usage.hit_limit(Timestamp::now())),
+            AgentState::Done => self.with_usage_of(id, |usage| usage.cooldown_until = None),
+            _ => {}
         }
         let is_kept = self.ledger.record(id).is_some_and(|record| record.keep.is_some());
         if let Some(plans) = self.panes.get_mut(&id).map(|pane| &mut pane.plans) {
@@ -136,7 +158,7 @@ impl Server {
             AgentState::Blocked => "is waiting for your answer",
             AgentState::Error => "has failed",
             // An error that turns out to be the limit has been told already.
-            AgentState::Limited if before != AgentState::Error => "has hit its usage limit",
+            AgentState::Limited if before == AgentState::Working => "has hit its usage limit",
             _ => return,
         };
         self.notify_if_unwatched(id, news);

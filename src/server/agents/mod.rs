@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::accounts::{LaunchRecord, Reason, Resolved};
-use crate::protocol::AccountId;
+use crate::protocol::{AccountId, ConversationId};
 pub use typed::Typed;
 pub use waiters::Waiter;
 
@@ -45,6 +45,8 @@ pub struct Plans {
     was_moved: bool,
     /// Accounts on which its CLI would not resume it.
     refused_by: Vec<AccountId>,
+    /// Earlier conversations that its process still has locked.
+    locked: Vec<ConversationId>,
     /// It makes a folder of its own to work in, which its first hook names.
     chooses_folder: bool,
     started_at: Option<Timestamp>,

@@ -11,6 +11,7 @@ use crate::accounts::usage::FRESH_FOR;
 use crate::accounts::{AccountKey, Reason};
 use crate::agents::cli;
 use crate::config::{Moving, OnSwitch};
+use crate::host::process;
 use crate::protocol::{AccountId, AgentState, PaneId, Provider};
 use crate::server::Server;
 use crate::server::events::Timer;
@@ -18,6 +19,8 @@ use crate::server::panes::AfterEnd;
 
 /// An agent that started this recently will soon be using its account.
 const JUST_PLACED: SignedDuration = SignedDuration::from_mins(5);
+/// The reading that says when a limit resets comes just after the limit, and only while the process lives.
+const RESET_REPORT_PATIENCE: SignedDuration = SignedDuration::from_millis(1500);
 /// A key may not be on the screen yet, so a pane that was just typed in counts as holding a draft.
 const TYPING: Duration = Duration::from_millis(1500);
 
@@ -29,12 +32,33 @@ impl Server {
         if is_typing {
             self.timers.set_within(Timer::Review, TYPING);
         }
+        // A typed agent that was suspended has left the terminal to the shell, and a restart would end that shell's jobs.
+        let (running, typed) = (pane.running()?, pane.typed.as_ref().map(|typed| typed.pid));
+        let is_away = typed.is_some_and(|pid| process::group_of(pid) != process::foreground(running.pty.get()));
+        let shell_has_jobs = typed
+            .is_some_and(|pid| pid != running.pid && process::children(running.pid).iter().any(|&child| child != pid));
+        let (cli, is_limited) = (cli(record.provider), agent.state == AgentState::Limited);
+        let hides_composer = cli.has_draft(&pane.terminal) && !(is_limited && cli.shows_limit_dialog(&pane.terminal));
         Some(Activity {
             state: if agent.is_in_turn() { AgentState::Working } else { agent.state },
-            has_draft: agent.state.is_between_turns() && (is_typing || cli(record.provider).has_draft(&pane.terminal)),
-            has_background_task: agent.has_background_task(),
+            has_draft: agent.state.is_between_turns() && (is_typing || is_away || hides_composer),
+            has_background_task: agent.has_background_task() || shell_has_jobs,
             had_turn: record.had_turn || agent.turns > 0,
             has_conversation: record.conversation.is_some(),
+        })
+    }
+
+    /// Whether text and Enter would reach an empty composer.
+    pub(super) fn can_take_prompt(&mut self, id: PaneId) -> bool {
+        let is_ready =
+            self.activity(id).is_some_and(|activity| activity.state.is_between_turns() && !activity.has_draft);
+        is_ready && !self.shows_limit_dialog(id)
+    }
+
+    fn shows_limit_dialog(&mut self, id: PaneId) -> bool {
+        self.panes.get_mut(&id).is_some_and(|pane| {
+            pane.terminal.settle();
+            pane.saved.kind.provider().is_some_and(|provider| cli(provider).shows_limit_dialog(&pane.terminal))
         })
     }
 
@@ -114,14 +138,23 @@ impl Server {
             || self.config.balance.continue_after_reset
             || self.config.agents.sleep_after_seconds > 0;
         self.panes.get(&id).is_some_and(|pane| {
-            pane.live_agent().is_some_and(|agent| agent.state.is_between_turns())
-                && (by_policy || pane.plans.restart_queued || pane.plans.continue_when_ready)
+            let has_plans = by_policy || pane.plans.restart_queued || pane.plans.continue_when_ready;
+            pane.live_agent()
+                .is_some_and(|agent| !agent.is_in_turn() && (has_plans || agent.state == AgentState::Blocked))
         })
     }
 
     pub(in crate::server) fn review_agents(&mut self) {
         if !self.phase.is_serving() {
             return;
+        }
+        let blocked = self.panes.iter().filter(|(_, pane)| {
+            pane.live_agent().is_some_and(|agent| agent.state == AgentState::Blocked && !agent.is_in_turn())
+        });
+        for id in blocked.map(|(&id, _)| id).collect::<Vec<_>>() {
+            if self.shows_limit_dialog(id) {
+                self.update_agent(id, |agent| agent.stop_at_limit(Timestamp::now()));
+            }
         }
         let now = Timestamp::now();
         let between_turns =
@@ -219,6 +252,13 @@ impl Server {
         if let (Some(tenant), Some(Some(Stay::CacheWarm))) = (&tenant, stay) {
             self.review_in(SignedDuration::from_secs(self.config.balance.idle_seconds.into()) - tenant.idle_for);
         }
+        let awaits_reset = |tenant: &&Tenant| {
+            let is_told = self.usage.of(&key).reading.as_ref().and_then(|reading| reading.tightest(now)) >= Some(100.0);
+            tenant.activity.state == AgentState::Limited && !is_told && tenant.idle_for < RESET_REPORT_PATIENCE
+        };
+        if let Some(tenant) = tenant.as_ref().filter(awaits_reset) {
+            return self.review_in(RESET_REPORT_PATIENCE - tenant.idle_for);
+        }
         let Some(plans) = self.panes.get(&id).map(|pane| pane.plans.clone()) else { return };
         let choose = |server: &Self| {
             let candidates = server.candidates(key.provider, &plans.refused_by);
@@ -251,9 +291,13 @@ impl Server {
     fn move_automatically(&mut self, id: PaneId, from: &AccountId, to: AccountId, is_limited: bool) {
         let why = if is_limited { "hit its limit" } else { "reached the line" };
         let note = format!("moved to {}: {} {why}", self.ledger.accounts.label(&to), self.ledger.accounts.label(from));
+        // One that only met the limit as it started has no work to continue.
+        let was_cut_off = self.panes.get(&id).is_some_and(|pane| {
+            pane.plans.continue_when_ready || pane.live_agent().is_some_and(|agent| agent.turns > 0)
+        });
         let moved = self.act(id, note, |server| server.start_again(id, Some(to.clone())));
         if let Some(plans) = self.panes.get_mut(&id).map(|pane| &mut pane.plans) {
-            plans.continue_when_ready = moved && is_limited;
+            plans.continue_when_ready = moved && is_limited && was_cut_off;
             plans.refused_by.extend((!moved).then_some(to));
         }
     }
@@ -269,7 +313,7 @@ impl Server {
         else {
             return;
         };
-        if self.usage.of(&key).cooldown_until.is_none_or(|until| until > now) {
+        if self.usage.of(&key).frees_at(100.0, now).is_some() {
             return;
         }
         let is_untouched = pane.last_input.is_none() && agent.turns > 0;
@@ -280,7 +324,7 @@ impl Server {
     }
 
     fn review_continue(&mut self, id: PaneId) {
-        if self.panes.get(&id).is_some_and(|pane| pane.plans.continue_when_ready) && self.is_free(id) {
+        if self.panes.get(&id).is_some_and(|pane| pane.plans.continue_when_ready) && self.can_take_prompt(id) {
             let before = self.panes.get(&id).and_then(|pane| pane.plans.note.clone());
             let note = before.map_or("sent \"continue\": the limit has reset".into(), |before| {
                 format!("{before}; sent \"continue\"")

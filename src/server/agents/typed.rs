@@ -48,6 +48,7 @@ impl Server {
             call.pane.is_some() && home::named_in(provider, &call.env) == home::named_in(provider, &session_env);
         let forced = home::named_in(provider, &call.env)
             .filter(|named| !is_inherited && (call.pane.is_some() || *named != default_home));
+        record.home_is_chosen = forced.is_some();
         let asking = Asking { moving_to: None, forced_home: forced.as_deref(), may_place: is_interactive };
         let resolved = self.resolve(&record, &session_env, &asking)?;
         self.check_not_open(&record, None)?;

@@ -230,7 +230,8 @@ impl Server {
             }
             _ => {}
         }
-        if self.activity(id).is_none_or(|activity| activity.has_draft) {
+        self.ledger.record(id).map_or(Ok(()), |record| self.check_not_open(record, Some(id)))?;
+        if !self.can_take_prompt(id) {
             self.timers.set_within(Timer::Waiters, DRAFT_RECHECK);
             let refusal = || {
                 Failure::refused(format!(

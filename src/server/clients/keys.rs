@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::config::Bindings;
 use crate::input::{Input, PASTE_END, PASTE_START, Reply, encode_key};
+use crate::protocol::command::View;
 use crate::protocol::{Code, Key, PaneId};
 use crate::server::commands::Caller;
 use crate::server::events::Timer;
@@ -14,6 +15,8 @@ use crate::ui::Args;
 /// How long a lone ESC waits for the rest of a sequence.
 const ESCAPE_WAIT: Duration = Duration::from_millis(25);
 const KITTY_ESCAPE_WAIT: Duration = Duration::from_millis(500);
+/// A paste whose end never comes must not lock the keyboard, but a poor link can stall one for a long time.
+const PASTE_PATIENCE: Duration = Duration::from_secs(20);
 const HINT_DELAY: Duration = Duration::from_millis(600);
 const REPEAT_WINDOW: Duration = Duration::from_millis(500);
 const MAX_PASTE_IN_OVERLAY: usize = 64 << 10;
@@ -30,6 +33,7 @@ impl Server {
         let inputs = client.decoder.feed(bytes);
         match (client.decoder.holds_lone_escape(), client.has_kitty_keys) {
             (true, kitty) => self.timers.set(Timer::Escape(id), if kitty { KITTY_ESCAPE_WAIT } else { ESCAPE_WAIT }),
+            (false, _) if client.decoder.is_in_paste() => self.timers.set(Timer::Escape(id), PASTE_PATIENCE),
             (false, _) => self.timers.cancel(Timer::Escape(id)),
         }
         inputs.into_iter().for_each(|input| self.on_input(id, input));
@@ -120,7 +124,7 @@ impl Server {
         }
         let may_repeat = client.repeats_until.take().is_some_and(|until| Instant::now() < until);
         let bound = Bindings::look_up(&bindings.after_prefix, key)
-            .filter(|binding| !is_prefix && (after_prefix || (may_repeat && binding.repeats())));
+            .filter(|binding| after_prefix || (may_repeat && binding.repeats()));
         client.repeats_until = bound.filter(|binding| binding.repeats()).map(|_| Instant::now() + REPEAT_WINDOW);
         let root = Bindings::look_up(&bindings.root, key).filter(|_| !after_prefix && viewer.overlay.is_none());
         if let Some(command) = bound.or(root).map(|binding| binding.0.clone()) {
@@ -130,11 +134,11 @@ impl Server {
             return;
         }
         if let Some(overlay) = &mut viewer.overlay {
-            let response = overlay.on_key(key);
+            let response = overlay.on_key(key.as_of_old());
             return self.on_overlay_response(id, response);
         }
         if let Some(copy_mode) = viewer.copy_modes.get_mut(&pane) {
-            let outcome = copy_mode.on_key(key);
+            let outcome = copy_mode.on_key(key.as_of_old());
             return self.on_copy_outcome(id, pane, outcome);
         }
         if !viewer.read_only {
@@ -163,6 +167,10 @@ impl Server {
 
     /// A binding replaces whatever overlay is open, and one for that same overlay just closes it.
     fn run_binding(&mut self, id: ConnectionId, command: Args) {
+        // Leaving a window, or looking at a list, is no use of it.
+        if command.first().is_some_and(|name| !matches!(name.as_str(), "detach" | "window" | "session" | "show")) {
+            self.take_window_size(id, true);
+        }
         let open = self.clients.attached.get_mut(&id).and_then(|client| client.viewer.overlay.take());
         let view = match &command[..] {
             [show, view] if show == "show" => clap::ValueEnum::from_str(view, false).ok(),
@@ -193,6 +201,12 @@ impl Server {
             terminal,
             stdin: None,
         });
+    }
+
+    pub(in crate::server) fn hide_numbers(&mut self, id: ConnectionId) {
+        if let Some(client) = self.clients.attached.get_mut(&id) {
+            client.needs_full_frame |= client.viewer.overlay.take_if(|overlay| overlay.shows(View::Numbers)).is_some();
+        }
     }
 
     pub(in crate::server) fn show_hints(&mut self, id: ConnectionId) {

@@ -55,6 +55,15 @@ impl Server {
         let slot = client.drawn.slots.iter().find(|slot| slot.area().contains(at)).copied();
         match (event.action, client.pointer.grip, slot) {
             (MouseAction::Press(MouseAction::WHEEL_UP..), _, Some(slot)) => self.on_wheel(id, slot, event),
+            (MouseAction::Press(button @ (MouseAction::WHEEL_UP | MouseAction::WHEEL_DOWN)), ..)
+                if at.y + 1 == client.viewer.size.rows && self.config.mouse =>
+            {
+                self.run_for_client(
+                    id,
+                    args(["window", if button == MouseAction::WHEEL_UP { "previous" } else { "next" }]),
+                    false,
+                );
+            }
             (MouseAction::Press(button @ ..MouseAction::WHEEL_UP), ..) => self.on_press(id, button, slot, event),
             (MouseAction::Drag(_) | MouseAction::Release(_), Some(grip), _) => self.on_drag(id, grip, event),
             (MouseAction::Move, _, Some(slot))
@@ -146,6 +155,7 @@ impl Server {
         if self.config.mouse && self.focus_of(id) != Some(slot.pane) {
             self.turn_client_to(id, slot.pane);
         }
+        self.take_window_size(id, true);
         let (inside, target) = (slot.content.contains(at), slot.pane.to_string());
         match button {
             _ if inside && self.wants_mouse(id, slot.pane, event) => {

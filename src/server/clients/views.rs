@@ -8,12 +8,14 @@ use crate::mux::PHONE_COLS;
 use crate::protocol::command::{CopyMode as CopyModeCommand, Show, View};
 use crate::protocol::{Failure, PaneId};
 use crate::server::commands::{Call, Outcome, Reply};
+use crate::server::events::Timer;
 use crate::server::{ConnectionId, Server};
 use crate::ui::{CopyMode, CopyOutcome, Overlay, Panes, Response};
 
 const MAX_PALETTE_LINES: usize = 100;
 /// The first batch of history is one screenful, and each later one is larger.
 const FIRST_BATCH: usize = 40;
+const NUMBERS_SHOWN_FOR: std::time::Duration = std::time::Duration::from_secs(2);
 
 impl Server {
     fn client_to_show(&self, call: &Call, pane: PaneId) -> Result<ConnectionId, Failure> {
@@ -26,6 +28,7 @@ impl Server {
         match show.view {
             View::Accounts | View::Move => self.probe_all_usage(self.environment_of(pane), |_| {}),
             View::History => self.scan_history(pane),
+            View::Numbers => self.timers.set(Timer::Numbers(id), NUMBERS_SHOWN_FOR),
             _ => self.inspect(pane),
         }
         let narrow = self.clients.attached.get(&id).is_some_and(|client| client.viewer.size.cols < PHONE_COLS);

@@ -52,7 +52,9 @@ impl Server {
                 let last = self.last_window_of(call).filter(|last| all.contains(last)).or(session.last);
                 Target::Window(last.ok_or(Failure::failed("no other window has been shown"))?)
             }
-            which => self.target_named(&format!("{}:{which}", session.name))?,
+            which => self
+                .target_named(&format!("{}:{which}", session.name))
+                .map_err(|_| Failure::failed(format!("there is no one window {which}")))?,
         };
         self.bring_to_view(call, self.pane_of(to)?);
         DONE

@@ -140,9 +140,19 @@ impl Server {
                 return Ok(Outcome::Said(format!("This conversation is already open, in {pane}.")));
             }
             Some(pane) if !self.pane(pane)?.has_process() => {
+                let (env, saved) = (self.environment_near(pane, &call.env), self.pane(pane)?.saved.clone());
+                let record = wish.record.zip(self.ledger.record(pane).cloned()).map(|(asked, held)| LaunchRecord {
+                    cwd: asked.cwd,
+                    args: asked.args,
+                    asked_account: asked.asked_account,
+                    asked_to_keep: asked.asked_to_keep,
+                    ..held
+                });
+                let admitted = self.admit(Some(pane), &saved, record.as_ref(), &env, None)?;
+                self.tell(call, &format!("The conversation still has its pane, {pane}, and goes on there."));
                 self.begin_restore(&call.env);
-                let admitted = self.admit(None, &wish.saved, wish.record.as_ref(), env, None)?;
-                wish.record.into_iter().for_each(|record| self.ledger.open(pane, record));
+                record.into_iter().for_each(|record| self.ledger.open(pane, record));
+                self.pane_mut(pane)?.saved.cwd = wish.saved.cwd;
                 self.pane_mut(pane)?.first = wish.first;
                 self.launch(pane, admitted);
                 pane

@@ -171,12 +171,15 @@ impl Server {
         // A conversation that never had a turn keeps its id, and so its place in the kept index.
         let unused_id = before.as_ref().and_then(|record| record.conversation.clone());
         let takes_id = cli(base.provider).facts().takes_fresh_id && first.picker.is_empty();
-        let fresh_id = takes_id.then(|| unused_id.or(first.fresh_id).unwrap_or_else(ConversationId::random));
+        let fresh_id = takes_id.then(|| unused_id.unwrap_or_else(ConversationId::random));
         self.ledger.started(id, &resolved, fresh_id.clone());
         let note = self.note_for_start(before.as_ref(), &resolved);
         if let Some(pane) = self.panes.get_mut(&id) {
             let is_gateway = resolved.saved().is_some_and(|account| account.gateway.is_some());
-            pane.agent = Some(Agent::new(first.prompt.is_some(), base.uses_key() && !is_gateway));
+            let by_settings = before
+                .as_ref()
+                .is_some_and(|record| cli(base.provider).settings_give_login(&resolved, &record.args, &record.cwd));
+            pane.agent = Some(Agent::new(first.prompt.is_some(), (base.uses_key() && !is_gateway) || by_settings));
             pane.plans.on_start(before.as_ref(), &resolved, !first.flags.is_empty(), note);
         }
         if let Some(conversation) = self.ledger.record(id).and_then(LaunchRecord::full_conversation) {
@@ -210,7 +213,10 @@ impl Server {
         };
         let mut program = match planned {
             Ok(program) => program,
-            Err(error) => return self.refuse(id, Failure::failed(format!("{error:#}"))),
+            Err(error) => {
+                self.refuse(id, Failure::failed(format!("{error:#}")));
+                return self.on_agent_failed(id, &format!("{error:#}"));
+            }
         };
         program.env.insert("ORCA_PANE".into(), id.to_string());
         pane.gateway_key = gateway::key_in(&program).filter(|_| pane.agent.is_some());

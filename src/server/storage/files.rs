@@ -86,7 +86,9 @@ impl Server {
     fn load_accounts(&mut self) {
         let read = self.load(|saver| &mut saver.accounts);
         self.ledger.accounts_fault = read.as_ref().err().cloned();
-        self.ledger.accounts = read.unwrap_or(Arc::clone(&self.ledger.accounts));
+        // If the file has gone or was set aside, what this server holds is written again.
+        self.ledger.accounts =
+            read.ok().filter(|_| self.saver.accounts.stamp.is_some()).unwrap_or(Arc::clone(&self.ledger.accounts));
     }
 
     /// What this server has recorded since the file became unavailable is newer than the file.

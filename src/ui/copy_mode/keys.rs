@@ -39,11 +39,25 @@ pub enum Op {
     SearchAgain {
         reverse: bool,
     },
+    SearchWord {
+        forward: bool,
+    },
+    Jump(Jump),
+    JumpAgain {
+        reverse: bool,
+    },
     Copy,
     CopyToLineEnd,
     /// Deselects, or with nothing selected, leaves.
     Back,
     Leave,
+}
+
+/// To a character of the cursor's line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Jump {
+    pub forward: bool,
+    pub stops_short: bool,
 }
 
 pub fn op_for(key: Key, vi: bool) -> Option<Op> {
@@ -81,6 +95,11 @@ pub fn op_for(key: Key, vi: bool) -> Option<Op> {
         ("/", _) | ("C-s", false) => Search { forward: true },
         ("?", _) | ("C-r", false) => Search { forward: false },
         (name @ ("n" | "N"), _) => SearchAgain { reverse: name == "N" },
+        (name @ ("*" | "#"), true) => SearchWord { forward: name == "*" },
+        (name @ ("f" | "F" | "t" | "T"), _) => {
+            Jump(self::Jump { forward: matches!(name, "f" | "t"), stops_short: matches!(name, "t" | "T") })
+        }
+        (name @ (";" | ","), _) => JumpAgain { reverse: name == "," },
         ("Enter", _) | ("y" | "C-j", true) | ("M-w" | "C-w", false) => Copy,
         ("D", true) | ("C-k", false) => CopyToLineEnd,
         ("Escape", true) => Back,

@@ -15,10 +15,12 @@ use ratatui::layout::{Position, Rect};
 use super::field::Field;
 use crate::protocol::{Key, Size};
 use crate::terminal::{Line, Terminal};
-use keys::Op;
+use keys::{Jump, Op};
 use text::{Place, RowId, Text};
 
 const MAX_REPEAT: u32 = 9999;
+/// For moves that may each read all of the history.
+const MAX_LONG_REPEAT: u32 = 50;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CopyOutcome {
@@ -70,6 +72,9 @@ pub struct CopyMode {
     /// In emacs, a selection made with keys stops before the cursor.
     includes_cursor: bool,
     repeat: u32,
+    /// The next key is the character to jump to.
+    awaited_jump: Option<Jump>,
+    last_jump: Option<(Jump, char)>,
     query: String,
     search_forward: bool,
     not_found: bool,
@@ -98,6 +103,8 @@ impl CopyMode {
             anchor,
             includes_cursor: vi,
             repeat,
+            awaited_jump: None,
+            last_jump: None,
             query,
             search_forward,
             not_found,
@@ -168,10 +175,19 @@ impl CopyMode {
             self.type_search(key);
             return CopyOutcome::Stay;
         }
-        if let Some(digit) =
-            key.text().and_then(|c| c.to_digit(10)).filter(|&digit| self.vi && (digit > 0 || self.repeat > 0))
+        if let Some(digit) = key
+            .text()
+            .and_then(|c| c.to_digit(10))
+            .filter(|&digit| self.vi && self.awaited_jump.is_none() && (digit > 0 || self.repeat > 0))
         {
             self.repeat = (self.repeat * 10 + digit).min(MAX_REPEAT);
+            return CopyOutcome::Stay;
+        }
+        if let Some(jump) = self.awaited_jump.take() {
+            self.last_jump = key.text().map(|wanted| (jump, wanted)).or(self.last_jump);
+            (0..std::mem::take(&mut self.repeat).max(1))
+                .filter(|_| key.text().is_some())
+                .for_each(|_| self.jump(false));
             return CopyOutcome::Stay;
         }
         let times = std::mem::take(&mut self.repeat).max(1);
@@ -182,6 +198,11 @@ impl CopyMode {
                 return CopyOutcome::Copy(self.text.between(self.cursor, Place { cell: usize::MAX, ..self.cursor }));
             }
             Op::Leave => return CopyOutcome::Leave,
+            Op::Jump(jump) => (self.awaited_jump, self.repeat) = (Some(jump), times),
+            Op::JumpAgain { reverse } => (0..times).for_each(|_| self.jump(reverse)),
+            Op::SearchAgain { .. } | Op::Paragraph { .. } => {
+                (0..times.min(MAX_LONG_REPEAT)).for_each(|_| self.apply(op))
+            }
             Op::Back if self.anchor.is_none() => return CopyOutcome::Leave,
             Op::Cell { .. } | Op::Rows(_) | Op::Scroll(_) | Op::NextWord { .. } | Op::WordEdge { .. } => {
                 (0..times).for_each(|_| self.apply(op))
@@ -229,12 +250,30 @@ impl CopyMode {
                 (self.typing, self.search_forward) =
                     (Some(Typing { field: Field::default(), origin: (cursor, self.top), earlier_query }), forward);
             }
+            Op::SearchWord { forward } => {
+                let (start, end) =
+                    (self.text.edge_of_word(cursor, false, false), self.text.edge_of_word(cursor, true, false));
+                (self.query, self.search_forward) =
+                    (self.text.between(start, Place { cell: end.cell + 1, ..end }), forward);
+                self.search_from(start, forward);
+            }
             Op::SearchAgain { reverse } => self.search_from(cursor, self.search_forward != reverse),
             _ => {
                 let place = self.destination(op);
                 self.go_to(place);
             }
         }
+    }
+
+    fn jump(&mut self, reverse: bool) {
+        let Some((Jump { forward, stops_short }, wanted)) = self.last_jump else { return };
+        let (line, from, gap) = (self.text.get(self.cursor.line), self.cursor.cell, usize::from(stops_short));
+        let is_it = |&index: &usize| line.line.cells.get(index).is_some_and(|cell| cell.text.starts_with(wanted));
+        let found = match forward != reverse {
+            true => (from + 1 + gap..line.line.cells.len()).find(is_it).map(|index| index - gap),
+            false => (0..from.saturating_sub(gap)).rfind(is_it).map(|index| index + gap),
+        };
+        self.go_to(Place { cell: found.unwrap_or(from), ..self.cursor });
     }
 
     fn destination(&mut self, op: Op) -> Place {
@@ -312,7 +351,12 @@ impl CopyMode {
         if self.query.is_empty() {
             return;
         }
-        let from = self.text.beside(place, forward).unwrap_or(place);
+        let other_end = if forward {
+            Place { line: self.text.first_line(), cell: 0 }
+        } else {
+            self.text.end_of(self.text.last_line())
+        };
+        let from = self.text.beside(place, forward).unwrap_or(other_end);
         let found = self.text.find(&self.query, from, forward);
         self.not_found = found.is_none();
         self.go_to(found.unwrap_or(place));

@@ -284,7 +284,7 @@ impl List {
         let mut used = 0;
         let fits = |&index: &usize| {
             used += self.shown.get(index).map_or(0, |&item| height(&content.items[item]));
-            used <= body.height.into()
+            used <= usize::from(body.height)
         };
         let earliest = (0..=self.selected).rev().take_while(fits).last().unwrap_or(self.selected);
         let first = self.first.clamp(earliest, self.selected);

@@ -93,7 +93,11 @@ impl Overlay {
     }
 
     pub fn shows(&self, view: View) -> bool {
-        self.layers.iter().any(|layer| matches!(layer, Layer::List(list) if list.view() == Some(view)))
+        self.layers.iter().any(|layer| match layer {
+            Layer::List(list) => list.view() == Some(view),
+            Layer::Numbers(_) => view == View::Numbers,
+            _ => false,
+        })
     }
 
     pub fn refresh(&mut self, scene: &Scene<'_>) {

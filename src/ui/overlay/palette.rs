@@ -148,7 +148,7 @@ impl Palette {
             },
             name @ ("Tab" | "S-Tab") => self.cycle(name == "Tab"),
             "Up" | "C-p" => self.recall(true),
-            "Down" | "C-n" => self.recall(false),
+            "Down" | "C-n" if self.recalled > 0 => self.recall(false),
             _ => {
                 if self.field.edit(key) {
                     self.complete();

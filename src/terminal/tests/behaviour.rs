@@ -1,0 +1,187 @@
+use super::*;
+
+fn numbered(count: usize) -> Vec<String> {
+    (0..count).map(|number| format!("line {number}")).collect()
+}
+
+fn replies(terminal: &mut Terminal, query: &str) -> String {
+    terminal.feed(query.as_bytes());
+    String::from_utf8(terminal.take_replies()).unwrap()
+}
+
+#[test]
+fn queries_are_answered() {
+    let mut terminal = showing(80, 24, "\x1b[3;5H\x1b[?2004h\x1b[>5u");
+    let answers = [
+        ("\x1b[6n", "\x1b[3;5R"),
+        ("\x1b[5n", "\x1b[0n"),
+        ("\x1b[c", "\x1b[?62;22;52c"),
+        ("\x1b[?u", "\x1b[?5u"),
+        ("\x1b[?2026$p", "\x1b[?2026;2$y"),
+        ("\x1b[?2004$p", "\x1b[?2004;1$y"),
+        ("\x1b[?1016$p", "\x1b[?1016;0$y"),
+        ("\x1b[18t", "\x1b[8;24;80t"),
+        ("\x1b]7501;?\x1b\\", "\x1b]7501;?\x1b\\"),
+        ("\x1b[?2026h\x1b[6n", "\x1b[3;5R"),
+    ];
+    for (query, answer) in answers {
+        assert_eq!(replies(&mut terminal, query), answer, "{query:?}");
+    }
+}
+
+#[test]
+fn colour_queries_get_the_users_colours_and_a_change_of_theme_is_told() {
+    let mut terminal = showing(80, 24, "\x1b[?2031h");
+    terminal.set_palette(&Palette { background: Rgb::parse("rgb:ffff/ffff/ffff"), ..Palette::default() });
+    assert_eq!(replies(&mut terminal, "\x1b]11;?\x07"), "\x1b[?997;2n\x1b]11;rgb:ffff/ffff/ffff\x07");
+}
+
+#[test]
+fn a_pane_can_copy_but_not_read_the_clipboard() {
+    let mut terminal = showing(80, 24, "\x1b]52;c;aGk=\x07\x1b]52;c;?\x07");
+    assert_eq!(terminal.take_signals(), [Signal::Copy(b"hi".into())]);
+    assert_eq!(terminal.take_replies(), b"");
+}
+
+#[test]
+fn a_title_keeps_its_semicolons_and_loses_its_controls() {
+    assert_eq!(showing(80, 24, "\x1b]2;a;b\u{9b}c\x01\x07").title(), "a;bc");
+}
+
+#[test]
+fn strings_that_mean_nothing_here_are_not_drawn() {
+    assert_eq!(rows(&showing(20, 1, "a\x1b_Gi=31;AAAA\x1b\\b\x1bktitle\x1b\\c\x1bPq#0\x1b\\d")), ["abcd"]);
+}
+
+#[test]
+fn a_frame_shows_only_when_it_is_whole_or_given_up_on() {
+    let mut terminal = showing(20, 2, "old\x1b[?2026h\x1b[2J$path\x1b[2K\x1b[H");
+    assert_eq!(rows(&terminal)[0], "old");
+    terminal.feed(b"new\x1b[?2026l\x1b[?2026h\rlate");
+    assert_eq!(rows(&terminal)[0], "new");
+    terminal.release_frame();
+    assert_eq!(rows(&terminal)[0], "late");
+}
+
+#[test]
+fn lines_that_scroll_off_a_region_at_the_top_go_to_history_once() {
+    let mut terminal = showing(80, 24, format!("\x1b[1;20r\x1b[20;1H{}", numbered(300).join("\r\n")));
+    assert_eq!(lines(&mut terminal), numbered(300));
+}
+
+#[test]
+fn clearing_history_and_drawing_again_leaves_one_copy() {
+    let text = numbered(200).join("\r\n");
+    let mut terminal = showing(80, 24, format!("{text}{}", format!("\x1b[r\x1b[H\x1b[2J\x1b[3J{text}").repeat(40)));
+    assert_eq!(lines(&mut terminal), numbered(200));
+}
+
+#[test]
+fn resizing_keeps_each_long_line_once_and_whole() {
+    let long: Vec<String> = (0..80).map(|number| format!("{number:03}{}", "世界 abc".repeat(25))).collect();
+    let mut terminal = showing(134, 40, long.join("\r\n") + "\r\n$ ");
+    for (cols, rows) in [(90, 40), (134, 24), (7, 3), (134, 50)] {
+        terminal.resize(Size { cols, rows });
+        assert_eq!(lines(&mut terminal), [&long[..], &["$".into()]].concat(), "at {cols}x{rows}");
+        assert_eq!((terminal.cursor().row, terminal.cursor().col), (rows - 1, 2));
+    }
+}
+
+#[test]
+fn a_program_that_draws_below_its_cursor_finds_it_where_it_left_it() {
+    let mut terminal = showing(20, 24, numbered(30).join("\r\n") + "\r\n\x1b[3A");
+    terminal.resize(Size { cols: 20, rows: 30 });
+    assert_eq!((rows(&terminal)[0].as_str(), terminal.cursor().row), ("line 1", 26));
+    terminal.resize(Size { cols: 20, rows: 2 });
+    assert_eq!(rows(&terminal)[usize::from(terminal.cursor().row)], "line 27");
+    terminal.feed(b"\x1b[H\x1b[Jcleared");
+    terminal.resize(Size { cols: 20, rows: 4 });
+    assert_eq!(rows(&terminal), ["cleared", "", "", ""]);
+}
+
+#[test]
+fn the_main_screen_is_reflowed_behind_a_full_screen_program() {
+    let mut terminal = showing(10, 4, "0123456789abcde\r\n$ \x1b[?1049hvim");
+    terminal.resize(Size { cols: 20, rows: 4 });
+    terminal.feed(b"\x1b[?1049lls");
+    assert_eq!(rows(&terminal), ["0123456789abcde", "$ ls", "", ""]);
+}
+
+#[test]
+fn an_emoji_sequence_takes_two_cells_on_screen_and_in_history() {
+    for emoji in [
+        "⚠\u{fe0f}",
+        "👨\u{200d}👩\u{200d}👧\u{200d}👦",
+        "🇯🇵",
+        "👍🏽",
+        "☝🏽",
+        "1\u{fe0f}\u{20e3}",
+        "🏳\u{fe0f}\u{200d}🌈",
+        "🤦\u{200d}♂\u{fe0f}",
+    ] {
+        let mut terminal = showing(4, 2, format!("{emoji}|"));
+        assert_eq!((terminal.cell(0, 0).unwrap().text.as_ref(), terminal.cursor().col), (emoji, 3));
+        terminal.feed(format!("{emoji}|\r\n\r\n\r\n").as_bytes());
+        assert_eq!(lines(&mut terminal), [format!("{emoji}|{emoji}|")]);
+    }
+}
+
+#[test]
+fn bad_utf8_shows_as_replacement_characters() {
+    assert_eq!(rows(&showing(20, 1, b"a\xffb\xe4\xb8c\xef\xbf\xbd")), ["a\u{fffd}b\u{fffd}c\u{fffd}"]);
+}
+
+#[test]
+fn a_link_and_rare_styles_survive_scrolling_and_a_resize() {
+    let mut terminal = showing(20, 2, "\x1b[4:3;9m\x1b]8;;https://example.com\x1b\\x\x1b]8;;\x1b\\\x1b[m\r\n\r\n\r\n");
+    terminal.resize(Size { cols: 30, rows: 2 });
+    let pen = styled_lines(&mut terminal)[0].cells[0].pen.clone();
+    assert_eq!(
+        (pen.link.as_deref(), pen.style.attrs),
+        (Some("https://example.com"), Attrs::UNDERLINE | Attrs::CURLY | Attrs::STRIKE)
+    );
+}
+
+#[test]
+fn the_kitty_stack_is_per_screen_and_survives_too_many_pops() {
+    let mut terminal = showing(80, 24, "\x1b[>1u\x1b[?1049h");
+    assert_eq!(terminal.modes().kitty_flags(), 0);
+    terminal.feed(b"\x1b[>7u\x1b[<9u\x1b[<u\x1b[?1049l");
+    assert_eq!(terminal.modes().kitty_flags(), 1);
+}
+
+#[test]
+fn history_holds_exactly_its_limit_after_a_flood() {
+    let mut terminal = Terminal::new(Size::default(), 5000);
+    (numbered(30_000).join("\r\n")).as_bytes().chunks(4096).for_each(|chunk| terminal.feed(chunk));
+    assert_eq!(lines(&mut terminal), numbered(30_000)[30_000 - 5024..]);
+}
+
+#[test]
+fn endless_input_is_capped() {
+    let mut terminal = Terminal::new(Size::default(), 100);
+    terminal.feed(b"\x1b]2;");
+    (0..80).for_each(|_| terminal.feed(&[b'x'; 1 << 16]));
+    assert!(serde_json::to_vec(&terminal.snapshot()).unwrap().len() < 4096);
+    terminal.feed(b"\x07y\x1b[65535b");
+    assert_eq!((lines(&mut terminal).concat().len(), terminal.title()), (4097, ""));
+    (0..16).for_each(|_| terminal.feed(&[b'z'; 1 << 16]));
+    assert!(lines(&mut terminal).concat().len() < 400_000);
+}
+
+#[test]
+fn a_forgotten_link_is_drawn_plain_and_never_as_another() {
+    let others: String = (0..9000).map(|number| format!("\x1b]8;;https://example.com/{number}\x07")).collect();
+    let terminal = showing(20, 2, format!("\x1b]8;;https://first.example\x07a{others}b"));
+    let link = |col| terminal.cell(0, col).unwrap().link.map(|uri| uri.to_string());
+    assert_eq!((link(0), link(1)), (None, Some("https://example.com/8999".into())));
+}
+
+#[test]
+fn a_panic_in_emulation_costs_the_screen_and_keeps_history_and_modes() {
+    let mut terminal = showing(20, 2, "\x1b[?2004hkept\r\nlost\r\n");
+    terminal.guarded(|_| panic!("a bug"));
+    terminal.feed(b"after");
+    assert_eq!(terminal.take_signals(), [Signal::ScreenLost]);
+    assert_eq!((lines(&mut terminal), terminal.modes().bracketed_paste), (vec!["kept".into(), "after".into()], true));
+}

@@ -1,0 +1,46 @@
+mod against_alacritty;
+mod behaviour;
+mod properties;
+
+use super::*;
+
+fn sized(cols: u16, rows: u16) -> Terminal {
+    Terminal::new(Size { cols, rows }, 10_000)
+}
+
+fn showing(cols: u16, rows: u16, output: impl AsRef<[u8]>) -> Terminal {
+    let mut terminal = sized(cols, rows);
+    terminal.feed(output.as_ref());
+    terminal.settle();
+    terminal
+}
+
+fn rows(terminal: &Terminal) -> Vec<String> {
+    (0..terminal.size().rows).map(|row| terminal.row(row).text().trim_end().into()).collect()
+}
+
+/// History and screen, as logical lines with their styles.
+fn styled_lines(terminal: &mut Terminal) -> Vec<Line> {
+    let mut reader = LineReader::new(terminal.freeze(true));
+    reader.lines().map(|number| reader.line(number)).collect()
+}
+
+/// The same as text, without the empty ones.
+fn lines(terminal: &mut Terminal) -> Vec<String> {
+    styled_lines(terminal)
+        .iter()
+        .map(|line| line.text().trim_end().to_owned())
+        .filter(|line| !line.is_empty())
+        .collect()
+}
+
+fn fixtures() -> Vec<(String, Vec<u8>)> {
+    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/screens")).unwrap();
+    let recordings =
+        folder.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|kind| kind == "raw"));
+    let all: Vec<_> = recordings
+        .map(|path| (path.file_stem().unwrap().display().to_string(), std::fs::read(&path).unwrap()))
+        .collect();
+    assert!(all.len() >= 14, "only {} recordings", all.len());
+    all
+}

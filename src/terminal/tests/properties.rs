@@ -1,0 +1,139 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+const PIECES: [&str; 48] = [
+    "word ",
+    "x",
+    "a longer run of text",
+    "世界",
+    "é",
+    "e\u{301}",
+    "👩\u{200d}💻",
+    "🇯🇵",
+    "⚠\u{fe0f}",
+    "\u{fffd}",
+    "\r\n",
+    "\r\n",
+    "\r\n",
+    "line\r\nline\r\nline\r\n",
+    "\r",
+    "\n",
+    "\t",
+    "\x08",
+    "\x1b[m",
+    "\x1b[1;31m",
+    "\x1b[2m",
+    "\x1b[4:3m",
+    "\x1b[38;2;1;2;3m",
+    "\x1b[44m",
+    "\x1b[K",
+    "\x1b[2J",
+    "\x1b[H",
+    "\x1b[2;3H",
+    "\x1b[A",
+    "\x1b[99C",
+    "\x1b[2@",
+    "\x1b[P",
+    "\x1b[L",
+    "\x1b[2;4r",
+    "\x1b[r",
+    "\x1bM",
+    "\x1b7",
+    "\x1b8",
+    "\x1b[?1049h",
+    "\x1b[?1049l",
+    "\x1b[?7l",
+    "\x1b[?7h",
+    "\x1b[4h",
+    "\x1b[4l",
+    "\x1b]8;;https://example.com\x1b\\",
+    "\x1b]8;;\x07",
+    "\x1b[?2026h",
+    "\x1b[?2026l",
+];
+/// The pieces that only add to the end of the text.
+const PLAIN_PIECES: usize = 14;
+
+fn output(pieces: usize) -> impl Strategy<Value = String> {
+    prop::collection::vec(prop::sample::select(&PIECES[..pieces]), 0..120).prop_map(|pieces| pieces.concat())
+}
+
+fn size() -> impl Strategy<Value = Size> {
+    (2..30u16, 2..8u16).prop_map(|(cols, rows)| Size { cols, rows })
+}
+
+fn outcome(mut terminal: Terminal) -> (Vec<Line>, Cursor, Modes) {
+    terminal.release_frame();
+    let lines = styled_lines(&mut terminal);
+    assert!(!terminal.take_signals().contains(&Signal::ScreenLost));
+    (lines, terminal.cursor(), terminal.modes().clone())
+}
+
+/// With `settles`, no line is ever put off, so everything goes through vt100.
+fn fed_in_pieces(size: Size, bytes: &[u8], seed: u64, settles: bool) -> Terminal {
+    let (mut terminal, mut random, mut rest) = (sized(size.cols, size.rows), fastrand::Rng::with_seed(seed), bytes);
+    while !rest.is_empty() {
+        let (piece, after) = rest.split_at(random.usize(1..=if settles { 2 } else { 300 }).min(rest.len()));
+        terminal.feed(piece);
+        if settles {
+            terminal.settle();
+        }
+        rest = after;
+    }
+    terminal
+}
+
+#[test]
+fn recordings_give_the_same_screen_wherever_they_are_split() {
+    for (name, bytes) in fixtures() {
+        let whole = outcome(showing(80, 24, &bytes));
+        for seed in 0..3 {
+            assert!(
+                outcome(fed_in_pieces(Size::default(), &bytes, seed, seed == 0)) == whole,
+                "{name} with seed {seed}"
+            );
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::with_cases(400) })]
+
+    #[test]
+    fn output_gives_the_same_lines_wherever_it_is_split(output in output(PIECES.len()), size in size(), seed: u64) {
+        let whole = outcome(showing(size.cols, size.rows, &output));
+        prop_assert_eq!(outcome(fed_in_pieces(size, output.as_bytes(), seed, true)), whole);
+    }
+
+    #[test]
+    fn a_checkpoint_at_any_byte_loses_nothing(output in output(PLAIN_PIECES), size in size(), cut: prop::sample::Index) {
+        let output = format!("\x1b[1;9m\x1b[?2004h{}", output.replace(['\u{200d}', '\u{fe0f}', '🇯', '🇵'], ""));
+        let (before, after) = output.as_bytes().split_at(cut.index(output.len()));
+        let mut first = showing(size.cols, size.rows, before);
+        let snapshot = serde_json::from_str(&serde_json::to_string(&first.snapshot()).unwrap()).unwrap();
+        let mut second = Terminal::restore(&snapshot, first.history().clone());
+        second.feed(after);
+        prop_assert_eq!(outcome(second), outcome(showing(size.cols, size.rows, &output)));
+    }
+
+    #[test]
+    fn resizing_loses_and_doubles_nothing(output in output(PLAIN_PIECES), sizes in prop::collection::vec(size(), 2..6)) {
+        let mut terminal = showing(sizes[0].cols, sizes[0].rows, &output);
+        let before = lines(&mut terminal);
+        sizes.into_iter().for_each(|size| terminal.resize(size));
+        prop_assert_eq!(lines(&mut terminal), before);
+    }
+
+    #[test]
+    fn a_row_that_changes_is_marked_as_changed(first in output(PIECES.len()), then in prop::sample::select(&PIECES[..]), size in size()) {
+        let mut terminal = showing(size.cols, size.rows, &first);
+        let (revision, before): (u64, Vec<Line>) = (terminal.revision(), (0..size.rows).map(|row| terminal.row(row)).collect());
+        terminal.feed(then.as_bytes());
+        terminal.settle();
+        for (row, old) in (0..).zip(before) {
+            prop_assert!(terminal.row(row) == old || terminal.row_changed_since(row, revision));
+        }
+    }
+}

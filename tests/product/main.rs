@@ -1,0 +1,17 @@
+//! The real binary on a real pty, each test in a scratch home of its own.
+
+mod host;
+mod world;
+
+mod accounts;
+mod agents;
+mod compatibility;
+mod faults;
+mod keeps;
+mod multiplexer;
+mod real;
+mod start_up;
+mod survival;
+mod switching;
+mod terminal;
+mod usage;

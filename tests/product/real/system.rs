@@ -1,0 +1,98 @@
+//! Programs that not every machine has, and things that only root can arrange.
+
+use std::os::unix::process::CommandExt;
+
+use super::{Real, Service};
+use crate::agents::typed_launch_is_a_full_agent;
+use crate::world::{World, until, until_eq};
+
+#[test]
+#[ignore = "needs zsh; .ci/run runs it"]
+fn an_agent_typed_in_zsh_is_resolved_kept_and_restored() {
+    typed_launch_is_a_full_agent("zsh", ".zshrc", "alias codex='codex --search'\nexport ANTHROPIC_API_KEY=from-rc\n");
+}
+
+#[test]
+#[ignore = "needs fish; .ci/run runs it"]
+fn an_agent_typed_in_fish_is_resolved_kept_and_restored() {
+    typed_launch_is_a_full_agent(
+        "fish",
+        ".config/fish/config.fish",
+        "alias codex 'codex --search'\nset -x ANTHROPIC_API_KEY from-rc\n",
+    );
+}
+
+#[test]
+#[ignore = "needs the real claude, bubblewrap and a Secret Service; .ci/run runs it"]
+fn a_gateways_key_goes_from_the_keyring_to_the_gateway_and_nowhere_else() {
+    let mut real = Real::new("");
+    let address = format!("--address=unix:path={}", real.path("bus").display());
+    let (_bus, address) =
+        Service::start(real.program("dbus-daemon").args(["--session", "--nofork", "--print-address", &address]));
+    real.world.set("DBUS_SESSION_BUS_ADDRESS", address);
+    real.write("password", "made-up");
+    let mut keyring = real.program("gnome-keyring-daemon");
+    keyring
+        .args(["--foreground", "--unlock", "--components=secrets"])
+        .stdin(std::fs::File::open(real.path("password")).unwrap());
+    let _keyring = Service(keyring.spawn().unwrap());
+    let owner = "--session --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.GetNameOwner string:org.freedesktop.secrets";
+    until_eq(|| real.program("dbus-send").args(owner.split(' ')).output().unwrap().status.success(), true);
+
+    let added = real.run_with_input(
+        &format!("account add claude gw --gateway http://127.0.0.1:{}", real.claude_port),
+        "made-up-key\n",
+    );
+    assert_eq!(added.status, 0, "{added:?}");
+    let pane = real.start("claude", "--account gw");
+    assert!(real.prompt(&pane, "one").ends_with("via [gateway key]"));
+    assert_eq!(real.turns("claude"), ["made-up-key: one"]);
+    assert!(!real.read(format!("/proc/{}/cmdline", real.pane(&pane)["pid"])).contains("made-up-key"));
+    // The mock's reply quotes the key, so the CLI's own transcript has it.
+    assert!(real.files_holding("made-up-key").iter().all(|file| file.starts_with(real.path(".claude/projects"))));
+
+    let stored = || real.program("secret-tool").args(["lookup", "service", "orca-tui"]).output().unwrap().stdout;
+    assert_eq!(stored(), b"made-up-key");
+    real.ok("account remove claude gw --yes");
+    assert_eq!(stored(), b"");
+}
+
+#[test]
+#[ignore = "needs root; .ci/run runs it"]
+fn another_user_gets_no_answer_even_if_the_socket_is_open_to_them() {
+    let world = World::new();
+    world.ok("new -d");
+    assert!(std::process::Command::new("chmod").args(["-R", "a+rwX"]).arg(&world.home).status().unwrap().success());
+    let hello = "import socket, sys\ns = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1])\n\
+        try: s.send(b'\\0\\0\\0\\x10\\0{\"type\":\"hello\"}'); print(len(s.recv(99)) > 0)\nexcept OSError: print(False)";
+    let answered = |uid| {
+        world
+            .program("/usr/bin/python3")
+            .uid(uid)
+            .args(["-c", hello])
+            .arg(world.state("run/socket"))
+            .output()
+            .unwrap()
+            .stdout
+    };
+    assert_eq!([answered(0), answered(65534)], [&b"True\n"[..], b"False\n"]);
+}
+
+#[test]
+#[ignore = "needs root; .ci/run runs it"]
+fn on_a_full_disk_the_server_goes_on_and_saves_when_there_is_room() {
+    let world = World::new();
+    std::fs::create_dir_all(world.state("")).unwrap();
+    let mount = |program: &str, args: &[&str]| {
+        assert!(std::process::Command::new(program).args(args).arg(world.state("")).status().unwrap().success())
+    };
+    mount("mount", &["-t", "tmpfs", "-o", "size=256k", "tmpfs"]);
+    let pane = world.agent("claude");
+    assert!(std::fs::write(world.state("filler"), [0; 1 << 20]).is_err());
+    world.fails(&format!("keep -t {pane}"), 1, "No space left");
+    assert_eq!(world.prompt(&pane, "still here"), "own to: still here");
+    std::fs::remove_file(world.state("filler")).unwrap();
+    until(|| world.read(world.state("agent-kept-conversations.json")), |index| index.contains("default"));
+    world.ok("kill-server");
+    mount("umount", &["--lazy"]);
+}

@@ -1,0 +1,308 @@
+//! Crashes, upgrades, shutdowns, limits, and a host or a client that misbehaves.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::world::{BINARY, World, is_alive, signal, until, until_eq};
+
+#[test]
+fn an_agent_comes_back_with_its_folder_flags_and_account_and_no_second_first_prompt() {
+    let mut world = World::with_accounts();
+    world.write("a b/file", "");
+    let pane = world.ok("new -d -c 'a b' --agent claude --account b -- --model x 'first prompt'");
+    world.wait(&pane, "done");
+    world.set("FROM_CLIENT", "later");
+    for _ in 0..2 {
+        world.ok("kill-server");
+        world.ok("account select claude a");
+        assert_eq!(world.column("panes", "/process"), ["queued"]);
+        world.ok("start-server");
+        world.wait(&pane, "idle");
+    }
+    let start = world.logged("start").pop().unwrap();
+    assert_eq!(start["args"].as_array().unwrap()[2..], ["--resume", &world.conversation(&pane), "--model", "x"]);
+    assert_eq!(
+        [&start["cwd"], &start["login"], &start["env"]["FROM_CLIENT"]],
+        [&json!(world.path("a b")), &json!("b"), &json!("later")]
+    );
+    assert_eq!(world.logged("turn").len(), 1);
+    assert!(world.files_holding("first prompt").iter().all(|file| !file.starts_with(world.state(""))));
+}
+
+#[test]
+fn after_a_power_cut_shells_reopen_in_their_folder_and_commands_wait_for_enter() {
+    let world = World::new();
+    world.ok("new -d -s api --name shell");
+    world.ok("split -t api --right -- 'echo ran >> runs; cat'");
+    world.type_line("shell", "cd tmp");
+    until(|| world.read(world.state("sessions.json")), |saved| saved.contains("/tmp\""));
+    let layout =
+        |world: &World| ["/id", "/name", "/cols", "/cwd", "/focused"].map(|field| world.column("panes", field));
+    let before = layout(&world);
+    until_eq(|| world.read("runs"), "ran\n");
+    world.power_cut();
+    let host = world.attach(80, 24);
+    host.shows("Enter Run it");
+    assert_eq!((layout(&world), world.read("runs")), (before, "ran\n".into()));
+    host.send("\r");
+    until_eq(|| world.read("runs"), "ran\nran\n");
+}
+
+#[test]
+fn a_shutdown_that_kills_the_panes_first_loses_none_but_a_pane_that_the_user_ended_stays_gone() {
+    let world = World::new();
+    let [agent, ended] = [world.agent("claude"), world.agent("codex")];
+    world.prompt(&agent, "one");
+    let quiet = world.ok("new -d -- 'trap \"exit 0\" HUP; echo ready; while :; do sleep 0.05; done'");
+    world.shows(&quiet, "ready");
+    world.ok("new -d");
+    world.type_line(&ended, "/exit");
+    world.wait(&ended, "exited");
+    let (ids, status) = (world.column("panes", "/id"), world.json("status"));
+    world.column("panes", "/pid").iter().for_each(|pid| signal(pid, Signal::HUP));
+    until_eq(|| world.column("panes", "/process"), ["exited"]);
+    signal(&status["pid"], Signal::TERM);
+    until_eq(|| is_alive(&status["keeper_pid"]), false);
+    world.ok("start-server");
+    assert_eq!(world.column("panes", "/id"), ids);
+    world.prompt(&agent, "two");
+    assert_eq!(world.logged("turn")[1]["history"], json!(["one"]));
+}
+
+#[test]
+fn a_server_crash_costs_no_process_mode_screen_client_or_turn() {
+    let world = World::with_accounts();
+    let agent = world.agent("codex --account b");
+    let probe = world.ok("new -d -- probe log '\x1b[?2004h\x1b[>1u'");
+    let host = world.attach(80, 24);
+    host.shows("ready");
+    let turn = world.command(&format!("prompt -t {agent} --wait slow")).spawn().unwrap();
+    world.wait(&agent, "working");
+    // An upgrade is the one way to know that a checkpoint has been made.
+    world.ok("upgrade");
+    let before = world.json("panes");
+    world.crash_server();
+    assert_eq!(world.json("panes"), before);
+    until_eq(|| world.column("ls", "/attached"), [0, 1]);
+    host.send("\x1b[13;2u");
+    until_eq(|| world.read("log"), "\x1b[13;2u");
+    world.shows(&probe, "ready");
+    until(|| world.read("log.winch").len(), |&redraws| redraws > 0);
+    world.write("go", "");
+    assert_eq!(turn.wait_with_output().unwrap().stdout, b"b to: slow\n");
+}
+
+#[test]
+fn what_a_hook_says_while_no_server_runs_is_not_lost() {
+    let world = World::new();
+    let pane = world.agent("codex --keep");
+    let status = world.json("status");
+    world.ok(&format!("prompt -t {pane} slow"));
+    signal(&status["keeper_pid"], Signal::STOP);
+    signal(&status["pid"], Signal::KILL);
+    world.write("go", "");
+    until(|| fs::read_dir(world.state("spool")).map_or(0, Iterator::count), |&spooled| spooled > 0);
+    assert!(world.files_holding("own to: slow").is_empty());
+    signal(&status["keeper_pid"], Signal::CONT);
+    world.wait(&pane, "done");
+    until_eq(|| fs::read_dir(world.state("spool")).unwrap().count(), 0);
+}
+
+/// Puts a new file in the binary's place, as an installer does. `cp` does the writing, so that no thread of the tests
+/// can hold the file open when it is run.
+pub fn install(world: &mut World, source: &std::path::Path) {
+    assert!(std::process::Command::new("cp").arg(source).arg(world.path("incoming")).status().unwrap().success());
+    fs::set_permissions(world.path("incoming"), fs::Permissions::from_mode(0o755)).unwrap();
+    world.binary = world.path("installed orca-tui");
+    fs::rename(world.path("incoming"), &world.binary).unwrap();
+}
+
+#[test]
+fn an_upgrade_in_a_flood_loses_no_line_and_a_broken_binary_changes_nothing() {
+    let mut world = World::new();
+    world.configure("scrollback = 10000000");
+    install(&mut world, BINARY.as_ref());
+    let agent = world.agent("claude");
+    let flood =
+        world.ok("new -d -- 'n=0; until [ -e stop ]; do seq $n $((n + 99)); n=$((n + 100)); done; echo end; cat'");
+    let (status, pids) = (world.json("status"), world.column("panes", "/pid"));
+
+    world.write("broken", "#!/bin/sh\nexit 1\n");
+    let broken = world.path("broken");
+    install(&mut world, &broken);
+    world.binary = BINARY.into();
+    world.fails("upgrade", 1, "the old server goes on");
+    assert_eq!(world.json("status"), status);
+    install(&mut world, BINARY.as_ref());
+    (0..3).for_each(|_| drop(world.ok("upgrade")));
+    world.write("stop", "");
+    world.shows(&flood, "end");
+
+    assert!(world.json("status")["pid"] != status["pid"] && world.column("panes", "/pid") == pids);
+    let text = world.ok(&format!("capture -t {flood} --history"));
+    assert!(text.lines().take_while(|line| *line != "end").enumerate().all(|(index, line)| line == index.to_string()));
+    assert_eq!(world.prompt(&agent, "hooks"), "own to: hooks");
+}
+
+#[test]
+fn if_the_keeper_dies_the_old_agent_ends_and_the_next_start_restores_it() {
+    let world = World::new();
+    let pane = world.agent("claude");
+    world.prompt(&pane, "one");
+    let (pid, status) = (world.pane(&pane)["pid"].clone(), world.json("status"));
+    signal(&status["keeper_pid"], Signal::KILL);
+    until_eq(|| is_alive(&status["pid"]), false);
+    assert!(!is_alive(&pid));
+    world.prompt(&pane, "two");
+    assert_eq!(world.logged("turn")[1]["history"], json!(["one"]));
+}
+
+#[test]
+fn the_gate_refuses_new_panes_and_records_restores_with_a_command_that_brings_them_back() {
+    let world = World::with_accounts();
+    world.write("a b/file", "");
+    let held = world.agent("codex --account b -c 'a b' -- --search");
+    world.prompt(&held, "one");
+    let shown = world.agent("claude");
+    world.ok("kill-server");
+    world.configure("[limits]\nmax_panes = 1");
+    world.attach(100, 24).shows("1 held back");
+    assert_eq!(world.column("panes", "/process"), ["refused", "running"]);
+    world.fails("new -d", 3, "max_panes");
+    world.ok(&format!("restart -t {shown}"));
+    let resume = world.json("refused")[0]["resume"].clone();
+    assert!(!world.read(world.state("refused-restores.json")).contains("PATH"));
+
+    [&held, &shown].iter().for_each(|pane| drop(world.ok(&format!("kill -t {pane}"))));
+    let pane =
+        String::from_utf8(world.program("sh").args(["-c", resume.as_str().unwrap()]).output().unwrap().stdout).unwrap();
+    assert_eq!((world.prompt(pane.trim(), "two"), world.json("refused")), ("b to: two".into(), json!([])));
+    let start = world.logged("start").pop().unwrap();
+    assert!(start["cwd"] == json!(world.path("a b")) && start["args"][2] == "--search");
+}
+
+#[test]
+fn a_pane_that_cannot_be_restored_stops_no_other_and_stays_saved() {
+    let world = World::new();
+    world.write("gone/file", "");
+    let lost = world.agent("claude -c gone");
+    world.ok("new -d -c gone");
+    world.ok("kill-server");
+    fs::remove_dir_all(world.path("gone")).unwrap();
+    world.fails("start-server", 0, "gone does not exist");
+    assert_eq!(world.column("panes", "/process"), ["refused", "running"]);
+    world.ok("kill-server");
+    world.write("gone/file", "");
+    assert_eq!(world.prompt(&lost, "back"), "own to: back");
+}
+
+#[test]
+fn a_deleted_socket_comes_back_and_an_open_socket_folder_is_refused() {
+    let world = World::new();
+    world.ok("new -d");
+    let pid = world.json("status")["pid"].clone();
+    fs::remove_dir_all(world.state("run")).unwrap();
+    assert_eq!(world.json("status")["pid"], pid);
+    world.ok("kill-server");
+    fs::set_permissions(world.state("run"), fs::Permissions::from_mode(0o777)).unwrap();
+    world.fails("start-server", 1, "mode 700");
+}
+
+#[test]
+fn when_saving_fails_the_server_says_so_goes_on_and_saves_when_it_can() {
+    let world = World::new();
+    let pane = world.agent("claude");
+    let obstacles = ["sessions.json", "launch-records.json"].map(|name| world.state(&format!(".{name}.new")));
+    obstacles.iter().for_each(|obstacle| until_eq(|| fs::create_dir(obstacle).is_ok(), true));
+    world.fails("new -d -s unsaved", 0, "cannot save");
+    world.fails(&format!("keep -t {pane}"), 1, "cannot save");
+    world.crash_server();
+    world.attach(120, 24).shows("state is not being saved");
+    obstacles.iter().for_each(|obstacle| fs::remove_dir(obstacle).unwrap());
+    until(|| world.read(world.state("sessions.json")), |saved| saved.contains("unsaved"));
+    until_eq(|| world.json("status")["problems"].clone(), json!([]));
+}
+
+#[test]
+fn with_no_descriptor_left_clients_wait_and_the_panes_go_on() {
+    let world = World::new();
+    let pane = world.ok("new -d");
+    let pid = world.json("status")["pid"].clone();
+    let limit = |current| {
+        let (server, resource) =
+            (rustix::process::Pid::from_raw(pid.as_i64().unwrap() as i32), rustix::process::Resource::Nofile);
+        rustix::process::prlimit(
+            server,
+            resource,
+            rustix::process::Rlimit { current, ..rustix::process::getrlimit(resource) },
+        )
+        .unwrap()
+    };
+    let before = limit(Some(3));
+    let mut client = world.command(&format!("send-keys -t {pane} 'echo $((6 * 7))' Enter")).spawn().unwrap();
+    until(|| world.read(world.state("logs/server.log")), |log| log.contains("cannot accept"));
+    limit(before.current);
+    assert!(client.wait().unwrap().success());
+    world.shows(&pane, "42");
+    assert_eq!(world.json("status")["pid"], pid);
+}
+
+#[test]
+fn a_corrupt_sessions_file_is_set_aside_and_reported() {
+    let world = World::new();
+    world.write(world.state("sessions.json"), "{\"version\": 1, \"sessions\": [tru");
+    world.fails("new -d", 0, "sessions.json.corrupt-");
+    assert_eq!(world.files_holding("[tru").len(), 1);
+}
+
+#[test]
+fn a_client_that_sends_garbage_or_too_much_is_dropped_alone() {
+    let world = World::new();
+    world.ok("new -d");
+    let (host, status) = (world.attach(80, 24), world.json("status"));
+    for bytes in [&b"GET / HTTP/1.1\r\n\r\n"[..], b"\0\0\0\x03\0{{{", b"\xff\xff\xff\xff\0"] {
+        let mut socket = UnixStream::connect(status["socket"].as_str().unwrap()).unwrap();
+        socket.write_all(bytes).unwrap();
+        socket.read_to_end(&mut Vec::new()).unwrap();
+    }
+    host.send("echo $((6 * 7))\r");
+    host.shows("42");
+    assert_eq!(world.json("status"), status);
+}
+
+#[test]
+fn a_client_that_stops_reading_holds_up_nobody_and_gets_the_present_screen() {
+    let world = World::new();
+    world.ok("new -d");
+    let (reader, stalled) = (world.attach(80, 24), world.attach(80, 24));
+    stalled.stall(true);
+    reader.send("seq 300000; echo $((6 * 7))end\r");
+    reader.shows("42end");
+    stalled.stall(false);
+    stalled.shows("42end");
+    assert!(stalled.received().len() < 100_000);
+}
+
+#[test]
+fn descriptors_and_threads_return_to_where_they_began() {
+    let world = World::new();
+    world.ok("new -d -s api");
+    let status = world.json("status");
+    let counts = || {
+        [("pid", "fd"), ("pid", "task"), ("keeper_pid", "fd")]
+            .map(|(process, kind)| fs::read_dir(format!("/proc/{}/{kind}", status[process])).unwrap().count())
+    };
+    let before: [usize; 3] = until(counts, |counts| counts[1] == 1);
+    for round in 0..200 {
+        let pane = world.ok("new-window -t api");
+        (round % 10 == 0).then(|| world.attach(80, 24));
+        world.ok(&format!("kill -t {pane}"));
+    }
+    until(counts, |counts| counts.iter().zip(before).all(|(now, before)| *now <= before));
+    assert_eq!(world.column("panes", "/id"), [Value::from("%0")]);
+}

@@ -1,0 +1,228 @@
+//! An interactive agent that reports, draws and stores as the real ones do.
+//!
+//! Prompts that do something special: `slow` (works until Esc, or until `~/go` exists), `ask`, `fail`, `background`,
+//! `/clear`, `/resume ID` and `/exit`.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use serde_json::{Value, json};
+
+use super::{Cli, append, show, user_home};
+
+struct Agent<'a> {
+    cli: &'a Cli,
+    id: String,
+    hook: String,
+    calls: u32,
+}
+
+fn new_id() -> String {
+    uuid::Uuid::new_v4().to_string()
+}
+
+fn state(body: &str) {
+    show(&format!("\x1b]7501;state={body}\x1b\\"));
+}
+
+/// `None` if no key comes for a moment.
+fn next_byte() -> Option<u8> {
+    let (stdin, mut byte) = (std::io::stdin(), [0]);
+    let ready = rustix::event::poll(
+        &mut [PollFd::new(&stdin, PollFlags::IN)],
+        Some(&Timespec { tv_sec: 0, tv_nsec: 50_000_000 }),
+    );
+    (ready == Ok(1)).then(|| if rustix::io::read(&stdin, &mut byte) == Ok(1) { byte[0] } else { std::process::exit(0) })
+}
+
+pub fn run(cli: &Cli) -> bool {
+    let after = |flag: &str| cli.args.iter().position(|arg| arg == flag).map(|at| cli.args[at + 1].clone());
+    let hook = match after("--settings") {
+        Some(settings) => serde_json::from_str::<Value>(&settings).unwrap()["hooks"]["Stop"][0]["hooks"][0]["command"]
+            .as_str()
+            .map(String::from),
+        None => cli.args.iter().find(|arg| arg.starts_with("hooks.Stop")).map(|setting| {
+            toml::from_str::<toml::Value>(setting).unwrap()["hooks"]["Stop"][0]["hooks"][0]["command"]
+                .as_str()
+                .unwrap()
+                .into()
+        }),
+    };
+    let resumed = after("--resume").or(after("resume")).or(after("fork"));
+    let mut agent = Agent {
+        cli,
+        id: resumed.clone().or(after("--session-id")).unwrap_or_else(new_id),
+        hook: hook.unwrap_or("true".into()),
+        calls: 0,
+    };
+    let variables: serde_json::Map<String, Value> = env::vars()
+        .map(|(name, value)| (name, value.into()))
+        .filter(|(name, _)| name != "ANTHROPIC_AUTH_TOKEN")
+        .collect();
+    agent.log(json!({"event": "start", "args": cli.args, "cwd": env::current_dir().unwrap(), "pid": std::process::id(), "env": variables}));
+    if resumed.is_some() && (!agent.transcript().exists() || cli.home.join("refuses").exists()) {
+        println!("This conversation cannot be resumed here.");
+        return false;
+    }
+    if cli.args.iter().any(|arg| arg == "fork" || arg == "--fork-session") {
+        let parent = agent.transcript();
+        agent.id = new_id();
+        fs::copy(parent, agent.transcript()).unwrap();
+    }
+    crossterm::terminal::enable_raw_mode().unwrap();
+    show("\x1b[?2004h");
+    agent.opened();
+    after("--").iter().for_each(|prompt| agent.take(prompt));
+    agent.converse()
+}
+
+impl Agent<'_> {
+    fn transcript(&self) -> PathBuf {
+        let name =
+            if self.cli.is_claude { "projects/folder/" } else { "sessions/2026/01/01/rollout-2026-01-01T00-00-00-" };
+        self.cli.home.join(format!("{name}{}.jsonl", self.id))
+    }
+
+    /// A gateway's key is logged backwards, so that a search of the disk for it finds only real leaks.
+    fn log(&self, mut entry: Value) {
+        let login = self
+            .cli
+            .login()
+            .map(|login| if env::var("ANTHROPIC_AUTH_TOKEN").is_ok() { login.chars().rev().collect() } else { login });
+        (entry["login"], entry["id"]) = (login.into(), self.id.clone().into());
+        append(&user_home().join("agents.log"), format!("{entry}\n").as_bytes());
+    }
+
+    fn report(&self, event: Option<&str>, mut payload: Value) {
+        (payload["hook_event_name"], payload["session_id"], payload["thread_id"]) =
+            (event.into(), self.id.clone().into(), self.id.clone().into());
+        payload["transcript_path"] = self.transcript().to_str().into();
+        let mut hook = Command::new("/bin/sh").args(["-c", &self.hook]).stdin(Stdio::piped()).spawn().unwrap();
+        let _ = write!(hook.stdin.take().unwrap(), "{payload}");
+        hook.wait().unwrap();
+    }
+
+    fn opened(&self) {
+        if self.cli.is_claude {
+            self.report(Some("SessionStart"), json!({}));
+        }
+        self.draw("");
+        state("idle");
+    }
+
+    fn draw(&self, draft: &str) {
+        let rule = "─".repeat(crossterm::terminal::size().unwrap().0.into());
+        let draft = draft.lines().next().unwrap_or("");
+        show(&match (self.cli.is_claude, draft) {
+            (true, _) => format!("\x1b[2H\x1b[Jas {}\r\n{rule}\r\n❯ {draft}\r\n{rule}", self.cli.home.display()),
+            (false, "") => "\x1b[2H\x1b[J› \x1b[2mAsk\x1b[m\x1b[3G".into(),
+            (false, _) => format!("\x1b[2H\x1b[J› {draft}"),
+        });
+    }
+
+    fn converse(&mut self) -> bool {
+        let (mut typed, mut size) = (String::new(), crossterm::terminal::size().unwrap());
+        loop {
+            let is_pasting = typed.contains("\x1b[200~") && !typed.contains("\x1b[201~");
+            let draft = typed.replace("\x1b[200~", "").replace("\x1b[201~", "");
+            match next_byte() {
+                Some(b'\r') if !is_pasting && draft == "/exit" => break,
+                Some(b'\r') if !is_pasting => {
+                    typed.clear();
+                    self.draw("");
+                    self.take(draft.trim());
+                }
+                Some(3) => typed.clear(),
+                Some(byte) => typed.push(if byte == b'\r' { '\n' } else { byte.into() }),
+                None if std::mem::replace(&mut size, crossterm::terminal::size().unwrap()) == size => continue,
+                None => {}
+            }
+            self.draw(&typed.replace('\x1b', ""));
+        }
+        state("clear");
+        crossterm::terminal::disable_raw_mode().is_ok()
+    }
+
+    fn take(&mut self, prompt: &str) {
+        if let Some(id) = prompt.strip_prefix("/resume ").map(String::from).or((prompt == "/clear").then(new_id)) {
+            self.id = id;
+            return self.opened();
+        }
+        let history = self.store(prompt);
+        self.report(Some("UserPromptSubmit"), json!({}));
+        state("working");
+        self.log(json!({"event": "turn", "prompt": prompt, "history": history}));
+        if prompt == "ask" {
+            state("blocked:kind=permission");
+        }
+        while matches!(prompt, "slow" | "ask") && !user_home().join("go").exists() {
+            if next_byte() == Some(0x1b) {
+                return state("idle");
+            }
+        }
+        let is_limited = self.cli.home.join("limited").exists();
+        self.report_usage(if is_limited { Some(100.0) } else { self.cli.used() });
+        if is_limited || prompt == "fail" {
+            let (kind, text) = if is_limited {
+                ("rate_limit", "You’ve hit your usage limit.")
+            } else {
+                ("unknown", "400 about encrypted content")
+            };
+            match self.cli.is_claude {
+                true => self.report(Some("StopFailure"), json!({"error": kind, "last_assistant_message": text})),
+                false => self.report(Some("PostModelRequest"), json!({"status": "failed", "error": text})),
+            }
+            return state("error");
+        }
+        if prompt == "background" {
+            state("working:id=task");
+        }
+        self.report(
+            Some("Stop"),
+            json!({"last_assistant_message": format!("{} to: {prompt}", self.cli.login().unwrap_or_default())}),
+        );
+        while prompt == "background" && !user_home().join("go").exists() {
+            next_byte();
+        }
+        state("clear:id=task");
+        state("done");
+    }
+
+    /// Returns the earlier prompts.
+    fn store(&self, prompt: &str) -> Vec<Value> {
+        let (path, cwd) = (self.transcript(), env::current_dir().unwrap());
+        let earlier = fs::read_to_string(&path).unwrap_or_default();
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        if earlier.is_empty() {
+            append(&path, format!("{}\n", json!({"type": "session_meta", "payload": {"cwd": cwd}})).as_bytes());
+        }
+        let item = json!({"type": "UserMessage", "content": [{"text": prompt}]});
+        let record = json!({"type": "user", "cwd": cwd, "message": {"content": prompt}, "payload": {"item": item}});
+        append(&path, format!("{{\"type\":\"task_started\"}}\n{record}\n").as_bytes());
+        earlier
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok()?.get("message")?.get("content").cloned())
+            .collect()
+    }
+
+    fn report_usage(&mut self, used: Option<f64>) {
+        let Some(used) = used else { return };
+        let window = json!({"used_percentage": used, "used_percent": used, "window_minutes": 300, "resets_at": self.cli.resets_at()});
+        self.calls += 1;
+        if self.cli.is_claude {
+            self.report(
+                None,
+                json!({"rate_limits": {"five_hour": window}, "cost": {"total_api_duration_ms": self.calls}}),
+            );
+        } else {
+            append(
+                &self.transcript(),
+                format!("{}\n", json!({"payload": {"type": "token_count", "rate_limits": {"primary": window}}}))
+                    .as_bytes(),
+            );
+        }
+    }
+}

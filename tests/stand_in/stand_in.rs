@@ -1,0 +1,115 @@
+//! Stands in for `claude`, `codex` or a `probe`, by the name that it is called with.
+//!
+//! Files in its home steer it: `login` (who is signed in), `usage` (a percentage), `limited` (every turn hits the
+//! limit), `refuses` (no resume works) and `stuck` (signing out fails). It logs each start and turn to `~/agents.log`.
+
+mod agent;
+
+use std::io::{BufRead, Read, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs, process};
+
+use serde_json::{Value, json};
+
+struct Cli {
+    is_claude: bool,
+    home: PathBuf,
+    args: Vec<String>,
+}
+
+fn user_home() -> PathBuf {
+    env::var("HOME").unwrap().into()
+}
+
+fn append(path: &Path, bytes: &[u8]) {
+    fs::OpenOptions::new().create(true).append(true).open(path).unwrap().write_all(bytes).unwrap();
+}
+
+fn show(text: &str) {
+    print!("{text}");
+    std::io::stdout().flush().unwrap();
+}
+
+fn main() {
+    let mut args: Vec<String> = env::args().collect();
+    let is_claude = match args.remove(0).rsplit('/').next() {
+        Some("probe") => return probe(&args[0], args.get(1).map_or("", String::as_str)),
+        name => name == Some("claude"),
+    };
+    let (variable, folder) = if is_claude { ("CLAUDE_CONFIG_DIR", ".claude") } else { ("CODEX_HOME", ".codex") };
+    let cli = Cli { is_claude, home: env::var(variable).map_or(user_home().join(folder), PathBuf::from), args };
+    let succeeded = match cli.args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["auth" | "login", "status"] => cli.status(),
+        ["auth", "login", name] | ["login", "--device-auth", name] => {
+            fs::write(cli.home.join("login"), name).is_ok() && name != "nobody"
+        }
+        ["auth", "login"] | ["login", "--device-auth"] => {
+            show("Who are you? ");
+            fs::write(cli.home.join("login"), std::io::stdin().lines().next().unwrap().unwrap()).is_ok()
+        }
+        ["auth", "logout"] | ["logout"] => {
+            !cli.home.join("stuck").exists() && fs::remove_file(cli.home.join("login")).is_ok()
+        }
+        ["app-server"] | ["-p", "--input-format", ..] => cli.serve(),
+        ["mcp" | "exec" | "-p", ..] => {
+            writeln!(std::io::stdout(), "{} as {}", cli.args.join(" "), cli.login().unwrap_or_default()).is_ok()
+        }
+        _ => agent::run(&cli),
+    };
+    process::exit(i32::from(!succeeded));
+}
+
+/// Writes `output`, and then logs what it reads, and each SIGWINCH to a second file.
+fn probe(log: &str, output: &str) {
+    crossterm::terminal::enable_raw_mode().unwrap();
+    let (mut signals, resizes) =
+        (signal_hook::iterator::Signals::new([signal_hook::consts::SIGWINCH]).unwrap(), format!("{log}.winch"));
+    std::thread::spawn(move || signals.forever().for_each(|_| append(resizes.as_ref(), b".")));
+    show(&format!("{output}ready"));
+    let mut bytes = vec![0; 1 << 16];
+    while let Ok(length @ 1..) = std::io::stdin().read(&mut bytes) {
+        append(log.as_ref(), &bytes[..length]);
+    }
+}
+
+impl Cli {
+    fn login(&self) -> Option<String> {
+        let key = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
+            .into_iter()
+            .find_map(|name| env::var(name).ok())
+            .filter(|_| self.is_claude);
+        key.or_else(|| fs::read_to_string(self.home.join("login")).ok())
+    }
+
+    fn email(&self) -> Option<String> {
+        self.login().map(|name| format!("{name}@example.com"))
+    }
+
+    fn used(&self) -> Option<f64> {
+        fs::read_to_string(self.home.join("usage")).ok()?.parse().ok()
+    }
+
+    fn resets_at(&self) -> i64 {
+        let fixed = fs::read_to_string(self.home.join("resets_at")).ok().and_then(|text| text.parse().ok());
+        fixed.unwrap_or(jiff::Timestamp::now().as_second() + 3600)
+    }
+
+    fn status(&self) -> bool {
+        println!("{}", json!({"loggedIn": self.login().is_some(), "email": self.email(), "subscriptionType": "max"}));
+        self.login().is_some()
+    }
+
+    /// Answers both providers' structured protocols, as far as accounts go.
+    fn serve(&self) -> bool {
+        for line in std::io::stdin().lock().lines() {
+            let request: Value = serde_json::from_str(&line.unwrap()).unwrap();
+            let limits = self.used().map(|used| json!({"utilization": used, "usedPercent": used, "windowDurationMins": 300, "resetsAt": self.resets_at()}));
+            let result = json!({"account": {"email": self.email()}, "rateLimits": {"primary": limits}, "rate_limits": {"five_hour": limits}});
+            println!(
+                "{}",
+                json!({"id": request["id"], "result": result, "response": {"request_id": request["request_id"], "response": result}})
+            );
+        }
+        true
+    }
+}
