@@ -52,7 +52,7 @@ fn tmuxs_keys_make_name_and_change_windows_and_sessions() {
         ("1", "1:tests*"),
         ("l", "2:logs*"),
         ("&y", "1:tests*"),
-        ("w0:sh\r", "0:sh*"),
+        ("wweb:0\r", "0:sh*"),
     ] {
         host.chord(key);
         host.shows(current);

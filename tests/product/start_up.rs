@@ -101,8 +101,7 @@ fn a_terminal_of_one_cell_works_and_can_grow() {
     let world = World::new();
     let host = world.terminal("new", 1, 1);
     until(|| host.modes(), |modes| modes.contains(TermMode::ALT_SCREEN));
-    ["?", "a", "e", "w", ":", "q", "[", "%"].iter().for_each(|key| host.chord(key));
-    host.send("q");
+    ["?", "a", "e", "w", ":", "q", "[q", "%"].iter().for_each(|key| host.chord(key));
     host.resize(80, 24);
     host.send("echo $((6 * 7))\r");
     host.shows("42");

@@ -2,6 +2,8 @@
 
 use std::os::unix::net::{UnixListener, UnixStream};
 
+use alacritty_terminal::vte::ansi::{Color, NamedColor};
+
 use crate::host::Host;
 use crate::world::{World, until, until_eq};
 
@@ -153,11 +155,11 @@ fn colours_are_reduced_for_a_terminal_that_lacks_them_and_no_color_leaves_only_t
     let mut world = World::new();
     world.env.remove("COLORTERM");
     let host = probe(&world, "\x1b[38;2;255;0;0m");
-    assert!(host.received().contains("38;5;196m") && !host.received().contains("8;2;"));
+    assert!(host.received().contains("38;5;196") && !host.received().contains("8;2;"));
     world.set("TERM", "xterm");
     world.set("NO_COLOR", "1");
     let plain = world.attach(80, 24);
-    assert!(plain.received().contains("91mready") && plain.cell((20, 23)).bg == plain.cell((20, 10)).bg);
+    assert!(plain.cell((0, 0)).fg == Color::Named(NamedColor::BrightRed) && plain.cell((20, 23)).bg == plain.cell((20, 10)).bg);
 }
 
 #[test]

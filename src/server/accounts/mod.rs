@@ -20,8 +20,8 @@ pub use sign_in::SignInPlace;
 #[derive(Default)]
 pub struct Work {
     sign_ins: Vec<sign_in::SignIn>,
-    /// When each account's CLI last said who is signed in.
-    checked: HashMap<AccountKey, Instant>,
+    /// When each account's CLI last said who is signed in, and whether a reading was asked for too.
+    checked: HashMap<AccountKey, (Instant, bool)>,
     probes_under_way: usize,
     after_probes: Vec<super::Then>,
 }

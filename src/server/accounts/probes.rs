@@ -38,8 +38,11 @@ impl Server {
         self.account_work.probes_under_way += 1;
         self.events.offload(
             move || probe::run_all(&probes),
-            |server, findings| {
-                findings.into_iter().for_each(|finding| server.take_finding(finding));
+            move |server, findings| {
+                for finding in findings {
+                    server.account_work.checked.insert(finding.key.clone(), (Instant::now(), with_usage));
+                    server.take_finding(finding);
+                }
                 server.account_work.probes_under_way -= 1;
                 server.changed = true;
                 then(server);
@@ -60,7 +63,7 @@ impl Server {
 
     fn take_finding(&mut self, Finding { key, login, windows }: Finding) {
         let now = Timestamp::now();
-        self.account_work.checked.insert(key.clone(), Instant::now());
+        
         let is_news = |login: &crate::accounts::Login| {
             self.ledger.accounts.name(&key.id).is_some() && self.ledger.accounts.logins.get(&key) != Some(login)
         };
@@ -89,8 +92,12 @@ impl Server {
         let is_due = |key: &AccountKey| {
             let checked = self.account_work.checked.get(key);
             let is_subscription = accounts.logins.get(key).is_some_and(|login| login.signed_in && !login.api_key);
-            let is_recent = checked.is_some_and(|at| at.elapsed() < RECENT);
-            !is_recent && (checked.is_none() || is_final || (is_subscription && self.wants_usage(key)))
+            let lacks_reading = is_subscription && self.wants_usage(key);
+            match checked {
+                Some((at, with_usage)) if at.elapsed() < RECENT => lacks_reading && !with_usage,
+                Some(_) => lacks_reading || is_final,
+                None => true,
+            }
         };
         let due: Vec<AccountKey> = accounts
             .keys()

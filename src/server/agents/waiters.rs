@@ -98,6 +98,7 @@ impl Server {
     pub(in crate::server) fn prompt(&mut self, call: &Call, prompt: Prompt) -> Reply {
         let id = self.target_agent(call, &prompt.on)?;
         if let Some(number) = prompt.sent_as {
+            self.resume_with(call.connection, call.args.clone());
             return self.add_waiter(call, id, Goal::Turn { number, wait: prompt.wait }, prompt.timeout);
         }
         let text = if prompt.text == "-" { call.stdin.clone().unwrap_or_default() } else { prompt.text };
