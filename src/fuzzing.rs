@@ -52,11 +52,22 @@ pub fn client_input(data: &[u8]) {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn what_fuzzing_has_found_stays_fixed() {
-        let findings = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fuzz/findings")).unwrap();
-        let inputs: Vec<Vec<u8>> = findings.map(|entry| std::fs::read(entry.unwrap().path()).unwrap()).collect();
-        assert!(!inputs.is_empty());
-        for input in inputs {
+    fn seeded_mixtures_of_the_dictionary_pass_both_targets() {
+        let unescape = |word: &str| -> Vec<u8> {
+            let mut pieces = word.split("\\x");
+            let first = pieces.next().unwrap().as_bytes().to_vec();
+            let escaped =
+                |piece: &str| [&[u8::from_str_radix(&piece[..2], 16).unwrap()], &piece.as_bytes()[2..]].concat();
+            [first, pieces.flat_map(escaped).collect()].concat()
+        };
+        let lines = include_str!("../tests/fuzz/sequences.dict").lines();
+        let words: Vec<Vec<u8>> =
+            lines.filter_map(|line| line.strip_prefix('"')?.strip_suffix('"')).map(unescape).collect();
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let mut piece =
+                || if random.bool() { words[random.usize(..words.len())].clone() } else { vec![random.u8(..)] };
+            let input: Vec<u8> = (0..60).flat_map(|_| piece()).collect();
             super::pane_output(&input);
             super::client_input(&input);
         }

@@ -220,7 +220,11 @@ impl Ledger {
         // The record replaces an earlier one, from which a damaged index would have been rebuilt.
         if let Some(keep) = self.record(pane).map(|record| self.keep_of(record).cloned()) {
             let records = self.records_mut();
-            records.panes.remove(&pane).into_iter().for_each(|record| records.retire(LaunchRecord { keep: keep.clone(), ..record }));
+            records
+                .panes
+                .remove(&pane)
+                .into_iter()
+                .for_each(|record| records.retire(LaunchRecord { keep: keep.clone(), ..record }));
         }
     }
 

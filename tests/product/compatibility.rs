@@ -96,36 +96,3 @@ fn a_client_attaches_to_an_older_server_and_mentions_upgrade_once() {
     server.join().unwrap();
     assert_eq!(mentions, [true, false]);
 }
-
-#[test]
-fn zz_generate() {
-    let world = World::new();
-    world.account("claude", "work");
-    world.ok("account select claude work");
-    world.write(world.home_of("claude", "work").join("usage"), "42");
-    let mut add = world.command("account add claude gateway --gateway https://gateway.example --key-command 'echo made-up'").spawn().unwrap();
-    assert!(add.wait().unwrap().success());
-    world.ok("account select claude work");
-    let b = world.ok("new -d -s main --agent claude --keep --account work -- --model x");
-    world.ok(&format!("rename -t {b} builder"));
-    world.prompt(&b, "one");
-    world.ok("split -t main --right");
-    world.ok("new-window -t main --name tests -- sleep 1000");
-    let a = world.ok("new-window -t main --agent claude");
-    world.ok(&format!("rename -t {a} asleep"));
-    world.prompt(&a, "one");
-    world.ok(&format!("sleep -t {a}"));
-    world.ok("usage");
-    eprintln!("{}", world.ok("panes"));
-    world.ok("kill-server");
-    let copy = |name: &str| {
-        let text = world.read(format!(".local/{}/orca-tui/{name}.json", if name == "accounts" { "share" } else { "state" }));
-        fs::write(format!("{FIXTURES}/{name}.json"), text.replace(world.home.to_str().unwrap(), "/home/user")).unwrap();
-    };
-    ["accounts", "sessions", "launch-records", "agent-kept-conversations", "usage"].into_iter().for_each(copy);
-    world.configure("[limits]\nmax_panes = 1");
-    world.run("start-server");
-    std::thread::sleep(std::time::Duration::from_secs(1));
-    world.ok("kill-server");
-    copy("refused-restores");
-}

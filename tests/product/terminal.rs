@@ -159,7 +159,10 @@ fn colours_are_reduced_for_a_terminal_that_lacks_them_and_no_color_leaves_only_t
     world.set("TERM", "xterm");
     world.set("NO_COLOR", "1");
     let plain = world.attach(80, 24);
-    assert!(plain.cell((0, 0)).fg == Color::Named(NamedColor::BrightRed) && plain.cell((20, 23)).bg == plain.cell((20, 10)).bg);
+    assert!(
+        plain.cell((0, 0)).fg == Color::Named(NamedColor::BrightRed)
+            && plain.cell((20, 23)).bg == plain.cell((20, 10)).bg
+    );
 }
 
 #[test]

@@ -2,6 +2,8 @@ mod balance;
 mod keeping;
 mod model;
 mod resolving;
+#[path = "../../../benches/week.rs"]
+mod week;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -63,7 +63,7 @@ impl Server {
 
     fn take_finding(&mut self, Finding { key, login, windows }: Finding) {
         let now = Timestamp::now();
-        
+
         let is_news = |login: &crate::accounts::Login| {
             self.ledger.accounts.name(&key.id).is_some() && self.ledger.accounts.logins.get(&key) != Some(login)
         };

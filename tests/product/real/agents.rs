@@ -54,7 +54,7 @@ fn state_is_right_through_a_new_line_an_interrupt_a_denial_a_failure_and_a_clear
         assert_eq!(real.turns(provider), ["a: up\ndown"]);
         for (prompt, state) in [("mock:slow 60", "working"), (asks, "blocked")] {
             real.ok(&format!("prompt -t {pane} '{prompt}'"));
-            real.wait(&pane, state);
+            until(|| (real.pane(&pane)["agent"]["state"].clone(), host.screen()), |(now, _)| now == state);
             until(
                 || host.screen(),
                 |screen| state == "blocked" || screen.contains("tick") || screen.contains("Working"),
@@ -105,6 +105,11 @@ fn a_turn_goes_on_through_a_crash_and_an_upgrade() {
 fn at_the_limit_an_agent_continues_on_another_account_and_kept_and_drafting_ones_stay() {
     for provider in PROVIDERS {
         let real = Real::new("[balance]\nmove = 'auto'\nidle_seconds = 0");
+        // An idle agent moves only to an account with a reading, and without a network Claude gives one only in a turn.
+        let scout = real.start(provider, "--account b");
+        real.prompt(&scout, "scout");
+        until_eq(|| real.column("usage", "/read_at").iter().any(|time| time.is_string()), true);
+        real.ok(&format!("kill -t {scout}"));
         let [free, kept, drafting] = ["", "--keep", ""].map(|launch| real.start(provider, launch));
         [&free, &kept, &drafting].iter().for_each(|pane| drop(real.prompt(pane, "one")));
         real.ok(&format!("send-keys -t {drafting} draft"));
@@ -123,7 +128,7 @@ fn at_the_limit_an_agent_continues_on_another_account_and_kept_and_drafting_ones
         real.wait(&free, "done");
         assert_eq!(
             real.turns(provider).iter().filter(|turn| turn.starts_with("b: ")).collect::<Vec<_>>(),
-            ["b: one, two, continue"]
+            ["b: scout", "b: one, two, continue"]
         );
         assert!(
             real.column("panes", "/pid")[1..] == pids[1..]

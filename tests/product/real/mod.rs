@@ -105,7 +105,7 @@ impl Real {
     fn start(&self, provider: &str, launch: &str) -> String {
         self.agent(&format!(
             "{provider} -c 'a project' {launch} -- {}",
-            if provider == "claude" { "--permission-mode manual" } else { "" }
+            if provider == "claude" { "--permission-mode manual" } else { "-a on-request" }
         ))
     }
 
