@@ -14,6 +14,7 @@ pub mod shell;
 mod state;
 #[cfg(test)]
 mod tests;
+pub mod transcript;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -109,6 +110,7 @@ pub trait Cli: Sync {
     ) -> std::io::Result<Vec<(ConversationId, PathBuf)>>;
     /// `None` if the file holds no turn.
     fn summarize(&self, transcript: &Path) -> Option<history::Summary>;
+    fn messages_backwards(&self, transcript: &Path) -> std::io::Result<transcript::Backwards>;
     /// Titles that are kept apart from the transcripts.
     fn titles(&self, _home: &Path) -> Vec<(ConversationId, String)> {
         Vec::new()

@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use super::{Context, manual};
 use crate::agents::probe::{self, Probe};
 use crate::agents::shell;
+use crate::agents::transcript::Source;
 use crate::config::{self, ConfigFile};
 use crate::host::process;
-use crate::protocol::command::{AccountCommand, Command, ConfigCommand, Invocation, Shell};
+use crate::protocol::command::{AccountCommand, Command, ConfigCommand, Invocation, Shell, Subject};
 use crate::protocol::{Failure, OrFail};
 use crate::server::read_ledger;
 use crate::server::reports::{self, Listing};
@@ -52,7 +53,12 @@ pub fn without_server(context: &Context, command: &Command) -> Option<Answer> {
     let usage = || store::read(&paths.state).unwrap_or_default();
     Some(match command {
         Command::Ls | Command::Panes(_) => Ok(Listing { rows: Vec::new(), columns: &[] }.render(json)),
-        Command::Status | Command::Capture(_) | Command::Wait(_) => {
+        Command::Transcript(Subject { conversation: Some(conversation), .. }) => {
+            let (conversation, accounts, env) =
+                (conversation.clone(), read_ledger(paths).accounts, context.env.clone().into());
+            Source { conversation, hint: None, accounts, env, gateway_keys: Arc::default() }.print(json)
+        }
+        Command::Status | Command::Capture(_) | Command::Wait(_) | Command::Transcript(_) => {
             Err(Failure::failed("no server is running; \"orca-tui start-server\" starts it"))
         }
         Command::KillServer => Ok(String::new()),

@@ -3,6 +3,7 @@
 mod call;
 mod local;
 mod manual;
+mod remote;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -54,6 +55,9 @@ struct Context {
 }
 
 fn command(args: Vec<String>) -> Result<u8, Failure> {
+    if let Some((host, rest)) = remote::split(&args) {
+        return remote::run(host, rest);
+    }
     let invocation = Invocation::try_parse().unwrap_or_else(|error| error.exit());
     let paths = Paths::from_env().or_fail("cannot start")?;
     let env: crate::protocol::Env =

@@ -38,6 +38,9 @@ pub fn attach(paths: &Paths, mut exchange: Exchange, mut request: Request) -> Re
     });
     let mut signals = signals.or_fail("cannot watch for signals")?;
     let terminal = Taken::take().or_fail("cannot take over the terminal")?;
+    if request.env.contains_key(super::RECONNECTED) {
+        host_terminal::drop_typeahead();
+    }
     loop {
         terminal_size()
             .filter(|&size| Some(size) != request.terminal)

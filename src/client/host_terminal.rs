@@ -120,17 +120,7 @@ impl Taken {
     }
 
     fn give_back(&self) -> io::Result<()> {
-        let mut bytes = Vec::new();
-        queue!(
-            bytes,
-            Print(MORE_MODES_OFF),
-            ResetColor,
-            DisableMouseCapture,
-            DisableFocusChange,
-            DisableBracketedPaste,
-            PopKeyboardEnhancementFlags
-        )?;
-        queue!(bytes, cursor::SetCursorStyle::DefaultUserShape, cursor::Show, EnableLineWrap, LeaveAlternateScreen)?;
+        let mut bytes = undoing_modes()?;
         // One more query also collects the mouse and focus events that are on their way.
         let answers = self.replies.ever.load(Relaxed);
         bytes.extend(answers.then_some(STATUS_QUERY).into_iter().flatten());
@@ -158,4 +148,28 @@ impl Drop for Taken {
         let _ = self.give_back();
         let _ = terminal::disable_raw_mode();
     }
+}
+
+pub fn drop_typeahead() {
+    let _ = rustix::termios::tcflush(io::stdin(), QueueSelector::IFlush);
+}
+
+fn undoing_modes() -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    queue!(
+        bytes,
+        Print(MORE_MODES_OFF),
+        ResetColor,
+        DisableMouseCapture,
+        DisableFocusChange,
+        DisableBracketedPaste,
+        PopKeyboardEnhancementFlags
+    )?;
+    queue!(bytes, cursor::SetCursorStyle::DefaultUserShape, cursor::Show, EnableLineWrap, LeaveAlternateScreen)?;
+    Ok(bytes)
+}
+
+/// For a client on another host that can no longer do it itself.
+pub fn undo_modes() -> io::Result<()> {
+    write(&undoing_modes()?)
 }

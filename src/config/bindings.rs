@@ -18,6 +18,7 @@ const DEFAULTS: &[(&str, &str, &str)] = &[
     ("m", "move", "continue on another account"),
     ("r", "restart", "restart"),
     ("h", "show history", "history"),
+    ("t", "transcript", "transcript"),
     ("d", "detach", "detach"),
     ("?", "show help", "help"),
     (":", "show palette", "run a command"),

@@ -22,12 +22,20 @@ pub struct Invocation {
     /// Read this config instead of the one in $XDG_CONFIG_HOME/orca-tui
     #[arg(long, global = true, value_name = "FILE", help_heading = "Global options")]
     pub config: Option<PathBuf>,
+    /// Run the command on the server of this SSH host; it must come first
+    #[arg(long, value_name = "HOST", help_heading = "Global options", value_parser = misplaced_remote)]
+    remote: Option<String>,
     /// Print JSON
     #[arg(long, global = true, help_heading = "Global options")]
     pub json: bool,
     /// Answer yes to any question
     #[arg(long, global = true, help_heading = "Global options")]
     pub yes: bool,
+}
+
+/// In its right place, `--remote` is taken off before the arguments are parsed.
+fn misplaced_remote(_: &str) -> Result<String, &'static str> {
+    Err("in a shell, put --remote before every other argument")
 }
 
 impl Invocation {
@@ -121,6 +129,8 @@ pub enum Command {
     Usage,
     /// List past conversations of both providers, newest first
     History(History),
+    /// Print a conversation as Markdown; from a key, open it to read and answer
+    Transcript(Subject),
     /// List the restores that a limit held back
     Refused,
     /// Send a prompt to an agent

@@ -150,6 +150,7 @@ pub enum Timer {
     Hints(ConnectionId),
     Numbers(ConnectionId),
     Toast(ConnectionId),
+    Transcript(ConnectionId),
     Checkpoint(PaneId),
     Inspect(PaneId),
     HeldFrame(PaneId),

@@ -131,6 +131,7 @@ impl Server {
             Timer::Escape(client) => self.on_escape_timeout(client),
             Timer::Hints(client) => self.show_hints(client),
             Timer::Numbers(client) => self.hide_numbers(client),
+            Timer::Transcript(client) => self.look_at_transcript(client),
             Timer::Toast(client) => self.clear_toast(client),
             Timer::Checkpoint(pane) => self.on_checkpoint_due(pane),
             Timer::Inspect(pane) => self.inspect(pane),

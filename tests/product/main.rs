@@ -14,4 +14,5 @@ mod start_up;
 mod survival;
 mod switching;
 mod terminal;
+mod transcripts;
 mod usage;

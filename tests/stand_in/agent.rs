@@ -200,7 +200,7 @@ impl Agent<'_> {
             append(&path, format!("{}\n", json!({"type": "session_meta", "payload": {"cwd": cwd}})).as_bytes());
         }
         let item = json!({"type": "UserMessage", "content": [{"text": prompt}]});
-        let record = json!({"type": "user", "cwd": cwd, "message": {"content": prompt}, "payload": {"item": item}});
+        let record = json!({"type": "user", "cwd": cwd, "message": {"content": prompt}, "payload": {"type": "item_completed", "item": item}});
         append(&path, format!("{{\"type\":\"task_started\"}}\n{record}\n").as_bytes());
         earlier
             .lines()

@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod arguments;
+mod messages;
 mod settings;
 mod state_file;
 mod transcripts;
@@ -181,6 +182,10 @@ impl Cli for Claude {
         only: Option<&ConversationId>,
     ) -> std::io::Result<Vec<(ConversationId, PathBuf)>> {
         transcripts::find(&home.join(FACTS.store[0]), only)
+    }
+
+    fn messages_backwards(&self, transcript: &Path) -> std::io::Result<super::transcript::Backwards> {
+        messages::backwards(transcript)
     }
 
     fn summarize(&self, transcript: &Path) -> Option<Summary> {

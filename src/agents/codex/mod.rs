@@ -3,6 +3,7 @@
 mod app_server;
 mod arguments;
 mod hooks;
+mod messages;
 mod rollouts;
 
 use std::path::{Path, PathBuf};
@@ -120,6 +121,10 @@ impl Cli for Codex {
         // An archived conversation is not lost, and Codex itself says how to get it back.
         let folders = &FACTS.store[..if only.is_some() { 2 } else { 1 }];
         rollouts::find(folders.iter().map(|folder| home.join(folder)), only)
+    }
+
+    fn messages_backwards(&self, transcript: &Path) -> std::io::Result<super::transcript::Backwards> {
+        messages::backwards(transcript)
     }
 
     fn summarize(&self, transcript: &Path) -> Option<Summary> {

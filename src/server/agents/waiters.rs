@@ -291,8 +291,6 @@ impl Server {
 
     /// Text from an agent, with no gateway key and no control sequence in it.
     fn masked(&self, id: PaneId, text: &str) -> String {
-        let key = self.panes.get(&id).and_then(|pane| pane.gateway_key.as_deref());
-        let text = key.map_or(text.into(), |key| text.replace(key, "[gateway key]"));
-        text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+        crate::agents::transcript::harmless(text, self.panes.get(&id).map_or(&[], |pane| pane.gateway_key.as_slice()))
     }
 }

@@ -101,6 +101,7 @@ impl Server {
             drawn: Default::default(),
             revisions: Default::default(),
             needs_full_frame: true,
+            transcript_reads: 0,
             pace: Default::default(),
             extras: "\x1b[?2026$p\x1b[?u".into(),
         };

@@ -168,7 +168,10 @@ impl Server {
     /// A binding replaces whatever overlay is open, and one for that same overlay just closes it.
     fn run_binding(&mut self, id: ConnectionId, command: Args) {
         // Leaving a window, or looking at a list, is no use of it.
-        if command.first().is_some_and(|name| !matches!(name.as_str(), "detach" | "window" | "session" | "show")) {
+        if command
+            .first()
+            .is_some_and(|name| !matches!(name.as_str(), "detach" | "window" | "session" | "show" | "transcript"))
+        {
             self.take_window_size(id, true);
         }
         let open = self.clients.attached.get_mut(&id).and_then(|client| client.viewer.overlay.take());
@@ -176,7 +179,10 @@ impl Server {
             [show, view] if show == "show" => clap::ValueEnum::from_str(view, false).ok(),
             _ => None,
         };
-        if !open.zip(view).is_some_and(|(overlay, view)| overlay.shows(view)) {
+        let is_that_one = |mut overlay: crate::ui::Overlay| {
+            view.map_or(command == ["transcript"] && overlay.reader().is_some(), |view| overlay.shows(view))
+        };
+        if !open.is_some_and(is_that_one) {
             self.run_for_client(id, command, false);
         }
     }

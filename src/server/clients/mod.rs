@@ -6,6 +6,7 @@ mod frames;
 mod keys;
 mod mouse;
 mod notices;
+mod transcripts;
 mod views;
 
 use std::collections::{BTreeMap, HashMap};
@@ -49,6 +50,8 @@ struct Client {
     revisions: HashMap<PaneId, u64>,
     /// More than the panes' cells must be drawn.
     needs_full_frame: bool,
+    /// Only the latest read of a transcript is shown.
+    transcript_reads: u64,
     pace: flow::Pace,
     /// Sequences that go out with the next frame: bells, copies, notifications and queries.
     extras: String,
@@ -64,6 +67,7 @@ pub struct Clients {
     /// Past conversations, while someone has the list open.
     pub history: Vec<Past>,
     history_scan: u64,
+    transcripts: BTreeMap<ConnectionId, transcripts::Following>,
     /// Messages that nobody was attached to see.
     unseen: Vec<String>,
 }

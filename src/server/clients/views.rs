@@ -88,6 +88,7 @@ impl Server {
         client.needs_full_frame = true;
         match response {
             Response::Stay => {}
+            Response::Copy(text) => self.take_copy(id, text),
             Response::Close => self.drop_unwatched_history(),
             Response::Run(command) | Response::RunHere(command) => self.run_for_client(id, command, false),
             Response::Confirmed(command, pane) if pane == self.focus_of(id) => self.run_for_client(id, command, true),
@@ -162,6 +163,12 @@ impl Server {
             client.viewer.copy_modes.remove(&pane);
         }
         if let CopyOutcome::Copy(text) = outcome {
+            self.take_copy(id, text);
+        }
+    }
+
+    fn take_copy(&mut self, id: ConnectionId, text: String) {
+        if let Some(client) = self.clients.attached.get_mut(&id) {
             client.copy_to_clipboard(text.as_bytes());
             if !client.viewer.read_only {
                 self.clients.paste_buffer = text;

@@ -118,6 +118,7 @@ impl Server {
                     | Command::Focus(_)
                     | Command::CopyMode(_)
                     | Command::Show(_)
+                    | Command::Transcript(_)
             )
         );
         if self.is_read_only(call) && !only_looks {
@@ -169,6 +170,7 @@ impl Server {
             Command::Account(command) => self.account_command(call, command),
             Command::Usage => self.list_usage(call),
             Command::History(query) => self.list_history(call, query),
+            Command::Transcript(subject) => self.transcript(call, subject),
             Command::Refused => self.list_refused(call),
             Command::Prompt(prompt) => self.prompt(call, prompt),
             Command::Wait(wait) => self.wait(call, wait),

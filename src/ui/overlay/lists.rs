@@ -142,9 +142,11 @@ fn history(scene: &Scene<'_>) -> Content {
         ];
         let resume = args(["new-window", "--agent", provider.name(), "--resume", id]);
         let fork = resume.iter().cloned().chain(["--fork".into()]).collect();
-        Item::new(&past.conversation, cells).runs(resume).on(Key::ctrl('f'), Action::Run(fork))
+        let read = Action::RunHere(args(["transcript", "--conversation", &past.conversation.to_string()]));
+        Item::new(&past.conversation, cells).runs(resume).on(Key::ctrl('f'), Action::Run(fork)).on(Key::ctrl('t'), read)
     };
-    let (items, keys) = (scene.history.iter().map(item).collect(), vec![("Enter", "resume"), ("C-f", "fork")]);
+    let (items, keys) =
+        (scene.history.iter().map(item).collect(), vec![("Enter", "resume"), ("C-f", "fork"), ("C-t", "read")]);
     Content {
         title: "History".into(),
         items,
@@ -183,6 +185,7 @@ fn menu(scene: &Scene<'_>, pane: PaneId) -> Content {
             KeepStatus::Follows => ('k', "Keep on this account", &["keep"]),
             _ => ('K', "Release the keep", &["release"]),
         });
+        entries.push(('t', "Transcript", &["transcript"]));
         entries.push(('m', "Continue on another account", &["show", "move"]));
         entries.push(if view.process == ProcessState::Sleeping {
             ('s', "Wake", &["wake"])

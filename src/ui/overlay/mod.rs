@@ -6,6 +6,7 @@ mod list;
 mod lists;
 mod palette;
 mod question;
+mod reader;
 
 use ratatui::layout::{Position, Rect};
 
@@ -20,6 +21,7 @@ use list::List;
 pub use lists::search_history;
 use palette::Palette;
 use question::{Confirm, Prompt};
+pub use reader::{Page, Reader};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Response {
@@ -31,6 +33,8 @@ pub enum Response {
     Typed(String, Args),
     /// Run this, and stay open.
     RunHere(Args),
+    /// Put this on the clipboard, and stay open.
+    Copy(String),
     /// Close, and run this with its question answered, if the user is still in this pane.
     Confirmed(Args, Option<PaneId>),
 }
@@ -49,6 +53,7 @@ enum Layer {
     Palette(Palette),
     Launcher(Launcher),
     Numbers(Vec<PaneId>),
+    Reader(Box<Reader>),
 }
 
 fn cancels(key: Key) -> bool {
@@ -69,6 +74,18 @@ impl Overlay {
                 Layer::Numbers(scene.mux.window_of(pane).map(|(_, window)| window.layout.panes()).unwrap_or_default())
             }
             _ => Layer::List(Box::new(List::live(view, pane, scene))),
+        })
+    }
+
+    /// Empty until it is given a page. A reply goes to `pane`.
+    pub fn transcript(pane: Option<PaneId>) -> Self {
+        Self::of(Layer::Reader(Box::new(Reader::new(pane))))
+    }
+
+    pub fn reader(&mut self) -> Option<&mut Reader> {
+        self.layers.iter_mut().rev().find_map(|layer| match layer {
+            Layer::Reader(reader) => Some(&mut **reader),
+            _ => None,
         })
     }
 
@@ -102,15 +119,21 @@ impl Overlay {
 
     pub fn refresh(&mut self, scene: &Scene<'_>) {
         for layer in &mut self.layers {
-            if let Layer::List(list) = layer {
-                list.refresh(scene);
+            match layer {
+                Layer::List(list) => list.refresh(scene),
+                Layer::Reader(reader) => reader.refresh(scene),
+                _ => {}
             }
         }
     }
 
     pub fn on_key(&mut self, key: Key) -> Response {
         let step = match self.layers.last_mut() {
+            Some(Layer::Reader(reader)) if cancels(key) => {
+                if reader.end_search() { Response::Stay } else { Response::Close }.into()
+            }
             _ if cancels(key) => Response::Close.into(),
+            Some(Layer::Reader(reader)) => reader.on_key(key).into(),
             Some(Layer::List(list)) => list.on_key(key),
             Some(Layer::Prompt(prompt)) => prompt.on_key(key).into(),
             Some(Layer::Confirm(confirm)) => confirm.on_key(key).into(),
@@ -128,6 +151,7 @@ impl Overlay {
     pub fn on_paste(&mut self, text: &str) {
         match self.layers.last_mut() {
             Some(Layer::List(list)) => list.on_paste(text),
+            Some(Layer::Reader(reader)) => reader.on_paste(text),
             Some(Layer::Prompt(prompt)) => prompt.field.insert(text),
             Some(Layer::Palette(palette)) => palette.on_paste(text),
             Some(Layer::Launcher(launcher)) => launcher.on_paste(text),
@@ -142,6 +166,10 @@ impl Overlay {
                 Response::Close.into()
             }
             (MouseAction::Press(button), Some(Layer::List(list))) => list.on_press(button, at),
+            (MouseAction::Press(button), Some(Layer::Reader(reader))) => {
+                reader.on_press(button);
+                Response::Stay.into()
+            }
             _ => Response::Stay.into(),
         };
         self.take_step(step)
@@ -155,7 +183,7 @@ impl Overlay {
                 Response::Stay
             }
             Step::Respond(response) => {
-                if !matches!(response, Response::Stay | Response::RunHere(_)) {
+                if !matches!(response, Response::Stay | Response::RunHere(_) | Response::Copy(_)) {
                     self.layers.pop();
                 }
                 response
@@ -172,6 +200,7 @@ impl Overlay {
             canvas.drawn.cursor = super::CursorOwner::Nobody;
             match layer {
                 Layer::List(list) => list.draw(canvas),
+                Layer::Reader(reader) => reader.draw(canvas),
                 Layer::Prompt(prompt) => prompt.draw(canvas),
                 Layer::Confirm(confirm) => confirm.draw(canvas),
                 Layer::Palette(palette) => palette.draw(canvas),

@@ -63,6 +63,10 @@ fn state_is_right_through_a_new_line_an_interrupt_a_denial_a_failure_and_a_clear
             real.wait(&pane, "idle");
         }
         real.fails(&format!("prompt -t {pane} --wait '{fails}'"), 1, "the turn failed");
+        let roles = || real.column(&format!("transcript -t {pane}"), "/role");
+        until(roles, |roles| {
+            roles.starts_with(&[json!("user"), json!("agent")]) && roles.ends_with(&[json!("user"), json!("notice")])
+        });
         let first = real.conversation(&pane);
         host.send("\x1b[200~/clear\x1b[201~\r");
         host.hides(fails);
@@ -173,4 +177,32 @@ fn typed_agents_use_the_account_and_outlive_its_removal() {
         assert_eq!(real.turn(provider, &pane, "woken"), "b: typed, woken");
     }
     assert!(real.files_holding("refresh-a").is_empty());
+}
+
+#[test]
+#[ignore = "needs the real claude and codex; .ci/run runs it"]
+fn a_fork_has_the_earlier_turns_and_tool_calls_in_its_transcript() {
+    let real = Real::new("");
+    for (provider, runs, asks) in [
+        ("claude", "mock:bash echo $((6 * 7)) | tee made", "Do you want"),
+        ("codex", "mock:ask echo $((6 * 7))", "May I run"),
+    ] {
+        let pane = real.start(provider, "");
+        real.ok(&format!("prompt -t {pane} '{runs}'"));
+        real.shows(&pane, asks);
+        // Both ignore a key that comes just as their question does.
+        until(
+            || (real.ok(&format!("send-keys -t {pane} Enter")), real.pane(&pane)["agent"]["state"].clone()),
+            |(_, state)| state == "done" || state == "idle",
+        );
+        let fork = real.start(provider, &format!("--resume {} --fork", real.conversation(&pane)));
+        real.prompt(&fork, "two");
+        let column = |field| real.column(&format!("transcript -t {fork}"), field);
+        until_eq(|| column("/role"), ["user", "tool", "agent", "user", "agent"]);
+        assert!(
+            column("/text")[1] == "42" && column("/title")[1].as_str().unwrap().contains("echo"),
+            "{:?}",
+            column("")
+        );
+    }
 }

@@ -47,6 +47,7 @@ fn a_gateways_key_goes_from_the_keyring_to_the_gateway_and_nowhere_else() {
     let pane = real.start("claude", "--account gw");
     assert!(real.prompt(&pane, "one").ends_with("via [gateway key]"));
     assert_eq!(real.turns("claude"), ["made-up-key: one"]);
+    until(|| real.ok(&format!("transcript -t {pane}")), |text| text.ends_with("via [gateway key]"));
     assert!(!real.read(format!("/proc/{}/cmdline", real.pane(&pane)["pid"])).contains("made-up-key"));
     // The mock's reply quotes the key, so the CLI's own transcript has it.
     assert!(real.files_holding("made-up-key").iter().all(|file| file.starts_with(real.path(".claude/projects"))));

@@ -1,0 +1,100 @@
+//! The messages of a Claude Code transcript. Records form a tree, and the conversation is the branch of the last one.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
+
+use memchr::memmem::find;
+use serde_json::Value;
+
+use crate::agents::history::text_of;
+use crate::agents::transcript::{Backwards, Message, Role, lines_backwards, signed};
+
+/// Results whose calls are on a branch that was rewound would otherwise pile up.
+const MAX_WAITING_RESULTS: usize = 256;
+
+#[derive(Default)]
+struct Walk {
+    /// The next record of the branch. With `None`, whichever comes next is taken.
+    wanted: Option<String>,
+    is_at_root: bool,
+    /// Of calls made side by side, only one result is on the branch.
+    results: HashMap<String, String>,
+}
+
+pub fn backwards(path: &Path) -> io::Result<Backwards> {
+    let step = |walk: &mut Walk, (at, line): (u64, Vec<u8>)| (!walk.is_at_root).then(|| walk.read(at, &line));
+    Ok(Box::new(lines_backwards(path, u64::MAX)?.scan(Walk::default(), step).flat_map(|found| found.into_iter().rev())))
+}
+
+impl Walk {
+    fn read(&mut self, at: u64, line: &[u8]) -> Vec<Message> {
+        let may_be_wanted = find(line, self.wanted.as_deref().unwrap_or("\"parentUuid\"").as_bytes()).is_some();
+        if !may_be_wanted && find(line, b"\"tool_use_id\"").is_none() {
+            return Vec::new();
+        }
+        let Ok(record) = serde_json::from_slice::<Value>(line) else {
+            // A damaged record must not hide all that came before it.
+            self.wanted.take_if(|_| may_be_wanted);
+            return Vec::new();
+        };
+        for block in record["message"]["content"].as_array().into_iter().flatten() {
+            if let Some(call) = block["tool_use_id"].as_str() {
+                if self.results.len() >= MAX_WAITING_RESULTS {
+                    self.results.clear();
+                }
+                self.results.insert(call.into(), text_of(&block["content"]).unwrap_or_default().into());
+            }
+        }
+        let is_next = |uuid: &str| self.wanted.as_ref().is_none_or(|wanted| wanted == uuid);
+        if record["isSidechain"] == true
+            || record.get("parentUuid").is_none()
+            || !record["uuid"].as_str().is_some_and(is_next)
+        {
+            return Vec::new();
+        }
+        // A compaction begins a new tree, and names the record that it follows.
+        self.wanted = record["parentUuid"].as_str().or(record["logicalParentUuid"].as_str()).map(String::from);
+        self.is_at_root = self.wanted.is_none();
+        self.messages(at, &record)
+    }
+
+    fn messages(&mut self, at: u64, record: &Value) -> Vec<Message> {
+        let content = &record["message"]["content"];
+        let role = match record["type"].as_str() {
+            _ if record["subtype"] == "compact_boundary" => {
+                return vec![Message::new(at, Role::Notice, "The conversation was compacted.")];
+            }
+            _ if record["isMeta"] == true || record["isCompactSummary"] == true => return Vec::new(),
+            Some("assistant") if record["isApiErrorMessage"] == true => Role::Notice,
+            Some("assistant") => Role::Agent,
+            Some("user") if record["rowSource"] == "harness" => Role::Notice,
+            Some("user") => Role::User,
+            _ => return Vec::new(),
+        };
+        // Slash commands and task notices are wrapped in tags.
+        let is_said = |text: &&str| role != Role::User || record["origin"]["kind"] == "human" || !text.starts_with('<');
+        let message = |(block, id): (&Value, u64)| match block["type"].as_str() {
+            Some("tool_use") => {
+                Some(tool_call(id, block, self.results.remove(block["id"].as_str()?).unwrap_or_default()))
+            }
+            _ => block.as_str().or(block["text"].as_str()).filter(is_said).map(|text| Message::new(id, role, text)),
+        };
+        content
+            .as_array()
+            .map_or(std::slice::from_ref(content), Vec::as_slice)
+            .iter()
+            .zip(at..)
+            .filter_map(message)
+            .collect()
+    }
+}
+
+fn tool_call(id: u64, call: &Value, result: String) -> Message {
+    let text = |name: &str| call["input"][name].as_str();
+    let subject = ["command", "file_path", "pattern", "url", "query", "description"].into_iter().find_map(text);
+    let removed = signed('-', text("old_string").unwrap_or_default());
+    let added = signed('+', text("new_string").or(text("content")).unwrap_or_default());
+    let subject = subject.map_or_else(|| call["input"].to_string(), String::from);
+    Message::tool(id, format!("{} {subject}", call["name"].as_str().unwrap_or("tool")), removed + &added + &result)
+}

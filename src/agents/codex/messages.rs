@@ -1,0 +1,71 @@
+//! The messages of a Codex rollout. After a fork or a rewind, its first record says where in another file it goes on from.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use memchr::memmem::find;
+use serde_json::Value;
+
+use super::{FACTS, rollouts};
+use crate::agents::history::text_of;
+use crate::agents::transcript::{Backwards, Message, Role, lines_backwards, signed};
+
+const MARKS: [&str; 4] = ["\"item_completed\"", "\"task_complete\"", "\"turn_aborted\"", "\"history_base\""];
+/// Also ends a ring of files that name each other.
+const MAX_FILES: u64 = 1000;
+
+pub fn backwards(path: &Path) -> io::Result<Backwards> {
+    let (mut lines, newest, mut files) = (lines_backwards(path, u64::MAX)?, path.to_owned(), 0);
+    Ok(Box::new(std::iter::from_fn(move || {
+        loop {
+            let (at, line) = lines.find(|(_, line)| MARKS.iter().any(|mark| find(line, mark.as_bytes()).is_some()))?;
+            let record = serde_json::from_slice::<Value>(&line).unwrap_or_default();
+            let (id, base) = (files << 48 | at, &record["payload"]["history_base"]);
+            if let (Some(thread), Some(end)) = (base["thread_id"].as_str(), base["end_byte_offset"].as_u64()) {
+                files += 1;
+                match file_of(thread, &newest).filter(|_| files < MAX_FILES).map(|path| lines_backwards(&path, end)) {
+                    Some(Ok(earlier)) => lines = earlier,
+                    _ => return Some(Message::new(id, Role::Notice, "The file with the earlier turns is missing.")),
+                }
+            } else if let Some(message) = message(id, &record["payload"]) {
+                return Some(message);
+            }
+        }
+    })))
+}
+
+fn file_of(thread: &str, sibling: &Path) -> Option<PathBuf> {
+    let store = sibling.ancestors().find(|folder| FACTS.store.iter().any(|name| folder.ends_with(name)))?;
+    let all = rollouts::find(FACTS.store[..2].iter().map(|name| store.with_file_name(name)), None).ok()?;
+    all.into_iter().map(|(_, path)| path).find(|path| path.to_string_lossy().ends_with(&format!("{thread}.jsonl")))
+}
+
+fn message(id: u64, event: &Value) -> Option<Message> {
+    let item = &event["item"];
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    Some(match item["type"].as_str().or(event["type"].as_str())? {
+        "UserMessage" => Message::new(id, Role::User, text_of(&item["content"])?),
+        "AgentMessage" => Message::new(id, Role::Agent, text_of(&item["content"])?),
+        "CommandExecution" => {
+            let command = item["command"].as_array().and_then(|words| words.last()).unwrap_or(&item["command"]);
+            Message::tool(id, format!("Run {}", text(command)), text(&item["aggregated_output"]))
+        }
+        "FileChange" => {
+            let changes = item["changes"].as_object()?;
+            let diff = |change: &Value| {
+                text(&change["unified_diff"])
+                    + &signed(if change["type"] == "delete" { '-' } else { '+' }, &text(&change["content"]))
+            };
+            let paths: Vec<&str> = changes.keys().map(String::as_str).collect();
+            Message::tool(id, format!("Edit {}", paths.join(", ")), changes.values().map(diff).collect())
+        }
+        "McpToolCall" => {
+            let title = format!("{}.{} {}", text(&item["server"]), text(&item["tool"]), item["arguments"]);
+            Message::tool(id, title, text_of(&item["result"]["content"]).unwrap_or_default().into())
+        }
+        "ContextCompaction" => Message::new(id, Role::Notice, "The conversation was compacted."),
+        "turn_aborted" => Message::new(id, Role::Notice, "The turn was interrupted."),
+        "task_complete" => Message::new(id, Role::Notice, event["error"]["message"].as_str()?),
+        _ => return None,
+    })
+}

@@ -1,0 +1,186 @@
+//! A conversation as messages. Transcripts are read from their end, so the latest cost the same however long one is.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use serde::Serialize;
+
+use super::{RealDisk, cli, gateway, history};
+use crate::accounts::{Accounts, Disk, Transcript};
+use crate::protocol::{Conversation, Env, Failure};
+
+const CHUNK: usize = 256 << 10;
+/// A longer record is passed over.
+const MAX_RECORD_BYTES: usize = 32 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    User,
+    Agent,
+    Tool,
+    Notice,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Message {
+    /// From its place in its file, so it is the same at every read.
+    #[serde(skip)]
+    pub id: u64,
+    pub role: Role,
+    /// For a tool call, its name and subject.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub title: String,
+    pub text: String,
+}
+
+impl Message {
+    pub fn new(id: u64, role: Role, text: impl Into<String>) -> Self {
+        Self { id, role, title: String::new(), text: text.into() }
+    }
+
+    pub fn tool(id: u64, title: String, text: String) -> Self {
+        Self { id, role: Role::Tool, title, text }
+    }
+
+    pub fn markdown(&self) -> String {
+        let Self { title, text, .. } = self;
+        let longest_ticks = || title.split(|c| c != '`').chain(text.split(|c| c != '`')).map(str::len).max();
+        match self.role {
+            Role::User => format!("## You\n\n{text}\n\n"),
+            Role::Agent => format!("## Agent\n\n{text}\n\n"),
+            Role::Notice => format!("> {}\n\n", text.replace('\n', "\n> ")),
+            Role::Tool => {
+                let fence = "`".repeat(longest_ticks().unwrap_or(0).max(2) + 1);
+                format!("{fence}\n{title}\n{text}\n{fence}\n\n")
+            }
+        }
+    }
+}
+
+pub type Backwards = Box<dyn Iterator<Item = Message>>;
+
+/// Text with no gateway key in it, and with its control characters shown as signs.
+pub fn harmless(text: &str, keys: &[String]) -> String {
+    let masked = keys.iter().fold(text.replace("\r\n", "\n"), |text, key| text.replace(key, "[gateway key]"));
+    let shown = |c: char| match c {
+        '\n' | '\t' => c,
+        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or('\u{fffd}'),
+        _ if c.is_control() => '\u{fffd}',
+        _ => c,
+    };
+    masked.chars().map(shown).collect()
+}
+
+/// The lines of a file before `end`, last first, each with its offset. One with no line break yet is left out.
+pub(super) fn lines_backwards(path: &Path, end: u64) -> io::Result<impl Iterator<Item = (u64, Vec<u8>)> + use<>> {
+    let file = File::open(path)?;
+    let (mut start, mut unread, mut is_whole) = (file.metadata()?.len().min(end), Vec::new(), false);
+    Ok(std::iter::from_fn(move || {
+        loop {
+            if let Some(at) = memchr::memrchr(b'\n', &unread) {
+                let line = unread.split_off(at + 1);
+                unread.pop();
+                if std::mem::replace(&mut is_whole, true) {
+                    return Some((start + at as u64 + 1, line));
+                }
+            } else if start == 0 {
+                return std::mem::take(&mut is_whole).then(|| (0, std::mem::take(&mut unread)));
+            } else {
+                if unread.len() > MAX_RECORD_BYTES {
+                    (unread, is_whole) = (Vec::new(), false);
+                }
+                // Doubling keeps the copying in proportion to the line.
+                let mut earlier = vec![0; start.min(CHUNK.max(unread.len()) as u64) as usize];
+                start -= earlier.len() as u64;
+                file.read_exact_at(&mut earlier, start).ok()?;
+                earlier.append(&mut unread);
+                unread = earlier;
+            }
+        }
+    }))
+}
+
+/// Lines marked as a diff marks them.
+pub(super) fn signed(sign: char, text: &str) -> String {
+    text.lines().map(|line| format!("{sign}{line}\n")).collect()
+}
+
+/// All that it takes to read a conversation, on any thread.
+#[derive(Clone)]
+pub struct Source {
+    pub conversation: Conversation,
+    /// Where its transcript was last seen.
+    pub hint: Option<PathBuf>,
+    pub accounts: Arc<Accounts>,
+    pub env: Arc<Env>,
+    /// Asked for once, since that may run a command.
+    pub gateway_keys: Arc<OnceLock<Vec<String>>>,
+}
+
+impl Source {
+    pub fn file(&self) -> Result<PathBuf, Failure> {
+        let (Conversation { provider, id }, disk) = (&self.conversation, RealDisk { hint: self.hint.as_deref() });
+        let mut fault = "it has had no turn yet, or its file is gone".into();
+        for (_, home) in history::homes(&self.accounts, &self.env).iter().filter(|(of, _)| of == provider) {
+            match disk.transcript(*provider, home, id) {
+                Transcript::Found(path) => return Ok(path),
+                Transcript::Unreadable(why) => fault = why,
+                Transcript::Absent => {}
+            }
+        }
+        Err(Failure::failed(format!("there is no transcript of {}: {fault}", self.conversation)))
+    }
+
+    /// Newest first.
+    pub fn messages(&self, file: &Path) -> Result<impl Iterator<Item = Message>, Failure> {
+        let keys = self.gateway_keys.get_or_init(|| {
+            let own = self.accounts.of(self.conversation.provider);
+            own.filter_map(|account| gateway::key(account, account.gateway.as_ref()?, &self.env).ok()).collect()
+        });
+        let read = cli(self.conversation.provider).messages_backwards(file);
+        let read = read.map_err(|error| Failure::failed(format!("cannot read {}: {error}", file.display())))?;
+        Ok(read.map(|message| Message {
+            title: harmless(&message.title, keys),
+            text: harmless(message.text.trim_end(), keys),
+            ..message
+        }))
+    }
+
+    pub fn print(&self, json: bool) -> Result<String, Failure> {
+        let mut messages: Vec<Message> = self.messages(&self.file()?)?.collect();
+        messages.reverse();
+        Ok(if json {
+            format!("{:#}\n", serde_json::json!(messages))
+        } else {
+            messages.iter().map(Message::markdown).collect()
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_of_any_length_come_back_in_reverse_without_an_unfinished_last_one() {
+        let (file, mut random) = (tempfile::NamedTempFile::new().unwrap(), fastrand::Rng::with_seed(1));
+        for _ in 0..30 {
+            let mut line = || vec![random.u8(b'a'..b'z'); [0, 1, 50, CHUNK - 1, CHUNK, 3 * CHUNK][random.usize(..6)]];
+            let text = [line(), line(), line(), line()].join(&b'\n');
+            std::fs::write(&file, &text).unwrap();
+            let found: Vec<_> = lines_backwards(file.path(), u64::MAX).unwrap().collect();
+            assert!(found.iter().map(|(_, line)| &line[..]).eq(text.rsplit(|&byte| byte == b'\n').skip(1)));
+            assert!(found.iter().all(|(at, line)| text[*at as usize..].starts_with(line)));
+        }
+    }
+
+    #[test]
+    fn a_tools_output_cannot_close_its_fence() {
+        let call = Message::tool(0, "Read".into(), "```\n# not a heading".into());
+        assert_eq!(call.markdown(), "````\nRead\n```\n# not a heading\n````\n\n");
+    }
+}

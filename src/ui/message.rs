@@ -1,0 +1,79 @@
+//! One message of a conversation, as rows of a given width.
+
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::canvas::{shorten, wrap};
+use super::look::{Look, Tone};
+use super::words;
+use crate::agents::transcript::{Message, Role};
+
+/// More of one message is not drawn, though it is searched and copied.
+const MAX_DRAWN_BYTES: usize = 64 << 10;
+
+pub fn rows(message: &Message, is_unfolded: bool, columns: u16, look: &Look) -> Vec<Line<'static>> {
+    let cut = |text: &str| match text.split_at(text.floor_char_boundary(MAX_DRAWN_BYTES)) {
+        (all, "") => all.replace('\t', "    "),
+        (start, _) => format!("{}\n… C-y copies the whole message", start.replace('\t', "    ")),
+    };
+    let toned = |text: &str, tone| -> Vec<Line<'static>> {
+        wrap(text, columns).into_iter().map(|row| Line::styled(row, look.tone(tone))).collect()
+    };
+    let text = cut(&message.text);
+    let mut rows = match message.role {
+        Role::User => toned(&format!("› {text}"), Tone::Accent),
+        Role::Notice => toned(&format!("! {text}"), Tone::Warning),
+        Role::Agent => {
+            tui_markdown::from_str(&text).lines.iter().flat_map(|line| wrap_styled(line, columns, look)).collect()
+        }
+        Role::Tool if is_unfolded => {
+            let tone = |line: &str| match line.chars().next() {
+                Some('+') => Tone::Good,
+                Some('-') => Tone::Danger,
+                _ => Tone::Muted,
+            };
+            let body = text.lines().flat_map(|line| toned(&format!("  {line}"), tone(line)));
+            toned(&format!("▾ {}", cut(&message.title)), Tone::Busy).into_iter().chain(body).collect()
+        }
+        Role::Tool => {
+            let (title, size) =
+                (cut(&message.title).replace('\n', " "), words::count(message.text.lines().count(), "line"));
+            let title = shorten(&format!("▸ {title}"), columns.saturating_sub(size.len() as u16 + 2));
+            vec![Line::from_iter([
+                Span::styled(title, look.tone(Tone::Busy)),
+                Span::styled(format!("  {size}"), look.tone(Tone::Muted)),
+            ])]
+        }
+    };
+    rows.push(Line::default());
+    rows
+}
+
+/// The renderer's colours would ignore the theme, so all that it colours takes one of the theme's.
+fn wrap_styled(line: &Line<'_>, columns: u16, look: &Look) -> Vec<Line<'static>> {
+    let themed = |style: Style| {
+        look.tone(if style.fg.or(style.bg).is_some() { Tone::Busy } else { Tone::Plain })
+            .add_modifier(style.add_modifier)
+    };
+    let mut styled = line.spans.iter().flat_map(|span| span.content.chars().map(|c| (c, line.style.patch(span.style))));
+    let restyle = |row: String| {
+        let chars: Vec<(char, Style)> = styled.by_ref().filter(|(c, _)| *c != '\n').take(row.chars().count()).collect();
+        let runs = chars.chunk_by(|left, right| left.1 == right.1);
+        runs.map(|run| Span::styled(run.iter().map(|(c, _)| c).collect::<String>(), themed(run[0].1))).collect()
+    };
+    wrap(&format!("{line}\n"), columns).into_iter().map(restyle).collect()
+}
+
+pub fn code_blocks(markdown: &str) -> Vec<String> {
+    let (mut blocks, mut open) = (Vec::new(), None);
+    for event in Parser::new(markdown) {
+        match (event, &mut open) {
+            (Event::Start(Tag::CodeBlock(_)), _) => open = Some(String::new()),
+            (Event::Text(text), Some(block)) => block.push_str(&text),
+            (Event::End(TagEnd::CodeBlock), _) => blocks.extend(open.take()),
+            _ => {}
+        }
+    }
+    blocks
+}
