@@ -160,7 +160,7 @@ fn each_client_has_its_own_window_and_a_read_only_one_changes_nothing() {
     second.chord("c");
     second.shows("1:sh*");
     first.shows("0:sh*");
-    assert_eq!(sizes(&world), json!([[100, 29], [70, 19]]));
+    until_eq(|| sizes(&world), json!([[100, 29], [70, 19]]));
     let watcher = world.terminal("attach -r", 120, 40);
     watcher.shows("read-only");
     watcher.send("echo typed\r\x02%");
@@ -182,6 +182,14 @@ fn a_phone_resizes_nothing_until_it_types_and_then_only_the_pane_that_it_shows()
     until_eq(|| sizes(&world), json!([[80, 38], [45, 28]]));
     desk.send("x");
     until_eq(|| sizes(&world), json!([[80, 38], [79, 38]]));
+}
+
+#[test]
+fn keys_that_come_with_the_chord_for_a_new_pane_reach_it() {
+    let (world, host) = attached(100, 30);
+    host.chord("cecho \x1b[200~$((6 * 7))\x1b[201~\r");
+    host.shows("1:sh*");
+    world.shows("%1", "42");
 }
 
 #[test]

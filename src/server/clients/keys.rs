@@ -151,7 +151,7 @@ impl Server {
         let (Some(pane), Some(client)) = (self.panes.get_mut(&pane_id), self.clients.attached.get(&id)) else { return };
         if key == Key::plain(Code::Escape) && pane.plans.dismiss() {
             self.changed = true;
-        } else if pane.is_running() {
+        } else if pane.is_running() || pane.takes_typeahead() {
             let bytes = encode_key(key, pane.terminal.modes());
             self.type_or_complain(id, pane_id, bytes.as_bytes());
         } else {
@@ -160,7 +160,14 @@ impl Server {
     }
 
     pub(super) fn type_or_complain(&mut self, id: ConnectionId, pane: PaneId, bytes: &[u8]) {
-        if let Err(failure) = self.type_into(pane, bytes) {
+        if self.panes.get(&pane).is_some_and(|pane| pane.takes_typeahead()) {
+            let bytes = bytes.to_vec();
+            self.when_started(pane, move |server, started| {
+                if started.is_ok() {
+                    server.type_or_complain(id, pane, &bytes);
+                }
+            });
+        } else if let Err(failure) = self.type_into(pane, bytes) {
             self.toast(id, &failure.message, true);
         }
     }
@@ -168,10 +175,9 @@ impl Server {
     /// A binding replaces whatever overlay is open, and one for that same overlay just closes it.
     fn run_binding(&mut self, id: ConnectionId, command: Args) {
         // Leaving a window, or looking at a list, is no use of it.
-        if command
-            .first()
-            .is_some_and(|name| !matches!(name.as_str(), "detach" | "window" | "session" | "show" | "transcript"))
-        {
+        if command.first().is_some_and(|name| {
+            !matches!(name.as_str(), "detach" | "window" | "new-window" | "session" | "show" | "transcript")
+        }) {
             self.take_window_size(id, true);
         }
         let open = self.clients.attached.get_mut(&id).and_then(|client| client.viewer.overlay.take());
@@ -241,6 +247,9 @@ impl Server {
 
     fn on_pasted(&mut self, id: ConnectionId, bytes: &[u8]) {
         match self.clients.attached.get_mut(&id).and_then(|client| client.paste.as_mut()) {
+            Some(&mut Paste::Pane { pane, .. }) if self.panes.get(&pane).is_some_and(|pane| pane.takes_typeahead()) => {
+                self.type_or_complain(id, pane, bytes)
+            }
             Some(&mut Paste::Pane { pane, .. }) => {
                 if let Err(failure) = self.type_into(pane, bytes) {
                     // The rest is dropped too: a paste that is cut short does less harm than one with a hole.

@@ -187,6 +187,11 @@ impl Pane {
         }
     }
 
+    /// Keys can arrive in the same packet as the chord that opens a shell.
+    pub fn takes_typeahead(&self) -> bool {
+        matches!(self.process, Process::Starting(_)) && self.agent.is_none()
+    }
+
     /// It has a process that has not been told to end.
     pub fn is_running(&self) -> bool {
         self.running().is_some_and(|running| running.then.is_none())
