@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{RealDisk, cli, gateway, history};
 use crate::accounts::{Accounts, Disk, Transcript};
-use crate::protocol::{Conversation, Env, Failure};
+use crate::protocol::{Conversation, Env, Failure, Name};
 
 const CHUNK: usize = 256 << 10;
 /// A longer record is passed over.
@@ -75,10 +75,12 @@ pub fn harmless(text: &str, keys: &[String]) -> String {
     masked.chars().map(shown).collect()
 }
 
-/// The lines of a file before `end`, last first, each with its offset. One with no line break yet is left out.
+/// The lines of a file before `end`, last first, each with its offset. One with no line break yet is left out, and one
+/// that is too long comes as an empty line.
 pub(super) fn lines_backwards(path: &Path, end: u64) -> io::Result<impl Iterator<Item = (u64, Vec<u8>)> + use<>> {
     let file = File::open(path)?;
     let (mut start, mut unread, mut is_whole) = (file.metadata()?.len().min(end), Vec::new(), false);
+
     Ok(std::iter::from_fn(move || {
         loop {
             if let Some(at) = memchr::memrchr(b'\n', &unread) {
@@ -89,12 +91,13 @@ pub(super) fn lines_backwards(path: &Path, end: u64) -> io::Result<impl Iterator
                 }
             } else if start == 0 {
                 return std::mem::take(&mut is_whole).then(|| (0, std::mem::take(&mut unread)));
+            } else if unread.len() >= MAX_RECORD_BYTES {
+                (unread, is_whole) = (Vec::new(), false);
+                return Some((start, Vec::new()));
             } else {
-                if unread.len() > MAX_RECORD_BYTES {
-                    (unread, is_whole) = (Vec::new(), false);
-                }
                 // Doubling keeps the copying in proportion to the line.
-                let mut earlier = vec![0; start.min(CHUNK.max(unread.len()) as u64) as usize];
+                let mut earlier =
+                    vec![0; start.min(CHUNK.max(unread.len()).min(MAX_RECORD_BYTES - unread.len()) as u64) as usize];
                 start -= earlier.len() as u64;
                 file.read_exact_at(&mut earlier, start).ok()?;
                 earlier.append(&mut unread);
@@ -102,6 +105,12 @@ pub(super) fn lines_backwards(path: &Path, end: u64) -> io::Result<impl Iterator
             }
         }
     }))
+}
+
+/// The text of content that is a string or a list of blocks.
+pub(super) fn all_text(content: &serde_json::Value) -> String {
+    let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
+    content.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
 }
 
 /// Lines marked as a diff marks them.
@@ -118,7 +127,7 @@ pub struct Source {
     pub accounts: Arc<Accounts>,
     pub env: Arc<Env>,
     /// Asked for once, since that may run a command.
-    pub gateway_keys: Arc<OnceLock<Vec<String>>>,
+    pub gateway_keys: Arc<OnceLock<Vec<Result<String, Name>>>>,
 }
 
 impl Source {
@@ -137,15 +146,26 @@ impl Source {
 
     /// Newest first.
     pub fn messages(&self, file: &Path) -> Result<impl Iterator<Item = Message>, Failure> {
-        let keys = self.gateway_keys.get_or_init(|| {
+        let asked = self.gateway_keys.get_or_init(|| {
             let own = self.accounts.of(self.conversation.provider);
-            own.filter_map(|account| gateway::key(account, account.gateway.as_ref()?, &self.env).ok()).collect()
+            own.filter_map(|account| {
+                Some(gateway::key(account, account.gateway.as_ref()?, &self.env).map_err(|_| account.name.clone()))
+            })
+            .collect()
+        });
+        let keys: Vec<String> = asked.iter().flatten().cloned().collect();
+        let warnings = asked.iter().filter_map(|key| key.as_ref().err()).zip((0..u64::MAX).rev()).map(|(name, id)| {
+            Message::new(
+                id,
+                Role::Notice,
+                format!("The key of the gateway \"{name}\" could not be read, so it is not masked."),
+            )
         });
         let read = cli(self.conversation.provider).messages_backwards(file);
         let read = read.map_err(|error| Failure::failed(format!("cannot read {}: {error}", file.display())))?;
-        Ok(read.map(|message| Message {
-            title: harmless(&message.title, keys),
-            text: harmless(message.text.trim_end(), keys),
+        Ok(warnings.chain(read).map(move |message| Message {
+            title: harmless(&message.title, &keys),
+            text: harmless(message.text.trim_end(), &keys),
             ..message
         }))
     }
@@ -169,7 +189,7 @@ mod tests {
     fn lines_of_any_length_come_back_in_reverse_without_an_unfinished_last_one() {
         let (file, mut random) = (tempfile::NamedTempFile::new().unwrap(), fastrand::Rng::with_seed(1));
         for _ in 0..30 {
-            let mut line = || vec![random.u8(b'a'..b'z'); [0, 1, 50, CHUNK - 1, CHUNK, 3 * CHUNK][random.usize(..6)]];
+            let mut line = || vec![random.u8(b'a'..=b'z'); [0, 1, 50, CHUNK - 1, CHUNK, 3 * CHUNK][random.usize(..6)]];
             let text = [line(), line(), line(), line()].join(&b'\n');
             std::fs::write(&file, &text).unwrap();
             let found: Vec<_> = lines_backwards(file.path(), u64::MAX).unwrap().collect();

@@ -11,6 +11,7 @@ use crate::protocol::{Failure, OrFail};
 
 const SSH_FAILED: i32 = 255;
 const NOT_FOUND: i32 = 127;
+const TAKES_SCREEN: &[u8] = b"\x1b[?1049h";
 /// A command over SSH reads no profile, so the usual places to install to are added.
 const LAUNCHER: &str = r#"PATH="$PATH:$HOME/.cargo/bin:$HOME/.local/bin"; exec env "$@""#;
 /// Without these, a link that has dropped can look alive for hours.
@@ -92,11 +93,11 @@ fn stay_attached(host: &str, first: &[String], again: &[String]) -> Result<Optio
     }
 }
 
-/// Copies what the host draws to the terminal. Returns whether there was any.
+/// Copies what the host draws to the terminal. Returns whether it came to attaching.
 fn relay(mut drawn: impl Read) -> bool {
     let (mut bytes, mut has_drawn) = ([0; 32 << 10], false);
     while let Ok(length @ 1..) = drawn.read(&mut bytes) {
-        has_drawn = true;
+        has_drawn |= memchr::memmem::find(&bytes[..length], TAKES_SCREEN).is_some();
         if super::print(&bytes[..length]).is_err() {
             break;
         }

@@ -44,15 +44,17 @@ pub fn shorten(text: &str, columns: u16) -> String {
 pub fn wrap(text: &str, columns: u16) -> Vec<String> {
     let mut rows = Vec::new();
     for line in text.lines() {
-        let mut row = String::new();
+        let (mut row, mut used) = (String::new(), 0u16);
         for word in line.split_inclusive(' ') {
-            if !row.is_empty() && width(&row).saturating_add(width(word.trim_end())) > columns {
-                rows.push(std::mem::take(&mut row));
-            }
+            let mut needed = width(word.trim_end());
             for part in word.graphemes(true) {
-                if part != " " && !row.is_empty() && width(&row) + width(part) > columns {
+                // A word's first character makes room for all of it.
+                needed = needed.max(if part == " " { 0 } else { width(part) });
+                if !row.is_empty() && needed > 0 && used.saturating_add(needed) > columns {
                     rows.push(std::mem::take(&mut row));
+                    used = 0;
                 }
+                (used, needed) = (used.saturating_add(width(part)), 0);
                 row.push_str(part);
             }
         }

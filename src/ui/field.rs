@@ -7,7 +7,7 @@ use super::canvas::{Canvas, width};
 use super::look::Tone;
 use crate::protocol::Key;
 
-const MAX_BYTES: usize = 8192;
+pub const MAX_BYTES: usize = 8192;
 
 #[derive(Clone, Debug, Default)]
 pub struct Field {

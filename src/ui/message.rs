@@ -11,6 +11,21 @@ use crate::agents::transcript::{Message, Role};
 
 /// More of one message is not drawn, though it is searched and copied.
 const MAX_DRAWN_BYTES: usize = 64 << 10;
+const MAX_NESTING: usize = 24;
+const MAX_TABLE_CELLS: usize = 2 << 20;
+
+/// Indenting and padding grow faster than the text does. Past these limits, Markdown is shown as it was written.
+fn is_modest(markdown: &str) -> bool {
+    let table_rows = || markdown.lines().filter(|line| line.contains('|'));
+    let mut depths = Parser::new(markdown).scan(0, |depth: &mut usize, event| {
+        *depth = (*depth + usize::from(matches!(event, Event::Start(_))))
+            .saturating_sub(usize::from(matches!(event, Event::End(_))));
+        Some(*depth)
+    });
+    // A row of a table need not hold a bar, so every line counts as one.
+    markdown.lines().count() * table_rows().map(str::len).sum::<usize>() <= MAX_TABLE_CELLS
+        && depths.all(|depth| depth <= MAX_NESTING)
+}
 
 pub fn rows(message: &Message, is_unfolded: bool, columns: u16, look: &Look) -> Vec<Line<'static>> {
     let cut = |text: &str| match text.split_at(text.floor_char_boundary(MAX_DRAWN_BYTES)) {
@@ -24,6 +39,7 @@ pub fn rows(message: &Message, is_unfolded: bool, columns: u16, look: &Look) -> 
     let mut rows = match message.role {
         Role::User => toned(&format!("› {text}"), Tone::Accent),
         Role::Notice => toned(&format!("! {text}"), Tone::Warning),
+        Role::Agent if !is_modest(&text) => toned(&text, Tone::Plain),
         Role::Agent => {
             tui_markdown::from_str(&text).lines.iter().flat_map(|line| wrap_styled(line, columns, look)).collect()
         }
@@ -76,4 +92,22 @@ pub fn code_blocks(markdown: &str) -> Vec<String> {
         }
     }
     blocks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_fit_and_grow_no_faster_than_the_message() {
+        let table = format!("|{}|b|\n|-|-|\n{}", "a".repeat(30_000), "|a|b|\n".repeat(3000));
+        for text in ["- ".repeat(20_000) + "a", table, "\u{200b}".repeat(21_000), "**世界** and `more` ".repeat(3000)]
+        {
+            let rows = rows(&Message::new(0, Role::Agent, &text), false, 41, &Look::new(None));
+            assert!(
+                rows.len() < 5000
+                    && rows.iter().all(|row| row.to_string().trim_end().chars().count() <= 41 || row.width() == 0)
+            );
+        }
+    }
 }

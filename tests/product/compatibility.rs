@@ -57,10 +57,10 @@ fn the_files_of_format_1_open_whole() {
     assert_eq!(world.column("panes", "/process"), ["running", "running", "queued", "sleeping"]);
     assert_eq!((world.prompt("builder", "hello"), world.conversation("builder").into()), ("work to: hello".into(), id));
     assert_eq!(world.column("account list", "/gateway")[2], "https://gateway.example");
-    assert!(
-        world.column("usage", "/read_at")[1].is_string()
-            && world.files_holding("\"version\"").iter().all(|file| file.extension().unwrap() == "json")
-    );
+    assert_eq!(world.column("usage", "/windows/0/used_percent")[1], 42.0);
+    // None was set aside.
+    world.ok("kill-server");
+    assert!(world.files_holding("\"version\"").iter().all(|file| file.extension().unwrap() == "json"));
 }
 
 #[test]

@@ -54,6 +54,16 @@ fn claudes_branch_is_followed_past_a_rewind_a_compaction_and_damage() {
 }
 
 #[test]
+fn an_oversized_record_hides_nothing_else_and_a_missing_one_is_mentioned() {
+    let world = World::new();
+    let huge = format!("{{\"uuid\": \"id-c\", \"text\": \"{}\"}}\n", "x".repeat(33 << 20));
+    let [before, after] =
+        [("id-b", "id-a"), ("id-d", "id-c")].map(|(id, parent)| lines(&[record(id, Some(parent), "user", json!(id))]));
+    world.write(format!(".claude/projects/folder/{ID}.jsonl"), &format!("{before}{huge}{after}"));
+    assert_eq!(texts(&world, &format!("claude:{ID}")), ["Earlier messages are missing from the file.", "id-b", "id-d"]);
+}
+
+#[test]
 fn a_codex_conversation_spans_the_files_of_its_rewinds() {
     let world = World::new();
     let said = |text: &str| json!({"payload": {"type": "item_completed", "item": {"type": "UserMessage", "content": [{"text": text}]}}});
@@ -112,7 +122,8 @@ fn a_phone_reads_and_answers_a_sleeping_agent_and_resizes_nothing() {
     phone.chord("t");
     phone.shows("Transcript");
     phone.shows("› one");
-    phone.send("--two\r");
+    phone.send("--two\x1b[200~\rlines\x1b[201~\r");
     phone.shows("› --two");
+    crate::world::until_eq(|| world.logged("turn").pop().unwrap()["prompt"].clone(), "--two\nlines");
     assert_eq!(world.pane(&pane)["cols"], 120);
 }

@@ -7,8 +7,7 @@ use std::path::Path;
 use memchr::memmem::find;
 use serde_json::Value;
 
-use crate::agents::history::text_of;
-use crate::agents::transcript::{Backwards, Message, Role, lines_backwards, signed};
+use crate::agents::transcript::{Backwards, Message, Role, all_text, lines_backwards, signed};
 
 /// Results whose calls are on a branch that was rewound would otherwise pile up.
 const MAX_WAITING_RESULTS: usize = 256;
@@ -23,18 +22,26 @@ struct Walk {
 }
 
 pub fn backwards(path: &Path) -> io::Result<Backwards> {
-    let step = |walk: &mut Walk, (at, line): (u64, Vec<u8>)| (!walk.is_at_root).then(|| walk.read(at, &line));
-    Ok(Box::new(lines_backwards(path, u64::MAX)?.scan(Walk::default(), step).flat_map(|found| found.into_iter().rev())))
+    let (mut lines, mut walk) = (lines_backwards(path, u64::MAX)?, Walk::default());
+    let records = std::iter::from_fn(move || match lines.next().filter(|_| !walk.is_at_root) {
+        Some((at, line)) => Some(walk.read(at, &line)),
+        None => walk
+            .wanted
+            .take()
+            .map(|_| vec![Message::new(u64::MAX / 2, Role::Notice, "Earlier messages are missing from the file.")]),
+    });
+    Ok(Box::new(records.flat_map(|messages| messages.into_iter().rev())))
 }
 
 impl Walk {
     fn read(&mut self, at: u64, line: &[u8]) -> Vec<Message> {
-        let may_be_wanted = find(line, self.wanted.as_deref().unwrap_or("\"parentUuid\"").as_bytes()).is_some();
+        let may_be_wanted =
+            line.is_empty() || find(line, self.wanted.as_deref().unwrap_or("\"parentUuid\"").as_bytes()).is_some();
         if !may_be_wanted && find(line, b"\"tool_use_id\"").is_none() {
             return Vec::new();
         }
         let Ok(record) = serde_json::from_slice::<Value>(line) else {
-            // A damaged record must not hide all that came before it.
+            // A damaged or oversized record must not hide all that came before it.
             self.wanted.take_if(|_| may_be_wanted);
             return Vec::new();
         };
@@ -43,7 +50,7 @@ impl Walk {
                 if self.results.len() >= MAX_WAITING_RESULTS {
                     self.results.clear();
                 }
-                self.results.insert(call.into(), text_of(&block["content"]).unwrap_or_default().into());
+                self.results.insert(call.into(), all_text(&block["content"]));
             }
         }
         let is_next = |uuid: &str| self.wanted.as_ref().is_none_or(|wanted| wanted == uuid);

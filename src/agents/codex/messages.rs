@@ -7,23 +7,21 @@ use memchr::memmem::find;
 use serde_json::Value;
 
 use super::{FACTS, rollouts};
-use crate::agents::history::text_of;
-use crate::agents::transcript::{Backwards, Message, Role, lines_backwards, signed};
+use crate::agents::transcript::{Backwards, Message, Role, all_text, lines_backwards, signed};
 
 const MARKS: [&str; 4] = ["\"item_completed\"", "\"task_complete\"", "\"turn_aborted\"", "\"history_base\""];
-/// Also ends a ring of files that name each other.
-const MAX_FILES: u64 = 1000;
 
 pub fn backwards(path: &Path) -> io::Result<Backwards> {
-    let (mut lines, newest, mut files) = (lines_backwards(path, u64::MAX)?, path.to_owned(), 0);
+    let (mut lines, newest, mut files) = (lines_backwards(path, u64::MAX)?, path.to_owned(), vec![path.to_owned()]);
     Ok(Box::new(std::iter::from_fn(move || {
         loop {
             let (at, line) = lines.find(|(_, line)| MARKS.iter().any(|mark| find(line, mark.as_bytes()).is_some()))?;
             let record = serde_json::from_slice::<Value>(&line).unwrap_or_default();
-            let (id, base) = (files << 48 | at, &record["payload"]["history_base"]);
+            let (id, base) = ((files.len() as u64) << 48 | at, &record["payload"]["history_base"]);
             if let (Some(thread), Some(end)) = (base["thread_id"].as_str(), base["end_byte_offset"].as_u64()) {
-                files += 1;
-                match file_of(thread, &newest).filter(|_| files < MAX_FILES).map(|path| lines_backwards(&path, end)) {
+                let earlier = file_of(thread, &newest).filter(|path| !files.contains(path));
+                files.extend(earlier.clone());
+                match earlier.map(|path| lines_backwards(&path, end)) {
                     Some(Ok(earlier)) => lines = earlier,
                     _ => return Some(Message::new(id, Role::Notice, "The file with the earlier turns is missing.")),
                 }
@@ -44,8 +42,8 @@ fn message(id: u64, event: &Value) -> Option<Message> {
     let item = &event["item"];
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     Some(match item["type"].as_str().or(event["type"].as_str())? {
-        "UserMessage" => Message::new(id, Role::User, text_of(&item["content"])?),
-        "AgentMessage" => Message::new(id, Role::Agent, text_of(&item["content"])?),
+        "UserMessage" => Message::new(id, Role::User, all_text(&item["content"])),
+        "AgentMessage" => Message::new(id, Role::Agent, all_text(&item["content"])),
         "CommandExecution" => {
             let command = item["command"].as_array().and_then(|words| words.last()).unwrap_or(&item["command"]);
             Message::tool(id, format!("Run {}", text(command)), text(&item["aggregated_output"]))
@@ -61,7 +59,7 @@ fn message(id: u64, event: &Value) -> Option<Message> {
         }
         "McpToolCall" => {
             let title = format!("{}.{} {}", text(&item["server"]), text(&item["tool"]), item["arguments"]);
-            Message::tool(id, title, text_of(&item["result"]["content"]).unwrap_or_default().into())
+            Message::tool(id, title, all_text(&item["result"]["content"]))
         }
         "ContextCompaction" => Message::new(id, Role::Notice, "The conversation was compacted."),
         "turn_aborted" => Message::new(id, Role::Notice, "The turn was interrupted."),

@@ -110,11 +110,15 @@ fn agents(scene: &Scene<'_>) -> Content {
     let item = |view: PaneView<'_>| {
         let (agent, (session, window)) = (view.agent.as_ref()?, scene.mux.window_of(view.id)?);
         let name = plain(format!("{}:{} {}", session.name, window.index, view.label));
-        let account = plain(format!("{} · {}", agent.provider, account_of(agent)));
-        Some(going_to(
-            view.id,
-            vec![state(&view), name, account, keep_of(agent, true), muted(words::folder(view.cwd, scene.home))],
-        ))
+        let (account, keep) = (format!("{} · {}", agent.provider, account_of(agent)), keep_of(agent, true));
+        let folder = muted(words::folder(view.cwd, scene.home));
+        // On a phone the account gets a row of its own, so that it is never cut.
+        Some(if scene.narrow {
+            let details = vec![plain(format!("{account} · {}", keep.0))];
+            Item { details, ..going_to(view.id, vec![state(&view), name, folder]) }
+        } else {
+            going_to(view.id, vec![state(&view), name, plain(account), keep, folder])
+        })
     };
     let (items, keys) = (views.into_iter().filter_map(item).collect(), vec![("Enter", "go"), ("C-x", "close it")]);
     Content {

@@ -17,6 +17,8 @@ use crate::ui::{CursorOwner, Scene, args, message};
 
 const FIRST_PAGE: usize = 100;
 const WHEEL_ROWS: isize = 3;
+/// The reply has one line, so these stand in it for what was pasted.
+const SIGNS: [(&str, &str); 2] = [("\n", "␤"), ("\t", "␉")];
 
 /// The latest messages of a conversation.
 #[derive(Default)]
@@ -48,6 +50,8 @@ pub struct Reader {
     search: Option<Field>,
     /// A search goes on when more has been read.
     awaits_more: bool,
+    /// The next drawing scrolls to the row that matches.
+    has_found: bool,
     feedback: String,
     blocks_copied: usize,
 }
@@ -64,10 +68,13 @@ impl Reader {
             Some(index) => self.current = index,
             None => (self.current, self.rows_below) = (0, 0),
         }
-        self.page = page;
-        self.laid_out.1.clear();
+        let latest: HashMap<u64, &Message> = page.messages.iter().map(|message| (message.id, message)).collect();
+        for changed in self.page.messages.iter().filter(|old| latest.get(&old.id) != Some(old)) {
+            self.laid_out.1.remove(&changed.id);
+        }
+        let searched = std::mem::replace(&mut self.page, page).messages.len();
         if std::mem::take(&mut self.awaits_more) {
-            self.find_from(self.current + 1);
+            self.find_from(searched);
         }
     }
 
@@ -87,13 +94,18 @@ impl Reader {
         }
     }
 
+    fn query(&self) -> Option<String> {
+        self.search.as_ref().map(|field| field.text().to_lowercase()).filter(|query| !query.is_empty())
+    }
+
     fn find_from(&mut self, first: usize) {
-        let Some(query) = self.search.as_ref().map(|field| field.text().to_lowercase()) else { return };
+        let Some(query) = self.query() else { return };
         let has_it =
             |message: &Message| [&message.title, &message.text].iter().any(|text| text.to_lowercase().contains(&query));
         match self.page.messages.iter().enumerate().skip(first).find(|(_, message)| has_it(message)) {
             Some((index, &Message { id, .. })) => {
                 self.go_to(index);
+                self.has_found = true;
                 self.unfolded.insert(id);
                 self.laid_out.1.remove(&id);
             }
@@ -140,7 +152,7 @@ impl Reader {
             }
             ("C-y", _, Some(current)) => {
                 self.feedback = "copied the message".into();
-                return Response::Copy(current.text.clone());
+                return Response::Copy(format!("{}\n{}", current.title, current.text).trim_matches('\n').into());
             }
             ("C-o", ..) => return self.copy_next_block(),
             ("C-r", false, _) => self.search = Some(Field::default()),
@@ -162,11 +174,18 @@ impl Reader {
         let Some(pane) = self.pane.filter(|_| !self.prompt.text().trim().is_empty()) else { return Response::Stay };
         self.sent = std::mem::take(&mut self.prompt).text();
         self.feedback = "C-z brings the prompt back".into();
-        Response::RunHere(args(["prompt", "-t", &pane.to_string(), "--", &self.sent]))
+        let text = SIGNS.iter().fold(self.sent.clone(), |text, (real, sign)| text.replace(sign, real));
+        Response::RunHere(args(["prompt", "-t", &pane.to_string(), "--", &text]))
     }
 
     pub fn on_paste(&mut self, text: &str) {
-        self.search.as_mut().unwrap_or(&mut self.prompt).insert(text);
+        let text = text.trim_end().replace("\r\n", "\n").replace('\r', "\n");
+        let text = SIGNS.iter().fold(text, |text, (real, sign)| text.replace(real, sign));
+        let field = self.search.as_mut().unwrap_or(&mut self.prompt);
+        if field.text().len() + text.len() > crate::ui::field::MAX_BYTES {
+            return self.feedback = "over 8 KiB; paste that in the pane".into();
+        }
+        field.insert(&text);
         self.find_from(self.current);
     }
 
@@ -186,6 +205,11 @@ impl Reader {
 
     /// Carries scrolling over into the neighbouring messages, whose heights only drawing knows.
     fn settle(&mut self, canvas: &Canvas<'_>) {
+        if let Some(query) = self.query().filter(|_| std::mem::take(&mut self.has_found)) {
+            let mut upwards = self.rows(self.current, canvas).iter().rev();
+            self.rows_below =
+                upwards.position(|row| row.to_string().to_lowercase().contains(&query)).unwrap_or(0) as isize;
+        }
         while self.rows_below < 0 && self.current > 0 {
             self.current -= 1;
             self.rows_below += self.rows(self.current, canvas).len() as isize;
@@ -200,7 +224,7 @@ impl Reader {
     }
 
     fn draw_messages(&mut self, canvas: &mut Canvas<'_>, body: Rect) {
-        let query = self.search.as_ref().map(|field| field.text().to_lowercase()).filter(|query| !query.is_empty());
+        let query = self.query();
         let (mut free, current, rows_below) = ((0..body.height).rev(), self.current, self.rows_below as usize);
         for index in current..self.page.messages.len() {
             for line in self.rows(index, canvas).iter().rev().skip(if index == current { rows_below } else { 0 }) {
@@ -242,7 +266,11 @@ impl Reader {
             self.laid_out = (body.width, HashMap::new());
         }
         self.height = body.height;
+        let before = self.current;
         self.settle(canvas);
+        if self.current != before {
+            self.blocks_copied = 0;
+        }
         self.draw_messages(canvas, body);
         if self.feedback.is_empty() {
             canvas.write_flow(inside, body.height + 1, &keys);
