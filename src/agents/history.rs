@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -77,7 +77,16 @@ pub(super) fn records_with(path: &Path, marks: &'static [&str]) -> impl Iterator
     marked.filter_map(|line| serde_json::from_slice(&line).ok())
 }
 
-/// The text of a message's content, which is a string or a list of blocks.
-pub(super) fn text_of(content: &Value) -> Option<&str> {
-    content.as_str().or_else(|| content.as_array()?.iter().find_map(|block| block["text"].as_str()))
+/// At most this many bytes from the end of a file.
+pub(super) fn tail(path: &Path, bytes: u64) -> io::Result<Vec<u8>> {
+    let (mut file, mut tail) = (File::open(path)?, Vec::with_capacity(bytes as usize));
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(bytes)))?;
+    file.take(bytes).read_to_end(&mut tail)?;
+    Ok(tail)
+}
+
+/// The texts of a message's content, which is a string or a list of blocks.
+pub(super) fn texts_of(content: &Value) -> impl Iterator<Item = &str> {
+    let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
+    content.as_str().into_iter().chain(blocks)
 }

@@ -107,10 +107,8 @@ pub(super) fn lines_backwards(path: &Path, end: u64) -> io::Result<impl Iterator
     }))
 }
 
-/// The text of content that is a string or a list of blocks.
 pub(super) fn all_text(content: &serde_json::Value) -> String {
-    let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
-    content.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
+    history::texts_of(content).collect::<Vec<_>>().join("\n")
 }
 
 /// Lines marked as a diff marks them.
@@ -119,7 +117,6 @@ pub(super) fn signed(sign: char, text: &str) -> String {
 }
 
 /// All that it takes to read a conversation, on any thread.
-#[derive(Clone)]
 pub struct Source {
     pub conversation: Conversation,
     /// Where its transcript was last seen.
@@ -127,7 +124,7 @@ pub struct Source {
     pub accounts: Arc<Accounts>,
     pub env: Arc<Env>,
     /// Asked for once, since that may run a command.
-    pub gateway_keys: Arc<OnceLock<Vec<Result<String, Name>>>>,
+    pub gateway_keys: OnceLock<Vec<Result<String, Name>>>,
 }
 
 impl Source {

@@ -1,13 +1,12 @@
 //! Claude Code's transcripts: `projects/FOLDER/ID.jsonl`.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use crate::agents::disk::{entries, is_folder};
-use crate::agents::history::{Summary, records_with, text_of};
+use crate::agents::history::{Summary, records_with, tail, texts_of};
 use crate::protocol::ConversationId;
 
 /// The title is written again from time to time, so the latest is near the end.
@@ -39,7 +38,8 @@ pub fn summarize(path: &Path) -> Option<Summary> {
     let cwd = first["cwd"].as_str()?.into();
     // Slash commands and notices are wrapped in tags.
     let typed = |record: Value| {
-        text_of(&record["message"]["content"])
+        texts_of(&record["message"]["content"])
+            .next()
             .filter(|text| !text.starts_with('<') && record["isMeta"] != true)
             .map(String::from)
     };
@@ -48,9 +48,7 @@ pub fn summarize(path: &Path) -> Option<Summary> {
 }
 
 fn latest_title(path: &Path) -> Option<String> {
-    let (mut file, mut tail) = (File::open(path).ok()?, Vec::with_capacity(TAIL_BYTES as usize));
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL_BYTES))).ok()?;
-    file.take(TAIL_BYTES).read_to_end(&mut tail).ok()?;
+    let tail = tail(path, TAIL_BYTES).ok()?;
     ["customTitle", "aiTitle"].into_iter().find_map(|field| {
         let at = memchr::memmem::find_iter(&tail, &format!("\"{field}\"")).last()?;
         let start = memchr::memrchr(b'\n', &tail[..at]).map_or(0, |end| end + 1);

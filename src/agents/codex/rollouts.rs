@@ -1,13 +1,12 @@
 //! Codex's transcripts: `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`. A rewind starts another file for the same id.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use crate::agents::disk::{entries, is_folder};
-use crate::agents::history::{Summary, records_with, text_of};
+use crate::agents::history::{Summary, records_with, tail, texts_of};
 use crate::protocol::ConversationId;
 use crate::protocol::message::UsageWindow;
 
@@ -51,17 +50,13 @@ pub fn summarize(path: &Path) -> Option<Summary> {
     if meta["thread_source"].as_str().is_some_and(|source| source != "user") {
         return None;
     }
-    let prompt = records.find_map(|record| text_of(&record["payload"]["item"]["content"]).map(String::from));
+    let prompt = records.find_map(|record| texts_of(&record["payload"]["item"]["content"]).next().map(String::from));
     let title = prompt.or(meta["forked_from_id"].as_str().map(|parent| format!("fork of {parent}")))?;
     Some(Summary { title, cwd: meta["cwd"].as_str()?.into() })
 }
 
 pub fn limits_of_last_turn(path: &Path) -> Vec<UsageWindow> {
-    let mut tail = Vec::new();
-    let _ = File::open(path).and_then(|mut file| {
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
-        file.take(TAIL_BYTES).read_to_end(&mut tail)
-    });
+    let tail = tail(path, TAIL_BYTES).unwrap_or_default();
     let has = |line: &[u8], mark: &str| memchr::memmem::find(line, mark.as_bytes()).is_some();
     let this_turn = tail.rsplit(|&byte| byte == b'\n').take_while(|line| !has(line, "\"task_started\""));
     let count = this_turn

@@ -64,7 +64,7 @@ impl Server {
             conversation,
             accounts: Arc::clone(&self.ledger.accounts),
             env: pane.map_or(Arc::clone(&call.env), |pane| self.environment_of(pane)),
-            gateway_keys: Arc::default(),
+            gateway_keys: Default::default(),
         };
         if call.by_key {
             self.open_overlay(call.connection, Overlay::transcript(pane));
