@@ -4,6 +4,7 @@
 
 mod accounts;
 mod agents;
+mod chat;
 mod cli;
 mod client;
 mod config;

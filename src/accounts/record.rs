@@ -38,6 +38,17 @@ pub struct LaunchRecord {
     pub asked_to_keep: bool,
     /// It may outlive a keeper that was killed, and must then end before the conversation starts again.
     pub process: Option<Identity>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chat: Option<Chat>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Chat {
+    #[serde(flatten)]
+    pub choice: crate::protocol::message::ModelChoice,
+    /// If this is still set at its next start, the turn was cut off.
+    pub in_turn: bool,
 }
 
 impl LaunchRecord {
@@ -58,6 +69,7 @@ impl LaunchRecord {
             asked_account: None,
             asked_to_keep: false,
             process: None,
+            chat: None,
         }
     }
 

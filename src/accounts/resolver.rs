@@ -139,7 +139,9 @@ impl Resolver<'_> {
         if let Some(folder) = self.start.forced_home {
             return self.owner_of(folder, promised).map(|owner| (owner, Reason::ForcedHome));
         }
-        let pinned = || record.pinned.clone().filter(|id| self.ledger.accounts.name(id).is_some());
+        // A chat stays on its first account until it is moved, whatever is selected meanwhile.
+        let first_account = || record.account.clone().filter(|_| record.chat.is_some());
+        let pinned = || first_account().or(record.pinned.clone()).filter(|id| self.ledger.accounts.name(id).is_some());
         let (id, reason) = match promised.or_else(|| self.holder()).or_else(|| Some((pinned()?, Reason::Pinned))) {
             Some(chosen) => chosen,
             None => match (self.project_account()?, placement) {

@@ -28,6 +28,8 @@ pub struct Arguments {
     /// The id that the user chose for a new conversation.
     pub fresh_id: Option<ConversationId>,
     pub cwd: Option<PathBuf>,
+    /// What `flags` say of these.
+    pub choice: crate::protocol::message::ModelChoice,
 }
 
 /// How many values each of a CLI's flags takes. Each is a list of names with spaces between.

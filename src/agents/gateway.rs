@@ -61,8 +61,8 @@ pub fn forget_key(account: &Account, env: &Env) -> anyhow::Result<()> {
 }
 
 /// The key that a planned agent was given.
-pub fn key_in(program: &Program) -> Option<String> {
-    program.env.get(super::claude::GATEWAY_KEY).filter(|key| !key.is_empty()).cloned()
+pub fn key_in(env: &Env) -> Option<String> {
+    env.get(super::claude::GATEWAY_KEY).filter(|key| !key.is_empty()).cloned()
 }
 
 pub fn key(account: &Account, gateway: &Gateway, env: &Env) -> anyhow::Result<String> {

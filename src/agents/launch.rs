@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use super::{HOOK_ROLE, Session, cli, gateway, home, with_args};
-use crate::accounts::{Account, Accounts, Resolved};
-use crate::config::Agents;
+use super::chat::{CHAT_ROLE, Plan};
+use super::{Front, HOOK_ROLE, Session, cli, gateway, home, with_args};
+use crate::accounts::{Account, Accounts, Opening, Resolved};
+use crate::config::{Agents, Theme};
 use crate::host::programs;
+use crate::protocol::message::ModelChoice;
 use crate::protocol::{ConversationId, Env, Failure, Program, Provider, RunId};
 
 /// How to start a provider's CLI on one account.
@@ -114,6 +116,7 @@ pub struct Launch {
     pub binary: PathBuf,
     pub state_dir: PathBuf,
     pub scratch: PathBuf,
+    pub chat: Option<(ModelChoice, Theme)>,
 }
 
 impl Launch {
@@ -128,7 +131,7 @@ impl Launch {
             fresh_id: self.fresh_id.as_ref(),
             flags: &self.flags,
             prompt: self.prompt.as_deref(),
-            hook: &hook,
+            front: self.chat.as_ref().map_or(Front::Terminal { hook: &hook }, |(choice, _)| Front::Chat(choice)),
             home: self.resolved.home(),
             cwd: &program.cwd,
             saved: self.resolved.saved(),
@@ -137,6 +140,25 @@ impl Launch {
         };
         let arguments = cli(self.base.provider).session_arguments(&session)?;
         program.argv.extend(arguments);
+        if let Some((choice, theme)) = self.chat.clone() {
+            let plan = serde_json::to_string(&self.chat_plan(choice, theme))?;
+            program.argv.splice(0..0, [binary.into(), CHAT_ROLE.into(), plan]);
+        }
         Ok(program)
+    }
+
+    fn chat_plan(&self, choice: ModelChoice, theme: Theme) -> Plan {
+        let (provider, opening) = (self.base.provider, self.resolved.opening());
+        let (earlier, transcript) = match opening {
+            Opening::Fresh => (None, None),
+            Opening::Resume(id, transcript) => (Some(id.clone()), Some(transcript.clone())),
+            Opening::Fork(id) => {
+                let found = cli(provider).transcripts(self.resolved.home(), Some(id)).unwrap_or_default().pop();
+                (Some(id.clone()), found.map(|(_, transcript)| transcript))
+            }
+        };
+        let (state_dir, cwd, prompt) = (self.state_dir.clone(), self.base.cwd.clone(), self.prompt.clone());
+        let is_fork = matches!(opening, Opening::Fork(_));
+        Plan { provider, run: self.run, state_dir, cwd, earlier, is_fork, transcript, prompt, choice, theme }
     }
 }

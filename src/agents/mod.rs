@@ -1,6 +1,7 @@
 //! Agents: their state, and the plans that start them. All that is particular to one CLI is behind [`Cli`].
 
 mod arguments;
+pub mod chat;
 mod claude;
 mod codex;
 mod disk;
@@ -22,7 +23,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::accounts::{Account, Login, Opening, Resolved};
-use crate::protocol::message::{HookEvent, Report, UsageWindow};
+use crate::protocol::message::{HookEvent, ModelChoice, Report, UsageWindow};
 use crate::protocol::{ConversationId, Env, Program, Provider, RunId};
 use crate::terminal::Terminal;
 pub use arguments::{Arguments, Resume};
@@ -40,14 +41,23 @@ pub struct Session<'a> {
     pub fresh_id: Option<&'a ConversationId>,
     pub flags: &'a [String],
     pub prompt: Option<&'a str>,
-    /// A shell command that reports to the server, with this launch's token.
-    pub hook: &'a str,
+    pub front: Front<'a>,
     pub home: &'a Path,
     pub cwd: &'a Path,
     pub saved: Option<&'a Account>,
     pub env: &'a Env,
     /// A private file that is this pane's to write.
     pub scratch: &'a Path,
+}
+
+/// Who draws the agent.
+#[derive(Clone, Copy)]
+pub enum Front<'a> {
+    /// The CLI does. `hook` is a shell command that reports to the server, with this launch's token.
+    Terminal {
+        hook: &'a str,
+    },
+    Chat(&'a ModelChoice),
 }
 
 /// Facts about a CLI that are only data.
@@ -77,6 +87,11 @@ pub trait Cli: Sync {
     fn facts(&self) -> &'static Facts;
     fn read_arguments(&self, args: &[String]) -> Arguments;
     fn session_arguments(&self, session: &Session<'_>) -> anyhow::Result<Vec<String>>;
+    /// Why an agent with these flags cannot be a chat, if it cannot. `home` is the account's.
+    fn chat_obstacle(&self, flags: &[String], home: &Path, program: &Program) -> Option<String>;
+
+    fn dialect(&self, plan: &chat::Plan, gateway_key: Option<String>) -> Box<dyn chat::Dialect>;
+
     /// Whether settings give a start a login other than its account's.
     fn settings_give_login(&self, _resolved: &Resolved, _flags: &[String], _cwd: &Path) -> bool {
         false
@@ -135,14 +150,11 @@ pub fn read_hook(provider: Provider, run: RunId, payload: &Value) -> Option<Repo
         _ => HookEvent::Other,
     };
     let mut report = Report {
-        run,
-        event,
         conversation: text("session_id").and_then(|id| id.parse().ok()),
         transcript: text("transcript_path").map(PathBuf::from),
         cwd: text("cwd").map(PathBuf::from),
         text: text("last_assistant_message").map(String::from),
-        windows: Vec::new(),
-        usage_stamp: None,
+        ..Report::new(run, event)
     };
     cli(provider).read_hook(payload, &mut report);
     Some(report)

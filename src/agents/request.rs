@@ -67,6 +67,9 @@ pub fn record_for(
         record.fork_of = Some(id);
     } else {
         record.keep = known.and_then(|known| known.keep.clone());
+        if let Some(known) = known.filter(|known| known.chat.is_some()) {
+            (record.chat, record.account) = (known.chat.clone(), known.account.clone());
+        }
         record.transcript = known.and_then(|known| known.transcript.clone());
         (record.had_turn, record.conversation) = (known.is_none_or(|known| known.had_turn), Some(id));
     }

@@ -34,6 +34,10 @@ pub struct Agent {
     pub uses_key: bool,
     /// The last usage report's stamp: the same one again is no new reading.
     pub usage_stamp: Option<u64>,
+    /// A chat tells this itself.
+    pub has_draft: bool,
+    /// A chat's prompt that the limit refused before any work began.
+    pub unanswered: Option<String>,
     in_turn: bool,
     seen_working: bool,
     hit_limit: bool,
@@ -78,6 +82,7 @@ impl Agent {
         let message = field("msg")
             .and_then(|text| BASE64_STANDARD.decode(text).ok())
             .and_then(|bytes| String::from_utf8(bytes).ok());
+        self.has_draft = field("draft").map_or(self.has_draft, |draft| draft == "true");
         let before = self.state;
         match (field("state").unwrap_or_default(), field("id")) {
             ("blocked", _) => self.state = AgentState::Blocked,
@@ -129,6 +134,7 @@ impl Agent {
             }
             HookEvent::TurnFailed | HookEvent::HitLimit => {
                 (self.error, self.hit_limit) = (report.text.clone(), report.event == HookEvent::HitLimit);
+                self.unanswered.clone_from(&report.unanswered);
                 if self.hit_limit && self.state == AgentState::Error {
                     self.state = AgentState::Limited;
                 }
@@ -141,7 +147,7 @@ impl Agent {
         (self.expects_turn, self.was_ready) = (false, true);
         if !std::mem::replace(&mut self.in_turn, true) {
             self.turns += 1;
-            (self.seen_working, self.hit_limit, self.end, self.error) = Default::default();
+            (self.seen_working, self.hit_limit, self.end, self.error, self.unanswered) = Default::default();
         }
     }
 

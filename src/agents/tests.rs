@@ -161,7 +161,7 @@ fn planned_settings(home: &Path, flags: &[&str], saved: Option<&Account>) -> Val
         fresh_id: None,
         flags: &flags,
         prompt: None,
-        hook: "HOOK",
+        front: super::Front::Terminal { hook: "HOOK" },
         home,
         cwd: home,
         saved,

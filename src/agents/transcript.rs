@@ -13,6 +13,7 @@ use crate::accounts::{Accounts, Disk, Transcript};
 use crate::protocol::{Conversation, Env, Failure, Name};
 
 const CHUNK: usize = 256 << 10;
+const MAX_PAGE_BYTES: usize = 32 << 20;
 /// A longer record is passed over.
 const MAX_RECORD_BYTES: usize = 32 << 20;
 
@@ -58,6 +59,38 @@ impl Message {
                 format!("{fence}\n{title}\n{text}\n{fence}\n\n")
             }
         }
+    }
+}
+
+/// The latest messages of a conversation.
+#[derive(Default)]
+pub struct Page {
+    /// Newest first.
+    pub messages: Vec<Message>,
+    pub is_whole: bool,
+    /// A larger page can be asked for.
+    pub has_more: bool,
+    /// What to say above the first message.
+    pub note: String,
+}
+
+impl Page {
+    pub fn of(newest_first: impl Iterator<Item = Message>, wanted: usize) -> Self {
+        let (mut messages, mut bytes) = (Vec::new(), 0);
+        for message in newest_first {
+            if bytes > MAX_PAGE_BYTES {
+                return Self {
+                    messages,
+                    note: "This is the last 32 MiB; \"orca-tui transcript\" prints all.".into(),
+                    ..Self::default()
+                };
+            } else if messages.len() == wanted {
+                return Self { messages, has_more: true, note: "Reading…".into(), ..Self::default() };
+            }
+            bytes += message.title.len() + message.text.len() + size_of_val(&message);
+            messages.push(message);
+        }
+        Self { messages, is_whole: true, note: "The conversation begins here.".into(), ..Self::default() }
     }
 }
 
@@ -125,6 +158,8 @@ pub struct Source {
     pub env: Arc<Env>,
     /// Asked for once, since that may run a command.
     pub gateway_keys: OnceLock<Vec<Result<String, Name>>>,
+    /// The one that its agent was given, which a key command may no longer give.
+    pub key_in_use: Option<String>,
 }
 
 impl Source {
@@ -150,7 +185,7 @@ impl Source {
             })
             .collect()
         });
-        let keys: Vec<String> = asked.iter().flatten().cloned().collect();
+        let keys: Vec<String> = asked.iter().flatten().chain(&self.key_in_use).cloned().collect();
         let warnings = asked.iter().filter_map(|key| key.as_ref().err()).zip((0..u64::MAX).rev()).map(|(name, id)| {
             Message::new(
                 id,

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 
 use super::{Context, local, print, say};
-use crate::client::{self, Exchange, Heard, connect};
+use crate::client::{self, Exchange, Heard, Left, connect};
 use crate::host::{process, programs};
 use crate::keeper::lock::{self, Holder};
 use crate::protocol::command::{AccountCommand, Command};
@@ -37,7 +37,10 @@ pub fn server(context: &Context, command: Option<&Command>, args: Vec<String>) -
                 }
                 return Ok(status);
             }
-            Next::Attach => return attach(context, exchange, request),
+            Next::Attach => match attach(context, exchange, request.clone())? {
+                Some(back) => (request.args, request.terminal, is_resuming) = (back, client::terminal_size(), true),
+                None => return Ok(0),
+            },
             Next::Confirmed => request.confirmed = true,
             // A server says hello as it takes the request, so without that nothing was done.
             Next::Broken if exchange.server.is_none() => std::thread::sleep(std::time::Duration::from_millis(10)),
@@ -54,16 +57,10 @@ pub fn server(context: &Context, command: Option<&Command>, args: Vec<String>) -
 /// A command that cannot work starts nothing.
 fn start_server(context: &Context, command: Option<&Command>, request: &Request) -> Result<UnixStream, Failure> {
     context.config.load()?;
-    let attaches = match command {
-        None | Some(Command::Attach(_)) => true,
-        Some(Command::New(new)) => !new.detached,
-        Some(Command::Up(up)) => {
-            crate::config::sessions_to_start(up, &context.cwd, &context.config)?;
-            !up.detached
-        }
-        _ => false,
-    };
-    if attaches && request.terminal.is_none() {
+    if let Some(Command::Up(up)) = command {
+        crate::config::sessions_to_start(up, &context.cwd, &context.config)?;
+    }
+    if command.is_none_or(Command::attaches) && request.terminal.is_none() {
         return Err(Failure::failed(message::NEEDS_TERMINAL));
     }
     connect::or_start(&context.paths, &context.config)
@@ -126,12 +123,24 @@ fn follow(context: &Context, exchange: &mut Exchange) -> Result<Next, Failure> {
     Ok(Next::Broken)
 }
 
-fn attach(context: &Context, exchange: Exchange, request: Request) -> Result<u8, Failure> {
+/// After a visit to another host, returns the arguments that attach here again.
+fn attach(context: &Context, exchange: Exchange, request: Request) -> Result<Option<Vec<String>>, Failure> {
     let server = exchange.server.clone();
-    let why = client::attach(&context.paths, exchange, request)?;
-    say(&format!("[{why}]"));
-    mention_upgrade(context, server.as_ref());
-    Ok(0)
+    match client::attach(&context.paths, exchange, request)? {
+        Left::Hopped { host, args, back } => {
+            let stayed = "everything here goes on, and \"orca-tui\" attaches again";
+            match super::remote::run(&host, &args) {
+                Ok(0) => Ok(Some(back)),
+                Ok(_) => Err(Failure::failed(format!("{host} did not show it; {stayed}"))),
+                Err(failure) => Err(Failure::failed(format!("{failure}; {stayed}"))),
+            }
+        }
+        Left::Detached(why) => {
+            say(&format!("[{why}]"));
+            mention_upgrade(context, server.as_ref());
+            Ok(None)
+        }
+    }
 }
 
 fn ask(question: &str) -> Result<(), Failure> {

@@ -56,7 +56,8 @@ pub fn without_server(context: &Context, command: &Command) -> Option<Answer> {
         Command::Transcript(Subject { conversation: Some(conversation), .. }) => {
             let (conversation, accounts, env) =
                 (conversation.clone(), read_ledger(paths).accounts, context.env.clone().into());
-            Source { conversation, hint: None, accounts, env, gateway_keys: Default::default() }.print(json)
+            Source { conversation, hint: None, accounts, env, gateway_keys: Default::default(), key_in_use: None }
+                .print(json)
         }
         Command::Status | Command::Capture(_) | Command::Wait(_) | Command::Transcript(_) => {
             Err(Failure::failed("no server is running; \"orca-tui start-server\" starts it"))

@@ -11,10 +11,11 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::agents::HOOK_ROLE;
+use crate::agents::chat::CHAT_ROLE;
 use crate::agents::gateway::{KEYRING_ROLE, keyring_main};
 use crate::config::ConfigFile;
 use crate::keeper::{KEEPER_ROLE, SERVER_ROLE};
-use crate::protocol::command::Invocation;
+use crate::protocol::command::{Command, Invocation, Panes};
 use crate::protocol::{Failure, OrFail};
 use crate::store::Paths;
 
@@ -37,6 +38,7 @@ fn run() -> Result<u8, Failure> {
             crate::client::hook::main(rest);
             Ok(())
         }
+        Some((CHAT_ROLE, rest)) => crate::chat::main(rest),
         Some((KEEPER_ROLE, rest)) => crate::keeper::main(rest.into()),
         Some((SERVER_ROLE, rest)) => crate::server::main(rest.first().map(Into::into)),
         Some((KEYRING_ROLE, [verb, account])) => keyring_main(verb, account),
@@ -55,13 +57,12 @@ struct Context {
 }
 
 fn command(args: Vec<String>) -> Result<u8, Failure> {
-    if let Some((host, rest)) = remote::split(&args) {
-        return remote::run(host, rest);
+    if let Some((host, rest)) = crate::host::ssh::split(&args) {
+        return remote::run(&host?, rest);
     }
     let invocation = Invocation::try_parse().unwrap_or_else(|error| error.exit());
     let paths = Paths::from_env().or_fail("cannot start")?;
-    let env: crate::protocol::Env =
-        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect();
+    let env = crate::host::process::own_environment();
     // The shell's name for the folder keeps the links that the user went through.
     let real = std::env::current_dir().ok().filter(|cwd| cwd.to_str().is_some());
     let logical = env
@@ -71,6 +72,9 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
     let cwd = logical.or(real).unwrap_or(paths.home.clone());
     let config = ConfigFile::new(&paths, invocation.config.map(|path| cwd.join(path)));
     let context = Context { paths, config, cwd, env, json: invocation.json };
+    if let Some(Command::Panes(Panes { all_hosts: true, .. })) = invocation.command {
+        return remote::list_all_hosts(&context);
+    }
     match invocation.command.as_ref().and_then(|command| local::without_asking(&context, command)) {
         Some(answer) => print(answer?.as_bytes()).map(|()| 0),
         None => call::server(&context, invocation.command.as_ref(), args),

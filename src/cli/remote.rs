@@ -1,89 +1,86 @@
-//! `--remote HOST`: the rest of the command line, run by that host's own orca-tui through the user's `ssh`.
+//! `--remote HOST`, which runs the rest of the command line on that host, and `panes --all-hosts`.
 
 use std::io::{self, IsTerminal, Read};
 use std::process::{Command as Process, Stdio};
 use std::time::Duration;
 
-use super::say;
-use crate::client;
-use crate::protocol::command::{Command, Invocation};
-use crate::protocol::{Failure, OrFail};
+use serde_json::{Value, json};
 
-const SSH_FAILED: i32 = 255;
-const NOT_FOUND: i32 = 127;
+use super::{Context, print, say};
+use crate::client;
+use crate::host::programs::Dialogue;
+use crate::host::{process, ssh};
+use crate::protocol::command::{Command, Invocation};
+use crate::protocol::message::{LINK, RECONNECTED};
+use crate::protocol::{Failure, HostName, OrFail, Program, RunId};
+use crate::server::reports::{self, Listing};
+
 const TAKES_SCREEN: &[u8] = b"\x1b[?1049h";
-/// A command over SSH reads no profile, so the usual places to install to are added.
-const LAUNCHER: &str = r#"PATH="$PATH:$HOME/.cargo/bin:$HOME/.local/bin"; exec env "$@""#;
 /// Without these, a link that has dropped can look alive for hours.
 const NOTICE_A_DROP: [&str; 3] = ["-oServerAliveInterval=5", "-oServerAliveCountMax=3", "-oConnectTimeout=10"];
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(15)];
 
-/// The host and the command, if the arguments begin with `--remote`. The host may know commands that this binary does not.
-pub fn split(args: &[String]) -> Option<(&str, &[String])> {
-    match args {
-        [flag, host, rest @ ..] if flag == "--remote" => Some((host, rest)),
-        [flag, rest @ ..] => Some((flag.strip_prefix("--remote=")?, rest)),
-        [] => None,
-    }
-}
-
 /// For a command that attaches, the one that attaches again and starts nothing twice.
 fn way_back(args: &[String]) -> Option<Vec<String>> {
-    let (target, read_only) = match Invocation::from_args(args).ok()?.command {
-        None => (None, false),
+    let invocation = Invocation::from_args(args).ok().filter(Invocation::attaches)?;
+    let (target, read_only) = match invocation.command {
         Some(Command::Attach(attach)) => (attach.on.target, attach.read_only),
-        Some(Command::New(new)) if !new.detached => (new.session.map(|name| name.to_string()), false),
-        Some(Command::Up(up)) if !up.detached => (up.session, false),
-        _ => return None,
+        Some(Command::New(new)) => (new.session.map(|name| name.to_string()), false),
+        Some(Command::Up(up)) => (up.session, false),
+        _ => (None, false),
     };
-    let flags = target.map(|target| format!("--target={target}")).into_iter().chain(read_only.then(|| "-r".into()));
-    Some(std::iter::once("attach".into()).chain(flags).collect())
+    let flags = [
+        Some("attach".into()),
+        Some("--again".into()),
+        target.map(|target| format!("--target={target}")),
+        invocation.config.map(|file| format!("--config={}", file.display())),
+        read_only.then(|| "-r".into()),
+    ];
+    Some(flags.into_iter().flatten().collect())
 }
 
-fn ssh(host: &str, options: &[&str], variable: Option<&str>, args: &[String]) -> Result<Process, Failure> {
-    let words = ["sh", "-c", LAUNCHER, "sh"].into_iter().chain(variable).chain(["orca-tui"]);
-    let line = shlex::try_join(words.chain(args.iter().map(String::as_str))).or_fail("cannot pass the arguments on")?;
-    let mut ssh = Process::new("ssh");
-    ssh.args(options).args(["--", host, &line]);
-    Ok(ssh)
+fn command(host: &HostName, options: &[&str], variables: &[String], args: &[String]) -> Result<Process, Failure> {
+    let mut command = Process::new("ssh");
+    command.args(&ssh::argv(host, options, variables, args)?[1..]);
+    Ok(command)
 }
 
-pub fn run(host: &str, args: &[String]) -> Result<u8, Failure> {
-    if host.is_empty() || host.starts_with('-') {
-        return Err(Failure::usage(format!("\"{host}\" is not a host; give one as you would to ssh")));
-    }
+pub fn run(host: &HostName, args: &[String]) -> Result<u8, Failure> {
     let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
     let status = match way_back(args).filter(|_| has_terminal) {
         Some(again) => stay_attached(host, args, &again)?,
-        None => {
-            ssh(host, &[if has_terminal { "-t" } else { "-T" }], None, args)?.status().or_fail("cannot run ssh")?.code()
-        }
+        None => command(host, &[if has_terminal { "-t" } else { "-T" }], &[], args)?
+            .status()
+            .or_fail("cannot run ssh")?
+            .code(),
     };
     match status {
-        Some(NOT_FOUND) => Err(Failure::failed(format!(
-            "{host} has no orca-tui; run \"cargo install --locked --path .\" in a checkout there, or copy the binary to ~/.local/bin"
-        ))),
-        Some(SSH_FAILED) | None => Err(Failure::failed(format!("the connection to {host} failed; try \"ssh {host}\""))),
+        Some(ssh::NOT_FOUND) => Err(Failure::failed(ssh::how_to_install(host))),
+        Some(ssh::FAILED) | None => {
+            Err(Failure::failed(format!("the connection to {host} failed; try \"ssh {host}\"")))
+        }
         Some(status) => Ok(status as u8),
     }
 }
 
-fn stay_attached(host: &str, first: &[String], again: &[String]) -> Result<Option<i32>, Failure> {
-    let (options, reconnected) = ([&["-t"][..], &NOTICE_A_DROP].concat(), format!("{}=1", client::RECONNECTED));
+fn stay_attached(host: &HostName, first: &[String], again: &[String]) -> Result<Option<i32>, Failure> {
+    let options = [&["-t"][..], &NOTICE_A_DROP].concat();
+    let variables = [format!("{LINK}={}", RunId::random()), format!("{RECONNECTED}=1")];
     let (mut was_attached, mut pause) = (false, PAUSES[0]);
     loop {
-        let (variable, args) = if was_attached { (Some(&*reconnected), again) } else { (None, first) };
-        let mut link = ssh(host, &options, variable, args)?.stdout(Stdio::piped()).spawn().or_fail("cannot run ssh")?;
+        let (variables, args) = if was_attached { (&variables[..], again) } else { (&variables[..1], first) };
+        let mut link =
+            command(host, &options, variables, args)?.stdout(Stdio::piped()).spawn().or_fail("cannot run ssh")?;
         let has_drawn = link.stdout.take().is_some_and(relay);
         let status = link.wait().or_fail("cannot wait for ssh")?.code();
         was_attached |= has_drawn;
         // With no status, ssh was killed. The far end could not put the terminal back then either.
-        let is_cut = matches!(status, Some(SSH_FAILED) | None);
+        let is_cut = matches!(status, Some(ssh::FAILED) | None);
         if is_cut && has_drawn {
             client::undo_modes().or_fail("the terminal was lost")?;
         }
         // A host that was never reached is more likely misspelt than down.
-        if status != Some(SSH_FAILED) || !was_attached {
+        if status != Some(ssh::FAILED) || !was_attached {
             return Ok(status);
         }
         pause = if has_drawn { PAUSES[0] } else { (pause * 2).min(PAUSES[1]) };
@@ -98,9 +95,49 @@ fn relay(mut drawn: impl Read) -> bool {
     let (mut bytes, mut has_drawn) = ([0; 32 << 10], false);
     while let Ok(length @ 1..) = drawn.read(&mut bytes) {
         has_drawn |= memchr::memmem::find(&bytes[..length], TAKES_SCREEN).is_some();
-        if super::print(&bytes[..length]).is_err() {
+        if print(&bytes[..length]).is_err() {
             break;
         }
     }
     has_drawn
+}
+
+/// The hosts are asked at once, and each one's panes are printed as they come.
+pub fn list_all_hosts(context: &Context) -> Result<u8, Failure> {
+    let (hosts, env) = (context.config.load()?.hosts, &context.env);
+    let own_panes = || {
+        let argv = vec![process::own_binary()?.to_string_lossy().into(), "panes".into(), "--json".into()];
+        ssh::panes_in(
+            &Dialogue::start(&Program { argv, env: env.clone(), cwd: "/".into() }, ssh::LIST_PATIENCE, false)?
+                .finish()?
+                .1,
+        )
+    };
+    let (sender, answers) = std::sync::mpsc::channel();
+    std::thread::scope(|scope| {
+        for host in &hosts {
+            let sender = sender.clone();
+            scope.spawn(move || sender.send((Some(host), ssh::panes(host, env))));
+        }
+        drop(sender);
+        let mut separator = "";
+        print(if context.json { b"[" } else { b"" })?;
+        for (host, panes) in std::iter::once((None, own_panes())).chain(answers) {
+            let mut rows = panes.unwrap_or_else(|why| vec![json!({"down": format!("{why:#}")})]);
+            rows.iter_mut().for_each(|row| row["host"] = json!(host));
+            if !rows.is_empty() {
+                print(format!("{separator}{}", part_of_list(rows, context.json)).as_bytes())?;
+                separator = if context.json { "," } else { "\n" };
+            }
+        }
+        print(if context.json { b"]\n" } else { b"" }).map(|()| 0)
+    })
+}
+
+fn part_of_list(rows: Vec<Value>, as_json: bool) -> String {
+    if as_json {
+        return rows.iter().map(|row| format!("{row:#}")).collect::<Vec<_>>().join(",");
+    }
+    let is_down = rows.iter().any(|row| row["down"].is_string());
+    Listing { columns: if is_down { &["host", "down"] } else { &reports::PANE_COLUMNS }, rows }.render(false)
 }

@@ -16,7 +16,7 @@ use signal_hook::iterator::exfiltrator::SignalOnly;
 use super::host_terminal::{self, Replies, Taken, terminal_size};
 use super::{Exchange, Heard, connect};
 use crate::protocol::message::{FromClient, FromServer, Request};
-use crate::protocol::{Failure, OrFail, wire};
+use crate::protocol::{Failure, HostName, OrFail, wire};
 use crate::store::Paths;
 
 /// How long a frame that is being written may hold up the way out.
@@ -24,21 +24,28 @@ const LAST_FRAME_PATIENCE: Duration = Duration::from_secs(2);
 
 type Signals = SignalDelivery<UnixStream, SignalOnly>;
 
+pub enum Left {
+    /// And why.
+    Detached(String),
+    /// For another host. `back` attaches here again.
+    Hopped { host: HostName, args: Vec<String>, back: Vec<String> },
+}
+
 enum End {
-    /// The server let the client go, and said why.
-    Sent(Result<String, Failure>),
+    /// The server let the client go.
+    Sent(Result<Left, Failure>),
     /// The server has gone. Its successor can be asked this.
     Broken(Option<Vec<String>>),
 }
 
 /// Runs until the client is detached, and returns why it was. The terminal is as it was found by then.
-pub fn attach(paths: &Paths, mut exchange: Exchange, mut request: Request) -> Result<String, Failure> {
+pub fn attach(paths: &Paths, mut exchange: Exchange, mut request: Request) -> Result<Left, Failure> {
     let signals = UnixStream::pair().and_then(|(reader, writer)| {
         Signals::with_pipe(reader, writer, SignalOnly, [SIGWINCH, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM])
     });
     let mut signals = signals.or_fail("cannot watch for signals")?;
     let terminal = Taken::take().or_fail("cannot take over the terminal")?;
-    if request.env.contains_key(super::RECONNECTED) {
+    if request.env.contains_key(crate::protocol::message::RECONNECTED) {
         host_terminal::drop_typeahead();
     }
     loop {
@@ -88,7 +95,10 @@ fn draw(mut exchange: Exchange, replies: &Replies) -> io::Result<End> {
                 host_terminal::write(&frame)?;
             }
             Some(Heard::Message(FromServer::Done { status: 0, message })) => {
-                return Ok(End::Sent(Ok(message.unwrap_or_default())));
+                return Ok(End::Sent(Ok(Left::Detached(message.unwrap_or_default()))));
+            }
+            Some(Heard::Message(FromServer::Hop { host, args })) => {
+                return Ok(End::Sent(Ok(Left::Hopped { host, args, back: exchange.resume.unwrap_or_default() })));
             }
             Some(Heard::Message(FromServer::Done { message, .. })) => {
                 return Ok(End::Sent(Err(Failure::failed(message.unwrap_or_default()))));

@@ -33,13 +33,13 @@ pub fn main(args: &[String]) {
     }
 }
 
-fn deliver(state: &Path, report: Report) {
+pub fn deliver(state: &Path, report: Report) {
     let socket = Paths::socket_of(state);
     if tell(&socket, &FromClient::Report(report.clone())) || report.event == HookEvent::Usage {
         return;
     }
     // A reply is the user's text, and does not go to disk.
-    if spool(&Paths::spool_of(state), &Report { text: None, ..report }).is_ok() {
+    if spool(&Paths::spool_of(state), &Report { text: None, unanswered: None, ..report }).is_ok() {
         // A server may have started, and looked in the spool, since the first try.
         tell(&socket, &FromClient::Spooled);
     }

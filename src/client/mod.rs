@@ -10,11 +10,8 @@ use std::os::unix::net::UnixStream;
 
 use crate::protocol::message::{FromClient, FromServer, Hello, Request};
 use crate::protocol::wire::{self, Frame, Inbox};
-pub use attached::attach;
+pub use attached::{Left, attach};
 pub use host_terminal::{drop_typeahead, read_secret, terminal_size, undo_modes};
-
-/// Set by `--remote` when it comes back after a dropped link, so that keys typed meanwhile are not replayed.
-pub const RECONNECTED: &str = "ORCA_RECONNECTED";
 
 /// One connection to the server, on which one request has been made.
 pub struct Exchange {

@@ -19,6 +19,8 @@ const DEFAULTS: &[(&str, &str, &str)] = &[
     ("r", "restart", "restart"),
     ("h", "show history", "history"),
     ("t", "transcript", "transcript"),
+    ("v", "convert", "chat or terminal"),
+    ("C", "prompt continue", "tell it to continue"),
     ("d", "detach", "detach"),
     ("?", "show help", "help"),
     (":", "show palette", "run a command"),
@@ -69,7 +71,9 @@ impl TryFrom<String> for Binding {
     fn try_from(line: String) -> Result<Self, String> {
         let words = shlex::split(&line).ok_or("a quote in this command is not closed")?;
         if !words.is_empty() {
-            Invocation::from_args(&words).map_err(|failure| failure.message)?;
+            let checked = crate::host::ssh::split(&words)
+                .map_or_else(|| Invocation::from_args(&words).map(drop), |(host, _)| host.map(drop));
+            checked.map_err(|failure| failure.message)?;
         }
         Ok(Self(words))
     }

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::protocol::command::OpenAs;
 use crate::protocol::{Env, Failure, Key, Name, OrFail, Provider};
 pub use bindings::{Binding, Bindings};
 use dotfile::{PROJECT_FILE, load_dotfile};
@@ -37,6 +38,8 @@ pub struct Config {
     #[serde(deserialize_with = "within::<_, 0, 1>")]
     pub first_window: u32,
     pub notifications: bool,
+    #[serde(deserialize_with = "source::at_most::<_, _, 64>")]
+    pub hosts: Vec<crate::protocol::HostName>,
     keys: BTreeMap<Key, Binding>,
     root_keys: BTreeMap<Key, Binding>,
     pub agents: Agents,
@@ -64,6 +67,7 @@ impl Default for Config {
             copy_keys: CopyKeys::Auto,
             first_window: 0,
             notifications: true,
+            hosts: Vec::new(),
             keys: BTreeMap::new(),
             root_keys: BTreeMap::new(),
             agents: Agents::default(),
@@ -105,19 +109,15 @@ pub enum OnSwitch {
     Leave,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum OpenAs {
-    #[default]
-    Terminal,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentCommand {
     pub command: Vec<String>,
     #[serde(deserialize_with = "source::environment")]
     pub env: Env,
+    /// For new chats.
+    pub model: Option<String>,
+    pub effort: Option<String>,
 }
 
 impl Agents {

@@ -75,6 +75,15 @@ pub fn within<'de, D: Deserializer<'de>, const MIN: u32, const MAX: u32>(deseria
     fitting.ok_or_else(|| D::Error::custom(format!("{number} is out of range; use a number from {MIN} to {MAX}")))
 }
 
+pub fn at_most<'de, D: Deserializer<'de>, T: Deserialize<'de>, const MAX: usize>(
+    deserializer: D,
+) -> Result<Vec<T>, D::Error> {
+    let list = Vec::deserialize(deserializer)?;
+    (list.len() <= MAX)
+        .then_some(list)
+        .ok_or_else(|| D::Error::custom(format!("this list is over the limit of {MAX} entries")))
+}
+
 pub fn environment<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Env, D::Error> {
     let env = Env::deserialize(deserializer)?;
     match env.iter().find(|(name, value)| name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')) {

@@ -18,15 +18,19 @@ pub(super) const BUILT_IN: [(&str, &str); 7] =
 macro_rules! theme {
     ($($field:ident),*) => {
         /// A colour that a theme leaves out is the terminal's own.
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, Deserialize)]
         #[serde(default, deny_unknown_fields)]
         pub struct Theme {
-            $(#[serde(deserialize_with = "color")] pub $field: Color,)*
+            $(#[serde(serialize_with = "color_name", deserialize_with = "color")] pub $field: Color,)*
         }
     };
 }
 
 theme!(text, surface, muted, border, accent, on_accent, selection, good, busy, warning, danger);
+
+fn color_name<S: serde::Serializer>(color: &Color, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(color)
+}
 
 fn color<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Color, D::Error> {
     let text = String::deserialize(deserializer)?;

@@ -4,3 +4,4 @@ pub mod log;
 pub mod memory;
 pub mod process;
 pub mod programs;
+pub mod ssh;

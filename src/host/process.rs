@@ -102,3 +102,8 @@ pub fn own_binary() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
     Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or(path.clone(), PathBuf::from))
 }
+
+/// Variables that are not UTF-8 are left out.
+pub fn own_environment() -> crate::protocol::Env {
+    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
+}

@@ -89,7 +89,11 @@ impl Dialogue {
     }
 
     /// Closes its input, and returns whether it succeeded and the rest of what it said.
-    pub fn finish(mut self) -> anyhow::Result<(bool, String)> {
+    pub fn finish(self) -> anyhow::Result<(bool, String)> {
+        self.finish_with_status().map(|(status, said)| (status.success(), said))
+    }
+
+    pub fn finish_with_status(mut self) -> anyhow::Result<(std::process::ExitStatus, String)> {
         self.stdin = None;
         let mut said = Vec::new();
         while let Some(line) = self.hear()? {
@@ -97,7 +101,7 @@ impl Dialogue {
         }
         loop {
             if let Some(status) = self.child.try_wait()? {
-                return Ok((status.success(), said.join("\n")));
+                return Ok((status, said.join("\n")));
             }
             ensure!(Instant::now() < self.deadline, "it did not end in time");
             std::thread::sleep(Duration::from_millis(2));

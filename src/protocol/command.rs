@@ -39,6 +39,10 @@ fn misplaced_remote(_: &str) -> Result<String, &'static str> {
 }
 
 impl Invocation {
+    pub fn attaches(&self) -> bool {
+        self.command.as_ref().is_none_or(Command::attaches)
+    }
+
     pub fn from_args(args: &[String]) -> Result<Self, Failure> {
         Self::try_parse_from(std::iter::once("orca-tui").chain(args.iter().map(String::as_str))).map_err(|error| {
             let text = error.to_string();
@@ -67,7 +71,7 @@ pub enum Command {
     /// List the sessions
     Ls,
     /// List the panes, or those of one session or window
-    Panes(On),
+    Panes(Panes),
     /// Describe the server
     Status,
     /// End a session, a window or a pane
@@ -122,6 +126,8 @@ pub enum Command {
     Wake(On),
     /// Continue an agent's conversation on another account
     Move(Move),
+    /// Turn a terminal agent into a chat, or back, on the same conversation
+    Convert(Convert),
     /// List, add, select and remove accounts
     #[command(subcommand)]
     Account(AccountCommand),
@@ -148,6 +154,39 @@ pub enum Command {
     Completions { shell: Shell },
     /// Print the manual page
     Man,
+}
+
+impl Command {
+    pub fn attaches(&self) -> bool {
+        matches!(self, Self::Attach(_) | Self::New(New { detached: false, .. }) | Self::Up(Up { detached: false, .. }))
+    }
+
+    /// Whether a read-only client may run it.
+    pub fn only_looks(&self) -> bool {
+        self.leaves_size() && !matches!(self, Self::NewWindow(_)) || matches!(self, Self::Focus(_) | Self::CopyMode(_))
+    }
+
+    /// Leaving a window, or looking at a list, is no use of it, and does not give it the client's size.
+    pub fn leaves_size(&self) -> bool {
+        matches!(
+            self,
+            Self::Detach(_)
+                | Self::Window(_)
+                | Self::NewWindow(_)
+                | Self::Session(_)
+                | Self::Show(_)
+                | Self::Transcript(_)
+        )
+    }
+}
+
+#[derive(Clone, Debug, Args)]
+pub struct Panes {
+    #[command(flatten)]
+    pub on: On,
+    /// Those of every host in the config too
+    #[arg(long, conflicts_with = "target")]
+    pub all_hosts: bool,
 }
 
 #[derive(Clone, Debug, Default, Args)]
@@ -180,9 +219,44 @@ pub struct Launch {
     /// Go on in a copy of the conversation
     #[arg(long, requires = "resume")]
     pub fork: bool,
+    #[command(flatten)]
+    pub mode: Mode,
     /// The command to run instead of a shell, or the agent's arguments
     #[arg(last = true, value_name = "COMMAND")]
     pub words: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OpenAs {
+    #[default]
+    Terminal,
+    Chat,
+}
+
+#[derive(Clone, Copy, Debug, Default, Args)]
+#[group(multiple = false)]
+pub struct Mode {
+    /// As a chat, which orca-tui draws itself
+    #[arg(long)]
+    pub chat: bool,
+    /// In the agent's own terminal interface
+    #[arg(long)]
+    pub terminal: bool,
+}
+
+impl Mode {
+    pub fn asked(self) -> Option<OpenAs> {
+        self.chat.then_some(OpenAs::Chat).or(self.terminal.then_some(OpenAs::Terminal))
+    }
+}
+
+#[derive(Clone, Debug, Args)]
+pub struct Convert {
+    #[command(flatten)]
+    pub on: On,
+    #[command(flatten)]
+    pub mode: Mode,
 }
 
 #[derive(Clone, Debug, Default, Args)]

@@ -90,6 +90,8 @@ checked_text! {
     Name check_name,
     /// Safe as a file name and as an argument.
     ConversationId check_id,
+    /// As the user would give it to `ssh`. It cannot be taken for an option.
+    HostName check_host,
     /// Stays the same when the account is renamed.
     AccountId check_id
 }
@@ -107,6 +109,14 @@ fn check_name(name: &str) -> Result<(), String> {
         return Ok(());
     };
     Err(format!("a name {fault}"))
+}
+
+fn check_host(host: &str) -> Result<(), String> {
+    let valid =
+        !host.is_empty() && !host.starts_with('-') && !host.contains(|c: char| c.is_whitespace() || c.is_control());
+    valid
+        .then_some(())
+        .ok_or(format!("{host:?} is not a host; give one as you would to ssh, and its options in ~/.ssh/config"))
 }
 
 fn check_id(id: &str) -> Result<(), String> {

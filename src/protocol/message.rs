@@ -20,7 +20,14 @@ pub const RESUME: &str = "resume";
 pub const ASK: &str = "ask";
 /// The server can hand its panes to another binary.
 pub const UPGRADE: &str = "upgrade";
-pub const CAPABILITIES: [&str; 4] = [ASK, RESUME, RUN, UPGRADE];
+/// The client can leave for another host's server, and come back.
+pub const HOP: &str = "hop";
+pub const CAPABILITIES: [&str; 5] = [ASK, HOP, RESUME, RUN, UPGRADE];
+
+/// A variable that is the same for every connection of one `--remote`.
+pub const LINK: &str = "ORCA_LINK";
+/// A variable that `--remote` sets when it comes back after a dropped link, so that keys typed meanwhile are not replayed.
+pub const RECONNECTED: &str = "ORCA_RECONNECTED";
 
 pub const NEEDS_TERMINAL: &str = "attaching needs a terminal that can move its cursor; over SSH use \"ssh -t\", and in a script \"new -d\" or \"up -d\"";
 
@@ -102,6 +109,27 @@ pub struct Report {
     pub windows: Vec<UsageWindow>,
     /// Differs between two usage reports only if the model was asked something in between.
     pub usage_stamp: Option<u64>,
+    /// A chat's user has chosen this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub choice: Option<ModelChoice>,
+    /// A chat's prompt that the limit refused before any work began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unanswered: Option<String>,
+}
+
+impl Report {
+    pub fn new(run: RunId, event: HookEvent) -> Self {
+        let (conversation, transcript, cwd, text, windows, usage_stamp, choice, unanswered) = Default::default();
+        Self { run, event, conversation, transcript, cwd, text, windows, usage_stamp, choice, unanswered }
+    }
+}
+
+/// What is not set is left to the CLI.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelChoice {
+    pub model: Option<String>,
+    pub effort: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -176,6 +204,11 @@ pub enum FromServer {
     Attached,
     /// If this connection breaks, connect again and send these arguments.
     Resume {
+        args: Vec<String>,
+    },
+    /// Once detached, attach to this host with these arguments, and then here again.
+    Hop {
+        host: super::HostName,
         args: Vec<String>,
     },
     /// Run this in the client's terminal: in place of the client, or as its child and then report.

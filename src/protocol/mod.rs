@@ -9,7 +9,7 @@ pub mod wire;
 
 pub use failure::{Failure, OrFail, Status, nearest};
 pub use ids::{
-    AccountId, AgentState, Conversation, ConversationId, Name, PaneId, Provider, RunId, SessionId, WindowId,
+    AccountId, AgentState, Conversation, ConversationId, HostName, Name, PaneId, Provider, RunId, SessionId, WindowId,
 };
 pub use key::{Code, Key, Mods};
 pub use message::{Env, Program, Size};

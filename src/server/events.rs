@@ -155,6 +155,7 @@ pub enum Timer {
     Inspect(PaneId),
     HeldFrame(PaneId),
     Redraw(PaneId),
+    Hosts,
     Refit,
     Review,
     Restore,

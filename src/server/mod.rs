@@ -137,6 +137,7 @@ impl Server {
             Timer::Inspect(pane) => self.inspect(pane),
             Timer::HeldFrame(pane) => self.release_frame(pane),
             Timer::Redraw(pane) => self.finish_redraw(pane),
+            Timer::Hosts => self.ask_hosts(),
             Timer::Listen => self.listen(),
             Timer::Waiters => self.advance_waiters(),
             Timer::Linger => self.expire_lingering(),

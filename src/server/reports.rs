@@ -16,6 +16,20 @@ use crate::protocol::{Conversation, Env, Failure};
 use crate::terminal::printable;
 use crate::ui::{search_history, words};
 
+pub static PANE_COLUMNS: [&str; 11] = [
+    "host",
+    "id",
+    "session",
+    "window",
+    "name",
+    "process",
+    "agent.provider",
+    "agent.state",
+    "agent.account",
+    "agent.keep",
+    "cwd",
+];
+
 /// Objects for `--json`, and which of their fields make the table.
 pub struct Listing {
     pub rows: Vec<Value>,

@@ -51,6 +51,9 @@ impl PaneTable<'_> {
             account,
             account_label,
             uses_key: agent.uses_key,
+            is_chat: record.is_some_and(|record| record.chat.is_some()),
+            was_cut_off: !agent.is_in_turn()
+                && record.and_then(|record| record.chat.as_ref()).is_some_and(|chat| chat.in_turn),
             keep: record.map_or(KeepStatus::Follows, |record| self.ledger.keep_status(record, pane.has_process())),
             kept_on: keep.map(|keep| accounts.label(&keep.account)),
         })
@@ -86,6 +89,11 @@ impl PaneTable<'_> {
                 format!("Go back to {}", accounts.label(to)),
                 format!("The first turn on {here} has failed. The conversation is intact."),
                 vec![self.choice(id, "move", "Go back")],
+            ),
+            Offer::Continue => (
+                "Cut off in mid-turn".into(),
+                "Its last turn did not finish. Nothing has been sent again.".into(),
+                vec![self.choice(id, "prompt continue", "Continue")],
             ),
         };
         choices.push(Choice { keys: "Esc".into(), label: "Dismiss", command: None });
@@ -155,6 +163,8 @@ impl Server {
             usage: &self.usage,
             panes: &self.pane_table(),
             history: &self.clients.history,
+            hosts: &self.clients.hosts.listed,
+            can_hop: true,
             messages: &self.messages,
             trouble: trouble.as_deref(),
             narrow,

@@ -25,6 +25,10 @@ impl Look {
         Self { theme: theme.unwrap_or_default() }
     }
 
+    pub fn for_env(theme: Theme, env: &crate::protocol::Env) -> Self {
+        Self::new(env.get("NO_COLOR").is_none_or(String::is_empty).then_some(theme))
+    }
+
     pub(super) fn tone(&self, tone: Tone) -> Style {
         let theme = &self.theme;
         match tone {

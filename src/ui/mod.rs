@@ -2,12 +2,14 @@
 
 mod bar;
 mod canvas;
+mod chat;
 mod color;
 mod copy_mode;
 mod field;
 mod hints;
 mod look;
 mod message;
+mod messages;
 mod overlay;
 mod painter;
 mod pane;
@@ -26,13 +28,14 @@ use crate::mux::Slot;
 use crate::protocol::{PaneId, Size, WindowId};
 use crate::terminal::Cursor;
 use canvas::Canvas;
+pub use chat::{Chat, Wish as ChatWish};
 pub use color::ColorDepth;
 pub use copy_mode::{CopyMode, CopyOutcome};
 pub use look::Look;
-pub use overlay::{Overlay, Page, Reader, Response, search_history};
+pub use overlay::{Overlay, Reader, Response, search_history};
 pub use painter::{HostState, Painter};
 pub use pane::{draw_changed_rows, first_shown};
-pub use scene::{AgentView, Banner, Choice, PaneView, Panes, ProcessState, Scene};
+pub use scene::{AgentView, Banner, Choice, FarAgent, FarHost, PaneView, Panes, ProcessState, Scene};
 
 /// A command, as its arguments.
 pub type Args = Vec<String>;
@@ -52,6 +55,7 @@ pub struct Viewer {
     pub size: Size,
     pub window: WindowId,
     pub read_only: bool,
+    pub can_hop: bool,
     pub overlay: Option<Overlay>,
     pub copy_modes: HashMap<PaneId, CopyMode>,
     pub toast: Option<Toast>,
@@ -63,7 +67,18 @@ pub struct Viewer {
 impl Viewer {
     pub fn new(size: Size, window: WindowId, read_only: bool) -> Self {
         let (overlay, copy_modes, toast, after_prefix, shows_hints, shows_welcome) = Default::default();
-        Self { size, window, read_only, overlay, copy_modes, toast, after_prefix, shows_hints, shows_welcome }
+        Self {
+            size,
+            window,
+            read_only,
+            can_hop: false,
+            overlay,
+            copy_modes,
+            toast,
+            after_prefix,
+            shows_hints,
+            shows_welcome,
+        }
     }
 }
 

@@ -22,6 +22,9 @@ pub struct Scene<'a> {
     pub panes: &'a dyn Panes,
     /// As much of the past conversations as has been read.
     pub history: &'a [Past],
+    pub hosts: &'a [FarHost],
+    /// The client can go to another host.
+    pub can_hop: bool,
     pub messages: &'a [(Timestamp, String)],
     /// Something wrong that lasts, such as a file that cannot be saved.
     pub trouble: Option<&'a str>,
@@ -31,6 +34,22 @@ pub struct Scene<'a> {
     pub now: Timestamp,
     /// Looked up only if a time is shown, since that reads files.
     pub zone: &'a dyn Fn() -> TimeZone,
+}
+
+pub struct FarHost {
+    pub name: crate::protocol::HostName,
+    /// `None` until it has answered; else its agents, or why it is down.
+    pub agents: Option<Result<Vec<FarAgent>, String>>,
+}
+
+/// In that host's own words, since it may run another version.
+pub struct FarAgent {
+    pub id: PaneId,
+    pub place: String,
+    pub state: String,
+    pub account: String,
+    pub keep: String,
+    pub cwd: String,
 }
 
 pub trait Panes: Names {
@@ -83,6 +102,9 @@ pub struct AgentView<'a> {
     pub account: Option<AccountKey>,
     pub account_label: &'a str,
     pub uses_key: bool,
+    pub is_chat: bool,
+    /// A chat whose last turn never ended.
+    pub was_cut_off: bool,
     pub keep: KeepStatus,
     pub kept_on: Option<&'a str>,
 }
@@ -95,7 +117,7 @@ impl PaneView<'_> {
             (ProcessState::Running, AgentState::Error | AgentState::Limited) => Some(1),
             (ProcessState::Running, AgentState::Done) => Some(2),
             (ProcessState::Refused | ProcessState::Exited, _) => Some(3),
-            _ => None,
+            _ => self.agent.as_ref()?.was_cut_off.then_some(2),
         }
     }
 }

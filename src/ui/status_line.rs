@@ -23,6 +23,9 @@ pub fn state_of(view: &PaneView<'_>) -> (&'static str, &'static str, Tone) {
         };
     };
     let (sign, tone) = match state {
+        AgentState::Idle if view.agent.as_ref().is_some_and(|agent| agent.was_cut_off) => {
+            return ("◑", "cut off", Tone::Warning);
+        }
         AgentState::Starting => ("◌", Tone::Muted),
         AgentState::Idle => ("○", Tone::Plain),
         AgentState::Working => ("●", Tone::Busy),
@@ -97,6 +100,7 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, view: &PaneView<'_>, are
         None if view.process == ProcessState::Running => (vec![name], Vec::new()),
         None => (vec![name, (DOT.into(), Tone::Muted), (view.process.name().into(), state_of(view).2)], Vec::new()),
     };
+    extras.extend(view.agent.as_ref().filter(|agent| agent.is_chat).map(|_| ("chat".into(), Tone::Muted)));
     extras.extend(zoomed.then(|| ("zoomed".into(), Tone::Warning)));
     extras.extend(view.note.map(|note| (note.into(), Tone::Busy)));
     extras.push((view.id.to_string(), Tone::Muted));

@@ -49,6 +49,8 @@ impl Panes for Example {
             let key = AccountKey::try_from(account.to_owned()).unwrap();
             let account_label = self.ledger.accounts.label(&key.id);
             AgentView {
+                is_chat: false,
+                was_cut_off: false,
                 provider: key.provider,
                 state,
                 account: Some(key),
@@ -115,6 +117,8 @@ impl Example {
             updated_at: NOW,
         };
         let scene = Scene {
+            hosts: &[],
+            can_hop: true,
             mux: &self.mux,
             config: &Config::default(),
             ledger: &self.ledger,

@@ -5,6 +5,7 @@ mod world;
 
 mod accounts;
 mod agents;
+mod chats;
 mod compatibility;
 mod faults;
 mod keeps;

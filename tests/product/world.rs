@@ -132,6 +132,14 @@ impl World {
         fs::write(self.home.join(name), text).unwrap();
     }
 
+    /// Puts a shell script on `PATH`, in place of any program of that name.
+    pub fn script(&self, name: &str, body: &str) {
+        let _ = fs::remove_file(self.path("bin").join(name));
+        // Written by another process, so that no fork of this one holds it open while it runs.
+        let line = r#"printf '#!/bin/sh\n%s\n' "$1" > "bin/$0" && /bin/chmod 700 "bin/$0""#;
+        assert!(self.program("/bin/sh").args(["-c", line, name, body]).status().unwrap().success());
+    }
+
     pub fn read(&self, name: impl AsRef<Path>) -> String {
         String::from_utf8_lossy(&fs::read(self.home.join(name)).unwrap_or_default()).into()
     }

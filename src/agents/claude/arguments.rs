@@ -41,7 +41,12 @@ pub fn read(args: &[String]) -> Arguments {
             Word::Flag("-w" | "--worktree" | "--tmux" | "--file", _, words) => {
                 read.first_flags.extend_from_slice(words)
             }
-            Word::Flag(name, _, words) => {
+            Word::Flag(name, value, words) => {
+                match name {
+                    "--model" => read.choice.model = value.map(Into::into),
+                    "--effort" => read.choice.effort = value.map(Into::into),
+                    _ => {}
+                }
                 read.passes_through |= listed(NO_SESSION, name);
                 read.flags.extend_from_slice(words);
             }

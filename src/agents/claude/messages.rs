@@ -97,11 +97,13 @@ impl Walk {
     }
 }
 
-fn tool_call(id: u64, call: &Value, result: String) -> Message {
+pub fn tool_call(id: u64, call: &Value, result: String) -> Message {
     let text = |name: &str| call["input"][name].as_str();
     let subject = ["command", "file_path", "pattern", "url", "query", "description"].into_iter().find_map(text);
     let removed = signed('-', text("old_string").unwrap_or_default());
     let added = signed('+', text("new_string").or(text("content")).unwrap_or_default());
-    let subject = subject.map_or_else(|| call["input"].to_string(), String::from);
+    let subject = subject
+        .or(call["input"]["questions"][0]["question"].as_str())
+        .map_or_else(|| call["input"].to_string(), String::from);
     Message::tool(id, format!("{} {subject}", call["name"].as_str().unwrap_or("tool")), removed + &added + &result)
 }

@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod arguments;
+mod chat;
 mod messages;
 mod settings;
 mod state_file;
@@ -12,8 +13,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::{Value, json};
 
+use super::chat::{Dialect, Plan};
 use super::history::Summary;
-use super::{Arguments, Cli, Facts, PROBE_PATIENCE, Session, from_unix_seconds, with_args};
+use super::{Arguments, Cli, Facts, Front, PROBE_PATIENCE, Session, from_unix_seconds, with_args};
 use crate::accounts::{Account, Login, Opening, Resolved, Sharing};
 use crate::host::programs::Dialogue;
 use crate::protocol::message::{HookEvent, Report, UsageWindow};
@@ -80,8 +82,37 @@ impl Cli for Claude {
             Opening::Fork(id) => args.extend(["--resume".into(), id.to_string(), "--fork-session".into()]),
         }
         args.extend(flags);
-        args.extend(session.prompt.into_iter().flat_map(|prompt| ["--".into(), prompt.into()]));
+        match session.front {
+            Front::Terminal { .. } => {
+                args.extend(session.prompt.into_iter().flat_map(|prompt| ["--".into(), prompt.into()]))
+            }
+            Front::Chat(choice) => {
+                let chosen = [("model", &choice.model), ("effort", &choice.effort)];
+                args.extend(
+                    chosen.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?))),
+                );
+                args.extend(chat::FLAGS.map(String::from));
+            }
+        }
         Ok(args)
+    }
+
+    /// In its structured mode the CLI does not ask whether a folder is trusted, and runs what the folder's settings say.
+    fn chat_obstacle(&self, _: &[String], home: &Path, program: &Program) -> Option<String> {
+        let (user_home, cwd) = (super::home::user_home(&program.env), program.cwd.canonicalize().ok()?);
+        let is_users = user_home.canonicalize().is_ok_and(|real| real == cwd);
+        let file = [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"]
+            .into_iter()
+            .find(|file| !is_users && cwd.join(file).exists())?;
+        (!state_file::trusts(home, &user_home, &cwd)).then(|| {
+            format!(
+                "this folder's {file} can run commands, and only Claude Code's terminal can ask whether you trust it"
+            )
+        })
+    }
+
+    fn dialect(&self, plan: &Plan, gateway_key: Option<String>) -> Box<dyn Dialect> {
+        Box::new(chat::StreamJson::new(plan, gateway_key))
     }
 
     fn settings_give_login(&self, resolved: &Resolved, flags: &[String], cwd: &Path) -> bool {

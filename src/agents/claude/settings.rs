@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 use super::{FACTS, GATEWAY_KEY};
-use crate::agents::Session;
+use crate::agents::{Front, Session};
 use crate::store::write_atomically;
 
 const HOOKS: [&str; 4] = ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure"];
@@ -47,20 +47,21 @@ pub fn for_launch(session: &Session<'_>, given: Option<&str>) -> anyhow::Result<
         None => serde_json::from_str(given.unwrap_or("{}")).context("--settings is not valid JSON")?,
     };
     ensure!(settings.is_object(), "--settings must be a JSON object");
-    for event in HOOKS {
-        let groups = &mut table(&mut settings, "hooks")[event];
-        let mut all = groups.as_array().cloned().unwrap_or_default();
-        all.push(json!({"hooks": [{"type": "command", "command": session.hook}]}));
-        *groups = all.into();
-    }
-
     let files = layers(session.home, session.cwd);
     let [local, project, user] = files.each_ref().map(|path| read_json(path).unwrap_or_default());
-    let own_line = [&settings, &local, &project, &user]
-        .into_iter()
-        .map(|layer| &layer["statusLine"])
-        .find(|line| line["command"].is_string());
-    settings["statusLine"] = status_line(session.hook, own_line)?;
+    if let Front::Terminal { hook } = session.front {
+        for event in HOOKS {
+            let groups = &mut table(&mut settings, "hooks")[event];
+            let mut all = groups.as_array().cloned().unwrap_or_default();
+            all.push(json!({"hooks": [{"type": "command", "command": hook}]}));
+            *groups = all.into();
+        }
+        let own_line = [&settings, &local, &project, &user]
+            .into_iter()
+            .map(|layer| &layer["statusLine"])
+            .find(|line| line["command"].is_string());
+        settings["statusLine"] = status_line(hook, own_line)?;
+    }
     if session.saved.is_some_and(|account| account.sharing != crate::accounts::Sharing::Adopted) {
         for (layer, file) in [local, project, user].iter().zip(&files) {
             let is_gateway = session.saved.is_some_and(|account| account.gateway.is_some());

@@ -37,6 +37,12 @@ fn choices(path: PathBuf) -> Choices {
     std::fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
 }
 
+/// Whether the user has trusted a folder, or one above it, on this account or on the System default.
+pub fn trusts(home: &Path, user_home: &Path, folder: &Path) -> bool {
+    let projects = [home, user_home].into_iter().flat_map(|home| choices(home.join(FILE)).projects);
+    projects.filter(|(_, project)| project.has_trust_dialog_accepted).any(|(trusted, _)| folder.starts_with(trusted))
+}
+
 pub fn carry_over(account: &Account, peers: &[Account], user_home: &Path) -> anyhow::Result<()> {
     let beside_home = account.default_home == user_home.join(FACTS.default_folder);
     let default = choices(if beside_home { user_home } else { &account.default_home }.join(FILE));

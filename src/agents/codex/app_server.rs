@@ -7,14 +7,13 @@ use crate::agents::{PROBE_PATIENCE, with_args};
 use crate::host::programs::Dialogue;
 use crate::protocol::{Program, VERSION};
 
+pub fn introduction() -> Value {
+    json!({"clientInfo": {"name": "orca_tui", "title": "orca-tui", "version": VERSION}})
+}
+
 pub fn ask(base: &Program, method: &str, params: Value) -> anyhow::Result<Value> {
     let mut dialogue = Dialogue::start(&with_args(base, &["app-server"]), PROBE_PATIENCE, false)?;
-    call(
-        &mut dialogue,
-        1,
-        "initialize",
-        json!({"clientInfo": {"name": "orca_tui", "title": "orca-tui", "version": VERSION}}),
-    )?;
+    call(&mut dialogue, 1, "initialize", introduction())?;
     dialogue.say(r#"{"method":"initialized"}"#)?;
     let answer = call(&mut dialogue, 2, method, params);
     // It may be refreshing its login, so it is let end by itself.

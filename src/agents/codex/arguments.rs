@@ -26,7 +26,12 @@ pub fn read(args: &[String]) -> Arguments {
             Word::Flag("-C" | "--cd", folder, _) => read.cwd = folder.map(Into::into),
             Word::Flag("--all" | "--include-non-interactive", _, words) => picker_flags.extend_from_slice(words),
             Word::Flag("-i" | "--image" | "--worktree", _, words) => read.first_flags.extend_from_slice(words),
-            Word::Flag(name, _, words) => {
+            Word::Flag(name, value, words) => {
+                match (name, value.and_then(|setting| setting.strip_prefix("model_reasoning_effort="))) {
+                    ("-m" | "--model", _) => read.choice.model = value.map(Into::into),
+                    ("-c" | "--config", Some(effort)) => read.choice.effort = Some(effort.trim_matches('"').into()),
+                    _ => {}
+                }
                 read.passes_through |= listed(NO_SESSION, name);
                 read.flags.extend_from_slice(words);
             }
@@ -54,4 +59,31 @@ pub fn read(args: &[String]) -> Arguments {
     }
     read.prompt = plain.next().map(String::from);
     read
+}
+
+/// The same wishes, as the settings that `app-server` takes in place of flags. An error is a flag that has none.
+pub fn for_app_server(flags: &[String]) -> Result<Vec<String>, &str> {
+    let (mut passed, mut settings, mut folders) = (Vec::new(), Vec::new(), Vec::new());
+    for word in GRAMMAR.split(flags) {
+        let Word::Flag(name, value, words) = word else { continue };
+        let value = value.unwrap_or_default();
+        match name {
+            "-c" | "--config" | "--enable" | "--disable" | "--strict-config" => passed.extend_from_slice(words),
+            "-m" | "--model" => settings.push(("model", value)),
+            "-a" | "--ask-for-approval" => settings.push(("approval_policy", value)),
+            "-s" | "--sandbox" => settings.push(("sandbox_mode", value)),
+            "--search" => settings.push(("web_search", "live")),
+            "--full-auto" => settings.extend([("approval_policy", "on-request"), ("sandbox_mode", "workspace-write")]),
+            "--yolo" | "--dangerously-bypass-approvals-and-sandbox" => {
+                settings.extend([("approval_policy", "never"), ("sandbox_mode", "danger-full-access")])
+            }
+            "--add-dir" => folders.push(value),
+            "--no-alt-screen" => {}
+            _ => return Err(name),
+        }
+    }
+    let roots = (!folders.is_empty()).then(|| ("sandbox_workspace_write.writable_roots", toml::Value::from(folders)));
+    let settings = settings.into_iter().map(|(name, value)| (name, value.into())).chain(roots);
+    passed.extend(settings.flat_map(|(name, value)| ["-c".into(), format!("{name}={value}")]));
+    Ok(passed)
 }

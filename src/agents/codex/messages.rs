@@ -12,6 +12,9 @@ use crate::agents::transcript::{Backwards, Message, Role, all_text, lines_backwa
 const MARKS: [&str; 4] = ["\"item_completed\"", "\"task_complete\"", "\"turn_aborted\"", "\"history_base\""];
 
 pub fn backwards(path: &Path) -> io::Result<Backwards> {
+    if path.extension().is_some_and(|kind| kind == "zst") {
+        return Err(io::Error::other("Codex has compressed it; resume the conversation once, which unpacks it"));
+    }
     let (mut lines, newest, mut files) = (lines_backwards(path, u64::MAX)?, path.to_owned(), vec![path.to_owned()]);
     Ok(Box::new(std::iter::from_fn(move || {
         loop {

@@ -2,6 +2,7 @@
 
 mod app_server;
 mod arguments;
+mod chat;
 mod hooks;
 mod messages;
 mod rollouts;
@@ -10,14 +11,17 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::chat::{Dialect, Plan};
 use super::history::Summary;
-use super::{Arguments, Cli, Facts, PROBE_PATIENCE, Session, from_unix_seconds, with_args};
+use super::{Arguments, Cli, Facts, Front, PROBE_PATIENCE, Session, from_unix_seconds, with_args};
 use crate::accounts::{Account, Login, Opening, Sharing};
 use crate::host::programs::Dialogue;
 use crate::protocol::message::{HookEvent, Report, UsageWindow};
 use crate::protocol::{ConversationId, Env, Program};
 use crate::terminal::{Attrs, Terminal, printable};
 
+/// What the app-server calls a usage window's fields.
+const APP_SERVER_WINDOW: [&str; 3] = ["usedPercent", "windowDurationMins", "resetsAt"];
 const DATABASE_HOME: &str = "CODEX_SQLITE_HOME";
 
 const FACTS: Facts = Facts {
@@ -49,6 +53,11 @@ impl Cli for Codex {
     }
 
     fn session_arguments(&self, session: &Session<'_>) -> anyhow::Result<Vec<String>> {
+        let Front::Terminal { hook } = session.front else {
+            let settings = arguments::for_app_server(session.flags)
+                .map_err(|flag| anyhow::anyhow!("a chat cannot take {flag}"))?;
+            return Ok([vec!["app-server".into()], settings].concat());
+        };
         let mut args = match session.opening {
             Opening::Fresh => Vec::new(),
             Opening::Resume(id, _) => vec!["resume".into(), id.to_string()],
@@ -59,9 +68,17 @@ impl Cli for Codex {
         args.extend(["--no-daemon".into(), "-C".into(), session.cwd.to_string_lossy().into()]);
         // This dialog reports no state, and would hold up a move at the very moment that one is needed.
         args.extend(["-c".into(), "notice.hide_rate_limit_model_nudge=true".into()]);
-        args.extend(hooks::flags(session.hook));
+        args.extend(hooks::flags(hook));
         args.extend(session.prompt.into_iter().flat_map(|prompt| ["--".into(), prompt.into()]));
         Ok(args)
+    }
+
+    fn chat_obstacle(&self, flags: &[String], _: &Path, _: &Program) -> Option<String> {
+        arguments::for_app_server(flags).err().map(|flag| format!("a Codex chat cannot take {flag}"))
+    }
+
+    fn dialect(&self, plan: &Plan, _: Option<String>) -> Box<dyn Dialect> {
+        Box::new(chat::AppServer::new(plan))
     }
 
     fn account_env(&self, account: &Account) -> Env {
@@ -110,7 +127,7 @@ impl Cli for Codex {
 
     fn ask_usage(&self, base: &Program) -> anyhow::Result<Vec<UsageWindow>> {
         let answer = app_server::ask(base, "account/rateLimits/read", Value::Null)?;
-        Ok(windows(&answer["rateLimits"], ["usedPercent", "windowDurationMins", "resetsAt"]))
+        Ok(windows(&answer["rateLimits"], APP_SERVER_WINDOW))
     }
 
     fn transcripts(

@@ -107,6 +107,15 @@ impl Server {
         let resolved = self.resolve(record, env, &Asking { moving_to, forced_home: forced.as_deref(), may_place })?;
         let base = self.base_for(record, &resolved, env).with_env(written);
         base.check_installed()?;
+        if let Some(why) = record
+            .chat
+            .as_ref()
+            .and_then(|_| cli(record.provider).chat_obstacle(&record.args, resolved.home(), &base.bare()))
+        {
+            return Err(Failure::refused(format!(
+                "{why}; open it with --terminal, or use \"orca-tui convert --terminal\""
+            )));
+        }
         Ok((resolved, base))
     }
 

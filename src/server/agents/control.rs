@@ -90,6 +90,17 @@ impl Server {
         self.answer_when_started(call, id)
     }
 
+    pub(super) fn check_conversation_is_known(&self, id: PaneId) -> Result<(), Failure> {
+        if self.ledger.record(id).is_some_and(|record| record.conversation.is_none())
+            && self.pane(id)?.agent.as_ref().is_some_and(|agent| agent.turns > 0)
+        {
+            return Err(Failure::refused(format!(
+                "the conversation of {id} is not known, so it cannot be continued; are its hooks turned off?"
+            )));
+        }
+        Ok(())
+    }
+
     pub(in crate::server) fn move_agent(&mut self, call: &Call, to: &Move) -> Reply {
         let id = self.target_agent(call, &to.on)?;
         self.environment_near(id, &call.env);
@@ -107,13 +118,7 @@ impl Server {
         if pane.is_running() && record.as_ref().is_some_and(stays) {
             return Ok(Outcome::Said(format!("{id} is on {} already.", self.ledger.accounts.label(&account))));
         }
-        if record.as_ref().is_some_and(|record| record.conversation.is_none())
-            && pane.agent.as_ref().is_some_and(|agent| agent.turns > 0)
-        {
-            return Err(Failure::refused(format!(
-                "the conversation of {id} is not known, so it cannot be continued; are its hooks turned off?"
-            )));
-        }
+        self.check_conversation_is_known(id)?;
         let Admitted::Agent(admitted) = self.admit_again(id, Some(&account))? else { return DONE };
         let gateway = Self::first_gateway(record.as_ref(), &admitted.0)
             .filter(|_| !call.confirmed && (call.by_key || call.terminal.is_some()));

@@ -35,6 +35,11 @@ impl Server {
                 self.on_new_conversation(id, earlier, report);
             }
         }
+        if let Some((choice, record)) =
+            report.choice.clone().and_then(|choice| Some((choice, self.ledger.record_mut(id)?)))
+        {
+            record.chat.get_or_insert_default().choice = choice;
+        }
         if report.event == HookEvent::TurnBegan {
             self.ledger.turn_began(id);
         }
@@ -116,13 +121,16 @@ impl Server {
         if *agent == before {
             return;
         }
-        let (state, turns) = (agent.state, agent.turns);
+        let (state, turns, in_turn) = (agent.state, agent.turns, agent.is_in_turn());
         if turns != before.turns {
             // That input was a prompt, not a way out.
             (pane.last_input, pane.plans.declined_move, pane.plans.continue_when_ready) = (None, false, false);
             pane.plans.offer.take_if(|offer| *offer != Offer::Switch);
             pane.plans.note.take_if(|_| turns > 1 && !pane.plans.restart_queued);
             self.with_usage_of(id, |usage| usage.worked_since = usage.reading.is_some());
+        }
+        if in_turn != before.is_in_turn() {
+            self.note_chat_turn(id, in_turn);
         }
         self.changed = true;
         self.record_status(id);

@@ -1,6 +1,7 @@
 //! The server's part in running agents: hearing them, keeping them, moving them, and waiting for them.
 
 mod admit;
+mod chats;
 mod control;
 mod hearing;
 mod keeps;
@@ -25,6 +26,8 @@ pub enum Offer {
     Move(AccountId),
     /// Its first turn after a move failed, and it came from this account.
     Back(AccountId),
+    /// A chat's last turn was cut off.
+    Continue,
 }
 
 /// What the server means to do with a pane's agent, and what it has done.
@@ -43,6 +46,10 @@ pub struct Plans {
     /// Its record from before it changed account, until a turn has succeeded on the new one.
     came_from: Option<LaunchRecord>,
     was_moved: bool,
+    /// Its next start is to send a prompt that the limit refused.
+    retries_next: bool,
+    /// This start was, so its first turn is never sent again.
+    is_retry: bool,
     /// Accounts on which its CLI would not resume it.
     refused_by: Vec<AccountId>,
     /// Earlier conversations that its process still has locked.
@@ -72,6 +79,8 @@ impl Plans {
         };
         let notes: Vec<String> = self.next_note.take().into_iter().chain(note).collect();
         *self = Self {
+            offer: before.and_then(|before| before.chat.as_ref()).filter(|chat| chat.in_turn).map(|_| Offer::Continue),
+            is_retry: self.retries_next,
             continue_when_ready: self.continue_when_ready,
             came_from: before.filter(changed_account).cloned(),
             was_moved: resolved.reason() == Reason::Moved,

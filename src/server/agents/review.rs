@@ -38,7 +38,10 @@ impl Server {
         let shell_has_jobs = typed
             .is_some_and(|pid| pid != running.pid && process::children(running.pid).iter().any(|&child| child != pid));
         let (cli, is_limited) = (cli(record.provider), agent.state == AgentState::Limited);
-        let hides_composer = cli.has_draft(&pane.terminal) && !(is_limited && cli.shows_limit_dialog(&pane.terminal));
+        let hides_composer = match record.chat {
+            Some(_) => agent.has_draft,
+            None => cli.has_draft(&pane.terminal) && !(is_limited && cli.shows_limit_dialog(&pane.terminal)),
+        };
         Some(Activity {
             state: if agent.is_in_turn() { AgentState::Working } else { agent.state },
             has_draft: agent.state.is_between_turns() && (is_typing || is_away || hides_composer),
@@ -56,10 +59,11 @@ impl Server {
     }
 
     fn shows_limit_dialog(&mut self, id: PaneId) -> bool {
-        self.panes.get_mut(&id).is_some_and(|pane| {
-            pane.terminal.settle();
-            pane.saved.kind.provider().is_some_and(|provider| cli(provider).shows_limit_dialog(&pane.terminal))
-        })
+        !self.is_chat(id)
+            && self.panes.get_mut(&id).is_some_and(|pane| {
+                pane.terminal.settle();
+                pane.saved.kind.provider().is_some_and(|provider| cli(provider).shows_limit_dialog(&pane.terminal))
+            })
     }
 
     fn is_left_behind(&self, id: PaneId) -> bool {
@@ -161,6 +165,7 @@ impl Server {
             self.panes.iter().filter(|(_, pane)| pane.live_agent().is_some_and(|agent| agent.state.is_between_turns()));
         for id in between_turns.map(|(&id, _)| id).collect::<Vec<_>>() {
             self.review_restart(id);
+            self.review_retry(id, now);
             self.review_balance(id, now);
             self.review_limit(id, now);
             self.review_continue(id);
@@ -191,7 +196,7 @@ impl Server {
     }
 
     /// Shows on the pane what was done to it, and logs it.
-    fn act(
+    pub(super) fn act(
         &mut self,
         id: PaneId,
         note: String,
@@ -225,11 +230,21 @@ impl Server {
         }
     }
 
-    fn tenant(&mut self, id: PaneId, now: Timestamp) -> Option<Tenant> {
+    pub(super) fn tenant(&mut self, id: PaneId, now: Timestamp) -> Option<Tenant> {
         let activity = self.activity(id)?;
         let (agent, record) = (self.panes.get(&id)?.live_agent()?, self.ledger.record(id)?);
         let is_loose = |reason| matches!(reason, Reason::Selected | Reason::Pinned);
+        // A chat is pinned to its account, which hides from the resolver that a project put it there.
+        let is_projects = record.chat.is_some()
+            && self
+                .resolve(
+                    &crate::accounts::LaunchRecord { chat: None, ..record.clone() },
+                    &self.environment_of(id),
+                    &Default::default(),
+                )
+                .is_ok_and(|next| next.reason() == Reason::Project);
         let bound = agent.uses_key
+            || is_projects
             || !self
                 .next_start(id)
                 .is_some_and(|next| is_loose(next.reason()) && !next.saved().is_some_and(|saved| saved.is_separate()));
@@ -264,7 +279,7 @@ impl Server {
             let candidates = server.candidates(key.provider, &plans.refused_by);
             balance::destination(tenant.as_ref()?, &candidates, &server.config.balance, now).cloned()
         };
-        let (to, is_automatic) = (choose(self), self.config.balance.moving == Moving::Auto);
+        let (to, is_automatic) = (choose(self), self.config.balance.moving == Moving::Auto && !self.is_chat(id));
         if stay == Some(None) && self.decision_awaits_readings(key.provider, is_automatic && to.is_some()) {
             return;
         }
@@ -304,6 +319,7 @@ impl Server {
 
     /// An agent is no longer limited once its account's limit has reset.
     fn review_limit(&mut self, id: PaneId, now: Timestamp) {
+        let is_chat = self.is_chat(id);
         let (Some(pane), Some(key)) =
             (self.panes.get_mut(&id), self.ledger.record(id).and_then(|record| record.account_key()))
         else {
@@ -318,7 +334,7 @@ impl Server {
         }
         let is_untouched = pane.last_input.is_none() && agent.turns > 0;
         pane.plans.continue_when_ready = self.config.balance.continue_after_reset
-            && !cli(key.provider).facts().continues_after_reset
+            && (is_chat || !cli(key.provider).facts().continues_after_reset)
             && is_untouched;
         self.update_agent(id, |agent| agent.state = AgentState::Idle);
     }

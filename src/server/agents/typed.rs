@@ -35,6 +35,7 @@ impl Server {
         let is_interactive = !read.passes_through;
         let session_env = call.pane.map_or(Arc::clone(&call.env), |id| self.environment_of(id));
         let (mut record, first) = record_for(provider, read, &call.cwd, true, &self.ledger, &session_env);
+        record.chat = None;
         (record.asked_to_keep, record.asked_account) = (run.account.is_some(), run.account);
         if let Some(before) =
             call.pane.and_then(|id| self.ledger.record(id)).filter(|before| before.provider == provider)
@@ -118,7 +119,7 @@ impl Server {
                     .panes
                     .values_mut()
                     .find(|pane| pane.typed.as_ref().is_some_and(|typed| typed.pid == call.pid));
-                host.into_iter().for_each(|pane| pane.gateway_key = gateway::key_in(&program));
+                host.into_iter().for_each(|pane| pane.gateway_key = gateway::key_in(&program.env));
                 server.connections.send(call.connection, &FromServer::Run { program, replace: true });
             }
             Err(error) => server.answer(&call, Err(Failure::failed(format!("{error:#}")))),

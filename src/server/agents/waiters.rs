@@ -52,6 +52,13 @@ impl Waiter {
         self.call.connection
     }
 
+    /// The turn that it waits for is sent again, as the first of the pane's next process.
+    pub fn follow_retry(&mut self, pane: PaneId) {
+        if let (true, Goal::Turn { number, .. }) = (self.pane == pane, &mut self.goal) {
+            (*number, self.stuck_since) = (1, None);
+        }
+    }
+
     pub fn is_prompting(&self, pane: PaneId) -> bool {
         self.pane == pane && matches!(self.goal, Goal::Send { .. } | Goal::Turn { .. })
     }
@@ -62,11 +69,11 @@ fn patience_left(stuck_since: &mut Option<Instant>, patience: Duration) -> Optio
     patience.checked_sub(stuck_since.get_or_insert_with(Instant::now).elapsed())
 }
 
-fn check_prompt(text: &str) -> Result<(), Failure> {
+fn check_prompt(text: &str, is_chat: bool) -> Result<(), Failure> {
     let fault = match text.trim_start().chars().next() {
         None => "the prompt is empty",
         _ if text.len() > MAX_PROMPT_BYTES => "the prompt is over the limit of 1 MiB; put it in a file, and name that",
-        Some('!') => {
+        Some('!') if !is_chat => {
             "an agent runs a line that begins with \"!\" as a shell command; reword it, or use send-keys if that is what you want"
         }
         _ => return Ok(()),
@@ -102,7 +109,7 @@ impl Server {
             return self.add_waiter(call, id, Goal::Turn { number, wait: prompt.wait }, prompt.timeout);
         }
         let text = if prompt.text == "-" { call.stdin.clone().unwrap_or_default() } else { prompt.text };
-        check_prompt(&text)?;
+        check_prompt(&text, self.is_chat(id))?;
         if matches!(self.pane(id)?.process, Process::Sleeping | Process::Queued) {
             self.environment_near(id, &call.env);
             self.start(id, None);
@@ -260,6 +267,10 @@ impl Server {
     fn follow_turn(&mut self, waiter: &mut Waiter, agent: &Agent, number: u64, wait: bool) -> Option<Reply> {
         let id = waiter.pane;
         let failed = |why: String| Some(Err(Failure::failed(why)));
+        let is_retried = self.panes.get(&id).is_some_and(|pane| pane.plans.retries_next || pane.plans.is_retry);
+        if wait && (self.awaits_retry(id) || (is_retried && number == 1 && agent.turns == 0)) {
+            return None;
+        }
         if agent.state == AgentState::Starting && agent.turns == 0 {
             return failed(format!("the agent in {id} was started again before its turn ended"));
         }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::Client;
 use crate::mux::Target;
 use crate::protocol::command::{Attach, On};
-use crate::protocol::message::{FromServer, NEEDS_TERMINAL};
+use crate::protocol::message::{FromServer, NEEDS_TERMINAL, RECONNECTED};
 use crate::protocol::{Failure, PaneId, SessionId, Size, WindowId};
 use crate::server::commands::{Call, DONE, Outcome, Reply};
 use crate::server::{ConnectionId, Server};
@@ -37,13 +37,14 @@ impl Server {
 
     pub(in crate::server) fn attach(&mut self, call: &Call, attach: &Attach) -> Reply {
         self.check_can_attach(call)?;
-        let pane = match &attach.on.target {
-            Some(text) if attach.again => self
+        let pane = match (self.pane_of_link(call).filter(|_| call.env.contains_key(RECONNECTED)), &attach.on.target) {
+            (Some(pane), _) => pane,
+            (_, Some(text)) if attach.again => self
                 .target_named(text)
                 .and_then(|target| self.pane_of(target))
                 .or_else(|_| self.target_pane_outside())?,
-            Some(text) => self.pane_of(self.target_named(text)?)?,
-            None => self.target_pane_outside()?,
+            (_, Some(text)) => self.pane_of(self.target_named(text)?)?,
+            (_, None) => self.target_pane_outside()?,
         };
         self.check_not_inside(call, pane)?;
         if attach.detach_others {
@@ -105,6 +106,7 @@ impl Server {
             pace: Default::default(),
             extras: "\x1b[?2026$p\x1b[?u".into(),
         };
+        client.viewer.can_hop = self.connections.can(id, crate::protocol::message::HOP);
         client.viewer.shows_welcome = self.clients.welcome.take() == Some(id);
         client.ask_for_colors();
         self.clients.attached.insert(id, client);
@@ -139,7 +141,7 @@ impl Server {
         Ok(Outcome::Print(String::new()))
     }
 
-    fn send_away(&mut self, id: ConnectionId, why: &str) {
+    pub(super) fn send_away(&mut self, id: ConnectionId, why: &str) {
         self.connections.send(id, &FromServer::Done { status: 0, message: Some(why.into()) });
         self.forget_client(id);
     }
@@ -151,6 +153,7 @@ impl Server {
     pub(in crate::server) fn forget_client(&mut self, id: ConnectionId) {
         self.end_paste(id);
         let Some(gone) = self.clients.attached.remove(&id) else { return };
+        self.remember_link(&gone);
         let heirs = self
             .clients
             .attached

@@ -88,9 +88,9 @@ impl Server {
                 client.revisions.insert(id, pane.terminal.revision());
             }
         }
-        let is_colorless = client.env.get("NO_COLOR").is_some_and(|value| !value.is_empty());
-        let look = Look::new((!is_colorless).then(|| self.config.themes.for_terminal(client.palette.is_light())));
+        let look = Look::for_env(self.config.themes.for_terminal(client.palette.is_light()), &client.env);
         self.with_scene(client.viewer.size.cols < PHONE_COLS, |scene| {
+            let scene = &ui::Scene { can_hop: client.viewer.can_hop, ..*scene };
             client.viewer.overlay.iter_mut().for_each(|overlay| overlay.refresh(scene));
             client.drawn = ui::draw(scene, &mut client.viewer, &look, &mut client.buffer);
         });

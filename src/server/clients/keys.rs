@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::config::Bindings;
 use crate::input::{Input, PASTE_END, PASTE_START, Reply, encode_key};
-use crate::protocol::command::View;
+use crate::protocol::command::{Invocation, View};
 use crate::protocol::{Code, Key, PaneId};
 use crate::server::commands::Caller;
 use crate::server::events::Timer;
@@ -149,8 +149,10 @@ impl Server {
     fn key_to_pane(&mut self, id: ConnectionId, pane_id: PaneId, key: Key) {
         self.take_window_size(id, true);
         let (Some(pane), Some(client)) = (self.panes.get_mut(&pane_id), self.clients.attached.get(&id)) else { return };
+        let in_turn = pane.agent.as_ref().is_some_and(|agent| agent.is_in_turn());
         if key == Key::plain(Code::Escape) && pane.plans.dismiss() {
             self.changed = true;
+            self.note_chat_turn(pane_id, in_turn);
         } else if pane.is_running() || pane.takes_typeahead() {
             let bytes = encode_key(key, pane.terminal.modes());
             self.type_or_complain(id, pane_id, bytes.as_bytes());
@@ -174,10 +176,9 @@ impl Server {
 
     /// A binding replaces whatever overlay is open, and one for that same overlay just closes it.
     fn run_binding(&mut self, id: ConnectionId, command: Args) {
-        // Leaving a window, or looking at a list, is no use of it.
-        if command.first().is_some_and(|name| {
-            !matches!(name.as_str(), "detach" | "window" | "new-window" | "session" | "show" | "transcript")
-        }) {
+        if Invocation::from_args(&command)
+            .is_ok_and(|parsed| parsed.command.is_none_or(|command| !command.leaves_size()))
+        {
             self.take_window_size(id, true);
         }
         let open = self.clients.attached.get_mut(&id).and_then(|client| client.viewer.overlay.take());

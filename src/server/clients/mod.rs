@@ -3,6 +3,7 @@
 mod attach;
 mod flow;
 mod frames;
+mod hosts;
 mod keys;
 mod mouse;
 mod notices;
@@ -67,6 +68,7 @@ pub struct Clients {
     /// Past conversations, while someone has the list open.
     pub history: Vec<Past>,
     history_scan: u64,
+    pub hosts: hosts::Hosts,
     transcripts: BTreeMap<ConnectionId, transcripts::Following>,
     /// Messages that nobody was attached to see.
     unseen: Vec<String>,

@@ -82,7 +82,9 @@ impl Server {
             .attached
             .get(&id)
             .is_none_or(|client| client.viewer.read_only || client.viewer.copy_modes.contains_key(&pane));
-        let is_taken_back = self.config.mouse && event.mods.contains(Mods::ALT);
+        // A chat uses only the wheel.
+        let is_unused = self.is_chat(pane) && !matches!(event.action, MouseAction::Press(MouseAction::WHEEL_UP..));
+        let is_taken_back = self.config.mouse && (event.mods.contains(Mods::ALT) || is_unused);
         !is_ours
             && !is_taken_back
             && self.panes.get(&pane).is_some_and(|pane| pane.is_running() && pane.terminal.modes().mouse != Mouse::Off)

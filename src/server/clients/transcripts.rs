@@ -4,16 +4,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::agents::transcript::Source;
+use crate::agents::transcript::{Page, Source};
 use crate::protocol::command::Subject;
 use crate::protocol::{Failure, PaneId};
 use crate::server::commands::{Call, Outcome, Reply};
 use crate::server::events::Timer;
 use crate::server::{ConnectionId, Server};
-use crate::ui::{Overlay, Page};
+use crate::ui::Overlay;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
-const MAX_PAGE_BYTES: usize = 32 << 20;
+/// With no file yet, each look searches the stores.
+const SEARCH_EVERY: Duration = Duration::from_secs(1);
 
 /// What a client's transcript view shows.
 pub struct Following {
@@ -32,19 +33,7 @@ impl Following {
         if std::mem::replace(&mut self.last_read, now) == self.last_read {
             return Ok(None);
         }
-        let (mut page, mut bytes) = (Page { note: "The conversation begins here.".into(), ..Page::default() }, 0);
-        for message in self.source.messages(&file)? {
-            if bytes > MAX_PAGE_BYTES {
-                page.note = "This is the last 32 MiB; \"orca-tui transcript\" prints all.".into();
-                break;
-            } else if page.messages.len() == wanted {
-                (page.has_more, page.note) = (true, "Reading…".into());
-                break;
-            }
-            bytes += message.title.len() + message.text.len() + size_of_val(&message);
-            page.messages.push(message);
-        }
-        Ok(Some(page))
+        Ok(Some(Page::of(self.source.messages(&file)?, wanted)))
     }
 }
 
@@ -65,6 +54,7 @@ impl Server {
             accounts: Arc::clone(&self.ledger.accounts),
             env: pane.map_or(Arc::clone(&call.env), |pane| self.environment_of(pane)),
             gateway_keys: Default::default(),
+            key_in_use: pane.and_then(|pane| self.panes.get(&pane)?.gateway_key.clone()),
         };
         if call.by_key {
             self.open_overlay(call.connection, Overlay::transcript(pane));
@@ -91,7 +81,7 @@ impl Server {
 
     fn read_transcript(&mut self, id: ConnectionId, mut following: Following) {
         self.clients.transcripts.remove(&id);
-        let Some(wanted) = self.reader_of(id).map(|reader| reader.wanted) else { return };
+        let Some(wanted) = self.reader_of(id).map(|reader| reader.messages.wanted()) else { return };
         // `/clear` and a rewind give the pane another conversation or file.
         let record = following.pane.and_then(|pane| self.ledger.record(pane));
         if let Some((conversation, record)) = record.and_then(|record| record.full_conversation()).zip(record) {
@@ -112,9 +102,11 @@ impl Server {
             let client = server.clients.attached.get_mut(&id);
             let Some(client) = client.filter(|client| client.transcript_reads == this_read) else { return };
             client.needs_full_frame |= page.is_some();
-            server.reader_of(id).zip(page).into_iter().for_each(|(reader, page)| reader.show(page));
+            server.reader_of(id).zip(page).into_iter().for_each(|(reader, page)| reader.messages.show(page));
+            server
+                .timers
+                .set(Timer::Transcript(id), if following.last_read.is_some() { LOOK_EVERY } else { SEARCH_EVERY });
             server.clients.transcripts.insert(id, following);
-            server.timers.set(Timer::Transcript(id), LOOK_EVERY);
         });
     }
 }

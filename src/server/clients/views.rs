@@ -36,6 +36,9 @@ impl Server {
             self.with_scene(narrow, |scene| Overlay::open(show.view, scene, pane, &self.clients.palette_lines));
         self.close_overlay(id);
         self.open_overlay(id, overlay);
+        if show.view == View::Agents {
+            self.ask_hosts();
+        }
         Ok(Outcome::Print(String::new()))
     }
 

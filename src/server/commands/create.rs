@@ -9,7 +9,7 @@ use crate::accounts::LaunchRecord;
 use crate::agents::{FirstStart, Resume, cli, record_for};
 use crate::config::expand_home;
 use crate::mux::{Axis, FirstPane};
-use crate::protocol::command::{Launch, New, NewWindow, On, Split};
+use crate::protocol::command::{Launch, New, NewWindow, On, OpenAs, Split};
 use crate::protocol::{Env, Failure, Name, PaneId, Provider, SessionId, Size};
 use crate::server::Server;
 use crate::server::panes::{Kind, Pane, SavedPane};
@@ -62,9 +62,9 @@ impl Server {
         }
         let mut saved = SavedPane::new(launch.name.clone(), launch.cwd.clone().unwrap_or(cwd), Kind::Shell);
         let Some((provider, args)) = agent_of(&launch) else {
-            if launch.account.is_some() || launch.keep || launch.resume.is_some() {
+            if launch.account.is_some() || launch.keep || launch.resume.is_some() || launch.mode.chat {
                 return Err(Failure::usage(
-                    "--account, --keep and --resume are for an agent; add --agent claude or --agent codex",
+                    "--account, --keep, --resume and --chat are for an agent; add --agent claude or --agent codex",
                 ));
             }
             if is_interactive_shell(&launch.words) {
@@ -87,6 +87,14 @@ impl Server {
             (read.resume, read.fork) = (Resume::Id(id), launch.fork);
         }
         let (mut record, first) = record_for(provider, read, &saved.cwd, launch.cwd.is_some(), &self.ledger, env);
+        let by_config = self.config.agents.open_as == OpenAs::Chat && first.picker.is_empty();
+        let is_chat = launch.mode.asked().map_or(record.chat.is_some() || by_config, |mode| mode == OpenAs::Chat);
+        if is_chat && !first.picker.is_empty() {
+            return Err(Failure::usage(
+                "a chat has no list to choose a conversation from; give --resume an id from \"orca-tui history\"",
+            ));
+        }
+        record.chat = is_chat.then(|| record.chat.take().unwrap_or_else(|| self.new_chat(provider, &record.args)));
         (record.asked_to_keep, record.asked_account) = (launch.keep || launch.account.is_some(), launch.account);
         (saved.cwd, saved.kind) = (record.cwd.clone(), Kind::Agent { provider, in_shell: false });
         Ok(Wish { saved, record: Some(record), first })
@@ -144,6 +152,7 @@ impl Server {
                 let record = wish.record.zip(self.ledger.record(pane).cloned()).map(|(asked, held)| LaunchRecord {
                     cwd: asked.cwd,
                     args: asked.args,
+                    chat: asked.chat,
                     asked_account: asked.asked_account,
                     asked_to_keep: asked.asked_to_keep,
                     ..held

@@ -36,18 +36,7 @@ impl Server {
             .panes()
             .filter(|(_, _, pane)| wanted.contains(pane))
             .filter_map(|(session, window, pane)| self.describe_pane(session, window, pane));
-        let columns = &[
-            "id",
-            "session",
-            "window",
-            "name",
-            "process",
-            "agent.provider",
-            "agent.state",
-            "agent.account",
-            "agent.keep",
-            "cwd",
-        ];
+        let columns = &reports::PANE_COLUMNS[1..];
         Ok(Outcome::Print(Listing { rows: rows.collect(), columns }.render(call.json)))
     }
 
@@ -57,13 +46,14 @@ impl Server {
         let agent = view.agent.map(|agent| {
             json!({
                 "provider": agent.provider,
-                "mode": "terminal",
+                "mode": if agent.is_chat { "chat" } else { "terminal" },
                 "state": agent.state,
                 "conversation": record.and_then(|record| record.conversation.as_ref()),
                 "account": agent.account.and_then(|key| accounts.name(&key.id)),
                 "keep": agent.keep,
                 "kept_on": record.and_then(|record| self.ledger.keep_of(record).map(|keep| self.ledger.kept_on_name(keep)).or(record.asked_account.as_deref())),
                 "uses_key": agent.uses_key,
+                "cut_off": agent.was_cut_off,
                 "note": view.note,
             })
         });

@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub use create::{Place, Wish, agent_of};
 
 use super::{ConnectionId, Server};
-use crate::protocol::command::{Command, Invocation};
+use crate::protocol::command::{Command, Invocation, Show, View};
 use crate::protocol::message::{self, FromServer, Request};
 use crate::protocol::{Env, Failure, PaneId, Size, Status, wire};
 use crate::ui::{Args, Overlay};
@@ -80,6 +80,11 @@ impl Server {
     }
 
     pub(super) fn invoke(&mut self, mut caller: Caller) {
+        if let Some((host, rest)) = crate::host::ssh::split(&caller.args.clone()).filter(|_| caller.by_key) {
+            let call = Arc::new(caller);
+            let reply = host.and_then(|host| self.run_on_host(&call, host, rest));
+            return self.answer(&call, reply);
+        }
         let parsed = Invocation::from_args(&caller.args).map(|invocation| {
             (caller.json, caller.confirmed) = (invocation.json, caller.confirmed || invocation.yes);
             caller.config = invocation.config.map(|path| caller.cwd.join(path));
@@ -109,19 +114,7 @@ impl Server {
     }
 
     fn check_caller(&mut self, call: &Call, command: Option<&Command>) -> Result<(), Failure> {
-        let only_looks = matches!(
-            command,
-            Some(
-                Command::Detach(_)
-                    | Command::Window(_)
-                    | Command::Session(_)
-                    | Command::Focus(_)
-                    | Command::CopyMode(_)
-                    | Command::Show(_)
-                    | Command::Transcript(_)
-            )
-        );
-        if self.is_read_only(call) && !only_looks {
+        if self.is_read_only(call) && !command.is_some_and(Command::only_looks) {
             return Err(Failure::refused("this client is read-only; attach without -r to change things"));
         }
         if !self.phase.is_serving() && !matches!(command, Some(Command::KillServer)) {
@@ -139,7 +132,8 @@ impl Server {
             Command::Detach(on) => self.detach(call, &on),
             Command::Up(up) => self.up(call, &up),
             Command::Ls => self.list_sessions(call),
-            Command::Panes(on) => self.list_panes(call, &on),
+            Command::Panes(panes) if panes.all_hosts => self.show(call, &Show { on: panes.on, view: View::Agents }),
+            Command::Panes(panes) => self.list_panes(call, &panes.on),
             Command::Status => self.status(call),
             Command::Kill(kill) => self.kill(call, &kill),
             Command::Rename(rename) => self.rename(call, rename),
@@ -167,6 +161,7 @@ impl Server {
             Command::Sleep(on) => self.sleep(call, &on),
             Command::Wake(on) => self.wake(call, &on),
             Command::Move(to) => self.move_agent(call, &to),
+            Command::Convert(convert) => self.convert(call, &convert),
             Command::Account(command) => self.account_command(call, command),
             Command::Usage => self.list_usage(call),
             Command::History(query) => self.list_history(call, query),

@@ -52,6 +52,7 @@ impl Server {
                 .panes
                 .iter()
                 .filter_map(|(id, pane)| Some(format!("{id} did not start: {}", pane.refusal()?)))
+                .chain(server.cut_off_chats())
                 .collect();
             server.answer(&call, Ok(Outcome::Said(refusals.join("\n"))));
         });

@@ -109,6 +109,7 @@ impl Server {
             Exit::Signal(signal) => format!("{} was ended by signal {signal}.", pane.saved.kind.describe()),
         };
         let last_words = self.last_words(id);
+        self.on_chat_died(id);
         self.stop_with(id, Process::Exited(how.clone()), &how);
         if matches!(exit, Exit::Code(_)) {
             self.on_agent_failed(id, &last_words);

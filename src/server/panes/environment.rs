@@ -7,11 +7,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::host::programs;
+use crate::protocol::message::{LINK, RECONNECTED};
 use crate::protocol::{Env, PaneId, SessionId, VERSION};
 use crate::server::Server;
 
 /// What describes the terminal, the multiplexer or the agent that the client ran in, and would mislead a pane.
-const OUTER: [&str; 19] = [
+const OUTER: [&str; 21] = [
+    LINK,
+    RECONNECTED,
     "TMUX",
     "TMUX_PANE",
     "STY",

@@ -185,6 +185,8 @@ impl Server {
         if let Some(conversation) = self.ledger.record(id).and_then(LaunchRecord::full_conversation) {
             self.on_conversation_started(&conversation);
         }
+        let theme = self.config.themes.for_terminal(self.palette.is_light());
+        let chat = before.as_ref().and_then(|record| Some((record.chat.as_ref()?.choice.clone(), theme)));
         let flags = [first.picker, before.map(|record| record.args).unwrap_or_default(), first.flags].concat();
         let (state_dir, scratch) = (self.paths.state.clone(), self.scratch_file(id));
 
@@ -198,6 +200,7 @@ impl Server {
             binary: self.binary.clone(),
             state_dir,
             scratch,
+            chat,
         }
     }
 
@@ -219,7 +222,7 @@ impl Server {
             }
         };
         program.env.insert("ORCA_PANE".into(), id.to_string());
-        pane.gateway_key = gateway::key_in(&program).filter(|_| pane.agent.is_some());
+        pane.gateway_key = gateway::key_in(&program.env).filter(|_| pane.agent.is_some());
         pane.terminal.begin_anew(pane.agent.is_some());
         self.keeper.send(&ToKeeper::Spawn { run, label: id.to_string(), program, size: pane.terminal.size() }, None);
         self.record_status(id);

@@ -37,7 +37,7 @@ pub struct Item {
     pub cells: Vec<Piece>,
     /// More rows below it.
     pub details: Vec<Piece>,
-    /// Enter's comes first.
+
     pub actions: Vec<(Key, Action)>,
     /// Chooses it from anywhere in the list.
     pub shortcut: Option<Key>,

@@ -9,7 +9,7 @@ use crate::protocol::{Code, Key, PaneId};
 use crate::ui::canvas::Piece;
 use crate::ui::look::Tone;
 use crate::ui::status_line::{account_of, keep_of, state_of};
-use crate::ui::{PaneView, ProcessState, Scene, args, words};
+use crate::ui::{Args, FarAgent, FarHost, PaneView, ProcessState, Scene, args, words};
 
 pub fn content(view: View, pane: PaneId, scene: &Scene<'_>) -> Content {
     match view {
@@ -111,16 +111,24 @@ fn agents(scene: &Scene<'_>) -> Content {
         let (agent, (session, window)) = (view.agent.as_ref()?, scene.mux.window_of(view.id)?);
         let name = plain(format!("{}:{} {}", session.name, window.index, view.label));
         let (account, keep) = (format!("{} · {}", agent.provider, account_of(agent)), keep_of(agent, true));
-        let folder = muted(words::folder(view.cwd, scene.home));
-        // On a phone the account gets a row of its own, so that it is never cut.
-        Some(if scene.narrow {
-            let details = vec![plain(format!("{account} · {}", keep.0))];
-            Item { details, ..going_to(view.id, vec![state(&view), name, folder]) }
+        let cells = [state(&view), name, plain(account), keep, muted(words::folder(view.cwd, scene.home))];
+        let (item, id) = (agent_item(view.id, cells, scene.narrow, &[]), view.id.to_string());
+        let item = item.runs(args(["focus", "-t", &id]));
+        Some(if agent.was_cut_off {
+            item.on(Key::ctrl('o'), Action::RunHere(args(["prompt", "-t", &id, "continue"])))
         } else {
-            going_to(view.id, vec![state(&view), name, plain(account), keep, folder])
+            item
         })
     };
-    let (items, keys) = (views.into_iter().filter_map(item).collect(), vec![("Enter", "go"), ("C-x", "close it")]);
+    let mut keys = vec![("Enter", "go"), ("C-s", "interrupt"), ("C-x", "close it")];
+    keys.extend(
+        views
+            .iter()
+            .any(|view| view.agent.as_ref().is_some_and(|agent| agent.was_cut_off))
+            .then_some(("C-o", "continue")),
+    );
+    let items =
+        views.into_iter().filter_map(item).chain(scene.hosts.iter().flat_map(|host| far_agents(host, scene))).collect();
     Content {
         title: "Agents".into(),
         items,
@@ -128,6 +136,49 @@ fn agents(scene: &Scene<'_>) -> Content {
         when_empty: "No agent is open.",
         keys,
         ..Content::default()
+    }
+}
+
+/// `remote` goes before each command. On a phone the account gets a row of its own, so that it is never cut.
+fn agent_item(pane: PaneId, cells: [Piece; 5], narrow: bool, remote: &[String]) -> Item {
+    let (pane, [state, name, account, keep, folder]) = (pane.to_string(), cells);
+    let (id, action) = (remote.concat() + &pane, |command: Args| Action::RunHere([remote, &command].concat()));
+    let item = match narrow {
+        true => Item {
+            details: vec![plain(format!("{} · {}", account.0, keep.0))],
+            ..Item::new(id, vec![state, name, folder])
+        },
+        false => Item::new(id, vec![state, name, account, keep, folder]),
+    };
+    item.on(Key::ctrl('s'), action(args(["send-keys", "-t", &pane, "Escape"])))
+        .on(Key::ctrl('x'), action(args(["kill", "--ask", "-t", &pane])))
+}
+
+fn far_agents(FarHost { name, agents }: &FarHost, scene: &Scene<'_>) -> Vec<Item> {
+    let remote = args(["--remote", name]);
+    let item = |agent: &FarAgent| {
+        let tone = if matches!(&*agent.state, "blocked" | "error" | "limited") { Tone::Warning } else { Tone::Plain };
+        let last = if scene.can_hop { muted(&agent.cwd) } else { ("update to view".into(), Tone::Warning) };
+        let cells = [
+            (format!("» {}", agent.state), tone),
+            plain(format!("{name} {}", agent.place)),
+            plain(&agent.account),
+            muted(&agent.keep),
+            last,
+        ];
+        agent_item(agent.id, cells, scene.narrow, &remote)
+            .runs([remote.clone(), args(["attach", "-t", &agent.id.to_string()])].concat())
+    };
+    match agents {
+        None => vec![Item::new(name, vec![muted("… asking"), plain(name)])],
+        Some(Err(why)) => vec![Item {
+            details: vec![muted(why)],
+            ..Item::new(name, vec![("✗ down".into(), Tone::Danger), plain(name)])
+        }],
+        Some(Ok(agents)) if agents.is_empty() => {
+            vec![Item::new(name, vec![muted("» no agent"), plain(name)]).runs(remote)]
+        }
+        Some(Ok(agents)) => agents.iter().map(item).collect(),
     }
 }
 
@@ -190,6 +241,8 @@ fn menu(scene: &Scene<'_>, pane: PaneId) -> Content {
             _ => ('K', "Release the keep", &["release"]),
         });
         entries.push(('t', "Transcript", &["transcript"]));
+        entries.push(('v', if agent.is_chat { "Turn into a terminal" } else { "Turn into a chat" }, &["convert"]));
+        entries.extend(agent.was_cut_off.then_some(('C', "Tell it to continue", &["prompt", "continue"][..])));
         entries.push(('m', "Continue on another account", &["show", "move"]));
         entries.push(if view.process == ProcessState::Sleeping {
             ('s', "Wake", &["wake"])

@@ -21,7 +21,7 @@ use list::List;
 pub use lists::search_history;
 use palette::Palette;
 use question::{Confirm, Prompt};
-pub use reader::{Page, Reader};
+pub use reader::Reader;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Response {
@@ -129,11 +129,8 @@ impl Overlay {
 
     pub fn on_key(&mut self, key: Key) -> Response {
         let step = match self.layers.last_mut() {
-            Some(Layer::Reader(reader)) if cancels(key) => {
-                if reader.end_search() { Response::Stay } else { Response::Close }.into()
-            }
-            _ if cancels(key) => Response::Close.into(),
             Some(Layer::Reader(reader)) => reader.on_key(key).into(),
+            _ if cancels(key) => Response::Close.into(),
             Some(Layer::List(list)) => list.on_key(key),
             Some(Layer::Prompt(prompt)) => prompt.on_key(key).into(),
             Some(Layer::Confirm(confirm)) => confirm.on_key(key).into(),
@@ -167,7 +164,7 @@ impl Overlay {
             }
             (MouseAction::Press(button), Some(Layer::List(list))) => list.on_press(button, at),
             (MouseAction::Press(button), Some(Layer::Reader(reader))) => {
-                reader.on_press(button);
+                reader.messages.on_press(button);
                 Response::Stay.into()
             }
             _ => Response::Stay.into(),

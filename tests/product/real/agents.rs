@@ -2,10 +2,8 @@
 
 use serde_json::json;
 
-use super::Real;
+use super::{PROVIDERS, Real};
 use crate::world::{until, until_eq};
-
-const PROVIDERS: [&str; 2] = ["claude", "codex"];
 
 #[test]
 #[ignore = "needs the real claude and codex; .ci/run runs it"]

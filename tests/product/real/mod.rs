@@ -3,7 +3,10 @@
 //! `.ci/run` installs those, and runs these tests in a network namespace that has only loopback.
 
 mod agents;
+mod chats;
 mod over_ssh;
+mod remote;
+mod sshd;
 mod system;
 
 use std::io::{BufRead, BufReader, Read, Write};
@@ -16,6 +19,7 @@ use serde_json::{Value, json};
 use crate::world::World;
 
 const MOCKS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mocks");
+const PROVIDERS: [&str; 2] = ["claude", "codex"];
 
 /// A process that the test started, and ends.
 struct Service(Child);

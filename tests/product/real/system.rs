@@ -52,6 +52,14 @@ fn a_gateways_key_goes_from_the_keyring_to_the_gateway_and_nowhere_else() {
     // The mock's reply quotes the key, so the CLI's own transcript has it.
     assert!(real.files_holding("made-up-key").iter().all(|file| file.starts_with(real.path(".claude/projects"))));
 
+    let chat = real.start("claude", "--account gw --chat");
+    // The CLI runs `echo` without asking, and asks about `touch`.
+    for call in ["echo made-up-key", "touch made-up-key"] {
+        assert_eq!(real.prompt(&chat, &format!("mock:bash {call}")), "MOCK-TOOL-DONE via [gateway key]");
+    }
+    let screen = real.ok(&format!("capture -t {chat}"));
+    assert!(!screen.contains("made-up-key") && screen.matches("! The tool call was denied").count() == 2, "{screen}");
+    assert!(!real.path("a project/made-up-key").exists());
     let stored = || real.program("secret-tool").args(["lookup", "service", "orca-tui"]).output().unwrap().stdout;
     assert_eq!(stored(), b"made-up-key");
     real.ok("account remove claude gw --yes");

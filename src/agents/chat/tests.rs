@@ -1,0 +1,81 @@
+use serde_json::json;
+
+use super::*;
+
+fn talk(provider: Provider, key: Option<&str>) -> Talk {
+    let (state_dir, cwd, earlier, is_fork, transcript, prompt, choice, theme) = Default::default();
+    let plan = Plan { provider, run: RunId(1), state_dir, cwd, earlier, is_fork, transcript, prompt, choice, theme };
+    let mut talk = Talk::new(&plan, key.map(String::from));
+    talk.hear(&json!({"id": 1, "result": {}}));
+    talk.hear(&json!({"id": 2, "result": {"thread": {"id": "ours"}}}));
+    talk.prompt("go");
+    talk.take_effects();
+    talk
+}
+
+fn shown(talk: &mut Talk) -> Vec<String> {
+    let text = |effect| if let Effect::Show(message) = effect { Some(message.text) } else { None };
+    talk.take_effects().into_iter().filter_map(text).collect()
+}
+
+#[test]
+fn no_part_of_a_gateways_key_shows_while_it_streams_in() {
+    let mut talk = talk(Provider::Claude, Some("sk-secret"));
+    for (delta, expected) in [("it is sk-", "it is"), ("secr", "it is"), ("et, yes", "it is [gateway key], ye")] {
+        talk.hear(&json!({"type": "stream_event", "event": {"delta": {"type": "text_delta", "text": delta}}}));
+        assert_eq!(shown(&mut talk), [expected]);
+    }
+    talk.hear(&json!({"type": "result"}));
+    assert_eq!(shown(&mut talk), ["it is [gateway key], yes"]);
+}
+
+#[test]
+fn a_prompt_is_up_for_a_retry_only_if_no_work_began() {
+    for has_worked in [false, true] {
+        let mut talk = talk(Provider::Codex, None);
+        let thread = if has_worked { "ours" } else { "a sub-agent's" };
+        talk.hear(&json!({"method": "item/started", "params": {"threadId": thread, "item": {"type": "webSearch"}}}));
+        let turn = json!({"status": "failed", "error": {"codexErrorInfo": "usageLimitExceeded"}});
+        talk.hear(&json!({"method": "turn/completed", "params": {"threadId": "ours", "turn": turn}}));
+        let retry = |effect| if let Effect::Report(report) = effect { report.unanswered } else { None };
+        assert_eq!(talk.take_effects().into_iter().find_map(retry).is_some(), !has_worked);
+    }
+}
+
+#[test]
+fn a_request_whose_id_equals_one_of_ours_is_still_a_request_and_can_be_withdrawn() {
+    let mut talk = talk(Provider::Codex, None);
+    let questions = json!([{"id": "colour", "question": "Which?"}]);
+    for id in [3, 4] {
+        talk.hear(&json!({"id": id, "method": "item/tool/requestUserInput", "params": {"questions": questions}}));
+    }
+    talk.hear(&json!({"method": "serverRequest/resolved", "params": {"requestId": 3}}));
+    talk.answer(Answer::Chosen(vec![vec!["blue".into()]]));
+    let answer = json!({"id": 4, "result": {"answers": {"colour": {"answers": ["blue"]}}}});
+    assert!(talk.take_effects().ends_with(&[Effect::ToAgent(answer), Effect::Status("state=working".into())]));
+}
+
+#[test]
+fn no_shape_of_line_makes_a_chat_panic() {
+    let words = "type method id params result error request response subtype event delta message content item threadId \
+        ours turn status input questions control_request can_use_tool assistant tool_use text system init item/started \
+        item/commandExecution/requestApproval turn/completed fileChange changes";
+    fn value(words: &[&str], random: &mut fastrand::Rng, depth: u8) -> Value {
+        match random.u8(..if depth == 0 { 3 } else { 6 }) {
+            0 => random.u8(..5).into(),
+            1 | 2 => words[random.usize(..words.len())].into(),
+            3 => (0..2).map(|_| value(words, random, depth - 1)).collect(),
+            _ => (0..8).map(|_| (words[random.usize(..18)], value(words, random, depth - 1))).collect(),
+        }
+    }
+    let (words, mut random) = (words.split_whitespace().collect::<Vec<_>>(), fastrand::Rng::with_seed(7));
+    for provider in Provider::ALL {
+        let (mut talk, mut effects) = (talk(provider, Some("text")), 0);
+        for _ in 0..5000 {
+            talk.hear(&value(&words, &mut random, 3));
+            talk.answer(Answer::Chosen(Vec::new()));
+            effects += talk.take_effects().len();
+        }
+        assert!(effects > 0);
+    }
+}

@@ -1,0 +1,89 @@
+//! The CLI's process, and the threads that carry its lines.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Sender, SyncSender};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use serde_json::Value;
+
+use super::Event;
+
+/// A longer line is passed over.
+const MAX_LINE_BYTES: u64 = 32 << 20;
+/// How much of the end of its stderr is held, to say why it ended.
+const MAX_COMPLAINT_BYTES: usize = 4 << 10;
+const EXIT_PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct Agent {
+    child: Child,
+    input: Sender<Value>,
+    complaints: JoinHandle<Vec<u8>>,
+}
+
+impl Agent {
+    /// It stays in this process's group, so a hang-up ends both.
+    pub fn start(argv: &[String], events: SyncSender<Event>) -> anyhow::Result<Self> {
+        let (name, args) = argv.split_first().context("the command is empty")?;
+        let mut command = Command::new(name);
+        command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().with_context(|| format!("cannot run {name}"))?;
+        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+        let ((mut stdin, stdout), stderr) = pipes.context("it has no pipes")?;
+        let (input, lines) = mpsc::channel::<Value>();
+        thread::Builder::new()
+            .spawn(move || lines.iter().try_for_each(|line| stdin.write_all(format!("{line}\n").as_bytes())))?;
+        thread::Builder::new().spawn(move || {
+            let _ = forward_lines(BufReader::new(stdout), &events);
+            events.send(Event::AgentEnded)
+        })?;
+        Ok(Self { child, input, complaints: thread::Builder::new().spawn(|| last_bytes(stderr))? })
+    }
+
+    pub fn send(&self, line: Value) {
+        // If it has ended, its closed output says so.
+        let _ = self.input.send(line);
+    }
+
+    /// Closes its input, waits for it, and returns how it ended and its last complaints.
+    pub fn finish(self) -> io::Result<(std::process::ExitStatus, String)> {
+        let (Self { mut child, input, complaints }, began) = (self, Instant::now());
+        drop(input);
+        // A program that it left behind may hold stderr open for ever.
+        while !(complaints.is_finished() && child.try_wait()?.is_some()) && began.elapsed() < EXIT_PATIENCE {
+            thread::sleep(Duration::from_millis(5));
+        }
+        child.kill()?;
+        let said = complaints.is_finished().then(|| complaints.join().ok()).flatten().unwrap_or_default();
+        Ok((child.wait()?, String::from_utf8_lossy(&said).into()))
+    }
+}
+
+fn forward_lines(mut output: impl BufRead, events: &SyncSender<Event>) -> anyhow::Result<()> {
+    loop {
+        let mut line = Vec::new();
+        if output.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? == 0 {
+            return Ok(());
+        }
+        if !line.ends_with(b"\n") {
+            output.skip_until(b'\n')?;
+        } else if let Ok(line) = serde_json::from_slice(&line) {
+            events.send(Event::Heard(line))?;
+        }
+    }
+}
+
+fn last_bytes(mut stream: impl Read) -> Vec<u8> {
+    let (mut last, mut bytes) = (Vec::new(), [0; MAX_COMPLAINT_BYTES]);
+    while let Ok(length @ 1..) = stream.read(&mut bytes) {
+        last.extend(&bytes[..length]);
+        if last.len() > MAX_COMPLAINT_BYTES {
+            // Whole lines go, so that no part of a key is left where it cannot be known and masked.
+            let excess = last.len() - MAX_COMPLAINT_BYTES;
+            last.drain(..memchr::memchr(b'\n', &last[excess..]).map_or(last.len(), |at| excess + at + 1));
+        }
+    }
+    last
+}

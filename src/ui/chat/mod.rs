@@ -1,0 +1,237 @@
+//! A chat's screen: the conversation, any open question, and the composer.
+
+mod composer;
+mod menu;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use super::canvas::{Canvas, flow_height, key_hint, row_of};
+use super::look::{Look, Tone};
+use super::messages::{Messages, Took};
+use crate::agents::chat::{Answer, Ask, Question, Talk};
+use crate::agents::transcript::Role;
+use crate::protocol::message::ModelChoice;
+use crate::protocol::{Code, Key};
+use composer::Composer;
+use menu::Menu;
+
+const DENIED: &str = "The user denied this tool call.";
+
+/// What a key asks of the world outside the chat.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Wish {
+    Copy(String),
+    Quit,
+}
+
+enum Topic {
+    /// With the answers to its earlier questions.
+    Ask(Ask, Vec<Vec<String>>),
+    Model,
+    Effort,
+}
+
+#[derive(Default)]
+pub struct Chat {
+    pub messages: Messages,
+    composer: Composer,
+    menu: Option<(Topic, Menu)>,
+    /// Enter was pressed while the agent was not free.
+    is_queued: bool,
+}
+
+fn question_of(talk: &Talk, ask: &Ask, index: usize) -> Question {
+    let Some(question) = ask.questions.get(index) else {
+        let options = [("Allow", "y"), ("Deny", "n")].map(|(label, key)| (label.into(), format!("or {key}"))).into();
+        return Question { text: "Allow this tool call?".into(), options, takes_several: false };
+    };
+    let options = question.options.iter().map(|(label, meaning)| (talk.harmless(label), talk.harmless(meaning)));
+    Question { text: talk.harmless(&question.text), options: options.collect(), ..*question }
+}
+
+impl Chat {
+    pub fn has_draft(&self) -> bool {
+        !self.composer.is_empty() || self.menu.is_some() || self.messages.search.is_some()
+    }
+
+    /// Shows what the agent now asks, and sends a prompt that was waiting for it.
+    pub fn follow(&mut self, talk: &mut Talk) {
+        let shown = match &self.menu {
+            Some((Topic::Ask(ask, _), _)) => Some(ask),
+            _ => None,
+        };
+        if shown != talk.ask() {
+            self.menu =
+                talk.ask().map(|ask| (Topic::Ask(ask.clone(), Vec::new()), Menu::new(question_of(talk, ask, 0))));
+            self.messages.go_to(0);
+        }
+        if self.is_queued && talk.is_ready && !talk.is_in_turn() {
+            self.is_queued = false;
+            if talk.went_well {
+                self.send(talk);
+            }
+        }
+    }
+
+    pub fn on_key(&mut self, key: Key, talk: &mut Talk) -> Option<Wish> {
+        match (self.messages.on_key(key), key.to_string().as_str(), &mut self.menu) {
+            (Took::Copy(text), ..) => return Some(Wish::Copy(text)),
+            (Took::Yes, ..) => {}
+            (_, "Escape" | "C-c", Some((Topic::Model | Topic::Effort, _))) => self.menu = None,
+            (_, "C-c", _) if !self.composer.is_empty() => {
+                self.composer.clear();
+                self.is_queued = false;
+            }
+            (_, "Escape" | "C-c", _) => talk.interrupt(),
+            (_, "C-d", None) if self.composer.is_empty() && !talk.is_in_turn() => return Some(Wish::Quit),
+            (_, "Up" | "Down", Some((_, menu))) => menu.step(key.code == Code::Down),
+            (_, "Enter", Some(_)) => self.answer(talk),
+            (_, "Enter", None) => return self.on_enter(talk),
+            (.., menu) => {
+                menu.iter_mut().for_each(|(_, menu)| menu.leave_cursor());
+                let is_recall = matches!(key.code, Code::Up | Code::Down);
+                let prompts =
+                    self.messages.page().messages.iter().filter(|message| is_recall && message.role == Role::User);
+                self.composer.on_key(key, &prompts.map(|message| message.text.as_str()).collect::<Vec<_>>());
+                self.is_queued = false;
+            }
+        }
+        None
+    }
+
+    pub fn on_paste(&mut self, text: &str) {
+        self.is_queued = false;
+        self.menu.iter_mut().for_each(|(_, menu)| menu.leave_cursor());
+        if !self.messages.on_paste(text) && !self.composer.insert(text) {
+            self.messages.feedback = "A prompt can have at most 1 MiB; put that in a file, and name it.".into();
+        }
+    }
+
+    fn on_enter(&mut self, talk: &mut Talk) -> Option<Wish> {
+        let (text, choice) = (self.composer.text(), talk.choice.clone());
+        self.messages.go_to(0);
+        match text.split_whitespace().take(3).collect::<Vec<_>>()[..] {
+            [] => {}
+            ["/exit" | "/quit"] => return Some(Wish::Quit),
+            ["/model"] => self.offer(Topic::Model, talk),
+            ["/effort"] => self.offer(Topic::Effort, talk),
+            ["/model", model] => talk.choose(ModelChoice { model: Some(model.into()), ..choice }),
+            ["/effort", effort] => talk.choose(ModelChoice { effort: Some(effort.into()), ..choice }),
+            _ if talk.is_ready && !talk.is_in_turn() => self.send(talk),
+            _ => {
+                self.is_queued = true;
+                return None;
+            }
+        }
+        self.composer.clear();
+        None
+    }
+
+    fn send(&mut self, talk: &mut Talk) {
+        talk.prompt(self.composer.text().trim());
+        self.composer = Composer::default();
+    }
+
+    fn offer(&mut self, topic: Topic, talk: &Talk) {
+        let own =
+            talk.models.iter().find(|model| Some(&model.id) == talk.choice.model.as_ref()).or(talk.models.first());
+        let (text, options): (_, Vec<_>) = match topic {
+            Topic::Model => (
+                "Which model?",
+                talk.models.iter().map(|model| (model.id.clone(), model.description.clone())).collect(),
+            ),
+            _ => (
+                "How much effort?",
+                own.iter().flat_map(|model| &model.efforts).map(|effort| (effort.clone(), String::new())).collect(),
+            ),
+        };
+        self.menu = Some((topic, Menu::new(Question { text: text.into(), options, takes_several: false })));
+    }
+
+    fn answer(&mut self, talk: &mut Talk) {
+        let Some((topic, menu)) = &mut self.menu else { return };
+        let (draft, by_cursor) = (self.composer.text(), menu.has_cursor());
+        let (typed, chosen) = (draft.trim(), menu.chosen(draft.trim()));
+        let labels = |question: &Question| match &chosen {
+            Some(chosen) => chosen.iter().filter_map(|&index| Some(question.options.get(index)?.0.clone())).collect(),
+            None => vec![typed.to_owned()],
+        };
+        match topic {
+            _ if chosen.is_none() && (typed.is_empty() || self.is_queued) => return,
+            Topic::Ask(ask, _) if ask.questions.is_empty() => {
+                match (chosen.as_deref(), typed.to_lowercase().as_str()) {
+                    (Some([0]), _) | (None, "y" | "yes") => talk.answer(Answer::Allow),
+                    (Some(_), _) | (None, "n" | "no") => talk.answer(Answer::Deny(DENIED.into())),
+                    _ => return self.messages.feedback = "Choose with ↑↓, or type only y or n.".into(),
+                }
+            }
+            Topic::Ask(ask, answers) => {
+                answers.extend(ask.questions.get(answers.len()).map(labels));
+                match answers.len() < ask.questions.len() {
+                    true => *menu = Menu::new(question_of(talk, ask, answers.len())),
+                    false => talk.answer(Answer::Chosen(std::mem::take(answers))),
+                }
+            }
+            Topic::Model | Topic::Effort => {
+                let (label, mut choice) = (labels(&menu.question).pop(), talk.choice.clone());
+                *if matches!(topic, Topic::Model) { &mut choice.model } else { &mut choice.effort } = label;
+                talk.choose(choice);
+                self.menu = None;
+            }
+        }
+        if !by_cursor {
+            self.composer.clear();
+        }
+        self.follow(talk);
+    }
+
+    fn hints(&self, talk: &Talk) -> &'static [(&'static str, &'static str)] {
+        match &self.menu {
+            _ if self.messages.search.is_some() => &[("Enter", "earlier match"), ("Esc", "close")],
+            Some((Topic::Ask(..), menu)) if menu.question.takes_several => {
+                &[("1,2… Enter", "choose several"), ("↑↓", "move"), ("Esc", "interrupt")]
+            }
+            Some((Topic::Ask(..), _)) => &[("↑↓", "choose, or type"), ("Enter", "answer"), ("Esc", "interrupt")],
+            Some(_) => &[("↑↓", "choose"), ("Enter", "use it"), ("Esc", "cancel")],
+            None if self.is_queued => &[("Queued:", "it is sent when the agent is free"), ("Esc", "interrupt")],
+            None if talk.is_in_turn() => &[("Esc", "interrupt"), ("Enter", "send next")],
+            None => &[("Enter", "send"), ("C-j", "new line"), ("/model", "/effort"), ("C-r", "search")],
+        }
+    }
+
+    /// Returns where the cursor is.
+    pub fn draw(&mut self, talk: &Talk, look: &Look, buffer: &mut Buffer) -> Position {
+        buffer.reset();
+        let (whole, mut canvas) = (buffer.area, Canvas { buffer, look, drawn: Default::default() });
+        let area = Rect { x: 1, width: whole.width.saturating_sub(2), ..whole };
+        let hints: Vec<_> = self.hints(talk).iter().map(|(keys, label)| key_hint(keys, label)).collect();
+        let mut top = area.height;
+        let mut take = |rows: u16| {
+            let height = rows.min(top);
+            top -= height;
+            Rect { y: top, height, ..area }
+        };
+        let foot = take(if area.height < 8 { 0 } else { flow_height(&hints, area.width).min(2) });
+        let line = take(self.composer.height(area.width.saturating_sub(2), (area.height / 3).max(1)));
+        let rule = take(1);
+        if let Some((_, menu)) = &self.menu {
+            menu.draw(&mut canvas, take(menu.height(area.width).min(area.height * 2 / 3)));
+        }
+        self.messages.draw(&mut canvas, take(area.height));
+        let ModelChoice { model, effort } = &talk.choice;
+        let chosen: String = [model, effort].into_iter().flatten().map(|name| format!(" {name} ─")).collect();
+        canvas.write(rule, &[(format!("─{chosen}{}", "─".repeat(area.width.into())), Tone::Muted)]);
+        match self.messages.feedback.as_str() {
+            "" => drop(canvas.write_flow(foot, 0, &hints)),
+            feedback => drop(canvas.text(row_of(foot, 0, 0), feedback, Tone::Warning)),
+        }
+        if let Some(search) = &self.messages.search {
+            let label = canvas.text(row_of(line, 0, 0), "Search:", Tone::Accent);
+            return search.draw(&mut canvas, row_of(line, 0, label.width + 1));
+        }
+        canvas.text(row_of(line, 0, 0), "›", Tone::Accent);
+        let text = Rect { x: line.x + 2, ..line }.intersection(line);
+        if text.is_empty() { Position::ORIGIN } else { self.composer.draw(&mut canvas, text) }
+    }
+}

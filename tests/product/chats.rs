@@ -1,0 +1,72 @@
+//! Chats whose CLI is a shell script. `real/chats.rs` has the real ones.
+
+use crate::world::World;
+
+/// Answers each prompt with what `~/reply` holds, and dies if that is missing.
+const CLAUDE: &str = r#"read -r line
+echo '{"type":"control_response","response":{"request_id":"initialize-1","response":{}}}'
+while read -r line; do
+    printf '%s' "$line" > heard
+    cat reply || { echo 'out of luck' >&2; exit 7; }
+done"#;
+const REPLY: &str = r#"not JSON
+{"type":"from_the_future","message":7}
+{"type":"assistant","message":{"content":[{"type":"text","text":"red \u001b[31m\u001b]52;c;aGk=\u0007"}]}}
+{"type":"result"}
+"#;
+
+fn world() -> World {
+    let world = World::new();
+    world.script("claude", CLAUDE);
+    world.write("reply", REPLY);
+    world
+}
+
+#[test]
+fn unknown_lines_are_skipped_and_control_sequences_stay_text() {
+    let world = world();
+    let pane = world.agent("claude --chat");
+    let host = world.attach(45, 20);
+    assert_eq!(world.prompt(&pane, "!hello"), "red ␛[31m␛]52;c;aGk=␇");
+    host.shows("red ␛[31m");
+    assert!(!host.received().contains("\x1b]52"));
+    let long = "word ".repeat(200_000);
+    assert_eq!(world.run_with_input(&format!("prompt -t {pane} --wait -"), &long).status, 0);
+    assert!(world.read("heard").contains(long.trim()));
+}
+
+#[test]
+fn an_agent_that_dies_shows_its_error_and_starts_again() {
+    let world = world();
+    let pane = world.agent("claude --chat");
+    std::fs::remove_file(world.path("reply")).unwrap();
+    world.fails(&format!("prompt -t {pane} --wait one"), 1, "has ended");
+    world.shows(&pane, "out of luck");
+    world.write("reply", REPLY);
+    world.ok(&format!("send-keys -t {pane} Enter"));
+    assert!(world.prompt(&pane, "two").starts_with("red"));
+}
+
+#[test]
+fn the_composer_recalls_earlier_prompts_and_loses_no_draft_to_them() {
+    let world = world();
+    let pane = world.agent("claude --chat");
+    ["first", "second"].iter().for_each(|prompt| drop(world.prompt(&pane, prompt)));
+    world.ok(&format!("send-keys -t {pane} draft Up Up ' again'"));
+    world.shows(&pane, "› first again");
+    world.ok(&format!("send-keys -t {pane} Down Down C-j more Enter"));
+    crate::world::until(|| world.read("heard"), |heard| heard.contains(r#""draft\nmore""#));
+}
+
+#[test]
+fn what_cannot_be_a_chat_is_refused_before_anything_ends() {
+    let world = World::new();
+    world.fails("new -d --chat", 2, "for an agent");
+    world.fails("new -d --agent claude --chat -- --resume", 2, "no list");
+    world.write("cloned/.claude/settings.json", "{}");
+    world.fails("new -d -c cloned --agent claude --chat", 3, "whether you trust it");
+    let pane = world.agent("codex -- --oss");
+    let pid = world.pane(&pane)["pid"].clone();
+    world.fails(&format!("convert -t {pane}"), 3, "cannot take --oss");
+    assert!(world.pane(&pane)["pid"] == pid && world.pane(&pane)["agent"]["mode"] == "terminal");
+}
