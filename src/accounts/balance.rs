@@ -3,9 +3,10 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::switching::{Activity, Busy};
-use super::usage::AccountUsage;
+use super::usage::{AccountUsage, Usage};
+use super::{AccountKey, Ledger};
 use crate::config::Balance;
-use crate::protocol::{AccountId, AgentState};
+use crate::protocol::{AccountId, AgentState, Provider};
 
 /// One of a provider's accounts, as a possible target.
 #[derive(Clone, Debug)]
@@ -34,6 +35,39 @@ impl Candidate<'_> {
         let reading = self.usage.usable(now).filter(|_| self.is_subscription() && !self.usage.is_at(line, now))?;
         Some((line - reading.tightest(now).unwrap_or(0.0)) / (1 + self.active_agents) as f64)
     }
+}
+
+/// A provider's accounts, the selected one first. `refused_by` are those on which the agent would not resume.
+pub fn candidates<'a>(
+    ledger: &Ledger,
+    usage: &'a Usage,
+    policy: &Balance,
+    provider: Provider,
+    refused_by: &[AccountId],
+    active_agents: impl Fn(&AccountKey) -> usize,
+) -> Vec<Candidate<'a>> {
+    let accounts = &ledger.accounts;
+    let candidate = |key: AccountKey| {
+        let (login, name) = (accounts.logins.get(&key), accounts.name(&key.id));
+        Candidate {
+            usage: usage.of(&key),
+            signed_in: login.map(|login| login.signed_in),
+            off_limits: accounts.is_separate(&key.id)
+                || ledger.being_removed.contains(&key.id)
+                || refused_by.contains(&key.id),
+            pays_by_token: login.is_some_and(|login| login.api_key)
+                || accounts.get(&key.id).is_some_and(|saved| saved.gateway.is_some()),
+            fallback_rank: policy
+                .fallback
+                .iter()
+                .position(|listed| listed.provider == provider && Some(&*listed.account) == name),
+            active_agents: active_agents(&key),
+            id: key.id,
+        }
+    };
+    let mut keys: Vec<AccountKey> = accounts.keys().into_iter().filter(|key| key.provider == provider).collect();
+    keys.sort_by_key(|key| key.id != accounts.selected(provider));
+    keys.into_iter().map(candidate).collect()
 }
 
 /// The account with the longest runway, else a fallback if every subscription is at its limit. The first wins a tie.

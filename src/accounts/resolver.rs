@@ -21,6 +21,10 @@ pub trait Disk {
     fn transcript(&self, provider: Provider, home: &Path, id: &ConversationId) -> Transcript;
     /// The path with its links followed.
     fn real(&self, path: &Path) -> PathBuf;
+    /// For a folder in a linked git worktree, the same one in the main checkout.
+    fn in_main_checkout(&self, _folder: &Path) -> Option<PathBuf> {
+        None
+    }
 }
 
 pub struct Start<'a> {
@@ -196,14 +200,19 @@ impl Resolver<'_> {
     }
 
     fn project_account(&self) -> Result<Option<AccountId>, Failure> {
-        let cwd = self.disk.real(&self.start.record.cwd);
-        let naming = self
-            .start
-            .projects
-            .iter()
-            .filter_map(|project| Some((project.account(self.provider)?, self.disk.real(&project.path))));
+        let cwd = &self.start.record.cwd;
+        let longest = |cwd: PathBuf| {
+            let naming = self
+                .start
+                .projects
+                .iter()
+                .filter_map(|project| Some((project.account(self.provider)?, self.disk.real(&project.path))));
+            naming.filter(|(_, path)| cwd.starts_with(path)).max_by_key(|(_, path)| path.components().count())
+        };
         let longest =
-            naming.filter(|(_, path)| cwd.starts_with(path)).max_by_key(|(_, path)| path.components().count());
+            self.start.projects.first().and_then(|_| {
+                self.disk.in_main_checkout(cwd).and_then(longest).or_else(|| longest(self.disk.real(cwd)))
+            });
         let Some((name, path)) = longest else { return Ok(None) };
         let explain =
             |unknown| Failure::refused(format!("the [[project]] for {} cannot be followed: {unknown}", path.display()));

@@ -81,6 +81,7 @@ pub struct Facts {
     /// A process holds on to every conversation that it has had open.
     pub locks_earlier_conversations: bool,
     pub package: &'static str,
+    pub tested_version: &'static str,
 }
 
 pub trait Cli: Sync {

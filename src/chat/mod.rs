@@ -9,13 +9,14 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::protocol::message::{HookEvent, Report};
 use anyhow::{Context, bail};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use serde_json::Value;
-use signal_hook::consts::SIGWINCH;
+use signal_hook::consts::{SIGHUP, SIGWINCH};
 
 use crate::agents::chat::{Effect, Plan, Talk};
 use crate::agents::transcript::{Message, Page};
@@ -87,6 +88,12 @@ pub fn main(args: &[String]) -> anyhow::Result<()> {
     pane.show_earlier_messages();
     write(MODES_ON)?;
     let end = pane.run(&agent, &events);
+    if let Some(draft) = Some(pane.chat.draft()).filter(|draft| !draft.is_empty() && !matches!(end, Ok(End::Quit))) {
+        hook::deliver(
+            &pane.plan.state_dir,
+            Report { draft: Some(draft), ..Report::new(pane.plan.run, HookEvent::Other) },
+        );
+    }
     write(if matches!(end, Ok(End::Quit)) { "\x1b]7501;state=clear\x1b\\" } else { "" })?;
     write(MODES_OFF)?;
     crossterm::terminal::disable_raw_mode()?;
@@ -101,8 +108,10 @@ pub fn main(args: &[String]) -> anyhow::Result<()> {
 }
 
 fn watch_terminal(events: &SyncSender<Event>) -> io::Result<()> {
-    let (keys, sizes, mut signals) = (events.clone(), events.clone(), signal_hook::iterator::Signals::new([SIGWINCH])?);
-    thread::Builder::new().spawn(move || signals.forever().try_for_each(|_| sizes.send(Event::Resized)))?;
+    let (keys, sizes, mut signals) =
+        (events.clone(), events.clone(), signal_hook::iterator::Signals::new([SIGWINCH, SIGHUP])?);
+    let event = |signal| if signal == SIGHUP { Event::TerminalClosed } else { Event::Resized };
+    thread::Builder::new().spawn(move || signals.forever().try_for_each(|signal| sizes.send(event(signal))))?;
     let read_keys = move || {
         let mut bytes = [0; 16 << 10];
         while let Ok(length @ 1..) = io::stdin().read(&mut bytes) {
@@ -155,7 +164,7 @@ impl Pane {
                     }
                     Ok(Event::Resized) | Err(RecvTimeoutError::Timeout) => (false, Vec::new()),
                     Ok(Event::AgentEnded) => return Ok(self.carry_out(agent)?.unwrap_or(End::AgentEnded)),
-                    Ok(Event::TerminalClosed) | Err(_) => bail!("the terminal has closed"),
+                    Ok(Event::TerminalClosed) | Err(_) => bail!("the chat was hung up on"),
                 };
                 for input in inputs {
                     match self.on_input(input) {
@@ -195,7 +204,7 @@ impl Pane {
         for effect in self.talk.take_effects() {
             match effect {
                 Effect::Show(message) => self.chat.messages.put(message),
-                Effect::Unfold(id) => self.chat.messages.unfold(id),
+                Effect::Present(id) => self.chat.messages.present(id),
                 Effect::Clear => self.chat.messages = Default::default(),
                 other => news.push(other),
             }

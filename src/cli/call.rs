@@ -42,6 +42,7 @@ pub fn server(context: &Context, command: Option<&Command>, args: Vec<String>) -
                 None => return Ok(0),
             },
             Next::Confirmed => request.confirmed = true,
+            Next::Accepted(args) => request.args = args,
             // A server says hello as it takes the request, so without that nothing was done.
             Next::Broken if exchange.server.is_none() => std::thread::sleep(std::time::Duration::from_millis(10)),
             Next::Broken => {
@@ -95,18 +96,27 @@ enum Next {
     Exit(u8),
     Attach,
     Confirmed,
+    Accepted(Vec<String>),
     Broken,
 }
 
 fn follow(context: &Context, exchange: &mut Exchange) -> Result<Next, Failure> {
+    let mut offered = None;
     while let Some(heard) = exchange.hear() {
         match heard {
-            Heard::Stdout(bytes) => print(&bytes)?,
+            Heard::Stdout(bytes) if !super::is_read(&bytes)? => return Ok(Next::Exit(0)),
+            Heard::Stdout(_) => {}
+            Heard::Message(FromServer::Offer { question, args, .. }) if io::stdin().is_terminal() => {
+                offered = Some((question, args))
+            }
+            Heard::Message(FromServer::Offer { otherwise, .. }) => say(&otherwise),
             Heard::Message(FromServer::Notice { text }) => say(&text),
             Heard::Message(FromServer::Done { status, message }) => {
                 message.into_iter().for_each(|message| say(&format!("orca-tui: {message}")));
                 mention_upgrade(context, exchange.server.as_ref());
-                return Ok(Next::Exit(status));
+                return Ok(offered
+                    .filter(|(question, _)| ask(question).is_ok())
+                    .map_or(Next::Exit(status), |(_, args)| Next::Accepted(args)));
             }
             Heard::Message(FromServer::Attached) => return Ok(Next::Attach),
             Heard::Message(FromServer::Ask { question }) => return ask(&question).map(|()| Next::Confirmed),

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use clap::CommandFactory;
 use jiff::Timestamp;
 
 use super::{Context, manual};
@@ -11,40 +10,35 @@ use crate::agents::shell;
 use crate::agents::transcript::Source;
 use crate::config::{self, ConfigFile};
 use crate::host::process;
-use crate::protocol::command::{AccountCommand, Command, ConfigCommand, Invocation, Shell, Subject};
+use crate::protocol::command::{AccountCommand, Command, ConfigCommand, Subject};
 use crate::protocol::{Failure, OrFail};
-use crate::server::read_ledger;
+use crate::server::preview::Preview;
 use crate::server::reports::{self, Listing};
+use crate::server::{SavedSessions, read_ledger};
 use crate::store;
 
 pub type Answer = Result<String, Failure>;
 
 pub fn without_asking(context: &Context, command: &Command) -> Option<Answer> {
     Some(match command {
-        Command::Man => Ok(manual::page()),
-        Command::Completions { shell } => Ok(completions(*shell)),
+        Command::Man { page: None } => Ok(manual::page()),
+        Command::Man { page: Some(_) } => Ok(include_str!("../../man/orca-tui-config.5").into()),
+        Command::Completions { shell } => super::complete::script(*shell).or_fail("cannot write the completions"),
+        Command::Config(ConfigCommand::ImportTmux { file }) => {
+            config::import_tmux(file.as_deref(), &context.cwd, &context.paths)
+        }
         Command::ShellInit { shell } => process::own_binary()
             .map(|binary| shell::functions(*shell, &binary))
             .or_fail("cannot find this program's own file"),
         Command::Config(ConfigCommand::Default) => Ok(config::DEFAULT_CONFIG.into()),
         Command::Config(ConfigCommand::Path) => Ok(format!("{}\n", context.config.path.display())),
         Command::Config(ConfigCommand::Check { file: None }) => config::check(&context.config),
-        Command::Config(ConfigCommand::Check { file: Some(file) }) => {
-            config::check(&ConfigFile::new(&context.paths, Some(context.cwd.join(file))))
-        }
+        Command::Config(ConfigCommand::Check { file: Some(file) }) => config::check(&ConfigFile::new(
+            &context.paths,
+            Some(context.cwd.join(config::expand_home(file, &context.paths.home))),
+        )),
         _ => return None,
     })
-}
-
-fn completions(shell: Shell) -> String {
-    let generator = match shell {
-        Shell::Bash => clap_complete::Shell::Bash,
-        Shell::Zsh => clap_complete::Shell::Zsh,
-        Shell::Fish => clap_complete::Shell::Fish,
-    };
-    let mut script = Vec::new();
-    clap_complete::generate(generator, &mut Invocation::command(), "orca-tui", &mut script);
-    String::from_utf8_lossy(&script).into()
 }
 
 /// `None` for a command that starts a server.
@@ -59,9 +53,18 @@ pub fn without_server(context: &Context, command: &Command) -> Option<Answer> {
             Source { conversation, hint: None, accounts, env, gateway_keys: Default::default(), key_in_use: None }
                 .print(json)
         }
-        Command::Status | Command::Capture(_) | Command::Wait(_) | Command::Transcript(_) => {
-            Err(Failure::failed("no server is running; \"orca-tui start-server\" starts it"))
-        }
+        Command::Up(up) if up.dry_run => context.config.load().and_then(|config| {
+            let mux = store::read::<SavedSessions>(&paths.state).unwrap_or_default().mux;
+            let preview =
+                Preview { ledger: &read_ledger(paths), usage: &usage(), config: &config, mux: &mux, env: &context.env };
+            Ok(preview.of(&config::sessions_to_start(up, &context.cwd, &context.config)?)?.render(json))
+        }),
+        Command::Events { .. }
+        | Command::Export(_)
+        | Command::Status
+        | Command::Capture(_)
+        | Command::Wait(_)
+        | Command::Transcript(_) => Err(Failure::failed("no server is running; \"orca-tui start-server\" starts it")),
         Command::KillServer => Ok(String::new()),
         Command::Kept => reports::kept(&read_ledger(paths)).map(|listing| listing.render(json)),
         Command::Refused => {

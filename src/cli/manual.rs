@@ -1,7 +1,7 @@
 //! The manual page, made from the commands' and the keys' own definitions.
 
 use clap::CommandFactory;
-use clap_mangen::roff::{Roff, bold, italic, roman};
+use roff::{Roff, bold, italic, roman};
 
 use crate::config::Config;
 use crate::protocol::VERSION;
@@ -31,7 +31,7 @@ pub fn page() -> String {
     let (root, mut page) = (Invocation::command(), Roff::new());
     page.control("TH", ["ORCA-TUI", "1", "2026-12-26", &format!("orca-tui {VERSION}")]);
     page.control("SH", ["NAME"])
-        .text([roman("orca-tui - a terminal multiplexer for Claude Code and Codex agents on several accounts")]);
+        .text([roman("orca-tui - a terminal multiplexer for coding agents on several accounts")]);
     page.control("SH", ["SYNOPSIS"]).text([
         bold("orca-tui"),
         roman(" ["),
@@ -62,6 +62,7 @@ pub fn page() -> String {
         page.control("SH", [title]);
         entries.iter().for_each(|(term, meaning)| entry(&mut page, term, meaning));
     }
+    page.control("SH", ["SEE ALSO"]).text([bold("orca-tui-config"), roman("(5)")]);
     page.to_roff()
 }
 

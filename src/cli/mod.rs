@@ -1,6 +1,8 @@
 //! The command line: parse, then answer here or call the server, and print.
 
 mod call;
+mod complete;
+mod doctor;
 mod local;
 mod manual;
 mod remote;
@@ -42,6 +44,10 @@ fn run() -> Result<u8, Failure> {
         Some((KEEPER_ROLE, rest)) => crate::keeper::main(rest.into()),
         Some((SERVER_ROLE, rest)) => crate::server::main(rest.first().map(Into::into)),
         Some((KEYRING_ROLE, [verb, account])) => keyring_main(verb, account),
+        Some(("--", _)) if std::env::var_os(complete::VARIABLE).is_some() => {
+            complete::answer();
+            Ok(())
+        }
         _ => return command(args),
     };
     served.map(|()| 0).map_err(|error| Failure::failed(format!("{error:#}")))
@@ -70,10 +76,15 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
         .map(std::path::PathBuf::from)
         .filter(|pwd| pwd.is_absolute() && real.is_some() && pwd.canonicalize().ok() == real);
     let cwd = logical.or(real).unwrap_or(paths.home.clone());
-    let config = ConfigFile::new(&paths, invocation.config.map(|path| cwd.join(path)));
+    let config =
+        ConfigFile::new(&paths, invocation.config.map(|path| cwd.join(crate::config::expand_home(&path, &paths.home))));
     let context = Context { paths, config, cwd, env, json: invocation.json };
-    if let Some(Command::Panes(Panes { all_hosts: true, .. })) = invocation.command {
-        return remote::list_all_hosts(&context);
+    match invocation.command {
+        Some(Command::Panes(Panes { all_hosts: true, .. })) => return remote::list_all_hosts(&context),
+        Some(Command::Doctor) => return doctor::run(&context),
+        Some(Command::Autostart) if is_bare_login(&context.env) => return call::server(&context, None, Vec::new()),
+        Some(Command::Autostart) => return Ok(0),
+        _ => {}
     }
     match invocation.command.as_ref().and_then(|command| local::without_asking(&context, command)) {
         Some(answer) => print(answer?.as_bytes()).map(|()| 0),
@@ -81,12 +92,28 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
     }
 }
 
+/// Whether this is an SSH login on a terminal, and in no multiplexer. Only `TERM` tells of one on the other side.
+fn is_bare_login(env: &crate::protocol::Env) -> bool {
+    let is_set = |name: &str| env.get(name).is_some_and(|value| !value.is_empty());
+    let is_own_terminal =
+        env.get("TERM").is_some_and(|term| !["dumb", "tmux", "screen"].iter().any(|kind| term.starts_with(kind)));
+    ["SSH_TTY", "SSH_CONNECTION"].into_iter().any(is_set)
+        && !["ORCA_PANE", "TMUX", "STY", "ZELLIJ", "VSCODE_INJECTION"].into_iter().any(is_set)
+        && is_own_terminal
+        && crate::client::terminal_size().is_some()
+}
+
 /// A closed pipe is a quiet success.
 fn print(bytes: &[u8]) -> Result<(), Failure> {
+    is_read(bytes).map(drop)
+}
+
+/// Prints, and returns whether anyone is still reading.
+fn is_read(bytes: &[u8]) -> Result<bool, Failure> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.or_fail("cannot write the output"),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true).or_fail("cannot write the output"),
     }
 }
 

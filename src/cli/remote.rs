@@ -102,17 +102,15 @@ fn relay(mut drawn: impl Read) -> bool {
     has_drawn
 }
 
+pub fn own_panes(env: &crate::protocol::Env) -> anyhow::Result<Vec<Value>> {
+    let argv = vec![process::own_binary()?.to_string_lossy().into(), "panes".into(), "--json".into()];
+    let program = Program { argv, env: env.clone(), cwd: "/".into() };
+    ssh::panes_in(&Dialogue::start(&program, ssh::LIST_PATIENCE, false)?.finish()?.1)
+}
+
 /// The hosts are asked at once, and each one's panes are printed as they come.
 pub fn list_all_hosts(context: &Context) -> Result<u8, Failure> {
     let (hosts, env) = (context.config.load()?.hosts, &context.env);
-    let own_panes = || {
-        let argv = vec![process::own_binary()?.to_string_lossy().into(), "panes".into(), "--json".into()];
-        ssh::panes_in(
-            &Dialogue::start(&Program { argv, env: env.clone(), cwd: "/".into() }, ssh::LIST_PATIENCE, false)?
-                .finish()?
-                .1,
-        )
-    };
     let (sender, answers) = std::sync::mpsc::channel();
     std::thread::scope(|scope| {
         for host in &hosts {
@@ -122,7 +120,7 @@ pub fn list_all_hosts(context: &Context) -> Result<u8, Failure> {
         drop(sender);
         let mut separator = "";
         print(if context.json { b"[" } else { b"" })?;
-        for (host, panes) in std::iter::once((None, own_panes())).chain(answers) {
+        for (host, panes) in std::iter::once((None, own_panes(env))).chain(answers) {
             let mut rows = panes.unwrap_or_else(|why| vec![json!({"down": format!("{why:#}")})]);
             rows.iter_mut().for_each(|row| row["host"] = json!(host));
             if !rows.is_empty() {

@@ -39,7 +39,7 @@ pub fn deliver(state: &Path, report: Report) {
         return;
     }
     // A reply is the user's text, and does not go to disk.
-    if spool(&Paths::spool_of(state), &Report { text: None, unanswered: None, ..report }).is_ok() {
+    if spool(&Paths::spool_of(state), &Report { text: None, unanswered: None, draft: None, ..report }).is_ok() {
         // A server may have started, and looked in the spool, since the first try.
         tell(&socket, &FromClient::Spooled);
     }

@@ -6,11 +6,15 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::source::{Source, environment, expand_home};
-use crate::protocol::command::LayoutName;
+use super::source::{Source, environment, expand_home, expand_word};
+use crate::protocol::command::{Launch, LayoutName, Mode};
 use crate::protocol::{Env, Failure, Name, Provider};
 
 pub const PROJECT_FILE: &str = ".orca-tui.toml";
+/// A window's parts share this much, so that a percentage can have two decimals.
+const WHOLE: u32 = 10_000;
+const MAX_NESTING: usize = 24;
+const MAX_PANES: usize = 4096;
 
 /// After loading, every pane has its absolute `cwd`, and no list is empty.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -28,34 +32,150 @@ pub struct WindowSpec {
     pub name: Option<Name>,
     pub cwd: Option<PathBuf>,
     pub layout: Option<LayoutName>,
+    pub split: Option<Direction>,
+    pub focus: bool,
     pub panes: Vec<Spanned<PaneSpec>>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Direction {
+    Right,
+    Down,
+}
+
+/// A pane, or with `panes`, a group that is split again.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PaneSpec {
     pub name: Option<Name>,
     pub cwd: Option<PathBuf>,
-    pub command: Option<String>,
-    pub agent: Option<Provider>,
-    pub account: Option<String>,
-    pub keep: bool,
-    pub args: Vec<String>,
+    command: Option<Words>,
+    agent: Option<Provider>,
+    account: Option<String>,
+    keep: bool,
+    chat: Option<bool>,
+    worktree: Option<String>,
+    args: Vec<String>,
     pub prompt: Option<String>,
     pub focus: bool,
     #[serde(deserialize_with = "environment")]
     pub env: Env,
+    size: Option<Share>,
+    pub split: Option<Direction>,
+    pub panes: Vec<Spanned<PaneSpec>>,
+    /// Its file and line.
+    #[serde(skip)]
+    pub origin: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(untagged, expecting = "a command line, or a list of its words")]
+enum Words {
+    Line(String),
+    Each(Vec<String>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Share(u32);
+
+impl TryFrom<toml::Value> for Share {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        let text = value.as_str().map_or(value.to_string(), String::from);
+        let percent =
+            text.trim_end_matches('%').trim().parse::<f64>().ok().filter(|percent| (0.01..=100.0).contains(percent));
+        let share = percent.map(|percent| Self((percent * f64::from(WHOLE / 100)).round() as u32));
+        share.ok_or(format!("{value} is no size; give a percentage above 0 and up to 100, such as 60 or \"60%\""))
+    }
+}
+
+/// How much room each part takes. Those with no size share what the others leave.
+pub fn weights(parts: &[Spanned<PaneSpec>]) -> Vec<u32> {
+    let sizes = || parts.iter().map(|part| part.get_ref().size.map(|share| share.0));
+    let rest = WHOLE.saturating_sub(sizes().flatten().sum()) / sizes().filter(Option::is_none).count().max(1) as u32;
+    sizes().map(|size| size.unwrap_or(rest)).collect()
+}
+
+/// In reading order.
+pub fn leaves(parts: &[Spanned<PaneSpec>]) -> Vec<&PaneSpec> {
+    let parts = parts.iter().map(Spanned::get_ref);
+    parts.flat_map(|part| if part.panes.is_empty() { vec![part] } else { leaves(&part.panes) }).collect()
+}
+
+impl SessionSpec {
+    pub fn panes(&self) -> impl Iterator<Item = &PaneSpec> {
+        self.windows.iter().flat_map(|window| leaves(&window.panes))
+    }
+}
+
+impl WindowSpec {
+    /// It gives its own splits, where others take a named layout.
+    pub fn is_drawn(&self) -> bool {
+        self.split.is_some()
+            || self.panes.iter().map(Spanned::get_ref).any(|part| part.size.is_some() || !part.panes.is_empty())
+    }
 }
 
 impl PaneSpec {
+    pub fn launch(&self) -> Launch {
+        let Self { name, cwd, agent, account, keep, worktree, .. } = self.clone();
+        let words = match self.command.clone() {
+            Some(Words::Line(line)) => vec![line],
+            Some(Words::Each(words)) => words,
+            None => self.args.clone(),
+        };
+        let mode = Mode { chat: self.chat == Some(true), terminal: self.chat == Some(false) };
+        Launch { name, cwd, agent, account, keep, worktree, words, mode, ..Launch::default() }
+    }
+
+    /// A reason why it cannot start, with its place in its file.
+    pub fn blame(&self, failure: Failure) -> Failure {
+        let message = format!("{}: {failure}", self.origin);
+        if failure.status == crate::protocol::Status::Refused {
+            Failure::refused(message)
+        } else {
+            Failure::usage(message)
+        }
+    }
+
     fn fault(&self) -> Option<&'static str> {
-        let has_agent_keys = self.account.is_some() || self.keep || !self.args.is_empty() || self.prompt.is_some();
+        let has_agent_keys = self.account.is_some()
+            || self.keep
+            || !self.args.is_empty()
+            || self.prompt.is_some()
+            || self.chat.is_some()
+            || self.worktree.is_some();
+        let runs_something =
+            has_agent_keys || self.agent.is_some() || self.command.is_some() || self.name.is_some() || self.focus;
         match (self.agent, &self.command) {
+            _ if !self.panes.is_empty() => runs_something
+                .then_some("a group with panes takes only split, size, cwd and env; put the rest in its panes"),
+            _ if self.split.is_some() => Some("split needs a list of panes to split into"),
             (Some(_), Some(_)) => Some("a pane has either agent or command; give an agent's arguments as args"),
-            (None, _) if has_agent_keys => Some("account, keep, args and prompt need agent = \"claude\" or \"codex\""),
-            (None, Some(command)) if command.trim().is_empty() => Some("command is empty; leave it out for a shell"),
+            (None, _) if has_agent_keys => {
+                Some("account, keep, args and prompt need agent = \"claude\" or \"codex\", as do chat and worktree")
+            }
+            (None, Some(_)) if self.launch().words.concat().trim().is_empty() => {
+                Some("command is empty; leave it out for a shell")
+            }
+            _ if self.prompt.as_ref().is_some_and(|prompt| prompt.len() > 64 << 10) => {
+                Some("a first prompt is limited to 64 KiB; put it in a file, and name that")
+            }
             _ => None,
         }
+    }
+
+    fn expand_words(&mut self, home: &Path) {
+        let command = match &mut self.command {
+            Some(Words::Each(words)) => &mut words[..],
+            // One with spaces goes to a shell, which knows `~` itself.
+            Some(Words::Line(word)) if !word.contains(char::is_whitespace) => std::slice::from_mut(word),
+            _ => &mut [],
+        };
+        command.iter_mut().chain(&mut self.args).chain(self.env.values_mut()).for_each(|word| expand_word(word, home));
     }
 }
 
@@ -73,34 +193,79 @@ pub fn load_dotfile(path: &Path, home: &Path) -> Result<Vec<SessionSpec>, Failur
     Ok(session)
 }
 
+struct Checker<'a> {
+    source: &'a Source,
+    home: &'a Path,
+    panes: usize,
+}
+
 pub(super) fn check(
     sessions: &mut [SessionSpec],
     source: &Source,
     home: &Path,
     default_cwd: &Path,
 ) -> Result<(), Failure> {
-    let inside = |base: &Path, cwd: &Option<PathBuf>| match cwd {
-        Some(cwd) => base.join(expand_home(cwd, home)).components().collect(),
-        None => base.to_path_buf(),
-    };
-    let mut names = HashSet::new();
+    let (mut names, mut checker) = (HashSet::new(), Checker { source, home, panes: 0 });
     for session in sessions {
         if !names.insert(session.name.get_ref().clone()) {
             return Err(source.mistake(session.name.span(), "two sessions have this name; rename one"));
         }
-        let session_cwd = inside(if session.cwd.is_some() { source.folder() } else { default_cwd }, &session.cwd);
+        let session_cwd =
+            checker.inside(if session.cwd.is_some() { source.folder() } else { default_cwd }, &session.cwd);
         session.windows.extend(session.windows.is_empty().then(WindowSpec::default));
         for window in &mut session.windows {
-            let window_cwd = inside(&session_cwd, &window.cwd);
-            window.panes.extend(window.panes.is_empty().then(|| Spanned::new(0..0, PaneSpec::default())));
-            for pane in &mut window.panes {
-                if let Some(fault) = pane.get_ref().fault() {
-                    return Err(source.mistake(pane.span(), fault));
-                }
-                pane.get_mut().cwd = Some(inside(&window_cwd, &pane.get_ref().cwd));
+            window
+                .panes
+                .extend(window.panes.is_empty().then(|| Spanned::new(session.name.span(), PaneSpec::default())));
+            if window.layout.is_some() && window.is_drawn() {
+                return Err(source.mistake(
+                    window.panes[0].span(),
+                    "this window has a layout, and also a split, a size or a group; take one of them out",
+                ));
             }
+            let cwd = checker.inside(&session_cwd, &window.cwd);
+            checker.check_parts(&mut window.panes, &cwd, &Env::new(), 1)?;
         }
         session.cwd = Some(session_cwd);
     }
     Ok(())
+}
+
+impl Checker<'_> {
+    fn inside(&self, base: &Path, cwd: &Option<PathBuf>) -> PathBuf {
+        cwd.as_ref().map_or(base.into(), |cwd| base.join(expand_home(cwd, self.home)).components().collect())
+    }
+
+    fn check_parts(
+        &mut self,
+        parts: &mut [Spanned<PaneSpec>],
+        cwd: &Path,
+        env: &Env,
+        depth: usize,
+    ) -> Result<(), Failure> {
+        let weights = weights(parts);
+        // Sizes that were rounded can add up to a little over the whole.
+        let is_overfull = weights.contains(&0) || weights.iter().sum::<u32>() > WHOLE + weights.len() as u32;
+        for part in parts {
+            let (at, pane) = (part.span(), part.get_mut());
+            self.panes += usize::from(pane.panes.is_empty());
+            let fault = match () {
+                () if self.panes > MAX_PANES => Some("this file is over the limit of 4,096 panes"),
+                () if depth > MAX_NESTING => Some("groups are nested over the limit of 24 deep"),
+                () if is_overfull => Some(
+                    "the sizes in this list leave no room for all of it; they are percentages, and must fit in 100",
+                ),
+                () => pane.fault(),
+            };
+            if let Some(fault) = fault {
+                return Err(self.source.mistake(at, fault));
+            }
+            pane.expand_words(self.home);
+            pane.env = env.clone().into_iter().chain(std::mem::take(&mut pane.env)).collect();
+            let cwd = self.inside(cwd, &pane.cwd);
+            self.check_parts(&mut pane.panes, &cwd, &pane.env, depth + 1)?;
+            (pane.cwd, pane.origin) = (Some(cwd), self.source.place(at));
+        }
+        Ok(())
+    }
 }

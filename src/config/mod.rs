@@ -1,11 +1,12 @@
 //! The config file and projects' dotfiles. Everything in them is optional, and every mistake names its line.
 
 mod bindings;
-mod dotfile;
+pub mod dotfile;
 mod source;
 #[cfg(test)]
 mod tests;
 mod theme;
+mod tmux;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,8 +17,7 @@ use toml::Spanned;
 use crate::protocol::command::OpenAs;
 use crate::protocol::{Env, Failure, Key, Name, OrFail, Provider};
 pub use bindings::{Binding, Bindings};
-use dotfile::{PROJECT_FILE, load_dotfile};
-pub use dotfile::{PaneSpec, SessionSpec, WindowSpec};
+use dotfile::{PROJECT_FILE, SessionSpec, load_dotfile};
 pub use source::expand_home;
 use source::{Source, within};
 pub use theme::{Theme, Themes};
@@ -45,6 +45,7 @@ pub struct Config {
     pub agents: Agents,
     pub balance: Balance,
     pub limits: Limits,
+    pub hooks: Hooks,
     #[serde(rename = "project")]
     pub projects: Vec<Project>,
     #[serde(rename = "session")]
@@ -73,6 +74,7 @@ impl Default for Config {
             agents: Agents::default(),
             balance: Balance::default(),
             limits: Limits::default(),
+            hooks: Hooks::default(),
             projects: Vec::new(),
             sessions: Vec::new(),
             themes: Themes::default(),
@@ -202,6 +204,31 @@ impl Default for Limits {
     }
 }
 
+/// Shell commands, by the event that runs them.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+pub struct Hooks(BTreeMap<Hooked, String>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+enum Hooked {
+    Blocked,
+    Done,
+    Error,
+    Limited,
+    Moved,
+    Refused,
+}
+
+impl Hooks {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn for_event(&self, event: &str) -> Option<&str> {
+        self.0.get(&clap::ValueEnum::from_str(event, false).ok()?).map(String::as_str)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Project {
@@ -264,18 +291,28 @@ impl Config {
         for project in &mut config.projects {
             project.path = source.folder().join(expand_home(&project.path, home));
         }
-        let commands = [&mut config.agents.claude.command, &mut config.agents.codex.command];
-        for program in commands.into_iter().filter_map(|words| words.first_mut()).chain(&mut config.shell) {
-            *program = expand_home(program.as_ref(), home).to_string_lossy().into();
-        }
+        let agents = [&mut config.agents.claude, &mut config.agents.codex];
+        let words = agents.into_iter().flat_map(|agent| agent.command.iter_mut().chain(agent.env.values_mut()));
+        words.chain(&mut config.shell).for_each(|word| source::expand_word(word, home));
         dotfile::check(&mut config.sessions, source, home, home)?;
         Ok(config)
     }
 }
 
+pub fn import_tmux(file: Option<&Path>, cwd: &Path, paths: &crate::store::Paths) -> Result<String, Failure> {
+    let in_xdg = paths
+        .default_config
+        .ancestors()
+        .nth(2)
+        .map(|folder| folder.join("tmux/tmux.conf"))
+        .filter(|file| file.exists());
+    let usual = Some(paths.home.join(".tmux.conf")).filter(|file| file.exists() || in_xdg.is_none()).or(in_xdg);
+    tmux::import_file(&file.map(|file| cwd.join(expand_home(file, &paths.home))).or(usual).unwrap_or_default())
+}
+
 /// Checks a file as what it is: a project's dotfile, or a config.
 pub fn check(file: &ConfigFile) -> Result<String, Failure> {
-    if file.path.ends_with(PROJECT_FILE) {
+    if file.path.to_string_lossy().ends_with(PROJECT_FILE) {
         load_dotfile(&file.path, &file.home)?;
     } else {
         file.load()?;
@@ -291,7 +328,8 @@ pub fn sessions_to_start(
     config: &ConfigFile,
 ) -> Result<Vec<SessionSpec>, Failure> {
     let here = Some(cwd.join(PROJECT_FILE)).filter(|file| file.symlink_metadata().is_ok());
-    let file = up.file.as_ref().map(|file| cwd.join(file)).or(here).unwrap_or(config.path.clone());
+    let file =
+        up.file.as_ref().map(|file| cwd.join(expand_home(file, &config.home))).or(here).unwrap_or(config.path.clone());
     let mut sessions = if file == config.path { config.load()?.sessions } else { load_dotfile(&file, &config.home)? };
     sessions.retain(|session| up.session.as_ref().is_none_or(|wanted| **session.name.get_ref() == **wanted));
     if sessions.is_empty() {

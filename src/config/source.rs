@@ -19,7 +19,7 @@ pub struct Source {
 
 impl Source {
     pub fn new(path: &Path, text: &str) -> Self {
-        Self { path: path.into(), text: text.into() }
+        Self { path: path.into(), text: text.replace("\r\n", "\n") }
     }
 
     pub fn read(path: &Path) -> Result<Self, Failure> {
@@ -30,7 +30,7 @@ impl Source {
         }
         let mut text = String::new();
         match std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_string(&mut text)) {
-            Ok(_) => Ok(Self { path: path.into(), text }),
+            Ok(_) => Ok(Self::new(path, &text)),
             Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
                 Err(fail(&"it is not UTF-8; save it as UTF-8"))
             }
@@ -50,10 +50,19 @@ impl Source {
         toml::from_str(&self.text).map_err(|error| self.mistake(error.span().unwrap_or(0..0), reword(error.message())))
     }
 
+    fn lines_before(&self, at: &Range<usize>) -> usize {
+        memchr::memchr_iter(b'\n', &self.text.as_bytes()[..at.start.min(self.text.len())]).count()
+    }
+
+    /// As `FILE:LINE`.
+    pub fn place(&self, at: Range<usize>) -> String {
+        format!("{}:{}", self.path.display(), self.lines_before(&at) + 1)
+    }
+
     pub fn mistake(&self, at: Range<usize>, what: impl Display) -> Failure {
-        let line = self.text.bytes().take(at.start).filter(|&byte| byte == b'\n').count();
-        let quoted: String = self.text.lines().nth(line).unwrap_or("").trim().chars().take(120).collect();
-        Failure::usage(format!("{}:{}: {what}\n    {quoted}", self.path.display(), line + 1))
+        let quoted: String =
+            self.text.lines().nth(self.lines_before(&at)).unwrap_or("").trim().chars().take(120).collect();
+        Failure::usage(format!("{}: {what}\n    {quoted}", self.place(at)))
     }
 }
 
@@ -94,4 +103,11 @@ pub fn environment<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Env, D:
 
 pub fn expand_home(path: &Path, home: &Path) -> PathBuf {
     path.strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest).components().collect())
+}
+
+/// For an argument or a variable's value, as a shell would.
+pub fn expand_word(word: &mut String, home: &Path) {
+    if word == "~" || word.starts_with("~/") {
+        word.replace_range(..1, &home.to_string_lossy());
+    }
 }

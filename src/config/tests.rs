@@ -27,6 +27,31 @@ fn the_example_dotfile_loads_with_paths_from_its_own_folder() {
 }
 
 #[test]
+fn the_manual_page_has_every_key() {
+    let page = include_str!("../../man/orca-tui-config.5");
+    let tables = [
+        "",
+        "[agents]",
+        "[agents.claude]",
+        "[balance]",
+        "[limits]",
+        "[hooks]",
+        "[[project]]",
+        "[[session]]",
+        "[[session]]\n[[session.window]]",
+        "[[session]]\n[[session.window]]\n[[session.window.panes]]",
+    ];
+    for table in tables {
+        let complaint = parse(&format!("{table}\nzzz = 'z'")).unwrap_err().message;
+        for key in complaint.split_once("The choices here are: ").unwrap().1.lines().next().unwrap().split(", ") {
+            let names_it =
+                |line: &str| line.starts_with('.') && line.split([' ', '[', ']', '.']).any(|word| word == key);
+            assert!(page.lines().any(names_it), "{key}");
+        }
+    }
+}
+
+#[test]
 fn every_theme_file_is_built_in_and_sets_every_colour() {
     let files = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("themes")).unwrap();
     assert_eq!(files.count(), theme::BUILT_IN.len());

@@ -70,7 +70,7 @@ impl Layout {
         }
     }
 
-    fn joined(axis: Axis, mut parts: Vec<(u32, Self)>) -> Self {
+    pub fn joined(axis: Axis, mut parts: Vec<(u32, Self)>) -> Self {
         if parts.len() == 1 { parts.remove(0).1 } else { Self::Split(axis, parts) }
     }
 
@@ -213,7 +213,7 @@ fn pin(axis: Axis, parts: &mut [(u32, Layout)], areas: &[Rect]) {
     }
 }
 
-fn divide(axis: Axis, parts: &[(u32, Layout)], area: Rect) -> Vec<Rect> {
+pub fn divide(axis: Axis, parts: &[(u32, Layout)], area: Rect) -> Vec<Rect> {
     let gaps = axis.gap() * parts.len().saturating_sub(1) as u16;
     let room = u64::from(axis.extent(area).saturating_sub(gaps));
     let total = parts.iter().map(|(weight, _)| u64::from(*weight)).sum::<u64>().max(1);

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::protocol::command::LayoutName;
 use crate::protocol::{Name, PaneId, SessionId, Size, WindowId};
-pub use layout::{Axis, EdgeMove, Layout};
+pub use layout::{Axis, EdgeMove, Layout, divide};
 pub use target::{Names, Target};
 pub use window::{PHONE_COLS, Slot, Window, pane_area};
 

@@ -68,13 +68,17 @@ pub enum Command {
     Detach(On),
     /// Start the sessions of a dotfile that are not running yet
     Up(Up),
+    /// Print a session as a dotfile that makes it again
+    Export(On),
+    /// For .profile: attach if this is an SSH login on a terminal, outside any multiplexer
+    Autostart,
     /// List the sessions
     Ls,
     /// List the panes, or those of one session or window
     Panes(Panes),
     /// Describe the server
     Status,
-    /// End a session, a window or a pane
+    /// End a session, a window or a pane; with --yes, remove its agents' finished worktrees too
     Kill(Kill),
     /// Rename a session, a window or a pane
     Rename(Rename),
@@ -143,6 +147,15 @@ pub enum Command {
     Prompt(Prompt),
     /// Wait until an agent is in a state, or a pane's program has exited
     Wait(Wait),
+    /// Print every change as a line of JSON, until the server stops
+    Events {
+        /// This reader is coming back after the server changed.
+        #[arg(long, hide = true)]
+        again: bool,
+    },
+    /// Remove agents' git worktrees
+    #[command(subcommand)]
+    Worktree(WorktreeCommand),
     /// Run an agent in this terminal, on the right account
     Run(Run),
     /// Print the claude and codex functions that call "orca-tui run"
@@ -152,13 +165,38 @@ pub enum Command {
     Config(ConfigCommand),
     /// Print completions for a shell
     Completions { shell: Shell },
+    /// Check the set-up, and say how to fix what is wrong
+    Doctor,
     /// Print the manual page
-    Man,
+    Man {
+        /// [default: the one for the commands]
+        page: Option<ManPage>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum ManPage {
+    Config,
+}
+
+#[derive(Clone, Debug, Subcommand)]
+pub enum WorktreeCommand {
+    /// Remove worktrees that hold no uncommitted or unmerged work; their branches stay
+    Remove {
+        /// The worktrees' folders
+        #[arg(required = true, value_name = "FOLDER")]
+        folders: Vec<PathBuf>,
+    },
 }
 
 impl Command {
     pub fn attaches(&self) -> bool {
-        matches!(self, Self::Attach(_) | Self::New(New { detached: false, .. }) | Self::Up(Up { detached: false, .. }))
+        matches!(
+            self,
+            Self::Attach(_)
+                | Self::New(New { detached: false, .. })
+                | Self::Up(Up { detached: false, dry_run: false, .. })
+        )
     }
 
     /// Whether a read-only client may run it.
@@ -221,6 +259,9 @@ pub struct Launch {
     pub fork: bool,
     #[command(flatten)]
     pub mode: Mode,
+    /// Run the agent in this branch's own git worktree, made if need be
+    #[arg(long, value_name = "BRANCH")]
+    pub worktree: Option<String>,
     /// The command to run instead of a shell, or the agent's arguments
     #[arg(last = true, value_name = "COMMAND")]
     pub words: Vec<String>,
@@ -343,6 +384,9 @@ pub struct Up {
     /// Stay detached
     #[arg(short)]
     pub detached: bool,
+    /// Start nothing; show each pane's account, and why
+    #[arg(long)]
+    pub dry_run: bool,
 }
 
 #[derive(Clone, Copy, Debug, Args)]
@@ -776,6 +820,11 @@ pub enum ConfigCommand {
     Path,
     /// Print the default config, with comments
     Default,
+    /// Print a config made from a .tmux.conf, and the lines that could not be carried over
+    ImportTmux {
+        /// [default: ~/.tmux.conf, else tmux/tmux.conf in $XDG_CONFIG_HOME]
+        file: Option<PathBuf>,
+    },
     /// Apply the config to the running server
     Reload,
 }

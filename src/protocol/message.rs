@@ -115,12 +115,15 @@ pub struct Report {
     /// A chat's prompt that the limit refused before any work began.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unanswered: Option<String>,
+    /// What a chat's composer held as its process ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub draft: Option<String>,
 }
 
 impl Report {
     pub fn new(run: RunId, event: HookEvent) -> Self {
-        let (conversation, transcript, cwd, text, windows, usage_stamp, choice, unanswered) = Default::default();
-        Self { run, event, conversation, transcript, cwd, text, windows, usage_stamp, choice, unanswered }
+        let (conversation, transcript, cwd, text, windows, usage_stamp, choice, unanswered, draft) = Default::default();
+        Self { run, event, conversation, transcript, cwd, text, windows, usage_stamp, choice, unanswered, draft }
     }
 }
 
@@ -205,6 +208,12 @@ pub enum FromServer {
     /// If this connection breaks, connect again and send these arguments.
     Resume {
         args: Vec<String>,
+    },
+    /// Once the command is done, run these arguments too if the user agrees. With nobody to ask, say `otherwise`.
+    Offer {
+        question: String,
+        args: Vec<String>,
+        otherwise: String,
     },
     /// Once detached, attach to this host with these arguments, and then here again.
     Hop {

@@ -51,6 +51,10 @@ impl Connections {
         self.open.get(&id).is_none_or(|connection| !connection.outbox.is_empty())
     }
 
+    pub fn backlog(&self, id: ConnectionId) -> usize {
+        self.open.get(&id).map_or(0, |connection| connection.outbox.len() - connection.sent)
+    }
+
     pub fn send(&mut self, id: ConnectionId, message: &FromServer) {
         self.put(id, matches!(message, FromServer::Done { .. } | FromServer::Ask { .. }), |out| {
             wire::put_message(out, message)
@@ -63,6 +67,10 @@ impl Connections {
 
     fn put(&mut self, id: ConnectionId, is_last: bool, encode: impl FnOnce(&mut Vec<u8>)) {
         let Some(connection) = self.open.get_mut(&id).filter(|connection| !connection.is_done) else { return };
+        // A reader that is always a little behind never empties it.
+        if connection.sent > connection.outbox.len() / 2 {
+            connection.outbox.drain(..std::mem::take(&mut connection.sent));
+        }
         encode(&mut connection.outbox);
         connection.is_done = is_last;
         if connection.flush().is_err() || is_last {
@@ -213,6 +221,7 @@ impl Server {
     fn disconnect(&mut self, id: ConnectionId) {
         self.connections.open.remove(&id);
         self.forget_client(id);
+        self.feed.forget(id);
         self.waiters.retain(|waiter| waiter.connection() != id);
         self.on_sign_in_ended(super::accounts::SignInPlace::Client(id), false);
     }

@@ -40,8 +40,20 @@ impl Events {
         work: impl FnOnce() -> T + Send + 'static,
         then: impl FnOnce(&mut Server, T) + Send + 'static,
     ) {
-        let sender = self.sender.clone();
         self.work_under_way += 1;
+        self.offload_aside(work, |server, result| {
+            server.events.work_under_way -= 1;
+            then(server, result);
+        });
+    }
+
+    /// For work that an upgrade need not wait for.
+    pub fn offload_aside<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+        then: impl FnOnce(&mut Server, T) + Send + 'static,
+    ) {
+        let sender = self.sender.clone();
         tokio::task::spawn_blocking(move || {
             // A panic must not leave the server waiting for ever: it is raised there, and a new server takes over.
             let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
@@ -50,10 +62,6 @@ impl Events {
             };
             let _ = sender.send(Event::Done(Box::new(finish)));
         });
-    }
-
-    pub fn work_done(&mut self) {
-        self.work_under_way -= 1;
     }
 
     pub fn has_work_under_way(&self) -> bool {
@@ -156,6 +164,7 @@ pub enum Timer {
     HeldFrame(PaneId),
     Redraw(PaneId),
     Hosts,
+    Feed,
     Refit,
     Review,
     Restore,

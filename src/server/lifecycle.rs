@@ -153,6 +153,7 @@ impl Server {
             restore: Default::default(),
             lingering: Default::default(),
             waiters: Default::default(),
+            feed: Default::default(),
             account_work: Default::default(),
             clients: Default::default(),
             connections: Default::default(),
@@ -253,6 +254,7 @@ impl Server {
     fn begin_stopping(&mut self) {
         self.panes.keys().copied().collect::<Vec<_>>().into_iter().for_each(|id| self.inspect(id));
         self.phase = Phase::Stopping;
+        self.end_feed();
         self.connections.stop_listening();
         let _ = std::fs::remove_file(self.paths.socket());
     }

@@ -6,8 +6,10 @@ mod clients;
 mod commands;
 mod connections;
 mod events;
+mod feed;
 mod lifecycle;
 mod panes;
+pub mod preview;
 pub mod reports;
 mod scene;
 mod storage;
@@ -30,7 +32,7 @@ use crate::store::Paths;
 use crate::terminal::Palette;
 use connections::ConnectionId;
 use events::{Event, Events, Timer, Timers};
-pub use storage::read_ledger;
+pub use storage::{SavedSessions, read_ledger};
 
 /// Worker threads end soon after their work, so that an idle server has none to wake.
 const WORKER_KEEP_ALIVE: Duration = Duration::from_millis(50);
@@ -58,6 +60,7 @@ struct Server {
     restore: panes::Restore,
     lingering: Vec<panes::Lingering>,
     waiters: Vec<agents::Waiter>,
+    feed: feed::Feed,
     account_work: accounts::Work,
     clients: clients::Clients,
 
@@ -118,10 +121,7 @@ impl Server {
             Event::TypedAgent(pane) => self.check_typed_agent(pane),
             Event::Keeper => self.hear_keeper(),
             Event::Signal => self.on_signals(),
-            Event::Done(then) => {
-                self.events.work_done();
-                then(self);
-            }
+            Event::Done(then) => then(self),
         }
     }
 
@@ -138,6 +138,7 @@ impl Server {
             Timer::HeldFrame(pane) => self.release_frame(pane),
             Timer::Redraw(pane) => self.finish_redraw(pane),
             Timer::Hosts => self.ask_hosts(),
+            Timer::Feed => self.feed.stop_holding(),
             Timer::Listen => self.listen(),
             Timer::Waiters => self.advance_waiters(),
             Timer::Linger => self.expire_lingering(),
@@ -157,6 +158,7 @@ impl Server {
             self.pace_restore();
             self.review_agents();
             self.advance_waiters();
+            self.publish_all();
             self.save();
         }
         if self.changed {

@@ -51,8 +51,9 @@ impl PaneTable<'_> {
             account,
             account_label,
             uses_key: agent.uses_key,
+            branch: self.panes.get(&id)?.branch.as_deref(),
             is_chat: record.is_some_and(|record| record.chat.is_some()),
-            was_cut_off: !agent.is_in_turn()
+            was_cut_off: !(agent.is_in_turn() && pane.is_running())
                 && record.and_then(|record| record.chat.as_ref()).is_some_and(|chat| chat.in_turn),
             keep: record.map_or(KeepStatus::Follows, |record| self.ledger.keep_status(record, pane.has_process())),
             kept_on: keep.map(|keep| accounts.label(&keep.account)),

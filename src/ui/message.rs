@@ -30,7 +30,7 @@ fn is_modest(markdown: &str) -> bool {
 pub fn rows(message: &Message, is_unfolded: bool, columns: u16, look: &Look) -> Vec<Line<'static>> {
     let cut = |text: &str| match text.split_at(text.floor_char_boundary(MAX_DRAWN_BYTES)) {
         (all, "") => all.replace('\t', "    "),
-        (start, _) => format!("{}\n… C-y copies the whole message", start.replace('\t', "    ")),
+        (start, _) => format!("{}\n… more is not shown; C-y copies it all", start.replace('\t', "    ")),
     };
     let toned = |text: &str, tone| -> Vec<Line<'static>> {
         wrap(text, columns).into_iter().map(|row| Line::styled(row, look.tone(tone))).collect()

@@ -40,6 +40,8 @@ pub struct Messages {
     awaits_more: bool,
     /// The next drawing scrolls to the row that matches.
     has_found: bool,
+    /// The next drawing scrolls to the current message's first row.
+    seeks_top: bool,
     pub feedback: String,
     blocks_copied: usize,
 }
@@ -92,9 +94,20 @@ impl Messages {
         self.current = self.current.min(count.saturating_sub(1));
     }
 
-    pub fn unfold(&mut self, id: u64) {
+    fn unfold(&mut self, id: u64) {
         self.unfolded.insert(id);
         self.laid_out.1.remove(&id);
+    }
+
+    /// Unfolds a message, and scrolls to its first row.
+    pub fn present(&mut self, id: u64) {
+        self.unfold(id);
+        self.go_to(self.page.messages.iter().position(|message| message.id == id).unwrap_or(0));
+        self.seeks_top = true;
+    }
+
+    pub fn is_scrolled(&self) -> bool {
+        self.current > 0 || self.rows_below > 1
     }
 
     fn is_at_end(&self) -> bool {
@@ -210,6 +223,9 @@ impl Messages {
             let mut upwards = self.rows(self.current, canvas).iter().rev();
             self.rows_below =
                 upwards.position(|row| row.to_string().to_lowercase().contains(&query)).unwrap_or(0) as isize;
+        }
+        if std::mem::take(&mut self.seeks_top) {
+            self.rows_below = self.rows(self.current, canvas).len().saturating_sub(self.height.into()) as isize;
         }
         while self.rows_below < 0 && self.current > 0 {
             self.current -= 1;

@@ -102,6 +102,8 @@ pub struct AgentView<'a> {
     pub account: Option<AccountKey>,
     pub account_label: &'a str,
     pub uses_key: bool,
+    /// Of the linked worktree that it is in.
+    pub branch: Option<&'a str>,
     pub is_chat: bool,
     /// A chat whose last turn never ended.
     pub was_cut_off: bool,

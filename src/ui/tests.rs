@@ -49,6 +49,7 @@ impl Panes for Example {
             let key = AccountKey::try_from(account.to_owned()).unwrap();
             let account_label = self.ledger.accounts.label(&key.id);
             AgentView {
+                branch: None,
                 is_chat: false,
                 was_cut_off: false,
                 provider: key.provider,

@@ -54,8 +54,29 @@ fn the_composer_recalls_earlier_prompts_and_loses_no_draft_to_them() {
     ["first", "second"].iter().for_each(|prompt| drop(world.prompt(&pane, prompt)));
     world.ok(&format!("send-keys -t {pane} draft Up Up ' again'"));
     world.shows(&pane, "› first again");
-    world.ok(&format!("send-keys -t {pane} Down Down C-j more Enter"));
+    world.ok(&format!("send-keys -t {pane} Down Down"));
+    world.shows(&pane, "› draft");
+    world.write(format!(".claude/projects/folder/{}.jsonl", world.conversation(&pane)), "");
+    ["sleep", "wake"].iter().for_each(|verb| drop(world.ok(&format!("{verb} -t {pane}"))));
+    world.shows(&pane, "› draft");
+    world.ok(&format!("send-keys -t {pane} C-j more Enter"));
     crate::world::until(|| world.read("heard"), |heard| heard.contains(r#""draft\nmore""#));
+}
+
+#[test]
+fn a_long_call_is_shown_from_its_top_and_keys_meant_for_a_prompt_do_not_allow_it() {
+    let world = world();
+    let pane = world.agent("claude --chat");
+    let input = serde_json::json!({"command": format!("first{}last", "\n".repeat(40)), "unusual": true});
+    let request = serde_json::json!({"subtype": "can_use_tool", "tool_name": "Bash", "input": input});
+    world.write("reply", &format!("{}\n", serde_json::json!({"type": "control_request", "request": request})));
+    world.ok(&format!("send-keys -t {pane} go Enter 1 Enter"));
+    assert!(world.shows(&pane, "more below").contains("Bash first"));
+    world.ok(&format!("send-keys -t {pane} Enter PageDown PageDown"));
+    world.shows(&pane, "unusual: true");
+    world.write("reply", "");
+    world.ok(&format!("send-keys -t {pane} Up Enter"));
+    assert!(crate::world::until(|| world.read("heard"), |heard| heard.contains("behavior")).contains("deny"));
 }
 
 #[test]

@@ -39,6 +39,7 @@ fn main() {
     let (variable, folder) = if is_claude { ("CLAUDE_CONFIG_DIR", ".claude") } else { ("CODEX_HOME", ".codex") };
     let cli = Cli { is_claude, home: env::var(variable).map_or(user_home().join(folder), PathBuf::from), args };
     let succeeded = match cli.args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["--version"] => writeln!(std::io::stdout(), "stand-in 0.0.1").is_ok(),
         ["auth" | "login", "status"] => cli.status(),
         ["auth", "login", name] | ["login", "--device-auth", name] => {
             fs::write(cli.home.join("login"), name).is_ok() && name != "nobody"

@@ -23,7 +23,7 @@ pub enum Effect {
     Status(String),
     Report(Report),
     Show(Message),
-    Unfold(u64),
+    Present(u64),
     /// Another conversation has begun.
     Clear,
     Fail(String),
@@ -181,15 +181,17 @@ impl Talk {
             self.with_dialect(|dialect, out| dialect.answer(&ask.request, Answer::Deny(HOLDS_KEY.into()), out));
             return self.show_new(Role::Notice, HOLDS_KEY);
         }
-        // What is to be allowed must be in full view.
-        let call =
-            self.turn.as_ref().and_then(|turn| turn.messages.get(&ask.call)).filter(|_| ask.questions.is_empty());
-        self.effects.extend(call.map(|call| Effect::Unfold(call.id)));
         self.asks.push_back(ask);
-        self.report_asks();
+        if self.asks.len() == 1 {
+            self.report_asks();
+        }
     }
 
     fn report_asks(&mut self) {
+        // What is to be allowed must be in full view.
+        let permission = self.asks.front().filter(|ask| ask.questions.is_empty());
+        let call = permission.and_then(|ask| self.turn.as_ref()?.messages.get(&ask.call));
+        self.effects.extend(call.map(|call| Effect::Present(call.id)));
         match self.ask() {
             Some(ask) if ask.questions.is_empty() => self.status("blocked:kind=permission"),
             Some(_) => self.status("blocked:kind=question"),

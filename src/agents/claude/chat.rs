@@ -22,8 +22,10 @@ pub const FLAGS: [&str; 9] = [
     "--permission-prompt-tool",
     "stdio",
 ];
-/// What these tools will do is plain from their title and diff. Any other's whole input is shown when it asks.
+/// For these tools, these fields are plain from the title and the diff. With any other, the whole input is shown when it asks.
 const PLAIN_TOOLS: [&str; 4] = ["Bash", "Edit", "Write", "Read"];
+const PLAIN_FIELDS: [&str; 7] =
+    ["command", "description", "timeout", "file_path", "old_string", "new_string", "content"];
 
 #[derive(Default)]
 pub struct StreamJson {
@@ -33,6 +35,8 @@ pub struct StreamJson {
     /// How many blocks of text have been finished. The next one's deltas and its whole come under that number.
     texts: u64,
     was_rejected: bool,
+    /// An interrupt that comes before the CLI has begun the turn does nothing, so it is sent again.
+    owes_interrupt: bool,
 }
 
 impl StreamJson {
@@ -69,7 +73,19 @@ impl StreamJson {
             Some("can_use_tool") => {
                 let questions = if name == "AskUserQuestion" { questions_in(&input["questions"]) } else { Vec::new() };
                 let message = match PLAIN_TOOLS.contains(&name.as_str()) || !questions.is_empty() {
-                    true => tool_call(0, &json!({"name": name, "input": input}), String::new()),
+                    true => {
+                        let is_news = |(field, value): &(&String, &Value)| {
+                            questions.is_empty() && !PLAIN_FIELDS.contains(&field.as_str()) && **value != false
+                        };
+                        let others = input
+                            .as_object()
+                            .into_iter()
+                            .flatten()
+                            .filter(is_news)
+                            .map(|(field, value)| format!("{field}: {value}\n"));
+                        let call = tool_call(0, &json!({"name": name, "input": input}), String::new());
+                        Message { text: others.chain([call.text.clone()]).collect(), ..call }
+                    }
                     false => {
                         Message::tool(0, name, input["plan"].as_str().map_or(format!("{input:#}\n"), String::from))
                     }
@@ -98,6 +114,9 @@ impl StreamJson {
                 out.happenings
                     .extend(text_of(&line["session_id"]).parse().ok().map(|id| Happening::Identified(id, None)));
                 out.tell(Happening::TurnBegan);
+                if self.owes_interrupt {
+                    self.interrupt(out);
+                }
             }
             Some("compact_boundary") => out.tell(Happening::Notice("The conversation was compacted.".into())),
             Some("task_started") => out.tell(task(true)),
@@ -124,6 +143,7 @@ impl StreamJson {
     }
 
     fn ending(&mut self, result: &Value) -> Ending {
+        self.owes_interrupt = false;
         let was_rejected = std::mem::take(&mut self.was_rejected);
         let errors = || items_of(&result["errors"]).map(text_of).collect::<Vec<_>>().join("\n");
         let why = result["result"].as_str().map_or_else(errors, String::from);
@@ -206,6 +226,7 @@ impl Dialect for StreamJson {
     }
 
     fn interrupt(&mut self, out: &mut Outbox) {
+        self.owes_interrupt = true;
         self.control(json!({"subtype": "interrupt"}), out);
     }
 

@@ -58,6 +58,7 @@ const FACTS: Facts = Facts {
     continues_after_reset: true,
     locks_earlier_conversations: false,
     package: "@anthropic-ai/claude-code",
+    tested_version: "2.1.358",
 };
 
 pub struct Claude;
@@ -104,7 +105,8 @@ impl Cli for Claude {
         let file = [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"]
             .into_iter()
             .find(|file| !is_users && cwd.join(file).exists())?;
-        (!state_file::trusts(home, &user_home, &cwd)).then(|| {
+        let checkout = crate::host::git::Worktree::around(&cwd).map(|worktree| worktree.main);
+        (!checkout.iter().chain([&cwd]).any(|folder| state_file::trusts(home, &user_home, folder))).then(|| {
             format!(
                 "this folder's {file} can run commands, and only Claude Code's terminal can ask whether you trust it"
             )

@@ -39,6 +39,7 @@ const FACTS: Facts = Facts {
     continues_after_reset: false,
     locks_earlier_conversations: true,
     package: "@openai/codex",
+    tested_version: "0.177.3",
 };
 
 pub struct Codex;

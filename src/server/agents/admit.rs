@@ -5,9 +5,11 @@ use std::path::Path;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::accounts::{LaunchRecord, Opening, Reason, Resolved, Start, balance, resolve};
+use crate::accounts::balance::Candidate;
+use crate::accounts::{LaunchRecord, Ledger, Opening, Reason, Resolved, Start, balance, resolve};
 use crate::agents::launch::Base;
 use crate::agents::{RealDisk, cli, home};
+use crate::config::Config;
 use crate::protocol::{AccountId, Conversation, Env, Failure, PaneId};
 use crate::server::Server;
 use crate::ui::words;
@@ -28,26 +30,45 @@ fn written_for(record: &LaunchRecord, dotfile: &Env, moving_to: Option<&AccountI
     dotfile.clone().into_iter().chain(variable).collect()
 }
 
+pub fn resolve_start<'a>(
+    ledger: &Ledger,
+    config: &Config,
+    record: &LaunchRecord,
+    env: &Env,
+    asking: &Asking<'_>,
+    candidates: impl FnOnce() -> Vec<Candidate<'a>>,
+    now: Timestamp,
+) -> Result<Resolved, Failure> {
+    let provider = record.provider;
+    let written = home::named_in(provider, &config.agents.of(provider).env);
+    let candidates = if asking.may_place && config.balance.place { candidates() } else { Vec::new() };
+    // A user who selects a paid or a separate account has decided.
+    let selected = ledger.accounts.selected(provider);
+    let is_open = !candidates
+        .iter()
+        .any(|candidate| candidate.id == selected && (candidate.off_limits || candidate.pays_by_token));
+    let start = Start {
+        record,
+        default_home: &home::of_default(provider, env, &ledger.accounts),
+        forced_home: asking.forced_home.or(written.as_deref()),
+        moving_to: asking.moving_to,
+        placement: balance::place(&candidates, &config.balance, now).filter(|_| is_open),
+        projects: &config.projects,
+    };
+    resolve(ledger, &RealDisk { hint: record.transcript.as_deref() }, &start)
+}
+
 impl Server {
     pub(super) fn resolve(&self, record: &LaunchRecord, env: &Env, asking: &Asking<'_>) -> Result<Resolved, Failure> {
-        let (provider, now) = (record.provider, Timestamp::now());
-        let written = home::named_in(provider, &self.config.agents.of(provider).env);
-        let candidates =
-            if asking.may_place && self.config.balance.place { self.candidates(provider, &[]) } else { Vec::new() };
-        // A user who selects a paid or a separate account has decided.
-        let selected = self.ledger.accounts.selected(provider);
-        let is_open = !candidates
-            .iter()
-            .any(|candidate| candidate.id == selected && (candidate.off_limits || candidate.pays_by_token));
-        let start = Start {
+        resolve_start(
+            &self.ledger,
+            &self.config,
             record,
-            default_home: &home::of_default(provider, env, &self.ledger.accounts),
-            forced_home: asking.forced_home.or(written.as_deref()),
-            moving_to: asking.moving_to,
-            placement: balance::place(&candidates, &self.config.balance, now).filter(|_| is_open),
-            projects: &self.config.projects,
-        };
-        resolve(&self.ledger, &RealDisk { hint: record.transcript.as_deref() }, &start)
+            env,
+            asking,
+            || self.candidates(record.provider, &[]),
+            Timestamp::now(),
+        )
     }
 
     /// Where a pane's agent would go if it started again now, leaving placement aside.

@@ -4,11 +4,13 @@ use jiff::Timestamp;
 
 use super::Offer;
 use crate::accounts::{Chat, balance};
+use crate::input::encode_paste;
 use crate::protocol::command::{Convert, OpenAs};
 use crate::protocol::message::ModelChoice;
 use crate::protocol::{AgentState, Failure, PaneId, Provider};
 use crate::server::Server;
 use crate::server::commands::{Call, Outcome, Reply};
+use crate::terminal::Modes;
 use crate::ui::words;
 
 impl Server {
@@ -76,6 +78,13 @@ impl Server {
         }
     }
 
+    /// As a paste with no Enter, which also suits an agent that has become a terminal.
+    pub(super) fn give_back_draft(&mut self, id: PaneId) {
+        if let Some(draft) = self.panes.get_mut(&id).and_then(|pane| pane.plans.draft.take()) {
+            let _ = self.type_into(id, &encode_paste(&draft, &Modes { bracketed_paste: true, ..Modes::default() }));
+        }
+    }
+
     /// For when a restore is over.
     pub(in crate::server) fn cut_off_chats(&self) -> Option<String> {
         let offered = self.panes.iter().filter(|(_, pane)| pane.plans.offer == Some(Offer::Continue));
@@ -104,7 +113,9 @@ impl Server {
         else {
             return;
         };
-        let tenant = self.tenant(id, now).filter(|tenant| !tenant.bound);
+        let mut tenant = self.tenant(id, now).filter(|tenant| !tenant.bound);
+        // A chat's draft goes with it.
+        tenant.iter_mut().for_each(|tenant| tenant.activity.has_draft = false);
         if tenant.is_some() && self.decision_awaits_readings(provider, true) {
             return;
         }

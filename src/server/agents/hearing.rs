@@ -27,6 +27,10 @@ impl Server {
         let Some((&id, _)) = self.panes.iter().find(|(_, pane)| pane.agent_run() == Some(report.run)) else { return };
         // What it drew before it ran the hook comes first.
         self.drain_pty(id);
+        if let Some((draft, pane)) = report.draft.clone().zip(self.panes.get_mut(&id)) {
+            pane.plans.draft = Some(draft);
+            return self.record_status(id);
+        }
         let before = Arc::as_ptr(&self.ledger.records);
         if let Some(conversation) = report.conversation.clone() {
             let earlier = self.ledger.record(id).and_then(|record| record.conversation.clone());
@@ -40,6 +44,7 @@ impl Server {
         {
             record.chat.get_or_insert_default().choice = choice;
         }
+        self.publish(id);
         if report.event == HookEvent::TurnBegan {
             self.ledger.turn_began(id);
         }
@@ -143,6 +148,7 @@ impl Server {
     fn on_turn_state(&mut self, id: PaneId, state: AgentState, before: AgentState) {
         if matches!(state, AgentState::Done | AgentState::Limited) {
             self.read_limits_from_transcript(id);
+            self.panes.get_mut(&id).into_iter().for_each(crate::server::panes::Pane::look_at_branch);
         }
         match state {
             AgentState::Limited => self.with_usage_of(id, |usage| usage.hit_limit(Timestamp::now())),

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::accounts::{LaunchRecord, Reason, Resolved};
 use crate::protocol::{AccountId, ConversationId};
+pub use admit::{Asking, resolve_start};
 pub use typed::Typed;
 pub use waiters::Waiter;
 
@@ -50,6 +51,8 @@ pub struct Plans {
     retries_next: bool,
     /// This start was, so its first turn is never sent again.
     is_retry: bool,
+    /// What a chat's composer held, for its next start.
+    pub draft: Option<String>,
     /// Accounts on which its CLI would not resume it.
     refused_by: Vec<AccountId>,
     /// Earlier conversations that its process still has locked.
@@ -81,6 +84,7 @@ impl Plans {
         *self = Self {
             offer: before.and_then(|before| before.chat.as_ref()).filter(|chat| chat.in_turn).map(|_| Offer::Continue),
             is_retry: self.retries_next,
+            draft: self.draft.take(),
             continue_when_ready: self.continue_when_ready,
             came_from: before.filter(changed_account).cloned(),
             was_moved: resolved.reason() == Reason::Moved,

@@ -95,7 +95,7 @@ impl Server {
     }
 
     pub(super) fn candidates(&self, provider: Provider, refused_by: &[AccountId]) -> Vec<Candidate<'_>> {
-        let (accounts, now) = (&self.ledger.accounts, Timestamp::now());
+        let now = Timestamp::now();
         let is_active = |id: &PaneId| {
             self.panes.get(id).filter(|pane| pane.has_process()).is_some_and(|pane| {
                 let is_new = pane.plans.started_at.is_some_and(|at| now.duration_since(at) < JUST_PLACED);
@@ -106,34 +106,15 @@ impl Server {
             Some(AfterEnd::Start { moving_to }) => moving_to.as_ref(),
             _ => None,
         };
-        let candidate = |key: AccountKey| {
-            let (login, name) = (accounts.logins.get(&key), accounts.name(&key.id));
+        let active_agents = |key: &AccountKey| {
             let on_it = |(id, record): &(&PaneId, &crate::accounts::LaunchRecord)| {
                 record.provider == provider
                     && moving_to(id)
                         .map_or(record.account.as_ref() == Some(&key.id) && is_active(id), |to| *to == key.id)
             };
-            Candidate {
-                usage: self.usage.of(&key),
-                signed_in: login.map(|login| login.signed_in),
-                off_limits: accounts.is_separate(&key.id)
-                    || self.ledger.being_removed.contains(&key.id)
-                    || refused_by.contains(&key.id),
-                pays_by_token: login.is_some_and(|login| login.api_key)
-                    || accounts.get(&key.id).is_some_and(|saved| saved.gateway.is_some()),
-                fallback_rank: self
-                    .config
-                    .balance
-                    .fallback
-                    .iter()
-                    .position(|listed| listed.provider == provider && Some(&*listed.account) == name),
-                active_agents: self.ledger.records.panes.iter().filter(on_it).count(),
-                id: key.id,
-            }
+            self.ledger.records.panes.iter().filter(on_it).count()
         };
-        let mut keys: Vec<AccountKey> = accounts.keys().into_iter().filter(|key| key.provider == provider).collect();
-        keys.sort_by_key(|key| key.id != accounts.selected(provider));
-        keys.into_iter().map(candidate).collect()
+        balance::candidates(&self.ledger, &self.usage, &self.config.balance, provider, refused_by, active_agents)
     }
 
     /// Whether anything here is waiting for a pane's draft to go, which only its output shows.
@@ -165,6 +146,7 @@ impl Server {
             self.panes.iter().filter(|(_, pane)| pane.live_agent().is_some_and(|agent| agent.state.is_between_turns()));
         for id in between_turns.map(|(&id, _)| id).collect::<Vec<_>>() {
             self.review_restart(id);
+            self.give_back_draft(id);
             self.review_retry(id, now);
             self.review_balance(id, now);
             self.review_limit(id, now);

@@ -190,7 +190,7 @@ impl Server {
             let now =
                 state.or(pane.is_none_or(|pane| matches!(pane.process, Process::Exited(_))).then_some(Until::Exited));
             return match now.filter(|now| wanted.contains(now)) {
-                Some(reached) => Some(Ok(Outcome::Print(format!("{}\n", reached.name())))),
+                Some(reached) => Some(Ok(waiter.call.line("state", reached.name()))),
                 None => dead_end.map(Err),
             };
         }
@@ -203,9 +203,7 @@ impl Server {
                 let is_over = agent.state != AgentState::Starting || self.holds_on(waiter, BEGIN_PATIENCE).is_none();
                 is_over.then(|| self.tell_note(&waiter.call, id)).map(|()| DONE)
             }
-            Goal::Send { .. } if !is_behind => {
-                self.try_to_send(waiter, &agent).transpose().map(|sent| sent.map(|()| Outcome::Later))
-            }
+            Goal::Send { .. } if !is_behind => self.try_to_send(waiter, &agent).transpose().map(|sent| sent.and(DONE)),
             Goal::Turn { number, wait } => self.follow_turn(waiter, &agent, number, wait),
             _ => None,
         }
@@ -251,8 +249,12 @@ impl Server {
         let Goal::Send { text, wait } = &waiter.goal else { return Ok(None) };
         let (number, wait) = (agent.turns + 1, *wait);
         self.submit(id, text)?;
+        if self.is_chat(id) && matches!(text.split_whitespace().next(), Some("/model" | "/effort" | "/exit" | "/quit"))
+        {
+            return Ok(Some(()));
+        }
         let mut again = args(["prompt", "-t", &id.to_string(), "--sent-as", &number.to_string(), "sent"]);
-        again.extend(wait.then(|| "--wait".into()));
+        again.extend(wait.then(|| "--wait".into()).into_iter().chain(waiter.call.json.then(|| "--json".into())));
         again.extend(
             waiter
                 .deadline
@@ -284,7 +286,7 @@ impl Server {
                 self.holds_on(waiter, BEGIN_PATIENCE).map_or(Some(DONE), |()| None)
             }
             _ if !wait => Some(DONE),
-            Some(TurnEnd::Replied(reply)) => Some(Ok(Outcome::Print(format!("{}\n", self.masked(id, reply))))),
+            Some(TurnEnd::Replied(reply)) => Some(Ok(waiter.call.line("reply", &self.masked(id, reply)))),
             Some(TurnEnd::Failed(why)) => failed(format!("the turn failed: {}", self.masked(id, why))),
             Some(TurnEnd::Interrupted) => failed("the turn was interrupted".into()),
             None if agent.turns > number => {

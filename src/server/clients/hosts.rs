@@ -43,7 +43,7 @@ fn far_agent(pane: &Value) -> Option<FarAgent> {
         state: text(if pane["process"] == "running" { &agent["state"] } else { &pane["process"] })?,
         account: format!("{provider} · {}", text(&agent["account"]).unwrap_or("unknown account".into())),
         keep: text(&agent["keep"]).unwrap_or_default(),
-        cwd: text(&pane["cwd"]).unwrap_or_default(),
+        cwd: text(&agent["branch"]).map(|branch| format!("⎇ {branch}")).or(text(&pane["cwd"])).unwrap_or_default(),
     })
 }
 
@@ -67,7 +67,7 @@ impl Server {
             }
             hosts.being_asked.push(name.clone());
             let (asked, env) = (name.clone(), Arc::clone(&env));
-            self.events.offload(
+            self.events.offload_aside(
                 move || ssh::panes(&asked, &env),
                 move |server, panes| {
                     let hosts = &mut server.clients.hosts;

@@ -93,7 +93,7 @@ impl Server {
         self.changed = true;
     }
 
-    pub(super) fn focus_of(&self, id: ConnectionId) -> Option<PaneId> {
+    pub(in crate::server) fn focus_of(&self, id: ConnectionId) -> Option<PaneId> {
         self.mux.window(self.clients.attached.get(&id)?.viewer.window).map(|(_, window)| window.focus)
     }
 

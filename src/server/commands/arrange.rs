@@ -184,8 +184,15 @@ impl Server {
                 if panes.len() > 1 { format!(" and its {}", words::count(panes.len(), "pane")) } else { String::new() };
             return Ok(Outcome::Ask(format!("Close the {kind} {name:?}{inside}?")));
         }
+        let worktrees = self.worktrees_left_by(&panes);
         panes.into_iter().for_each(|pane| self.close_pane(pane));
-        self.rearranged()
+        // With --ask, the yes was for closing.
+        let agreed = call.confirmed && !kill.ask;
+        if worktrees.is_empty() {
+            self.rearranged()
+        } else {
+            self.rearranged().and_then(|_| self.offer_to_remove(call, worktrees, agreed))
+        }
     }
 
     pub(super) fn rename(&mut self, call: &Call, rename: Rename) -> Reply {

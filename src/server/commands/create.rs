@@ -10,9 +10,9 @@ use crate::agents::{FirstStart, Resume, cli, record_for};
 use crate::config::expand_home;
 use crate::mux::{Axis, FirstPane};
 use crate::protocol::command::{Launch, New, NewWindow, On, OpenAs, Split};
-use crate::protocol::{Env, Failure, Name, PaneId, Provider, SessionId, Size};
+use crate::protocol::{Env, Failure, Name, PaneId, Provider, SessionId, Size, Status};
 use crate::server::Server;
-use crate::server::panes::{Kind, Pane, SavedPane};
+use crate::server::panes::{Admitted, Kind, Pane, SavedPane};
 
 /// A pane that does not exist yet.
 pub struct Wish {
@@ -62,9 +62,14 @@ impl Server {
         }
         let mut saved = SavedPane::new(launch.name.clone(), launch.cwd.clone().unwrap_or(cwd), Kind::Shell);
         let Some((provider, args)) = agent_of(&launch) else {
-            if launch.account.is_some() || launch.keep || launch.resume.is_some() || launch.mode.chat {
+            if launch.account.is_some()
+                || launch.keep
+                || launch.resume.is_some()
+                || launch.mode.chat
+                || launch.worktree.is_some()
+            {
                 return Err(Failure::usage(
-                    "--account, --keep, --resume and --chat are for an agent; add --agent claude or --agent codex",
+                    "--account, --keep, --resume, --chat and --worktree are for an agent; add --agent claude or --agent codex",
                 ));
             }
             if is_interactive_shell(&launch.words) {
@@ -75,6 +80,7 @@ impl Server {
             return Ok(Wish { saved, record: None, first: FirstStart::default() });
         };
         let mut read = cli(provider).read_arguments(args);
+        saved.worktree.clone_from(&launch.worktree);
         if read.passes_through {
             let run = [self.binary.to_string_lossy().into(), "run".into(), provider.name().into()];
             let account = launch.account.iter().map(|name| format!("--account={name}"));
@@ -138,8 +144,38 @@ impl Server {
         pane
     }
 
-    /// Answers with the pane's id, or by attaching, once its process runs.
+    fn admit_wish(&mut self, wish: &Wish, env: &Env) -> Result<Admitted, Failure> {
+        self.admit(None, &wish.saved, wish.record.as_ref(), env, None).inspect_err(|failure| {
+            if failure.status == Status::Refused {
+                self.publish_refusal(wish.saved.kind.provider(), &wish.saved.cwd, &failure.message);
+            }
+        })
+    }
+
+    /// A start that would be refused gets no worktree.
     fn create(&mut self, call: &Call, wish: Wish, place: Place, env: &Arc<Env>, then: Then) -> Reply {
+        if wish.saved.worktree.is_some() {
+            self.admit_wish(&wish, env)?;
+        }
+        let own_env = Arc::clone(env);
+        self.with_worktrees(call, vec![wish], env, move |server, call, mut wishes| {
+            let is_there = match &place {
+                Place::Session { name, .. } => {
+                    name.as_ref().is_none_or(|name| server.mux.session_named(name).is_none())
+                }
+                Place::Window { session, .. } => server.mux.session(*session).is_some(),
+                Place::Beside(pane, _) => server.panes.contains_key(pane),
+            };
+            let wish = wishes
+                .pop()
+                .filter(|_| is_there)
+                .ok_or(Failure::failed("its place was closed or taken while git made the worktree; try again"))?;
+            server.create_now(call, wish, place, &own_env, then)
+        })
+    }
+
+    /// Answers with the pane's id, or by attaching, once its process runs.
+    fn create_now(&mut self, call: &Call, wish: Wish, place: Place, env: &Arc<Env>, then: Then) -> Reply {
         // A conversation whose pane is still there, asleep or refused, comes back in that pane.
         let holder = wish.record.as_ref().and_then(|record| self.pane_holding(&record.full_conversation()?, None));
         let pane = match holder {
@@ -167,7 +203,7 @@ impl Server {
                 pane
             }
             _ => {
-                let admitted = self.admit_new(&wish, env)?;
+                let admitted = self.admit_wish(&wish, env)?;
                 let pane = self.insert_pane(wish, place, env);
                 self.resize_now();
                 self.launch(pane, admitted);

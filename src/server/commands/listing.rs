@@ -53,6 +53,7 @@ impl Server {
                 "keep": agent.keep,
                 "kept_on": record.and_then(|record| self.ledger.keep_of(record).map(|keep| self.ledger.kept_on_name(keep)).or(record.asked_account.as_deref())),
                 "uses_key": agent.uses_key,
+                "branch": agent.branch,
                 "cut_off": agent.was_cut_off,
                 "note": view.note,
             })

@@ -2,19 +2,21 @@
 
 mod arrange;
 mod create;
+mod export;
 mod listing;
 mod pane_io;
 mod settings;
 mod targets;
 mod up;
+mod worktrees;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use create::{Place, Wish, agent_of};
+pub use create::{Place, Wish, agent_of, split_agent_line};
 
 use super::{ConnectionId, Server};
-use crate::protocol::command::{Command, Invocation, Show, View};
+use crate::protocol::command::{Command, Invocation, Show, View, WorktreeCommand};
 use crate::protocol::message::{self, FromServer, Request};
 use crate::protocol::{Env, Failure, PaneId, Size, Status, wire};
 use crate::ui::{Args, Overlay};
@@ -35,6 +37,13 @@ pub struct Caller {
     pub binary: Option<PathBuf>,
     pub terminal: Option<Size>,
     pub stdin: Option<String>,
+}
+
+impl Caller {
+    /// One text as a command's whole output. With `--json` it is the field of an object.
+    pub fn line(&self, field: &str, text: &str) -> Outcome {
+        Outcome::Print(if self.json { format!("{}\n", serde_json::json!({field: text})) } else { format!("{text}\n") })
+    }
 }
 
 pub type Call = Arc<Caller>;
@@ -87,7 +96,8 @@ impl Server {
         }
         let parsed = Invocation::from_args(&caller.args).map(|invocation| {
             (caller.json, caller.confirmed) = (invocation.json, caller.confirmed || invocation.yes);
-            caller.config = invocation.config.map(|path| caller.cwd.join(path));
+            caller.config =
+                invocation.config.map(|path| caller.cwd.join(crate::config::expand_home(&path, &self.paths.home)));
             invocation.command
         });
         let call = Arc::new(caller);
@@ -110,6 +120,8 @@ impl Server {
             Some(command) => self.dispatch(call, command),
             None => self.open_default(call),
         });
+        // The next command may undo this one before the server settles.
+        self.publish_all();
         self.answer(call, reply);
     }
 
@@ -171,9 +183,14 @@ impl Server {
             Command::Wait(wait) => self.wait(call, wait),
             Command::Run(run) => self.run_typed(call, run),
             Command::Config(command) => self.config_command(call, &command),
-            Command::ShellInit { .. } | Command::Completions { .. } | Command::Man => {
-                Err(Failure::usage("run this command in a shell"))
-            }
+            Command::Events { again } => self.follow_events(call, again),
+            Command::Export(on) => self.export(call, &on),
+            Command::Worktree(WorktreeCommand::Remove { folders }) => self.remove_worktrees(call, &folders),
+            Command::ShellInit { .. }
+            | Command::Completions { .. }
+            | Command::Man { .. }
+            | Command::Doctor
+            | Command::Autostart => Err(Failure::usage("run this command in a shell")),
         }
     }
 

@@ -61,7 +61,9 @@ impl Server {
             }
             text
         };
-        self.events.offload(render, move |server, text| server.answer(&call, Ok(Outcome::Print(text))));
+        self.events.offload(render, move |server, text| {
+            server.answer(&call, Ok(call.line("text", text.strip_suffix('\n').unwrap_or_default())))
+        });
         Ok(Outcome::Later)
     }
 }

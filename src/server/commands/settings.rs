@@ -53,6 +53,9 @@ impl Server {
                 config::check(&file).map(Outcome::Print)
             }
             ConfigCommand::Path => Ok(Outcome::Print(format!("{}\n", self.config_file.path.display()))),
+            ConfigCommand::ImportTmux { file } => {
+                config::import_tmux(file.as_deref(), &call.cwd, &self.paths).map(Outcome::Print)
+            }
             ConfigCommand::Default => Ok(Outcome::Print(config::DEFAULT_CONFIG.into())),
         }
     }

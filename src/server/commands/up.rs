@@ -2,26 +2,57 @@
 
 use std::sync::Arc;
 
-use super::create::Place;
+use toml::Spanned;
+
+use super::create::{Place, Wish};
 use super::{Call, Outcome, Reply};
-use crate::config::{PaneSpec, SessionSpec, sessions_to_start};
+use crate::config::dotfile::{self, Direction, PaneSpec, SessionSpec, WindowSpec};
+use crate::config::sessions_to_start;
 use crate::mux::{Axis, Layout, Target};
-use crate::protocol::command::{Launch, LayoutName, New, Up};
+use crate::protocol::command::{LayoutName, New, Up};
 use crate::protocol::{Failure, PaneId};
 use crate::server::Server;
+use crate::server::preview::Preview;
+
+/// A group that does not say is split across the one that holds it.
+fn drawn(
+    parts: &[Spanned<PaneSpec>],
+    split: Option<Direction>,
+    otherwise: Axis,
+    panes: &mut impl Iterator<Item = PaneId>,
+) -> Layout {
+    let axis = split.map_or(otherwise, |split| if split == Direction::Right { Axis::Across } else { Axis::Down });
+    let layout = |part: &PaneSpec| match part.panes.is_empty() {
+        true => panes.next().map(Layout::Pane),
+        false => Some(drawn(&part.panes, part.split, axis.other(), panes)),
+    };
+    Layout::joined(
+        axis,
+        dotfile::weights(parts).into_iter().zip(parts.iter().map(Spanned::get_ref).filter_map(layout)).collect(),
+    )
+}
+
+fn layout_of(window: &WindowSpec, panes: &[PaneId]) -> Layout {
+    match window.is_drawn() {
+        true => drawn(&window.panes, window.split, Axis::Across, &mut panes.iter().copied()),
+        false => Layout::preset(window.layout.unwrap_or(LayoutName::Tiled), panes),
+    }
+}
 
 impl Server {
+    /// A config's pane that cannot start says why in its place, so that a mistake there locks nobody out.
     pub(super) fn open_default(&mut self, call: &Call) -> Reply {
         self.check_can_attach(call)?;
         if self.mux.sessions.is_empty() && self.config.sessions.is_empty() {
             self.clients.welcome = Some(call.connection);
             return self.new_session(call, New::default());
         }
-        if self.mux.sessions.is_empty() {
-            self.start_sessions(call, &self.config.sessions.clone())?;
-        }
-        let latest = self.target_pane_outside()?;
-        self.attach_to(call, latest, false)
+        let specs = if self.mux.sessions.is_empty() { self.config.sessions.clone() } else { Vec::new() };
+        let wishes = self.wishes_for(call, &specs)?;
+        self.with_worktrees(call, wishes, &call.env, move |server, call, wishes| {
+            server.make_sessions(call, &specs, wishes)?;
+            server.attach_to(call, server.target_pane_outside()?, false)
+        })
     }
 
     pub(in crate::server) fn target_pane_outside(&self) -> Result<PaneId, Failure> {
@@ -31,16 +62,34 @@ impl Server {
     }
 
     pub(super) fn up(&mut self, call: &Call, up: &Up) -> Reply {
-        let specs = sessions_to_start(up, &call.cwd, &self.config_file)?;
+        let mut specs = sessions_to_start(up, &call.cwd, &self.config_file)?;
+        if up.dry_run {
+            let preview = Preview {
+                ledger: &self.ledger,
+                usage: &self.usage,
+                config: &self.config,
+                mux: &self.mux,
+                env: &call.env,
+            };
+            return Ok(Outcome::Print(preview.of(&specs)?.render(call.json)));
+        }
         if !up.detached {
             self.check_can_attach(call)?;
         }
-        self.start_sessions(call, &specs)?;
-        if up.detached {
-            return self.start_server(call);
+        let (first, detached) = (format!("{}:", specs[0].name.get_ref()), up.detached);
+        specs.retain(|spec| self.mux.session_named(spec.name.get_ref()).is_none());
+        let wishes = self.wishes_for(call, &specs)?;
+        for (pane, wish) in specs.iter().flat_map(SessionSpec::panes).zip(&wishes) {
+            self.admit_apart_from_gate(None, &wish.saved, wish.record.as_ref(), &call.env, None)
+                .map_err(|failure| pane.blame(failure))?;
         }
-        let shown = self.pane_of(self.target_named(&format!("{}:", specs[0].name.get_ref()))?)?;
-        self.attach_to(call, shown, false)
+        self.with_worktrees(call, wishes, &call.env, move |server, call, wishes| {
+            server.make_sessions(call, &specs, wishes)?;
+            match detached {
+                true => server.start_server(call),
+                false => server.attach_to(call, server.pane_of(server.target_named(&first)?)?, false),
+            }
+        })
     }
 
     /// Answers once every pane has a process or a reason why not, or has to wait for its turn.
@@ -48,33 +97,39 @@ impl Server {
         self.begin_restore(&call.env);
         let call = Arc::clone(call);
         self.when_restored(move |server| {
-            let refusals: Vec<String> = server
-                .panes
-                .iter()
-                .filter_map(|(id, pane)| Some(format!("{id} did not start: {}", pane.refusal()?)))
-                .chain(server.cut_off_chats())
-                .collect();
-            server.answer(&call, Ok(Outcome::Said(refusals.join("\n"))));
+            let refusals =
+                server.panes.iter().filter_map(|(id, pane)| Some(format!("{id} did not start: {}", pane.refusal()?)));
+            let news: Vec<String> = refusals.chain(server.cut_off_chats()).collect();
+            server.answer(&call, Ok(Outcome::Said(news.join("\n"))));
         });
         Ok(Outcome::Later)
     }
 
-    /// All of the panes are checked before any is made. They start as a restore does, a few agents at a time.
-    fn start_sessions(&mut self, call: &Call, specs: &[SessionSpec]) -> Result<(), Failure> {
-        let mut sessions = Vec::new();
-        for spec in specs.iter().filter(|spec| self.mux.session_named(spec.name.get_ref()).is_none()) {
-            let wishes = |window: &crate::config::WindowSpec| {
-                window.panes.iter().map(|pane| self.wish_for(call, pane.get_ref())).collect()
-            };
-            sessions.push((spec, spec.windows.iter().map(wishes).collect::<Result<Vec<Vec<_>>, _>>()?));
-        }
-        let size = call.terminal.unwrap_or_default().for_screen();
-        let mut first_session = None;
-        for (spec, windows) in sessions {
-            let mut session = None;
-            for (window, wishes) in spec.windows.iter().zip(windows) {
-                let mut panes: Vec<PaneId> = Vec::new();
-                for wish in wishes {
+    fn wishes_for(&self, call: &Call, specs: &[SessionSpec]) -> Result<Vec<Wish>, Failure> {
+        let wish = |spec: &PaneSpec| {
+            let mut wish =
+                self.wish(spec.launch(), call.cwd.clone(), &call.env).map_err(|failure| spec.blame(failure))?;
+            wish.saved.env.clone_from(&spec.env);
+            wish.first.prompt = spec.prompt.clone().or(wish.first.prompt);
+            Ok(wish)
+        };
+        specs.iter().flat_map(SessionSpec::panes).map(wish).collect()
+    }
+
+    /// The panes start as a restore does, a few agents at a time.
+    fn make_sessions(&mut self, call: &Call, specs: &[SessionSpec], wishes: Vec<Wish>) -> Result<(), Failure> {
+        let (size, mut wishes, mut first_session) =
+            (call.terminal.unwrap_or_default().for_screen(), wishes.into_iter(), None);
+        for spec in specs {
+            // Another `up` may have made it while git was at work.
+            if self.mux.session_named(spec.name.get_ref()).is_some() {
+                wishes.by_ref().take(spec.panes().count()).for_each(drop);
+                continue;
+            }
+            let (mut session, mut shown) = (None, None);
+            for window in &spec.windows {
+                let (leaves, mut panes) = (dotfile::leaves(&window.panes), Vec::<PaneId>::new());
+                for wish in wishes.by_ref().take(leaves.len()) {
                     let place = match (session, panes.last()) {
                         (_, Some(&last)) => Place::Beside(last, Axis::Across),
                         (Some(session), None) => Place::Window { session, name: None, size },
@@ -83,27 +138,20 @@ impl Server {
                     panes.push(self.insert_pane(wish, place, &call.env));
                     session = session.or(self.mux.latest);
                 }
-                let focus = window.panes.iter().position(|pane| pane.get_ref().focus);
-                let made = self.window_of_mut(panes[0])?;
-                made.layout = Layout::preset(window.layout.unwrap_or(LayoutName::Tiled), &panes);
+                let (focus, made) = (leaves.iter().position(|pane| pane.focus), self.window_of_mut(panes[0])?);
+                made.layout = layout_of(window, &panes);
                 (made.name, made.preset, made.focus) = (window.name.clone(), window.layout, panes[focus.unwrap_or(0)]);
-                let made = made.id;
-                focus.into_iter().for_each(|_| self.mux.select_window(made));
+                shown = shown.max((window.focus || focus.is_some()).then_some((window.focus, made.id)));
             }
+            shown.into_iter().for_each(|(_, window)| self.mux.select_window(window));
+            session
+                .and_then(|id| self.mux.session_mut(id))
+                .into_iter()
+                .for_each(|made| made.cwd = spec.cwd.clone().unwrap_or_default());
             first_session = first_session.or(session);
         }
         self.mux.latest = first_session.or(self.mux.latest);
         self.begin_restore(&call.env);
         Ok(())
-    }
-
-    fn wish_for(&self, call: &Call, spec: &PaneSpec) -> Result<super::create::Wish, Failure> {
-        let (name, cwd, account) = (spec.name.clone(), spec.cwd.clone(), spec.account.clone());
-        let words = spec.command.iter().chain(&spec.args).cloned().collect();
-        let launch = Launch { name, cwd, agent: spec.agent, account, keep: spec.keep, words, ..Launch::default() };
-        let mut wish = self.wish(launch, call.cwd.clone(), &call.env)?;
-        wish.saved.env.clone_from(&spec.env);
-        wish.first.prompt = spec.prompt.clone().or(wish.first.prompt);
-        Ok(wish)
     }
 }

@@ -36,6 +36,13 @@ impl Pane {
     }
 }
 
+fn how_it_ended(kind: &Kind, exit: Exit) -> String {
+    match exit {
+        Exit::Code(code) => format!("{} exited with status {code}.", kind.describe()),
+        Exit::Signal(signal) => format!("{} was ended by signal {signal}.", kind.describe()),
+    }
+}
+
 impl Server {
     /// Ends the pane's process, and then does `then`. With no process it does so at once.
     pub(in crate::server) fn end_process(&mut self, id: PaneId, then: AfterEnd) {
@@ -97,17 +104,22 @@ impl Server {
             // Its shell comes back if the user asks; in a shutdown it must stay an agent.
             (None, Kind::Agent { in_shell: true, .. }) if !is_shell => self.fail_pane(id, exit),
             (None, _) if !is_shell && !succeeded => self.fail_pane(id, exit),
-            (None, _) if by_user => self.close_pane(id),
-            (None, _) => self.close_but_linger(id),
+            (None, kind) => {
+                // The pane closes at once, but whoever follows events is told of the exit first.
+                pane.process = Process::Exited(how_it_ended(&kind, exit));
+                if by_user {
+                    self.mention_worktree(id);
+                    self.close_pane(id);
+                } else {
+                    self.close_but_linger(id);
+                }
+            }
         }
     }
 
     fn fail_pane(&mut self, id: PaneId, exit: Exit) {
         let Some(pane) = self.panes.get(&id) else { return };
-        let how = match exit {
-            Exit::Code(code) => format!("{} exited with status {code}.", pane.saved.kind.describe()),
-            Exit::Signal(signal) => format!("{} was ended by signal {signal}.", pane.saved.kind.describe()),
-        };
+        let how = how_it_ended(&pane.saved.kind, exit);
         let last_words = self.last_words(id);
         self.on_chat_died(id);
         self.stop_with(id, Process::Exited(how.clone()), &how);
@@ -163,6 +175,7 @@ impl Server {
     }
 
     fn remove_pane(&mut self, id: PaneId) -> Option<SavedPane> {
+        self.publish(id);
         let pane = self.panes.remove(&id)?;
         pane.run().into_iter().for_each(|run| self.keeper.send(&ToKeeper::End { run }, None));
         self.drop_journal(id);

@@ -23,7 +23,7 @@ use crate::ui::ProcessState;
 pub use ending::Lingering;
 pub use environment::Environments;
 pub use restore::Restore;
-pub use start::Admitted;
+pub use start::{Admitted, check_folder};
 
 /// What a pane is restored from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,11 +40,14 @@ pub struct SavedPane {
     pub env: Env,
     #[serde(default)]
     pub sleeping: bool,
+    /// The branch that `--worktree` named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
 }
 
 impl SavedPane {
     pub fn new(name: Option<Name>, cwd: PathBuf, kind: Kind) -> Self {
-        Self { name, cwd, kind, shell: Vec::new(), env: Env::new(), sleeping: false }
+        Self { name, cwd, kind, shell: Vec::new(), env: Env::new(), sleeping: false, worktree: None }
     }
 }
 
@@ -125,6 +128,8 @@ pub struct Pane {
     pub on_settled: Vec<OnSettled>,
     /// The name of the job that has the terminal.
     pub foreground: Option<String>,
+    /// For an agent in a linked worktree.
+    pub branch: Option<String>,
     /// Where a command has gone since it began. It is run again in the folder that it began in.
     pub wandered_to: Option<PathBuf>,
     /// Held in memory only, to be masked in what the agent says.
@@ -154,6 +159,7 @@ impl Pane {
             journal: Journal::default(),
             on_settled: Vec::new(),
             foreground: None,
+            branch: None,
             wandered_to: None,
             gateway_key: None,
             last_input: None,
@@ -166,6 +172,12 @@ impl Pane {
 
     pub fn cwd(&self) -> &Path {
         self.wandered_to.as_ref().filter(|_| self.agent.is_none()).unwrap_or(&self.saved.cwd)
+    }
+
+    /// At each start and after each turn, in which the agent may have gone to another.
+    pub fn look_at_branch(&mut self) {
+        let worktree = self.agent.as_ref().and_then(|_| crate::host::git::Worktree::around(&self.saved.cwd));
+        self.branch = worktree.map(|own| printable(own.branch.as_deref().unwrap_or("detached")));
     }
 
     /// The token with which its agent's hooks report.

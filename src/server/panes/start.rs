@@ -16,7 +16,7 @@ use crate::host::{memory, programs};
 use crate::keeper::link::ToKeeper;
 use crate::protocol::{AccountId, ConversationId, Env, Failure, PaneId, Program, RunId};
 use crate::server::Server;
-use crate::server::commands::{Call, DONE, Outcome, Reply, Wish};
+use crate::server::commands::{Call, DONE, Outcome, Reply};
 use crate::server::events::Event;
 
 const SURVIVOR_GRACE: Duration = Duration::from_secs(5);
@@ -28,6 +28,16 @@ pub enum Admitted {
     Agent(Box<(Resolved, Base)>),
 }
 
+pub fn check_folder(cwd: &std::path::Path) -> Result<(), Failure> {
+    let missing = || {
+        Failure::failed(format!(
+            "the folder {} does not exist; make it, or choose another with -c or cwd",
+            cwd.display()
+        ))
+    };
+    cwd.is_dir().then_some(()).ok_or_else(missing)
+}
+
 impl Server {
     pub(in crate::server) fn pass_gate(&self, pane: Option<PaneId>, is_users_shell: bool) -> Result<(), Failure> {
         let other_processes = self.panes.iter().filter(|(id, other)| Some(**id) != pane && other.has_process()).count();
@@ -36,10 +46,6 @@ impl Server {
             &Load { other_processes, max_panes: self.config.limits.max_panes as usize, memory_pressure },
             is_users_shell,
         )
-    }
-
-    pub(in crate::server) fn admit_new(&mut self, wish: &Wish, env: &Env) -> Result<Admitted, Failure> {
-        self.admit(None, &wish.saved, wish.record.as_ref(), env, None)
     }
 
     pub(in crate::server) fn admit_again(
@@ -67,6 +73,18 @@ impl Server {
         moving_to: Option<&AccountId>,
     ) -> Result<Admitted, Failure> {
         self.pass_gate(id, saved.kind == Kind::Shell)?;
+        self.admit_apart_from_gate(id, saved, record, session_env, moving_to)
+    }
+
+    /// By itself, only for a check beforehand.
+    pub(in crate::server) fn admit_apart_from_gate(
+        &mut self,
+        id: Option<PaneId>,
+        saved: &SavedPane,
+        record: Option<&LaunchRecord>,
+        session_env: &Env,
+        moving_to: Option<&AccountId>,
+    ) -> Result<Admitted, Failure> {
         let cwd = match (&saved.kind, record) {
             (Kind::Agent { .. }, Some(record)) => &record.cwd,
             // A restored shell is still of use in the nearest folder that is left.
@@ -75,12 +93,7 @@ impl Server {
             }
             _ => &saved.cwd,
         };
-        if !cwd.is_dir() {
-            return Err(Failure::failed(format!(
-                "the folder {} does not exist; make it, or choose another with -c",
-                cwd.display()
-            )));
-        }
+        check_folder(cwd)?;
         let mut env = self.pane_environment(session_env, cwd);
         if let Kind::Agent { .. } = saved.kind {
             let lost = || {
@@ -129,6 +142,7 @@ impl Server {
     }
 
     pub(in crate::server) fn launch(&mut self, id: PaneId, admitted: Admitted) {
+        self.publish(id);
         let (run, binary, state_dir) = (RunId::random(), self.binary.clone(), self.paths.state.clone());
         let Some(pane) = self.panes.get_mut(&id) else { return };
         (pane.process, pane.typed, pane.last_input) = (Process::Starting(run), None, None);
@@ -182,6 +196,7 @@ impl Server {
             pane.agent = Some(Agent::new(first.prompt.is_some(), (base.uses_key() && !is_gateway) || by_settings));
             pane.plans.on_start(before.as_ref(), &resolved, !first.flags.is_empty(), note);
         }
+        self.panes.get_mut(&id).into_iter().for_each(super::Pane::look_at_branch);
         if let Some(conversation) = self.ledger.record(id).and_then(LaunchRecord::full_conversation) {
             self.on_conversation_started(&conversation);
         }

@@ -174,6 +174,7 @@ impl Server {
 
     /// At once, since a mode or a state that a crash lost could not be drawn again.
     pub(in crate::server) fn record_status(&mut self, id: PaneId) {
+        self.publish(id);
         let Some(pane) = self.panes.get_mut(&id) else { return };
         let (status, journal) = (status_of(pane, false), &mut pane.journal);
         let has_room = |file: &&mut MemoryFile| file.len() <= journal.needed + journal.needed / 8 + 2 * MAX_STALE_BYTES;

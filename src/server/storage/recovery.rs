@@ -31,6 +31,8 @@ pub struct Notes {
     pub named_config: Option<PathBuf>,
     /// The server checkpointed every pane and then stopped reading.
     handed_over: bool,
+    /// Someone runs `events`, and will come back for what happens meanwhile.
+    has_readers: bool,
 }
 
 #[derive(Default)]
@@ -65,6 +67,7 @@ impl Server {
             environments: self.environments.lasting(),
             named_config: self.config_file.named.then(|| self.config_file.path.clone()),
             handed_over: self.saver.memo.handing_over,
+            has_readers: self.feed.has_readers(),
         };
         let memo = &mut self.saver.memo;
         if memo.written.as_ref() == Some(&notes) {
@@ -99,6 +102,7 @@ impl Server {
         self.load_ledger_with(notes.as_ref());
         let on_disk = self.load(|saver| &mut saver.sessions);
         let (is_takeover, handed_over) = (notes.is_some(), notes.as_ref().is_some_and(|notes| notes.handed_over));
+        let had_readers = notes.as_ref().is_some_and(|notes| notes.has_readers);
         let SavedSessions { mux, panes, colors } = match notes {
             Some(notes) => {
                 self.environments = notes.environments;
@@ -116,6 +120,7 @@ impl Server {
             }
             self.panes.insert(id, pane);
         }
+        self.panes.values_mut().for_each(Pane::look_at_branch);
         let orphans: Vec<PaneId> =
             self.ledger.records.panes.keys().copied().filter(|id| !self.panes.contains_key(id)).collect();
         for id in orphans {
@@ -123,10 +128,14 @@ impl Server {
             // If the sessions cannot be read, their panes may yet come back.
             on_disk.iter().for_each(|_| self.ledger.close(id));
         }
-        if is_takeover {
-            self.take_over(&mut inheritance, handed_over);
-        } else {
-            self.sweep_keeps();
+        let exits = is_takeover.then(|| self.take_over(&mut inheritance, handed_over));
+        self.begin_feed(had_readers);
+        match exits {
+            Some(exits) => {
+                self.read_spool();
+                exits.into_iter().for_each(|(run, exit)| self.on_exited(run, exit));
+            }
+            None => self.sweep_keeps(),
         }
         for (run, (.., exit, _)) in inheritance.runs {
             self.keeper.send(&if exit.is_some() { ToKeeper::Forget { run } } else { ToKeeper::End { run } }, None);
@@ -145,7 +154,8 @@ impl Server {
         }
     }
 
-    fn take_over(&mut self, inheritance: &mut Inheritance, handed_over: bool) {
+    /// Returns the processes that ended meanwhile.
+    fn take_over(&mut self, inheritance: &mut Inheritance, handed_over: bool) -> Vec<(RunId, Exit)> {
         let mut exits = Vec::new();
         for id in self.panes.keys().copied().collect::<Vec<_>>() {
             let read = inheritance
@@ -177,8 +187,7 @@ impl Server {
             }
             self.record_status(id);
         }
-        self.read_spool();
-        exits.into_iter().for_each(|(run, exit)| self.on_exited(run, exit));
+        exits
     }
 
     fn resume_stopped(&mut self, id: PaneId, status: Status) {

@@ -21,7 +21,14 @@ impl Menu {
     pub fn step(&mut self, forward: bool) {
         let last = self.question.options.len().checked_sub(1);
         self.cursor = last.map(|last| match self.cursor {
-            None => 0,
+            // Up and Enter also send the last prompt again, so they must not be the way to allow.
+            None => {
+                if forward {
+                    0
+                } else {
+                    last
+                }
+            }
             Some(at) if forward => (at + 1).min(last),
             Some(at) => at.saturating_sub(1),
         });

@@ -55,6 +55,10 @@ impl Chat {
         !self.composer.is_empty() || self.menu.is_some() || self.messages.search.is_some()
     }
 
+    pub fn draft(&self) -> String {
+        self.composer.text()
+    }
+
     /// Shows what the agent now asks, and sends a prompt that was waiting for it.
     pub fn follow(&mut self, talk: &mut Talk) {
         let shown = match &self.menu {
@@ -64,7 +68,6 @@ impl Chat {
         if shown != talk.ask() {
             self.menu =
                 talk.ask().map(|ask| (Topic::Ask(ask.clone(), Vec::new()), Menu::new(question_of(talk, ask, 0))));
-            self.messages.go_to(0);
         }
         if self.is_queued && talk.is_ready && !talk.is_in_turn() {
             self.is_queued = false;
@@ -117,6 +120,12 @@ impl Chat {
             ["/model"] => self.offer(Topic::Model, talk),
             ["/effort"] => self.offer(Topic::Effort, talk),
             ["/model", model] => talk.choose(ModelChoice { model: Some(model.into()), ..choice }),
+            ["/effort", effort]
+                if !talk.models.is_empty()
+                    && !talk.models.iter().flat_map(|model| &model.efforts).any(|known| known == effort) =>
+            {
+                self.offer(Topic::Effort, talk)
+            }
             ["/effort", effort] => talk.choose(ModelChoice { effort: Some(effort.into()), ..choice }),
             _ if talk.is_ready && !talk.is_in_turn() => self.send(talk),
             _ => {
@@ -152,13 +161,18 @@ impl Chat {
     fn answer(&mut self, talk: &mut Talk) {
         let Some((topic, menu)) = &mut self.menu else { return };
         let (draft, by_cursor) = (self.composer.text(), menu.has_cursor());
-        let (typed, chosen) = (draft.trim(), menu.chosen(draft.trim()));
+        // A prompt that waits its turn is no answer.
+        let typed = if self.is_queued { "" } else { draft.trim() };
+        let chosen = menu.chosen(typed);
         let labels = |question: &Question| match &chosen {
             Some(chosen) => chosen.iter().filter_map(|&index| Some(question.options.get(index)?.0.clone())).collect(),
             None => vec![typed.to_owned()],
         };
         match topic {
-            _ if chosen.is_none() && (typed.is_empty() || self.is_queued) => return,
+            _ if chosen.is_none() && typed.is_empty() => return,
+            Topic::Model | Topic::Effort if chosen.is_none() => {
+                return self.messages.feedback = "Choose with ↑↓, or type a number.".into();
+            }
             Topic::Ask(ask, _) if ask.questions.is_empty() => {
                 match (chosen.as_deref(), typed.to_lowercase().as_str()) {
                     (Some([0]), _) | (None, "y" | "yes") => talk.answer(Answer::Allow),
@@ -183,6 +197,7 @@ impl Chat {
         if !by_cursor {
             self.composer.clear();
         }
+        self.messages.go_to(0);
         self.follow(talk);
     }
 
@@ -220,8 +235,15 @@ impl Chat {
         }
         self.messages.draw(&mut canvas, take(area.height));
         let ModelChoice { model, effort } = &talk.choice;
-        let chosen: String = [model, effort].into_iter().flatten().map(|name| format!(" {name} ─")).collect();
-        canvas.write(rule, &[(format!("─{chosen}{}", "─".repeat(area.width.into())), Tone::Muted)]);
+        let below = self.messages.is_scrolled().then(|| "more below: PageDown".to_owned());
+        let chosen: String = [&below, model, effort].into_iter().flatten().map(|name| format!(" {name} ─")).collect();
+        canvas.write(
+            rule,
+            &[(
+                format!("─{chosen}{}", "─".repeat(area.width.into())),
+                if below.is_some() { Tone::Warning } else { Tone::Muted },
+            )],
+        );
         match self.messages.feedback.as_str() {
             "" => drop(canvas.write_flow(foot, 0, &hints)),
             feedback => drop(canvas.text(row_of(foot, 0, 0), feedback, Tone::Warning)),

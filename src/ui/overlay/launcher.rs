@@ -2,18 +2,22 @@
 
 use super::Response;
 use crate::mux::PHONE_COLS;
+use crate::protocol::command::OpenAs;
 use crate::protocol::{Key, PaneId, Provider};
 use crate::ui::canvas::{Canvas, flow_height, key_hint, row_of};
 use crate::ui::field::Field;
 use crate::ui::look::Tone;
 use crate::ui::{Args, CursorOwner, Scene, args, words};
 
-const LABELS: [&str; 5] = ["Provider", "Account", "Folder", "Keep", "Open"];
+const LABELS: [&str; 7] = ["Provider", "Account", "Folder", "Keep", "Open", "As", "Worktree"];
 const PROVIDER: usize = 0;
 const ACCOUNT: usize = 1;
 const FOLDER: usize = 2;
 const KEEP: usize = 3;
 const PLACE: usize = 4;
+const MODE: usize = 5;
+const WORKTREE: usize = 6;
+const MODES: [&str; 2] = ["terminal", "chat"];
 const PLACES: [(&str, &[&str]); 3] =
     [("to the right", &["split", "--right"]), ("below", &["split", "--down"]), ("in a new window", &["new-window"])];
 const VALUE_COLUMN: u16 = 12;
@@ -22,10 +26,11 @@ pub struct Launcher {
     pane: PaneId,
     row: usize,
     /// Which choice each row has.
-    chosen: [usize; 5],
+    chosen: [usize; LABELS.len()],
     /// For each provider: what is shown, and the name to ask for. The first lets the resolver decide.
     accounts: [Vec<(String, Option<String>)>; 2],
     folder: Field,
+    branch: Field,
 }
 
 impl Launcher {
@@ -40,11 +45,12 @@ impl Launcher {
         let view = scene.panes.view(pane);
         let provider = view.as_ref().and_then(|view| view.agent.as_ref()).map(|agent| agent.provider);
         let width = scene.mux.window_of(pane).map_or(0, |(_, window)| window.area_of(pane).width);
-        let mut chosen = [0; 5];
+        let mut chosen = [0; LABELS.len()];
+        chosen[MODE] = usize::from(scene.config.agents.open_as == OpenAs::Chat);
         chosen[PROVIDER] = Provider::ALL.iter().position(|&known| Some(known) == provider).unwrap_or(0);
         chosen[PLACE] = if width >= 2 * PHONE_COLS && !scene.narrow { 0 } else { 2 };
         let folder = Field::holding(&view.map(|view| words::folder(view.cwd, scene.home)).unwrap_or_default());
-        Self { pane, row: 0, chosen, accounts: Provider::ALL.map(choices), folder }
+        Self { pane, row: 0, chosen, accounts: Provider::ALL.map(choices), folder, branch: Field::default() }
     }
 
     fn choices(&self, row: usize) -> Vec<&str> {
@@ -54,6 +60,7 @@ impl Launcher {
             KEEP if self.chosen[ACCOUNT] > 0 => vec!["yes: a chosen account is kept"],
             KEEP => vec!["no: follow the selection", "yes: stay on its account"],
             PLACE => PLACES.map(|(label, _)| label).into(),
+            MODE => MODES.into(),
             _ => vec![""],
         }
     }
@@ -72,6 +79,7 @@ impl Launcher {
             "Down" | "Tab" | "C-n" => self.row = (self.row + 1) % LABELS.len(),
             "Up" | "S-Tab" | "C-p" => self.row = (self.row + LABELS.len() - 1) % LABELS.len(),
             _ if self.row == FOLDER => drop(self.folder.edit(key)),
+            _ if self.row == WORKTREE => drop(self.branch.edit(key)),
             "Left" | "h" => self.change(false),
             "Right" | "l" | "Space" => self.change(true),
             _ => {}
@@ -80,8 +88,10 @@ impl Launcher {
     }
 
     pub fn on_paste(&mut self, text: &str) {
-        if self.row == FOLDER {
-            self.folder.insert(text);
+        match self.row {
+            FOLDER => self.folder.insert(text),
+            WORKTREE => self.branch.insert(text),
+            _ => {}
         }
     }
 
@@ -95,6 +105,12 @@ impl Launcher {
             self.accounts[self.chosen[PROVIDER]][self.chosen[ACCOUNT]].1.iter().map(|name| format!("--account={name}")),
         );
         command.extend((self.chosen[KEEP] == 1).then(|| "--keep".into()));
+        command.push(format!("--{}", MODES[self.chosen[MODE]]));
+        command.extend(
+            Some(self.branch.text())
+                .filter(|branch| !branch.trim().is_empty())
+                .map(|branch| format!("--worktree={}", branch.trim())),
+        );
         command
     }
 
@@ -112,9 +128,13 @@ impl Launcher {
                 if active { Tone::Accent } else { Tone::Muted },
             );
             let (value, choices) = (row_of(line, 0, VALUE_COLUMN), self.choices(row));
-            if row == FOLDER {
-                let cursor = self.folder.draw(canvas, value);
-                canvas.drawn.cursor = if active { CursorOwner::At(cursor) } else { CursorOwner::Nobody };
+            if let FOLDER | WORKTREE = row {
+                let field = if row == FOLDER { &self.folder } else { &self.branch };
+                let cursor = field.draw(canvas, value);
+                if row == WORKTREE && field.text().is_empty() {
+                    canvas.text(value, "none, or a branch", Tone::Muted);
+                }
+                canvas.drawn.cursor = if active { CursorOwner::At(cursor) } else { canvas.drawn.cursor };
                 continue;
             }
             let shown = canvas.text(value, choices[self.chosen[row] % choices.len()], Tone::Plain);

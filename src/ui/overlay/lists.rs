@@ -111,7 +111,9 @@ fn agents(scene: &Scene<'_>) -> Content {
         let (agent, (session, window)) = (view.agent.as_ref()?, scene.mux.window_of(view.id)?);
         let name = plain(format!("{}:{} {}", session.name, window.index, view.label));
         let (account, keep) = (format!("{} · {}", agent.provider, account_of(agent)), keep_of(agent, true));
-        let cells = [state(&view), name, plain(account), keep, muted(words::folder(view.cwd, scene.home))];
+        let place =
+            agent.branch.map_or(muted(words::folder(view.cwd, scene.home)), |branch| plain(format!("⎇ {branch}")));
+        let cells = [state(&view), name, plain(account), keep, place];
         let (item, id) = (agent_item(view.id, cells, scene.narrow, &[]), view.id.to_string());
         let item = item.runs(args(["focus", "-t", &id]));
         Some(if agent.was_cut_off {

@@ -34,6 +34,11 @@ fn a_chat_runs_a_turn_an_approval_a_denial_an_interrupt_a_limit_and_a_resume() {
         until(|| host.screen(), |screen| screen.rsplit("mock:slow 30").next().unwrap().contains(['k', 'y']));
         host.send("\x1b[27u");
         real.wait(&pane, "idle");
+        host.send("mock:slow 61\r\x1b[27u");
+        until(
+            || host.screen(),
+            |screen| screen.rsplit_once("slow 61").is_some_and(|(_, after)| after.contains("interrupted")),
+        );
         real.fails(&format!("prompt -t {pane} --wait mock:limit"), 1, "limit");
         real.wait(&pane, "limited");
 
@@ -158,7 +163,7 @@ fn a_question_is_answered_in_place_and_the_model_is_inherited_chosen_and_remembe
         requests.as_array().unwrap().iter().rfind(|request| request["kind"] == "turn").unwrap()["model"].to_string()
     };
     assert!(model().contains("haiku"));
-    real.type_line(&pane, "/model sonnet");
+    real.prompt(&pane, "/model sonnet");
     real.shows(&pane, "─ sonnet ─");
     assert!(model().contains("sonnet"));
     real.ok(&format!("restart -t {pane}"));

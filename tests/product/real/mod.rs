@@ -4,6 +4,7 @@
 
 mod agents;
 mod chats;
+mod fleet;
 mod over_ssh;
 mod remote;
 mod sshd;

@@ -1,0 +1,88 @@
+//! Completions. The shell asks this binary at each Tab, so sessions, panes and accounts are the present ones.
+
+use clap::CommandFactory;
+use clap_complete::env::{Bash, EnvCompleter, Fish, Zsh};
+use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
+
+use crate::accounts::Accounts;
+use crate::config::ConfigFile;
+use crate::host::process;
+use crate::protocol::Provider;
+use crate::protocol::command::{Invocation, Shell};
+use crate::store::{self, Paths};
+
+/// Holds the shell's name, when a shell is asking.
+pub const VARIABLE: &str = "ORCA_COMPLETE";
+const NAME: &str = "orca-tui";
+/// From `fpath`, the script is the body of a function that has just been called to complete.
+const ZSH_AUTOLOAD: &str = "[[ $funcstack[1] != _orca-tui ]] || _clap_dynamic_completer_orca_tui \"$@\"\n";
+
+pub fn script(shell: Shell) -> std::io::Result<String> {
+    let (completer, ending): (&dyn EnvCompleter, _) = match shell {
+        Shell::Bash => (&Bash, ""),
+        Shell::Zsh => (&Zsh, ZSH_AUTOLOAD),
+        Shell::Fish => (&Fish, ""),
+    };
+    let mut script = Vec::new();
+    completer.write_registration(VARIABLE, NAME, NAME, NAME, &mut script)?;
+    Ok(format!("{}{ending}", String::from_utf8_lossy(&script)))
+}
+
+/// Prints the candidates, and exits.
+pub fn answer() {
+    CompleteEnv::with_factory(|| with_candidates(Invocation::command())).var(VARIABLE).complete();
+}
+
+fn with_candidates(command: clap::Command) -> clap::Command {
+    let names_account = command.get_name() != "add" && command.get_arguments().any(|arg| arg.get_id() == "provider");
+    let is_bash = std::env::var_os("_CLAP_COMPLETE_COMP_TYPE").is_some();
+    let with_values = |arg: clap::Arg| {
+        let values: fn() -> Option<Vec<(String, String)>> = match arg.get_id().as_str() {
+            "target" | "with" | "to" => targets,
+            "account" => accounts,
+            "name" if names_account => accounts,
+            "remote" => hosts,
+            _ => return arg,
+        };
+        arg.add(ArgValueCandidates::new(move || {
+            let candidate = |(word, help): (String, String)| {
+                CompletionCandidate::new(if is_bash { escaped(&word) } else { word }).help(Some(help.into()))
+            };
+            values().into_iter().flatten().map(candidate).collect()
+        }))
+    };
+    command.mut_args(with_values).mut_subcommands(with_candidates)
+}
+
+/// bash puts a completion on the line as it is, where a name must not become syntax.
+fn escaped(word: &str) -> String {
+    word.chars()
+        .flat_map(|c| (!c.is_alphanumeric() && !"%-_.:@/".contains(c)).then_some('\\').into_iter().chain([c]))
+        .collect()
+}
+
+fn targets() -> Option<Vec<(String, String)>> {
+    let mut targets = Vec::new();
+    for pane in super::remote::own_panes(&process::own_environment()).ok()? {
+        let (session, id) = (pane["session"].as_str()?, pane["id"].as_str()?);
+        let about = format!("{session}:{} {}", pane["window"], pane["agent"]["provider"].as_str().unwrap_or("pane"));
+        targets.extend([(session.into(), "session".into()), (id.into(), about.clone())]);
+        targets.extend(pane["name"].as_str().map(|name| (name.into(), about)));
+    }
+    targets.sort();
+    targets.dedup();
+    Some(targets)
+}
+
+/// Only those of the provider that the line names, if it names one.
+fn accounts() -> Option<Vec<(String, String)>> {
+    let accounts: Accounts = store::read(&Paths::from_env().ok()?.data).ok()?;
+    let named = std::env::args().find_map(|word| Provider::named(&word));
+    let keys = accounts.keys().into_iter().filter(|key| named.is_none_or(|provider| provider == key.provider));
+    Some(keys.filter_map(|key| Some((accounts.name(&key.id)?.into(), key.provider.to_string()))).collect())
+}
+
+fn hosts() -> Option<Vec<(String, String)>> {
+    let config = ConfigFile::new(&Paths::from_env().ok()?, None).load().ok()?;
+    Some(config.hosts.iter().map(|host| (host.to_string(), "host".into())).collect())
+}

@@ -1,0 +1,174 @@
+//! The CLIs, the accounts, and the variables that would override them.
+
+use std::time::Duration;
+
+use super::Finding;
+use crate::accounts::{Account, AccountKey, Accounts, Disk, Login, Sharing};
+use crate::agents::launch::Base;
+use crate::agents::probe::{self, Probe};
+use crate::agents::{RealDisk, cli, gateway};
+use crate::config::Config;
+use crate::host::programs::{self, Dialogue};
+use crate::protocol::{Env, Provider};
+use crate::ui::words;
+
+const VERSION_PATIENCE: Duration = Duration::from_secs(15);
+
+pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for provider in Provider::ALL {
+        let base = Base::new(provider, None, accounts, &config.agents, env, "/".as_ref());
+        if let Err(missing) = base.check_installed() {
+            let (detail, fix) = missing.message.split_once("; ").unwrap_or_default();
+            let is_used = accounts.of(provider).next().is_some();
+            findings.push(if is_used {
+                Finding::problem(provider, detail, fix)
+            } else {
+                Finding::warning(provider, detail, fix)
+            });
+        } else {
+            findings.push(version(&base));
+            let keys = accounts.keys().into_iter().filter(|key| key.provider == provider);
+            let probes: Vec<Probe> = keys.map(|key| Probe::new(key, false, accounts, &config.agents, env)).collect();
+            findings.extend(
+                probe::run_all(&probes).into_iter().map(|found| sign_in(&found.key, found.login, accounts, env)),
+            );
+        }
+        findings.extend(accounts.of(provider).flat_map(links));
+        findings.extend(variables(provider, config, env));
+    }
+    for (project, provider) in
+        config.projects.iter().flat_map(|project| Provider::ALL.map(|provider| (project, provider)))
+    {
+        if let Some(Err(unknown)) = project.account(provider).map(|name| accounts.named(provider, name)) {
+            findings.push(Finding::problem(
+                format!("project {}", project.path.display()),
+                unknown,
+                "add the account, or correct the [[project]]",
+            ));
+        }
+    }
+    findings
+}
+
+fn version(base: &Base) -> Finding {
+    let (provider, facts) = (base.provider, cli(base.provider).facts());
+    let said = Dialogue::start(&base.with_args(&["--version"]), VERSION_PATIENCE, false).and_then(Dialogue::finish);
+    let said = said.ok().filter(|(succeeded, _)| *succeeded).map(|(_, said)| said).unwrap_or_default();
+    let install = format!("npm install -g {}@{}", facts.package, facts.tested_version);
+    match said.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit())) {
+        Some(version) if version == facts.tested_version => {
+            Finding::ok(provider, format!("version {version}, as tested"))
+        }
+        Some(version) => Finding::warning(
+            provider,
+            format!("version {version}, and orca-tui is tested with {}", facts.tested_version),
+            format!("if states or resumes go wrong: {install}"),
+        ),
+        None => Finding::problem(provider, "it does not tell its version, so it may not run at all", install),
+    }
+}
+
+fn command_for(verb: &str, provider: Provider, name: &str) -> String {
+    format!("orca-tui account {verb} {provider} {}", shlex::try_quote(name).unwrap_or_default())
+}
+
+fn sign_in(key: &AccountKey, login: Option<Login>, accounts: &Accounts, env: &Env) -> Finding {
+    let name = accounts.name(&key.id).unwrap_or_default();
+    let (check, fix) = (format!("{} account {name}", key.provider), command_for("login", key.provider, name));
+    if let Some((account, gateway)) =
+        accounts.get(&key.id).and_then(|account| Some((account, account.gateway.as_ref()?)))
+    {
+        return match gateway::key(account, gateway, env) {
+            Err(why) => Finding::problem(
+                check,
+                format!("{why:#}"),
+                "unlock the keyring or mend the key command, or add the account again",
+            ),
+            Ok(_) if cfg!(target_os = "linux") && programs::find("bwrap", env, "/".as_ref()).is_none() => {
+                Finding::problem(
+                    check,
+                    "a gateway needs bubblewrap to hide its key from commands",
+                    "install the bubblewrap package",
+                )
+            }
+            Ok(_) => Finding::ok(check, format!("the gateway {} has its key", gateway.host())),
+        };
+    }
+    match login {
+        Some(login) if login.signed_in => Finding::ok(check, words::login(Some(&login))),
+        Some(_) if key.id.is_default() && accounts.selected(key.provider) != key.id => {
+            Finding::ok(check, "signed out, and not selected")
+        }
+        Some(_) if key.id.is_default() => {
+            Finding::warning(check, "selected, but signed out", format!("{fix}, or select another account"))
+        }
+        Some(_) => Finding::problem(check, "signed out", fix),
+        None => Finding::warning(check, "the CLI did not say who is signed in", fix),
+    }
+}
+
+fn links(account: &Account) -> Vec<Finding> {
+    let (check, disk, facts) =
+        (format!("{} account {}", account.provider, account.name), RealDisk::default(), cli(account.provider).facts());
+    if let Some(fault) = disk.folder_fault(&account.home) {
+        let fix = format!("put it back, or run: {}", command_for("login", account.provider, &account.name));
+        return vec![Finding::problem(check, format!("its folder {} {fault}", account.home.display()), fix)];
+    }
+    let store = facts.store.iter().filter(|_| account.sharing == Sharing::Shared);
+    let shared = store.chain(facts.settings).filter(|_| account.sharing != Sharing::Adopted);
+    let finding = |name: &&str| {
+        let (own, common, is_store) =
+            (account.home.join(name), account.default_home.join(name), facts.store.contains(name));
+        let (detail, fix) = match (own.symlink_metadata().is_ok(), common.exists()) {
+            (true, true) if disk.real(&own) != disk.real(&common) => (
+                format!("its {name} is its own, and not shared"),
+                format!(
+                    "move what you need of {} into {}, and delete it; the next start links it",
+                    own.display(),
+                    common.display()
+                ),
+            ),
+            (true, _) if !own.exists() => (
+                format!("its link {name} leads nowhere"),
+                format!("put {} back, or delete {}", common.display(), own.display()),
+            ),
+            (false, _) if is_store => {
+                return Some(Finding::warning(
+                    &check,
+                    format!("its link {name} is missing"),
+                    "start an agent on it, which makes the link",
+                ));
+            }
+            _ => return None,
+        };
+        Some(if is_store { Finding::problem(&check, detail, fix) } else { Finding::warning(&check, detail, fix) })
+    };
+    shared.filter_map(finding).collect()
+}
+
+/// Only names are told, since the values are secrets.
+fn variables(provider: Provider, config: &Config, env: &Env) -> Vec<Finding> {
+    let (facts, check) = (cli(provider).facts(), format!("{provider} variables"));
+    let is_set = |env: &Env, name: &str| env.get(name).is_some_and(|value| !value.is_empty());
+    let mut findings = Vec::new();
+    for name in facts.credentials.iter().chain(facts.redirections).chain([&facts.home_variable]) {
+        if is_set(&config.agents.of(provider).env, name) {
+            let fix = format!("take it out of [agents.{provider}] env, unless you mean that");
+            findings.push(Finding::warning(
+                &check,
+                format!("the config sets {name}, which overrides every account"),
+                fix,
+            ));
+        } else if is_set(env, name) {
+            let detail = format!("{name} is set, and overrides the System default; saved accounts do not get it");
+            findings.push(Finding::warning(
+                &check,
+                detail,
+                format!("unset {name} in your profile, unless you mean that"),
+            ));
+        }
+    }
+    findings.extend(findings.is_empty().then(|| Finding::ok(&check, "none overrides a login")));
+    findings
+}

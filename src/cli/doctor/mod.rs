@@ -1,0 +1,73 @@
+//! `doctor`: checks the set-up, and gives a fix for each finding. It starts no server, and changes nothing.
+
+mod agents;
+mod system;
+
+use serde::Serialize;
+
+use super::{Context, print};
+use crate::protocol::Failure;
+use crate::server::read_ledger;
+use crate::terminal::printable;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    Ok,
+    Warning,
+    /// Something that the user has set up will not work.
+    Problem,
+}
+
+#[derive(Debug, Serialize)]
+struct Finding {
+    check: String,
+    status: Verdict,
+    detail: String,
+    fix: Option<String>,
+}
+
+impl Finding {
+    fn ok(check: impl ToString, detail: impl ToString) -> Self {
+        Self { check: check.to_string(), status: Verdict::Ok, detail: detail.to_string(), fix: None }
+    }
+
+    fn warning(check: impl ToString, detail: impl ToString, fix: impl ToString) -> Self {
+        Self { status: Verdict::Warning, fix: Some(fix.to_string()), ..Self::ok(check, detail) }
+    }
+
+    fn problem(check: impl ToString, detail: impl ToString, fix: impl ToString) -> Self {
+        Self { status: Verdict::Problem, ..Self::warning(check, detail, fix) }
+    }
+
+    fn lines(&self) -> String {
+        let word = match self.status {
+            Verdict::Ok => "ok",
+            Verdict::Warning => "warning",
+            Verdict::Problem => "PROBLEM",
+        };
+        let fix = self.fix.as_ref().map(|fix| format!("         fix: {}\n", printable(fix))).unwrap_or_default();
+        format!("{word:<9}{}: {}\n{fix}", self.check, printable(self.detail.lines().next().unwrap_or_default()))
+    }
+}
+
+/// Fails if there is a problem.
+pub fn run(context: &Context) -> Result<u8, Failure> {
+    let (loaded, ledger) = (context.config.load(), read_ledger(&context.paths));
+    let mut findings = system::terminal(&context.env);
+    findings.push(match &loaded {
+        Ok(_) => Finding::ok("config", crate::config::check(&context.config)?.trim_end()),
+        Err(mistake) => Finding::problem("config", mistake, "correct that line; \"orca-tui config check\" tries it"),
+    });
+    let config = loaded.unwrap_or_default();
+    findings.extend(agents::check(&config, &ledger.accounts, &context.env));
+    findings.extend(system::state_files(&context.paths));
+    findings.push(system::logout(&context.paths, &context.env));
+    let text = if context.json {
+        format!("{:#}\n", serde_json::json!(findings))
+    } else {
+        findings.iter().map(Finding::lines).collect()
+    };
+    print(text.as_bytes())?;
+    Ok(findings.iter().any(|finding| finding.status == Verdict::Problem).into())
+}
