@@ -42,6 +42,8 @@ pub struct Messages {
     has_found: bool,
     /// The next drawing scrolls to the current message's first row.
     seeks_top: bool,
+    /// Otherwise the mark shows only once the user has scrolled.
+    pub marks_newest: bool,
     pub feedback: String,
     blocks_copied: usize,
 }
@@ -241,7 +243,7 @@ impl Messages {
     }
 
     fn draw_messages(&mut self, canvas: &mut Canvas<'_>, body: Rect) {
-        let query = self.query();
+        let (query, is_marked) = (self.query(), self.marks_newest || !self.is_at_end());
         let (mut free, current, rows_below) = ((0..body.height).rev(), self.current, self.rows_below as usize);
         for index in current..self.page.messages.len() {
             for line in self.rows(index, canvas).iter().rev().skip(if index == current { rows_below } else { 0 }) {
@@ -250,7 +252,7 @@ impl Messages {
                 if query.as_ref().is_some_and(|query| line.to_string().to_lowercase().contains(query)) {
                     canvas.buffer.set_style(row, canvas.look.found());
                 }
-                if index == current && line.width() > 0 {
+                if is_marked && index == current && line.width() > 0 {
                     canvas.text(Rect { x: row.x.saturating_sub(1), width: 1, ..row }, "▏", Tone::Accent);
                 }
             }

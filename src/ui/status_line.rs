@@ -100,8 +100,9 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, view: &PaneView<'_>, are
         None if view.process == ProcessState::Running => (vec![name], Vec::new()),
         None => (vec![name, (DOT.into(), Tone::Muted), (view.process.name().into(), state_of(view).2)], Vec::new()),
     };
-    extras
-        .extend(view.agent.as_ref().and_then(|agent| agent.branch).map(|branch| (format!("⎇ {branch}"), Tone::Plain)));
+    extras.extend(
+        view.agent.as_ref().and_then(|agent| agent.branch).map(|branch| (format!("git:{branch}"), Tone::Plain)),
+    );
     extras.extend(view.agent.as_ref().filter(|agent| agent.is_chat).map(|_| ("chat".into(), Tone::Muted)));
     extras.extend(zoomed.then(|| ("zoomed".into(), Tone::Warning)));
     extras.extend(view.note.map(|note| (note.into(), Tone::Busy)));

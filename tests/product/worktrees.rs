@@ -31,9 +31,9 @@ fn an_agent_gets_its_own_worktree_on_the_projects_account_and_comes_back_there()
     world.configure("[[project]]\npath = '~/api'\nclaude = 'b'");
     let pane = world.agent("claude -c api/src --worktree 'fix/$(x)'");
     let (host, place) = (world.attach(100, 20), world.path("api.worktrees/fix---x-/src"));
-    host.shows("⎇ fix/$(x)");
+    host.shows("git:fix/$(x)");
     host.chord("b");
-    until_eq(|| host.screen().matches("⎇ fix/$(x)").count(), 2);
+    until_eq(|| host.screen().matches("git:fix/$(x)").count(), 2);
     world.prompt(&pane, "one");
     world.ok("kill-server");
     world.ok("start-server");
@@ -98,7 +98,7 @@ fn closing_by_key_or_at_a_terminal_offers_the_removal() {
     world.ok("new -d -c api");
     let host = world.attach(120, 20);
     host.chord("e\x1b[Aby-key\r");
-    host.shows("⎇ by-key");
+    host.shows("git:by-key");
     host.chord("xy");
     host.shows("Remove the");
     host.send("y");

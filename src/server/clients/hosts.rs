@@ -43,7 +43,7 @@ fn far_agent(pane: &Value) -> Option<FarAgent> {
         state: text(if pane["process"] == "running" { &agent["state"] } else { &pane["process"] })?,
         account: format!("{provider} · {}", text(&agent["account"]).unwrap_or("unknown account".into())),
         keep: text(&agent["keep"]).unwrap_or_default(),
-        cwd: text(&agent["branch"]).map(|branch| format!("⎇ {branch}")).or(text(&pane["cwd"])).unwrap_or_default(),
+        cwd: text(&agent["branch"]).map(|branch| format!("git:{branch}")).or(text(&pane["cwd"])).unwrap_or_default(),
     })
 }
 

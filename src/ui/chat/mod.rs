@@ -211,7 +211,7 @@ impl Chat {
             Some(_) => &[("↑↓", "choose"), ("Enter", "use it"), ("Esc", "cancel")],
             None if self.is_queued => &[("Queued:", "it is sent when the agent is free"), ("Esc", "interrupt")],
             None if talk.is_in_turn() => &[("Esc", "interrupt"), ("Enter", "send next")],
-            None => &[("Enter", "send"), ("C-j", "new line"), ("/model", "/effort"), ("C-r", "search")],
+            None => &[("Enter", "send"), ("C-j", "new line"), ("/model", "choose"), ("C-r", "search")],
         }
     }
 

@@ -112,7 +112,7 @@ fn agents(scene: &Scene<'_>) -> Content {
         let name = plain(format!("{}:{} {}", session.name, window.index, view.label));
         let (account, keep) = (format!("{} · {}", agent.provider, account_of(agent)), keep_of(agent, true));
         let place =
-            agent.branch.map_or(muted(words::folder(view.cwd, scene.home)), |branch| plain(format!("⎇ {branch}")));
+            agent.branch.map_or(muted(words::folder(view.cwd, scene.home)), |branch| plain(format!("git:{branch}")));
         let cells = [state(&view), name, plain(account), keep, place];
         let (item, id) = (agent_item(view.id, cells, scene.narrow, &[]), view.id.to_string());
         let item = item.runs(args(["focus", "-t", &id]));

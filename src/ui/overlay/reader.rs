@@ -28,7 +28,9 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(pane: Option<PaneId>) -> Self {
-        Self { pane, ..Self::default() }
+        let mut reader = Self { pane, ..Self::default() };
+        reader.messages.marks_newest = true;
+        reader
     }
 
     pub fn refresh(&mut self, scene: &Scene<'_>) {
