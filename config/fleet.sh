@@ -3,6 +3,7 @@
 #
 #   cd REPOSITORY && fleet.sh 'Why is the build slow?' claude:work claude:personal codex:work
 #
+# First run each CLI in the repository once and trust it, or the agents will stop to ask.
 # Afterwards it closes the agents, and removes each worktree that holds no uncommitted or unmerged work.
 set -eu
 
@@ -17,7 +18,11 @@ replies=$(mktemp -d)
 panes=
 
 clean_up() {
-    [ -z "$panes" ] || orca-tui kill -t "$session" --yes
+    if [ -e "$replies/blocked" ]; then
+        echo "An agent wants an answer, so all stay open. Look with: orca-tui attach -t $session" >&2
+    elif [ -n "$panes" ]; then
+        orca-tui kill -t "$session" --yes
+    fi
     # git deletes only a branch that is merged and has no worktree.
     git for-each-ref --format='%(refname:short)' "refs/heads/$session" | while read -r branch; do
         git branch --quiet --delete "$branch" 2>/dev/null || echo "The branch $branch stays." >&2
@@ -26,6 +31,18 @@ clean_up() {
 }
 trap clean_up EXIT
 trap 'exit 130' INT TERM
+
+# Prints a pane's reply, or else its screen.
+ask() {
+    if printf %s "$task" | orca-tui prompt -t "$1" --wait --timeout "${FLEET_TIMEOUT:-3600}" -; then
+        return
+    fi
+    touch "$replies/failed"
+    if orca-tui wait -t "$1" --until blocked --timeout 0 >/dev/null 2>&1; then
+        touch "$replies/blocked"
+    fi
+    orca-tui capture -t "$1" | grep .
+}
 
 number=0
 for agent; do
@@ -37,8 +54,7 @@ for agent; do
 done
 
 for pane in $panes; do
-    printf %s "$task" | orca-tui prompt -t "$pane" --wait --timeout 3600 - >"$replies/$pane" 2>&1 ||
-        touch "$replies/failed" &
+    ask "$pane" >"$replies/$pane" 2>&1 &
 done
 wait
 

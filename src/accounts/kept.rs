@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use super::resolver::Transcript;
 use crate::protocol::{AccountId, Conversation, ConversationId, Provider};
 use crate::store::Document;
 
+const LARGE: usize = 256;
 const ABSENCE_BEFORE_DROP: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,7 +46,7 @@ pub enum Change {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KeptIndex {
-    kept: BTreeMap<Provider, BTreeMap<ConversationId, Kept>>,
+    kept: BTreeMap<Provider, BTreeMap<ConversationId, Arc<Kept>>>,
 }
 
 impl Document for KeptIndex {
@@ -53,11 +55,16 @@ impl Document for KeptIndex {
 
 impl KeptIndex {
     pub fn get(&self, provider: Provider, id: &ConversationId) -> Option<&Kept> {
-        self.kept.get(&provider)?.get(id)
+        self.kept.get(&provider)?.get(id).map(Arc::as_ref)
+    }
+
+    /// It takes so long to write that its changes are saved in the launch records first.
+    pub fn is_large(&self) -> bool {
+        self.kept.values().map(BTreeMap::len).sum::<usize>() > LARGE
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Provider, &ConversationId, &Kept)> {
-        self.kept.iter().flat_map(|(&provider, all)| all.iter().map(move |(id, kept)| (provider, id, kept)))
+        self.kept.iter().flat_map(|(&provider, all)| all.iter().map(move |(id, kept)| (provider, id, &**kept)))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -68,7 +75,7 @@ impl KeptIndex {
     pub(super) fn apply(&mut self, change: Change) -> Vec<String> {
         match change {
             Change::Keep(Conversation { provider, id }, kept) => {
-                self.kept.entry(provider).or_default().insert(id, kept);
+                self.kept.entry(provider).or_default().insert(id, Arc::new(kept));
                 Vec::new()
             }
             Change::Release(Conversation { provider, id }) => {
@@ -81,13 +88,13 @@ impl KeptIndex {
 
     fn remove(&mut self, unwanted: impl Fn(&Kept) -> bool) -> Vec<String> {
         let removed = self.kept.values_mut().flat_map(|all| all.extract_if(.., |_, kept| unwanted(kept)));
-        removed.map(|(_, kept)| kept.keep.chain).collect()
+        removed.map(|(_, kept)| kept.keep.chain.clone()).collect()
     }
 
     /// Notes what was found of a transcript. Returns whether the keep was dropped, after a week of definite absence.
     pub(super) fn note_transcript(&mut self, conversation: &Conversation, found: &Transcript, now: Timestamp) -> bool {
         let Some(all) = self.kept.get_mut(&conversation.provider) else { return false };
-        let Some(kept) = all.get_mut(&conversation.id) else { return false };
+        let Some(kept) = all.get_mut(&conversation.id).map(Arc::make_mut) else { return false };
         match found {
             Transcript::Found(_) => kept.absent_since = None,
             Transcript::Unreadable(_) => {}

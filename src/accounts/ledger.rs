@@ -64,6 +64,19 @@ impl Ledger {
         }
     }
 
+    /// How many changes of the index its file may lack, since the launch records hold them.
+    pub fn changes_waiting(&self) -> usize {
+        self.records.waiting.len()
+    }
+
+    /// The index has been written with the first `count` of those changes.
+    pub fn index_is_saved(&mut self, count: usize) {
+        if count > 0 && self.index_fault.is_none() {
+            let waiting = &mut self.records_mut().waiting;
+            waiting.drain(..count.min(waiting.len()));
+        }
+    }
+
     pub fn index_fault(&self) -> Option<&Unusable> {
         self.index_fault.as_ref()
     }
@@ -89,10 +102,10 @@ impl Ledger {
     /// Every record of a conversation gets its keep, since the index may be rebuilt from any of them.
     fn index_record(&mut self, record: &LaunchRecord) {
         if let Some(conversation) = record.full_conversation().filter(|_| record.keep.is_some()) {
-            self.records_mut()
-                .all_mut()
-                .filter(|other| other.is_of(&conversation))
-                .for_each(|other| other.keep.clone_from(&record.keep));
+            self.records_mut().change_each(
+                |other| other.is_of(&conversation) && other.keep != record.keep,
+                |other| other.keep.clone_from(&record.keep),
+            );
         }
         self.add_to_index(record);
     }
@@ -113,6 +126,9 @@ impl Ledger {
             None => {
                 // A chain can span accounts, and removing one of those releases only its own part.
                 let is_by_chain = matches!(change, Change::Release(_));
+                if self.index.is_large() || !self.records.waiting.is_empty() {
+                    self.records_mut().waiting.push(change.clone());
+                }
                 let released = Arc::make_mut(&mut self.index).apply(change);
                 if !released.is_empty() && is_by_chain {
                     self.unmark(|keep| released.contains(&keep.chain));
@@ -122,9 +138,8 @@ impl Ledger {
     }
 
     fn unmark(&mut self, released: impl Fn(&Keep) -> bool) {
-        for record in self.records_mut().all_mut() {
-            record.keep.take_if(|keep| released(keep));
-        }
+        self.records_mut()
+            .change_each(|record| record.keep.as_ref().is_some_and(&released), |record| record.keep = None);
     }
 
     /// The keep of the conversation, else of the pane.
@@ -323,9 +338,10 @@ impl Ledger {
             .for_each(|selected| *selected = AccountId::default());
         accounts.logins.retain(|key, _| key.id != *id);
         self.unpin(|record| record.pinned.as_ref() == Some(id));
-        for record in self.records_mut().all_mut().filter(|record| record.account.as_ref() == Some(id)) {
-            (record.account, record.home, record.home_is_chosen) = (None, None, false);
-        }
+        self.records_mut().change_each(
+            |record| record.account.as_ref() == Some(id),
+            |record| (record.account, record.home, record.home_is_chosen) = (None, None, false),
+        );
         self.unmark(|keep| keep.account == *id);
         self.change(Change::ReleaseAccount(id.clone()));
         Ok(())

@@ -1,7 +1,8 @@
 //! Launch records: all that is needed to start an agent again. They hold no environment and no prompt.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,8 @@ use crate::store::Document;
 
 /// How many records of conversations that are neither open nor kept are held.
 const MAX_UNKEPT_CLOSED: usize = 200;
+/// Past this, the closed records of kept conversations go to the archive.
+const MAX_KEPT_CLOSED: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LaunchRecord {
@@ -92,7 +95,10 @@ pub struct LaunchRecords {
     /// Conversations that no pane has open, oldest first.
     #[serde(default)]
     pub closed: Vec<LaunchRecord>,
-    /// Changes to the kept index that were made while it could not be read.
+    /// In a file of its own, which most changes leave alone.
+    #[serde(skip)]
+    pub archive: Arc<Archive>,
+    /// Changes that the kept index's file does not hold yet, because it could not be read or is large.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) waiting: Vec<Change>,
 }
@@ -101,13 +107,50 @@ impl Document for LaunchRecords {
     const FILE: &str = "launch-records.json";
 }
 
+/// The records of kept conversations that were closed long ago, oldest first. A later record of one overrides its entry.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Archive {
+    records: Vec<Arc<LaunchRecord>>,
+}
+
+impl Document for Archive {
+    const FILE: &str = "launch-archive.json";
+}
+
 impl LaunchRecords {
     pub fn all(&self) -> impl Iterator<Item = &LaunchRecord> {
-        self.panes.values().chain(self.closed.iter().rev())
+        self.panes.values().chain(self.closed.iter().rev()).chain(self.archive.records.iter().rev().map(Arc::as_ref))
     }
 
-    pub(super) fn all_mut(&mut self) -> impl Iterator<Item = &mut LaunchRecord> {
-        self.panes.values_mut().chain(&mut self.closed)
+    /// The archive is left as it is unless `is_it` picks one of its records.
+    pub(super) fn change_each(&mut self, is_it: impl Fn(&LaunchRecord) -> bool, change: impl Fn(&mut LaunchRecord)) {
+        self.panes.values_mut().chain(&mut self.closed).filter(|record| is_it(record)).for_each(&change);
+        if self.archive.records.iter().any(|record| is_it(record)) {
+            let archived = Arc::make_mut(&mut self.archive).records.iter_mut().filter(|record| is_it(record));
+            archived.for_each(|record| change(Arc::make_mut(record)));
+        }
+    }
+
+    pub fn is_due_for_archiving(&self) -> bool {
+        self.closed.iter().filter(|closed| closed.keep.is_some()).count() > MAX_KEPT_CLOSED
+    }
+
+    /// Copies the kept records to the archive. Once that is on disk, [`Self::drop_archived`] ends the move.
+    pub fn copy_to_archive(&mut self) {
+        let newer: HashSet<_> = self.closed.iter().filter_map(LaunchRecord::full_conversation).collect();
+        let archived = &mut Arc::make_mut(&mut self.archive).records;
+        archived.retain(|old| {
+            old.keep.is_some() && old.full_conversation().is_some_and(|conversation| !newer.contains(&conversation))
+        });
+        archived.extend(self.closed.iter().filter(|closed| closed.keep.is_some()).cloned().map(Arc::new));
+    }
+
+    /// Returns whether there were any.
+    pub fn drop_archived(&mut self) -> bool {
+        let (before, newest) = (self.closed.len(), self.archive.records.iter().rev().take(self.closed.len()));
+        let newest: HashMap<_, _> = newest.map(|record| (&record.conversation, &**record)).collect();
+        self.closed.retain(|closed| newest.get(&closed.conversation) != Some(&closed));
+        self.closed.len() < before
     }
 
     pub fn of(&self, conversation: &Conversation) -> Option<&LaunchRecord> {

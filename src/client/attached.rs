@@ -1,6 +1,6 @@
-//! An attached client: keys to the server on one thread, frames to the terminal on another.
+//! An attached client. It lends its terminal to the server, and only passes on signals.
 //!
-//! With two, a terminal that is slow to take a frame never holds up a key.
+//! Where it cannot, it carries keys on one thread and frames on another, so that a slow terminal never holds up a key.
 
 use std::io::{self, Write};
 use std::net::Shutdown;
@@ -13,11 +13,12 @@ use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::SignalOnly;
 
-use super::host_terminal::{self, Replies, Taken, terminal_size};
+use super::host_terminal::{self, SharedReplies, Taken, terminal_size};
 use super::{Exchange, Heard, connect};
-use crate::protocol::message::{FromClient, FromServer, Request};
-use crate::protocol::{Failure, HostName, OrFail, wire};
+use crate::protocol::message::{self, FromClient, FromServer, Request};
+use crate::protocol::{Failure, HostName, OrFail, descriptor, wire};
 use crate::store::Paths;
+use std::os::fd::AsFd;
 
 /// How long a frame that is being written may hold up the way out.
 const LAST_FRAME_PATIENCE: Duration = Duration::from_secs(2);
@@ -66,19 +67,28 @@ pub fn attach(paths: &Paths, mut exchange: Exchange, mut request: Request) -> Re
     }
 }
 
-fn relay(exchange: Exchange, replies: &Arc<Replies>, signals: &mut Signals) -> io::Result<End> {
+/// Returns whether the server now has the terminal.
+fn lend(exchange: &mut Exchange) -> bool {
+    if !exchange.server_can(message::LEND) {
+        return false;
+    }
+    let (terminal, mut bytes) = (host_terminal::to_lend(), Vec::new());
+    wire::put_message(&mut bytes, &FromClient::Lend);
+    descriptor::send(&exchange.socket, &bytes, terminal.as_ref().map(AsFd::as_fd)).is_ok() && terminal.is_some()
+}
+
+fn relay(mut exchange: Exchange, replies: &Arc<SharedReplies>, signals: &mut Signals) -> io::Result<End> {
+    let is_lent = lend(&mut exchange);
     let socket = exchange.socket.try_clone()?;
     let (drawing_over, while_drawing) = io::pipe()?;
     let counted = Arc::clone(replies);
-    let drawer = std::thread::Builder::new().spawn(move || {
-        let _while_drawing = while_drawing;
-        draw(exchange, &counted)
-    })?;
-    let stopped = forward_input(&socket, &drawing_over, replies, signals);
+    let drawer = std::thread::Builder::new().spawn(move || draw(exchange, &counted, while_drawing))?;
+    let stopped = forward_input(&socket, drawing_over, is_lent, replies, signals);
     if let Ok(None) = stopped {
         return drawer.join().map_err(|_| io::Error::other("drawing failed"))?;
     }
-    let _ = socket.shutdown(Shutdown::Both);
+    // A server that has the terminal answers by giving it back.
+    let _ = socket.shutdown(if is_lent { Shutdown::Write } else { Shutdown::Both });
     let began = Instant::now();
     while !drawer.is_finished() && began.elapsed() < LAST_FRAME_PATIENCE {
         std::thread::sleep(Duration::from_millis(1));
@@ -86,12 +96,18 @@ fn relay(exchange: Exchange, replies: &Arc<Replies>, signals: &mut Signals) -> i
     stopped.map(|signal| End::Sent(Err(Failure::failed(format!("detached by signal {}", signal.unwrap_or_default())))))
 }
 
-fn draw(mut exchange: Exchange, replies: &Replies) -> io::Result<End> {
+/// `news` is closed when this ends. A byte on it says that the server sends frames after all.
+fn draw(mut exchange: Exchange, replies: &SharedReplies, mut news: io::PipeWriter) -> io::Result<End> {
+    let mut has_drawn = false;
     loop {
         match exchange.hear() {
+            Some(Heard::Message(FromServer::Returned { replies: left })) => *replies.get() = left,
             None => return Ok(End::Broken(exchange.resume)),
             Some(Heard::Terminal(frame)) => {
-                replies.note_output(&frame);
+                if !std::mem::replace(&mut has_drawn, true) {
+                    news.write_all(b".")?;
+                }
+                replies.get().note_output(&frame);
                 host_terminal::write(&frame)?;
             }
             Some(Heard::Message(FromServer::Done { status: 0, message })) => {
@@ -111,22 +127,24 @@ fn draw(mut exchange: Exchange, replies: &Replies) -> io::Result<End> {
 /// Goes on until drawing is over, or until a signal, which it returns.
 fn forward_input(
     mut socket: &UnixStream,
-    drawing_over: &io::PipeReader,
-    replies: &Replies,
+    mut drawing_over: io::PipeReader,
+    mut is_lent: bool,
+    replies: &SharedReplies,
     signals: &mut Signals,
 ) -> io::Result<Option<i32>> {
     let (stdin, mut bytes, mut frame) = (io::stdin(), [0; 16 << 10], Vec::new());
     loop {
         let mut watched = [
-            PollFd::new(drawing_over, PollFlags::IN),
+            PollFd::new(&drawing_over, PollFlags::IN),
             PollFd::new(signals.get_read(), PollFlags::IN),
             PollFd::new(&stdin, PollFlags::IN),
         ];
-        rustix::io::retry_on_intr(|| rustix::event::poll(&mut watched, None))?;
-        let [is_over, has_signal, has_input] = watched.map(|descriptor| !descriptor.revents().is_empty());
-        if is_over {
+        rustix::io::retry_on_intr(|| rustix::event::poll(&mut watched[..if is_lent { 2 } else { 3 }], None))?;
+        let [has_news, has_signal, has_input] = watched.map(|descriptor| !descriptor.revents().is_empty());
+        if has_news && io::Read::read(&mut drawing_over, &mut [0])? == 0 {
             return Ok(None);
         }
+        is_lent &= !has_news;
         for signal in has_signal.then(|| signals.pending()).into_iter().flatten() {
             match signal {
                 SIGWINCH | SIGCONT => {
@@ -141,7 +159,7 @@ fn forward_input(
                 Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR) => continue,
                 read => read?,
             };
-            replies.note_input(&bytes[..length]);
+            replies.get().note_input(&bytes[..length]);
             frame.clear();
             wire::put_bytes(&mut frame, wire::TERMINAL, &bytes[..length]);
             // If the server has gone, the other thread finds out.

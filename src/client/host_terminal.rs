@@ -1,7 +1,8 @@
 //! The user's own terminal: taking it over, and giving it back as it was found.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use crossterm::event::{
@@ -12,12 +13,11 @@ use crossterm::style::{Print, ResetColor};
 use crossterm::terminal::{DisableLineWrap, EnableLineWrap, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, queue, terminal};
 use rustix::event::{PollFd, PollFlags};
+use rustix::fs::{Mode, OFlags};
 use rustix::termios::{LocalModes, OptionalActions, QueueSelector};
 
 use crate::protocol::Size;
-
-const STATUS_QUERY: &[u8] = b"\x1b[5n";
-const STATUS_REPLY: &[u8] = b"\x1b[0n";
+use crate::protocol::replies::{Replies, STATUS_QUERY};
 /// Saves the title, and asks for modifyOtherKeys and for word of theme changes.
 const MORE_MODES_ON: &str = "\x1b[22;0t\x1b[>4;2m\x1b[?2031h";
 /// Ends any frame, link and scroll region, and undoes the rest.
@@ -54,32 +54,26 @@ pub fn read_secret(prompt: &str) -> io::Result<String> {
     if line.ends_with(&[3]) { Err(io::ErrorKind::Interrupted.into()) } else { Ok(String::from_utf8_lossy(line).into()) }
 }
 
-/// Counts the status queries that have not been answered. Their replies must not land in the user's shell.
+/// Shared by the threads that write and read the terminal.
 #[derive(Default)]
-pub struct Replies {
-    due: AtomicUsize,
-    ever: AtomicBool,
-    /// How much of a reply the last read ended with.
-    matched: AtomicUsize,
+pub struct SharedReplies(Mutex<Replies>);
+
+impl SharedReplies {
+    pub fn get(&self) -> MutexGuard<'_, Replies> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
-impl Replies {
-    pub fn note_output(&self, frame: &[u8]) {
-        self.due.fetch_add(usize::from(frame.ends_with(STATUS_QUERY)), Relaxed);
-    }
-
-    pub fn note_input(&self, bytes: &[u8]) {
-        let mut matched = self.matched.load(Relaxed);
-        for &byte in bytes {
-            matched = if byte == STATUS_REPLY[matched] { matched + 1 } else { usize::from(byte == STATUS_REPLY[0]) };
-            if matched == STATUS_REPLY.len() {
-                matched = 0;
-                self.ever.store(true, Relaxed);
-                let _ = self.due.fetch_update(Relaxed, Relaxed, |due| due.checked_sub(1));
-            }
-        }
-        self.matched.store(matched, Relaxed);
-    }
+/// The terminal opened anew, so that the server can make it non-blocking without the user's shell noticing.
+/// That fails after `su`, for one.
+pub fn to_lend() -> Option<OwnedFd> {
+    let name = rustix::termios::ttyname(io::stdin(), Vec::new()).ok()?;
+    let terminal =
+        rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())
+            .ok()?;
+    let device =
+        |descriptor: BorrowedFd<'_>| rustix::fs::fstat(descriptor).ok().map(|file| (file.st_dev, file.st_rdev));
+    (device(terminal.as_fd()) == device(io::stdout().as_fd())).then_some(terminal)
 }
 
 pub fn write(mut bytes: &[u8]) -> io::Result<()> {
@@ -98,7 +92,7 @@ pub fn write(mut bytes: &[u8]) -> io::Result<()> {
 
 /// While this lives, the terminal is in raw mode and on its alternate screen.
 pub struct Taken {
-    pub replies: std::sync::Arc<Replies>,
+    pub replies: std::sync::Arc<SharedReplies>,
 }
 
 impl Taken {
@@ -122,13 +116,14 @@ impl Taken {
     fn give_back(&self) -> io::Result<()> {
         let mut bytes = undoing_modes()?;
         // One more query also collects the mouse and focus events that are on their way.
-        let answers = self.replies.ever.load(Relaxed);
-        bytes.extend(answers.then_some(STATUS_QUERY).into_iter().flatten());
-        self.replies.note_output(&bytes);
+        let mut replies = *self.replies.get();
+        let answers = replies.ever;
+        bytes.extend(if answers { STATUS_QUERY } else { "" }.bytes());
+        replies.note_output(&bytes);
         write(&bytes)?;
 
         let (stdin, deadline) = (io::stdin(), Instant::now() + REPLY_PATIENCE[usize::from(!answers)]);
-        while self.replies.due.load(Relaxed) > 0 {
+        while replies.due > 0 {
             let left = deadline.saturating_duration_since(Instant::now()).try_into().ok();
             // One byte at a time, so that what the user types next is left for their shell.
             let mut byte = [0];
@@ -137,7 +132,7 @@ impl Taken {
             {
                 return Ok(rustix::termios::tcflush(&stdin, QueueSelector::IFlush)?);
             }
-            self.replies.note_input(&byte);
+            replies.note_input(&byte);
         }
         Ok(())
     }

@@ -39,13 +39,40 @@ impl Exchange {
         Self { socket, inbox: Inbox::default(), server: None, resume: None }
     }
 
+    /// Whether the server is known to have a capability. For a new connection, this waits for its hello.
+    fn server_can(&mut self, capability: &str) -> bool {
+        while self.server.is_none() {
+            match self.inbox.next() {
+                Ok(Some(Frame::Message(FromServer::Hello(hello)))) => self.server = Some(hello),
+                Ok(None) => {
+                    if self.fill().is_none() {
+                        return false;
+                    }
+                }
+                _ => return false,
+            }
+        }
+        self.server.as_ref().is_some_and(|server| server.can(capability))
+    }
+
+    fn fill(&mut self) -> Option<()> {
+        let mut bytes = [0; 16 << 10];
+        match self.socket.read(&mut bytes) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => Some(()),
+            Ok(0) | Err(_) => None,
+            Ok(length) => {
+                self.inbox.push(&bytes[..length]);
+                Some(())
+            }
+        }
+    }
+
     pub fn send(&self, message: &FromClient) {
         send(&self.socket, message);
     }
 
     /// `None` if the connection has broken.
     pub fn hear(&mut self) -> Option<Heard> {
-        let mut bytes = [0; 32 << 10];
         loop {
             match self.inbox.next().ok()? {
                 Some(Frame::Message(FromServer::Hello(hello))) => self.server = Some(hello),
@@ -54,11 +81,7 @@ impl Exchange {
                 Some(Frame::Message(message)) => return Some(Heard::Message(message)),
                 Some(Frame::Terminal(bytes)) => return Some(Heard::Terminal(bytes.into())),
                 Some(Frame::Stdout(bytes)) => return Some(Heard::Stdout(bytes.into())),
-                None => match self.socket.read(&mut bytes) {
-                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                    Ok(0) | Err(_) => return None,
-                    Ok(length) => self.inbox.push(&bytes[..length]),
-                },
+                None => self.fill()?,
             }
         }
     }

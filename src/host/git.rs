@@ -41,6 +41,11 @@ impl Worktree {
         Some(Self { root: root.into(), main, branch })
     }
 
+    /// It is where [`enter`] puts them, and so not one that the user made.
+    pub fn is_ours(&self) -> bool {
+        self.root.parent() == Some(&home_of_worktrees(&self.main))
+    }
+
     /// The same place as `folder`, in the main checkout.
     pub fn in_main(&self, folder: &Path) -> Option<PathBuf> {
         Some(self.main.join(folder.canonicalize().ok()?.strip_prefix(&self.root).ok()?).components().collect())
@@ -91,8 +96,13 @@ fn home_of_worktrees(main: &Path) -> PathBuf {
     main.with_added_extension("worktrees")
 }
 
-/// Whether [`enter`] can work, with nothing changed. Returns the branch's worktree, if it has one, and the main checkout.
-pub fn look_up(folder: &Path, branch: &str, env: &Env) -> anyhow::Result<(Option<PathBuf>, PathBuf)> {
+/// Whether [`enter`] can work. This changes nothing.
+pub fn check(folder: &Path, branch: &str, env: &Env) -> anyhow::Result<()> {
+    look_up(folder, branch, env).map(drop).with_context(|| format!("cannot have a worktree for {branch:?}"))
+}
+
+/// Returns the branch's worktree, if it has one, and the main checkout.
+fn look_up(folder: &Path, branch: &str, env: &Env) -> anyhow::Result<(Option<PathBuf>, PathBuf)> {
     let list = git(folder, env, &["worktree", "list", "--porcelain", "-z"])?;
     let reference = format!("refs/heads/{branch}");
     let is_valid =
@@ -116,7 +126,9 @@ pub fn enter(folder: &Path, branch: &str, env: &Env) -> anyhow::Result<PathBuf> 
         (None, main) => add(folder, &main, branch, env)?,
     };
     let inside: PathBuf = root.join(git(folder, env, &["rev-parse", "--show-prefix"])?).components().collect();
-    Ok(if inside.is_dir() { inside } else { root })
+    // git has no folder in which nothing is committed yet.
+    fs::create_dir_all(&inside).with_context(|| format!("cannot make {}", inside.display()))?;
+    Ok(inside)
 }
 
 fn add(folder: &Path, main: &Path, branch: &str, env: &Env) -> anyhow::Result<PathBuf> {

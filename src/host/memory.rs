@@ -13,6 +13,15 @@ pub fn critical_pressure() -> Option<String> {
     judge(&|path| fs::read_to_string(path).unwrap_or_default())
 }
 
+/// glibc keeps what is freed in the middle of its heap until it is told otherwise.
+pub fn give_back_free_pages() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 fn judge(read: &dyn Fn(&Path) -> String) -> Option<String> {
     let machine = stalled(&read("/proc/pressure/memory".as_ref())).or_else(|| {
         let available = field(&read("/proc/meminfo".as_ref()), "MemAvailable:")?.saturating_mul(1024);

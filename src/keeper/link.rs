@@ -3,19 +3,15 @@
 //! A keeper serves every later server of its panes' lives, so these messages only ever gain fields and variants.
 
 use std::collections::VecDeque;
-use std::io::{self, IoSlice, IoSliceMut};
-use std::mem::MaybeUninit;
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
-use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, ReturnFlags, SendAncillaryBuffer, SendAncillaryMessage,
-    SendFlags,
-};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::protocol::descriptor::{self, send};
 use crate::protocol::wire::{self, Frame, Inbox};
 use crate::protocol::{Program, RunId, Size};
 
@@ -155,26 +151,10 @@ impl Link {
 
     /// Reads once. The other end's close is an error.
     pub fn fill(&mut self) -> io::Result<()> {
-        let (mut bytes, mut space) = ([0; 16 << 10], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        #[cfg(target_os = "linux")]
-        let flags = RecvFlags::CMSG_CLOEXEC;
-        #[cfg(not(target_os = "linux"))]
-        let flags = RecvFlags::empty();
-        let read = rustix::io::retry_on_intr(|| {
-            rustix::net::recvmsg(&self.socket, &mut [IoSliceMut::new(&mut bytes)], &mut control, flags)
-        })?;
-        for message in control.drain() {
-            if let RecvAncillaryMessage::ScmRights(descriptors) = message {
-                for descriptor in descriptors {
-                    rustix::io::fcntl_setfd(&descriptor, rustix::io::FdFlags::CLOEXEC)?;
-                    self.received.push_back(Some(descriptor));
-                }
-            }
-        }
-        self.received.extend(read.flags.contains(ReturnFlags::CTRUNC).then_some(None));
-        self.inbox.push(&bytes[..read.bytes]);
-        if read.bytes == 0 { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
+        let mut bytes = [0; 16 << 10];
+        let length = descriptor::receive(&self.socket, &mut bytes, |received| self.received.push_back(received))?;
+        self.inbox.push(&bytes[..length]);
+        if length == 0 { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
     }
 
     /// The next message that has been read whole.
@@ -196,14 +176,4 @@ impl Link {
             }
         }
     }
-}
-
-fn send(socket: &UnixStream, bytes: &[u8], descriptor: Option<BorrowedFd<'_>>) -> io::Result<usize> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut control = SendAncillaryBuffer::new(&mut space);
-    if descriptor.is_some() {
-        control.push(SendAncillaryMessage::ScmRights(descriptor.as_slice()));
-    }
-    let mut send = || rustix::net::sendmsg(socket, &[IoSlice::new(bytes)], &mut control, SendFlags::empty());
-    Ok(rustix::io::retry_on_intr(&mut send)?)
 }

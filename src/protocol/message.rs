@@ -22,7 +22,9 @@ pub const ASK: &str = "ask";
 pub const UPGRADE: &str = "upgrade";
 /// The client can leave for another host's server, and come back.
 pub const HOP: &str = "hop";
-pub const CAPABILITIES: [&str; 5] = [ASK, HOP, RESUME, RUN, UPGRADE];
+/// A client that attaches sends [`FromClient::Lend`].
+pub const LEND: &str = "lend";
+pub const CAPABILITIES: [&str; 6] = [ASK, HOP, LEND, RESUME, RUN, UPGRADE];
 
 /// A variable that is the same for every connection of one `--remote`.
 pub const LINK: &str = "ORCA_LINK";
@@ -180,6 +182,8 @@ pub enum FromClient {
         success: bool,
     },
     Report(Report),
+    /// Comes with the client's terminal, for the server to read and write itself. With none, the client carries the bytes.
+    Lend,
     /// A hook has left a report in the spool.
     Spooled,
     #[serde(other)]
@@ -214,6 +218,10 @@ pub enum FromServer {
         question: String,
         args: Vec<String>,
         otherwise: String,
+    },
+    /// The server has let go of the terminal that it was lent.
+    Returned {
+        replies: super::replies::Replies,
     },
     /// Once detached, attach to this host with these arguments, and then here again.
     Hop {

@@ -1,10 +1,12 @@
 //! The words that every part shares: ids, keys, the one `Command` type, and the messages on the socket.
 
 pub mod command;
+pub mod descriptor;
 mod failure;
 mod ids;
 mod key;
 pub mod message;
+pub mod replies;
 pub mod wire;
 
 pub use failure::{Failure, OrFail, Status, nearest};

@@ -13,6 +13,9 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use super::{ConnectionId, Server};
 use crate::protocol::PaneId;
 
+/// Less than any terminal gives at once when it has more.
+const SHORT_READ: usize = 512;
+
 pub enum Event {
     Listener,
     Connection(ConnectionId),
@@ -118,6 +121,24 @@ impl<F: AsRawFd> Watched<F> {
         self.attempt(AsyncFd::poll_read_ready, operation)
     }
 
+    /// For a terminal, where a short read has emptied it. That saves the read that would only say so.
+    pub fn read_bytes(&self, bytes: &mut [u8]) -> Option<io::Result<usize>>
+    where
+        F: AsFd,
+    {
+        let before = self.descriptor.poll_read_ready(&mut Context::from_waker(&self.waker));
+        let read = self.read(|descriptor| Ok(rustix::io::read(descriptor, &mut *bytes)?));
+        if let (Poll::Ready(Ok(mut guard)), Some(Ok(1..SHORT_READ))) = (before, &read) {
+            guard.clear_ready();
+        }
+        read
+    }
+
+    /// If not, the event is sent when there is.
+    pub fn may_have_more(&self) -> bool {
+        self.descriptor.poll_read_ready(&mut Context::from_waker(&self.waker)).is_ready()
+    }
+
     /// `None` if it would block.
     pub fn write<T>(&self, mut operation: impl FnMut(&F) -> io::Result<T>) -> Option<io::Result<T>> {
         // A write nearly always succeeds, and trying first saves a turn of the loop on a new descriptor.
@@ -163,6 +184,11 @@ pub enum Timer {
     Inspect(PaneId),
     HeldFrame(PaneId),
     Redraw(PaneId),
+    Pack(PaneId),
+    Search(ConnectionId),
+    Trim,
+    Echo,
+    SaveIndex,
     Hosts,
     Feed,
     Refit,

@@ -28,6 +28,8 @@ use crate::ui::args;
 
 /// How long an upgrade waits for starts and saves that are under way.
 const QUIET_PATIENCE: Duration = Duration::from_secs(20);
+/// How long it waits for readers of events. If one is still behind, they are told that they missed some.
+const READER_PATIENCE: Duration = Duration::from_secs(3);
 const ORPHAN_GRACE: Duration = Duration::from_secs(5);
 
 pub struct KeeperLink {
@@ -153,6 +155,7 @@ impl Server {
             restore: Default::default(),
             lingering: Default::default(),
             waiters: Default::default(),
+            echo: Default::default(),
             feed: Default::default(),
             account_work: Default::default(),
             clients: Default::default(),
@@ -301,7 +304,7 @@ impl Server {
         let is_replaced = inode(&self.binary).is_some_and(|now| Some(now) != self.keeper.binary_inode);
         let binary = call.binary.clone().filter(|_| !is_replaced).unwrap_or(self.binary.clone());
         self.phase = Phase::Upgrading { call: Arc::clone(call), binary, since: Instant::now() };
-        self.timers.set(Timer::Phase, QUIET_PATIENCE);
+        self.timers.set(Timer::Phase, READER_PATIENCE);
         Ok(Outcome::Later)
     }
 
@@ -312,8 +315,12 @@ impl Server {
             && !self.events.has_work_under_way()
             && self.saver.is_idle()
             && self.panes.values().all(is_settled);
-        if !is_quiet && since.elapsed() < QUIET_PATIENCE {
-            return;
+        let waited = since.elapsed();
+        if waited < READER_PATIENCE && self.has_reader_behind() {
+            return self.timers.set_within(Timer::Phase, READER_PATIENCE - waited);
+        }
+        if !is_quiet && waited < QUIET_PATIENCE {
+            return self.timers.set_within(Timer::Phase, QUIET_PATIENCE - waited);
         }
         let Phase::Upgrading { call, binary, .. } = std::mem::take(&mut self.phase) else { return };
         let failure =

@@ -60,6 +60,7 @@ struct Server {
     restore: panes::Restore,
     lingering: Vec<panes::Lingering>,
     waiters: Vec<agents::Waiter>,
+    echo: panes::Echo,
     feed: feed::Feed,
     account_work: accounts::Work,
     clients: clients::Clients,
@@ -139,10 +140,16 @@ impl Server {
             Timer::Redraw(pane) => self.finish_redraw(pane),
             Timer::Hosts => self.ask_hosts(),
             Timer::Feed => self.feed.stop_holding(),
+            Timer::Echo => self.stop_awaiting_echo(),
+            Timer::Pack(pane) => self.pack_if_quiet(pane),
+            Timer::Trim => crate::host::memory::give_back_free_pages(),
+            Timer::Search(client) => self.go_on_searching(client),
             Timer::Listen => self.listen(),
             Timer::Waiters => self.advance_waiters(),
             Timer::Linger => self.expire_lingering(),
-            Timer::Refit | Timer::Review | Timer::Restore | Timer::SaveAgain | Timer::Phase => self.changed = true,
+            Timer::Refit | Timer::Review | Timer::Restore | Timer::SaveAgain | Timer::SaveIndex | Timer::Phase => {
+                self.changed = true
+            }
         }
     }
 

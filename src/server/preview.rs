@@ -12,6 +12,7 @@ use crate::agents::launch::Base;
 use crate::agents::{cli, home, record_for};
 use crate::config::Config;
 use crate::config::dotfile::{self, PaneSpec, SessionSpec};
+use crate::host::git;
 use crate::mux::Mux;
 use crate::protocol::{Env, Failure};
 
@@ -70,7 +71,17 @@ impl Preview<'_> {
         if launch.agent.is_none() {
             split_agent_line(&mut launch.words);
         }
-        let Some((provider, args)) = agent_of(&launch) else { return Ok(()) };
+        let Some((provider, args)) = agent_of(&launch) else {
+            let program =
+                launch.words.first().filter(|word| launch.words.len() > 1 || !word.contains(char::is_whitespace));
+            let env = Env::clone(env).into_iter().chain(pane.env.clone()).collect();
+            return program.map_or(Ok(()), |name| super::panes::check_program(name, &env, &cwd));
+        };
+        launch
+            .worktree
+            .iter()
+            .try_for_each(|branch| git::check(&cwd, branch, env))
+            .map_err(|why| Failure::failed(format!("{why:#}")))?;
         let (mut record, _) = record_for(provider, cli(provider).read_arguments(args), &cwd, true, ledger, env);
         record.asked_account.clone_from(&launch.account);
         let forced = home::named_in(provider, &pane.env);

@@ -4,21 +4,22 @@ use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
 const HEADER: usize = 5;
 
 pub struct MemoryFile {
-    file: File,
+    file: Arc<File>,
     length: u64,
 }
 
 impl MemoryFile {
     pub fn create() -> io::Result<Self> {
         #[cfg(target_os = "linux")]
-        let file = rustix::fs::memfd_create("orca-tui", rustix::fs::MemfdFlags::CLOEXEC)?.into();
+        let file = File::from(rustix::fs::memfd_create("orca-tui", rustix::fs::MemfdFlags::CLOEXEC)?);
         #[cfg(not(target_os = "linux"))]
         let file = tempfile::tempfile()?;
-        Ok(Self { file, length: 0 })
+        Ok(Self { file: Arc::new(file), length: 0 })
     }
 
     /// The kind and bytes of each whole record. One that a crash cut short is left out.
@@ -49,6 +50,11 @@ impl MemoryFile {
 
     pub fn len(&self) -> u64 {
         self.length
+    }
+
+    /// For reading what has been appended, which never changes.
+    pub fn file(&self) -> &Arc<File> {
+        &self.file
     }
 
     pub fn share(&self) -> io::Result<OwnedFd> {

@@ -22,26 +22,32 @@ pub struct Backlog {
     screen_spilled: bool,
 }
 
-enum Scan {
-    /// The length of the text before its `\r\n`, and the style after it.
-    Line(usize, Style),
+pub enum Scan {
+    /// Its length before the `\r\n`, how much of that is not SGR, and the style after it.
+    Line {
+        length: usize,
+        text_bytes: usize,
+        style: Style,
+    },
     Unfinished,
     NeedsScreen,
 }
 
-fn scan_line(bytes: &[u8], mut style: Style) -> Scan {
+#[inline]
+pub fn scan_line(bytes: &[u8], mut style: Style) -> Scan {
     let bytes = &bytes[..bytes.len().min(MAX_LINE_BYTES)];
     let unfinished = if bytes.len() < MAX_LINE_BYTES { Scan::Unfinished } else { Scan::NeedsScreen };
-    let mut at = 0;
+    let (mut at, mut text_bytes) = (0, 0);
     loop {
-        at += text_length(&bytes[at..]);
+        let run = text_length(&bytes[at..]);
+        (at, text_bytes) = (at + run, text_bytes + run);
         if let Some(parameters) = leading_sgr(&bytes[at..]) {
             style.apply_sgr(parameters);
             at += parameters.len() + 3;
             continue;
         }
         return match &bytes[at..] {
-            [b'\r', b'\n', ..] => Scan::Line(at, style),
+            [b'\r', b'\n', ..] => Scan::Line { length: at, text_bytes, style },
             [] | [b'\r'] | [0x1b] => unfinished,
             [0x1b, b'[', rest @ ..] if rest.iter().all(|byte| (b'0'..=b';').contains(byte)) => unfinished,
             _ => Scan::NeedsScreen,
@@ -99,7 +105,7 @@ impl Backlog {
             match scan_line(bytes, self.style) {
                 Scan::NeedsScreen => break,
                 Scan::Unfinished => self.partial.extend_from_slice(std::mem::take(&mut bytes)),
-                Scan::Line(length, style) => {
+                Scan::Line { length, style, .. } => {
                     let Ok(text) = str::from_utf8(&bytes[..length]) else { break };
                     self.style.write_change(&Style::default(), &mut self.lines);
                     self.lines.extend([text, "\n"]);

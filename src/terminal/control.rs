@@ -162,7 +162,7 @@ impl Emulator {
         }
     }
 
-    fn set_private_mode(&mut self, mode: u16, on: bool) {
+    pub fn set_private_mode(&mut self, mode: u16, on: bool) {
         match (mode, on) {
             // The number of columns is the user's to choose, but programs count on the clear.
             (3, _) => {

@@ -1,25 +1,58 @@
 //! Scrollback, as logical lines packed in lz4 blocks. Lines are numbered from the pane's start, and keep their number.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::fmt::Debug;
+use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
 const BLOCK_BYTES: usize = 48 << 10;
+/// A smaller block packs less well, but a longer tail would be written again at every checkpoint.
+const MIN_BLOCK_BYTES: usize = 12 << 10;
 /// A longer logical line is broken, so that output with no line ends is bounded too.
 const MAX_LINE_BYTES: usize = 64 << 10;
 /// History holds fewer lines than its limit if they average more than this.
 const MAX_AVERAGE_LINE_BYTES: usize = 2 << 10;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Block {
     pub lines: Range<u64>,
     pub unpacked_len: usize,
-    pub packed: Arc<[u8]>,
+    pub packed: Packed,
+}
+
+/// A place outside this process's memory that holds blocks anyway, so that they need not be held twice.
+pub trait Shelf: Debug + Send + Sync {
+    fn read(&self, place: Range<u64>) -> io::Result<Vec<u8>>;
+}
+
+#[derive(Clone, Debug)]
+pub enum Packed {
+    Held(Arc<[u8]>),
+    Shelved(Arc<dyn Shelf>, Range<u64>),
+}
+
+impl Packed {
+    pub fn bytes(&self) -> io::Result<Cow<'_, [u8]>> {
+        match self {
+            Self::Held(bytes) => Ok(Cow::Borrowed(bytes)),
+            Self::Shelved(shelf, place) => shelf.read(place.clone()).map(Cow::Owned),
+        }
+    }
+
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::Held(bytes) => bytes.len() as u64,
+            Self::Shelved(_, place) => place.end - place.start,
+        }
+    }
 }
 
 impl Block {
     fn unpack(&self) -> String {
-        let bytes = lz4_flex::decompress(&self.packed, self.unpacked_len).unwrap_or_default();
+        let bytes =
+            lz4_flex::decompress(&self.packed.bytes().unwrap_or_default(), self.unpacked_len).unwrap_or_default();
         String::from_utf8(bytes).unwrap_or_default()
     }
 }
@@ -57,6 +90,17 @@ impl History {
 
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         self.blocks.iter()
+    }
+
+    pub(super) fn shelve(&mut self, mut shelve: impl FnMut(&Block) -> io::Result<Option<Packed>>) -> io::Result<()> {
+        if self.open_line_at >= MIN_BLOCK_BYTES {
+            self.pack();
+        }
+        self.tail.shrink_to_fit();
+        for block in &mut self.blocks {
+            block.packed = shelve(block)?.unwrap_or(block.packed.clone());
+        }
+        Ok(())
     }
 
     /// The number of the first line that is in no block, and the text from there on.
@@ -108,7 +152,7 @@ impl History {
     }
 
     fn pack(&mut self) {
-        let packed = lz4_flex::compress(&self.tail.as_bytes()[..self.open_line_at]).into();
+        let packed = Packed::Held(lz4_flex::compress(&self.tail.as_bytes()[..self.open_line_at]).into());
         self.blocks.push_back(Block { lines: self.tail_lines.clone(), unpacked_len: self.open_line_at, packed });
         self.block_bytes += self.open_line_at;
         self.tail.drain(..self.open_line_at);

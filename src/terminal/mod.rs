@@ -8,6 +8,7 @@ mod grid;
 mod history;
 mod line;
 mod modes;
+mod overdraw;
 mod print;
 mod queries;
 mod reflow;
@@ -27,9 +28,10 @@ use backlog::Backlog;
 use emulator::Emulator;
 pub use emulator::{Cursor, Signal};
 pub use grid::CellView;
-pub use history::{Block, History, LineReader};
+pub use history::{Block, History, LineReader, Packed, Shelf};
 pub use line::{Cell, Line};
 pub use modes::{Modes, Mouse, MouseEncoding};
+use overdraw::Overdraw;
 pub use queries::{Palette, Rgb};
 use scanner::Scanner;
 pub use snapshot::Snapshot;
@@ -46,6 +48,9 @@ pub struct Terminal {
     scanner: Scanner,
     emulator: Emulator,
     backlog: Backlog,
+    overdraw: Overdraw,
+    /// The screen as text, while it has no cells.
+    packed: Option<Box<Snapshot>>,
     /// Output of a frame that is not complete. The screen shows the frame before it.
     held: Option<Vec<u8>>,
 }
@@ -57,19 +62,32 @@ impl Terminal {
 
     fn with_history(size: Size, history: History) -> Self {
         let emulator = Emulator::new(size, history);
-        Self { scanner: Scanner::default(), emulator, backlog: Backlog::default(), held: None }
+        Self {
+            scanner: Scanner::default(),
+            emulator,
+            backlog: Backlog::default(),
+            overdraw: Overdraw::default(),
+            packed: None,
+            held: None,
+        }
     }
 
     /// Takes a program's output. Call [`Self::settle`] before reading cells.
     pub fn feed(&mut self, bytes: &[u8]) {
+        self.unpack();
         self.guarded(|terminal| terminal.feed_frames(bytes));
     }
 
-    /// Brings the screen up to date with the lines that a flood has put off.
+    /// Brings the screen's cells up to date with all that was put off.
     pub fn settle(&mut self) {
-        if self.backlog.is_open() {
-            self.guarded(Self::draw_backlog);
+        self.unpack();
+        if self.is_behind() {
+            self.guarded(Self::catch_up);
         }
+    }
+
+    fn is_behind(&self) -> bool {
+        self.backlog.is_open() || self.overdraw.is_open() || self.packed.is_some()
     }
 
     pub fn holds_frame(&self) -> bool {
@@ -93,7 +111,7 @@ impl Terminal {
     fn guarded(&mut self, work: impl FnOnce(&mut Self)) {
         if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
             tracing::error!("terminal emulation panicked; the screen was reset");
-            (self.scanner, self.backlog, self.held) = Default::default();
+            (self.scanner, self.backlog, self.overdraw, self.held) = Default::default();
             self.emulator.start_over(self.emulator.size);
             self.emulator.signals.push(Signal::ScreenLost);
         }
@@ -134,11 +152,18 @@ impl Terminal {
     /// Draws until the bytes run out or a frame begins, and returns the rest.
     fn draw<'a>(&mut self, mut bytes: &'a [u8], may_put_off: bool) -> &'a [u8] {
         while !bytes.is_empty() && !self.emulator.frame_just_begun {
-            if self.backlog.is_open() {
-                bytes = self.backlog.take_lines(bytes, &mut self.emulator);
-                if !bytes.is_empty() {
-                    self.draw_backlog();
+            if may_put_off && self.scanner.is_idle() && !self.is_behind() {
+                self.overdraw.open_if_worthwhile(bytes, &self.emulator);
+            }
+            if self.is_behind() {
+                bytes = match self.backlog.is_open() {
+                    true => self.backlog.take_lines(bytes, &mut self.emulator),
+                    false => self.overdraw.take(bytes, &mut self.emulator),
+                };
+                if bytes.is_empty() || self.emulator.frame_just_begun {
+                    break;
                 }
+                self.catch_up();
             }
             if self.scanner.is_idle() {
                 let run = self.emulator.draw_plain_run(bytes);
@@ -157,8 +182,9 @@ impl Terminal {
         bytes
     }
 
-    fn draw_backlog(&mut self) {
-        let output = self.backlog.close(&mut self.emulator);
+    fn catch_up(&mut self) {
+        let output =
+            if self.backlog.is_open() { self.backlog.close(&mut self.emulator) } else { self.overdraw.close() };
         self.draw(&output, false);
     }
 
@@ -175,21 +201,30 @@ impl Terminal {
     }
 
     pub fn cursor(&self) -> Cursor {
+        debug_assert!(!self.is_behind(), "settle() comes before reading the screen");
         self.emulator.visible_cursor()
     }
 
     pub fn cell(&self, row: u16, col: u16) -> Option<CellView<'_>> {
-        debug_assert!(!self.backlog.is_open(), "settle() comes before reading the screen");
+        debug_assert!(!self.is_behind(), "settle() comes before reading the screen");
         self.emulator.grid.cell(row, col)
     }
 
     pub fn row(&self, row: u16) -> Line {
-        debug_assert!(!self.backlog.is_open(), "settle() comes before reading the screen");
+        debug_assert!(!self.is_behind(), "settle() comes before reading the screen");
         self.emulator.grid.line(row)
     }
 
     pub fn history(&self) -> &History {
         self.emulator.grid.history()
+    }
+
+    /// Lets go of each block of history that `shelve` gives another place for.
+    pub fn shelve_history(
+        &mut self,
+        shelve: impl FnMut(&Block) -> std::io::Result<Option<Packed>>,
+    ) -> std::io::Result<()> {
+        self.emulator.grid.history_mut().shelve(shelve)
     }
 
     pub fn set_scrollback(&mut self, lines: usize) {

@@ -24,10 +24,15 @@ impl Emulator {
         self.state.charsets.line_drawing[usize::from(self.state.charsets.shifted)]
     }
 
+    /// No mode changes what text does.
+    pub fn prints_plainly(&self) -> bool {
+        let modes = &self.state.modes;
+        !(modes.insert || modes.no_wrap || modes.line_feed_returns || self.draws_lines())
+    }
+
     /// Draws the ASCII text and common SGR sequences at the start of `bytes`, up to the first line feed.
     pub fn draw_plain_run(&mut self, bytes: &[u8]) -> PlainRun {
-        let modes = &self.state.modes;
-        if modes.insert || modes.no_wrap || modes.line_feed_returns || self.draws_lines() {
+        if !self.prints_plainly() {
             return PlainRun::default();
         }
         let native_pen = self.state.pen.link.is_none() && is_native(&self.state.pen.style);

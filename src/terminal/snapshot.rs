@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::emulator::{Emulator, State};
-use super::grid::Row;
+use super::grid::{Grid, Row};
 use super::{History, Line, Modes, Terminal};
 use crate::protocol::Size;
 
@@ -70,7 +70,38 @@ impl Emulator {
 }
 
 impl Terminal {
+    /// Trades the cells of a screen that nobody looks at for its text, until it is next fed or settled.
+    pub fn pack(&mut self) {
+        if self.packed.is_none() && self.held.is_none() && self.scanner.is_idle() {
+            self.settle();
+            let (snapshot, mut trial) = (self.emulator.snapshot(), Self::new(self.size(), 0));
+            // A few screens cannot be drawn again from their text, such as one with an empty row that wraps.
+            trial.guarded(|trial| trial.emulator.rebuild(&snapshot));
+            if trial.emulator.snapshot() != snapshot {
+                return;
+            }
+            self.packed = Some(Box::new(snapshot));
+            let history = std::mem::replace(self.emulator.grid.history_mut(), History::new(0));
+            self.emulator.grid = Grid::new(Size { cols: 2, rows: 1 }, history);
+        }
+    }
+
+    pub fn is_packed(&self) -> bool {
+        self.packed.is_some()
+    }
+
+    pub(super) fn unpack(&mut self) {
+        if let Some(snapshot) = self.packed.take() {
+            let last = (self.emulator.last_cell.clone(), self.emulator.last_char);
+            self.guarded(|terminal| terminal.emulator.rebuild(&snapshot));
+            (self.emulator.last_cell, self.emulator.last_char) = last;
+        }
+    }
+
     pub fn snapshot(&mut self) -> Snapshot {
+        if let Some(packed) = &self.packed {
+            return Snapshot::clone(packed);
+        }
         self.settle();
         let unfinished = match &self.held {
             Some(frame) => [b"\x1b[?2026h", &self.scanner.unfinished()[..], frame].concat(),

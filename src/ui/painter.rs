@@ -20,6 +20,7 @@ const SMALL_FRAME: usize = 256;
 const SHORT_GAP: usize = 3;
 /// A terminal that does not join an emoji draws its parts over this many cells after it.
 const EMOJI_SPILL: usize = 8;
+const SAMPLE_EVERY: usize = 4;
 const MIN_ROWS_SAVED_BY_SCROLL: usize = 3;
 
 /// Puts a pane's cell in the buffer. The second column of a wide character has an empty symbol.
@@ -170,7 +171,11 @@ impl Painter {
         let new = row(next, y);
         let old = &mut shown[usize::from(y) * new.len()..][..new.len()];
         let blank_from = new.iter().rposition(|cell| *cell != Cell::EMPTY).map_or(0, |last| last + 1);
-        let (mut x, mut forced_until) = (0, 0);
+        // A row that is mostly new is shorter written whole than with moves, and mends whatever else drew on it.
+        let samples = (0..blank_from).step_by(SAMPLE_EVERY);
+        let is_new =
+            blank_from > 4 * SAMPLE_EVERY && samples.clone().filter(|&x| new[x] != old[x]).count() * 2 > samples.len();
+        let (mut x, mut forced_until) = (0, if is_new { blank_from } else { 0 });
         while x < blank_from {
             let width = 1 + usize::from(is_wide(&new[x..]));
             if x < forced_until || new[x..x + width] != old[x..x + width] {

@@ -95,6 +95,7 @@ fn a_mistake_anywhere_in_the_file_starts_nothing() {
         );
         world.fails("up -d api/.orca-tui.toml", 2, complaint);
         world.fails("up -d api/.orca-tui.toml", 2, ".orca-tui.toml:19:");
+        world.fails("up --dry-run api/.orca-tui.toml", 2, complaint);
     }
     assert!(world.ok("panes").is_empty() && !world.path("api.worktrees").exists());
 }

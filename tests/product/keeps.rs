@@ -34,6 +34,31 @@ fn a_keep_is_on_disk_when_it_returns_even_before_there_is_an_id() {
 }
 
 #[test]
+fn among_hundreds_of_keeps_each_change_survives_a_power_cut_and_a_lost_index() {
+    let (world, pane) = kept_agent();
+    let name = |number: u32| format!("00000000-0000-4000-8000-{number:012}");
+    let keep = |number| {
+        world.write(world.home_of("claude", "a").join(format!("projects/folder/{}.jsonl", name(number))), "");
+        world.ok(&format!("keep --conversation claude:{} --account a", name(number)));
+    };
+    let is_kept = |number| world.column("kept", "/conversation").contains(&json!(name(number)));
+    (0..300).for_each(keep);
+    assert!(world.state("launch-archive.json").exists());
+    keep(300);
+    world.ok(&format!("release --conversation claude:{}", name(0)));
+    for loses_index in [false, true] {
+        world.power_cut();
+        if loses_index {
+            fs::write(world.state(INDEX), "{").unwrap();
+        }
+        world.ok("start-server");
+        assert!(is_kept(300) && is_kept(1) && !is_kept(0));
+        assert_eq!(world.column("kept", "/conversation").len(), 301);
+    }
+    assert_eq!(world.prompt(&pane, "two"), "a to: two");
+}
+
+#[test]
 fn a_keep_outlasts_restart_sleep_and_its_pane_and_needs_no_pane_to_change() {
     let (world, pane) = kept_agent();
     let id = world.conversation(&pane);

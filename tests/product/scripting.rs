@@ -1,7 +1,9 @@
 //! Events, hooks, and what scripts are told.
 
-use std::io::{BufRead, BufReader, Lines};
+use std::io::{BufRead, BufReader};
 use std::process::{Child, ChildStdout};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use serde_json::{Value, json};
 
@@ -9,14 +11,14 @@ use crate::world::{World, until};
 
 struct Events {
     child: Child,
-    lines: Lines<BufReader<ChildStdout>>,
+    output: BufReader<ChildStdout>,
 }
 
 impl Events {
     fn follow(world: &World) -> Self {
         world.ok("start-server");
         let mut child = world.command("events").spawn().unwrap();
-        let mut events = Self { lines: BufReader::new(child.stdout.take().unwrap()).lines(), child };
+        let mut events = Self { output: BufReader::new(child.stdout.take().unwrap()), child };
         assert_eq!(events.up_to("ready").len(), 1);
         events
     }
@@ -24,8 +26,11 @@ impl Events {
     fn up_to(&mut self, last: &str) -> Vec<Value> {
         let mut seen = Vec::<Value>::new();
         while seen.last().is_none_or(|event| event["event"] != last) {
-            let line = self.lines.next().unwrap_or_else(|| panic!("no {last} after {:?}", seen.last()));
-            seen.push(serde_json::from_str(&line.unwrap()).unwrap());
+            let (mut line, patience) = (String::new(), Timespec { tv_sec: 60, tv_nsec: 0 });
+            let has_more = !self.output.buffer().is_empty()
+                || poll(&mut [PollFd::new(self.output.get_ref(), PollFlags::IN)], Some(&patience)) != Ok(0);
+            assert!(has_more && self.output.read_line(&mut line).unwrap() > 0, "no {last} after {:?}", seen.last());
+            seen.push(serde_json::from_str(&line).unwrap());
         }
         seen
     }
@@ -79,16 +84,29 @@ fn no_change_is_too_short_to_be_told_even_across_an_upgrade() {
     let (pane, mut events) = (flickering(&world), Events::follow(&world));
     for step in ["ls", "upgrade"] {
         world.type_line(&pane, "500");
-        world.ok(step);
+        let mut command = world.command(step).spawn().unwrap();
         assert_eq!(events.names_up_to("error"), "working idle ".repeat(500) + "error");
+        assert!(command.wait().unwrap().success());
     }
+}
+
+#[test]
+fn a_reader_that_is_behind_at_an_upgrade_is_told_that_it_missed_events_and_goes_on() {
+    let world = World::new();
+    let (pane, mut events) = (flickering(&world), Events::follow(&world));
+    world.type_line(&pane, "800");
+    world.wait(&pane, "error");
+    world.ok("upgrade");
+    assert_eq!(events.up_to("missed").last().unwrap()["reason"], "the server changed");
+    world.type_line(&pane, "1");
+    assert_eq!(events.names_up_to("error"), "working idle error");
 }
 
 #[test]
 fn a_reader_that_stalls_is_cut_off_with_a_notice_and_one_that_leaves_ends_quietly() {
     let world = World::new();
     let (pane, mut stalled, mut gone) = (flickering(&world), Events::follow(&world), Events::follow(&world));
-    drop(gone.lines);
+    drop(gone.output);
     world.type_line(&pane, "5000");
     world.wait(&pane, "error");
     assert!(gone.child.wait().unwrap().success());

@@ -306,3 +306,35 @@ fn descriptors_and_threads_return_to_where_they_began() {
     until(counts, |counts| counts.iter().zip(before).all(|(now, before)| *now <= before));
     assert_eq!(world.column("panes", "/id"), [Value::from("%0")]);
 }
+
+#[test]
+fn a_client_works_whether_or_not_its_terminal_can_be_lent_and_a_killed_one_leaves_it_to_the_shell() {
+    // Through /dev/tty, the client cannot tell that its input and output are one device, as after `su`.
+    for (redirection, is_lent) in [("", true), (">/dev/tty", false)] {
+        let world = World::new();
+        let pane = world.ok("new -d -- cat");
+        let script = format!(
+            r#"sh -c 'echo $$ >pid; exec "$0" attach' "$0" {redirection}; stty sane; echo back; read line; echo "got $line"; exec cat"#
+        );
+        let host = crate::host::Host::run(world.program("/bin/sh").args(["-c", &script]).arg(&world.binary), 60, 10);
+        host.shows("*");
+        host.send("typed");
+        host.shows("typed");
+        let terminal = fs::read_link(format!("/proc/{}/fd/0", host.pid())).unwrap();
+        let descriptors = format!("/proc/{}/fd", world.json("status")["pid"]);
+        let is_held = || {
+            fs::read_dir(&descriptors)
+                .unwrap()
+                .flatten()
+                .any(|held| fs::read_link(held.path()).is_ok_and(|path| path == terminal))
+        };
+        assert_eq!(is_held(), is_lent);
+
+        signal(&world.read("pid").trim().parse().unwrap(), Signal::KILL);
+        host.shows("back");
+        until_eq(is_held, false);
+        host.send("later\r");
+        host.shows("got later");
+        assert!(!world.shows(&pane, "typed").contains("later"));
+    }
+}

@@ -89,7 +89,10 @@ fn closing_never_removes_uncommitted_or_unmerged_work() {
     world.fails("worktree remove api.worktrees/x", 3, "close it first");
     world.ok(&format!("kill -t {shell}"));
     world.fails("worktree remove api", 1, "not a linked worktree");
-    assert!(close("--yes").contains("Removed") && !world.path("api.worktrees").exists());
+    world.fails("worktree remove api.worktrees/x/src", 1, "own folder");
+    world.git("-C api worktree add ../own");
+    world.ok(&format!("kill --yes -t {}", world.agent("codex -c api --worktree own")));
+    assert!(world.path("own").exists() && close("--yes").contains("Removed") && !world.path("api.worktrees").exists());
 }
 
 #[test]

@@ -91,6 +91,7 @@ pub fn state_files(paths: &Paths) -> Vec<Finding> {
         unusable::<Accounts>(data),
         unusable::<KeptIndex>(state),
         unusable::<LaunchRecords>(state),
+        unusable::<crate::accounts::Archive>(state),
         unusable::<SavedSessions>(state),
         unusable::<RefusedRestores>(state),
         unusable::<Usage>(state),

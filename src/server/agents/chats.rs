@@ -86,8 +86,9 @@ impl Server {
     }
 
     /// For when a restore is over.
-    pub(in crate::server) fn cut_off_chats(&self) -> Option<String> {
-        let offered = self.panes.iter().filter(|(_, pane)| pane.plans.offer == Some(Offer::Continue));
+    pub(in crate::server) fn cut_off_chats(&self, among: &[PaneId]) -> Option<String> {
+        let offered =
+            self.panes.iter().filter(|(id, pane)| among.contains(id) && pane.plans.offer == Some(Offer::Continue));
         let ids: Vec<String> = offered.map(|(id, _)| id.to_string()).collect();
         Some(format!(
             "{} cut off in mid-turn: {}. Nothing was sent again; \"orca-tui prompt -t {} continue\" goes on.",

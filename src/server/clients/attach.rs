@@ -9,6 +9,8 @@ use crate::protocol::command::{Attach, On};
 use crate::protocol::message::{FromServer, NEEDS_TERMINAL, RECONNECTED};
 use crate::protocol::{Failure, PaneId, SessionId, Size, WindowId};
 use crate::server::commands::{Call, DONE, Outcome, Reply};
+use crate::server::events::Timer;
+use crate::server::storage::QUIET;
 use crate::server::{ConnectionId, Server};
 use crate::ui::{ColorDepth, Painter, Viewer, args};
 
@@ -110,7 +112,7 @@ impl Server {
         client.viewer.shows_welcome = self.clients.welcome.take() == Some(id);
         client.ask_for_colors();
         self.clients.attached.insert(id, client);
-        self.connections.shrink_buffer(id);
+        self.connections.prepare_for_frames(id);
         self.connections.send(id, &FromServer::Attached);
         if !read_only {
             self.note_ssh_agent(&call.env);
@@ -315,6 +317,9 @@ impl Server {
         }
         for (id, pane) in &mut self.panes {
             pane.rang_bell &= !shown.contains(id);
+            if !pane.terminal.is_packed() && !shown.contains(id) && !self.timers.is_set(Timer::Pack(*id)) {
+                self.timers.set(Timer::Pack(*id), QUIET);
+            }
             let has_focus = watched.contains(id);
             if std::mem::replace(&mut pane.has_focus, has_focus) != has_focus && pane.terminal.modes().focus_events {
                 pane.running_mut()

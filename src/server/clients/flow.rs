@@ -29,6 +29,8 @@ pub struct Pace {
     answers: bool,
     last_frame: Option<Instant>,
     last_was_bulk: bool,
+    /// A screen that is mostly new at every frame cannot be read anyway, so it gets half the rate.
+    last_was_large: bool,
     echo: Option<(Instant, u8)>,
 }
 
@@ -59,10 +61,11 @@ impl Pace {
         let bytes: usize = if self.answers { self.in_flight.iter().sum() } else { 0 };
         let has_room = bytes < SMALL_IN_FLIGHT || self.in_flight.len() < FRAMES_IN_FLIGHT;
         let is_echo = has_echo && self.echo.is_some_and(|(at, frames)| frames > 0 && now - at < ECHO_WINDOW);
+        let interval = if self.last_was_large { FRAME_INTERVAL * 2 } else { FRAME_INTERVAL };
         match () {
             () if is_echo && (has_room || (bytes < ECHO_IN_FLIGHT && !self.last_was_bulk)) => Turn::EchoOnly,
             () if !has_room => Turn::After(ANSWER_PATIENCE - since_frame),
-            () if since_frame < FRAME_INTERVAL => Turn::After(FRAME_INTERVAL - since_frame),
+            () if since_frame < interval => Turn::After(interval - since_frame),
             () => Turn::Now,
         }
     }
@@ -72,7 +75,7 @@ impl Pace {
         let is_first = self.last_frame.is_none();
         match (turn, &mut self.echo) {
             (Turn::EchoOnly, Some((_, frames))) if !is_first => *frames -= 1,
-            _ => self.last_frame = Some(now),
+            _ => (self.last_frame, self.last_was_large) = (Some(now), bytes >= SMALL_IN_FLIGHT / 2 && !is_first),
         }
         self.last_was_bulk = own_bulk && bytes >= SMALL_IN_FLIGHT / 2;
         self.since_query += bytes;
@@ -106,7 +109,7 @@ mod tests {
     fn a_terminal_that_falls_behind_gets_no_backlog_and_one_that_never_answers_gets_the_display_rate() {
         let start = Instant::now();
         assert_eq!(flood(&mut answering(), start, true), FRAMES_IN_FLIGHT);
-        assert_eq!(flood(&mut Pace::default(), start, true), 63);
+        assert_eq!(flood(&mut Pace::default(), start, true), 32);
     }
 
     #[test]

@@ -5,16 +5,18 @@ use std::time::Instant;
 use super::Client;
 use super::flow::Turn;
 use crate::mux::{Names, PHONE_COLS, Slot};
-use crate::protocol::{PaneId, wire};
+use crate::protocol::PaneId;
+use crate::protocol::replies::STATUS_QUERY;
 use crate::server::events::Timer;
 use crate::server::{ConnectionId, Server};
 use crate::terminal::Mouse;
 use crate::ui::{self, HostState, Look};
 
-const STATUS_QUERY: &str = "\x1b[5n";
-
 impl Server {
     pub(in crate::server) fn draw_frames(&mut self) {
+        if self.echo.awaited.is_some() {
+            return;
+        }
         let ids: Vec<ConnectionId> = self.clients.attached.keys().copied().collect();
         for id in ids {
             // It is out of the table while it is drawn, so that the rest of the server can be read.
@@ -66,13 +68,15 @@ impl Server {
                 );
             }
         }
+        // Its cursor is read even if none of its cells were.
+        focus.and_then(|focus| self.panes.get_mut(&focus)).into_iter().for_each(|pane| pane.terminal.settle());
         let state = self.host_state(client, focus);
         let mut frame =
             client.painter.paint(&client.buffer, |row| touched.get(usize::from(row)) == Some(&true), &state);
         frame.push_str(&std::mem::take(&mut client.extras));
         if !frame.is_empty() {
             frame.extend(client.pace.on_frame(now, frame.len(), &turn, own_changed).then_some(STATUS_QUERY));
-            self.connections.send_bytes(id, wire::TERMINAL, frame.as_bytes());
+            self.connections.send_frame(id, frame.as_bytes());
         } else if turn == Turn::Now {
             // A frame that came to nothing still cost its drawing, so it counts against the rate.
             client.pace.on_frame(now, 0, &turn, false);

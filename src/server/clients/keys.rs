@@ -156,6 +156,7 @@ impl Server {
         } else if pane.is_running() || pane.takes_typeahead() {
             let bytes = encode_key(key, pane.terminal.modes());
             self.type_or_complain(id, pane_id, bytes.as_bytes());
+            self.await_echo(pane_id);
         } else {
             self.key_without_process(pane_id, Some(key), &Arc::clone(&client.env));
         }

@@ -162,11 +162,23 @@ impl Server {
     pub(super) fn on_copy_outcome(&mut self, id: ConnectionId, pane: PaneId, outcome: CopyOutcome) {
         let Some(client) = self.clients.attached.get_mut(&id) else { return };
         client.needs_full_frame = true;
+        if client.viewer.copy_modes.values().any(CopyMode::is_searching) {
+            self.timers.set(Timer::Search(id), std::time::Duration::ZERO);
+        }
         if outcome != CopyOutcome::Stay {
             client.viewer.copy_modes.remove(&pane);
         }
         if let CopyOutcome::Copy(text) = outcome {
             self.take_copy(id, text);
+        }
+    }
+
+    pub(in crate::server) fn go_on_searching(&mut self, id: ConnectionId) {
+        let Some(client) = self.clients.attached.get_mut(&id) else { return };
+        client.viewer.copy_modes.values_mut().for_each(CopyMode::go_on_searching);
+        match client.viewer.copy_modes.values().any(CopyMode::is_searching) {
+            true => self.timers.set(Timer::Search(id), std::time::Duration::ZERO),
+            false => client.needs_full_frame = true,
         }
     }
 

@@ -64,14 +64,15 @@ impl Server {
     pub(super) fn up(&mut self, call: &Call, up: &Up) -> Reply {
         let mut specs = sessions_to_start(up, &call.cwd, &self.config_file)?;
         if up.dry_run {
-            let preview = Preview {
-                ledger: &self.ledger,
-                usage: &self.usage,
-                config: &self.config,
-                mux: &self.mux,
-                env: &call.env,
+            let (ledger, usage, config, mux) =
+                (self.ledger.clone(), Arc::clone(&self.usage), self.config.clone(), self.mux.clone());
+            let (asker, call) = (Arc::clone(call), Arc::clone(call));
+            let preview = move || {
+                let preview = Preview { ledger: &ledger, usage: &usage, config: &config, mux: &mux, env: &asker.env };
+                Ok(Outcome::Print(preview.of(&specs)?.render(asker.json)))
             };
-            return Ok(Outcome::Print(preview.of(&specs)?.render(call.json)));
+            self.events.offload(preview, move |server, reply| server.answer(&call, reply));
+            return Ok(Outcome::Later);
         }
         if !up.detached {
             self.check_can_attach(call)?;
@@ -95,11 +96,14 @@ impl Server {
     /// Answers once every pane has a process or a reason why not, or has to wait for its turn.
     pub(super) fn start_server(&mut self, call: &Call) -> Reply {
         self.begin_restore(&call.env);
-        let call = Arc::clone(call);
+        let (call, queued) = (
+            Arc::clone(call),
+            self.panes.iter().filter(|(_, pane)| !pane.has_process()).map(|(&id, _)| id).collect::<Vec<_>>(),
+        );
         self.when_restored(move |server| {
             let refusals =
                 server.panes.iter().filter_map(|(id, pane)| Some(format!("{id} did not start: {}", pane.refusal()?)));
-            let news: Vec<String> = refusals.chain(server.cut_off_chats()).collect();
+            let news: Vec<String> = refusals.chain(server.cut_off_chats(&queued)).collect();
             server.answer(&call, Ok(Outcome::Said(news.join("\n"))));
         });
         Ok(Outcome::Later)

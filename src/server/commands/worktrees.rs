@@ -25,13 +25,13 @@ fn why_it_stays(worktree: &Worktree, why: &anyhow::Error) -> String {
 
 /// None is made unless git has nothing against any of them.
 fn enter_all(wishes: &mut [Wish], env: &Env) -> Result<(), Failure> {
-    let step = |branch: &str| format!("cannot have a worktree for {branch:?}");
     for (wish, branch) in wishes.iter().filter_map(|wish| Some((wish, wish.saved.worktree.as_ref()?))) {
-        git::look_up(&wish.saved.cwd, branch, env).or_fail(step(branch))?;
+        git::check(&wish.saved.cwd, branch, env).map_err(|why| Failure::failed(format!("{why:#}")))?;
     }
     for wish in wishes {
         if let Some(branch) = &wish.saved.worktree {
-            wish.saved.cwd = git::enter(&wish.saved.cwd, branch, env).or_fail(step(branch))?;
+            wish.saved.cwd =
+                git::enter(&wish.saved.cwd, branch, env).or_fail(format!("cannot make a worktree for {branch:?}"))?;
             wish.record.iter_mut().for_each(|record| record.cwd.clone_from(&wish.saved.cwd));
         }
     }
@@ -70,13 +70,13 @@ impl Server {
         self.panes.iter().find(|(id, pane)| !besides.contains(id) && is_inside(pane.cwd())).map(|(&id, _)| id)
     }
 
-    /// The worktrees that these panes asked for, and that no other pane is in.
+    /// The worktrees that were made for these panes, and that no other pane is in.
     pub(in crate::server) fn worktrees_left_by(&self, closing: &[PaneId]) -> Vec<Worktree> {
         let asked = closing.iter().filter_map(|id| self.panes.get(id)).filter(|pane| pane.saved.worktree.is_some());
         let mut left: Vec<Worktree> = asked.filter_map(|pane| Worktree::around(&pane.saved.cwd)).collect();
         left.sort_by(|one, other| one.root.cmp(&other.root));
         left.dedup();
-        left.retain(|worktree| self.pane_inside(worktree, closing).is_none());
+        left.retain(|worktree| worktree.is_ours() && self.pane_inside(worktree, closing).is_none());
         left
     }
 
@@ -135,9 +135,10 @@ impl Server {
     pub(super) fn remove_worktrees(&mut self, call: &Call, folders: &[PathBuf]) -> Reply {
         let mut worktrees = Vec::new();
         for folder in folders.iter().map(|folder| call.cwd.join(expand_home(folder, &self.paths.home))) {
-            let worktree = Worktree::around(&folder).ok_or_else(|| {
+            let is_whole = |worktree: &Worktree| folder.canonicalize().is_ok_and(|real| real == worktree.root);
+            let worktree = Worktree::around(&folder).filter(is_whole).ok_or_else(|| {
                 Failure::failed(format!(
-                    "{} is not a linked worktree; \"git worktree list\" names them",
+                    "{} is not a linked worktree's own folder; \"git worktree list\" names them",
                     folder.display()
                 ))
             })?;

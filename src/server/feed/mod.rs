@@ -77,6 +77,11 @@ impl Server {
         Ok(Outcome::Later)
     }
 
+    /// What has not reached a reader's socket ends with this server.
+    pub(super) fn has_reader_behind(&self) -> bool {
+        self.feed.readers.iter().any(|&reader| self.connections.backlog(reader) > 0)
+    }
+
     /// For a new server, before it hears anything from the panes.
     pub(super) fn begin_feed(&mut self, had_readers: bool) {
         if had_readers {

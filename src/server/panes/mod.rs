@@ -22,8 +22,9 @@ use crate::terminal::{Palette, Terminal, printable};
 use crate::ui::ProcessState;
 pub use ending::Lingering;
 pub use environment::Environments;
+pub use pty::Echo;
 pub use restore::Restore;
-pub use start::{Admitted, check_folder};
+pub use start::{Admitted, check_folder, check_program};
 
 /// What a pane is restored from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -135,6 +136,11 @@ pub struct Pane {
     /// Held in memory only, to be masked in what the agent says.
     pub gateway_key: Option<String>,
     pub last_input: Option<Instant>,
+    pub last_output: Option<Instant>,
+    /// How often in a row output has come soon after its screen was packed.
+    pub packs_undone: u8,
+    /// Its last output was a lot at once.
+    pub is_flooding: bool,
     /// The user has just told its agent to quit.
     pub is_leaving: bool,
     pub has_focus: bool,
@@ -163,6 +169,9 @@ impl Pane {
             wandered_to: None,
             gateway_key: None,
             last_input: None,
+            last_output: None,
+            packs_undone: 0,
+            is_flooding: false,
             is_leaving: false,
             has_focus: false,
             rang_bell: false,

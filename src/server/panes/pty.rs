@@ -9,11 +9,13 @@ use crate::host::process;
 use crate::protocol::{Failure, PaneId, Size};
 use crate::server::Server;
 use crate::server::events::Timer;
+use crate::server::storage::QUIET;
 use crate::terminal::{Signal, printable};
 use crate::ui::Panes;
 
 /// How much of one pane's output is taken before the others get their turn.
-const SLICE: usize = 32 << 10;
+const SLICE: usize = 16 << 10;
+const FLOOD_BYTES: usize = 1 << 10;
 /// More than a pty holds, so that a program that floods cannot keep a drain going.
 const DRAIN_LIMIT: usize = 256 << 10;
 /// Input that a program has not read. Past this, more is refused.
@@ -26,6 +28,17 @@ const INSPECT_DELAY: Duration = Duration::from_millis(80);
 const FRAME_PATIENCE: Duration = Duration::from_millis(750);
 /// Agents draw their whole history at each resize, so a run of resizes reaches them as its first and its last.
 const RESIZE_QUIET: Duration = Duration::from_millis(150);
+
+const ECHO_PATIENCE: Duration = Duration::from_millis(2);
+/// Output this soon after a screen was packed shows that packing it was wasted.
+const SOON_AFTER_PACKING: Duration = Duration::from_secs(10);
+
+/// Between a key and its echo, floods are neither read nor drawn, which leaves the processors to the program that echoes.
+#[derive(Default)]
+pub struct Echo {
+    pub awaited: Option<PaneId>,
+    held_back: Vec<PaneId>,
+}
 
 impl Running {
     fn flush(&mut self) {
@@ -55,9 +68,27 @@ impl Running {
 impl Server {
     pub(in crate::server) fn serve_pty(&mut self, id: PaneId) {
         self.panes.get_mut(&id).and_then(|pane| pane.running_mut()).into_iter().for_each(Running::flush);
-        self.read_pty(id, SLICE, |running, bytes| {
-            running.pty.read(|pty| Ok(rustix::io::read(pty, &mut *bytes)?))?.ok()
-        });
+        if self.echo.awaited.is_some_and(|typed_in| typed_in != id)
+            && self.panes.get(&id).is_some_and(|pane| pane.is_flooding)
+        {
+            return self.echo.held_back.push(id);
+        }
+        self.read_pty(id, SLICE, |running, bytes| running.pty.read_bytes(bytes)?.ok());
+    }
+
+    pub(in crate::server) fn await_echo(&mut self, id: PaneId) {
+        // Keys that keep coming must not hold a flood up for good.
+        if self.echo.awaited.is_none() && self.panes.values().any(|pane| pane.is_flooding) {
+            self.echo.awaited = Some(id);
+            self.timers.set(Timer::Echo, ECHO_PATIENCE);
+        }
+    }
+
+    pub(in crate::server) fn stop_awaiting_echo(&mut self) {
+        self.timers.cancel(Timer::Echo);
+        for id in std::mem::take(&mut self.echo).held_back {
+            self.panes.get(&id).and_then(|pane| pane.running()).into_iter().for_each(|running| running.pty.come_back());
+        }
     }
 
     /// Takes all that the program has written so far, whether or not its readiness has been noticed.
@@ -69,6 +100,7 @@ impl Server {
         let Some(pane) = self.panes.get_mut(&id) else { return };
         let super::Process::Running(running) = &pane.process else { return };
         let (mut bytes, mut total, frames_before) = ([0; 8 << 10], 0, pane.terminal.frames_begun());
+        let was_packed = pane.terminal.is_packed();
         while let Some(length) = read(running, &mut bytes).filter(|&length| length > 0) {
             // An agent that goes to sleep keeps the screen that it had, not the one that it leaves.
             if running.then != Some(AfterEnd::Sleep) {
@@ -85,10 +117,21 @@ impl Server {
         if total == 0 {
             return;
         }
+        let is_soon =
+            pane.last_output.replace(Instant::now()).is_some_and(|before| before.elapsed() < SOON_AFTER_PACKING);
+        pane.is_flooding = total >= FLOOD_BYTES;
+        pane.packs_undone =
+            if is_soon { pane.packs_undone.saturating_add(u8::from(was_packed && !pane.is_flooding)) } else { 0 };
+        if !self.timers.is_set(Timer::Pack(id)) {
+            self.timers.set(Timer::Pack(id), QUIET);
+        }
         if !pane.terminal.holds_frame() {
             self.timers.cancel(Timer::HeldFrame(id));
         } else if pane.terminal.frames_begun() != frames_before || !self.timers.is_set(Timer::HeldFrame(id)) {
             self.timers.set(Timer::HeldFrame(id), FRAME_PATIENCE);
+        }
+        if self.echo.awaited == Some(id) {
+            self.stop_awaiting_echo();
         }
         self.on_output(id);
     }

@@ -19,7 +19,7 @@ const TURN: Duration = Duration::from_secs(3);
 pub struct Restore {
     starting: Vec<(PaneId, Instant)>,
     held_back: usize,
-    has_started_agents: bool,
+    started: Vec<PaneId>,
     on_done: Vec<crate::server::Then>,
 }
 
@@ -64,7 +64,7 @@ impl Server {
                 break;
             }
             self.restore_pane(id);
-            self.restore.has_started_agents |= provider.is_some();
+            self.restore.started.push(id);
             self.restore.starting.extend(provider.map(|_| (id, Instant::now())));
         }
         if !waits && !self.panes.values().any(|pane| matches!(pane.process, Process::Starting(_))) {
@@ -110,7 +110,8 @@ impl Server {
                 true,
             );
         }
-        if let Some(list) = self.cut_off_chats().filter(|_| std::mem::take(&mut self.restore.has_started_agents)) {
+        let started = std::mem::take(&mut self.restore.started);
+        if let Some(list) = self.cut_off_chats(&started) {
             self.announce(&list, false);
         }
         std::mem::take(&mut self.restore.on_done).into_iter().for_each(|then| then(self));

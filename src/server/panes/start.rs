@@ -28,6 +28,12 @@ pub enum Admitted {
     Agent(Box<(Resolved, Base)>),
 }
 
+pub fn check_program(name: &str, env: &Env, cwd: &std::path::Path) -> Result<(), Failure> {
+    programs::find(name, env, cwd)
+        .map(drop)
+        .ok_or_else(|| Failure::failed(format!("{name:?} is not a program on PATH; check its name")))
+}
+
 pub fn check_folder(cwd: &std::path::Path) -> Result<(), Failure> {
     let missing = || {
         Failure::failed(format!(
@@ -126,9 +132,7 @@ impl Server {
             }
             _ => saved.shell.clone(),
         };
-        let name = argv.first().map_or("", String::as_str);
-        programs::find(name, &env, cwd)
-            .ok_or_else(|| Failure::failed(format!("{name:?} is not a program on PATH; check its name")))?;
+        check_program(argv.first().map_or("", String::as_str), &env, cwd)?;
         let program = Program { argv, env, cwd: cwd.into() };
         Ok(if saved.kind == Kind::Shell { Admitted::Shell(program) } else { Admitted::Command(program) })
     }

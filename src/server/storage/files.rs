@@ -52,6 +52,7 @@ pub fn read_ledger(paths: &Paths) -> Ledger {
         Err(fault) => ledger.accounts_fault = Some(fault),
     }
     ledger.records = Arc::new(store::read(&paths.state).unwrap_or_default());
+    Arc::make_mut(&mut ledger.records).archive = Arc::new(store::read(&paths.state).unwrap_or_default());
     ledger.load_index(store::read(&paths.state));
     ledger
 }
@@ -103,6 +104,13 @@ impl Server {
                 Arc::make_mut(&mut self.ledger.records).panes.extend(ours.panes.clone());
             }
         }
+        let (is_first, archive) =
+            (!was_read || self.saver.archive.fault.is_some(), self.load(|saver| &mut saver.archive));
+        match archive {
+            Ok(archive) if is_first => Arc::make_mut(&mut self.ledger.records).archive = archive,
+            Ok(_) => {}
+            Err(fault) => drop(self.ledger.records_fault.get_or_insert(fault)),
+        }
     }
 
     fn load_index(&mut self) {
@@ -116,7 +124,7 @@ impl Server {
         let index = ledger.index().ok();
         let stale = [
             saver.accounts.is_stale(Some(&ledger.accounts)),
-            saver.records.is_stale(None),
+            saver.records.is_stale(None) || saver.archive.is_stale(None),
             saver.index.is_stale(index),
         ];
         let loaders = [Self::load_accounts, Self::load_records, Self::load_index];

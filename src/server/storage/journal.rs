@@ -1,8 +1,10 @@
 //! A pane's memory file: its packed history, checkpoints of its screen, and its status.
 
 use std::io;
+use std::ops::Range;
 use std::os::fd::OwnedFd;
-use std::sync::Arc;
+use std::os::unix::fs::FileExt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,9 +14,10 @@ use crate::keeper::link::ToKeeper;
 use crate::protocol::{PaneId, RunId};
 use crate::server::Server;
 use crate::server::agents::Plans;
+use crate::server::events::Timer;
 use crate::server::panes::{AfterEnd, Pane, Process};
 use crate::store::MemoryFile;
-use crate::terminal::{Block, History, Modes, Snapshot, Terminal};
+use crate::terminal::{Block, History, Modes, Packed, Shelf, Snapshot, Terminal};
 
 const BLOCK: u8 = 1;
 const SCREEN: u8 = 2;
@@ -22,11 +25,22 @@ const STATUS: u8 = 3;
 /// The file is written anew once it holds this much that is out of date.
 const MAX_STALE_BYTES: u64 = 96 << 10;
 
+/// A hidden pane that has been quiet for this long has its screen packed.
+pub const QUIET: Duration = Duration::from_millis(300);
+const TRIM_DELAY: Duration = Duration::from_millis(100);
+
+impl Shelf for std::fs::File {
+    fn read(&self, place: Range<u64>) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; (place.end - place.start) as usize];
+        self.read_exact_at(&mut bytes, place.start).map(|()| bytes)
+    }
+}
+
 #[derive(Default)]
 pub struct Journal {
     file: Option<MemoryFile>,
-    /// The newest block that is in the file.
-    last_block: Option<Arc<[u8]>>,
+    /// The end of the newest block that is in the file.
+    last_line: u64,
     modes: Modes,
     /// The length of the file if it held nothing out of date.
     needed: u64,
@@ -104,32 +118,41 @@ fn unpack<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Option<T> {
 /// Returns the file if it is a new one, which the keeper must be given.
 fn checkpoint(pane: &mut Pane, with_input: bool) -> io::Result<Option<OwnedFd>> {
     let (snapshot, status) = (pane.terminal.snapshot(), status_of(pane, with_input));
-    let (history, mut journal) = (pane.terminal.history(), std::mem::take(&mut pane.journal));
-    let written = match &journal.last_block {
-        Some(last) => history.blocks().position(|block| Arc::ptr_eq(&block.packed, last)).map(|index| index + 1),
-        None => Some(0),
-    };
+    let mut journal = std::mem::take(&mut pane.journal);
+    // A resize can take lines back out of history, and the file must not hold two versions of one.
+    let newest_shelved =
+        pane.terminal.history().blocks().filter(|block| matches!(block.packed, Packed::Shelved(..))).last();
+    let is_continued = newest_shelved.map_or(0, |block| block.lines.end) == journal.last_line;
     let usable = journal
         .file
         .take()
-        .zip(written)
-        .filter(|(file, _)| file.len() <= journal.needed + journal.needed / 8 + MAX_STALE_BYTES);
+        .filter(|file| is_continued && file.len() <= journal.needed + journal.needed / 8 + MAX_STALE_BYTES);
     let is_new = usable.is_none();
-    let (mut file, written) = usable.map_or_else(|| MemoryFile::create().map(|file| (file, 0)), Ok)?;
-    for Block { lines, unpacked_len, packed } in history.blocks().skip(written) {
+    let mut file = usable.map_or_else(MemoryFile::create, Ok)?;
+    pane.terminal.shelve_history(|Block { lines, unpacked_len, packed }| {
+        if matches!(packed, Packed::Shelved(..)) && !is_new {
+            return Ok(None);
+        }
         file.append(
             BLOCK,
-            &[&lines.start.to_be_bytes(), &lines.end.to_be_bytes(), &(*unpacked_len as u64).to_be_bytes(), packed],
+            &[
+                &lines.start.to_be_bytes(),
+                &lines.end.to_be_bytes(),
+                &(*unpacked_len as u64).to_be_bytes(),
+                &packed.bytes()?,
+            ],
         )?;
-    }
+        Ok(Some(Packed::Shelved(file.file().clone(), file.len() - packed.size()..file.len())))
+    })?;
+    let history = pane.terminal.history();
     let (tail_start, tail) = history.tail();
     let screen = Screen { snapshot, first_line: history.lines().start, tail_start, tail: tail.into() };
     let latest = append_packed(&mut file, SCREEN, &screen)? + append_packed(&mut file, STATUS, &status)?;
     let shared = is_new.then(|| file.share()).transpose()?;
-    let needed = latest + history.blocks().map(|block| block.packed.len() as u64).sum::<u64>();
+    let needed = latest + history.blocks().map(|block| block.packed.size()).sum::<u64>();
     pane.journal = Journal {
         file: Some(file),
-        last_block: history.blocks().last().map(|block| Arc::clone(&block.packed)),
+        last_line: history.blocks().last().map_or(0, |block| block.lines.end),
         modes: status.modes,
         needed,
     };
@@ -144,7 +167,11 @@ pub fn read(descriptor: OwnedFd, scrollback: usize) -> Option<(Terminal, Status)
     let block = |(kind, bytes): &(u8, Vec<u8>)| {
         let (header, packed) = bytes.split_first_chunk::<24>().filter(|_| *kind == BLOCK)?;
         let number = |index: usize| u64::from_be_bytes(header.as_chunks().0[index]);
-        Some(Block { lines: number(0)..number(1), unpacked_len: number(2) as usize, packed: packed.into() })
+        Some(Block {
+            lines: number(0)..number(1),
+            unpacked_len: number(2) as usize,
+            packed: Packed::Held(packed.into()),
+        })
     };
     let history = History::from_parts(
         scrollback,
@@ -170,6 +197,23 @@ impl Server {
             tracing::warn!("cannot checkpoint {id}: {error}");
         }
         self.inspect(id);
+    }
+
+    /// A pane that has gone quiet is put away at once, and not at its next checkpoint.
+    pub(in crate::server) fn pack_if_quiet(&mut self, id: PaneId) {
+        let is_shown = self.mux.window_of(id).is_some_and(|(_, window)| self.is_shown(window.id));
+        let Some(pane) = self.panes.get_mut(&id).filter(|pane| !is_shown && !pane.terminal.is_packed()) else { return };
+        // One that wakes again soon, as a clock or a slow spinner does, is left alone for longer each time.
+        let patience = QUIET * (1 << pane.packs_undone.min(8));
+        if let Some(left) = pane.last_output.and_then(|at| patience.checked_sub(at.elapsed())) {
+            return self.timers.set(Timer::Pack(id), left);
+        }
+        pane.terminal.pack();
+        if self.timers.is_set(Timer::Checkpoint(id)) {
+            self.timers.cancel(Timer::Checkpoint(id));
+            self.on_checkpoint_due(id);
+        }
+        self.timers.set_within(Timer::Trim, TRIM_DELAY);
     }
 
     /// At once, since a mode or a state that a crash lost could not be drawn again.

@@ -6,6 +6,6 @@ mod recovery;
 mod saver;
 
 pub use files::{SavedSessions, read_ledger};
-pub use journal::Journal;
+pub use journal::{Journal, QUIET};
 pub use recovery::Inheritance;
 pub use saver::Saver;

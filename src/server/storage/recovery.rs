@@ -32,6 +32,7 @@ pub struct Notes {
     /// The server checkpointed every pane and then stopped reading.
     handed_over: bool,
     /// Someone runs `events`, and will come back for what happens meanwhile.
+    /// There are readers of events, and each has been sent them all.
     has_readers: bool,
 }
 
@@ -67,7 +68,7 @@ impl Server {
             environments: self.environments.lasting(),
             named_config: self.config_file.named.then(|| self.config_file.path.clone()),
             handed_over: self.saver.memo.handing_over,
-            has_readers: self.feed.has_readers(),
+            has_readers: self.feed.has_readers() && !self.has_reader_behind(),
         };
         let memo = &mut self.saver.memo;
         if memo.written.as_ref() == Some(&notes) {
@@ -102,7 +103,7 @@ impl Server {
         self.load_ledger_with(notes.as_ref());
         let on_disk = self.load(|saver| &mut saver.sessions);
         let (is_takeover, handed_over) = (notes.is_some(), notes.as_ref().is_some_and(|notes| notes.handed_over));
-        let had_readers = notes.as_ref().is_some_and(|notes| notes.has_readers);
+        let had_readers = notes.as_ref().is_some_and(|notes| notes.has_readers && notes.handed_over);
         let SavedSessions { mux, panes, colors } = match notes {
             Some(notes) => {
                 self.environments = notes.environments;

@@ -2,18 +2,21 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::files::{SavedSessions, Stamp, stamp};
 use super::recovery::Memo;
 use crate::accounts::refused::RefusedRestores;
 use crate::accounts::usage::Usage;
-use crate::accounts::{Accounts, KeptIndex, LaunchRecords};
+use crate::accounts::{Accounts, Archive, KeptIndex, LaunchRecords};
 use crate::server::Server;
 use crate::server::events::Timer;
 use crate::store::{self, Document, Paths, Unusable};
 
 const RETRY: Duration = Duration::from_secs(2);
+
+const LARGE_INDEX_DELAY: Duration = Duration::from_secs(1);
+const MAX_CHANGES_WAITING: usize = 100;
 
 /// One state file.
 pub struct Slot<D> {
@@ -68,7 +71,10 @@ type Written = Box<dyn FnOnce(&mut Saver) + Send>;
 pub struct Saver {
     pub(super) sessions: Slot<SavedSessions>,
     pub(super) records: Slot<LaunchRecords>,
+    pub(super) archive: Slot<Archive>,
     pub(super) index: Slot<KeptIndex>,
+    /// When a large index is next written.
+    index_due: Option<Instant>,
     pub(super) accounts: Slot<Accounts>,
     pub(super) usage: Slot<Usage>,
     pub(super) refused: Slot<RefusedRestores>,
@@ -90,6 +96,8 @@ impl Saver {
             sessions,
             records,
             index,
+            archive: Slot::new(state),
+            index_due: None,
             accounts: Slot::new(&paths.data),
             usage,
             refused,
@@ -102,16 +110,28 @@ impl Saver {
 
     /// What is wrong with the files that the promise rests on.
     pub fn problems(&self) -> Vec<String> {
-        [self.records.problem(), self.index.problem(), self.accounts.problem(), self.sessions.problem()]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            self.records.problem(),
+            self.archive.problem(),
+            self.index.problem(),
+            self.accounts.problem(),
+            self.sessions.problem(),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     fn failure(&self) -> Option<String> {
-        [&self.records.failure, &self.index.failure, &self.accounts.failure, &self.sessions.failure]
-            .into_iter()
-            .find_map(Clone::clone)
+        [
+            &self.records.failure,
+            &self.archive.failure,
+            &self.index.failure,
+            &self.accounts.failure,
+            &self.sessions.failure,
+        ]
+        .into_iter()
+        .find_map(Clone::clone)
     }
 
     pub fn is_idle(&self) -> bool {
@@ -163,11 +183,14 @@ impl Server {
         if self.saver.in_flight.is_some() || (self.timers.is_set(Timer::SaveAgain) && self.saver.waiting.is_empty()) {
             return;
         }
+        self.advance_archiving();
+        let (changes_written, writes_index) = (self.ledger.changes_waiting(), self.is_index_due());
         let (sessions, saver, ledger) = (Arc::new(self.with_lingering(sessions)), &mut self.saver, &self.ledger);
         // In this order, a power cut between two of them leaves a keep standing and never a pane without its record.
         let writes = [
             saver.plan(|saver| &mut saver.records, &ledger.records),
-            ledger.index().ok().and_then(|index| saver.plan(|saver| &mut saver.index, index)),
+            saver.plan(|saver| &mut saver.archive, &ledger.records.archive),
+            ledger.index().ok().filter(|_| writes_index).and_then(|index| saver.plan(|saver| &mut saver.index, index)),
             saver.plan(|saver| &mut saver.accounts, &ledger.accounts),
             saver.plan(|saver| &mut saver.sessions, &sessions),
             saver.plan(|saver| &mut saver.refused, &self.refused),
@@ -175,11 +198,47 @@ impl Server {
         ];
         let (writes, waiting): (Vec<Write>, _) =
             (writes.into_iter().flatten().collect(), std::mem::take(&mut saver.waiting));
-        if writes.is_empty() {
+        let on_saved = move |server: &mut Self, results| {
+            server.on_saved(results);
+            if writes_index && server.saver.index.failure.is_none() {
+                server.ledger.index_is_saved(changes_written);
+            }
+        };
+        if writes.is_empty() && !(writes_index && changes_written > 0 && ledger.index_fault().is_none()) {
             return waiting.into_iter().for_each(|then| then(self, None));
         }
         saver.in_flight = Some(waiting);
-        self.events.offload(|| writes.into_iter().map(|write| write()).collect(), Self::on_saved);
+        self.events.offload(|| writes.into_iter().map(|write| write()).collect(), on_saved);
+    }
+
+    /// While the launch records hold its changes, nobody has to wait for a large index.
+    fn is_index_due(&mut self) -> bool {
+        let (waiting, now) = (self.ledger.changes_waiting(), Instant::now());
+        let may_wait = (1..MAX_CHANGES_WAITING).contains(&waiting)
+            && self.phase.is_serving()
+            && self.ledger.records_fault.is_none()
+            && self.ledger.index().is_ok_and(|index| index.is_large());
+        let left = may_wait
+            .then(|| self.saver.index_due.get_or_insert(now + LARGE_INDEX_DELAY).checked_duration_since(now))
+            .flatten();
+        match left {
+            Some(left) => self.timers.set(Timer::SaveIndex, left),
+            None => self.saver.index_due = None,
+        }
+        left.is_none()
+    }
+
+    /// In two saves, so that each record is in one file or the other whenever the power goes.
+    fn advance_archiving(&mut self) {
+        if self.ledger.records_fault.is_none()
+            && self.ledger.records.is_due_for_archiving()
+            && self.saver.archive.holds(&self.ledger.records.archive)
+        {
+            let records = Arc::make_mut(&mut self.ledger.records);
+            if !records.drop_archived() {
+                records.copy_to_archive();
+            }
+        }
     }
 
     fn on_saved(&mut self, results: Vec<Written>) {

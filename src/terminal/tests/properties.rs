@@ -60,6 +60,30 @@ fn output(pieces: usize) -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(&PIECES[..pieces]), 0..120).prop_map(|pieces| pieces.concat())
 }
 
+/// What programs that repaint are made of, and then anything.
+fn repainting() -> impl Strategy<Value = String> {
+    const REPAINTS: [&str; 16] = [
+        "\x1b[1A\x1b[2K",
+        "\x1b[1A\x1b[2K",
+        "\x1b[2K",
+        "\x1b[2K",
+        "\x1b[K",
+        "\x1b[3A",
+        "\x1b[2B",
+        "\x1b[2;1H",
+        "\x1b[G",
+        "ab\r\n",
+        "\x1b[32m世─x\x1b[1m\r\n",
+        "\r\n",
+        "\u{301}y\r\n",
+        "\x1b[4:3m0123456\r\n",
+        "\x1b[2b",
+        "\x1b[?25l",
+    ];
+    let piece = prop_oneof![12 => prop::sample::select(&REPAINTS[..]), 1 => prop::sample::select(&PIECES[..])];
+    prop::collection::vec(piece, 60..200).prop_map(|pieces| pieces.concat())
+}
+
 fn size() -> impl Strategy<Value = Size> {
     (2..30u16, 2..8u16).prop_map(|(cols, rows)| Size { cols, rows })
 }
@@ -105,6 +129,33 @@ proptest! {
     fn output_gives_the_same_lines_wherever_it_is_split(output in output(PIECES.len()), size in size(), seed: u64) {
         let whole = outcome(showing(size.cols, size.rows, &output));
         prop_assert_eq!(outcome(fed_in_pieces(size, output.as_bytes(), seed, true)), whole);
+    }
+
+    #[test]
+    fn rows_that_are_put_off_come_out_as_if_drawn_at_once(output in repainting(), size in size(), seed: u64) {
+        let whole = outcome(showing(size.cols, size.rows, &output));
+        prop_assert_eq!(outcome(fed_in_pieces(size, output.as_bytes(), seed, true)), whole);
+    }
+
+    #[test]
+    fn packing_a_screen_changes_nothing(before in output(PIECES.len()), after in output(PIECES.len()), size in size()) {
+        let mut packed = showing(size.cols, size.rows, &before);
+        let mut again = showing(size.cols, size.rows, &before);
+        packed.pack();
+        again.pack();
+        again.settle();
+        prop_assert_eq!(outcome(again), outcome(showing(size.cols, size.rows, &before)));
+        packed.feed(after.as_bytes());
+        // A gap inside a row comes back as spaces, and vt100 styles the two differently as they scroll off.
+        let seen = |terminal| {
+            let (mut lines, cursor, modes) = outcome(terminal);
+            for line in &mut lines {
+                line.cells.iter_mut().filter(|cell| cell.text == " ").for_each(|space| space.pen = Default::default());
+                while line.cells.pop_if(|cell| cell.text == " ").is_some() {}
+            }
+            (lines, cursor, modes)
+        };
+        prop_assert_eq!(seen(packed), seen(showing(size.cols, size.rows, before + &after)));
     }
 
     #[test]

@@ -78,6 +78,8 @@ pub struct CopyMode {
     query: String,
     search_forward: bool,
     not_found: bool,
+    /// With the place that the cursor stays at if nothing is found.
+    search: Option<(text::Search, Place)>,
     typing: Option<Typing>,
     /// The mouse began it, so scrolling back to the bottom ends it.
     casual: bool,
@@ -108,6 +110,7 @@ impl CopyMode {
             query,
             search_forward,
             not_found,
+            search: None,
             typing,
             casual,
         };
@@ -192,6 +195,9 @@ impl CopyMode {
         }
         let times = std::mem::take(&mut self.repeat).max(1);
         let Some(op) = keys::op_for(key, self.vi) else { return CopyOutcome::Stay };
+        if !matches!(op, Op::Leave | Op::Back) {
+            self.finish_search();
+        }
         match op {
             Op::Copy => return self.copy(),
             Op::CopyToLineEnd => {
@@ -257,7 +263,10 @@ impl CopyMode {
                     (self.text.between(start, Place { cell: end.cell + 1, ..end }), forward);
                 self.search_from(start, forward);
             }
-            Op::SearchAgain { reverse } => self.search_from(cursor, self.search_forward != reverse),
+            Op::SearchAgain { reverse } => {
+                self.finish_search();
+                self.search_from(self.cursor, self.search_forward != reverse)
+            }
             _ => {
                 let place = self.destination(op);
                 self.go_to(place);
@@ -316,7 +325,7 @@ impl CopyMode {
         match key.to_string().as_str() {
             "Escape" | "C-g" | "C-c" => {
                 (self.cursor, self.top) = typing.origin;
-                (self.query, self.typing) = Default::default();
+                (self.query, self.typing, self.search) = Default::default();
             }
             name @ ("Enter" | "C-s" | "C-r") => {
                 let repeats = self.query.is_empty() || name != "Enter";
@@ -348,6 +357,7 @@ impl CopyMode {
     }
 
     fn search_from(&mut self, place: Place, forward: bool) {
+        self.search = None;
         if self.query.is_empty() {
             return;
         }
@@ -357,9 +367,27 @@ impl CopyMode {
             self.text.end_of(self.text.last_line())
         };
         let from = self.text.beside(place, forward).unwrap_or(other_end);
-        let found = self.text.find(&self.query, from, forward);
-        self.not_found = found.is_none();
-        self.go_to(found.unwrap_or(place));
+        (self.search, self.not_found) = (Some((text::Search { from, forward, distance: 0 }, place)), false);
+        self.go_on_searching();
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.search.is_some()
+    }
+
+    /// For a key that was typed ahead, and acts on the match.
+    fn finish_search(&mut self) {
+        while self.is_searching() {
+            self.go_on_searching();
+        }
+    }
+
+    pub fn go_on_searching(&mut self) {
+        let Some((search, origin)) = &mut self.search else { return };
+        if let (std::task::Poll::Ready(found), origin) = (self.text.find(&self.query, search), *origin) {
+            (self.search, self.not_found) = (None, found.is_none());
+            self.go_to(found.unwrap_or(origin));
+        }
     }
 
     /// A press of the mouse, `at` a place in the pane. Two clicks select a word, and three a line.

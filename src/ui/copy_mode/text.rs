@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
+use std::task::Poll;
 
 use crate::terminal::{Cell, History, Line, LineReader};
 
 const MAX_CACHED_LINES: usize = 1024;
+/// Other panes and clients get their turn after this much.
+const SEARCH_SLICE_BYTES: usize = 512 << 10;
 
 /// A cell of a logical line. It may be one past the last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +23,15 @@ pub struct Place {
 pub struct RowId {
     pub line: u64,
     pub part: usize,
+}
+
+/// A search that is under way. A match at `from` itself counts.
+#[derive(Clone, Copy)]
+pub struct Search {
+    pub from: Place,
+    pub forward: bool,
+    /// How many lines it has looked at.
+    pub distance: u64,
 }
 
 pub struct Wrapped {
@@ -168,12 +180,17 @@ impl Text {
         (start.line..=last).map(part).collect::<Vec<_>>().join("\n")
     }
 
-    /// The nearest match in one direction, going round at the ends. A match at `from` itself counts.
-    pub fn find(&mut self, query: &str, from: Place, forward: bool) -> Option<Place> {
+    /// Goes on for a slice of the text. It gives the nearest match, going round at the ends, once that is settled.
+    pub fn find(&mut self, query: &str, search: &mut Search) -> Poll<Option<Place>> {
         let (first, count) = (self.first_line(), self.last_line() - self.first_line() + 1);
-        let (mut plain, folds) = (String::new(), folds_case(query));
-        let finder = memchr::memmem::Finder::new(query);
-        for distance in 0..=count {
+        let (mut plain, folds, mut bytes) = (String::new(), folds_case(query), 0);
+        let (finder, Search { from, forward, .. }) = (memchr::memmem::Finder::new(query), *search);
+        for distance in search.distance..=count {
+            bytes += plain.len() + 1;
+            if bytes > SEARCH_SLICE_BYTES {
+                search.distance = distance;
+                return Poll::Pending;
+            }
             let line = first + (from.line - first + if forward { distance } else { count - distance }) % count;
             plain.clear();
             Line::strip_styles(self.reader.stored(line), &mut plain);
@@ -189,10 +206,10 @@ impl Text {
                 matches_in(&self.get(line).line, query).into_iter().map(|cells| Place { line, cell: cells.start });
             let mut eligible = starts.filter(|&place| distance > 0 || place == from || (place > from) == forward);
             if let Some(place) = if forward { eligible.next() } else { eligible.next_back() } {
-                return Some(place);
+                return Poll::Ready(Some(place));
             }
         }
-        None
+        Poll::Ready(None)
     }
 }
 

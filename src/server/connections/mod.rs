@@ -1,15 +1,22 @@
 //! The socket, and each client's connection to it.
 
+mod lent;
+mod outbox;
+
+use lent::Lent;
+use outbox::Outbox;
 use std::collections::HashMap;
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::time::Duration;
 
 use super::Server;
 use super::events::{Event, Timer, Watched};
-use crate::protocol::message::{FromClient, FromServer, Hello};
+use crate::protocol::descriptor;
+use crate::protocol::message::{self, FromClient, FromServer, Hello};
 use crate::protocol::wire::{self, Frame, Inbox};
 
 const MAX_CONNECTIONS: usize = 1024;
@@ -23,8 +30,10 @@ pub struct ConnectionId(u64);
 struct Connection {
     socket: Watched<UnixStream>,
     inbox: Inbox,
-    outbox: Vec<u8>,
-    sent: usize,
+    outbox: Outbox,
+    /// It came with a message that has not been read yet.
+    descriptor: Option<OwnedFd>,
+    lent: Option<Lent>,
     hello: Option<Hello>,
     has_asked: bool,
     /// It is closed once everything is sent.
@@ -48,14 +57,19 @@ impl Connections {
     }
 
     pub fn has_backlog(&self, id: ConnectionId) -> bool {
-        self.open.get(&id).is_none_or(|connection| !connection.outbox.is_empty())
+        self.open.get(&id).is_none_or(|connection| {
+            !connection.lent.as_ref().map_or(&connection.outbox, |lent| &lent.frame).unsent().is_empty()
+        })
     }
 
     pub fn backlog(&self, id: ConnectionId) -> usize {
-        self.open.get(&id).map_or(0, |connection| connection.outbox.len() - connection.sent)
+        self.open.get(&id).map_or(0, |connection| connection.outbox.unsent().len())
     }
 
     pub fn send(&mut self, id: ConnectionId, message: &FromServer) {
+        if matches!(message, FromServer::Done { .. } | FromServer::Hop { .. }) {
+            self.return_terminal(id);
+        }
         self.put(id, matches!(message, FromServer::Done { .. } | FromServer::Ask { .. }), |out| {
             wire::put_message(out, message)
         });
@@ -65,22 +79,36 @@ impl Connections {
         self.put(id, false, |out| wire::put_bytes(out, kind, bytes));
     }
 
+    pub fn send_frame(&mut self, id: ConnectionId, frame: &[u8]) {
+        match self.open.get_mut(&id).and_then(|connection| Some((connection.lent.as_mut()?, &connection.socket))) {
+            Some((lent, socket)) => {
+                lent.frame.end().extend_from_slice(frame);
+                lent.flush().unwrap_or_else(|_| socket.come_back());
+            }
+            None => self.send_bytes(id, wire::TERMINAL, frame),
+        }
+    }
+
+    fn return_terminal(&mut self, id: ConnectionId) {
+        if let Some(Lent { replies, .. }) = self.open.get_mut(&id).and_then(|connection| connection.lent.take()) {
+            self.send(id, &FromServer::Returned { replies });
+        }
+    }
+
     fn put(&mut self, id: ConnectionId, is_last: bool, encode: impl FnOnce(&mut Vec<u8>)) {
         let Some(connection) = self.open.get_mut(&id).filter(|connection| !connection.is_done) else { return };
-        // A reader that is always a little behind never empties it.
-        if connection.sent > connection.outbox.len() / 2 {
-            connection.outbox.drain(..std::mem::take(&mut connection.sent));
-        }
-        encode(&mut connection.outbox);
+        encode(connection.outbox.end());
         connection.is_done = is_last;
         if connection.flush().is_err() || is_last {
             connection.socket.come_back();
         }
     }
 
-    /// What the kernel buffers for an attached client is a backlog too, so it is given little room.
-    pub fn shrink_buffer(&self, id: ConnectionId) {
-        if let Some(connection) = self.open.get(&id) {
+    pub fn prepare_for_frames(&mut self, id: ConnectionId) {
+        let lends = self.can(id, message::LEND);
+        if let Some(connection) = self.open.get_mut(&id) {
+            connection.lent = lends.then(Lent::default);
+            // What the kernel buffers for an attached client is a backlog too, so it is given little room.
             let _ = rustix::net::sockopt::set_socket_send_buffer_size(connection.socket.get(), 16 << 10);
         }
     }
@@ -92,21 +120,13 @@ impl Connections {
 
 impl Connection {
     fn flush(&mut self) -> io::Result<()> {
-        while self.sent < self.outbox.len() {
-            let Some(written) = self.socket.write(|mut socket| socket.write(&self.outbox[self.sent..])) else {
-                return Ok(());
-            };
-            self.sent += written?;
-        }
-        (self.outbox, self.sent) = Default::default();
-        Ok(())
+        self.outbox.flush(|rest| self.socket.write(|mut socket| socket.write(rest)))
     }
 
     /// Returns whether the other end is still there.
-    fn fill(&mut self) -> bool {
-        let mut bytes = [0; 16 << 10];
+    fn fill(&mut self, bytes: &mut [u8]) -> bool {
         for _ in 0..SLICE / bytes.len() {
-            match self.socket.read(|mut socket| socket.read(&mut bytes)) {
+            match self.socket.read(|socket| descriptor::receive(socket, bytes, |received| self.descriptor = received)) {
                 None => return true,
                 Some(Ok(0) | Err(_)) => return false,
                 Some(Ok(length)) => self.inbox.push(&bytes[..length]),
@@ -162,15 +182,18 @@ impl Server {
                 }
             };
             if let Ok(socket) = self.events.watch(socket, move || Event::Connection(id)) {
-                let (inbox, outbox, sent, hello, has_asked, is_done) = Default::default();
-                connections.open.insert(id, Connection { socket, inbox, outbox, sent, hello, has_asked, is_done });
+                let (inbox, outbox, descriptor, lent, hello, has_asked, is_done) = Default::default();
+                connections
+                    .open
+                    .insert(id, Connection { socket, inbox, outbox, descriptor, lent, hello, has_asked, is_done });
             }
         }
     }
 
     pub(super) fn serve(&mut self, id: ConnectionId) {
         let Some(connection) = self.connections.open.get_mut(&id) else { return };
-        let mut is_alive = connection.flush().is_ok() & connection.fill();
+        let mut bytes = [0; 8 << 10];
+        let mut is_alive = connection.flush().is_ok() & connection.fill(&mut bytes);
         let mut inbox = std::mem::take(&mut connection.inbox);
         loop {
             match inbox.next() {
@@ -186,8 +209,15 @@ impl Server {
                 }
             }
         }
+        let lent =
+            self.connections.open.get_mut(&id).and_then(|connection| connection.lent.as_mut()).filter(|_| is_alive);
+        match lent.map(|lent| lent.flush().and_then(|()| lent.read(&mut bytes))) {
+            None | Some(Ok([])) => {}
+            Some(Ok(typed)) => self.on_terminal_input(id, typed),
+            Some(Err(error)) => self.lose_terminal(id, &error),
+        }
         match self.connections.open.get_mut(&id) {
-            Some(connection) if is_alive && !(connection.is_done && connection.outbox.is_empty()) => {
+            Some(connection) if is_alive && !(connection.is_done && connection.outbox.unsent().is_empty()) => {
                 connection.inbox = inbox
             }
             _ => self.disconnect(id),
@@ -213,12 +243,35 @@ impl Server {
                 self.on_report(&report);
                 self.connections.send(id, &FromServer::Done { status: 0, message: None });
             }
+            FromClient::Lend => {
+                let Some(lent) = &mut connection.lent else { return };
+                match connection
+                    .descriptor
+                    .take()
+                    .map(|terminal| self.events.watch(terminal, move || Event::Connection(id)))
+                {
+                    Some(Ok(terminal)) => lent.terminal = Some(terminal),
+                    // The client carries the bytes itself from here on.
+                    _ => {
+                        let first_frame = std::mem::take(&mut lent.frame);
+                        self.connections.return_terminal(id);
+                        self.connections.send_frame(id, first_frame.unsent());
+                    }
+                }
+            }
             FromClient::Spooled => self.read_spool(),
             FromClient::Unknown => {}
         }
     }
 
+    fn lose_terminal(&mut self, id: ConnectionId, error: &io::Error) {
+        self.connections
+            .send(id, &FromServer::Done { status: 1, message: Some(format!("the terminal was lost: {error}")) });
+        self.forget_client(id);
+    }
+
     fn disconnect(&mut self, id: ConnectionId) {
+        self.connections.return_terminal(id);
         self.connections.open.remove(&id);
         self.forget_client(id);
         self.feed.forget(id);
