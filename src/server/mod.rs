@@ -166,6 +166,10 @@ impl Server {
             self.review_agents();
             self.advance_waiters();
             self.publish_all();
+            if !self.changed {
+                // Saving grows with the number of panes, and a key's result need not wait for it.
+                self.draw_frames();
+            }
             self.save();
         }
         if self.changed {

@@ -1,6 +1,7 @@
 //! Draws each client's frame: only if something that it shows has changed, and only what did.
 
-use std::time::Instant;
+use std::cmp::Reverse;
+use std::time::{Duration, Instant};
 
 use super::Client;
 use super::flow::Turn;
@@ -17,11 +18,21 @@ impl Server {
         if self.echo.awaited.is_some() {
             return;
         }
-        let ids: Vec<ConnectionId> = self.clients.attached.keys().copied().collect();
-        for id in ids {
+        // Whoever typed last comes first. One frame is drawn whole at each turn, so that many clients delay nothing.
+        let mut order: Vec<_> =
+            self.clients.attached.iter().map(|(&id, client)| (Reverse(client.used_at), id)).collect();
+        order.sort_unstable();
+        let mut may_draw_whole = true;
+        for (_, id) in order {
             // It is out of the table while it is drawn, so that the rest of the server can be read.
             if let Some(mut client) = self.clients.attached.remove(&id) {
-                self.draw_if_due(id, &mut client);
+                let is_whole = client.needs_full_frame;
+                if is_whole && !may_draw_whole {
+                    self.timers.set(Timer::Frame, Duration::ZERO);
+                } else {
+                    self.draw_if_due(id, &mut client);
+                    may_draw_whole &= is_whole == client.needs_full_frame;
+                }
                 self.clients.attached.insert(id, client);
             }
         }
@@ -45,7 +56,7 @@ impl Server {
             Turn::After(wait) => return self.timers.set_within(Timer::Frame, wait),
             Turn::EchoOnly if !client.needs_full_frame && changed.len() > 1 => {
                 changed.retain(|slot| Some(slot.pane) == focus);
-                self.timers.set_within(Timer::Frame, std::time::Duration::from_millis(8));
+                self.timers.set_within(Timer::Frame, Duration::from_millis(8));
             }
             _ => {}
         }

@@ -31,8 +31,7 @@ pub struct Notes {
     pub named_config: Option<PathBuf>,
     /// The server checkpointed every pane and then stopped reading.
     handed_over: bool,
-    /// Someone runs `events`, and will come back for what happens meanwhile.
-    /// There are readers of events, and each has been sent them all.
+    /// Someone runs `events`, has been sent them all, and will come back for what happens meanwhile.
     has_readers: bool,
 }
 

@@ -185,9 +185,11 @@ impl Text {
         let (first, count) = (self.first_line(), self.last_line() - self.first_line() + 1);
         let (mut plain, folds, mut bytes) = (String::new(), folds_case(query), 0);
         let (finder, Search { from, forward, .. }) = (memchr::memmem::Finder::new(query), *search);
+        // Each letter of a query starts the search anew, and several can come at once.
+        let slice = if search.distance == 0 { SEARCH_SLICE_BYTES / 16 } else { SEARCH_SLICE_BYTES };
         for distance in search.distance..=count {
             bytes += plain.len() + 1;
-            if bytes > SEARCH_SLICE_BYTES {
+            if bytes > slice {
                 search.distance = distance;
                 return Poll::Pending;
             }
