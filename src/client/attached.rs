@@ -81,6 +81,7 @@ fn relay(mut exchange: Exchange, replies: &Arc<SharedReplies>, signals: &mut Sig
     let is_lent = lend(&mut exchange);
     let socket = exchange.socket.try_clone()?;
     let (drawing_over, while_drawing) = io::pipe()?;
+    crate::host::memory::give_back_free_pages();
     let counted = Arc::clone(replies);
     let drawer = std::thread::Builder::new().spawn(move || draw(exchange, &counted, while_drawing))?;
     let stopped = forward_input(&socket, drawing_over, is_lent, replies, signals);

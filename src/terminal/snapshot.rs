@@ -92,7 +92,7 @@ impl Terminal {
 
     pub(super) fn unpack(&mut self) {
         if let Some(snapshot) = self.packed.take() {
-            let last = (self.emulator.last_cell.clone(), self.emulator.last_char);
+            let last = (self.emulator.last_cell, self.emulator.last_char);
             self.guarded(|terminal| terminal.emulator.rebuild(&snapshot));
             (self.emulator.last_cell, self.emulator.last_char) = last;
         }

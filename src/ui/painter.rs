@@ -7,6 +7,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 
 use ratatui::buffer::{Buffer, Cell};
+use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
 
 use super::color::{self, ColorDepth};
@@ -57,7 +58,9 @@ pub struct HostState {
 pub struct Painter {
     depth: ColorDepth,
     pub synchronized: bool,
-    shown: Buffer,
+    area: Rect,
+    /// Each row, without the blank cells at its end.
+    shown: Vec<Vec<Cell>>,
     /// Row and column. `None` after something that terminals disagree about.
     position: Option<(u16, u16)>,
     style: Style,
@@ -75,7 +78,8 @@ impl Painter {
         Self {
             depth,
             synchronized: false,
-            shown: Buffer::default(),
+            area: Rect::ZERO,
+            shown: Vec::new(),
             position: None,
             style: Style::default(),
             link: String::new(),
@@ -90,17 +94,18 @@ impl Painter {
 
     /// The next frame starts from a cleared screen.
     pub fn forget_screen(&mut self) {
-        self.shown = Buffer::default();
+        self.area = Rect::ZERO;
     }
 
     /// Only the rows for which `touched` holds are compared.
     pub fn paint(&mut self, next: &Buffer, touched: impl Fn(u16) -> bool, state: &HostState) -> String {
-        let cleared = self.shown.area != next.area;
+        let cleared = self.area != next.area;
         if cleared {
-            (self.shown, self.style, self.position) = (Buffer::empty(next.area), Style::default(), None);
+            (self.area, self.style, self.position) = (next.area, Style::default(), None);
+            self.shown = vec![Vec::new(); next.area.height.into()];
             self.out.push_str("\x1b[m\x1b[r\x1b[2J");
         }
-        let differs = |&y: &u16| (cleared || touched(y)) && row(next, y) != row(&self.shown, y);
+        let differs = |&y: &u16| (cleared || touched(y)) && !self.shows(y, row(next, y));
         let changed: Vec<u16> = (0..next.area.height).filter(differs).collect();
         match changed[..] {
             [first, .., last] if !cleared && self.scroll(next, first..last + 1, changed.len()) => {
@@ -124,25 +129,25 @@ impl Painter {
         }
     }
 
+    fn shows(&self, y: u16, cells: &[Cell]) -> bool {
+        cells.strip_prefix(&self.shown[usize::from(y)][..]).is_some_and(is_blank)
+    }
+
     /// If the rows have mostly moved up or down, moves them on the terminal too.
     fn scroll(&mut self, next: &Buffer, rows: Range<u16>, changed: usize) -> bool {
         let in_place = rows.len() - changed;
-        let Some(probe) = rows
-            .clone()
-            .skip(rows.len() / 2)
-            .chain(rows.clone())
-            .find(|&y| row(next, y).iter().any(|cell| *cell != Cell::EMPTY))
+        let Some(probe) = rows.clone().skip(rows.len() / 2).chain(rows.clone()).find(|&y| !is_blank(row(next, y)))
         else {
             return false;
         };
         let matches = |by: i32| {
             let same = |&y: &u16| {
                 u16::try_from(i32::from(y) + by)
-                    .is_ok_and(|from| rows.contains(&from) && row(next, y) == row(&self.shown, from))
+                    .is_ok_and(|from| rows.contains(&from) && self.shows(from, row(next, y)))
             };
             rows.clone().filter(same).count()
         };
-        let sources = rows.clone().filter(|&from| from != probe && row(&self.shown, from) == row(next, probe));
+        let sources = rows.clone().filter(|&from| from != probe && self.shows(from, row(next, probe)));
         let best = sources.take(4).map(|from| i32::from(from) - i32::from(probe)).map(|by| (matches(by), by)).max();
         let Some((_, by)) = best.filter(|&(matched, _)| matched >= in_place + MIN_ROWS_SAVED_BY_SCROLL) else {
             return false;
@@ -153,24 +158,22 @@ impl Painter {
         let steps = step.repeat(by.unsigned_abs() as usize);
         let _ = write!(self.out, "\x1b[{};{}r\x1b[{edge}H{steps}\x1b[r", rows.start + 1, rows.end);
         self.position = None;
-        let width = usize::from(next.area.width);
-        let cells = &mut self.shown.content[usize::from(rows.start) * width..usize::from(rows.end) * width];
-        let moved = by.unsigned_abs() as usize * width;
-        let leaving = if by > 0 { 0..moved } else { cells.len() - moved..cells.len() };
-        cells[leaving].fill(Cell::EMPTY);
+        let (rows, moved) = (&mut self.shown[rows.start.into()..rows.end.into()], by.unsigned_abs() as usize);
+        let leaving = if by > 0 { 0..moved } else { rows.len() - moved..rows.len() };
+        rows[leaving].iter_mut().for_each(Vec::clear);
         if by > 0 {
-            cells.rotate_left(moved)
+            rows.rotate_left(moved)
         } else {
-            cells.rotate_right(moved)
+            rows.rotate_right(moved)
         }
         true
     }
 
     fn paint_row(&mut self, next: &Buffer, y: u16) {
-        let mut shown = std::mem::take(&mut self.shown.content);
-        let new = row(next, y);
-        let old = &mut shown[usize::from(y) * new.len()..][..new.len()];
+        let (new, mut old) = (row(next, y), std::mem::take(&mut self.shown[usize::from(y)]));
         let blank_from = new.iter().rposition(|cell| *cell != Cell::EMPTY).map_or(0, |last| last + 1);
+        // One more, for the second half of a wide character.
+        old.resize(new.len().min(old.len().max(blank_from) + 1), Cell::EMPTY);
         // A row that is mostly new is shorter written whole than with moves, and mends whatever else drew on it.
         let samples = (0..blank_from).step_by(SAMPLE_EVERY);
         let is_new =
@@ -188,13 +191,13 @@ impl Painter {
             }
             x += width;
         }
-        if x < new.len() && (x < forced_until || old[x..].iter().any(|cell| *cell != Cell::EMPTY)) {
+        if x < new.len() && (x < forced_until || !is_blank(&old[x..])) {
             self.move_to(y, x as u16);
             self.set_style(Style::default());
             self.out.push_str("\x1b[K");
         }
-        old.clone_from_slice(new);
-        self.shown.content = shown;
+        new[..blank_from].clone_into(&mut old);
+        self.shown[usize::from(y)] = old;
     }
 
     /// Gets to column `x`, by writing the few cells before it again if that is shorter.
@@ -280,6 +283,10 @@ impl Painter {
             let _ = write!(self.out, "\x1b]2;{}\x07", printable(&state.title));
         }
     }
+}
+
+fn is_blank(cells: &[Cell]) -> bool {
+    cells.iter().all(|cell| *cell == Cell::EMPTY)
 }
 
 fn row(buffer: &Buffer, y: u16) -> &[Cell] {

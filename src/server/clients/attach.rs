@@ -113,6 +113,7 @@ impl Server {
         client.ask_for_colors();
         self.clients.attached.insert(id, client);
         self.connections.prepare_for_frames(id);
+        self.trim_soon();
         self.connections.send(id, &FromServer::Attached);
         if !read_only {
             self.note_ssh_agent(&call.env);

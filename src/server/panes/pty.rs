@@ -29,6 +29,9 @@ const FRAME_PATIENCE: Duration = Duration::from_millis(750);
 /// Agents draw their whole history at each resize, so a run of resizes reaches them as its first and its last.
 const RESIZE_QUIET: Duration = Duration::from_millis(150);
 
+/// For this long after a key, a flood in another pane rests after each slice, so that the next key finds a free processor.
+const TYPING: Duration = Duration::from_millis(250);
+const FLOOD_REST: Duration = Duration::from_micros(500);
 const ECHO_PATIENCE: Duration = Duration::from_millis(2);
 /// Output this soon after a screen was packed shows that packing it was wasted.
 const SOON_AFTER_PACKING: Duration = Duration::from_secs(10);
@@ -38,6 +41,7 @@ const SOON_AFTER_PACKING: Duration = Duration::from_secs(10);
 pub struct Echo {
     pub awaited: Option<PaneId>,
     held_back: Vec<PaneId>,
+    last_key: Option<(PaneId, Instant)>,
 }
 
 impl Running {
@@ -68,15 +72,18 @@ impl Running {
 impl Server {
     pub(in crate::server) fn serve_pty(&mut self, id: PaneId) {
         self.panes.get_mut(&id).and_then(|pane| pane.running_mut()).into_iter().for_each(Running::flush);
-        if self.echo.awaited.is_some_and(|typed_in| typed_in != id)
-            && self.panes.get(&id).is_some_and(|pane| pane.is_flooding)
-        {
-            return self.echo.held_back.push(id);
+        let is_typing_elsewhere = self.echo.last_key.is_some_and(|(pane, at)| pane != id && at.elapsed() < TYPING);
+        if is_typing_elsewhere && self.panes.get(&id).is_some_and(|pane| pane.is_flooding) {
+            if self.timers.is_set(Timer::Echo) {
+                return self.echo.held_back.push(id);
+            }
+            self.timers.set(Timer::Echo, FLOOD_REST);
         }
         self.read_pty(id, SLICE, |running, bytes| running.pty.read_bytes(bytes)?.ok());
     }
 
     pub(in crate::server) fn await_echo(&mut self, id: PaneId) {
+        self.echo.last_key = Some((id, Instant::now()));
         // Keys that keep coming must not hold a flood up for good.
         if self.echo.awaited.is_none() && self.panes.values().any(|pane| pane.is_flooding) {
             self.echo.awaited = Some(id);
@@ -86,7 +93,8 @@ impl Server {
 
     pub(in crate::server) fn stop_awaiting_echo(&mut self) {
         self.timers.cancel(Timer::Echo);
-        for id in std::mem::take(&mut self.echo).held_back {
+        self.echo.awaited = None;
+        for id in std::mem::take(&mut self.echo.held_back) {
             self.panes.get(&id).and_then(|pane| pane.running()).into_iter().for_each(|running| running.pty.come_back());
         }
     }

@@ -213,6 +213,11 @@ impl Server {
             self.timers.cancel(Timer::Checkpoint(id));
             self.on_checkpoint_due(id);
         }
+        self.trim_soon();
+    }
+
+    /// After work that has freed much memory.
+    pub(in crate::server) fn trim_soon(&mut self) {
         self.timers.set_within(Timer::Trim, TRIM_DELAY);
     }
 

@@ -48,21 +48,22 @@ impl Composer {
     /// Up on the first row and Down on the last go through `earlier`, which is newest first.
     pub fn on_key(&mut self, key: Key, earlier: &[&str]) {
         let (ctrl, alt) = (key.mods.contains(Mods::CTRL), key.mods.contains(Mods::ALT));
-        let input = |key| Input { key, ctrl, alt, shift: false };
+        
+        let mut edit = |key| _ = self.area.input(Input { key, ctrl, alt, shift: false });
         match (key.code, key.to_string().as_str()) {
-            (Code::Up | Code::Down, _) => return self.step(key.code == Code::Up, earlier),
-            (Code::Enter, _) | (_, "C-j") => return self.area.insert_newline(),
-            (_, "C-u") => self.area.delete_line_by_head(),
-            (_, "C-z") => self.area.undo(),
-            (Code::Char(c), _) => self.area.input(input(Edit::Char(c))),
-            (Code::Backspace, _) => self.area.input(input(Edit::Backspace)),
-            (Code::Delete, _) => self.area.input(input(Edit::Delete)),
-            (Code::Left, _) => self.area.input(input(Edit::Left)),
-            (Code::Right, _) => self.area.input(input(Edit::Right)),
-            (Code::Home, _) => self.area.input(input(Edit::Home)),
-            (Code::End, _) => self.area.input(input(Edit::End)),
-            _ => false,
-        };
+            (Code::Up | Code::Down, _) => self.step(key.code == Code::Up, earlier),
+            (Code::Enter, _) | (_, "C-j") => self.area.insert_newline(),
+            (_, "C-u") => _ = self.area.delete_line_by_head(),
+            (_, "C-z") => _ = self.area.undo(),
+            (Code::Char(c), _) => edit(Edit::Char(c)),
+            (Code::Backspace, _) => edit(Edit::Backspace),
+            (Code::Delete, _) => edit(Edit::Delete),
+            (Code::Left, _) => edit(Edit::Left),
+            (Code::Right, _) => edit(Edit::Right),
+            (Code::Home, _) => edit(Edit::Home),
+            (Code::End, _) => edit(Edit::End),
+            _ => {}
+        }
     }
 
     fn step(&mut self, up: bool, earlier: &[&str]) {
