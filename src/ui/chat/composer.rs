@@ -48,7 +48,7 @@ impl Composer {
     /// Up on the first row and Down on the last go through `earlier`, which is newest first.
     pub fn on_key(&mut self, key: Key, earlier: &[&str]) {
         let (ctrl, alt) = (key.mods.contains(Mods::CTRL), key.mods.contains(Mods::ALT));
-        
+
         let mut edit = |key| _ = self.area.input(Input { key, ctrl, alt, shift: false });
         match (key.code, key.to_string().as_str()) {
             (Code::Up | Code::Down, _) => self.step(key.code == Code::Up, earlier),
