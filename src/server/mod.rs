@@ -82,7 +82,8 @@ pub fn main(named_config: Option<PathBuf>) -> anyhow::Result<()> {
         tokio::runtime::Builder::new_current_thread().enable_all().thread_keep_alive(WORKER_KEEP_ALIVE).build()?;
     let result = runtime.block_on(async {
         let (events, inbox) = Events::new();
-        Server::boot(paths, named_config, events)?.run(inbox).await;
+        // The loop shares out its own time. Past tokio's budget, every poll would queue another event, without end.
+        tokio::task::unconstrained(Server::boot(paths, named_config, events)?.run(inbox)).await;
         Ok(())
     });
     runtime.shutdown_background();

@@ -72,8 +72,11 @@ impl Emulator {
 impl Terminal {
     /// Trades the cells of a screen that nobody looks at for its text, until it is next fed or settled.
     pub fn pack(&mut self) {
-        if self.packed.is_none() && self.held.is_none() && self.scanner.is_idle() {
-            self.settle();
+        if self.packed.is_some() {
+            return;
+        }
+        self.settle();
+        if self.held.is_none() && self.scanner.is_idle() {
             let (snapshot, mut trial) = (self.emulator.snapshot(), Self::new(self.size(), 0));
             // A few screens cannot be drawn again from their text, such as one with an empty row that wraps.
             trial.guarded(|trial| trial.emulator.rebuild(&snapshot));

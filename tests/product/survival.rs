@@ -338,3 +338,13 @@ fn a_client_works_whether_or_not_its_terminal_can_be_lent_and_a_killed_one_leave
         assert!(!world.shows(&pane, "typed").contains("later"));
     }
 }
+
+#[test]
+fn sixty_panes_that_flood_at_once_are_all_read_to_the_end() {
+    let world = World::new();
+    world.write("load", &format!("{}\n", "text ".repeat(14)).repeat(4000));
+    let flood = "new -d -- 'until [ -e go ]; do sleep 0.5; done; cat load; echo end; exec cat'";
+    let panes: Vec<String> = (0..60).map(|_| world.ok(flood)).collect();
+    world.write("go", "");
+    panes.iter().for_each(|pane| drop(world.shows(pane, "end")));
+}
