@@ -18,7 +18,7 @@ impl Server {
         if self.echo.awaited.is_some() {
             return;
         }
-        // Whoever typed last comes first. One frame is drawn whole at each turn, so that many clients delay nothing.
+        // Whoever typed last comes first. Only one frame is drawn whole at each call, so that events get in between.
         let mut order: Vec<_> =
             self.clients.attached.iter().map(|(&id, client)| (Reverse(client.used_at), id)).collect();
         order.sort_unstable();
