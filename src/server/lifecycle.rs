@@ -17,12 +17,12 @@ use super::Server;
 use super::commands::{Call, Outcome, Reply};
 use super::events::{Event, Events, Timer, Watched};
 use super::storage::{Inheritance, Saver};
-use crate::config::ConfigFile;
+use crate::config::{Config, ConfigFile};
 use crate::host::process::{self, Identity};
 use crate::keeper::HAND_OVER;
 use crate::keeper::link::{FromKeeper, Link, ToKeeper};
 use crate::protocol::command::Upgrade;
-use crate::protocol::{Failure, OrFail, VERSION};
+use crate::protocol::{Failure, OrFail, PaneId, VERSION};
 use crate::store::Paths;
 use crate::ui::args;
 
@@ -86,6 +86,18 @@ fn inode(path: &Path) -> Option<u64> {
     path.metadata().ok().map(|file| file.ino())
 }
 
+fn listed(panes: &[PaneId]) -> String {
+    panes.iter().map(PaneId::to_string).collect::<Vec<_>>().join(", ")
+}
+
+/// Why a server did not start. The keeper sees only that it went, and gives every server this log as its stderr.
+fn last_words(startup_log: &Path, since: u64) -> Option<String> {
+    let log = std::fs::read(startup_log).ok()?;
+    let added = String::from_utf8_lossy(log.get(since as usize..)?);
+    let line = added.lines().last()?;
+    Some(line.trim_start_matches("orca-tui: ").to_owned())
+}
+
 impl Server {
     pub(super) fn boot(paths: Paths, named_config: Option<PathBuf>, events: Events) -> anyhow::Result<Self> {
         let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
@@ -120,9 +132,22 @@ impl Server {
         let config_file =
             ConfigFile::new(&paths, notes.as_ref().map_or(named_config, |notes| notes.named_config.clone()));
         // Running panes matter more than a config that was broken after they started.
-        let (config, mistake) =
+        let (config, mistake): (Config, _) =
             config_file.load().map_or_else(|mistake| (Default::default(), Some(mistake)), |config| (config, None));
         paths.secure_socket_dir()?;
+        let mut unreadable = Vec::new();
+        if let Some(notes) = &notes {
+            unreadable = inheritance.read_journals(notes, config.scrollback as usize);
+            // A server that died while it handed over left the same notes, but cannot go on in this one's place.
+            if !unreadable.is_empty() && notes.is_handed_over() && UnixStream::connect(paths.socket()).is_ok() {
+                let panes = listed(&unreadable);
+                let why = format!(
+                    "orca-tui {VERSION} cannot read the screen and history of {panes}; close {panes}, and upgrade again"
+                );
+                tracing::error!("{why}");
+                bail!(why);
+            }
+        }
         link.send(&ToKeeper::Ready, None)?;
         while !matches!(link.receive()?, (FromKeeper::Go, _)) {}
 
@@ -171,6 +196,11 @@ impl Server {
         mistake.into_iter().for_each(|mistake| {
             server.announce(&format!("{mistake}\nThe defaults apply until \"orca-tui config reload\"."), true)
         });
+        if !unreadable.is_empty() {
+            let loss = format!("The screen and history of {} were lost when the server crashed.", listed(&unreadable));
+            tracing::error!("{loss}");
+            server.announce(&loss, true);
+        }
         tracing::info!("server {VERSION} has started, with {} panes", server.panes.len());
         Ok(server)
     }
@@ -333,6 +363,8 @@ impl Server {
 
     /// If it works, the keeper ends this process, so this returns only why it did not.
     fn hand_over(&mut self, call: &Call, binary: PathBuf) -> anyhow::Error {
+        let startup_log = self.paths.startup_log();
+        let logged = startup_log.metadata().map_or(0, |log| log.len());
         let mut attempt = || -> anyhow::Result<String> {
             for id in self.panes.keys().copied().collect::<Vec<_>>() {
                 self.checkpoint(id, true).context("cannot checkpoint the panes")?;
@@ -349,7 +381,10 @@ impl Server {
                 match self.keeper.link.receive()? {
                     (FromKeeper::HandOverFailed { reason }, _) => {
                         exits.into_iter().for_each(|message| self.on_keeper_message(message, None));
-                        return Ok(reason);
+                        return Ok(match last_words(&startup_log, logged) {
+                            Some(words) => format!("{} said: {words}", binary.display()),
+                            None => reason,
+                        });
                     }
                     (message, _) => exits.push(message),
                 }

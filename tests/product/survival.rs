@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 
 use rustix::process::Signal;
@@ -147,6 +147,54 @@ fn an_upgrade_in_a_flood_loses_no_line_and_a_broken_binary_changes_nothing() {
     let text = world.ok(&format!("capture -t {flood} --history"));
     assert!(text.lines().take_while(|line| *line != "end").enumerate().all(|(index, line)| line == index.to_string()));
     assert_eq!(world.prompt(&agent, "hooks"), "own to: hooks");
+}
+
+/// Overwrites part of the first block of history, in the one journal that begins with a block.
+fn damage_history(world: &World) {
+    let descriptors = format!("/proc/{}/fd", world.json("status")["keeper_pid"]);
+    let mut damaged = 0;
+    for held in fs::read_dir(descriptors).unwrap() {
+        let path = held.unwrap().path();
+        if !fs::read_link(&path).is_ok_and(|target| target.to_string_lossy().starts_with("/memfd:")) {
+            continue;
+        }
+        let file = fs::OpenOptions::new().read(true).write(true).open(path).unwrap();
+        let mut header = [0; 5];
+        file.read_exact_at(&mut header, 0).unwrap();
+        let is_block = header[4] == 1;
+        if is_block {
+            file.write_all_at(&[0xff; 64], 40).unwrap();
+            damaged += 1;
+        }
+    }
+    assert_eq!(damaged, 1);
+}
+
+#[test]
+fn a_journal_that_cannot_be_read_fails_the_upgrade_and_after_a_crash_costs_only_that_screen() {
+    let world = World::new();
+    let agent = world.agent("claude");
+    let long = world.ok("new -d -- 'seq 9000; echo end; cat'");
+    world.shows(&long, "end");
+    // The new server writes each journal anew, with its history first.
+    world.ok("upgrade");
+    let status = world.json("status");
+    let panes = world.json("panes");
+    damage_history(&world);
+
+    world.fails("upgrade", 1, "the old server goes on");
+    world.fails("upgrade", 1, &format!("cannot read the screen and history of {long}; close {long}"));
+    assert_eq!(world.json("status"), status);
+    assert_eq!(world.json("panes"), panes);
+    world.shows(&long, "end");
+
+    world.crash_server();
+    assert_eq!(world.json("panes"), panes);
+    world.attach(100, 24).shows(&format!("The screen and history of {long} were lost"));
+    world.type_line(&long, "still here");
+    assert!(!world.shows(&long, "still here").contains("end"));
+    assert_eq!(world.prompt(&agent, "one"), "own to: one");
+    world.ok("upgrade");
 }
 
 #[test]

@@ -24,6 +24,8 @@ const SCREEN: u8 = 2;
 const STATUS: u8 = 3;
 /// The file is written anew once it holds this much that is out of date.
 const MAX_STALE_BYTES: u64 = 96 << 10;
+/// No lz4 block unpacks to more than this many times its size.
+const MAX_LZ4_RATIO: usize = 255;
 
 /// A hidden pane that has been quiet for this long has its screen packed.
 pub const QUIET: Duration = Duration::from_millis(300);
@@ -159,29 +161,54 @@ fn checkpoint(pane: &mut Pane, with_input: bool) -> io::Result<Option<OwnedFd>> 
     Ok(shared)
 }
 
-/// The terminal as of its last checkpoint, with the modes of its last status.
-pub fn read(descriptor: OwnedFd, scrollback: usize) -> Option<(Terminal, Status)> {
-    let records = MemoryFile::records(descriptor).ok()?;
-    let last = |wanted| records.iter().rfind(|(kind, _)| *kind == wanted).map(|(_, bytes)| &bytes[..]);
-    let (mut screen, status) = (unpack::<Screen>(last(SCREEN)?)?, unpack::<Status>(last(STATUS)?)?);
-    let block = |(kind, bytes): &(u8, Vec<u8>)| {
-        let (header, packed) = bytes.split_first_chunk::<24>().filter(|_| *kind == BLOCK)?;
-        let number = |index: usize| u64::from_be_bytes(header.as_chunks().0[index]);
-        Some(Block {
-            lines: number(0)..number(1),
-            unpacked_len: number(2) as usize,
-            packed: Packed::Held(packed.into()),
-        })
-    };
-    let history = History::from_parts(
-        scrollback,
-        records.iter().filter_map(block).collect(),
-        screen.first_line,
-        screen.tail_start,
-        &screen.tail,
-    );
-    screen.snapshot.set_modes(status.modes.clone());
-    Some((Terminal::restore(&screen.snapshot, history), status))
+/// What a pane's file held. Each half can be lost alone.
+#[derive(Default)]
+pub struct Decoded {
+    /// As of its last checkpoint, with the modes of its last status.
+    pub terminal: Option<Terminal>,
+    pub status: Option<Status>,
+}
+
+impl Decoded {
+    pub fn is_whole(&self) -> bool {
+        self.terminal.is_some() && self.status.is_some()
+    }
+}
+
+pub fn read(descriptor: OwnedFd, scrollback: usize) -> Decoded {
+    let Ok(records) = MemoryFile::records(descriptor) else { return Decoded::default() };
+    let status = read_last::<Status>(&records, STATUS);
+    let terminal = read_terminal(&records, status.as_ref(), scrollback);
+    Decoded { terminal, status }
+}
+
+fn read_last<T: serde::de::DeserializeOwned>(records: &[(u8, Vec<u8>)], wanted: u8) -> Option<T> {
+    let (_, bytes) = records.iter().rfind(|(kind, _)| *kind == wanted)?;
+    unpack(bytes)
+}
+
+fn read_terminal(records: &[(u8, Vec<u8>)], status: Option<&Status>, scrollback: usize) -> Option<Terminal> {
+    let mut screen = read_last::<Screen>(records, SCREEN)?;
+    let blocks = records.iter().filter(|(kind, _)| *kind == BLOCK).map(|(_, bytes)| read_block(bytes));
+    let blocks = blocks.collect::<Option<Vec<Block>>>()?;
+    let history = History::from_parts(scrollback, blocks, screen.first_line, screen.tail_start, &screen.tail);
+    if let Some(status) = status {
+        screen.snapshot.set_modes(status.modes.clone());
+    }
+    Some(Terminal::restore(&screen.snapshot, history))
+}
+
+/// The block is unpacked once here, because later a damaged one would only read as empty lines.
+fn read_block(bytes: &[u8]) -> Option<Block> {
+    let (header, packed) = bytes.split_first_chunk::<24>()?;
+    let number = |index: usize| u64::from_be_bytes(header.as_chunks().0[index]);
+    let unpacked_len = number(2) as usize;
+    if unpacked_len > packed.len() * MAX_LZ4_RATIO {
+        return None;
+    }
+    let text = lz4_flex::decompress(packed, unpacked_len).ok()?;
+    str::from_utf8(&text).ok()?;
+    Some(Block { lines: number(0)..number(1), unpacked_len, packed: Packed::Held(packed.into()) })
 }
 
 impl Server {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::SavedSessions;
-use super::journal::{self, Status, Stopped};
+use super::journal::{self, Decoded, Status, Stopped};
 use crate::accounts::{Accounts, LaunchRecord};
 use crate::keeper::link::{Exit, ToKeeper};
 use crate::protocol::{PaneId, RunId};
@@ -35,6 +35,12 @@ pub struct Notes {
     has_readers: bool,
 }
 
+impl Notes {
+    pub fn is_handed_over(&self) -> bool {
+        self.handed_over
+    }
+}
+
 #[derive(Default)]
 pub struct Memo {
     file: Option<MemoryFile>,
@@ -48,6 +54,7 @@ pub struct Inheritance {
     /// By run: its label, pid, exit and pty.
     pub runs: BTreeMap<RunId, (String, u32, Option<Exit>, Option<OwnedFd>)>,
     pub files: BTreeMap<String, OwnedFd>,
+    journals: BTreeMap<PaneId, Decoded>,
 }
 
 impl Inheritance {
@@ -55,6 +62,20 @@ impl Inheritance {
     pub fn take_notes(&mut self) -> anyhow::Result<Option<Notes>> {
         let Some(file) = self.files.remove(MEMO) else { return Ok(None) };
         Ok(MemoryFile::records(file)?.pop().map(|(_, bytes)| serde_json::from_slice(&bytes)).transpose()?)
+    }
+
+    /// Decodes the journal of each pane in the notes. Returns the panes whose journals cannot be read whole.
+    pub fn read_journals(&mut self, notes: &Notes, scrollback: usize) -> Vec<PaneId> {
+        let mut unreadable = Vec::new();
+        for &id in notes.sessions.panes.keys() {
+            let Some(file) = self.files.remove(&journal::name(id)) else { continue };
+            let decoded = journal::read(file, scrollback);
+            if !decoded.is_whole() {
+                unreadable.push(id);
+            }
+            self.journals.insert(id, decoded);
+        }
+        unreadable
     }
 }
 
@@ -158,12 +179,8 @@ impl Server {
     fn take_over(&mut self, inheritance: &mut Inheritance, handed_over: bool) -> Vec<(RunId, Exit)> {
         let mut exits = Vec::new();
         for id in self.panes.keys().copied().collect::<Vec<_>>() {
-            let read = inheritance
-                .files
-                .remove(&journal::name(id))
-                .and_then(|file| journal::read(file, self.config.scrollback as usize));
-            let (terminal, status) =
-                read.map_or((None, Status::default()), |(terminal, status)| (Some(terminal), status));
+            let Decoded { terminal, status } = inheritance.journals.remove(&id).unwrap_or_default();
+            let status = status.unwrap_or_default();
             let Some(pane) = self.panes.get_mut(&id) else { continue };
             if let Some(mut terminal) = terminal {
                 terminal.set_palette(&self.palette);
