@@ -24,7 +24,7 @@ pub fn pane_output(data: &[u8]) {
     for line in reader.lines().map(|number| reader.line(number)) {
         assert!(!line.text().contains(char::is_control));
     }
-    let cells = (0..terminal.size().rows).flat_map(|row| terminal.row(row).cells);
+    let cells = terminal.screen().rows().flat_map(|row| row.cells);
     assert!(!cells.into_iter().any(|cell| cell.text.contains(char::is_control)));
 }
 

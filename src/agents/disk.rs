@@ -34,7 +34,7 @@ impl Disk for RealDisk<'_> {
         {
             return Transcript::Found(hint.into());
         }
-        match cli.transcripts(home, Some(id)) {
+        match super::on_disk(provider).transcripts(home, Some(id)) {
             Ok(mut found) => found.pop().map_or(Transcript::Absent, |(_, path)| Transcript::Found(path)),
             Err(error) => Transcript::Unreadable(format!("{}: {error}", store.display())),
         }

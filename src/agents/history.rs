@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{cli, home};
+use super::{cli, home, on_disk};
 use crate::accounts::Accounts;
 use crate::protocol::{Conversation, Env, Provider};
 use crate::terminal::printable;
@@ -42,13 +42,15 @@ pub fn list(homes: &[(Provider, PathBuf)]) -> impl Iterator<Item = Past> + use<>
     let (mut files, mut titles, mut stores) = (HashMap::new(), HashMap::new(), Vec::new());
     for (provider, home) in homes {
         let (provider, cli) = (*provider, cli(*provider));
-        titles.extend(cli.titles(home).into_iter().map(|(id, title)| (Conversation { provider, id }, title)));
+        titles.extend(
+            on_disk(provider).titles(home).into_iter().map(|(id, title)| (Conversation { provider, id }, title)),
+        );
         let Some(store) = home.join(cli.facts().store[0]).canonicalize().ok().filter(|store| !stores.contains(store))
         else {
             continue;
         };
         stores.push(store);
-        for (id, path) in cli.transcripts(home, None).unwrap_or_default() {
+        for (id, path) in on_disk(provider).transcripts(home, None).unwrap_or_default() {
             let modified =
                 path.metadata().and_then(|file| file.modified()).ok().and_then(|time| Timestamp::try_from(time).ok());
             let (newest, paths) = files.entry(Conversation { provider, id }).or_insert((Timestamp::MIN, Vec::new()));
@@ -61,7 +63,7 @@ pub fn list(homes: &[(Provider, PathBuf)]) -> impl Iterator<Item = Past> + use<>
         (right_time, left).cmp(&(left_time, right))
     });
     files.into_iter().filter_map(move |(conversation, (updated_at, paths))| {
-        let Summary { title, cwd } = paths.iter().find_map(|path| cli(conversation.provider).summarize(path))?;
+        let Summary { title, cwd } = paths.iter().find_map(|path| on_disk(conversation.provider).summarize(path))?;
         let title =
             printable(titles.get(&conversation).unwrap_or(&title)).trim().chars().take(MAX_TITLE_CHARS).collect();
         Some(Past { conversation, title, cwd, updated_at })

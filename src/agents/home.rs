@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use super::cli;
+use super::{cli, on_disk};
 use crate::accounts::{Account, Accounts, Disk, Sharing};
 use crate::protocol::{Env, Provider};
 use crate::store::create_private_dir;
@@ -48,7 +48,7 @@ pub fn furnish(account: &Account, peers: &[Account], user_home: &Path) -> anyhow
         Ok(())
     };
     link_all().with_context(|| format!("cannot set up {}", account.home.display()))?;
-    cli.carry_over(account, peers, user_home)
+    on_disk(account.provider).carry_over(account, peers, user_home)
 }
 
 /// Empties the home of an account that is going, but for the conversation store.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use super::chat::{CHAT_ROLE, Plan};
-use super::{Front, HOOK_ROLE, Session, cli, gateway, home, with_args};
+use super::{Front, HOOK_ROLE, Session, cli, gateway, home, on_disk, with_args};
 use crate::accounts::{Account, Accounts, Opening, Resolved};
 use crate::config::{Agents, Theme};
 use crate::host::programs;
@@ -138,7 +138,7 @@ impl Launch {
             env: &program.env,
             scratch: &self.scratch,
         };
-        let arguments = cli(self.base.provider).session_arguments(&session)?;
+        let arguments = on_disk(self.base.provider).session_arguments(&session)?;
         program.argv.extend(arguments);
         if let Some((choice, theme)) = self.chat.clone() {
             let plan = serde_json::to_string(&self.chat_plan(choice, theme))?;
@@ -153,7 +153,7 @@ impl Launch {
             Opening::Fresh => (None, None),
             Opening::Resume(id, transcript) => (Some(id.clone()), Some(transcript.clone())),
             Opening::Fork(id) => {
-                let found = cli(provider).transcripts(self.resolved.home(), Some(id)).unwrap_or_default().pop();
+                let found = on_disk(provider).transcripts(self.resolved.home(), Some(id)).unwrap_or_default().pop();
                 (Some(id.clone()), found.map(|(_, transcript)| transcript))
             }
         };

@@ -1,4 +1,7 @@
-//! Agents: their state, and the plans that start them. All that is particular to one CLI is behind [`Cli`].
+//! Agents: their state, and the plans that start them.
+//!
+//! All that is particular to one CLI is behind four traits, one for each kind of effect: [`Cli`], [`OnDisk`],
+//! [`OnScreen`] and [`AsChild`].
 
 mod arguments;
 pub mod chat;
@@ -25,7 +28,7 @@ use serde_json::Value;
 use crate::accounts::{Account, Login, Opening, Resolved};
 use crate::protocol::message::{HookEvent, ModelChoice, Report, UsageWindow};
 use crate::protocol::{ConversationId, Env, Program, Provider, RunId};
-use crate::terminal::Terminal;
+use crate::terminal::Screen;
 pub use arguments::{Arguments, Resume};
 pub use disk::RealDisk;
 pub use request::{FirstStart, record_for};
@@ -84,56 +87,106 @@ pub struct Facts {
     pub tested_version: &'static str,
 }
 
+/// What is known of a CLI without any I/O.
 pub trait Cli: Sync {
     fn facts(&self) -> &'static Facts;
+
     fn read_arguments(&self, args: &[String]) -> Arguments;
-    fn session_arguments(&self, session: &Session<'_>) -> anyhow::Result<Vec<String>>;
-    /// Why an agent with these flags cannot be a chat, if it cannot. `home` is the account's.
-    fn chat_obstacle(&self, flags: &[String], home: &Path, program: &Program) -> Option<String>;
 
     fn dialect(&self, plan: &chat::Plan, gateway_key: Option<String>) -> Box<dyn chat::Dialect>;
+
+    /// Variables besides the home that a saved account needs.
+    fn account_env(&self, account: &Account) -> Env;
+
+    fn read_hook(&self, payload: &Value, report: &mut Report);
+}
+
+/// What reads or writes a CLI's files. Any of it may block for as long as a disk does.
+pub trait OnDisk: Sync {
+    fn session_arguments(&self, session: &Session<'_>) -> anyhow::Result<Vec<String>>;
+
+    /// Why an agent with these flags cannot be a chat, if it cannot. `home` is the account's.
+    fn chat_obstacle(&self, flags: &[String], home: &Path, program: &Program) -> Option<String>;
 
     /// Whether settings give a start a login other than its account's.
     fn settings_give_login(&self, _resolved: &Resolved, _flags: &[String], _cwd: &Path) -> bool {
         false
     }
-    /// Whether it is blocked on what to do about a usage limit.
-    fn shows_limit_dialog(&self, _terminal: &Terminal) -> bool {
-        false
-    }
-    /// Variables besides the home that a saved account needs.
-    fn account_env(&self, account: &Account) -> Env;
+
     /// Brings into an account's home what cannot be a link.
     fn carry_over(&self, _account: &Account, _peers: &[Account], _user_home: &Path) -> anyhow::Result<()> {
         Ok(())
     }
-    fn read_hook(&self, payload: &Value, report: &mut Report);
+
     /// For a CLI whose hooks do not tell its usage.
     fn limits_of_last_turn(&self, _transcript: &Path) -> Vec<UsageWindow> {
         Vec::new()
     }
-    /// Also true if the screen shows something other than the composer.
-    fn has_draft(&self, terminal: &Terminal) -> bool;
-    /// `base` starts the CLI on the account, with no arguments yet.
-    fn ask_login(&self, base: &Program) -> anyhow::Result<Login>;
-    /// Spends no model request.
-    fn ask_usage(&self, base: &Program) -> anyhow::Result<Vec<UsageWindow>>;
+
     /// Every transcript of a home, or just those of one conversation.
     fn transcripts(
         &self,
         home: &Path,
         only: Option<&ConversationId>,
     ) -> std::io::Result<Vec<(ConversationId, PathBuf)>>;
+
     /// `None` if the file holds no turn.
     fn summarize(&self, transcript: &Path) -> Option<history::Summary>;
+
     fn messages_backwards(&self, transcript: &Path) -> std::io::Result<transcript::Backwards>;
+
     /// Titles that are kept apart from the transcripts.
     fn titles(&self, _home: &Path) -> Vec<(ConversationId, String)> {
         Vec::new()
     }
 }
 
+/// What only a CLI's screen tells.
+pub trait OnScreen: Sync {
+    /// Also true if the screen shows something other than the composer.
+    fn has_draft(&self, screen: Screen<'_>) -> bool;
+
+    /// Whether it is blocked on what to do about a usage limit.
+    fn shows_limit_dialog(&self, _screen: Screen<'_>) -> bool {
+        false
+    }
+}
+
+/// What a CLI is run to answer. Each call blocks until it has, or until its deadline.
+pub trait AsChild: Sync {
+    /// `base` starts the CLI on the account, with no arguments yet.
+    fn ask_login(&self, base: &Program) -> anyhow::Result<Login>;
+
+    /// Spends no model request.
+    fn ask_usage(&self, base: &Program) -> anyhow::Result<Vec<UsageWindow>>;
+}
+
+/// A provider's facts, arguments and hooks.
 pub fn cli(provider: Provider) -> &'static dyn Cli {
+    match provider {
+        Provider::Claude => &claude::Claude,
+        Provider::Codex => &codex::Codex,
+    }
+}
+
+/// A provider's files.
+pub fn on_disk(provider: Provider) -> &'static dyn OnDisk {
+    match provider {
+        Provider::Claude => &claude::Claude,
+        Provider::Codex => &codex::Codex,
+    }
+}
+
+/// How to read a provider's screen.
+pub fn on_screen(provider: Provider) -> &'static dyn OnScreen {
+    match provider {
+        Provider::Claude => &claude::Claude,
+        Provider::Codex => &codex::Codex,
+    }
+}
+
+/// How to ask a provider's CLI.
+pub fn as_child(provider: Provider) -> &'static dyn AsChild {
     match provider {
         Provider::Claude => &claude::Claude,
         Provider::Codex => &codex::Codex,

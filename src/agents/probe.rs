@@ -1,7 +1,7 @@
 //! Asks the providers' CLIs who is signed in to each account, and how much of its limits is used.
 
 use super::launch::Base;
-use super::{cli, home};
+use super::{as_child, home};
 use crate::accounts::{AccountKey, Accounts, Login};
 use crate::config::Agents;
 use crate::protocol::Env;
@@ -36,7 +36,7 @@ impl Probe {
     }
 
     fn run(&self) -> Finding {
-        let (cli, program, key) = (cli(self.key.provider), self.base.bare(), self.key.clone());
+        let (cli, program, key) = (as_child(self.key.provider), self.base.bare(), self.key.clone());
         let login = if self.base.account.as_ref().is_some_and(|account| account.gateway.is_some()) {
             Some(Login { signed_in: true, api_key: true, ..Login::default() })
         } else if self.has_home || self.base.uses_key() {

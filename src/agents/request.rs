@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::history::{self, Summary};
-use super::{Arguments, RealDisk, Resume, cli};
+use super::{Arguments, RealDisk, Resume, on_disk};
 use crate::accounts::{Disk, LaunchRecord, Ledger, Transcript};
 use crate::protocol::{Conversation, Env, Provider};
 
@@ -51,7 +51,7 @@ pub fn record_for(
 
     let known = ledger.records.of(&Conversation { provider, id: id.clone() });
     let summary = |(_, home): (Provider, std::path::PathBuf)| match disk.transcript(provider, &home, &id) {
-        Transcript::Found(path) => cli(provider).summarize(&path),
+        Transcript::Found(path) => on_disk(provider).summarize(&path),
         _ => None,
     };
     if !cwd_is_chosen {

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::*;
 use crate::protocol::{AgentState, Size};
+use crate::terminal::Terminal;
 
 const ID: &str = "e1f5355c-b06e-463c-8acd-75d719fec6df";
 
@@ -146,10 +147,9 @@ fn the_recorded_composers_are_empty_until_something_is_typed() {
         let mut terminal = Terminal::new(Size::default(), 100);
         terminal
             .feed(&std::fs::read(format!("{}/tests/fixtures/screens/{name}.raw", env!("CARGO_MANIFEST_DIR"))).unwrap());
-        terminal.settle();
-        assert!(!cli(provider).has_draft(&terminal), "{name}");
+        assert!(!on_screen(provider).has_draft(terminal.screen()), "{name}");
         terminal.feed(b"\x1b[m\x1b[K\x1b7draft\x1b8");
-        assert!(cli(provider).has_draft(&terminal), "{name}, with the cursor at the start of a draft");
+        assert!(on_screen(provider).has_draft(terminal.screen()), "{name}, with the cursor at the start of a draft");
     }
 }
 
@@ -168,7 +168,7 @@ fn planned_settings(home: &Path, flags: &[&str], saved: Option<&Account>) -> Val
         env,
         scratch,
     };
-    let args = cli(Provider::Claude).session_arguments(&session).unwrap();
+    let args = on_disk(Provider::Claude).session_arguments(&session).unwrap();
     assert_eq!(args.iter().filter(|arg| *arg == "--settings").count(), 1);
     serde_json::from_str(&std::fs::read_to_string(&args[1]).unwrap_or(args[1].clone())).unwrap()
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
-use super::{RealDisk, cli, gateway, history};
+use super::{RealDisk, gateway, history, on_disk};
 use crate::accounts::{Accounts, Disk, Transcript};
 use crate::protocol::{Conversation, Env, Failure, Name};
 
@@ -193,7 +193,7 @@ impl Source {
                 format!("The key of the gateway \"{name}\" could not be read, so it is not masked."),
             )
         });
-        let read = cli(self.conversation.provider).messages_backwards(file);
+        let read = on_disk(self.conversation.provider).messages_backwards(file);
         let read = read.map_err(|error| Failure::failed(format!("cannot read {}: {error}", file.display())))?;
         Ok(warnings.chain(read).map(move |message| Message {
             title: harmless(&message.title, &keys),

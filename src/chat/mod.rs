@@ -20,7 +20,7 @@ use signal_hook::consts::{SIGHUP, SIGWINCH};
 
 use crate::agents::chat::{Effect, Plan, Talk};
 use crate::agents::transcript::{Message, Page};
-use crate::agents::{cli, gateway};
+use crate::agents::{gateway, on_disk};
 use crate::client::{hook, terminal_size};
 use crate::input::{Decoder, Input, MouseAction};
 use crate::terminal::{Cursor, Mouse};
@@ -128,7 +128,8 @@ fn write(text: &str) -> io::Result<()> {
 
 impl Pane {
     fn show_earlier_messages(&mut self) {
-        let read = self.plan.transcript.as_ref().and_then(|path| cli(self.plan.provider).messages_backwards(path).ok());
+        let read =
+            self.plan.transcript.as_ref().and_then(|path| on_disk(self.plan.provider).messages_backwards(path).ok());
         let shown = |message: Message| Message {
             title: self.talk.harmless(&message.title),
             text: self.talk.harmless(message.text.trim_end()),

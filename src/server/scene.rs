@@ -12,7 +12,7 @@ use crate::accounts::{KeepStatus, Ledger};
 use crate::config::Config;
 use crate::mux::{Names, Window};
 use crate::protocol::PaneId;
-use crate::terminal::Terminal;
+use crate::terminal::Screen;
 use crate::ui::{AgentView, Banner, Choice, PaneView, Panes, Scene};
 
 pub struct PaneTable<'a> {
@@ -116,8 +116,8 @@ impl Panes for PaneTable<'_> {
         })
     }
 
-    fn terminal(&self, pane: PaneId) -> Option<&Terminal> {
-        self.panes.get(&pane).map(|pane| &pane.terminal)
+    fn screen(&self, pane: PaneId) -> Option<Screen<'_>> {
+        self.panes.get(&pane)?.terminal.current_screen()
     }
 
     fn banner(&self, id: PaneId) -> Option<Banner> {

@@ -13,6 +13,7 @@ mod print;
 mod queries;
 mod reflow;
 mod scanner;
+mod screen;
 mod snapshot;
 mod strings;
 mod style;
@@ -34,6 +35,7 @@ pub use modes::{Modes, Mouse, MouseEncoding};
 use overdraw::Overdraw;
 pub use queries::{Palette, Rgb};
 use scanner::Scanner;
+pub use screen::Screen;
 pub use snapshot::Snapshot;
 pub use strings::printable;
 pub use style::{Attrs, Color, Style};
@@ -72,14 +74,24 @@ impl Terminal {
         }
     }
 
-    /// Takes a program's output. Call [`Self::settle`] before reading cells.
+    /// Takes a program's output. Drawing it may be put off until somebody asks for the [`Self::screen`].
     pub fn feed(&mut self, bytes: &[u8]) {
         self.unpack();
         self.guarded(|terminal| terminal.feed_frames(bytes));
     }
 
-    /// Brings the screen's cells up to date with all that was put off.
-    pub fn settle(&mut self) {
+    /// Draws all that was put off, and gives the screen to read.
+    pub fn screen(&mut self) -> Screen<'_> {
+        self.draw_pending();
+        Screen::of(&self.emulator)
+    }
+
+    /// The screen, for a reader that cannot draw. `None` if output was put off since the last [`Self::screen`].
+    pub fn current_screen(&self) -> Option<Screen<'_>> {
+        if self.is_behind() { None } else { Some(Screen::of(&self.emulator)) }
+    }
+
+    fn draw_pending(&mut self) {
         self.unpack();
         if self.is_behind() {
             self.guarded(Self::catch_up);
@@ -200,21 +212,6 @@ impl Terminal {
         &self.emulator.state.title
     }
 
-    pub fn cursor(&self) -> Cursor {
-        debug_assert!(!self.is_behind(), "settle() comes before reading the screen");
-        self.emulator.visible_cursor()
-    }
-
-    pub fn cell(&self, row: u16, col: u16) -> Option<CellView<'_>> {
-        debug_assert!(!self.is_behind(), "settle() comes before reading the screen");
-        self.emulator.grid.cell(row, col)
-    }
-
-    pub fn row(&self, row: u16) -> Line {
-        debug_assert!(!self.is_behind(), "settle() comes before reading the screen");
-        self.emulator.grid.line(row)
-    }
-
     pub fn history(&self) -> &History {
         self.emulator.grid.history()
     }
@@ -233,7 +230,7 @@ impl Terminal {
 
     /// The screen as logical lines, after the history if asked for. Later output does not change it.
     pub fn freeze(&mut self, with_history: bool) -> History {
-        self.settle();
+        self.draw_pending();
         let mut frozen = if with_history { self.history().clone() } else { History::new(0) };
         frozen.set_limit(usize::MAX);
         if self.modes().alternate_screen {
@@ -246,21 +243,9 @@ impl Terminal {
         frozen
     }
 
-    /// Which logical line of the screen holds the cursor, counted from the last, and at which column of it.
-    pub fn cursor_in_lines(&self) -> (usize, usize) {
-        let (grid, cursor) = (&self.emulator.grid, self.cursor());
-        let below = (cursor.row..self.size().rows.saturating_sub(1)).filter(|&row| !grid.is_wrapped(row)).count();
-        let above = (0..cursor.row).rev().take_while(|&row| grid.is_wrapped(row)).count();
-        (below, above * usize::from(self.size().cols) + usize::from(cursor.col))
-    }
-
     /// A stamp that grows whenever the screen or the cursor may have changed.
     pub fn revision(&self) -> u64 {
         self.emulator.damage.revision
-    }
-
-    pub fn row_changed_since(&self, row: u16, revision: u64) -> bool {
-        self.emulator.damage.changed_since(row, revision)
     }
 
     /// Bytes to write back to the program.
@@ -299,7 +284,7 @@ impl Terminal {
 
     fn end_output(&mut self) {
         self.release_frame();
-        self.settle();
+        self.draw_pending();
         self.scanner = Scanner::default();
     }
 }

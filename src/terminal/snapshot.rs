@@ -70,12 +70,12 @@ impl Emulator {
 }
 
 impl Terminal {
-    /// Trades the cells of a screen that nobody looks at for its text, until it is next fed or settled.
+    /// Trades the cells of a screen that nobody looks at for its text, until it is next fed or read.
     pub fn pack(&mut self) {
         if self.packed.is_some() {
             return;
         }
-        self.settle();
+        self.draw_pending();
         if self.held.is_none() && self.scanner.is_idle() {
             let (snapshot, mut trial) = (self.emulator.snapshot(), Self::new(self.size(), 0));
             // A few screens cannot be drawn again from their text, such as one with an empty row that wraps.
@@ -105,7 +105,7 @@ impl Terminal {
         if let Some(packed) = &self.packed {
             return Snapshot::clone(packed);
         }
-        self.settle();
+        self.draw_pending();
         let unfinished = match &self.held {
             Some(frame) => [b"\x1b[?2026h", &self.scanner.unfinished()[..], frame].concat(),
             None => self.scanner.unfinished(),
@@ -127,7 +127,7 @@ impl Terminal {
         }
         // A frame that is being held was drawn for the old size.
         self.release_frame();
-        self.settle();
+        self.draw_pending();
         self.guarded(|Self { emulator, .. }| {
             let mut snapshot = emulator.snapshot();
             super::reflow::reflow(&mut snapshot, emulator.grid.history_mut(), size);

@@ -220,7 +220,7 @@ impl Messages {
     }
 
     /// Carries scrolling over into the neighbouring messages, whose heights only drawing knows.
-    fn settle(&mut self, canvas: &Canvas<'_>) {
+    fn place_view(&mut self, canvas: &Canvas<'_>) {
         if let Some(query) = self.query().filter(|_| std::mem::take(&mut self.has_found)) {
             let mut upwards = self.rows(self.current, canvas).iter().rev();
             self.rows_below =
@@ -274,7 +274,7 @@ impl Messages {
         }
         self.height = body.height;
         let before = self.current;
-        self.settle(canvas);
+        self.place_view(canvas);
         if self.current != before {
             self.blocks_copied = 0;
         }

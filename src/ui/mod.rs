@@ -108,7 +108,7 @@ impl Drawn {
             CursorOwner::Nobody => None,
             CursorOwner::At(at) => Some(Cursor { row: at.y, col: at.x, visible: true, shape: 0, color: None }),
             CursorOwner::Pane(slot) => {
-                let cursor = pane::cursor(panes.terminal(slot.pane)?, slot.content)?;
+                let cursor = pane::cursor(panes.screen(slot.pane)?, slot.content)?;
                 let is_covered = self.covered.iter().any(|area| area.contains(Position::new(cursor.col, cursor.row)));
                 Some(Cursor { visible: cursor.visible && !is_covered, ..cursor })
             }

@@ -8,18 +8,18 @@ use super::look::Tone;
 use super::{Banner, CopyMode, CursorOwner, ProcessState, Scene, painter, status_line};
 use crate::mux::{Slot, Window};
 use crate::protocol::PaneId;
-use crate::terminal::{Cursor, Style, Terminal};
+use crate::terminal::{Cursor, Screen, Style};
 
 const MAX_BANNER_COLUMNS: u16 = 96;
 
 /// A pane sized for a larger client is shown in part: the part with the cursor.
-pub fn first_shown(terminal: &Terminal, area: Rect) -> Position {
-    let cursor = terminal.cursor();
+pub fn first_shown(screen: Screen<'_>, area: Rect) -> Position {
+    let cursor = screen.cursor();
     Position::new((cursor.col + 1).saturating_sub(area.width), (cursor.row + 1).saturating_sub(area.height))
 }
 
-pub fn cursor(terminal: &Terminal, area: Rect) -> Option<Cursor> {
-    let (cursor, first) = (terminal.cursor(), first_shown(terminal, area));
+pub fn cursor(screen: Screen<'_>, area: Rect) -> Option<Cursor> {
+    let (cursor, first) = (screen.cursor(), first_shown(screen, area));
     (!area.is_empty()).then(|| Cursor {
         row: area.y + cursor.row - first.y,
         col: area.x + cursor.col - first.x,
@@ -30,18 +30,17 @@ pub fn cursor(terminal: &Terminal, area: Rect) -> Option<Cursor> {
 /// Draws the rows that changed after `revision`, around whatever covers them, and marks them in `touched`.
 pub fn draw_changed_rows(
     buffer: &mut Buffer,
-    terminal: &Terminal,
+    screen: Screen<'_>,
     area: Rect,
     revision: u64,
     covered: &[Rect],
     touched: &mut [bool],
 ) {
     let area = area.intersection(buffer.area);
-    let (first, size) = (first_shown(terminal, area), terminal.size());
+    let (first, size) = (first_shown(screen, area), screen.size());
     let is_cropped = size.cols > area.width || size.rows > area.height;
     let over: Vec<Rect> = covered.iter().copied().filter(|cover| cover.intersects(area)).collect();
-    for row in
-        (0..area.height).filter(|&row| area.width > 0 && (is_cropped || terminal.row_changed_since(row, revision)))
+    for row in (0..area.height).filter(|&row| area.width > 0 && (is_cropped || screen.row_changed_since(row, revision)))
     {
         let y = area.y + row;
         touched.get_mut(usize::from(y)).into_iter().for_each(|mark| *mark = true);
@@ -49,7 +48,7 @@ pub fn draw_changed_rows(
         let is_hidden =
             |col: u16| col >= area.width || over.iter().any(|cover| cover.contains(Position::new(area.x + col, y)));
         for (col, target) in (0..area.width).zip(&mut buffer.content[start..]).filter(|(col, _)| !is_hidden(*col)) {
-            match terminal.cell(first.y + row, first.x + col) {
+            match screen.cell(first.y + row, first.x + col) {
                 Some(cell) if cell.width == 0 && col > 0 => painter::set_cell(target, "", Style::default(), None),
                 Some(cell) if cell.width == 2 && is_hidden(col + 1) => painter::set_cell(target, " ", cell.style, None),
                 Some(cell) => painter::set_cell(target, &cell.text, cell.style, cell.link.map(|uri| &**uri)),
@@ -60,7 +59,7 @@ pub fn draw_changed_rows(
 }
 
 pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, window: &Window, slot: Slot, copy_mode: Option<&mut CopyMode>) {
-    let (Some(view), Some(terminal)) = (scene.panes.view(slot.pane), scene.panes.terminal(slot.pane)) else { return };
+    let (Some(view), Some(screen)) = (scene.panes.view(slot.pane), scene.panes.screen(slot.pane)) else { return };
     let focused = window.focus == slot.pane;
     status_line::draw(canvas, scene, &view, slot.status, focused, window.zoomed);
     if let Some(copy_mode) = copy_mode {
@@ -68,14 +67,14 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, window: &Window, slot: S
         canvas.drawn.cursor = at.filter(|_| focused).map_or(canvas.drawn.cursor, CursorOwner::At);
         return canvas.drawn.covered.push(slot.content);
     }
-    draw_changed_rows(canvas.buffer, terminal, slot.content, 0, &[], &mut []);
+    draw_changed_rows(canvas.buffer, screen, slot.content, 0, &[], &mut []);
     let running = view.process == ProcessState::Running;
     if focused && running {
         canvas.drawn.cursor = CursorOwner::Pane(slot);
     }
     if let Some(banner) = scene.panes.banner(slot.pane) {
         // It keeps clear of where the user types, or where the last words are.
-        draw_banner(canvas, &banner, slot.content, terminal.cursor().row >= slot.content.height / 2);
+        draw_banner(canvas, &banner, slot.content, screen.cursor().row >= slot.content.height / 2);
     }
 }
 

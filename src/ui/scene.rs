@@ -12,7 +12,7 @@ use crate::agents::history::Past;
 use crate::config::Config;
 use crate::mux::{Mux, Names};
 use crate::protocol::{AgentState, PaneId, Provider};
-use crate::terminal::Terminal;
+use crate::terminal::Screen;
 
 pub struct Scene<'a> {
     pub mux: &'a Mux,
@@ -54,7 +54,8 @@ pub struct FarAgent {
 
 pub trait Panes: Names {
     fn view(&self, pane: PaneId) -> Option<PaneView<'_>>;
-    fn terminal(&self, pane: PaneId) -> Option<&Terminal>;
+    /// Whoever draws has brought the shown panes' screens up to date first.
+    fn screen(&self, pane: PaneId) -> Option<Screen<'_>>;
     fn banner(&self, pane: PaneId) -> Option<Banner>;
     fn needs_status(&self, pane: PaneId) -> bool;
 }

@@ -13,7 +13,7 @@ use crate::mux::{Axis, FirstPane, Mux, Names, Window};
 use crate::protocol::AgentState;
 use crate::protocol::command::View;
 use crate::protocol::message::UsageWindow;
-use crate::terminal::{Mouse, Terminal};
+use crate::terminal::{Mouse, Screen, Terminal};
 
 const NOW: Timestamp = Timestamp::constant(1_798_280_000, 0);
 const SIZES: [Size; 3] = [Size { cols: 200, rows: 50 }, Size { cols: 80, rows: 24 }, Size { cols: 45, rows: 30 }];
@@ -65,8 +65,8 @@ impl Panes for Example {
         Some(PaneView { id, label, cwd, process: ProcessState::Running, agent, note: None, rang_bell: false })
     }
 
-    fn terminal(&self, pane: PaneId) -> Option<&Terminal> {
-        self.terminals.get(pane.0 as usize)
+    fn screen(&self, pane: PaneId) -> Option<Screen<'_>> {
+        self.terminals.get(pane.0 as usize)?.current_screen()
     }
 
     fn banner(&self, pane: PaneId) -> Option<Banner> {
@@ -105,6 +105,7 @@ impl Example {
         let terminal = |_| {
             let mut terminal = Terminal::new(Size { cols: 38, rows: 8 }, 100);
             terminal.feed("\x1b[1m世界\x1b[m of output\r\n$ ".as_bytes());
+            terminal.screen();
             terminal
         };
         Self { mux, terminals: (0..4).map(terminal).collect(), ledger, usage, banner: None }
@@ -261,15 +262,20 @@ fn a_terminal_that_is_sent_only_differences_ends_up_with_each_screen() {
     );
     for _ in 0..400 {
         (0..random.u8(1..9)).for_each(|_| pane.feed(random.choice(pieces).unwrap().as_bytes()));
-        pane.settle();
         frames.push(Buffer::empty(frames[0].area));
-        draw_changed_rows(frames.last_mut().unwrap(), &pane, Rect::new(0, 0, size.cols, size.rows), 0, &[], &mut []);
+        draw_changed_rows(
+            frames.last_mut().unwrap(),
+            pane.screen(),
+            Rect::new(0, 0, size.cols, size.rows),
+            0,
+            &[],
+            &mut [],
+        );
     }
     for frame in frames {
         host.feed(painter.paint(&frame, |_| true, &HostState::default()).as_bytes());
-        host.settle();
         let mut shown = Buffer::empty(frame.area);
-        draw_changed_rows(&mut shown, &host, frame.area, 0, &[], &mut []);
+        draw_changed_rows(&mut shown, host.screen(), frame.area, 0, &[], &mut []);
         assert_eq!(text(&shown), text(&frame));
         assert!(
             shown

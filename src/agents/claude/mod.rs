@@ -15,12 +15,14 @@ use serde_json::{Value, json};
 
 use super::chat::{Dialect, Plan};
 use super::history::Summary;
-use super::{Arguments, Cli, Facts, Front, PROBE_PATIENCE, Session, from_unix_seconds, with_args};
+use super::{
+    Arguments, AsChild, Cli, Facts, Front, OnDisk, OnScreen, PROBE_PATIENCE, Session, from_unix_seconds, with_args,
+};
 use crate::accounts::{Account, Login, Opening, Resolved, Sharing};
 use crate::host::programs::Dialogue;
 use crate::protocol::message::{HookEvent, Report, UsageWindow};
 use crate::protocol::{ConversationId, Env, Program};
-use crate::terminal::{Attrs, Terminal};
+use crate::terminal::{Attrs, Screen};
 
 pub const GATEWAY_KEY: &str = "ANTHROPIC_AUTH_TOKEN";
 /// The names of the usage windows, and their minutes.
@@ -72,6 +74,37 @@ impl Cli for Claude {
         arguments::read(args)
     }
 
+    fn dialect(&self, plan: &Plan, gateway_key: Option<String>) -> Box<dyn Dialect> {
+        Box::new(chat::StreamJson::new(plan, gateway_key))
+    }
+
+    fn account_env(&self, account: &Account) -> Env {
+        let Some(gateway) = &account.gateway else { return Env::new() };
+        let mut env = Env::from([
+            ("ANTHROPIC_BASE_URL".into(), gateway.url.clone()),
+            ("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB".into(), "1".into()),
+        ]);
+        env.extend(gateway.model.clone().map(|model| ("ANTHROPIC_MODEL".into(), model)));
+        env
+    }
+
+    fn read_hook(&self, payload: &Value, report: &mut Report) {
+        match payload["hook_event_name"].as_str() {
+            Some("StopFailure") if payload["error"] == "rate_limit" => report.event = HookEvent::HitLimit,
+            Some("StopFailure") => report.event = HookEvent::TurnFailed,
+            Some(_) => {}
+            // The status line is drawn late, so the conversation that it names may be one that has ended.
+            None => {
+                (report.event, report.conversation) = (HookEvent::Usage, None);
+                report.windows = windows(&payload["rate_limits"], "used_percentage");
+                let seen = [&payload["cost"]["total_api_duration_ms"], &payload["rate_limits"]].map(Value::to_string);
+                report.usage_stamp = Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(seen));
+            }
+        }
+    }
+}
+
+impl OnDisk for Claude {
     fn session_arguments(&self, session: &Session<'_>) -> anyhow::Result<Vec<String>> {
         let (users_settings, flags) = arguments::without_settings(session.flags);
         let mut args = vec!["--settings".into(), settings::for_launch(session, users_settings)?];
@@ -113,55 +146,39 @@ impl Cli for Claude {
         })
     }
 
-    fn dialect(&self, plan: &Plan, gateway_key: Option<String>) -> Box<dyn Dialect> {
-        Box::new(chat::StreamJson::new(plan, gateway_key))
-    }
-
     fn settings_give_login(&self, resolved: &Resolved, flags: &[String], cwd: &Path) -> bool {
         let is_unmasked = resolved.saved().is_none_or(|account| account.sharing == Sharing::Adopted);
         settings::displace_login(arguments::without_settings(flags).0, is_unmasked.then(|| resolved.home()), cwd)
-    }
-
-    fn shows_limit_dialog(&self, terminal: &Terminal) -> bool {
-        let shows = |words: &str| (0..terminal.size().rows).any(|row| terminal.row(row).text().contains(words));
-        shows("Stop and wait") && shows("/rate-limit-options") && self.has_draft(terminal)
-    }
-
-    fn account_env(&self, account: &Account) -> Env {
-        let Some(gateway) = &account.gateway else { return Env::new() };
-        let mut env = Env::from([
-            ("ANTHROPIC_BASE_URL".into(), gateway.url.clone()),
-            ("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB".into(), "1".into()),
-        ]);
-        env.extend(gateway.model.clone().map(|model| ("ANTHROPIC_MODEL".into(), model)));
-        env
     }
 
     fn carry_over(&self, account: &Account, peers: &[Account], user_home: &Path) -> anyhow::Result<()> {
         state_file::carry_over(account, peers, user_home)
     }
 
-    fn read_hook(&self, payload: &Value, report: &mut Report) {
-        match payload["hook_event_name"].as_str() {
-            Some("StopFailure") if payload["error"] == "rate_limit" => report.event = HookEvent::HitLimit,
-            Some("StopFailure") => report.event = HookEvent::TurnFailed,
-            Some(_) => {}
-            // The status line is drawn late, so the conversation that it names may be one that has ended.
-            None => {
-                (report.event, report.conversation) = (HookEvent::Usage, None);
-                report.windows = windows(&payload["rate_limits"], "used_percentage");
-                let seen = [&payload["cost"]["total_api_duration_ms"], &payload["rate_limits"]].map(Value::to_string);
-                report.usage_stamp = Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(seen));
-            }
-        }
+    fn transcripts(
+        &self,
+        home: &Path,
+        only: Option<&ConversationId>,
+    ) -> std::io::Result<Vec<(ConversationId, PathBuf)>> {
+        transcripts::find(&home.join(FACTS.store[0]), only)
     }
 
+    fn summarize(&self, transcript: &Path) -> Option<Summary> {
+        transcripts::summarize(transcript)
+    }
+
+    fn messages_backwards(&self, transcript: &Path) -> std::io::Result<super::transcript::Backwards> {
+        messages::backwards(transcript)
+    }
+}
+
+impl OnScreen for Claude {
     /// The composer lies between the last two rules across the screen. Its suggestions are dim.
-    fn has_draft(&self, terminal: &Terminal) -> bool {
-        let rows: Vec<_> = (0..terminal.size().rows).map(|row| terminal.row(row)).collect();
+    fn has_draft(&self, screen: Screen<'_>) -> bool {
+        let rows: Vec<_> = screen.rows().collect();
         let is_rule = |row: &usize| {
             let cells = &rows[*row].cells;
-            cells.len() + 2 >= usize::from(terminal.size().cols)
+            cells.len() + 2 >= usize::from(screen.size().cols)
                 && [cells.first(), cells.last()].iter().all(|end| end.is_some_and(|cell| cell.text == "─"))
         };
         let mut rules = (0..rows.len()).rev().filter(is_rule);
@@ -175,6 +192,13 @@ impl Cli for Claude {
             || row.cells.iter().skip(if is_suggestion { 3 } else { 1 }).any(|cell| typed(&cell))
     }
 
+    fn shows_limit_dialog(&self, screen: Screen<'_>) -> bool {
+        let shows = |words: &str| screen.rows().any(|row| row.text().contains(words));
+        shows("Stop and wait") && shows("/rate-limit-options") && self.has_draft(screen)
+    }
+}
+
+impl AsChild for Claude {
     fn ask_login(&self, base: &Program) -> anyhow::Result<Login> {
         let (_, said) = Dialogue::start(&with_args(base, &["auth", "status"]), PROBE_PATIENCE, false)?.finish()?;
         let status: Value = serde_json::from_str(&said).context("\"claude auth status\" printed no JSON")?;
@@ -207,22 +231,6 @@ impl Cli for Claude {
             }
         }
         anyhow::bail!("claude ended without an answer")
-    }
-
-    fn transcripts(
-        &self,
-        home: &Path,
-        only: Option<&ConversationId>,
-    ) -> std::io::Result<Vec<(ConversationId, PathBuf)>> {
-        transcripts::find(&home.join(FACTS.store[0]), only)
-    }
-
-    fn messages_backwards(&self, transcript: &Path) -> std::io::Result<super::transcript::Backwards> {
-        messages::backwards(transcript)
-    }
-
-    fn summarize(&self, transcript: &Path) -> Option<Summary> {
-        transcripts::summarize(transcript)
     }
 }
 

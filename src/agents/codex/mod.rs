@@ -13,12 +13,14 @@ use serde_json::{Value, json};
 
 use super::chat::{Dialect, Plan};
 use super::history::Summary;
-use super::{Arguments, Cli, Facts, Front, PROBE_PATIENCE, Session, from_unix_seconds, with_args};
+use super::{
+    Arguments, AsChild, Cli, Facts, Front, OnDisk, OnScreen, PROBE_PATIENCE, Session, from_unix_seconds, with_args,
+};
 use crate::accounts::{Account, Login, Opening, Sharing};
 use crate::host::programs::Dialogue;
 use crate::protocol::message::{HookEvent, Report, UsageWindow};
 use crate::protocol::{ConversationId, Env, Program};
-use crate::terminal::{Attrs, Terminal, printable};
+use crate::terminal::{Attrs, Screen, printable};
 
 /// What the app-server calls a usage window's fields.
 const APP_SERVER_WINDOW: [&str; 3] = ["usedPercent", "windowDurationMins", "resetsAt"];
@@ -53,6 +55,25 @@ impl Cli for Codex {
         arguments::read(args)
     }
 
+    fn dialect(&self, plan: &Plan, _: Option<String>) -> Box<dyn Dialect> {
+        Box::new(chat::AppServer::new(plan))
+    }
+
+    fn account_env(&self, account: &Account) -> Env {
+        let shared = account.sharing == Sharing::Shared;
+        shared.then(|| (DATABASE_HOME.into(), account.default_home.to_string_lossy().into())).into_iter().collect()
+    }
+
+    fn read_hook(&self, payload: &Value, report: &mut Report) {
+        if payload["status"] == "failed" && payload["thread_id"] == payload["session_id"] {
+            report.text = payload["error"].as_str().map(String::from);
+            let at_limit = report.text.as_ref().is_some_and(|text| text.contains("usage limit"));
+            report.event = if at_limit { HookEvent::HitLimit } else { HookEvent::TurnFailed };
+        }
+    }
+}
+
+impl OnDisk for Codex {
     fn session_arguments(&self, session: &Session<'_>) -> anyhow::Result<Vec<String>> {
         let Front::Terminal { hook } = session.front else {
             let settings = arguments::for_app_server(session.flags)
@@ -78,38 +99,50 @@ impl Cli for Codex {
         arguments::for_app_server(flags).err().map(|flag| format!("a Codex chat cannot take {flag}"))
     }
 
-    fn dialect(&self, plan: &Plan, _: Option<String>) -> Box<dyn Dialect> {
-        Box::new(chat::AppServer::new(plan))
-    }
-
-    fn account_env(&self, account: &Account) -> Env {
-        let shared = account.sharing == Sharing::Shared;
-        shared.then(|| (DATABASE_HOME.into(), account.default_home.to_string_lossy().into())).into_iter().collect()
-    }
-
-    fn read_hook(&self, payload: &Value, report: &mut Report) {
-        if payload["status"] == "failed" && payload["thread_id"] == payload["session_id"] {
-            report.text = payload["error"].as_str().map(String::from);
-            let at_limit = report.text.as_ref().is_some_and(|text| text.contains("usage limit"));
-            report.event = if at_limit { HookEvent::HitLimit } else { HookEvent::TurnFailed };
-        }
-    }
-
     fn limits_of_last_turn(&self, transcript: &Path) -> Vec<UsageWindow> {
         rollouts::limits_of_last_turn(transcript)
     }
 
+    fn transcripts(
+        &self,
+        home: &Path,
+        only: Option<&ConversationId>,
+    ) -> std::io::Result<Vec<(ConversationId, PathBuf)>> {
+        // An archived conversation is not lost, and Codex itself says how to get it back.
+        let folders = &FACTS.store[..if only.is_some() { 2 } else { 1 }];
+        rollouts::find(folders.iter().map(|folder| home.join(folder)), only)
+    }
+
+    fn summarize(&self, transcript: &Path) -> Option<Summary> {
+        rollouts::summarize(transcript)
+    }
+
+    fn messages_backwards(&self, transcript: &Path) -> std::io::Result<super::transcript::Backwards> {
+        messages::backwards(transcript)
+    }
+
+    fn titles(&self, home: &Path) -> Vec<(ConversationId, String)> {
+        let named = super::history::records_with(&home.join("session_index.jsonl"), &["thread_name"]);
+        named
+            .filter_map(|entry| Some((entry["id"].as_str()?.parse().ok()?, entry["thread_name"].as_str()?.into())))
+            .collect()
+    }
+}
+
+impl OnScreen for Codex {
     /// An empty composer is `›` and a dim placeholder, with the cursor on the placeholder's first letter.
-    fn has_draft(&self, terminal: &Terminal) -> bool {
-        let cursor = terminal.cursor();
-        let cells = terminal.row(cursor.row).cells;
+    fn has_draft(&self, screen: Screen<'_>) -> bool {
+        let cursor = screen.cursor();
+        let cells = screen.row(cursor.row).cells;
         let is_dim = |cell: &crate::terminal::Cell| cell.pen.style.attrs.contains(Attrs::DIM);
         !(cursor.visible
             && cursor.col == 2
             && cells.first().is_some_and(|cell| cell.text == "›")
             && cells.get(2).is_some_and(is_dim))
     }
+}
 
+impl AsChild for Codex {
     fn ask_login(&self, base: &Program) -> anyhow::Result<Login> {
         let (signed_in, said) =
             Dialogue::start(&with_args(base, &["login", "status"]), PROBE_PATIENCE, true)?.finish()?;
@@ -129,31 +162,6 @@ impl Cli for Codex {
     fn ask_usage(&self, base: &Program) -> anyhow::Result<Vec<UsageWindow>> {
         let answer = app_server::ask(base, "account/rateLimits/read", Value::Null)?;
         Ok(windows(&answer["rateLimits"], APP_SERVER_WINDOW))
-    }
-
-    fn transcripts(
-        &self,
-        home: &Path,
-        only: Option<&ConversationId>,
-    ) -> std::io::Result<Vec<(ConversationId, PathBuf)>> {
-        // An archived conversation is not lost, and Codex itself says how to get it back.
-        let folders = &FACTS.store[..if only.is_some() { 2 } else { 1 }];
-        rollouts::find(folders.iter().map(|folder| home.join(folder)), only)
-    }
-
-    fn messages_backwards(&self, transcript: &Path) -> std::io::Result<super::transcript::Backwards> {
-        messages::backwards(transcript)
-    }
-
-    fn summarize(&self, transcript: &Path) -> Option<Summary> {
-        rollouts::summarize(transcript)
-    }
-
-    fn titles(&self, home: &Path) -> Vec<(ConversationId, String)> {
-        let named = super::history::records_with(&home.join("session_index.jsonl"), &["thread_name"]);
-        named
-            .filter_map(|entry| Some((entry["id"].as_str()?.parse().ok()?, entry["thread_name"].as_str()?.into())))
-            .collect()
     }
 }
 

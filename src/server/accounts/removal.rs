@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 
 use crate::accounts::{Account, Sharing};
 use crate::agents::launch::Base;
-use crate::agents::{cli, gateway, home};
+use crate::agents::{as_child, cli, gateway, home};
 use crate::host::programs::Dialogue;
 use crate::protocol::{Env, Failure, OrFail, PaneId};
 use crate::server::Server;
@@ -128,7 +128,7 @@ fn sign_out(account: &Account, base: &Base, env: &Env, our_folders: &[PathBuf]) 
             let (cli, provider) = (cli(account.provider), account.provider);
             let (succeeded, said) =
                 Dialogue::start(&base.with_args(cli.facts().sign_out), SIGN_OUT_PATIENCE, true)?.finish()?;
-            let is_out = succeeded || cli.ask_login(&base.bare()).is_ok_and(|login| !login.signed_in);
+            let is_out = succeeded || as_child(provider).ask_login(&base.bare()).is_ok_and(|login| !login.signed_in);
             ensure!(is_out, "{provider} could not sign out: {}", crate::terminal::printable(&said));
             Ok(())
         }

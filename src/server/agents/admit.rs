@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use crate::accounts::balance::Candidate;
 use crate::accounts::{LaunchRecord, Ledger, Opening, Reason, Resolved, Start, balance, resolve};
 use crate::agents::launch::Base;
-use crate::agents::{RealDisk, cli, home};
+use crate::agents::{RealDisk, cli, home, on_disk};
 use crate::config::Config;
 use crate::protocol::{AccountId, Conversation, Env, Failure, PaneId};
 use crate::server::Server;
@@ -131,7 +131,7 @@ impl Server {
         if let Some(why) = record
             .chat
             .as_ref()
-            .and_then(|_| cli(record.provider).chat_obstacle(&record.args, resolved.home(), &base.bare()))
+            .and_then(|_| on_disk(record.provider).chat_obstacle(&record.args, resolved.home(), &base.bare()))
         {
             return Err(Failure::refused(format!(
                 "{why}; open it with --terminal, or use \"orca-tui convert --terminal\""

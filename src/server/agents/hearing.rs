@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::Offer;
 use crate::accounts::AccountKey;
 use crate::accounts::usage::AccountUsage;
-use crate::agents::{Agent, cli};
+use crate::agents::{Agent, cli, on_disk};
 use crate::protocol::message::{HookEvent, Report};
 use crate::protocol::{AgentState, ConversationId, PaneId};
 use crate::server::Server;
@@ -185,7 +185,7 @@ impl Server {
         else {
             return;
         };
-        let cli = cli(key.provider);
+        let cli = on_disk(key.provider);
         self.events.offload(
             move || cli.limits_of_last_turn(&transcript),
             |server, windows| server.change_usage(key, |usage| usage.record(windows, Timestamp::now())),

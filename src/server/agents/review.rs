@@ -9,7 +9,7 @@ use crate::accounts::balance::{self, Candidate, Stay, Tenant};
 use crate::accounts::switching::{Activity, left_behind};
 use crate::accounts::usage::FRESH_FOR;
 use crate::accounts::{AccountKey, Reason};
-use crate::agents::cli;
+use crate::agents::{cli, on_screen};
 use crate::config::{Moving, OnSwitch};
 use crate::host::process;
 use crate::protocol::{AccountId, AgentState, PaneId, Provider};
@@ -27,7 +27,8 @@ const TYPING: Duration = Duration::from_millis(1500);
 impl Server {
     pub(super) fn activity(&mut self, id: PaneId) -> Option<Activity> {
         let (pane, record) = (self.panes.get_mut(&id)?, self.ledger.record(id)?);
-        pane.terminal.settle();
+        pane.terminal.screen();
+        let screen = pane.terminal.current_screen()?;
         let (agent, is_typing) = (pane.live_agent()?, pane.last_input.is_some_and(|at| at.elapsed() < TYPING));
         if is_typing {
             self.timers.set_within(Timer::Review, TYPING);
@@ -37,10 +38,10 @@ impl Server {
         let is_away = typed.is_some_and(|pid| process::group_of(pid) != process::foreground(running.pty.get()));
         let shell_has_jobs = typed
             .is_some_and(|pid| pid != running.pid && process::children(running.pid).iter().any(|&child| child != pid));
-        let (cli, is_limited) = (cli(record.provider), agent.state == AgentState::Limited);
+        let (cli, is_limited) = (on_screen(record.provider), agent.state == AgentState::Limited);
         let hides_composer = match record.chat {
             Some(_) => agent.has_draft,
-            None => cli.has_draft(&pane.terminal) && !(is_limited && cli.shows_limit_dialog(&pane.terminal)),
+            None => cli.has_draft(screen) && !(is_limited && cli.shows_limit_dialog(screen)),
         };
         Some(Activity {
             state: if agent.is_in_turn() { AgentState::Working } else { agent.state },
@@ -61,8 +62,8 @@ impl Server {
     fn shows_limit_dialog(&mut self, id: PaneId) -> bool {
         !self.is_chat(id)
             && self.panes.get_mut(&id).is_some_and(|pane| {
-                pane.terminal.settle();
-                pane.saved.kind.provider().is_some_and(|provider| cli(provider).shows_limit_dialog(&pane.terminal))
+                let screen = pane.terminal.screen();
+                pane.saved.kind.provider().is_some_and(|provider| on_screen(provider).shows_limit_dialog(screen))
             })
     }
 

@@ -67,11 +67,11 @@ impl Server {
         } else {
             for slot in changed {
                 let Some(terminal) = self.panes.get_mut(&slot.pane).map(|pane| &mut pane.terminal) else { continue };
-                terminal.settle();
-                let since = client.revisions.insert(slot.pane, terminal.revision()).unwrap_or(0);
+                let screen = terminal.screen();
+                let since = client.revisions.insert(slot.pane, screen.revision()).unwrap_or(0);
                 ui::draw_changed_rows(
                     &mut client.buffer,
-                    terminal,
+                    screen,
                     slot.content,
                     since,
                     &client.drawn.covered,
@@ -80,7 +80,9 @@ impl Server {
             }
         }
         // Its cursor is read even if none of its cells were.
-        focus.and_then(|focus| self.panes.get_mut(&focus)).into_iter().for_each(|pane| pane.terminal.settle());
+        if let Some(pane) = focus.and_then(|focus| self.panes.get_mut(&focus)) {
+            pane.terminal.screen();
+        }
         let state = self.host_state(client, focus);
         let mut frame =
             client.painter.paint(&client.buffer, |row| touched.get(usize::from(row)) == Some(&true), &state);
@@ -99,8 +101,7 @@ impl Server {
         let shown = self.mux.window(client.viewer.window).map(|(_, window)| window.layout.panes()).unwrap_or_default();
         for id in shown {
             if let Some(pane) = self.panes.get_mut(&id) {
-                pane.terminal.settle();
-                client.revisions.insert(id, pane.terminal.revision());
+                client.revisions.insert(id, pane.terminal.screen().revision());
             }
         }
         let look = Look::for_env(self.config.themes.for_terminal(client.palette.is_light()), &client.env);

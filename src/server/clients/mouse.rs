@@ -92,8 +92,7 @@ impl Server {
 
     fn mouse_to_pane(&mut self, slot: Slot, event: MouseEvent) {
         let Some(pane) = self.panes.get_mut(&slot.pane) else { return };
-        pane.terminal.settle();
-        let (at, first) = (within(slot, event), first_shown(&pane.terminal, slot.content));
+        let (at, first) = (within(slot, event), first_shown(pane.terminal.screen(), slot.content));
         let bytes =
             encode_mouse(MouseEvent { col: at.x + first.x, row: at.y + first.y, ..event }, pane.terminal.modes());
         pane.running_mut().into_iter().for_each(|running| running.write(&bytes));

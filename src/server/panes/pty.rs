@@ -236,7 +236,7 @@ impl Server {
         let table = self.pane_table();
         let sizes = self.mux.windows().flat_map(|(_, window)| window.pane_sizes(&|pane| table.needs_status(pane)));
         let wrong: Vec<(PaneId, Size)> =
-            sizes.filter(|(id, size)| table.terminal(*id).is_some_and(|terminal| terminal.size() != *size)).collect();
+            sizes.filter(|(id, size)| self.panes.get(id).is_some_and(|pane| pane.terminal.size() != *size)).collect();
         for (id, size) in wrong {
             // What is in the pty was drawn for the old size.
             self.drain_pty(id);

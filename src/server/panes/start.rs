@@ -10,7 +10,7 @@ use super::{Kind, Process, Running, SavedPane};
 use crate::accounts::gate::{self, Load};
 use crate::accounts::{LaunchRecord, Resolved};
 use crate::agents::launch::{Base, Launch};
-use crate::agents::{Agent, cli, gateway, shell};
+use crate::agents::{Agent, cli, gateway, on_disk, shell};
 use crate::host::process::Identity;
 use crate::host::{memory, programs};
 use crate::keeper::link::ToKeeper;
@@ -196,7 +196,7 @@ impl Server {
             let is_gateway = resolved.saved().is_some_and(|account| account.gateway.is_some());
             let by_settings = before
                 .as_ref()
-                .is_some_and(|record| cli(base.provider).settings_give_login(&resolved, &record.args, &record.cwd));
+                .is_some_and(|record| on_disk(base.provider).settings_give_login(&resolved, &record.args, &record.cwd));
             pane.agent = Some(Agent::new(first.prompt.is_some(), (base.uses_key() && !is_gateway) || by_settings));
             pane.plans.on_start(before.as_ref(), &resolved, !first.flags.is_empty(), note);
         }

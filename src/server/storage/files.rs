@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Saver;
 use super::saver::Slot;
 use crate::accounts::{Disk, LaunchRecords, Ledger, Transcript};
-use crate::agents::{RealDisk, cli};
+use crate::agents::{RealDisk, on_disk};
 use crate::mux::Mux;
 use crate::protocol::{Conversation, PaneId};
 use crate::server::Server;
@@ -164,7 +164,7 @@ impl Server {
                 let (home, disk) = (&kept.keep.home, RealDisk::default());
                 let listing = listings
                     .entry((provider, home.clone()))
-                    .or_insert_with(|| cli(provider).transcripts(home, None).map(BTreeMap::from_iter).ok());
+                    .or_insert_with(|| on_disk(provider).transcripts(home, None).map(BTreeMap::from_iter).ok());
                 let found = match listing.as_ref().and_then(|listing| listing.get(id)) {
                     Some(path) => Transcript::Found(path.clone()),
                     // A home that is not there may be on a disk that is not mounted yet.

@@ -56,7 +56,7 @@ fn their_cell(term: &Term<VoidListener>, row: u16, col: u16) -> Option<Seen> {
 }
 
 fn our_cell(terminal: &Terminal, row: u16, col: u16) -> Option<Seen> {
-    let cell = terminal.cell(row, col).filter(|cell| cell.width > 0)?;
+    let cell = screen(&terminal).cell(row, col).filter(|cell| cell.width > 0)?;
     Some(visible((cell.text.into(), cell.style, cell.link.map(|uri| uri.to_string()))))
 }
 
@@ -67,13 +67,13 @@ fn compare<'a>(name: &str, size: Size, pieces: impl Iterator<Item = &'a [u8]>) {
     for piece in pieces {
         parser.advance(&mut theirs, piece);
         ours.feed(piece);
-        ours.settle();
+        ours.draw_pending();
         fed += piece.len();
         if ours.holds_frame() || parser.sync_bytes_count() > 0 {
             continue;
         }
         // When half of a wide character is written over, terminals differ in the style of the half under the cursor.
-        let cursor = (ours.cursor().row, ours.cursor().col);
+        let cursor = (screen(&ours).cursor().row, screen(&ours).cursor().col);
         for (row, col) in (0..size.rows).flat_map(|row| (0..size.cols).map(move |col| (row, col))) {
             if (row, col) == cursor
                 && [our_cell(&ours, row, col), their_cell(&theirs, row, col)].iter().flatten().all(|seen| seen.0 == " ")
@@ -89,7 +89,7 @@ fn compare<'a>(name: &str, size: Size, pieces: impl Iterator<Item = &'a [u8]>) {
             );
         }
     }
-    let (cursor, point) = (ours.cursor(), theirs.grid().cursor.point);
+    let (cursor, point) = (screen(&ours).cursor(), theirs.grid().cursor.point);
     assert_eq!(
         (i32::from(cursor.row), usize::from(cursor.col)),
         (point.line.0, point.column.0),

@@ -83,7 +83,7 @@ fn resizing_keeps_each_long_line_once_and_whole() {
     for (cols, rows) in [(90, 40), (134, 24), (7, 3), (134, 50)] {
         terminal.resize(Size { cols, rows });
         assert_eq!(lines(&mut terminal), [&long[..], &["$".into()]].concat(), "at {cols}x{rows}");
-        assert_eq!((terminal.cursor().row, terminal.cursor().col), (rows - 1, 2));
+        assert_eq!((screen(&terminal).cursor().row, screen(&terminal).cursor().col), (rows - 1, 2));
     }
 }
 
@@ -91,9 +91,9 @@ fn resizing_keeps_each_long_line_once_and_whole() {
 fn a_program_that_draws_below_its_cursor_finds_it_where_it_left_it() {
     let mut terminal = showing(20, 24, numbered(30).join("\r\n") + "\r\n\x1b[3A");
     terminal.resize(Size { cols: 20, rows: 30 });
-    assert_eq!((rows(&terminal)[0].as_str(), terminal.cursor().row), ("line 1", 26));
+    assert_eq!((rows(&terminal)[0].as_str(), screen(&terminal).cursor().row), ("line 1", 26));
     terminal.resize(Size { cols: 20, rows: 2 });
-    assert_eq!(rows(&terminal)[usize::from(terminal.cursor().row)], "line 27");
+    assert_eq!(rows(&terminal)[usize::from(screen(&terminal).cursor().row)], "line 27");
     terminal.feed(b"\x1b[H\x1b[Jcleared");
     terminal.resize(Size { cols: 20, rows: 4 });
     assert_eq!(rows(&terminal), ["cleared", "", "", ""]);
@@ -120,7 +120,7 @@ fn an_emoji_sequence_takes_two_cells_on_screen_and_in_history() {
         "🤦\u{200d}♂\u{fe0f}",
     ] {
         let mut terminal = showing(4, 2, format!("{emoji}|"));
-        assert_eq!((terminal.cell(0, 0).unwrap().text.as_ref(), terminal.cursor().col), (emoji, 3));
+        assert_eq!((screen(&terminal).cell(0, 0).unwrap().text.as_ref(), screen(&terminal).cursor().col), (emoji, 3));
         terminal.feed(format!("{emoji}|\r\n\r\n\r\n").as_bytes());
         assert_eq!(lines(&mut terminal), [format!("{emoji}|{emoji}|")]);
     }
@@ -173,7 +173,7 @@ fn endless_input_is_capped() {
 fn a_forgotten_link_is_drawn_plain_and_never_as_another() {
     let others: String = (0..9000).map(|number| format!("\x1b]8;;https://example.com/{number}\x07")).collect();
     let terminal = showing(20, 2, format!("\x1b]8;;https://first.example\x07a{others}b"));
-    let link = |col| terminal.cell(0, col).unwrap().link.map(|uri| uri.to_string());
+    let link = |col| screen(&terminal).cell(0, col).unwrap().link.map(|uri| uri.to_string());
     assert_eq!((link(0), link(1)), (None, Some("https://example.com/8999".into())));
 }
 

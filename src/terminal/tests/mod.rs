@@ -11,12 +11,16 @@ fn sized(cols: u16, rows: u16) -> Terminal {
 fn showing(cols: u16, rows: u16, output: impl AsRef<[u8]>) -> Terminal {
     let mut terminal = sized(cols, rows);
     terminal.feed(output.as_ref());
-    terminal.settle();
+    terminal.draw_pending();
     terminal
 }
 
+fn screen(terminal: &Terminal) -> Screen<'_> {
+    terminal.current_screen().unwrap()
+}
+
 fn rows(terminal: &Terminal) -> Vec<String> {
-    (0..terminal.size().rows).map(|row| terminal.row(row).text().trim_end().into()).collect()
+    screen(terminal).rows().map(|row| row.text().trim_end().into()).collect()
 }
 
 /// History and screen, as logical lines with their styles.

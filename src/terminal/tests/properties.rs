@@ -92,17 +92,17 @@ fn outcome(mut terminal: Terminal) -> (Vec<Line>, Cursor, Modes) {
     terminal.release_frame();
     let lines = styled_lines(&mut terminal);
     assert!(!terminal.take_signals().contains(&Signal::ScreenLost));
-    (lines, terminal.cursor(), terminal.modes().clone())
+    (lines, screen(&terminal).cursor(), terminal.modes().clone())
 }
 
-/// With `settles`, no line is ever put off, so everything goes through vt100.
-fn fed_in_pieces(size: Size, bytes: &[u8], seed: u64, settles: bool) -> Terminal {
+/// With `draws_at_once`, no line is ever put off, so everything goes through vt100.
+fn fed_in_pieces(size: Size, bytes: &[u8], seed: u64, draws_at_once: bool) -> Terminal {
     let (mut terminal, mut random, mut rest) = (sized(size.cols, size.rows), fastrand::Rng::with_seed(seed), bytes);
     while !rest.is_empty() {
-        let (piece, after) = rest.split_at(random.usize(1..=if settles { 2 } else { 300 }).min(rest.len()));
+        let (piece, after) = rest.split_at(random.usize(1..=if draws_at_once { 2 } else { 300 }).min(rest.len()));
         terminal.feed(piece);
-        if settles {
-            terminal.settle();
+        if draws_at_once {
+            terminal.draw_pending();
         }
         rest = after;
     }
@@ -143,7 +143,7 @@ proptest! {
         let mut again = showing(size.cols, size.rows, &before);
         packed.pack();
         again.pack();
-        again.settle();
+        again.draw_pending();
         prop_assert_eq!(outcome(again), outcome(showing(size.cols, size.rows, &before)));
         packed.feed(after.as_bytes());
         // A gap inside a row comes back as spaces, and vt100 styles the two differently as they scroll off.
@@ -180,11 +180,11 @@ proptest! {
     #[test]
     fn a_row_that_changes_is_marked_as_changed(first in output(PIECES.len()), then in prop::sample::select(&PIECES[..]), size in size()) {
         let mut terminal = showing(size.cols, size.rows, &first);
-        let (revision, before): (u64, Vec<Line>) = (terminal.revision(), (0..size.rows).map(|row| terminal.row(row)).collect());
+        let (revision, before): (u64, Vec<Line>) = (terminal.revision(), (0..size.rows).map(|row| screen(&terminal).row(row)).collect());
         terminal.feed(then.as_bytes());
-        terminal.settle();
+        terminal.draw_pending();
         for (row, old) in (0..).zip(before) {
-            prop_assert!(terminal.row(row) == old || terminal.row_changed_since(row, revision));
+            prop_assert!(screen(&terminal).row(row) == old || screen(&terminal).row_changed_since(row, revision));
         }
     }
 }

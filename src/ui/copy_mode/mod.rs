@@ -89,7 +89,7 @@ impl CopyMode {
     pub fn new(terminal: &mut Terminal, area: Rect, vi: bool, casual: bool) -> Self {
         let size = Size { cols: area.width, rows: area.height }.for_screen();
         let mut text = Text::new(terminal.freeze(true), size.cols);
-        let (from_last, column) = terminal.cursor_in_lines();
+        let (from_last, column) = terminal.screen().cursor_in_lines();
         let line = text.last_line().saturating_sub(from_last as u64).max(text.first_line());
         let cursor = Place { line, cell: Line::index_at(&text.get(line).line.cells, column) };
         let (last, column) = (text.last_row(), text.locate(cursor).1);
