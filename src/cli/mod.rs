@@ -17,7 +17,7 @@ use crate::agents::chat::CHAT_ROLE;
 use crate::agents::gateway::{KEYRING_ROLE, keyring_main};
 use crate::config::ConfigFile;
 use crate::keeper::{KEEPER_ROLE, SERVER_ROLE};
-use crate::protocol::command::{Command, Invocation, Panes};
+use crate::protocol::command::{Command, Invocation, PanesArgs};
 use crate::protocol::{Failure, OrFail};
 use crate::store::Paths;
 
@@ -80,7 +80,7 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
         ConfigFile::new(&paths, invocation.config.map(|path| cwd.join(crate::config::expand_home(&path, &paths.home))));
     let context = Context { paths, config, cwd, env, json: invocation.json };
     match invocation.command {
-        Some(Command::Panes(Panes { all_hosts: true, .. })) => return remote::list_all_hosts(&context),
+        Some(Command::Panes(PanesArgs { all_hosts: true, .. })) => return remote::list_all_hosts(&context),
         Some(Command::Doctor) => return doctor::run(&context),
         Some(Command::Autostart) if is_bare_login(&context.env) => return call::server(&context, None, Vec::new()),
         Some(Command::Autostart) => return Ok(0),

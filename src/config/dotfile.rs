@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::source::{Source, environment, expand_home, expand_word};
-use crate::protocol::command::{Launch, LayoutName, Mode};
+use crate::protocol::command::{LaunchArgs, LayoutName, Mode};
 use crate::protocol::{Env, Failure, Name, Provider};
 
 pub const PROJECT_FILE: &str = ".orca-tui.toml";
@@ -120,7 +120,7 @@ impl WindowSpec {
 }
 
 impl PaneSpec {
-    pub fn launch(&self) -> Launch {
+    pub fn launch(&self) -> LaunchArgs {
         let Self { name, cwd, agent, account, keep, worktree, .. } = self.clone();
         let words = match self.command.clone() {
             Some(Words::Line(line)) => vec![line],
@@ -128,7 +128,7 @@ impl PaneSpec {
             None => self.args.clone(),
         };
         let mode = Mode { chat: self.chat == Some(true), terminal: self.chat == Some(false) };
-        Launch { name, cwd, agent, account, keep, worktree, words, mode, ..Launch::default() }
+        LaunchArgs { name, cwd, agent, account, keep, worktree, words, mode, ..LaunchArgs::default() }
     }
 
     /// A reason why it cannot start, with its place in its file.

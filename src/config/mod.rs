@@ -323,7 +323,7 @@ pub fn check(file: &ConfigFile) -> Result<String, Failure> {
 
 /// The sessions that an `up` is for. There is at least one.
 pub fn sessions_to_start(
-    up: &crate::protocol::command::Up,
+    up: &crate::protocol::command::UpArgs,
     cwd: &Path,
     config: &ConfigFile,
 ) -> Result<Vec<SessionSpec>, Failure> {

@@ -21,7 +21,7 @@ use crate::config::{Config, ConfigFile};
 use crate::host::process::{self, Identity};
 use crate::keeper::HAND_OVER;
 use crate::keeper::link::{FromKeeper, Link, ToKeeper};
-use crate::protocol::command::Upgrade;
+use crate::protocol::command::UpgradeArgs;
 use crate::protocol::{Failure, OrFail, PaneId, VERSION};
 use crate::store::Paths;
 use crate::ui::args;
@@ -312,7 +312,7 @@ impl Server {
         });
     }
 
-    pub(super) fn upgrade(&mut self, call: &Call, upgrade: &Upgrade) -> Reply {
+    pub(super) fn upgrade(&mut self, call: &Call, upgrade: &UpgradeArgs) -> Reply {
         match upgrade.from {
             Some(old) if old != std::process::id() => {
                 return Ok(Outcome::Said(format!("The server is now orca-tui {VERSION}, and every pane went on.")));

@@ -11,7 +11,7 @@ use crate::accounts::refused::{RefusedRestore, RefusedRestores};
 use crate::accounts::usage::{AccountUsage, Usage};
 use crate::accounts::{AccountKey, Disk, Ledger};
 use crate::agents::{RealDisk, history, home};
-use crate::protocol::command::History;
+use crate::protocol::command::HistoryArgs;
 use crate::protocol::{Conversation, Env, Failure};
 use crate::terminal::printable;
 use crate::ui::{search_history, words};
@@ -121,7 +121,7 @@ fn to_second(time: Timestamp) -> String {
     format!("{time:.0}")
 }
 
-pub fn history(ledger: &Ledger, query: &History, env: &Env, cwd: &Path) -> Listing {
+pub fn history(ledger: &Ledger, query: &HistoryArgs, env: &Env, cwd: &Path) -> Listing {
     let (disk, mut all) =
         (RealDisk::default(), history::list(&history::homes(&ledger.accounts, env)).collect::<Vec<_>>());
     if query.here {

@@ -10,7 +10,7 @@ use crate::agents::launch::Base;
 use crate::agents::{FirstStart, RealDisk, cli, gateway, home};
 use crate::config::expand_home;
 use crate::host::programs;
-use crate::protocol::command::AddAccount;
+use crate::protocol::command::AddAccountArgs;
 use crate::protocol::message::{self, FromServer};
 use crate::protocol::{AccountId, Failure, OrFail, PaneId, Program, Provider};
 use crate::server::commands::{Call, Outcome, Place, Reply, Wish};
@@ -33,7 +33,7 @@ pub struct SignIn {
 }
 
 impl Server {
-    pub(super) fn add_account(&mut self, call: &Call, add: AddAccount) -> Reply {
+    pub(super) fn add_account(&mut self, call: &Call, add: AddAccountArgs) -> Reply {
         let account = self.new_account(call, &add)?;
         let signs_in = !add.no_login && account.gateway.is_none() && account.sharing != Sharing::Adopted;
         let base = self.base_of(call, add.provider, Some(&account));
@@ -69,7 +69,7 @@ impl Server {
         Ok(Outcome::Later)
     }
 
-    fn new_account(&self, call: &Call, add: &AddAccount) -> Result<Account, Failure> {
+    fn new_account(&self, call: &Call, add: &AddAccountArgs) -> Result<Account, Failure> {
         let (provider, id, accounts) = (add.provider, AccountId::random(), &self.ledger.accounts);
         accounts.check_new_name(provider, &add.name)?;
         let gateway = add.gateway.clone().map(|url| Gateway {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::Offer;
 use crate::accounts::{Chat, balance};
 use crate::input::encode_paste;
-use crate::protocol::command::{Convert, OpenAs};
+use crate::protocol::command::{ConvertArgs, OpenAs};
 use crate::protocol::message::ModelChoice;
 use crate::protocol::{AgentState, Failure, PaneId, Provider};
 use crate::server::Server;
@@ -28,7 +28,7 @@ impl Server {
         Chat { choice, in_turn: false }
     }
 
-    pub(in crate::server) fn convert(&mut self, call: &Call, convert: &Convert) -> Reply {
+    pub(in crate::server) fn convert(&mut self, call: &Call, convert: &ConvertArgs) -> Reply {
         let id = self.target_agent(call, &convert.on)?;
         self.environment_near(id, &call.env);
         let before = self.ledger.record(id).cloned().ok_or(Failure::refused(format!("{id} has no launch record")))?;

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::Offer;
 use crate::config::OnSwitch;
-use crate::protocol::command::{Move, On, Restart, Show, View};
+use crate::protocol::command::{MoveArgs, On, RestartArgs, ShowArgs, View};
 use crate::protocol::{AccountId, Failure, PaneId};
 use crate::server::Server;
 use crate::server::commands::{Call, DONE, Outcome, Reply};
 use crate::server::panes::{Admitted, AfterEnd, Kind, Process};
 
 impl Server {
-    pub(in crate::server) fn restart(&mut self, call: &Call, restart: &Restart) -> Reply {
+    pub(in crate::server) fn restart(&mut self, call: &Call, restart: &RestartArgs) -> Reply {
         let id = self.pane_of(self.named_target(call, &restart.on)?)?;
         self.environment_near(id, &call.env);
         let is_offered = self.pane(id)?.plans.offer == Some(Offer::Switch);
@@ -101,14 +101,14 @@ impl Server {
         Ok(())
     }
 
-    pub(in crate::server) fn move_agent(&mut self, call: &Call, to: &Move) -> Reply {
+    pub(in crate::server) fn move_agent(&mut self, call: &Call, to: &MoveArgs) -> Reply {
         let id = self.target_agent(call, &to.on)?;
         self.environment_near(id, &call.env);
         let (pane, record) = (self.pane(id)?, self.ledger.record(id).cloned());
         let account = match (&to.account, &pane.plans.offer, &pane.saved.kind) {
             (Some(name), _, Kind::Agent { provider, .. }) => self.ledger.accounts.named(*provider, name)?,
             (None, Some(Offer::Move(account) | Offer::Back(account)), _) => account.clone(),
-            _ if call.by_key => return self.show(call, &Show { on: to.on.clone(), view: View::Move }),
+            _ if call.by_key => return self.show(call, &ShowArgs { on: to.on.clone(), view: View::Move }),
             _ => return Err(Failure::usage("name the account with --account; \"orca-tui account list\" lists them")),
         };
         let stays = |record: &crate::accounts::LaunchRecord| {

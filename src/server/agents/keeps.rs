@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use crate::accounts::{Disk, LaunchRecord, Transcript};
 use crate::agents::{Arguments, RealDisk, Resume, home, record_for};
 
-use crate::protocol::command::{Keep, Subject};
+use crate::protocol::command::{KeepArgs, Subject};
 use crate::protocol::{AccountId, Conversation, Env, Failure, PaneId};
 use crate::server::Server;
 use crate::server::commands::{Call, Outcome, Reply};
 
 impl Server {
-    pub(in crate::server) fn keep(&mut self, call: &Call, keep: &Keep) -> Reply {
+    pub(in crate::server) fn keep(&mut self, call: &Call, keep: &KeepArgs) -> Reply {
         self.refresh_files();
         self.ledger.check_keeps_can_change()?;
         let (pane, record) = match &keep.subject.conversation {

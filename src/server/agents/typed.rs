@@ -7,7 +7,7 @@ use super::admit::Asking;
 use crate::accounts::Resolved;
 use crate::agents::{FirstStart, cli, gateway, home, record_for};
 use crate::host::process::{self, Identity};
-use crate::protocol::command::Run;
+use crate::protocol::command::RunArgs;
 use crate::protocol::message::{self, FromServer};
 use crate::protocol::{Failure, OrFail, PaneId, Program, RunId};
 use crate::server::Server;
@@ -23,7 +23,7 @@ pub struct Typed {
 }
 
 impl Server {
-    pub(in crate::server) fn run_typed(&mut self, call: &Call, run: Run) -> Reply {
+    pub(in crate::server) fn run_typed(&mut self, call: &Call, run: RunArgs) -> Reply {
         if call.by_key || !self.connections.can(call.connection, message::RUN) {
             return Err(Failure::usage("type this command in a shell; from here, use \"split --agent\""));
         }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::agents::{Agent, TurnEnd};
 use crate::input::encode_paste;
-use crate::protocol::command::{Prompt, Until, Wait};
+use crate::protocol::command::{PromptArgs, Until, WaitArgs};
 use crate::protocol::{AgentState, Failure, PaneId};
 use crate::server::commands::{Call, DONE, Outcome, Reply};
 use crate::server::events::Timer;
@@ -94,7 +94,7 @@ impl Server {
         Ok(Outcome::Later)
     }
 
-    pub(in crate::server) fn wait(&mut self, call: &Call, wait: Wait) -> Reply {
+    pub(in crate::server) fn wait(&mut self, call: &Call, wait: WaitArgs) -> Reply {
         // A quick command's pane may have closed before anyone could wait for it.
         let closed = wait.on.target.as_ref().and_then(|text| text.parse().ok()).filter(|&id| self.mux.has_had(id));
         let id = closed.map_or_else(|| self.pane_of(self.named_target(call, &wait.on)?), Ok)?;
@@ -102,7 +102,7 @@ impl Server {
         self.add_waiter(call, id, Goal::State(wait.until), wait.timeout)
     }
 
-    pub(in crate::server) fn prompt(&mut self, call: &Call, prompt: Prompt) -> Reply {
+    pub(in crate::server) fn prompt(&mut self, call: &Call, prompt: PromptArgs) -> Reply {
         let id = self.target_agent(call, &prompt.on)?;
         if let Some(number) = prompt.sent_as {
             self.resume_with(call.connection, call.args.clone());

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::Client;
 use crate::mux::Target;
-use crate::protocol::command::{Attach, On};
+use crate::protocol::command::{AttachArgs, On};
 use crate::protocol::message::{FromServer, NEEDS_TERMINAL, RECONNECTED};
 use crate::protocol::{Failure, PaneId, SessionId, Size, WindowId};
 use crate::server::commands::{Call, DONE, Outcome, Reply};
@@ -37,7 +37,7 @@ impl Server {
         Err(Failure::failed(NEEDS_TERMINAL))
     }
 
-    pub(in crate::server) fn attach(&mut self, call: &Call, attach: &Attach) -> Reply {
+    pub(in crate::server) fn attach(&mut self, call: &Call, attach: &AttachArgs) -> Reply {
         self.check_can_attach(call)?;
         let pane = match (self.pane_of_link(call).filter(|_| call.env.contains_key(RECONNECTED)), &attach.on.target) {
             (Some(pane), _) => pane,

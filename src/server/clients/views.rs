@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::agents::history::{self, Past};
 use crate::config::CopyKeys;
 use crate::mux::PHONE_COLS;
-use crate::protocol::command::{CopyMode as CopyModeCommand, Show, View};
+use crate::protocol::command::{CopyModeArgs, ShowArgs, View};
 use crate::protocol::{Failure, PaneId};
 use crate::server::commands::{Call, Outcome, Reply};
 use crate::server::events::Timer;
@@ -22,7 +22,7 @@ impl Server {
         self.client_for(call, pane).ok_or(Failure::failed("no terminal is attached to show this in; attach first"))
     }
 
-    pub(in crate::server) fn show(&mut self, call: &Call, show: &Show) -> Reply {
+    pub(in crate::server) fn show(&mut self, call: &Call, show: &ShowArgs) -> Reply {
         let pane = self.target_pane(call, &show.on)?;
         let id = self.client_to_show(call, pane)?;
         match show.view {
@@ -108,7 +108,7 @@ impl Server {
         }
     }
 
-    pub(in crate::server) fn copy_mode(&mut self, call: &Call, command: &CopyModeCommand) -> Reply {
+    pub(in crate::server) fn copy_mode(&mut self, call: &Call, command: &CopyModeArgs) -> Reply {
         let pane = self.target_pane(call, &command.on)?;
         self.with_copy_mode(self.client_to_show(call, pane)?, pane, false, |copy_mode| {
             if command.page_up {

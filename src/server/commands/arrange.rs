@@ -2,7 +2,9 @@
 
 use super::{Call, DONE, Outcome, Reply};
 use crate::mux::{Axis, EdgeMove, FirstPane, Names, Target, cycle};
-use crate::protocol::command::{Focus, Join, Kill, Layout, On, Rename, Resize, Side, Step, Swap};
+use crate::protocol::command::{
+    FocusArgs, JoinArgs, KillArgs, LayoutArgs, On, RenameArgs, ResizeArgs, Side, StepArgs, SwapArgs,
+};
 use crate::protocol::{Failure, PaneId, SessionId, WindowId};
 use crate::server::Server;
 use crate::ui::{Overlay, Panes, args, words};
@@ -12,14 +14,14 @@ pub fn axis(side: Side) -> Axis {
 }
 
 impl Server {
-    pub(super) fn focus(&mut self, call: &Call, focus: &Focus) -> Reply {
+    pub(super) fn focus(&mut self, call: &Call, focus: &FocusArgs) -> Reply {
         let from = self.target_pane(call, &focus.on)?;
         let (_, window) = self.place_of(from)?;
         let to = match focus {
-            Focus { attention: true, .. } => {
+            FocusArgs { attention: true, .. } => {
                 Some(self.next_wanting_attention(from).ok_or(Failure::failed("no agent is waiting for you"))?)
             }
-            Focus { last: true, .. } => {
+            FocusArgs { last: true, .. } => {
                 Some(window.last_focus.ok_or(Failure::failed("no other pane has had the focus"))?)
             }
             _ if focus.left || focus.right => window.neighbour(from, Axis::Across, focus.right),
@@ -41,7 +43,7 @@ impl Server {
         cycle(&waiting, &from, true).or(waiting.first().copied())
     }
 
-    pub(super) fn step_window(&mut self, call: &Call, step: &Step) -> Reply {
+    pub(super) fn step_window(&mut self, call: &Call, step: &StepArgs) -> Reply {
         let (session, window) = self.place_of(self.target_pane(call, &step.on)?)?;
         let all: Vec<WindowId> = session.windows.iter().map(|window| window.id).collect();
         let to = match step.which.as_str() {
@@ -60,7 +62,7 @@ impl Server {
         DONE
     }
 
-    pub(super) fn step_session(&mut self, call: &Call, step: &Step) -> Reply {
+    pub(super) fn step_session(&mut self, call: &Call, step: &StepArgs) -> Reply {
         let (session, _) = self.place_of(self.target_pane(call, &step.on)?)?;
         let all: Vec<SessionId> = self.mux.sessions.iter().map(|session| session.id).collect();
         let to = match step.which.as_str() {
@@ -76,7 +78,7 @@ impl Server {
         DONE
     }
 
-    pub(super) fn resize(&mut self, call: &Call, resize: &Resize) -> Reply {
+    pub(super) fn resize(&mut self, call: &Call, resize: &ResizeArgs) -> Reply {
         let pane = self.target_pane(call, &resize.on)?;
         let needs_status = self.pane_table().needs_status(pane);
         let window = self.window_of_mut(pane)?;
@@ -120,7 +122,7 @@ impl Server {
         DONE
     }
 
-    pub(super) fn swap(&mut self, call: &Call, swap: &Swap) -> Reply {
+    pub(super) fn swap(&mut self, call: &Call, swap: &SwapArgs) -> Reply {
         let pane = self.target_pane(call, &swap.on)?;
         let other = match &swap.with {
             Some(text) => self.pane_of(self.target_named(text)?)?,
@@ -131,7 +133,7 @@ impl Server {
         self.rearranged()
     }
 
-    pub(super) fn layout(&mut self, call: &Call, layout: &Layout) -> Reply {
+    pub(super) fn layout(&mut self, call: &Call, layout: &LayoutArgs) -> Reply {
         self.window_of_mut(self.target_pane(call, &layout.on)?)?.arrange(layout.name);
         self.rearranged()
     }
@@ -150,7 +152,7 @@ impl Server {
         self.rearranged()
     }
 
-    pub(super) fn join(&mut self, call: &Call, join: &Join) -> Reply {
+    pub(super) fn join(&mut self, call: &Call, join: &JoinArgs) -> Reply {
         let (pane, to) = (self.target_pane(call, &join.on)?, self.pane_of(self.target_named(&join.to)?)?);
         if pane == to {
             return Err(Failure::failed("a pane cannot be joined to itself; name another with --to"));
@@ -175,7 +177,7 @@ impl Server {
         })
     }
 
-    pub(super) fn kill(&mut self, call: &Call, kill: &Kill) -> Reply {
+    pub(super) fn kill(&mut self, call: &Call, kill: &KillArgs) -> Reply {
         let target = self.scoped_target(call, &kill.on, kill.scope)?;
         let panes = self.mux.panes_in(target);
         if kill.ask && !call.confirmed {
@@ -195,7 +197,7 @@ impl Server {
         }
     }
 
-    pub(super) fn rename(&mut self, call: &Call, rename: Rename) -> Reply {
+    pub(super) fn rename(&mut self, call: &Call, rename: RenameArgs) -> Reply {
         let target = self.scoped_target(call, &rename.on, rename.scope)?;
         let Some(name) = rename.name else {
             if !call.by_key {

@@ -9,7 +9,7 @@ use crate::accounts::LaunchRecord;
 use crate::agents::{FirstStart, Resume, cli, record_for};
 use crate::config::expand_home;
 use crate::mux::{Axis, FirstPane};
-use crate::protocol::command::{Launch, New, NewWindow, On, OpenAs, Split};
+use crate::protocol::command::{LaunchArgs, NewArgs, NewWindowArgs, On, OpenAs, SplitArgs};
 use crate::protocol::{Env, Failure, Name, PaneId, Provider, SessionId, Size, Status};
 use crate::server::Server;
 use crate::server::panes::{Admitted, Kind, Pane, SavedPane};
@@ -28,7 +28,7 @@ pub enum Place {
 }
 
 /// The provider that a launch asks for, by `--agent` or as its command, and that agent's arguments.
-pub fn agent_of(launch: &Launch) -> Option<(Provider, &[String])> {
+pub fn agent_of(launch: &LaunchArgs) -> Option<(Provider, &[String])> {
     let as_command = || launch.words.split_first().and_then(|(first, rest)| Some((Provider::named(first)?, rest)));
     launch.agent.map(|provider| (provider, &launch.words[..])).or_else(as_command)
 }
@@ -56,7 +56,7 @@ fn is_interactive_shell(words: &[String]) -> bool {
 
 impl Server {
     /// `cwd` is where the pane opens if nothing says otherwise.
-    pub(super) fn wish(&self, mut launch: Launch, cwd: PathBuf, env: &Env) -> Result<Wish, Failure> {
+    pub(super) fn wish(&self, mut launch: LaunchArgs, cwd: PathBuf, env: &Env) -> Result<Wish, Failure> {
         if launch.agent.is_none() {
             split_agent_line(&mut launch.words);
         }
@@ -107,7 +107,7 @@ impl Server {
     }
 
     /// Makes `-c` absolute. A key's path has been through no shell, and starts from the pane's folder.
-    fn locate(&self, call: &Call, launch: &mut Launch, beside: &Path) {
+    fn locate(&self, call: &Call, launch: &mut LaunchArgs, beside: &Path) {
         let base = if call.by_key { beside } else { &call.cwd };
         let tidy = |path: PathBuf| {
             if path.components().any(|part| part.as_os_str() == "..") {
@@ -229,7 +229,7 @@ impl Server {
         Ok(Outcome::Later)
     }
 
-    pub(super) fn new_session(&mut self, call: &Call, mut new: New) -> Reply {
+    pub(super) fn new_session(&mut self, call: &Call, mut new: NewArgs) -> Reply {
         if let Some(existing) = new.session.as_ref().and_then(|name| self.mux.session_named(name)) {
             let pane = self.pane_of(crate::mux::Target::Session(existing.id))?;
             if !new.attach_if_exists {
@@ -256,13 +256,13 @@ impl Server {
         self.create(call, wish, Place::Session { name: new.session, size }, &call.env, then)
     }
 
-    pub(super) fn new_window(&mut self, call: &Call, new: NewWindow) -> Reply {
+    pub(super) fn new_window(&mut self, call: &Call, new: NewWindowArgs) -> Reply {
         let (session, window) = self.place_of(self.target_pane(call, &new.on)?)?;
         let place = Place::Window { session: session.id, name: new.window_name, size: window.size };
         self.create_near(call, &new.on, new.launch, place, new.detached)
     }
 
-    pub(super) fn split(&mut self, call: &Call, split: Split) -> Reply {
+    pub(super) fn split(&mut self, call: &Call, split: SplitArgs) -> Reply {
         let pane = self.target_pane(call, &split.on)?;
         if let Some(obstacle) = self.place_of(pane)?.1.split_obstacle(pane, axis(split.side)) {
             return Err(Failure::refused(obstacle));
@@ -271,7 +271,7 @@ impl Server {
     }
 
     /// The new pane opens in the target's folder.
-    fn create_near(&mut self, call: &Call, on: &On, mut launch: Launch, place: Place, detached: bool) -> Reply {
+    fn create_near(&mut self, call: &Call, on: &On, mut launch: LaunchArgs, place: Place, detached: bool) -> Reply {
         let near = self.target_pane(call, on)?;
         self.inspect(near);
         let cwd =

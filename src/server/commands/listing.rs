@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Call, Outcome, Reply};
 use crate::mux::{Names, Session, Window};
-use crate::protocol::command::{History, On};
+use crate::protocol::command::{HistoryArgs, On};
 use crate::protocol::message::Hello;
 use crate::protocol::{PaneId, VERSION};
 use crate::server::Server;
@@ -99,7 +99,7 @@ impl Server {
         Ok(Outcome::Print(reports::refused(&self.refused, &self.ledger, Timestamp::now()).render(call.json)))
     }
 
-    pub(super) fn list_history(&mut self, call: &Call, query: History) -> Reply {
+    pub(super) fn list_history(&mut self, call: &Call, query: HistoryArgs) -> Reply {
         let (ledger, asker, call) = (self.ledger.clone(), Arc::clone(call), Arc::clone(call));
         let list = move || reports::history(&ledger, &query, &asker.env, &asker.cwd).render(asker.json);
         self.events.offload(list, move |server, text| server.answer(&call, Ok(Outcome::Print(text))));

@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use create::{Place, Wish, agent_of, split_agent_line};
 
 use super::{ConnectionId, Server};
-use crate::protocol::command::{Command, Invocation, Show, View, WorktreeCommand};
+use crate::protocol::command::{Command, Invocation, ShowArgs, View, WorktreeCommand};
 use crate::protocol::message::{self, FromServer, Request};
 use crate::protocol::{Env, Failure, PaneId, Size, Status, wire};
 use crate::ui::{Args, Overlay};
@@ -144,7 +144,7 @@ impl Server {
             Command::Detach(on) => self.detach(call, &on),
             Command::Up(up) => self.up(call, &up),
             Command::Ls => self.list_sessions(call),
-            Command::Panes(panes) if panes.all_hosts => self.show(call, &Show { on: panes.on, view: View::Agents }),
+            Command::Panes(panes) if panes.all_hosts => self.show(call, &ShowArgs { on: panes.on, view: View::Agents }),
             Command::Panes(panes) => self.list_panes(call, &panes.on),
             Command::Status => self.status(call),
             Command::Kill(kill) => self.kill(call, &kill),

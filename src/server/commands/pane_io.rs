@@ -2,13 +2,13 @@
 
 use super::{Call, Outcome, Reply};
 use crate::input::{encode_key, encode_paste};
-use crate::protocol::command::{Capture, On, SendKeys};
+use crate::protocol::command::{CaptureArgs, On, SendKeysArgs};
 use crate::protocol::{Failure, Key};
 use crate::server::Server;
 use crate::terminal::{Line, LineReader};
 
 impl Server {
-    pub(super) fn send_keys(&mut self, call: &Call, send: &SendKeys) -> Reply {
+    pub(super) fn send_keys(&mut self, call: &Call, send: &SendKeysArgs) -> Reply {
         let id = self.target_pane(call, &send.on)?;
         // Text such as "up" or "end" stays text: only tmux's own spelling names a key.
         let key_named =
@@ -40,7 +40,7 @@ impl Server {
         Ok(Outcome::Print(String::new()))
     }
 
-    pub(super) fn capture(&mut self, call: &Call, capture: &Capture) -> Reply {
+    pub(super) fn capture(&mut self, call: &Call, capture: &CaptureArgs) -> Reply {
         let id = self.target_pane(call, &capture.on)?;
         self.drain_pty(id);
         let terminal = &mut self.pane_mut(id)?.terminal;

@@ -9,7 +9,7 @@ use super::{Call, Outcome, Reply};
 use crate::config::dotfile::{self, Direction, PaneSpec, SessionSpec, WindowSpec};
 use crate::config::sessions_to_start;
 use crate::mux::{Axis, Layout, Target};
-use crate::protocol::command::{LayoutName, New, Up};
+use crate::protocol::command::{LayoutName, NewArgs, UpArgs};
 use crate::protocol::{Failure, PaneId};
 use crate::server::Server;
 use crate::server::preview::Preview;
@@ -45,7 +45,7 @@ impl Server {
         self.check_can_attach(call)?;
         if self.mux.sessions.is_empty() && self.config.sessions.is_empty() {
             self.clients.welcome = Some(call.connection);
-            return self.new_session(call, New::default());
+            return self.new_session(call, NewArgs::default());
         }
         let specs = if self.mux.sessions.is_empty() { self.config.sessions.clone() } else { Vec::new() };
         let wishes = self.wishes_for(call, &specs)?;
@@ -61,7 +61,7 @@ impl Server {
         self.pane_of(Target::Session(session.id))
     }
 
-    pub(super) fn up(&mut self, call: &Call, up: &Up) -> Reply {
+    pub(super) fn up(&mut self, call: &Call, up: &UpArgs) -> Reply {
         let mut specs = sessions_to_start(up, &call.cwd, &self.config_file)?;
         if up.dry_run {
             let (ledger, usage, config, mux) =

@@ -1,0 +1,156 @@
+//! The commands that start, steer and wait for agents.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Subcommand, ValueEnum};
+
+use super::{Mode, On, Subject};
+use crate::protocol::{AgentState, Provider};
+
+const MAX_TIMEOUT_SECONDS: f64 = 365.0 * 86400.0;
+
+/// The arguments of `run`.
+#[derive(Clone, Debug, PartialEq, Args)]
+pub struct RunArgs {
+    pub provider: Provider,
+    /// Run on this account
+    #[arg(long)]
+    pub account: Option<String>,
+    /// The agent's arguments
+    #[arg(last = true)]
+    pub args: Vec<String>,
+}
+
+/// The arguments of `keep`.
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct KeepArgs {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// Keep it on this account from its next start
+    #[arg(long)]
+    pub account: Option<String>,
+}
+
+/// The arguments of `restart`.
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct RestartArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// Answer an "Account switched" prompt with "Always restart", which sets on_switch in the config
+    #[arg(long)]
+    pub always: bool,
+}
+
+/// The arguments of `move`.
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct MoveArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// The account to continue on [default: the one that the pane offers]
+    #[arg(long)]
+    pub account: Option<String>,
+}
+
+/// The arguments of `convert`.
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct ConvertArgs {
+    #[command(flatten)]
+    pub on: On,
+    #[command(flatten)]
+    pub mode: Mode,
+}
+
+/// The arguments of `history`.
+#[derive(Clone, Debug, PartialEq, Args)]
+pub struct HistoryArgs {
+    /// Only those begun in this folder or below it
+    #[arg(long)]
+    pub here: bool,
+    /// Words to look for in titles and folders
+    pub query: Vec<String>,
+}
+
+/// The arguments of `prompt`.
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct PromptArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// Wait for the turn to end, and print the reply
+    #[arg(long)]
+    pub wait: bool,
+    /// Give up after this many seconds
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// The prompt was sent as this turn before the server changed.
+    #[arg(long, hide = true)]
+    pub sent_as: Option<u64>,
+    /// The prompt, or - to read it from stdin
+    pub text: String,
+}
+
+/// The arguments of `wait`.
+#[derive(Clone, Debug, PartialEq, Args)]
+pub struct WaitArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// Any of these, separated by commas
+    #[arg(long, required = true, value_delimiter = ',', value_name = "STATE")]
+    pub until: Vec<Until>,
+    /// Give up after this many seconds
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+}
+
+/// What `wait` can wait for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Until {
+    State(AgentState),
+    Exited,
+}
+
+impl ValueEnum for Until {
+    fn value_variants<'a>() -> &'a [Self] {
+        use AgentState::*;
+        &[
+            Self::State(Starting),
+            Self::State(Idle),
+            Self::State(Working),
+            Self::State(Blocked),
+            Self::State(Done),
+            Self::State(Error),
+            Self::State(Limited),
+            Self::Exited,
+        ]
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(self.name().into())
+    }
+}
+
+impl Until {
+    /// As it is written after `--until`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::State(state) => state.name(),
+            Self::Exited => "exited",
+        }
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=MAX_TIMEOUT_SECONDS).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds, from 0 to a year's")
+}
+
+/// The subcommands of `worktree`.
+#[derive(Clone, Debug, PartialEq, Subcommand)]
+pub enum WorktreeCommand {
+    /// Remove worktrees that hold no uncommitted or unmerged work; their branches stay
+    Remove {
+        /// The worktrees' folders
+        #[arg(required = true, value_name = "FOLDER")]
+        folders: Vec<PathBuf>,
+    },
+}

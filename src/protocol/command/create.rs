@@ -1,0 +1,156 @@
+//! The commands that make sessions, windows and panes.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde::{Deserialize, Serialize};
+
+use super::On;
+use crate::protocol::{ConversationId, Name, Provider, Size};
+
+/// The arguments of `new`.
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct NewArgs {
+    /// Stay detached, and print the pane's id
+    #[arg(short)]
+    pub detached: bool,
+    /// Attach if the session exists
+    #[arg(short = 'A')]
+    pub attach_if_exists: bool,
+    /// Name the session
+    #[arg(short, value_name = "NAME")]
+    pub session: Option<Name>,
+    /// Width until a client attaches
+    #[arg(short = 'x', value_parser = clap::value_parser!(u16).range(1..=i64::from(Size::MAX.cols)))]
+    pub cols: Option<u16>,
+    /// Height until a client attaches
+    #[arg(short = 'y', value_parser = clap::value_parser!(u16).range(1..=i64::from(Size::MAX.rows)))]
+    pub rows: Option<u16>,
+    #[command(flatten)]
+    pub launch: LaunchArgs,
+}
+
+/// The arguments of `new-window`.
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct NewWindowArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// Leave the focus where it is
+    #[arg(short)]
+    pub detached: bool,
+    /// Name the window
+    #[arg(short = 'n', value_name = "NAME")]
+    pub window_name: Option<Name>,
+    #[command(flatten)]
+    pub launch: LaunchArgs,
+}
+
+/// The arguments of `split`.
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct SplitArgs {
+    #[command(flatten)]
+    pub on: On,
+    #[command(flatten)]
+    pub side: Side,
+    /// Leave the focus where it is
+    #[arg(short)]
+    pub detached: bool,
+    #[command(flatten)]
+    pub launch: LaunchArgs,
+}
+
+/// The arguments of `up`.
+#[derive(Clone, Debug, PartialEq, Args)]
+pub struct UpArgs {
+    /// The dotfile [default: .orca-tui.toml here, else the config]
+    pub file: Option<PathBuf>,
+    /// Start only this session
+    #[arg(short, value_name = "NAME")]
+    pub session: Option<String>,
+    /// Stay detached
+    #[arg(short)]
+    pub detached: bool,
+    /// Start nothing; show each pane's account, and why
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+/// Where a pane goes, seen from the one that is split.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Args)]
+#[group(multiple = false)]
+pub struct Side {
+    /// To the right
+    #[arg(long)]
+    pub right: bool,
+    /// Below (the default)
+    #[arg(long)]
+    pub down: bool,
+}
+
+/// What to run in a new pane.
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct LaunchArgs {
+    /// Start in this folder
+    #[arg(short, long, value_name = "DIR")]
+    pub cwd: Option<PathBuf>,
+    /// Name the pane
+    #[arg(long)]
+    pub name: Option<Name>,
+    /// Run an agent
+    #[arg(long, value_name = "PROVIDER")]
+    pub agent: Option<Provider>,
+    /// Run the agent on this account, and keep it there
+    #[arg(long)]
+    pub account: Option<String>,
+    /// Keep the agent on the account that it starts on
+    #[arg(long)]
+    pub keep: bool,
+    /// Go on with this conversation
+    #[arg(long, value_name = "ID")]
+    pub resume: Option<ConversationId>,
+    /// Go on in a copy of the conversation
+    #[arg(long, requires = "resume")]
+    pub fork: bool,
+    #[command(flatten)]
+    pub mode: Mode,
+    /// Run the agent in this branch's own git worktree, made if need be
+    #[arg(long, value_name = "BRANCH")]
+    pub worktree: Option<String>,
+    /// The command to run instead of a shell, or the agent's arguments
+    #[arg(last = true, value_name = "COMMAND")]
+    pub words: Vec<String>,
+}
+
+/// Whether an agent shows its own interface, or is a chat.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OpenAs {
+    #[default]
+    Terminal,
+    Chat,
+}
+
+/// The two flags that choose an [`OpenAs`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Args)]
+#[group(multiple = false)]
+pub struct Mode {
+    /// As a chat, which orca-tui draws itself
+    #[arg(long)]
+    pub chat: bool,
+    /// In the agent's own terminal interface
+    #[arg(long)]
+    pub terminal: bool,
+}
+
+impl Mode {
+    /// `None` if neither flag was given.
+    pub fn asked(self) -> Option<OpenAs> {
+        if self.chat {
+            Some(OpenAs::Chat)
+        } else if self.terminal {
+            Some(OpenAs::Terminal)
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Every command, for the shell, key bindings, the palette and menus. Help, the man page and completions come from here.
+//!
+//! The comment on a variant or a field is its help text. Each command's arguments are in the file of its subject.
+
+mod accounts;
+mod agents;
+mod arrange;
+mod create;
+mod rules;
+mod screen;
+mod setup;
+mod target;
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use super::Failure;
+pub use accounts::{AccountCommand, AddAccountArgs, NamedAccount};
+pub use agents::{
+    ConvertArgs, HistoryArgs, KeepArgs, MoveArgs, PromptArgs, RestartArgs, RunArgs, Until, WaitArgs, WorktreeCommand,
+};
+pub use arrange::{
+    FocusArgs, JoinArgs, KillArgs, LayoutArgs, LayoutName, PanesArgs, RenameArgs, ResizeArgs, StepArgs, SwapArgs,
+};
+pub use create::{LaunchArgs, Mode, NewArgs, NewWindowArgs, OpenAs, Side, SplitArgs, UpArgs};
+pub use screen::{AttachArgs, CaptureArgs, CopyModeArgs, SendKeysArgs, ShowArgs, View};
+pub use setup::{ConfigCommand, ManPage, Shell, UpgradeArgs};
+pub use target::{On, Scope, Subject};
+
+/// A terminal multiplexer for Claude Code and Codex agents on several accounts.
+///
+/// With no command, attach to the latest session. If no server runs, restore the saved sessions, else start those of
+/// the config, else open a shell. Inside, press C-b ? for the keys and C-b d to detach.
+#[derive(Clone, Debug, PartialEq, Parser)]
+#[command(name = "orca-tui", version)]
+pub struct Invocation {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Read this config instead of the one in $XDG_CONFIG_HOME/orca-tui
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Global options")]
+    pub config: Option<PathBuf>,
+    /// Run the command on the server of this SSH host; it must come first
+    #[arg(long, value_name = "HOST", help_heading = "Global options", value_parser = misplaced_remote)]
+    remote: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub json: bool,
+    /// Answer yes to any question
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub yes: bool,
+}
+
+impl Invocation {
+    /// Whether it ends by showing a session in its caller's terminal.
+    pub fn attaches(&self) -> bool {
+        self.command.as_ref().is_none_or(Command::attaches)
+    }
+
+    /// Parses the words after `orca-tui`. A mistake is worded on one line, without the usage text.
+    pub fn from_args(args: &[String]) -> Result<Self, Failure> {
+        Self::try_parse_from(std::iter::once("orca-tui").chain(args.iter().map(String::as_str))).map_err(|error| {
+            let text = error.to_string();
+            let before_usage =
+                text.lines().take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+            let lines: Vec<&str> = before_usage.map(str::trim).filter(|line| !line.is_empty()).collect();
+            Failure::usage(lines.join(" ").trim_start_matches("error: "))
+        })
+    }
+}
+
+/// In its right place, `--remote` is taken off before the arguments are parsed.
+fn misplaced_remote(_: &str) -> Result<String, &'static str> {
+    Err("in a shell, put --remote before every other argument")
+}
+
+/// One thing that orca-tui can be told to do.
+#[derive(Clone, Debug, PartialEq, Subcommand)]
+pub enum Command {
+    /// Start a session
+    New(NewArgs),
+    /// Open a window, and print its pane's id
+    NewWindow(NewWindowArgs),
+    /// Split a pane, and print the new pane's id
+    Split(SplitArgs),
+    /// Show a session in this terminal
+    Attach(AttachArgs),
+    /// Detach the clients of a session, and leave everything running
+    Detach(On),
+    /// Start the sessions of a dotfile that are not running yet
+    Up(UpArgs),
+    /// Print a session as a dotfile that makes it again
+    Export(On),
+    /// For .profile: attach if this is an SSH login on a terminal, outside any multiplexer
+    Autostart,
+    /// List the sessions
+    Ls,
+    /// List the panes, or those of one session or window
+    Panes(PanesArgs),
+    /// Describe the server
+    Status,
+    /// End a session, a window or a pane; with --yes, remove its agents' finished worktrees too
+    Kill(KillArgs),
+    /// Rename a session, a window or a pane
+    Rename(RenameArgs),
+    /// Move the focus to another pane
+    Focus(FocusArgs),
+    /// Show another window of the session
+    Window(StepArgs),
+    /// Show another session
+    Session(StepArgs),
+    /// Resize a pane
+    Resize(ResizeArgs),
+    /// Let a pane fill its window, or put it back
+    Zoom(On),
+    /// Exchange two panes
+    Swap(SwapArgs),
+    /// Arrange a window's panes
+    Layout(LayoutArgs),
+    /// Move a pane to a window of its own
+    Break(On),
+    /// Move a pane beside another
+    Join(JoinArgs),
+    /// Save the sessions, and stop the server and every pane
+    KillServer,
+    /// Start the server, and restore the saved sessions
+    StartServer,
+    /// Hand the running panes to the binary that is now on disk
+    Upgrade(UpgradeArgs),
+    /// Type into a pane
+    SendKeys(SendKeysArgs),
+    /// Print a pane's screen
+    Capture(CaptureArgs),
+    /// Scroll, search and copy in a pane's history
+    CopyMode(CopyModeArgs),
+    /// Paste what was last copied
+    Paste(On),
+    /// Open a list, a menu or a prompt in the attached terminal
+    Show(ShowArgs),
+    /// Keep an agent's conversation on its account
+    Keep(KeepArgs),
+    /// Let a kept conversation follow the selected account again
+    Release(Subject),
+    /// List the kept conversations
+    Kept,
+    /// Start a pane's program again; an agent goes on with its conversation
+    Restart(RestartArgs),
+    /// End an agent's process, and hold its place
+    Sleep(On),
+    /// Start a sleeping agent again
+    Wake(On),
+    /// Continue an agent's conversation on another account
+    Move(MoveArgs),
+    /// Turn a terminal agent into a chat, or back, on the same conversation
+    Convert(ConvertArgs),
+    /// List, add, select and remove accounts
+    #[command(subcommand)]
+    Account(AccountCommand),
+    /// Show how much of each account's limits is used
+    Usage,
+    /// List past conversations of both providers, newest first
+    History(HistoryArgs),
+    /// Print a conversation as Markdown; from a key, open it to read and answer
+    Transcript(Subject),
+    /// List the restores that a limit held back
+    Refused,
+    /// Send a prompt to an agent
+    Prompt(PromptArgs),
+    /// Wait until an agent is in a state, or a pane's program has exited
+    Wait(WaitArgs),
+    /// Print every change as a line of JSON, until the server stops
+    Events {
+        /// This reader is coming back after the server changed.
+        #[arg(long, hide = true)]
+        again: bool,
+    },
+    /// Remove agents' git worktrees
+    #[command(subcommand)]
+    Worktree(WorktreeCommand),
+    /// Run an agent in this terminal, on the right account
+    Run(RunArgs),
+    /// Print the claude and codex functions that call "orca-tui run"
+    ShellInit { shell: Shell },
+    /// Check, find, print or reload the config
+    #[command(subcommand)]
+    Config(ConfigCommand),
+    /// Print completions for a shell
+    Completions { shell: Shell },
+    /// Check the set-up, and say how to fix what is wrong
+    Doctor,
+    /// Print the manual page
+    Man {
+        /// [default: the one for the commands]
+        page: Option<ManPage>,
+    },
+}

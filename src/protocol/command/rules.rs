@@ -1,0 +1,128 @@
+//! What holds for each command, whoever runs it. A new command has to be given its place in each `match`.
+
+use super::{Command, NewArgs, UpArgs};
+
+impl Command {
+    /// Whether it ends by showing a session in its caller's terminal.
+    pub fn attaches(&self) -> bool {
+        matches!(
+            self,
+            Self::Attach(_)
+                | Self::New(NewArgs { detached: false, .. })
+                | Self::Up(UpArgs { detached: false, dry_run: false, .. })
+        )
+    }
+
+    /// Whether a read-only client may run it. Such a client changes nothing but what it is looking at.
+    pub fn only_looks(&self) -> bool {
+        match self {
+            // These move the client.
+            Self::Detach(_) | Self::Window(_) | Self::Session(_) | Self::Focus(_) => true,
+            // These open something that only this client sees.
+            Self::Show(_) | Self::Transcript(_) | Self::CopyMode(_) => true,
+            Self::New(_)
+            | Self::NewWindow(_)
+            | Self::Split(_)
+            | Self::Attach(_)
+            | Self::Up(_)
+            | Self::Export(_)
+            | Self::Autostart
+            | Self::Ls
+            | Self::Panes(_)
+            | Self::Status
+            | Self::Kill(_)
+            | Self::Rename(_)
+            | Self::Resize(_)
+            | Self::Zoom(_)
+            | Self::Swap(_)
+            | Self::Layout(_)
+            | Self::Break(_)
+            | Self::Join(_)
+            | Self::KillServer
+            | Self::StartServer
+            | Self::Upgrade(_)
+            | Self::SendKeys(_)
+            | Self::Capture(_)
+            | Self::Paste(_)
+            | Self::Keep(_)
+            | Self::Release(_)
+            | Self::Kept
+            | Self::Restart(_)
+            | Self::Sleep(_)
+            | Self::Wake(_)
+            | Self::Move(_)
+            | Self::Convert(_)
+            | Self::Account(_)
+            | Self::Usage
+            | Self::History(_)
+            | Self::Refused
+            | Self::Prompt(_)
+            | Self::Wait(_)
+            | Self::Events { .. }
+            | Self::Worktree(_)
+            | Self::Run(_)
+            | Self::ShellInit { .. }
+            | Self::Config(_)
+            | Self::Completions { .. }
+            | Self::Doctor
+            | Self::Man { .. } => false,
+        }
+    }
+
+    /// Whether its key leaves the window at the size that it has. Any other key gives it the size of the client.
+    pub fn leaves_size(&self) -> bool {
+        match self {
+            // Leaving a window is no use of it.
+            Self::Detach(_) | Self::Window(_) | Self::NewWindow(_) | Self::Session(_) => true,
+            // Nor is looking at something that covers it.
+            Self::Show(_) | Self::Transcript(_) => true,
+            Self::New(_)
+            | Self::Split(_)
+            | Self::Attach(_)
+            | Self::Up(_)
+            | Self::Export(_)
+            | Self::Autostart
+            | Self::Ls
+            | Self::Panes(_)
+            | Self::Status
+            | Self::Kill(_)
+            | Self::Rename(_)
+            | Self::Focus(_)
+            | Self::Resize(_)
+            | Self::Zoom(_)
+            | Self::Swap(_)
+            | Self::Layout(_)
+            | Self::Break(_)
+            | Self::Join(_)
+            | Self::KillServer
+            | Self::StartServer
+            | Self::Upgrade(_)
+            | Self::SendKeys(_)
+            | Self::Capture(_)
+            | Self::CopyMode(_)
+            | Self::Paste(_)
+            | Self::Keep(_)
+            | Self::Release(_)
+            | Self::Kept
+            | Self::Restart(_)
+            | Self::Sleep(_)
+            | Self::Wake(_)
+            | Self::Move(_)
+            | Self::Convert(_)
+            | Self::Account(_)
+            | Self::Usage
+            | Self::History(_)
+            | Self::Refused
+            | Self::Prompt(_)
+            | Self::Wait(_)
+            | Self::Events { .. }
+            | Self::Worktree(_)
+            | Self::Run(_)
+            | Self::ShellInit { .. }
+            | Self::Config(_)
+            | Self::Completions { .. }
+            | Self::Doctor
+            | Self::Man { .. } => false,
+        }
+    }
+}

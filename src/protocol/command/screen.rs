@@ -1,0 +1,97 @@
+//! The commands that show, read and type into terminals.
+
+use clap::{Args, ValueEnum};
+
+use super::On;
+
+/// The arguments of `attach`.
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct AttachArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// Detach the session's other clients
+    #[arg(short)]
+    pub detach_others: bool,
+    /// Look, but do not type
+    #[arg(short)]
+    pub read_only: bool,
+    /// This client is coming back after the server changed.
+    #[arg(long, hide = true)]
+    pub again: bool,
+}
+
+/// The arguments of `send-keys`.
+#[derive(Clone, Debug, PartialEq, Args)]
+pub struct SendKeysArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// Send every word as text
+    #[arg(short)]
+    pub literal: bool,
+    /// tmux's key names (Enter, C-c, M-x, S-Enter); other words are sent as text
+    #[arg(required = true, value_name = "KEY")]
+    pub keys: Vec<String>,
+}
+
+/// The arguments of `capture`.
+#[derive(Clone, Debug, PartialEq, Args)]
+pub struct CaptureArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// Begin with the scrollback
+    #[arg(long)]
+    pub history: bool,
+    /// Join wrapped lines
+    #[arg(long)]
+    pub join: bool,
+    /// Keep colours, styles and links
+    #[arg(long)]
+    pub ansi: bool,
+}
+
+/// The arguments of `copy-mode`.
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct CopyModeArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// Begin a page up
+    #[arg(long)]
+    pub page_up: bool,
+}
+
+/// What `show` can open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum View {
+    /// Every key binding
+    Help,
+    /// A line for any command
+    Palette,
+    /// The sessions
+    Sessions,
+    /// All sessions, windows and panes
+    Windows,
+    /// A number on each pane, to go to it
+    Numbers,
+    /// What can be done with the pane
+    Menu,
+    /// The account switcher
+    Accounts,
+    /// The form for a new agent
+    Launcher,
+    /// Every agent, those that want attention first
+    Agents,
+    /// Past conversations
+    History,
+    /// The accounts on which the agent could continue
+    Move,
+    /// Recent messages
+    Messages,
+}
+
+/// The arguments of `show`.
+#[derive(Clone, Debug, PartialEq, Args)]
+pub struct ShowArgs {
+    #[command(flatten)]
+    pub on: On,
+    pub view: View,
+}
