@@ -53,11 +53,9 @@ pub fn page() -> String {
         &mut page,
         &format!("Each follows the prefix, {}. The prefix twice sends it to the pane.", config.prefix),
     );
-    config
-        .bindings
-        .after_prefix
-        .iter()
-        .for_each(|(key, binding)| entry(&mut page, &key.to_string(), &binding.0.join(" ")));
+    for (key, binding) in &config.bindings.after_prefix {
+        entry(&mut page, &key.to_string(), &binding.line);
+    }
     for (title, entries) in [("FILES", &FILES[..]), ("EXIT STATUS", &STATUSES)] {
         page.control("SH", [title]);
         entries.iter().for_each(|(term, meaning)| entry(&mut page, term, meaning));

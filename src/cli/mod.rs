@@ -17,7 +17,7 @@ use crate::agents::chat::CHAT_ROLE;
 use crate::agents::gateway::{KEYRING_ROLE, keyring_main};
 use crate::config::ConfigFile;
 use crate::keeper::{KEEPER_ROLE, SERVER_ROLE};
-use crate::protocol::command::{Command, Invocation, PanesArgs};
+use crate::protocol::command::{Command, Invocation, PanesArgs, split_remote};
 use crate::protocol::{Failure, OrFail};
 use crate::store::Paths;
 
@@ -63,7 +63,7 @@ struct Context {
 }
 
 fn command(args: Vec<String>) -> Result<u8, Failure> {
-    if let Some((host, rest)) = crate::host::ssh::split(&args) {
+    if let Some((host, rest)) = split_remote(&args) {
         return remote::run(&host?, rest);
     }
     let invocation = Invocation::try_parse().unwrap_or_else(|error| error.exit());

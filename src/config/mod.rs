@@ -1,6 +1,7 @@
 //! The config file and projects' dotfiles. Everything in them is optional, and every mistake names its line.
 
 mod bindings;
+mod default_keys;
 pub mod dotfile;
 mod source;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use toml::Spanned;
 
 use crate::protocol::command::OpenAs;
 use crate::protocol::{Env, Failure, Key, Name, OrFail, Provider};
+use bindings::Rebinding;
 pub use bindings::{Binding, Bindings};
 use dotfile::{PROJECT_FILE, SessionSpec, load_dotfile};
 pub use source::expand_home;
@@ -40,8 +42,8 @@ pub struct Config {
     pub notifications: bool,
     #[serde(deserialize_with = "source::at_most::<_, _, 64>")]
     pub hosts: Vec<crate::protocol::HostName>,
-    keys: BTreeMap<Key, Binding>,
-    root_keys: BTreeMap<Key, Binding>,
+    keys: BTreeMap<Key, Rebinding>,
+    root_keys: BTreeMap<Key, Rebinding>,
     pub agents: Agents,
     pub balance: Balance,
     pub limits: Limits,

@@ -65,7 +65,9 @@ fn every_theme_file_is_built_in_and_sets_every_colour() {
 fn every_default_binding_is_a_command_on_a_key_of_its_own() {
     let bindings = Bindings::default().after_prefix;
     for (key, binding) in &bindings {
-        crate::protocol::command::Invocation::from_args(&binding.0).unwrap();
+        let words = shlex::split(&binding.line).unwrap();
+        let parsed = crate::protocol::command::Invocation::from_args(&words).unwrap();
+        assert_eq!(parsed.command.as_ref(), binding.order.command());
         assert_eq!(Bindings::look_up(&bindings, *key), Some(binding));
     }
     let required = "d c n p l 0 9 % \" x z o ; { } [ ] , $ & ! q s w Space : ? Up C-Left M-Down k K a e g b m r h";

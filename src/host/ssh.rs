@@ -15,16 +15,6 @@ const LAUNCHER: &str = r#"PATH="$PATH:$HOME/.cargo/bin:$HOME/.local/bin"; exec e
 /// A host that has not listed its panes by then counts as down.
 pub const LIST_PATIENCE: Duration = Duration::from_secs(4);
 
-/// The host and the command, if the arguments begin with `--remote`. The host may know commands that this binary does not.
-pub fn split(args: &[String]) -> Option<(Result<HostName, Failure>, &[String])> {
-    let (host, rest) = match args {
-        [flag, host, rest @ ..] if flag == "--remote" => (host.as_str(), rest),
-        [flag, rest @ ..] => (flag.strip_prefix("--remote=")?, rest),
-        [] => return None,
-    };
-    Some((host.parse().map_err(Failure::usage), rest))
-}
-
 /// `variables` are given as `NAME=VALUE`.
 pub fn argv(host: &HostName, options: &[&str], variables: &[String], args: &[String]) -> Result<Vec<String>, Failure> {
     let words =

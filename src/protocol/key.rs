@@ -88,6 +88,11 @@ impl Key {
         Self { mods: Mods::empty(), code }
     }
 
+    /// The key that types this character.
+    pub const fn char(c: char) -> Self {
+        Self::plain(Code::Char(c))
+    }
+
     pub const fn ctrl(c: char) -> Self {
         Self { mods: Mods::CTRL, code: Code::Char(c) }
     }

@@ -21,10 +21,9 @@ use crate::config::{Config, ConfigFile};
 use crate::host::process::{self, Identity};
 use crate::keeper::HAND_OVER;
 use crate::keeper::link::{FromKeeper, Link, ToKeeper};
-use crate::protocol::command::UpgradeArgs;
+use crate::protocol::command::{UpgradeArgs, spelled};
 use crate::protocol::{Failure, OrFail, PaneId, VERSION};
 use crate::store::Paths;
-use crate::ui::args;
 
 /// How long an upgrade waits for starts and saves that are under way.
 const QUIET_PATIENCE: Duration = Duration::from_secs(20);
@@ -371,7 +370,7 @@ impl Server {
             }
             self.set_handing_over(true);
             if !call.by_key {
-                self.resume_with(call.connection, args(["upgrade", "--from", &std::process::id().to_string()]));
+                self.resume_with(call.connection, spelled::upgrade_from(std::process::id()));
             }
             self.keeper.send(&ToKeeper::HandOver { binary: binary.clone() }, None);
             self.keeper.block()?;

@@ -12,6 +12,7 @@ use crate::accounts::{KeepStatus, Ledger};
 use crate::config::Config;
 use crate::mux::{Names, Window};
 use crate::protocol::PaneId;
+use crate::protocol::command::{Command, On, Scope};
 use crate::terminal::Screen;
 use crate::ui::{AgentView, Banner, Choice, PaneView, Panes, Scene};
 
@@ -60,9 +61,8 @@ impl PaneTable<'_> {
         })
     }
 
-    fn choice(&self, pane: PaneId, line: &str, label: &'static str) -> Choice {
-        let command = line.split(' ').map(String::from).chain(["-t".into(), pane.to_string()]).collect();
-        Choice { keys: self.config.keys_for(line), label, command: Some(command) }
+    fn choice(&self, pane: PaneId, command: fn(On) -> Command, label: &'static str) -> Choice {
+        Choice { keys: self.config.keys_to_run(&command(On::HERE)), label, command: Some(command(On::id(pane))) }
     }
 
     fn offer(&self, id: PaneId, offer: &Offer) -> Option<Banner> {
@@ -76,25 +76,28 @@ impl PaneTable<'_> {
                     accounts.label(&accounts.selected(record.provider))
                 ),
                 vec![
-                    self.choice(id, "restart", "Restart"),
-                    self.choice(id, "keep", "Keep old account"),
-                    self.choice(id, "restart --always", "Always restart"),
+                    self.choice(id, Command::restart, "Restart"),
+                    self.choice(id, Command::keep, "Keep old account"),
+                    self.choice(id, Command::restart_always, "Always restart"),
                 ],
             ),
             Offer::Move(to) => (
                 format!("Continue on {}", accounts.label(to)),
                 format!("{here} is at its line of {}%.", self.config.balance.line),
-                vec![self.choice(id, "move", "Continue there"), self.choice(id, "keep", "Keep here")],
+                vec![
+                    self.choice(id, Command::move_as_offered, "Continue there"),
+                    self.choice(id, Command::keep, "Keep here"),
+                ],
             ),
             Offer::Back(to) => (
                 format!("Go back to {}", accounts.label(to)),
                 format!("The first turn on {here} has failed. The conversation is intact."),
-                vec![self.choice(id, "move", "Go back")],
+                vec![self.choice(id, Command::move_as_offered, "Go back")],
             ),
             Offer::Continue => (
                 "Cut off in mid-turn".into(),
                 "Its last turn did not finish. Nothing has been sent again.".into(),
-                vec![self.choice(id, "prompt continue", "Continue")],
+                vec![self.choice(id, Command::tell_to_continue, "Continue")],
             ),
         };
         choices.push(Choice { keys: "Esc".into(), label: "Dismiss", command: None });
@@ -132,11 +135,13 @@ impl Panes for PaneTable<'_> {
             Process::Refused(why) => ("Refused", why.clone(), "Enter", "Retry"),
             Process::Exited(how) => ("Exited", how.clone(), "Enter", "Start again"),
         };
-        let mut choices = vec![Choice { keys: keys.into(), ..self.choice(id, "restart", label) }];
+        let mut choices = vec![Choice { keys: keys.into(), ..self.choice(id, Command::restart, label) }];
         let is_kept =
             self.ledger.record(id).is_some_and(|record| self.ledger.keep_status(record, false) != KeepStatus::Follows);
-        choices.extend((is_kept && pane.refusal().is_some()).then(|| self.choice(id, "release", "Release")));
-        choices.push(self.choice(id, "kill --ask", "Close"));
+        choices.extend(
+            (is_kept && pane.refusal().is_some()).then(|| self.choice(id, |on| Command::Release(on.into()), "Release")),
+        );
+        choices.push(self.choice(id, |on| Command::close(on, Scope::PANE), "Close"));
         Some(Banner {
             title: title.into(),
             text,

@@ -5,9 +5,10 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, Piece, row_of, shorten, width, width_of, wrap};
 use super::look::Tone;
 use super::status_line::state_of;
-use super::{Args, Scene, Toast, Viewer, args};
+use super::{Scene, Toast, Viewer};
 use crate::mux::{PHONE_COLS, Session, Window};
 use crate::protocol::Provider;
+use crate::protocol::command::{Command, On, View};
 
 const MAX_LABEL_COLUMNS: u16 = 20;
 const MAX_TOAST_COLUMNS: u16 = 100;
@@ -15,7 +16,7 @@ const MAX_TOAST_COLUMNS: u16 = 100;
 struct Tab {
     pieces: Vec<Piece>,
     is_current: bool,
-    command: Args,
+    command: Command,
 }
 
 fn window_tab(scene: &Scene<'_>, window: &Window, is_current: bool) -> Tab {
@@ -28,7 +29,7 @@ fn window_tab(scene: &Scene<'_>, window: &Window, is_current: bool) -> Tab {
     pieces.extend(urgent.map(state_of).map(|(sign, _, tone)| (format!(" {sign}"), tone)));
     pieces.extend(views.iter().any(|view| view.rang_bell).then(|| ("!".into(), Tone::Warning)));
     pieces.push((" ".into(), Tone::Plain));
-    Tab { pieces, is_current, command: args(["focus", "-t", &window.id.to_string()]) }
+    Tab { pieces, is_current, command: Command::focus(On::id(window.id)) }
 }
 
 /// A phone shows one pane, so its bar switches between them.
@@ -40,14 +41,18 @@ fn pane_tabs(scene: &Scene<'_>, window: &Window) -> Vec<Tab> {
         Tab {
             pieces: vec![(text, if is_current { Tone::Accent } else { tone })],
             is_current,
-            command: args(["focus", "-t", &view.id.to_string()]),
+            command: Command::focus(On::id(view.id)),
         }
     };
     views.enumerate().map(tab).collect()
 }
 
+fn show(view: View) -> Command {
+    Command::show(On::HERE, view)
+}
+
 /// Most important first.
-fn right_side(scene: &Scene<'_>, viewer: &Viewer) -> Vec<(Vec<Piece>, Args)> {
+fn right_side(scene: &Scene<'_>, viewer: &Viewer) -> Vec<(Vec<Piece>, Command)> {
     let accounts = &scene.ledger.accounts;
     let in_use = |provider: &Provider| {
         accounts.of(*provider).next().is_some()
@@ -58,28 +63,25 @@ fn right_side(scene: &Scene<'_>, viewer: &Viewer) -> Vec<(Vec<Piece>, Args)> {
             (format!("{provider}: "), Tone::Muted),
             (accounts.label(&accounts.selected(provider)).into(), Tone::Plain),
         ];
-        (pieces, args(["show", "accounts"]))
+        (pieces, show(View::Accounts))
     };
-    let hint = |line: &str, label: &str| {
-        (
-            vec![(format!("{} {label}", scene.config.keys_for(line)), Tone::Muted)],
-            line.split(' ').map(String::from).collect(),
-        )
+    let hint = |command: Command, label: &str| {
+        (vec![(format!("{} {label}", scene.config.keys_to_run(&command)), Tone::Muted)], command)
     };
     let mut parts = Vec::new();
-    parts.extend(
-        viewer
-            .after_prefix
-            .then(|| (vec![(format!("{} …", scene.config.prefix), Tone::Warning)], args(["show", "help"]))),
-    );
-    parts.extend(viewer.read_only.then(|| (vec![("read-only".into(), Tone::Warning)], args(["show", "help"]))));
-    parts.extend(
-        scene.trouble.map(|trouble| (vec![(format!("! {trouble}"), Tone::Danger)], args(["show", "messages"]))),
-    );
+    if viewer.after_prefix {
+        parts.push((vec![(format!("{} …", scene.config.prefix), Tone::Warning)], show(View::Help)));
+    }
+    if viewer.read_only {
+        parts.push((vec![("read-only".into(), Tone::Warning)], show(View::Help)));
+    }
+    if let Some(trouble) = scene.trouble {
+        parts.push((vec![(format!("! {trouble}"), Tone::Danger)], show(View::Messages)));
+    }
     parts.extend(Provider::ALL.into_iter().filter(in_use).map(selected));
-    parts.push(hint("show help", "help"));
+    parts.push(hint(show(View::Help), "help"));
     if !Provider::ALL.iter().any(in_use) {
-        parts.extend([hint("show launcher", "new agent"), hint("detach", "detach")]);
+        parts.extend([hint(show(View::Launcher), "new agent"), hint(Command::Detach(On::HERE), "detach")]);
     }
     parts
 }
@@ -90,7 +92,7 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, session: &Session, viewe
     canvas.buffer.set_style(bar, canvas.look.surface());
     let name = canvas.text(Rect { width: bar.width / 3, ..bar }, &format!(" {} ", session.name), Tone::Plain);
     canvas.buffer.set_style(name, canvas.look.badge());
-    canvas.button(name, args(["show", "windows"]));
+    canvas.button(name, show(View::Windows));
 
     let mut tabs: Vec<Tab> =
         session.windows.iter().map(|window| window_tab(scene, window, window.id == viewer.window)).collect();

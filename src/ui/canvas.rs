@@ -8,7 +8,8 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use super::look::{Look, Tone};
-use super::{Args, Drawn, painter};
+use super::{Drawn, painter};
+use crate::protocol::command::Command;
 
 /// A piece of text, and how it should read.
 pub type Piece = (String, Tone);
@@ -108,7 +109,7 @@ impl Canvas<'_> {
         self.write(area, &[(shorten(text, area.width), tone)])
     }
 
-    pub fn button(&mut self, area: Rect, command: Args) {
+    pub fn button(&mut self, area: Rect, command: Command) {
         self.drawn.buttons.push((area, command));
     }
 

@@ -5,18 +5,19 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, row_of, shorten, width};
 use super::look::Tone;
 use crate::config::Config;
+use crate::protocol::command::{Command, On, Side, View};
 
 const HINT_COLUMNS: u16 = 25;
-const WELCOME: [(&str, &str); 5] = [
-    ("show launcher", "start a Claude Code or Codex agent"),
-    ("show accounts", "add and select accounts"),
-    ("split --right", "split this pane"),
-    ("detach", "detach; everything keeps running"),
-    ("show help", "all keys"),
-];
 
 pub fn draw_welcome(canvas: &mut Canvas<'_>, config: &Config) {
-    let rows = WELCOME.map(|(command, label)| (config.keys_for(command), label));
+    let first_steps = [
+        (Command::show(On::HERE, View::Launcher), "start a Claude Code or Codex agent"),
+        (Command::show(On::HERE, View::Accounts), "add and select accounts"),
+        (Command::split(On::HERE, Side::RIGHT), "split this pane"),
+        (Command::Detach(On::HERE), "detach; everything keeps running"),
+        (Command::show(On::HERE, View::Help), "all keys"),
+    ];
+    let rows = first_steps.map(|(command, label)| (config.keys_to_run(&command), label));
     let keys_width = rows.iter().map(|(keys, _)| width(keys)).max().unwrap_or(0);
     let inside = canvas.dialog("Welcome to orca-tui", keys_width + 36, rows.len() as u16 + 2);
     for (index, (keys, label)) in (0..).zip(&rows) {
@@ -34,13 +35,13 @@ pub fn draw_keys(canvas: &mut Canvas<'_>, config: &Config) {
     let height = (rows + 2).min(stage.height);
     let inside = canvas.panel(
         Rect { y: stage.height - height, height, ..stage },
-        &format!("{} and then (all keys: {})", config.prefix, config.keys_for("show help")),
+        &format!("{} and then (all keys: {})", config.prefix, config.keys_to_run(&Command::show(On::HERE, View::Help))),
         Tone::Accent,
     );
     let column_width = (inside.width + 1) / columns;
     for (index, (key, binding)) in (0..rows * columns).zip(bindings) {
         let key = format!("{key} ");
-        let label = shorten(&binding.description(), column_width.saturating_sub(width(&key) + 1));
+        let label = shorten(binding.description(), column_width.saturating_sub(width(&key) + 1));
         canvas.write(
             row_of(inside, index % rows, index / rows * column_width),
             &[(key, Tone::Accent), (label, Tone::Plain)],

@@ -25,6 +25,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use crate::mux::Slot;
+use crate::protocol::command::Command;
 use crate::protocol::{PaneId, Size, WindowId};
 use crate::terminal::Cursor;
 use canvas::Canvas;
@@ -32,17 +33,10 @@ pub use chat::{Chat, Wish as ChatWish};
 pub use color::ColorDepth;
 pub use copy_mode::{CopyMode, CopyOutcome};
 pub use look::Look;
-pub use overlay::{Overlay, Reader, Response, search_history};
+pub use overlay::{Naming, Overlay, Reader, Response, search_history};
 pub use painter::{HostState, Painter};
 pub use pane::{draw_changed_rows, first_shown};
 pub use scene::{AgentView, Banner, Choice, FarAgent, FarHost, PaneView, Panes, ProcessState, Scene};
-
-/// A command, as its arguments.
-pub type Args = Vec<String>;
-
-pub fn args<const N: usize>(words: [&str; N]) -> Args {
-    words.map(String::from).into()
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Toast {
@@ -87,7 +81,7 @@ impl Viewer {
 pub struct Drawn {
     pub slots: Vec<Slot>,
     /// Places that run a command when clicked.
-    pub buttons: Vec<(Rect, Args)>,
+    pub buttons: Vec<(Rect, Command)>,
     /// Places where something lies over a pane's own cells.
     pub covered: Vec<Rect>,
     pub cursor: CursorOwner,

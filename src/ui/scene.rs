@@ -11,6 +11,7 @@ use crate::accounts::{AccountKey, KeepStatus, Ledger};
 use crate::agents::history::Past;
 use crate::config::Config;
 use crate::mux::{Mux, Names};
+use crate::protocol::command::Command;
 use crate::protocol::{AgentState, PaneId, Provider};
 use crate::terminal::Screen;
 
@@ -126,7 +127,7 @@ impl PaneView<'_> {
 }
 
 /// A notice on a pane, which takes no keys of its own from a running program.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Banner {
     pub title: String,
     pub text: String,
@@ -134,12 +135,12 @@ pub struct Banner {
     pub is_error: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Choice {
     pub keys: String,
     pub label: &'static str,
     /// What a click runs.
-    pub command: Option<super::Args>,
+    pub command: Option<Command>,
 }
 
 impl Scene<'_> {

@@ -11,7 +11,7 @@ use crate::agents::history::Past;
 use crate::config::Config;
 use crate::mux::{Axis, FirstPane, Mux, Names, Window};
 use crate::protocol::AgentState;
-use crate::protocol::command::View;
+use crate::protocol::command::{Command, View};
 use crate::protocol::message::UsageWindow;
 use crate::terminal::{Mouse, Screen, Terminal};
 
@@ -163,7 +163,8 @@ fn screens(size: Size, look: &Look) -> Vec<(String, Buffer)> {
         (
             "question".into(),
             example.draw(size, look, |_, viewer| {
-                viewer.overlay = Some(Overlay::confirm("Close the pane \"builder\"?".into(), Vec::new(), None))
+                viewer.overlay =
+                    Some(Overlay::confirm("Close the pane \"builder\"?".into(), Command::KillServer.into(), None))
             }),
         ),
     ];

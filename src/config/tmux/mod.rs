@@ -10,7 +10,7 @@ use std::path::Path;
 use toml::Value;
 
 use super::source::Source;
-use super::{Binding, Bindings};
+use super::{Bindings, Rebinding};
 use crate::protocol::{Failure, Key};
 use commands::Flags;
 
@@ -73,7 +73,7 @@ fn import(text: &str) -> String {
             let note = before
                 .filter(|_| !command.is_empty())
                 .map(|before| format!("    # in place of: {}", before.description()));
-            let is_news = before.map_or(String::new(), |before| before.0.join(" ")) != *command;
+            let is_news = before.map_or("", |before| &before.line) != command;
             is_news.then(|| {
                 format!(
                     "{} = {}{}\n",
@@ -122,7 +122,7 @@ impl Import {
                         self.settings.get("prefix").is_none_or(|prefix| prefix.as_str() == Some(&key.to_string()));
                     return is_prefix.then_some(()).ok_or("the prefix is sent by pressing it twice");
                 }
-                let command = commands::translate(command).filter(|line| Binding::try_from(line.clone()).is_ok());
+                let command = commands::translate(command).filter(|line| Rebinding::try_from(line.clone()).is_ok());
                 self.tables[table].insert(key, command.ok_or("orca-tui has no command that does just this")?);
                 Ok(())
             }

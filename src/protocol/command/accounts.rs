@@ -76,3 +76,20 @@ pub struct AddAccountArgs {
     #[arg(last = true)]
     pub args: Vec<String>,
 }
+
+impl AddAccountArgs {
+    /// With no option given.
+    pub fn plain(provider: Provider, name: Name) -> Self {
+        Self {
+            provider,
+            name,
+            no_login: false,
+            home: None,
+            separate: false,
+            gateway: None,
+            model: None,
+            key_command: None,
+            args: Vec::new(),
+        }
+    }
+}

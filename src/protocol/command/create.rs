@@ -87,6 +87,11 @@ pub struct Side {
     pub down: bool,
 }
 
+impl Side {
+    pub const RIGHT: Self = Self { right: true, down: false };
+    pub const DOWN: Self = Self { right: false, down: true };
+}
+
 /// What to run in a new pane.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct LaunchArgs {
@@ -152,5 +157,11 @@ impl Mode {
         } else {
             None
         }
+    }
+}
+
+impl From<OpenAs> for Mode {
+    fn from(open_as: OpenAs) -> Self {
+        Self { chat: open_as == OpenAs::Chat, terminal: open_as == OpenAs::Terminal }
     }
 }

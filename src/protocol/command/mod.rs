@@ -6,9 +6,12 @@ mod accounts;
 mod agents;
 mod arrange;
 mod create;
+mod frequent;
+mod order;
 mod rules;
 mod screen;
 mod setup;
+pub mod spelled;
 mod target;
 
 use std::path::PathBuf;
@@ -24,6 +27,7 @@ pub use arrange::{
     FocusArgs, JoinArgs, KillArgs, LayoutArgs, LayoutName, PanesArgs, RenameArgs, ResizeArgs, StepArgs, SwapArgs,
 };
 pub use create::{LaunchArgs, Mode, NewArgs, NewWindowArgs, OpenAs, Side, SplitArgs, UpArgs};
+pub use order::{Order, split_remote};
 pub use screen::{AttachArgs, CaptureArgs, CopyModeArgs, SendKeysArgs, ShowArgs, View};
 pub use setup::{ConfigCommand, ManPage, Shell, UpgradeArgs};
 pub use target::{On, Scope, Subject};

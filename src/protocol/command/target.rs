@@ -1,5 +1,7 @@
 //! How a command says what it acts on.
 
+use std::fmt::Display;
+
 use clap::Args;
 
 use crate::protocol::Conversation;
@@ -10,6 +12,16 @@ pub struct On {
     /// A pane (%3, or its name), a window (api:1, api:tests) or a session (api)
     #[arg(short, long)]
     pub target: Option<String>,
+}
+
+impl On {
+    /// Where the caller is.
+    pub const HERE: Self = Self { target: None };
+
+    /// The pane, window or session with this id.
+    pub fn id(id: impl Display) -> Self {
+        Self { target: Some(id.to_string()) }
+    }
 }
 
 /// Widens a target from its pane to what holds it.
@@ -24,6 +36,12 @@ pub struct Scope {
     pub session: bool,
 }
 
+impl Scope {
+    pub const PANE: Self = Self { window: false, session: false };
+    pub const WINDOW: Self = Self { window: true, session: false };
+    pub const SESSION: Self = Self { window: false, session: true };
+}
+
 /// A conversation: that of a pane's agent, or one given by its id.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct Subject {
@@ -32,4 +50,10 @@ pub struct Subject {
     /// A conversation, which need not be open
     #[arg(long, value_name = "PROVIDER:ID", conflicts_with = "target")]
     pub conversation: Option<Conversation>,
+}
+
+impl From<On> for Subject {
+    fn from(on: On) -> Self {
+        Self { on, conversation: None }
+    }
 }

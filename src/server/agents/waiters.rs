@@ -5,14 +5,13 @@ use std::time::{Duration, Instant};
 
 use crate::agents::{Agent, TurnEnd};
 use crate::input::encode_paste;
-use crate::protocol::command::{PromptArgs, Until, WaitArgs};
+use crate::protocol::command::{PromptArgs, Until, WaitArgs, spelled};
 use crate::protocol::{AgentState, Failure, PaneId};
 use crate::server::commands::{Call, DONE, Outcome, Reply};
 use crate::server::events::Timer;
 use crate::server::panes::Process;
 use crate::server::{ConnectionId, Server};
 use crate::terminal::Modes;
-use crate::ui::args;
 
 const MAX_PROMPT_BYTES: usize = 1 << 20;
 /// An agent that has not reported by then is showing something that reports nothing, such as a sign-in.
@@ -253,13 +252,8 @@ impl Server {
         {
             return Ok(Some(()));
         }
-        let mut again = args(["prompt", "-t", &id.to_string(), "--sent-as", &number.to_string(), "sent"]);
-        again.extend(wait.then(|| "--wait".into()).into_iter().chain(waiter.call.json.then(|| "--json".into())));
-        again.extend(
-            waiter
-                .deadline
-                .map(|at| format!("--timeout={}", at.saturating_duration_since(Instant::now()).as_secs_f64())),
-        );
+        let time_left = waiter.deadline.map(|at| at.saturating_duration_since(Instant::now()));
+        let again = spelled::prompt_sent_as(id, number, wait, waiter.call.json, time_left);
         self.resume_with(waiter.connection(), again);
         (waiter.goal, waiter.stuck_since) = (Goal::Turn { number, wait }, None);
         self.holds_on(waiter, BEGIN_PATIENCE);

@@ -5,14 +5,14 @@ use std::time::Instant;
 
 use super::Client;
 use crate::mux::Target;
-use crate::protocol::command::{AttachArgs, On};
+use crate::protocol::command::{AttachArgs, Command, On, View, spelled};
 use crate::protocol::message::{FromServer, NEEDS_TERMINAL, RECONNECTED};
 use crate::protocol::{Failure, PaneId, SessionId, Size, WindowId};
 use crate::server::commands::{Call, DONE, Outcome, Reply};
 use crate::server::events::Timer;
 use crate::server::storage::QUIET;
 use crate::server::{ConnectionId, Server};
-use crate::ui::{ColorDepth, Painter, Viewer, args};
+use crate::ui::{ColorDepth, Painter, Viewer};
 
 fn limited(size: Size) -> Size {
     Size { cols: size.cols.clamp(1, Size::MAX.cols), rows: size.rows.clamp(1, Size::MAX.rows) }
@@ -62,7 +62,7 @@ impl Server {
         if !call.by_key
             && call.pane.is_some_and(|own| self.mux.window_of(own).is_some_and(|(inside, _)| inside.id == session.id))
         {
-            let keys = self.config.keys_for("show sessions");
+            let keys = self.config.keys_to_run(&Command::show(On::HERE, View::Sessions));
             return Err(Failure::failed(format!(
                 "this terminal is already inside the session \"{}\"; {keys} goes to another",
                 session.name
@@ -271,8 +271,7 @@ impl Server {
         }
         let (read_only, had_solo) =
             (client.viewer.read_only, window.solo.is_some_and(|(_, size)| size == client.viewer.size));
-        let mut again = args(["attach", "--again", "-t", &window.id.to_string()]);
-        again.extend(read_only.then(|| "-r".into()));
+        let again = spelled::attach_again(window.id, read_only);
         if !is_same_window {
             self.resume_with(id, again);
         }

@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 
 use crate::config::Bindings;
 use crate::input::{Input, PASTE_END, PASTE_START, Reply, encode_key};
-use crate::protocol::command::{Invocation, View};
+use crate::protocol::command::{Command, On, Order, ShowArgs, View};
 use crate::protocol::{Code, Key, PaneId};
 use crate::server::commands::Caller;
 use crate::server::events::Timer;
 use crate::server::{ConnectionId, Server};
-use crate::ui::Args;
 
 /// How long a lone ESC waits for the rest of a sequence.
 const ESCAPE_WAIT: Duration = Duration::from_millis(25);
@@ -127,7 +126,7 @@ impl Server {
             .filter(|binding| after_prefix || (may_repeat && binding.repeats()));
         client.repeats_until = bound.filter(|binding| binding.repeats()).map(|_| Instant::now() + REPEAT_WINDOW);
         let root = Bindings::look_up(&bindings.root, key).filter(|_| !after_prefix && viewer.overlay.is_none());
-        if let Some(command) = bound.or(root).map(|binding| binding.0.clone()) {
+        if let Some(command) = bound.or(root).map(|binding| Order::clone(&binding.order)) {
             return self.run_binding(id, command);
         }
         if after_prefix && !is_prefix {
@@ -176,26 +175,22 @@ impl Server {
     }
 
     /// A binding replaces whatever overlay is open, and one for that same overlay just closes it.
-    fn run_binding(&mut self, id: ConnectionId, command: Args) {
-        if Invocation::from_args(&command)
-            .is_ok_and(|parsed| parsed.command.is_none_or(|command| !command.leaves_size()))
-        {
+    fn run_binding(&mut self, id: ConnectionId, order: Order) {
+        if !order.leaves_size() {
             self.take_window_size(id, true);
         }
         let open = self.clients.attached.get_mut(&id).and_then(|client| client.viewer.overlay.take());
-        let view = match &command[..] {
-            [show, view] if show == "show" => clap::ValueEnum::from_str(view, false).ok(),
-            _ => None,
-        };
-        let is_that_one = |mut overlay: crate::ui::Overlay| {
-            view.map_or(command == ["transcript"] && overlay.reader().is_some(), |view| overlay.shows(view))
+        let is_that_one = |mut overlay: crate::ui::Overlay| match order.command() {
+            Some(Command::Show(ShowArgs { on: On { target: None }, view })) => overlay.shows(*view),
+            Some(Command::Transcript(subject)) => *subject == On::HERE.into() && overlay.reader().is_some(),
+            _ => false,
         };
         if !open.is_some_and(is_that_one) {
-            self.run_for_client(id, command, false);
+            self.run_for_client(id, order, false);
         }
     }
 
-    pub(super) fn run_for_client(&mut self, id: ConnectionId, args: Args, confirmed: bool) {
+    pub(super) fn run_for_client(&mut self, id: ConnectionId, order: Order, confirmed: bool) {
         let (pane, Some(client)) = (self.focus_of(id), self.clients.attached.get_mut(&id)) else { return };
         client.needs_full_frame = true;
         let cwd = pane.and_then(|pane| self.panes.get(&pane)).map_or(client.cwd.clone(), |pane| pane.cwd().into());
@@ -203,7 +198,8 @@ impl Server {
         self.invoke(Caller {
             connection: id,
             by_key: true,
-            args,
+            args: Vec::new(),
+            order: Some(order),
             json: false,
             confirmed,
             config: None,

@@ -6,10 +6,11 @@ use ratatui::layout::Position;
 
 use crate::input::{MouseAction, MouseEvent, encode_key, encode_mouse};
 use crate::mux::{Axis, EdgeMove, Slot};
+use crate::protocol::command::{Command, On, View};
 use crate::protocol::{Code, Key, Mods, PaneId};
 use crate::server::{ConnectionId, Server};
 use crate::terminal::Mouse;
-use crate::ui::{CopyOutcome, args, first_shown};
+use crate::ui::{CopyOutcome, first_shown};
 
 const MULTI_CLICK: Duration = Duration::from_millis(400);
 const WHEEL_ROWS: i32 = 3;
@@ -60,7 +61,7 @@ impl Server {
             {
                 self.run_for_client(
                     id,
-                    args(["window", if button == MouseAction::WHEEL_UP { "previous" } else { "next" }]),
+                    Command::window(if button == MouseAction::WHEEL_UP { "previous" } else { "next" }).into(),
                     false,
                 );
             }
@@ -151,14 +152,14 @@ impl Server {
             slot.is_some_and(|slot| client.viewer.copy_modes.contains_key(&slot.pane)),
         );
         if let Some(command) = pressed.filter(|_| button == MouseAction::LEFT && self.config.mouse) {
-            return self.run_for_client(id, command, false);
+            return self.run_for_client(id, command.into(), false);
         }
         let Some(slot) = slot else { return self.set_grip(id, edge.filter(|_| self.config.mouse)) };
         if self.config.mouse && self.focus_of(id) != Some(slot.pane) {
             self.turn_client_to(id, slot.pane);
         }
         self.take_window_size(id, true);
-        let (inside, target) = (slot.content.contains(at), slot.pane.to_string());
+        let (inside, target) = (slot.content.contains(at), On::id(slot.pane));
         match button {
             _ if inside && self.wants_mouse(id, slot.pane, event) => {
                 self.set_grip(id, Some(Grip::Program(slot)));
@@ -166,8 +167,8 @@ impl Server {
                 self.mouse_to_pane(slot, event);
             }
             _ if !self.config.mouse => {}
-            MouseAction::RIGHT => self.run_for_client(id, args(["show", "menu", "-t", &target]), false),
-            MouseAction::MIDDLE => self.run_for_client(id, args(["paste", "-t", &target]), false),
+            MouseAction::RIGHT => self.run_for_client(id, Command::show(target, View::Menu).into(), false),
+            MouseAction::MIDDLE => self.run_for_client(id, Command::Paste(target).into(), false),
             _ if !inside => self.set_grip(id, edge),
             _ if clicks == 1 && !is_copying => self.set_grip(id, Some(Grip::Pressed(slot, within(slot, event)))),
             _ => self.begin_selection(id, slot, within(slot, event), clicks),

@@ -82,7 +82,9 @@ impl Server {
 
     /// The answer is for the pane that was meant, even if the focus has moved by then.
     pub(in crate::server) fn open_question(&mut self, call: &Call, question: String) {
-        self.open_overlay(call.connection, Overlay::confirm(question, call.args.clone(), call.pane));
+        if let Some(order) = call.order.clone() {
+            self.open_overlay(call.connection, Overlay::confirm(question, order, call.pane));
+        }
     }
 
     pub(super) fn on_overlay_response(&mut self, id: ConnectionId, response: Response) {
@@ -103,9 +105,18 @@ impl Server {
                 lines.retain(|earlier| *earlier != line);
                 lines.push(line);
                 lines.drain(..lines.len().saturating_sub(MAX_PALETTE_LINES));
-                self.run_for_client(id, command, false);
+                match command {
+                    Ok(order) => self.run_for_client(id, order, false),
+                    Err(mistake) => self.show_mistake(id, &mistake),
+                }
             }
+            Response::Mistake(mistake) => self.show_mistake(id, &mistake),
         }
+    }
+
+    fn show_mistake(&mut self, id: ConnectionId, mistake: &Failure) {
+        self.log_message(&mistake.message);
+        self.toast(id, &mistake.message, true);
     }
 
     pub(in crate::server) fn copy_mode(&mut self, call: &Call, command: &CopyModeArgs) -> Reply {

@@ -7,7 +7,7 @@ use crate::protocol::command::{
 };
 use crate::protocol::{Failure, PaneId, SessionId, WindowId};
 use crate::server::Server;
-use crate::ui::{Overlay, Panes, args, words};
+use crate::ui::{Overlay, Panes, words};
 
 pub fn axis(side: Side) -> Axis {
     if side.right { Axis::Across } else { Axis::Down }
@@ -206,7 +206,7 @@ impl Server {
             let (kind, id, name) = self.describe(target)?;
             self.open_overlay(
                 call.connection,
-                Overlay::prompt(&format!("Rename the {kind}"), &name, args(["rename", "-t", &id, "--"])),
+                Overlay::prompt(&format!("Rename the {kind}"), &name, crate::ui::Naming::Target(On::id(id))),
             );
             return Ok(Outcome::Later);
         };

@@ -16,17 +16,20 @@ use std::sync::Arc;
 pub use create::{Place, Wish, agent_of, split_agent_line};
 
 use super::{ConnectionId, Server};
-use crate::protocol::command::{Command, Invocation, ShowArgs, View, WorktreeCommand};
+use crate::protocol::command::{Command, Invocation, Order, ShowArgs, View, WorktreeCommand};
 use crate::protocol::message::{self, FromServer, Request};
 use crate::protocol::{Env, Failure, PaneId, Size, Status, wire};
-use crate::ui::{Args, Overlay};
+use crate::ui::Overlay;
 
 /// One use of a command.
 pub struct Caller {
     pub connection: ConnectionId,
     /// It came from a key, the palette or a click in an attached client, not from a shell.
     pub by_key: bool,
-    pub args: Args,
+    /// As a shell gave them.
+    pub args: Vec<String>,
+    /// What a key gave instead.
+    pub order: Option<Order>,
     pub json: bool,
     pub confirmed: bool,
     pub config: Option<PathBuf>,
@@ -75,6 +78,7 @@ impl Server {
             connection,
             by_key: false,
             args,
+            order: None,
             json: false,
             confirmed,
             config: None,
@@ -89,12 +93,17 @@ impl Server {
     }
 
     pub(super) fn invoke(&mut self, mut caller: Caller) {
-        if let Some((host, rest)) = crate::host::ssh::split(&caller.args.clone()).filter(|_| caller.by_key) {
-            let call = Arc::new(caller);
-            let reply = host.and_then(|host| self.run_on_host(&call, host, rest));
-            return self.answer(&call, reply);
-        }
-        let parsed = Invocation::from_args(&caller.args).map(|invocation| {
+        let invocation = match caller.order.clone() {
+            Some(Order::Built(command)) => return self.run_command(&Arc::new(caller), Some(*command)),
+            Some(Order::OnHost { host, args }) => {
+                let call = Arc::new(caller);
+                let reply = self.run_on_host(&call, host, &args);
+                return self.answer(&call, reply);
+            }
+            Some(Order::Written { invocation, .. }) => Ok(*invocation),
+            None => Invocation::from_args(&caller.args),
+        };
+        let parsed = invocation.map(|invocation| {
             (caller.json, caller.confirmed) = (invocation.json, caller.confirmed || invocation.yes);
             caller.config =
                 invocation.config.map(|path| caller.cwd.join(crate::config::expand_home(&path, &self.paths.home)));
@@ -104,13 +113,12 @@ impl Server {
         match parsed {
             Ok(command) => self.run_command(&call, command),
             // The client has checked these arguments itself, so it must be newer.
-            Err(unknown) if !call.by_key => {
+            Err(unknown) => {
                 self.answer(
                     &call,
                     Err(Failure::usage(format!("{unknown}; the running server is older, so run \"orca-tui upgrade\""))),
                 );
             }
-            Err(mistake) => self.answer(&call, Err(mistake)),
         }
     }
 
@@ -243,7 +251,10 @@ impl Server {
             self.connections.send_bytes(call.connection, wire::STDOUT, text.as_bytes());
             self.connections.send(call.connection, &FromServer::Done { status: 0, message: None });
         } else if !text.is_empty() {
-            self.open_overlay(call.connection, Overlay::output(&call.args.join(" "), text));
+            self.open_overlay(
+                call.connection,
+                Overlay::output(&call.order.as_ref().map(Order::title).unwrap_or_default(), text),
+            );
         }
     }
 
@@ -267,7 +278,7 @@ impl Server {
     }
 
     /// If the server changes while the caller waits, the caller goes on with these arguments.
-    pub(super) fn resume_with(&mut self, connection: ConnectionId, args: Args) {
+    pub(super) fn resume_with(&mut self, connection: ConnectionId, args: Vec<String>) {
         if self.connections.can(connection, message::RESUME) {
             self.connections.send(connection, &FromServer::Resume { args });
         }

@@ -2,7 +2,7 @@
 
 use super::{Call, Outcome, Reply};
 use crate::input::{encode_key, encode_paste};
-use crate::protocol::command::{CaptureArgs, On, SendKeysArgs};
+use crate::protocol::command::{CaptureArgs, Command, On, SendKeysArgs};
 use crate::protocol::{Failure, Key};
 use crate::server::Server;
 use crate::terminal::{Line, LineReader};
@@ -33,7 +33,7 @@ impl Server {
         if self.clients.paste_buffer.is_empty() {
             return Err(Failure::failed(format!(
                 "nothing has been copied yet; {} starts copy mode",
-                self.config.keys_for("copy-mode")
+                self.config.keys_to_run(&Command::copy_mode(On::HERE))
             )));
         }
         self.type_into(id, &encode_paste(&self.clients.paste_buffer, self.pane(id)?.terminal.modes()))?;

@@ -6,17 +6,17 @@ use std::sync::Arc;
 use super::{Call, Outcome, Reply, Wish};
 use crate::config::expand_home;
 use crate::host::git::{self, Worktree};
+use crate::protocol::command::{Command, WorktreeCommand, spelled};
 use crate::protocol::message::FromServer;
 use crate::protocol::{Env, Failure, OrFail, PaneId};
 use crate::server::Server;
-use crate::ui::{Args, Overlay, args, words};
-
-fn removal(roots: &[PathBuf]) -> Args {
-    args(["worktree", "remove"]).into_iter().chain(roots.iter().map(|root| root.to_string_lossy().into())).collect()
-}
+use crate::ui::{Overlay, words};
 
 fn command_line(roots: &[PathBuf]) -> String {
-    format!("orca-tui {}", shlex::try_join(removal(roots).iter().map(String::as_str)).unwrap_or_default())
+    format!(
+        "orca-tui {}",
+        shlex::try_join(spelled::remove_worktrees(roots).iter().map(String::as_str)).unwrap_or_default()
+    )
 }
 
 fn why_it_stays(worktree: &Worktree, why: &anyhow::Error) -> String {
@@ -123,12 +123,20 @@ impl Server {
         );
         let otherwise = format!("The worktree stays. To remove it: {}", command_line(roots));
         match self.focus_of(call.connection) {
-            Some(focus) => self.open_overlay(call.connection, Overlay::confirm(question, removal(roots), Some(focus))),
+            Some(focus) => self.open_overlay(
+                call.connection,
+                Overlay::confirm(
+                    question,
+                    Command::Worktree(WorktreeCommand::Remove { folders: roots.into() }).into(),
+                    Some(focus),
+                ),
+            ),
             // Its session has ended with the pane.
             None if call.by_key => self.announce(&otherwise, false),
-            None => {
-                self.connections.send(call.connection, &FromServer::Offer { question, args: removal(roots), otherwise })
-            }
+            None => self.connections.send(
+                call.connection,
+                &FromServer::Offer { question, args: spelled::remove_worktrees(roots), otherwise },
+            ),
         }
     }
 

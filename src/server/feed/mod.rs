@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 use super::commands::{Call, Outcome, Reply};
 use super::events::Timer;
 use super::{ConnectionId, Server};
+use crate::protocol::command::spelled;
 use crate::protocol::message::FromServer;
 use crate::protocol::{AccountId, PaneId, Provider, wire};
-use crate::ui::args;
 use change::{Facts, changes};
 
 /// What a reader may leave unread, besides what its pipe and the socket hold.
@@ -65,7 +65,7 @@ impl Server {
         self.publish_all();
         self.feed.readers.push(call.connection);
         self.publish_all();
-        self.resume_with(call.connection, args(["events", "--again"]));
+        self.resume_with(call.connection, spelled::events_again());
         let opening = match (is_resuming, &self.feed.held) {
             (false, _) => format!("{}\n", line("ready", json!({}))),
             (true, Some(held)) => held.clone(),

@@ -1,14 +1,15 @@
 //! The account switcher, and the choice of an account to continue on.
 
 use super::list::{Action, Content, Item};
-use super::question::Prompt;
+use super::question::{Naming, Prompt};
 use crate::accounts::{AccountKey, Sharing};
-use crate::protocol::{Code, Key, PaneId, Provider};
+use crate::protocol::command::{AccountCommand, Command, MoveArgs, NamedAccount, On, Order};
+use crate::protocol::{Key, PaneId, Provider};
 use crate::ui::look::Tone;
-use crate::ui::{Scene, args, words};
+use crate::ui::{Scene, words};
 
-fn letter(c: char) -> Key {
-    Key::plain(Code::Char(c))
+fn order(command: AccountCommand) -> Order {
+    Command::Account(command).into()
 }
 
 /// An account's row, with its usage below. `marked` says whether it is the present choice.
@@ -53,15 +54,16 @@ fn describe(scene: &Scene<'_>, key: &AccountKey, marked: bool) -> Item {
 pub fn switcher(scene: &Scene<'_>, pane: PaneId) -> Content {
     let accounts = &scene.ledger.accounts;
     let item = |key: &AccountKey| {
-        let (provider, name) = (key.provider.name(), accounts.name(&key.id).unwrap_or_default());
-        let command = |verb| args(["account", verb, provider, name]);
-        let add = Prompt::new(&format!("Name of the new {provider} account"), "", args(["account", "add", provider]));
-        describe(scene, key, accounts.selected(key.provider) == key.id)
-            .on(Key::plain(Code::Enter), Action::Run(command("select")))
-            .on(letter('a'), Action::Ask(add))
-            .on(letter('l'), Action::RunHere(command("login")))
-            .on(letter('r'), Action::Ask(Prompt::new("New name", name, command("rename"))))
-            .on(letter('d'), Action::RunHere(command("remove")))
+        let provider = key.provider;
+        let name = accounts.name(&key.id).unwrap_or_default();
+        let account = || NamedAccount { provider, name: name.into() };
+        let add = Prompt::new(&format!("Name of the new {provider} account"), "", Naming::NewAccount(provider));
+        describe(scene, key, accounts.selected(provider) == key.id)
+            .runs(order(AccountCommand::Select { account: account(), restart: false }))
+            .on(Key::char('a'), Action::Ask(add))
+            .on(Key::char('l'), Action::RunHere(order(AccountCommand::Login { account: account(), args: Vec::new() })))
+            .on(Key::char('r'), Action::Ask(Prompt::new("New name", name, Naming::Account(account()))))
+            .on(Key::char('d'), Action::RunHere(order(AccountCommand::Remove(account()))))
     };
     let keys = vec![("Enter", "select"), ("a", "add"), ("l", "sign in"), ("r", "rename"), ("d", "remove")];
     let provider = scene.ledger.record(pane).map_or(Provider::Claude, |record| record.provider);
@@ -81,8 +83,8 @@ pub fn destinations(scene: &Scene<'_>, pane: PaneId) -> Content {
     let keys: Vec<AccountKey> = accounts.keys().into_iter().filter(|key| key.provider == agent.provider).collect();
     let is_here = |key: &AccountKey| agent.account.as_ref() == Some(key);
     let item = |key: &AccountKey| {
-        let command = args(["move", "-t", &pane.to_string(), "--account", accounts.name(&key.id).unwrap_or_default()]);
-        describe(scene, key, is_here(key)).runs(command)
+        let account = Some(accounts.name(&key.id).unwrap_or_default().into());
+        describe(scene, key, is_here(key)).runs(Command::Move(MoveArgs { on: On::id(pane), account }))
     };
     let others = || keys.iter().filter(|key| !is_here(key));
     let signed_in = others().find(|key| accounts.logins.get(key).is_some_and(|login| login.signed_in));

@@ -2,12 +2,12 @@
 
 use super::Response;
 use crate::mux::PHONE_COLS;
-use crate::protocol::command::OpenAs;
+use crate::protocol::command::{Command, LaunchArgs, NewWindowArgs, On, OpenAs, Side, SplitArgs};
 use crate::protocol::{Key, PaneId, Provider};
 use crate::ui::canvas::{Canvas, flow_height, key_hint, row_of};
 use crate::ui::field::Field;
 use crate::ui::look::Tone;
-use crate::ui::{Args, CursorOwner, Scene, args, words};
+use crate::ui::{CursorOwner, Scene, words};
 
 const LABELS: [&str; 7] = ["Provider", "Account", "Folder", "Keep", "Open", "As", "Worktree"];
 const PROVIDER: usize = 0;
@@ -17,9 +17,10 @@ const KEEP: usize = 3;
 const PLACE: usize = 4;
 const MODE: usize = 5;
 const WORKTREE: usize = 6;
-const MODES: [&str; 2] = ["terminal", "chat"];
-const PLACES: [(&str, &[&str]); 3] =
-    [("to the right", &["split", "--right"]), ("below", &["split", "--down"]), ("in a new window", &["new-window"])];
+const MODES: [(&str, OpenAs); 2] = [("terminal", OpenAs::Terminal), ("chat", OpenAs::Chat)];
+/// The side on which to split, if it is a split.
+const PLACES: [(&str, Option<Side>); 3] =
+    [("to the right", Some(Side::RIGHT)), ("below", Some(Side::DOWN)), ("in a new window", None)];
 const VALUE_COLUMN: u16 = 12;
 
 pub struct Launcher {
@@ -60,7 +61,7 @@ impl Launcher {
             KEEP if self.chosen[ACCOUNT] > 0 => vec!["yes: a chosen account is kept"],
             KEEP => vec!["no: follow the selection", "yes: stay on its account"],
             PLACE => PLACES.map(|(label, _)| label).into(),
-            MODE => MODES.into(),
+            MODE => MODES.map(|(label, _)| label).into(),
             _ => vec![""],
         }
     }
@@ -75,7 +76,7 @@ impl Launcher {
 
     pub fn on_key(&mut self, key: Key) -> Response {
         match key.to_string().as_str() {
-            "Enter" => return Response::Run(self.command()),
+            "Enter" => return Response::Run(self.command().into()),
             "Down" | "Tab" | "C-n" => self.row = (self.row + 1) % LABELS.len(),
             "Up" | "S-Tab" | "C-p" => self.row = (self.row + LABELS.len() - 1) % LABELS.len(),
             _ if self.row == FOLDER => drop(self.folder.edit(key)),
@@ -95,23 +96,26 @@ impl Launcher {
         }
     }
 
-    fn command(&self) -> Args {
-        let mut command: Args = PLACES[self.chosen[PLACE]].1.iter().map(|&word| word.into()).collect();
-        command.extend(args(["-t", &self.pane.to_string(), "--agent", Provider::ALL[self.chosen[PROVIDER]].name()]));
-        command.extend(
-            Some(self.folder.text()).filter(|folder| !folder.is_empty()).map(|folder| format!("--cwd={folder}")),
-        );
-        command.extend(
-            self.accounts[self.chosen[PROVIDER]][self.chosen[ACCOUNT]].1.iter().map(|name| format!("--account={name}")),
-        );
-        command.extend((self.chosen[KEEP] == 1).then(|| "--keep".into()));
-        command.push(format!("--{}", MODES[self.chosen[MODE]]));
-        command.extend(
-            Some(self.branch.text())
-                .filter(|branch| !branch.trim().is_empty())
-                .map(|branch| format!("--worktree={}", branch.trim())),
-        );
-        command
+    fn command(&self) -> Command {
+        let folder = self.folder.text();
+        let branch = self.branch.text().trim().to_owned();
+        let (_, account) = &self.accounts[self.chosen[PROVIDER]][self.chosen[ACCOUNT]];
+        let (_, open_as) = MODES[self.chosen[MODE]];
+        let (_, side) = PLACES[self.chosen[PLACE]];
+        let launch = LaunchArgs {
+            agent: Some(Provider::ALL[self.chosen[PROVIDER]]),
+            cwd: (!folder.is_empty()).then(|| folder.into()),
+            account: account.clone(),
+            keep: self.chosen[KEEP] == 1,
+            mode: open_as.into(),
+            worktree: (!branch.is_empty()).then_some(branch),
+            ..LaunchArgs::default()
+        };
+        let on = On::id(self.pane);
+        match side {
+            Some(side) => Command::Split(SplitArgs { on, side, detached: false, launch }),
+            None => Command::NewWindow(NewWindowArgs { on, launch, ..NewWindowArgs::default() }),
+        }
     }
 
     pub fn draw(&self, canvas: &mut Canvas<'_>) {

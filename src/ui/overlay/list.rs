@@ -9,12 +9,12 @@ use ratatui::layout::{Position, Rect};
 use super::question::Prompt;
 use super::{Response, Step, lists};
 use crate::input::MouseAction;
-use crate::protocol::command::View;
+use crate::protocol::command::{Order, View};
 use crate::protocol::{Code, Key, PaneId};
 use crate::ui::canvas::{Canvas, Piece, flow_height, key_hint, row_of, shorten, width, wrap};
 use crate::ui::field::Field;
 use crate::ui::look::Tone;
-use crate::ui::{Args, CursorOwner, Scene};
+use crate::ui::{CursorOwner, Scene};
 
 const MAX_COLUMNS: u16 = 130;
 const MAX_ROWS: usize = 30;
@@ -25,8 +25,8 @@ const MAX_OUTPUT_LINES: usize = 10_000;
 
 #[derive(Clone)]
 pub enum Action {
-    Run(Args),
-    RunHere(Args),
+    Run(Order),
+    RunHere(Order),
     Ask(Prompt),
 }
 
@@ -53,8 +53,8 @@ impl Item {
         self
     }
 
-    pub fn runs(self, command: Args) -> Self {
-        self.on(Key::plain(Code::Enter), Action::Run(command))
+    pub fn runs(self, order: impl Into<Order>) -> Self {
+        self.on(Key::plain(Code::Enter), Action::Run(order.into()))
     }
 
     fn height(&self) -> usize {

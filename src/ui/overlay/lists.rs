@@ -4,12 +4,14 @@ use super::accounts;
 use super::list::{Action, Content, Item, fuzzy};
 use crate::accounts::KeepStatus;
 use crate::agents::history::Past;
-use crate::protocol::command::View;
-use crate::protocol::{Code, Key, PaneId};
+use crate::protocol::command::{
+    Command, LaunchArgs, NewWindowArgs, On, Order, Scope, SendKeysArgs, Side, Subject, View, spelled,
+};
+use crate::protocol::{Key, PaneId};
 use crate::ui::canvas::Piece;
 use crate::ui::look::Tone;
 use crate::ui::status_line::{account_of, keep_of, state_of};
-use crate::ui::{Args, FarAgent, FarHost, PaneView, ProcessState, Scene, args, words};
+use crate::ui::{FarAgent, FarHost, PaneView, ProcessState, Scene, words};
 
 pub fn content(view: View, pane: PaneId, scene: &Scene<'_>) -> Content {
     match view {
@@ -39,8 +41,8 @@ fn state(view: &PaneView<'_>) -> Piece {
 
 fn going_to(id: impl ToString, cells: Vec<Piece>) -> Item {
     let item = Item::new(id, cells);
-    let (go, close) = (args(["focus", "-t", &item.id]), args(["kill", "--ask", "-t", &item.id]));
-    item.runs(go).on(Key::ctrl('x'), Action::RunHere(close))
+    let on = On::id(&item.id);
+    item.runs(Command::focus(on.clone())).on(Key::ctrl('x'), Action::RunHere(Command::close(on, Scope::PANE).into()))
 }
 
 fn help(scene: &Scene<'_>) -> Content {
@@ -50,12 +52,9 @@ fn help(scene: &Scene<'_>) -> Content {
     let bindings = after_prefix.chain(config.bindings.root.iter().map(|(key, binding)| (key.to_string(), binding)));
     let mut items: Vec<Item> = bindings
         .map(|(keys, binding)| {
-            let command = Some(binding.0.join(" ")).filter(|command| *command != binding.description());
-            Item::new(
-                &keys,
-                vec![(keys.clone(), Tone::Accent), plain(binding.description()), muted(command.unwrap_or_default())],
-            )
-            .runs(binding.0.clone())
+            let line = if binding.line == binding.description() { "" } else { &binding.line };
+            let cells = vec![(keys.clone(), Tone::Accent), plain(binding.description()), muted(line)];
+            Item::new(&keys, cells).runs(Order::clone(&binding.order))
         })
         .collect();
     items.push(Item::new(
@@ -114,13 +113,16 @@ fn agents(scene: &Scene<'_>) -> Content {
         let place =
             agent.branch.map_or(muted(words::folder(view.cwd, scene.home)), |branch| plain(format!("git:{branch}")));
         let cells = [state(&view), name, plain(account), keep, place];
-        let (item, id) = (agent_item(view.id, cells, scene.narrow, &[]), view.id.to_string());
-        let item = item.runs(args(["focus", "-t", &id]));
-        Some(if agent.was_cut_off {
-            item.on(Key::ctrl('o'), Action::RunHere(args(["prompt", "-t", &id, "continue"])))
-        } else {
-            item
-        })
+        let on = || On::id(view.id);
+        let interrupt = Command::SendKeys(SendKeysArgs { on: on(), literal: false, keys: vec!["Escape".into()] });
+        let mut item = agent_item(view.id, cells, scene.narrow)
+            .runs(Command::focus(on()))
+            .on(Key::ctrl('s'), Action::RunHere(interrupt.into()))
+            .on(Key::ctrl('x'), Action::RunHere(Command::close(on(), Scope::PANE).into()));
+        if agent.was_cut_off {
+            item = item.on(Key::ctrl('o'), Action::RunHere(Command::tell_to_continue(on()).into()));
+        }
+        Some(item)
     };
     let mut keys = vec![("Enter", "go"), ("C-s", "interrupt"), ("C-x", "close it")];
     keys.extend(
@@ -141,23 +143,17 @@ fn agents(scene: &Scene<'_>) -> Content {
     }
 }
 
-/// `remote` goes before each command. On a phone the account gets a row of its own, so that it is never cut.
-fn agent_item(pane: PaneId, cells: [Piece; 5], narrow: bool, remote: &[String]) -> Item {
-    let (pane, [state, name, account, keep, folder]) = (pane.to_string(), cells);
-    let (id, action) = (remote.concat() + &pane, |command: Args| Action::RunHere([remote, &command].concat()));
-    let item = match narrow {
-        true => Item {
-            details: vec![plain(format!("{} · {}", account.0, keep.0))],
-            ..Item::new(id, vec![state, name, folder])
-        },
-        false => Item::new(id, vec![state, name, account, keep, folder]),
-    };
-    item.on(Key::ctrl('s'), action(args(["send-keys", "-t", &pane, "Escape"])))
-        .on(Key::ctrl('x'), action(args(["kill", "--ask", "-t", &pane])))
+/// On a phone the account gets a row of its own, so that it is never cut.
+fn agent_item(id: impl ToString, cells: [Piece; 5], narrow: bool) -> Item {
+    if !narrow {
+        return Item::new(id, cells.into());
+    }
+    let [state, name, (account, _), (keep, _), folder] = cells;
+    Item { details: vec![plain(format!("{account} · {keep}"))], ..Item::new(id, vec![state, name, folder]) }
 }
 
 fn far_agents(FarHost { name, agents }: &FarHost, scene: &Scene<'_>) -> Vec<Item> {
-    let remote = args(["--remote", name]);
+    let there = |args| Order::OnHost { host: name.clone(), args };
     let item = |agent: &FarAgent| {
         let tone = if matches!(&*agent.state, "blocked" | "error" | "limited") { Tone::Warning } else { Tone::Plain };
         let last = if scene.can_hop { muted(&agent.cwd) } else { ("update to view".into(), Tone::Warning) };
@@ -168,8 +164,10 @@ fn far_agents(FarHost { name, agents }: &FarHost, scene: &Scene<'_>) -> Vec<Item
             muted(&agent.keep),
             last,
         ];
-        agent_item(agent.id, cells, scene.narrow, &remote)
-            .runs([remote.clone(), args(["attach", "-t", &agent.id.to_string()])].concat())
+        agent_item(format!("{name} {}", agent.id), cells, scene.narrow)
+            .runs(there(spelled::attach(agent.id)))
+            .on(Key::ctrl('s'), Action::RunHere(there(spelled::interrupt(agent.id))))
+            .on(Key::ctrl('x'), Action::RunHere(there(spelled::close(agent.id))))
     };
     match agents {
         None => vec![Item::new(name, vec![muted("… asking"), plain(name)])],
@@ -178,7 +176,7 @@ fn far_agents(FarHost { name, agents }: &FarHost, scene: &Scene<'_>) -> Vec<Item
             ..Item::new(name, vec![("✗ down".into(), Tone::Danger), plain(name)])
         }],
         Some(Ok(agents)) if agents.is_empty() => {
-            vec![Item::new(name, vec![muted("» no agent"), plain(name)]).runs(remote)]
+            vec![Item::new(name, vec![muted("» no agent"), plain(name)]).runs(there(Vec::new()))]
         }
         Some(Ok(agents)) => agents.iter().map(item).collect(),
     }
@@ -197,10 +195,15 @@ fn history(scene: &Scene<'_>) -> Content {
             muted(words::age(past.updated_at, scene.now)),
             (kept, Tone::Accent),
         ];
-        let resume = args(["new-window", "--agent", provider.name(), "--resume", id]);
-        let fork = resume.iter().cloned().chain(["--fork".into()]).collect();
-        let read = Action::RunHere(args(["transcript", "--conversation", &past.conversation.to_string()]));
-        Item::new(&past.conversation, cells).runs(resume).on(Key::ctrl('f'), Action::Run(fork)).on(Key::ctrl('t'), read)
+        let open = |fork| {
+            let launch = LaunchArgs { agent: Some(provider), resume: Some(id.clone()), fork, ..LaunchArgs::default() };
+            Command::NewWindow(NewWindowArgs { launch, ..NewWindowArgs::default() })
+        };
+        let read = Command::Transcript(Subject { on: On::HERE, conversation: Some(past.conversation.clone()) });
+        Item::new(&past.conversation, cells)
+            .runs(open(false))
+            .on(Key::ctrl('f'), Action::Run(open(true).into()))
+            .on(Key::ctrl('t'), Action::RunHere(read.into()))
     };
     let (items, keys) =
         (scene.history.iter().map(item).collect(), vec![("Enter", "resume"), ("C-f", "fork"), ("C-t", "read")]);
@@ -236,39 +239,39 @@ fn messages(scene: &Scene<'_>) -> Content {
 
 fn menu(scene: &Scene<'_>, pane: PaneId) -> Content {
     let Some(view) = scene.panes.view(pane) else { return Content::default() };
-    let mut entries: Vec<(char, &str, &[&str])> = Vec::new();
+    let on = || On::id(pane);
+    let mut entries = Vec::new();
     if let Some(agent) = &view.agent {
         entries.push(match agent.keep {
-            KeepStatus::Follows => ('k', "Keep on this account", &["keep"]),
-            _ => ('K', "Release the keep", &["release"]),
+            KeepStatus::Follows => ('k', "Keep on this account", Command::keep(on())),
+            _ => ('K', "Release the keep", Command::Release(on().into())),
         });
-        entries.push(('t', "Transcript", &["transcript"]));
-        entries.push(('v', if agent.is_chat { "Turn into a terminal" } else { "Turn into a chat" }, &["convert"]));
-        entries.extend(agent.was_cut_off.then_some(('C', "Tell it to continue", &["prompt", "continue"][..])));
-        entries.push(('m', "Continue on another account", &["show", "move"]));
-        entries.push(if view.process == ProcessState::Sleeping {
-            ('s', "Wake", &["wake"])
-        } else {
-            ('s', "Sleep", &["sleep"])
+        entries.push(('t', "Transcript", Command::Transcript(on().into())));
+        let conversion = if agent.is_chat { "Turn into a terminal" } else { "Turn into a chat" };
+        entries.push(('v', conversion, Command::convert(on())));
+        if agent.was_cut_off {
+            entries.push(('C', "Tell it to continue", Command::tell_to_continue(on())));
+        }
+        entries.push(('m', "Continue on another account", Command::show(on(), View::Move)));
+        entries.push(match view.process {
+            ProcessState::Sleeping => ('s', "Wake", Command::Wake(on())),
+            _ => ('s', "Sleep", Command::Sleep(on())),
         });
     }
     entries.extend([
-        ('r', "Restart", &["restart"][..]),
-        ('%', "Split right", &["split", "--right"]),
-        ('"', "Split down", &["split", "--down"]),
-        ('z', "Zoom", &["zoom"]),
-        ('[', "Scroll and copy", &["copy-mode"]),
-        (']', "Paste", &["paste"]),
-        ('!', "Move to a new window", &["break"]),
-        ('n', "Rename", &["rename"]),
-        ('x', "Close", &["kill", "--ask"]),
+        ('r', "Restart", Command::restart(on())),
+        ('%', "Split right", Command::split(on(), Side::RIGHT)),
+        ('"', "Split down", Command::split(on(), Side::DOWN)),
+        ('z', "Zoom", Command::Zoom(on())),
+        ('[', "Scroll and copy", Command::copy_mode(on())),
+        (']', "Paste", Command::Paste(on())),
+        ('!', "Move to a new window", Command::Break(on())),
+        ('n', "Rename", Command::rename(on(), Scope::PANE)),
+        ('x', "Close", Command::close(on(), Scope::PANE)),
     ]);
-    let item = |(key, label, command): (char, &str, &[&str])| {
-        let command = command.iter().map(|&word| word.into()).chain(["-t".into(), pane.to_string()]).collect();
-        Item {
-            shortcut: Some(Key::plain(Code::Char(key))),
-            ..Item::new(key, vec![(key.into(), Tone::Accent), plain(label)]).runs(command)
-        }
+    let item = |(key, label, command): (char, &str, Command)| Item {
+        shortcut: Some(Key::char(key)),
+        ..Item::new(key, vec![(key.into(), Tone::Accent), plain(label)]).runs(command)
     };
     Content {
         title: format!("{pane} {}", view.label),

@@ -10,33 +10,37 @@ mod reader;
 
 use ratatui::layout::{Position, Rect};
 
+use super::Scene;
 use super::canvas::Canvas;
 use super::look::Tone;
-use super::{Args, Scene, args};
 use crate::input::{MouseAction, MouseEvent};
-use crate::protocol::command::View;
-use crate::protocol::{Key, PaneId};
+use crate::protocol::command::{Command, On, Order, View};
+use crate::protocol::{Failure, Key, PaneId};
 use launcher::Launcher;
 use list::List;
 pub use lists::search_history;
 use palette::Palette;
+pub use question::Naming;
 use question::{Confirm, Prompt};
 pub use reader::Reader;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// What an overlay asks of the server after a key or a click.
+#[derive(Clone, Debug, PartialEq)]
 pub enum Response {
     Stay,
     Close,
     /// Close, and run this.
-    Run(Args),
-    /// Close, and run this line from the palette.
-    Typed(String, Args),
+    Run(Order),
+    /// Close, and say why what was typed will not do.
+    Mistake(Failure),
+    /// Close, remember this line from the palette, and run it unless it has a mistake.
+    Typed(String, Result<Order, Failure>),
     /// Run this, and stay open.
-    RunHere(Args),
+    RunHere(Order),
     /// Put this on the clipboard, and stay open.
     Copy(String),
     /// Close, and run this with its question answered, if the user is still in this pane.
-    Confirmed(Args, Option<PaneId>),
+    Confirmed(Order, Option<PaneId>),
 }
 
 pub struct Overlay {
@@ -94,13 +98,14 @@ impl Overlay {
         Self::of(Layer::List(Box::new(List::of_text(title, text))))
     }
 
-    /// The text that the user gives is added to `command`.
-    pub fn prompt(title: &str, initial: &str, command: Args) -> Self {
-        Self::of(Layer::Prompt(Prompt::new(title, initial, command)))
+    /// Asks for a name.
+    pub fn prompt(title: &str, initial: &str, naming: Naming) -> Self {
+        Self::of(Layer::Prompt(Prompt::new(title, initial, naming)))
     }
 
-    pub fn confirm(question: String, command: Args, pane: Option<PaneId>) -> Self {
-        Self::of(Layer::Confirm(Confirm { question, command, pane }))
+    /// Asks whether to run `order`, which is meant for `pane`.
+    pub fn confirm(question: String, order: Order, pane: Option<PaneId>) -> Self {
+        Self::of(Layer::Confirm(Confirm { question, order, pane }))
     }
 
     /// Puts this over what is open, which comes back when it closes.
@@ -138,7 +143,7 @@ impl Overlay {
             Some(Layer::Launcher(launcher)) => launcher.on_key(key).into(),
             Some(Layer::Numbers(panes)) => {
                 let chosen = key.text().and_then(|c| c.to_digit(36)).and_then(|number| panes.get(number as usize));
-                chosen.map_or(Response::Close, |pane| Response::Run(args(["focus", "-t", &pane.to_string()]))).into()
+                chosen.map_or(Response::Close, |pane| Response::Run(Command::focus(On::id(pane)).into())).into()
             }
             None => Response::Close.into(),
         };

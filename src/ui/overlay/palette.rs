@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use super::Response;
 use super::list::fuzzy;
 use crate::protocol::Key;
-use crate::protocol::command::Invocation;
+use crate::protocol::command::{Invocation, Order};
 use crate::ui::canvas::{Canvas, key_hint, row_of, width};
 use crate::ui::field::Field;
 use crate::ui::look::Tone;
@@ -143,7 +143,7 @@ impl Palette {
         match key.to_string().as_str() {
             "Enter" => match shlex::split(&self.field.text()) {
                 Some(words) if words.is_empty() => return Response::Close,
-                Some(words) => return Response::Typed(self.field.text(), words),
+                Some(words) => return Response::Typed(self.field.text(), Order::parse(&words)),
                 None => self.complaint = "A quote is not closed.",
             },
             name @ ("Tab" | "S-Tab") => self.cycle(name == "Tab"),

@@ -1,22 +1,42 @@
 //! A question with a line to answer in, and one that takes yes or no.
 
 use super::Response;
-use crate::protocol::{Code, Key, PaneId};
+use crate::protocol::command::{AccountCommand, AddAccountArgs, Command, NamedAccount, On, Order, RenameArgs, Scope};
+use crate::protocol::{Code, Failure, Key, Name, PaneId, Provider};
+use crate::ui::CursorOwner;
 use crate::ui::canvas::{Canvas, key_hint, row_of, width, wrap};
 use crate::ui::field::Field;
 use crate::ui::look::Tone;
-use crate::ui::{Args, CursorOwner};
+
+/// What the user is asked to name.
+#[derive(Clone)]
+pub enum Naming {
+    /// A session, a window or a pane.
+    Target(On),
+    NewAccount(Provider),
+    Account(NamedAccount),
+}
+
+impl Naming {
+    fn command(self, name: Name) -> Command {
+        match self {
+            Self::Target(on) => Command::Rename(RenameArgs { on, scope: Scope::PANE, name: Some(name) }),
+            Self::NewAccount(provider) => Command::Account(AccountCommand::Add(AddAccountArgs::plain(provider, name))),
+            Self::Account(account) => Command::Account(AccountCommand::Rename { account, new: name }),
+        }
+    }
+}
 
 #[derive(Clone)]
 pub struct Prompt {
     title: String,
     pub field: Field,
-    command: Args,
+    naming: Naming,
 }
 
 impl Prompt {
-    pub fn new(title: &str, initial: &str, command: Args) -> Self {
-        Self { title: title.into(), field: Field::holding(initial), command }
+    pub fn new(title: &str, initial: &str, naming: Naming) -> Self {
+        Self { title: title.into(), field: Field::holding(initial), naming }
     }
 
     pub fn on_key(&mut self, key: Key) -> Response {
@@ -26,7 +46,10 @@ impl Prompt {
         }
         match self.field.text().trim() {
             "" => Response::Close,
-            answer => Response::Run(self.command.iter().cloned().chain([answer.into()]).collect()),
+            answer => match answer.parse() {
+                Ok(name) => Response::Run(self.naming.clone().command(name).into()),
+                Err(why) => Response::Mistake(Failure::usage(why)),
+            },
         }
     }
 
@@ -39,14 +62,14 @@ impl Prompt {
 
 pub struct Confirm {
     pub question: String,
-    pub command: Args,
+    pub order: Order,
     pub pane: Option<PaneId>,
 }
 
 impl Confirm {
     pub fn on_key(&self, key: Key) -> Response {
         if matches!(key.text(), Some('y' | 'Y')) {
-            Response::Confirmed(self.command.clone(), self.pane)
+            Response::Confirmed(self.order.clone(), self.pane)
         } else {
             Response::Close
         }

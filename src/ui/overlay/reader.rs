@@ -3,13 +3,14 @@
 use ratatui::layout::Rect;
 
 use super::{Response, cancels};
+use crate::protocol::command::{Command, On};
 use crate::protocol::{Key, PaneId};
 use crate::ui::canvas::{Canvas, Piece, flow_height, key_hint, row_of};
 use crate::ui::field::{Field, MAX_BYTES};
 use crate::ui::look::Tone;
 use crate::ui::messages::{Messages, Took};
 use crate::ui::status_line::state_of;
-use crate::ui::{CursorOwner, Scene, args};
+use crate::ui::{CursorOwner, Scene};
 
 /// The reply has one line, so these stand in it for what was pasted.
 const SIGNS: [(&str, &str); 2] = [("\n", "␤"), ("\t", "␉")];
@@ -59,7 +60,7 @@ impl Reader {
         self.sent = std::mem::take(&mut self.prompt).text();
         self.messages.feedback = "C-z brings the prompt back".into();
         let text = SIGNS.iter().fold(self.sent.clone(), |text, (real, sign)| text.replace(sign, real));
-        Response::RunHere(args(["prompt", "-t", &pane.to_string(), "--", &text]))
+        Response::RunHere(Command::prompt(On::id(pane), &text).into())
     }
 
     pub fn on_paste(&mut self, text: &str) {

@@ -1,0 +1,136 @@
+//! The keys that follow the prefix, until the config says otherwise.
+//!
+//! Each command is given twice: as the line that the help shows, and built, so that no start has to parse 70 lines.
+//! A test checks that the two agree.
+
+use std::sync::LazyLock;
+
+use super::Binding;
+use crate::protocol::command::{
+    Command, CopyModeArgs, FocusArgs, LayoutArgs, LayoutName, NewWindowArgs, On, ResizeArgs, Scope, Side, SwapArgs,
+    View,
+};
+use crate::protocol::{Code, Key, Mods};
+
+const HERE: On = On::HERE;
+
+/// In the order of the help.
+pub static DEFAULT_KEYS: LazyLock<Vec<(Key, Binding)>> = LazyLock::new(|| {
+    let mut keys = described();
+    keys.extend(layouts());
+    keys.extend(focus_arrows());
+    keys.extend(resize_arrows(Mods::CTRL, 1));
+    keys.extend(resize_arrows(Mods::ALT, 5));
+    keys.extend(('0'..='9').map(window_number));
+    keys
+});
+
+fn described() -> Vec<(Key, Binding)> {
+    let table = [
+        (Key::char('e'), "show launcher", "new agent", Command::show(HERE, View::Launcher)),
+        (Key::char('a'), "show accounts", "accounts", Command::show(HERE, View::Accounts)),
+        (Key::char('k'), "keep", "keep on its account", Command::keep(HERE)),
+        (Key::char('K'), "release", "release the keep", Command::Release(HERE.into())),
+        (
+            Key::char('g'),
+            "focus --attention",
+            "next agent that waits",
+            Command::Focus(FocusArgs { attention: true, ..FocusArgs::default() }),
+        ),
+        (Key::char('b'), "show agents", "list all agents", Command::show(HERE, View::Agents)),
+        (Key::char('m'), "move", "continue on another account", Command::move_as_offered(HERE)),
+        (Key::char('r'), "restart", "restart", Command::restart(HERE)),
+        (Key::char('h'), "show history", "history", Command::show(HERE, View::History)),
+        (Key::char('t'), "transcript", "transcript", Command::Transcript(HERE.into())),
+        (Key::char('v'), "convert", "chat or terminal", Command::convert(HERE)),
+        (Key::char('C'), "prompt continue", "tell it to continue", Command::tell_to_continue(HERE)),
+        (Key::char('d'), "detach", "detach", Command::Detach(HERE)),
+        (Key::char('?'), "show help", "help", Command::show(HERE, View::Help)),
+        (Key::char(':'), "show palette", "run a command", Command::show(HERE, View::Palette)),
+        (Key::char('%'), "split --right", "split right", Command::split(HERE, Side::RIGHT)),
+        (Key::char('"'), "split --down", "split down", Command::split(HERE, Side::DOWN)),
+        (Key::char('x'), "kill --ask", "close pane", Command::close(HERE, Scope::PANE)),
+        (Key::char('z'), "zoom", "zoom", Command::Zoom(HERE)),
+        (Key::char('o'), "focus --next", "next pane", Command::Focus(FocusArgs { next: true, ..FocusArgs::default() })),
+        (Key::char('c'), "new-window", "new window", Command::NewWindow(NewWindowArgs::default())),
+        (Key::char('n'), "window next", "next window", Command::window("next")),
+        (Key::char('p'), "window previous", "previous window", Command::window("previous")),
+        (Key::char('w'), "show windows", "choose a window or pane", Command::show(HERE, View::Windows)),
+        (Key::char('s'), "show sessions", "choose a session", Command::show(HERE, View::Sessions)),
+        (Key::char('['), "copy-mode", "scroll and copy", Command::copy_mode(HERE)),
+        (Key::char(']'), "paste", "paste", Command::Paste(HERE)),
+        (Key::char('l'), "window last", "last window", Command::window("last")),
+        (Key::char(';'), "focus --last", "last pane", Command::Focus(FocusArgs { last: true, ..FocusArgs::default() })),
+        (Key::char('q'), "show numbers", "pane numbers", Command::show(HERE, View::Numbers)),
+        (Key::char('>'), "show menu", "pane menu", Command::show(HERE, View::Menu)),
+        (Key::char(' '), "layout", "next layout", Command::Layout(LayoutArgs::default())),
+        (
+            Key::char('{'),
+            "swap --previous",
+            "swap with previous",
+            Command::Swap(SwapArgs { previous: true, ..SwapArgs::default() }),
+        ),
+        (
+            Key::char('}'),
+            "swap --next",
+            "swap with next",
+            Command::Swap(SwapArgs { next: true, ..SwapArgs::default() }),
+        ),
+        (Key::char('!'), "break", "pane to new window", Command::Break(HERE)),
+        (Key::char(','), "rename --window", "rename window", Command::rename(HERE, Scope::WINDOW)),
+        (Key::char('$'), "rename --session", "rename session", Command::rename(HERE, Scope::SESSION)),
+        (Key::char('&'), "kill --window --ask", "close window", Command::close(HERE, Scope::WINDOW)),
+        (Key::char('('), "session previous", "previous session", Command::session("previous")),
+        (Key::char(')'), "session next", "next session", Command::session("next")),
+        (Key::char('L'), "session last", "last session", Command::session("last")),
+        (Key::char('R'), "restart --always", "always restart on a switch", Command::restart_always(HERE)),
+        (Key::char('~'), "show messages", "recent messages", Command::show(HERE, View::Messages)),
+        (
+            Key::plain(Code::PageUp),
+            "copy-mode --page-up",
+            "scroll a page up",
+            Command::CopyMode(CopyModeArgs { on: HERE, page_up: true }),
+        ),
+    ];
+    table.map(|(key, line, description, command)| (key, Binding::built(line, Some(description), command))).into()
+}
+
+fn layouts() -> [(Key, Binding); 5] {
+    let table = [
+        ('1', "layout even-horizontal", LayoutName::EvenHorizontal),
+        ('2', "layout even-vertical", LayoutName::EvenVertical),
+        ('3', "layout main-horizontal", LayoutName::MainHorizontal),
+        ('4', "layout main-vertical", LayoutName::MainVertical),
+        ('5', "layout tiled", LayoutName::Tiled),
+    ];
+    table.map(|(digit, line, name)| {
+        let command = Command::Layout(LayoutArgs { on: HERE, name: Some(name) });
+        (Key::new(Mods::ALT, Code::Char(digit)), Binding::built(line, None, command))
+    })
+}
+
+fn focus_arrows() -> [(Key, Binding); 4] {
+    let table = [
+        (Code::Left, "focus --left", FocusArgs { left: true, ..FocusArgs::default() }),
+        (Code::Right, "focus --right", FocusArgs { right: true, ..FocusArgs::default() }),
+        (Code::Up, "focus --up", FocusArgs { up: true, ..FocusArgs::default() }),
+        (Code::Down, "focus --down", FocusArgs { down: true, ..FocusArgs::default() }),
+    ];
+    table.map(|(arrow, line, focus)| (Key::plain(arrow), Binding::built(line, None, Command::Focus(focus))))
+}
+
+fn resize_arrows(mods: Mods, cells: u16) -> [(Key, Binding); 4] {
+    let table = [
+        (Code::Left, "--left", ResizeArgs { left: Some(cells), ..ResizeArgs::default() }),
+        (Code::Right, "--right", ResizeArgs { right: Some(cells), ..ResizeArgs::default() }),
+        (Code::Up, "--up", ResizeArgs { up: Some(cells), ..ResizeArgs::default() }),
+        (Code::Down, "--down", ResizeArgs { down: Some(cells), ..ResizeArgs::default() }),
+    ];
+    table.map(|(arrow, flag, resize)| {
+        (Key::new(mods, arrow), Binding::built(&format!("resize {flag} {cells}"), None, Command::Resize(resize)))
+    })
+}
+
+fn window_number(digit: char) -> (Key, Binding) {
+    (Key::char(digit), Binding::built(&format!("window {digit}"), None, Command::window(&digit.to_string())))
+}

@@ -1,0 +1,91 @@
+//! The few commands that the server hands to another process, spelled as arguments.
+//!
+//! They are read by a later server or by another host's, which may be of any version, so no spelling here may change.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::protocol::{PaneId, WindowId};
+
+fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
+    words.map(String::from).into()
+}
+
+/// Brings an attached client back to its window under the next server.
+pub fn attach_again(window: WindowId, read_only: bool) -> Vec<String> {
+    let mut args = words(["attach", "--again", "-t", &window.to_string()]);
+    if read_only {
+        args.push("-r".into());
+    }
+    args
+}
+
+/// Goes on with `events` under the next server.
+pub fn events_again() -> Vec<String> {
+    words(["events", "--again"])
+}
+
+/// Has the next server answer for the `upgrade` that the server with this process id began.
+pub fn upgrade_from(pid: u32) -> Vec<String> {
+    words(["upgrade", "--from", &pid.to_string()])
+}
+
+/// Has the next server answer for a prompt that was sent as this turn, without sending it again.
+pub fn prompt_sent_as(pane: PaneId, turn: u64, wait: bool, json: bool, time_left: Option<Duration>) -> Vec<String> {
+    let mut args = words(["prompt", "-t", &pane.to_string(), "--sent-as", &turn.to_string(), "sent"]);
+    if wait {
+        args.push("--wait".into());
+    }
+    if json {
+        args.push("--json".into());
+    }
+    if let Some(time_left) = time_left {
+        args.push(format!("--timeout={}", time_left.as_secs_f64()));
+    }
+    args
+}
+
+/// Removes the worktrees that a shell's user was asked about.
+pub fn remove_worktrees(roots: &[PathBuf]) -> Vec<String> {
+    let mut args = words(["worktree", "remove"]);
+    args.extend(roots.iter().map(|root| root.to_string_lossy().into_owned()));
+    args
+}
+
+/// Shows a pane of another host.
+pub fn attach(pane: PaneId) -> Vec<String> {
+    words(["attach", "-t", &pane.to_string()])
+}
+
+/// Interrupts an agent of another host.
+pub fn interrupt(pane: PaneId) -> Vec<String> {
+    words(["send-keys", "-t", &pane.to_string(), "Escape"])
+}
+
+/// Closes a pane of another host, once the user has agreed.
+pub fn close(pane: PaneId) -> Vec<String> {
+    words(["kill", "--ask", "-t", &pane.to_string()])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::command::Invocation;
+
+    #[test]
+    fn every_spelling_is_a_command() {
+        let spellings = [
+            attach_again(WindowId(1), true),
+            events_again(),
+            upgrade_from(1),
+            prompt_sent_as(PaneId(1), 2, true, true, Some(Duration::from_millis(1500))),
+            remove_worktrees(&["/a".into(), "/b".into()]),
+            attach(PaneId(1)),
+            interrupt(PaneId(1)),
+            close(PaneId(1)),
+        ];
+        for args in spellings {
+            assert!(Invocation::from_args(&args).is_ok(), "{args:?}");
+        }
+    }
+}
