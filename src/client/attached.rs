@@ -15,7 +15,7 @@ use signal_hook::iterator::exfiltrator::SignalOnly;
 
 use super::host_terminal::{self, SharedReplies, Taken, terminal_size};
 use super::{Exchange, Heard, connect};
-use crate::protocol::message::{self, FromClient, FromServer, Request};
+use crate::protocol::message::{FromClient, FromServer, Request};
 use crate::protocol::{Failure, HostName, OrFail, descriptor, wire};
 use crate::store::Paths;
 use std::os::fd::AsFd;
@@ -69,7 +69,7 @@ pub fn attach(paths: &Paths, mut exchange: Exchange, mut request: Request) -> Re
 
 /// Returns whether the server now has the terminal.
 fn lend(exchange: &mut Exchange) -> bool {
-    if !exchange.server_can(message::LEND) {
+    if !exchange.await_hello() {
         return false;
     }
     let (terminal, mut bytes) = (host_terminal::to_lend(), Vec::new());

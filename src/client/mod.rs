@@ -39,8 +39,8 @@ impl Exchange {
         Self { socket, inbox: Inbox::default(), server: None, resume: None }
     }
 
-    /// Whether the server is known to have a capability. For a new connection, this waits for its hello.
-    fn server_can(&mut self, capability: &str) -> bool {
+    /// Waits until the server has taken the request. Returns whether it has.
+    fn await_hello(&mut self) -> bool {
         while self.server.is_none() {
             match self.inbox.next() {
                 Ok(Some(Frame::Message(FromServer::Hello(hello)))) => self.server = Some(hello),
@@ -52,7 +52,7 @@ impl Exchange {
                 _ => return false,
             }
         }
-        self.server.as_ref().is_some_and(|server| server.can(capability))
+        true
     }
 
     fn fill(&mut self) -> Option<()> {

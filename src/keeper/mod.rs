@@ -30,8 +30,8 @@ use run::Run;
 /// The first argument with which the binary is started as a keeper, or as a server.
 pub const KEEPER_ROLE: &str = "--keeper";
 pub const SERVER_ROLE: &str = "--server";
-/// The keeper can start another binary as its server.
-pub const HAND_OVER: &str = "hand-over";
+/// Announced for a server of version 0.1.0, which refuses to upgrade without it.
+const HAND_OVER: &str = "hand-over";
 const START_PATIENCE: Duration = Duration::from_secs(15);
 /// Members of a group that is ending may be nobody's children here, so their exit has to be looked for.
 const ENDING_POLL: Duration = Duration::from_millis(20);

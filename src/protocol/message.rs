@@ -12,19 +12,10 @@ use super::{ConversationId, PaneId, RunId};
 
 pub type Env = BTreeMap<String, String>;
 
-/// The client runs a program that the server planned, such as a sign-in.
-pub const RUN: &str = "run";
-/// The client connects again by itself, with the arguments of the last [`FromServer::Resume`].
-pub const RESUME: &str = "resume";
-/// The client can put a question to the user.
-pub const ASK: &str = "ask";
-/// The server can hand its panes to another binary.
-pub const UPGRADE: &str = "upgrade";
-/// The client can leave for another host's server, and come back.
-pub const HOP: &str = "hop";
-/// A client that attaches sends [`FromClient::Lend`].
-pub const LEND: &str = "lend";
-pub const CAPABILITIES: [&str; 6] = [ASK, HOP, LEND, RESUME, RUN, UPGRADE];
+/// What both ends announce in their [`Hello`]. Every release has all of these, so nothing here depends on them.
+///
+/// None may be taken out: version 0.1.0 holds back what its peer does not announce, and advises an upgrade.
+pub const CAPABILITIES: [&str; 6] = ["ask", "hop", "lend", "resume", "run", "upgrade"];
 
 /// A variable that is the same for every connection of one `--remote`.
 pub const LINK: &str = "ORCA_LINK";

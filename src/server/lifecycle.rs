@@ -19,7 +19,6 @@ use super::events::{Event, Events, Timer, Watched};
 use super::storage::{Inheritance, Saver};
 use crate::config::{Config, ConfigFile};
 use crate::host::process::{self, Identity};
-use crate::keeper::HAND_OVER;
 use crate::keeper::link::{FromKeeper, Link, ToKeeper};
 use crate::protocol::command::{UpgradeArgs, spelled};
 use crate::protocol::{Failure, OrFail, PaneId, VERSION};
@@ -35,7 +34,6 @@ pub struct KeeperLink {
     link: Link,
     ready: Watched<UnixStream>,
     pub pid: u32,
-    can_hand_over: bool,
     /// While this is open, no second keeper can start.
     _lock: Option<OwnedFd>,
     signals: SignalDelivery<UnixStream, SignalOnly>,
@@ -111,9 +109,7 @@ impl Server {
             SignalDelivery::with_pipe(reader, writer, SignalOnly, [SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGXFSZ])?;
 
         let mut link = Link::new(std::io::stdin().as_fd().try_clone_to_owned()?.into());
-        let (FromKeeper::Welcome { pid, capabilities }, lock) =
-            link.receive().context("only a keeper starts a server")?
-        else {
+        let (FromKeeper::Welcome { pid, .. }, lock) = link.receive().context("only a keeper starts a server")? else {
             bail!("the keeper gave no welcome");
         };
         let mut inheritance = Inheritance::default();
@@ -151,17 +147,7 @@ impl Server {
         while !matches!(link.receive()?, (FromKeeper::Go, _)) {}
 
         let (binary, ready) = (process::own_binary()?, events.watch(link.socket().try_clone()?, || Event::Keeper)?);
-        let can_hand_over = capabilities.iter().any(|capability| capability == HAND_OVER);
-        let keeper = KeeperLink {
-            link,
-            ready,
-            pid,
-            can_hand_over,
-            _lock: lock,
-            signals,
-            signal_ready,
-            binary_inode: inode(&binary),
-        };
+        let keeper = KeeperLink { link, ready, pid, _lock: lock, signals, signal_ready, binary_inode: inode(&binary) };
         let mut server = Self {
             saver: Saver::new(&paths),
             paths,
@@ -315,11 +301,6 @@ impl Server {
         match upgrade.from {
             Some(old) if old != std::process::id() => {
                 return Ok(Outcome::Said(format!("The server is now orca-tui {VERSION}, and every pane went on.")));
-            }
-            _ if !self.keeper.can_hand_over => {
-                return Err(Failure::failed(
-                    "this keeper cannot change servers; the new version runs from the next start",
-                ));
             }
             _ if self.account_work.has_sign_in() => {
                 return Err(Failure::failed("a sign-in is under way; finish it, and upgrade then"));

@@ -170,7 +170,6 @@ impl Server {
             panes: &self.pane_table(),
             history: &self.clients.history,
             hosts: &self.clients.hosts.listed,
-            can_hop: true,
             messages: &self.messages,
             trouble: trouble.as_deref(),
             narrow,

@@ -19,7 +19,6 @@ pub enum Signal {
     Copy(Vec<u8>),
     /// The body of an OSC 7501 report.
     Status(String),
-    Title,
     /// The screen had to be reset; the program should draw it again.
     ScreenLost,
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use serde::{Deserialize, Serialize};
 
-use super::emulator::{Emulator, Signal};
+use super::emulator::Emulator;
 use super::scanner::Csi;
 use super::style::Style;
 
@@ -149,7 +149,6 @@ impl Emulator {
             23 => {
                 if let Some(title) = state.pushed_titles.pop() {
                     state.title = title;
-                    self.signal(Signal::Title);
                 }
             }
             _ => {}

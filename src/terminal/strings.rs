@@ -23,7 +23,7 @@ impl Emulator {
         let after_first_field = text.split_once(';').map_or("", |(_, rest)| rest);
         let (foreground, background) = (self.palette.foreground(), self.palette.background());
         match (code, text) {
-            ("0" | "2", _) => self.set_title(printable(text)),
+            ("0" | "2", _) => self.state.title = printable(text),
             ("4", _) => self.answer_indexed_colors(text, terminator),
             ("8", _) => self.set_link(after_first_field),
             // `9;4;...` and its like are ConEmu's progress reports.
@@ -48,13 +48,6 @@ impl Emulator {
             ("7501", "?") => self.reply(format_args!("\x1b]7501;?{terminator}")),
             ("7501", _) if text.len() <= MAX_STATUS_BYTES => self.signal(Signal::Status(text.into())),
             _ => {}
-        }
-    }
-
-    fn set_title(&mut self, title: String) {
-        if self.state.title != title {
-            self.state.title = title;
-            self.signal(Signal::Title);
         }
     }
 

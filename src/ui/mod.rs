@@ -49,7 +49,6 @@ pub struct Viewer {
     pub size: Size,
     pub window: WindowId,
     pub read_only: bool,
-    pub can_hop: bool,
     pub overlay: Option<Overlay>,
     pub copy_modes: HashMap<PaneId, CopyMode>,
     pub toast: Option<Toast>,
@@ -60,18 +59,16 @@ pub struct Viewer {
 
 impl Viewer {
     pub fn new(size: Size, window: WindowId, read_only: bool) -> Self {
-        let (overlay, copy_modes, toast, after_prefix, shows_hints, shows_welcome) = Default::default();
         Self {
             size,
             window,
             read_only,
-            can_hop: false,
-            overlay,
-            copy_modes,
-            toast,
-            after_prefix,
-            shows_hints,
-            shows_welcome,
+            overlay: None,
+            copy_modes: HashMap::new(),
+            toast: None,
+            after_prefix: false,
+            shows_hints: false,
+            shows_welcome: false,
         }
     }
 }

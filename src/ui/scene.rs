@@ -24,8 +24,6 @@ pub struct Scene<'a> {
     /// As much of the past conversations as has been read.
     pub history: &'a [Past],
     pub hosts: &'a [FarHost],
-    /// The client can go to another host.
-    pub can_hop: bool,
     pub messages: &'a [(Timestamp, String)],
     /// Something wrong that lasts, such as a file that cannot be saved.
     pub trouble: Option<&'a str>,

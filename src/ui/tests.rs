@@ -120,7 +120,6 @@ impl Example {
         };
         let scene = Scene {
             hosts: &[],
-            can_hop: true,
             mux: &self.mux,
             config: &Config::default(),
             ledger: &self.ledger,

@@ -70,7 +70,7 @@ fn a_client_with_no_capability_that_we_know_attaches_types_and_detaches() {
     let mut socket = UnixStream::connect(world.json("status")["socket"].as_str().unwrap()).unwrap();
     socket.write_all(&frames("from-client.jsonl")).unwrap();
     let heard = read_until(&mut socket, "detached");
-    assert!(heard.contains(r#"{"type":"attached"}"#) && !heard.contains(r#""type":"resume""#), "{heard}");
+    assert!(heard.contains(r#"{"type":"attached"}"#), "{heard}");
     world.shows("%0", "typed");
 }
 

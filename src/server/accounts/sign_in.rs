@@ -11,7 +11,7 @@ use crate::agents::{FirstStart, RealDisk, cli, gateway, home};
 use crate::config::expand_home;
 use crate::host::programs;
 use crate::protocol::command::AddAccountArgs;
-use crate::protocol::message::{self, FromServer};
+use crate::protocol::message::FromServer;
 use crate::protocol::{AccountId, Failure, OrFail, PaneId, Program, Provider};
 use crate::server::commands::{Call, Outcome, Place, Reply, Wish};
 use crate::server::panes::{Admitted, Kind, SavedPane};
@@ -219,9 +219,6 @@ impl Server {
 
     fn run_sign_in(&mut self, call: &Call, mut program: Program) -> Result<SignInPlace, Failure> {
         let Some(near) = call.pane.filter(|_| call.by_key) else {
-            if !self.connections.can(call.connection, message::RUN) {
-                return Err(Failure::failed("this client cannot run a sign-in; use --no-login"));
-            }
             self.connections.send(call.connection, &FromServer::Run { program, replace: false });
             return Ok(SignInPlace::Client(call.connection));
         };

@@ -8,7 +8,7 @@ use crate::accounts::Resolved;
 use crate::agents::{FirstStart, cli, gateway, home, record_for};
 use crate::host::process::{self, Identity};
 use crate::protocol::command::RunArgs;
-use crate::protocol::message::{self, FromServer};
+use crate::protocol::message::FromServer;
 use crate::protocol::{Failure, OrFail, PaneId, Program, RunId};
 use crate::server::Server;
 use crate::server::commands::{Call, Outcome, Reply};
@@ -24,7 +24,7 @@ pub struct Typed {
 
 impl Server {
     pub(in crate::server) fn run_typed(&mut self, call: &Call, run: RunArgs) -> Reply {
-        if call.by_key || !self.connections.can(call.connection, message::RUN) {
+        if call.by_key {
             return Err(Failure::usage("type this command in a shell; from here, use \"split --agent\""));
         }
         self.refresh_files();

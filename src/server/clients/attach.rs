@@ -108,7 +108,6 @@ impl Server {
             pace: Default::default(),
             extras: "\x1b[?2026$p\x1b[?u".into(),
         };
-        client.viewer.can_hop = self.connections.can(id, crate::protocol::message::HOP);
         client.viewer.shows_welcome = self.clients.welcome.take() == Some(id);
         client.ask_for_colors();
         self.clients.attached.insert(id, client);

@@ -106,7 +106,6 @@ impl Server {
         }
         let look = Look::for_env(self.config.themes.for_terminal(client.palette.is_light()), &client.env);
         self.with_scene(client.viewer.size.cols < PHONE_COLS, |scene| {
-            let scene = &ui::Scene { can_hop: client.viewer.can_hop, ..*scene };
             client.viewer.overlay.iter_mut().for_each(|overlay| overlay.refresh(scene));
             client.drawn = ui::draw(scene, &mut client.viewer, &look, &mut client.buffer);
         });

@@ -88,9 +88,6 @@ impl Server {
         }
         let known = Invocation::from_args(args).ok();
         if known.as_ref().is_some_and(Invocation::attaches) {
-            if !self.connections.can(call.connection, message::HOP) {
-                return Err(Failure::failed(format!("update this client's orca-tui to view {host} from here")));
-            }
             self.connections.send(call.connection, &FromServer::Hop { host: host.clone(), args: args.into() });
             self.send_away(call.connection, &format!("went to {host}"));
             return Ok(Outcome::Later);

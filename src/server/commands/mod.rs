@@ -17,8 +17,8 @@ pub use create::{Place, Wish, agent_of, split_agent_line};
 
 use super::{ConnectionId, Server};
 use crate::protocol::command::{Command, Invocation, Order, ShowArgs, View, WorktreeCommand};
-use crate::protocol::message::{self, FromServer, Request};
-use crate::protocol::{Env, Failure, PaneId, Size, Status, wire};
+use crate::protocol::message::{FromServer, Request};
+use crate::protocol::{Env, Failure, PaneId, Size, wire};
 use crate::ui::Overlay;
 
 /// One use of a command.
@@ -270,17 +270,13 @@ impl Server {
     fn ask(&mut self, call: &Call, question: String) {
         if call.by_key {
             self.open_question(call, question);
-        } else if self.connections.can(call.connection, message::ASK) {
-            self.connections.send(call.connection, &FromServer::Ask { question });
         } else {
-            self.fail(call, Failure { status: Status::Refused, message: format!("{question} Pass --yes to agree.") });
+            self.connections.send(call.connection, &FromServer::Ask { question });
         }
     }
 
     /// If the server changes while the caller waits, the caller goes on with these arguments.
     pub(super) fn resume_with(&mut self, connection: ConnectionId, args: Vec<String>) {
-        if self.connections.can(connection, message::RESUME) {
-            self.connections.send(connection, &FromServer::Resume { args });
-        }
+        self.connections.send(connection, &FromServer::Resume { args });
     }
 }

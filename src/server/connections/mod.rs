@@ -16,7 +16,7 @@ use std::time::Duration;
 use super::Server;
 use super::events::{Event, Timer, Watched};
 use crate::protocol::descriptor;
-use crate::protocol::message::{self, FromClient, FromServer, Hello};
+use crate::protocol::message::{FromClient, FromServer, Hello};
 use crate::protocol::wire::{self, Frame, Inbox};
 
 const MAX_CONNECTIONS: usize = 1024;
@@ -48,10 +48,6 @@ pub struct Connections {
 }
 
 impl Connections {
-    pub fn can(&self, id: ConnectionId, capability: &str) -> bool {
-        self.open.get(&id).and_then(|connection| connection.hello.as_ref()).is_some_and(|hello| hello.can(capability))
-    }
-
     pub fn is_open(&self, id: ConnectionId) -> bool {
         self.open.contains_key(&id)
     }
@@ -105,9 +101,8 @@ impl Connections {
     }
 
     pub fn prepare_for_frames(&mut self, id: ConnectionId) {
-        let lends = self.can(id, message::LEND);
         if let Some(connection) = self.open.get_mut(&id) {
-            connection.lent = lends.then(Lent::default);
+            connection.lent = Some(Lent::default());
             // What the kernel buffers for an attached client is a backlog too, so it is given little room.
             let _ = rustix::net::sockopt::set_socket_send_buffer_size(connection.socket.get(), 16 << 10);
         }

@@ -170,7 +170,6 @@ impl Server {
             match signal {
                 Signal::Status(body) => self.on_agent_status(id, &body),
                 Signal::ScreenLost => self.ask_to_redraw(id),
-                Signal::Title => {}
                 signal => self.pass_to_clients(id, signal),
             }
         }

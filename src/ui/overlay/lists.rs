@@ -156,13 +156,12 @@ fn far_agents(FarHost { name, agents }: &FarHost, scene: &Scene<'_>) -> Vec<Item
     let there = |args| Order::OnHost { host: name.clone(), args };
     let item = |agent: &FarAgent| {
         let tone = if matches!(&*agent.state, "blocked" | "error" | "limited") { Tone::Warning } else { Tone::Plain };
-        let last = if scene.can_hop { muted(&agent.cwd) } else { ("update to view".into(), Tone::Warning) };
         let cells = [
             (format!("» {}", agent.state), tone),
             plain(format!("{name} {}", agent.place)),
             plain(&agent.account),
             muted(&agent.keep),
-            last,
+            muted(&agent.cwd),
         ];
         agent_item(format!("{name} {}", agent.id), cells, scene.narrow)
             .runs(there(spelled::attach(agent.id)))
