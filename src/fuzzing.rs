@@ -1,6 +1,6 @@
 //! What the targets in `tests/fuzz` run. Only `cargo fuzz` builds this as public.
 
-use crate::input::{Decoder, Input, encode_key, encode_mouse};
+use crate::input::{ClientInput, Decoder, encode_key, encode_mouse};
 use crate::protocol::{Mods, Size};
 use crate::terminal::{LineReader, Modes, Mouse, Signal, Terminal};
 
@@ -42,8 +42,8 @@ pub fn client_input(data: &[u8]) {
         bytes.chunks(usize::from(piece).max(1)).flat_map(|bytes| [decoder.feed(bytes), decoder.time_out()].concat())
     {
         match input {
-            Input::Key(key) => assert!(!encode_key(key, &modes).is_empty() || key.mods.contains(Mods::SUPER)),
-            Input::Mouse(event) => assert!(!encode_mouse(event, &modes).is_empty()),
+            ClientInput::Key(key) => assert!(!encode_key(key, &modes).is_empty() || key.mods.contains(Mods::SUPER)),
+            ClientInput::Mouse(event) => assert!(!encode_mouse(event, &modes).is_empty()),
             _ => {}
         }
     }

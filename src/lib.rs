@@ -4,7 +4,7 @@
 
 mod accounts;
 mod agents;
-mod chat;
+mod chat_process;
 mod cli;
 mod client;
 mod config;

@@ -37,7 +37,7 @@ pub struct Kept {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Change {
+pub enum KeepChange {
     Keep(Conversation, Kept),
     /// With the rest of its chain.
     Release(Conversation),
@@ -72,17 +72,17 @@ impl KeptIndex {
     }
 
     /// Returns the chains that this released.
-    pub(super) fn apply(&mut self, change: Change) -> Vec<String> {
+    pub(super) fn apply(&mut self, change: KeepChange) -> Vec<String> {
         match change {
-            Change::Keep(Conversation { provider, id }, kept) => {
+            KeepChange::Keep(Conversation { provider, id }, kept) => {
                 self.kept.entry(provider).or_default().insert(id, Arc::new(kept));
                 Vec::new()
             }
-            Change::Release(Conversation { provider, id }) => {
+            KeepChange::Release(Conversation { provider, id }) => {
                 let chain = self.get(provider, &id).map(|kept| kept.keep.chain.clone());
                 self.remove(|kept| Some(&kept.keep.chain) == chain.as_ref())
             }
-            Change::ReleaseAccount(account) => self.remove(|kept| kept.keep.account == account),
+            KeepChange::ReleaseAccount(account) => self.remove(|kept| kept.keep.account == account),
         }
     }
 

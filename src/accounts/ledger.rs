@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::kept::{Change, Keep, Kept, KeptIndex};
+use super::kept::{Keep, KeepChange, Kept, KeptIndex};
 use super::resolver::{Opening, Reason, Resolved, Transcript};
 use super::{Accounts, LaunchRecord, LaunchRecords};
 use crate::protocol::{AccountId, Conversation, ConversationId, Failure, PaneId, Provider};
@@ -114,18 +114,18 @@ impl Ledger {
         if let (Some(conversation), Some(keep)) = (record.full_conversation(), record.keep.clone()) {
             let kept = Kept { keep, had_turn: record.had_turn, absent_since: None };
             if self.index.get(conversation.provider, &conversation.id) != Some(&kept) {
-                self.change(Change::Keep(conversation, kept));
+                self.change(KeepChange::Keep(conversation, kept));
             }
         }
     }
 
-    fn change(&mut self, change: Change) {
+    fn change(&mut self, change: KeepChange) {
         match &self.index_fault {
             Some(Unusable::Newer(..)) => {}
             Some(_) => self.records_mut().waiting.push(change),
             None => {
                 // A chain can span accounts, and removing one of those releases only its own part.
-                let is_by_chain = matches!(change, Change::Release(_));
+                let is_by_chain = matches!(change, KeepChange::Release(_));
                 if self.index.is_large() || !self.records.waiting.is_empty() {
                     self.records_mut().waiting.push(change.clone());
                 }
@@ -213,7 +213,7 @@ impl Ledger {
             self.records.all().filter(|record| record.is_of(conversation)).filter_map(|record| record.keep.clone());
         marked.collect::<Vec<_>>().iter().for_each(|keep| self.release_chain(&keep.chain));
         if self.index_fault.is_some() || self.index.get(conversation.provider, &conversation.id).is_some() {
-            self.change(Change::Release(conversation.clone()));
+            self.change(KeepChange::Release(conversation.clone()));
         }
     }
 
@@ -221,7 +221,7 @@ impl Ledger {
         self.unmark(|keep| keep.chain == chain);
         let member = self.index.iter().find(|(_, _, kept)| kept.keep.chain == chain);
         if let Some(conversation) = member.map(|(provider, id, _)| Conversation { provider, id: id.clone() }) {
-            self.change(Change::Release(conversation));
+            self.change(KeepChange::Release(conversation));
         }
     }
 
@@ -343,7 +343,7 @@ impl Ledger {
             |record| (record.account, record.home, record.home_is_chosen) = (None, None, false),
         );
         self.unmark(|keep| keep.account == *id);
-        self.change(Change::ReleaseAccount(id.clone()));
+        self.change(KeepChange::ReleaseAccount(id.clone()));
         Ok(())
     }
 

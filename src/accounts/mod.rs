@@ -16,5 +16,5 @@ pub mod usage;
 pub use account::{Account, AccountKey, Accounts, Gateway, Login, Sharing};
 pub use kept::{Keep, Kept, KeptIndex};
 pub use ledger::{KeepStatus, Ledger};
-pub use record::{Archive, Chat, LaunchRecord, LaunchRecords};
+pub use record::{Archive, ChatRecord, LaunchRecord, LaunchRecords};
 pub use resolver::{Disk, Opening, Reason, Resolved, Start, Transcript, resolve};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::AccountKey;
-use super::kept::{Change, Keep};
+use super::kept::{Keep, KeepChange};
 use crate::host::process::Identity;
 use crate::protocol::{AccountId, Conversation, ConversationId, PaneId, Provider};
 use crate::store::Document;
@@ -42,12 +42,12 @@ pub struct LaunchRecord {
     /// It may outlive a keeper that was killed, and must then end before the conversation starts again.
     pub process: Option<Identity>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub chat: Option<Chat>,
+    pub chat: Option<ChatRecord>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Chat {
+pub struct ChatRecord {
     #[serde(flatten)]
     pub choice: crate::protocol::message::ModelChoice,
     /// If this is still set at its next start, the turn was cut off.
@@ -100,7 +100,7 @@ pub struct LaunchRecords {
     pub archive: Arc<Archive>,
     /// Changes that the kept index's file does not hold yet, because it could not be read or is large.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(super) waiting: Vec<Change>,
+    pub(super) waiting: Vec<KeepChange>,
 }
 
 impl Document for LaunchRecords {

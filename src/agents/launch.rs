@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use super::chat::{CHAT_ROLE, Plan};
-use super::{Front, HOOK_ROLE, Session, cli, gateway, home, on_disk, with_args};
+use super::chat_protocol::{CHAT_ROLE, ChatPlan};
+use super::{Front, HOOK_ROLE, SessionStart, cli, gateway, home, on_disk, with_args};
 use crate::accounts::{Account, Accounts, Opening, Resolved};
 use crate::config::{Agents, Theme};
 use crate::host::programs;
@@ -126,7 +126,7 @@ impl Launch {
             (self.binary.to_string_lossy(), self.state_dir.to_string_lossy(), self.run.to_string());
         let hook = shlex::try_join([&*binary, HOOK_ROLE, &*state, &run, self.base.provider.name()])
             .context("cannot write the hook")?;
-        let session = Session {
+        let session = SessionStart {
             opening: self.resolved.opening(),
             fresh_id: self.fresh_id.as_ref(),
             flags: &self.flags,
@@ -147,7 +147,7 @@ impl Launch {
         Ok(program)
     }
 
-    fn chat_plan(&self, choice: ModelChoice, theme: Theme) -> Plan {
+    fn chat_plan(&self, choice: ModelChoice, theme: Theme) -> ChatPlan {
         let (provider, opening) = (self.base.provider, self.resolved.opening());
         let (earlier, transcript) = match opening {
             Opening::Fresh => (None, None),
@@ -159,6 +159,6 @@ impl Launch {
         };
         let (state_dir, cwd, prompt) = (self.state_dir.clone(), self.base.cwd.clone(), self.prompt.clone());
         let is_fork = matches!(opening, Opening::Fork(_));
-        Plan { provider, run: self.run, state_dir, cwd, earlier, is_fork, transcript, prompt, choice, theme }
+        ChatPlan { provider, run: self.run, state_dir, cwd, earlier, is_fork, transcript, prompt, choice, theme }
     }
 }

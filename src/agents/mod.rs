@@ -4,7 +4,7 @@
 //! [`OnScreen`] and [`AsChild`].
 
 mod arguments;
-pub mod chat;
+pub mod chat_protocol;
 mod claude;
 mod codex;
 mod disk;
@@ -39,7 +39,7 @@ pub const HOOK_ROLE: &str = "--hook";
 const PROBE_PATIENCE: Duration = Duration::from_secs(15);
 
 /// What an interactive start is to do.
-pub struct Session<'a> {
+pub struct SessionStart<'a> {
     pub opening: &'a Opening,
     pub fresh_id: Option<&'a ConversationId>,
     pub flags: &'a [String],
@@ -64,7 +64,7 @@ pub enum Front<'a> {
 }
 
 /// Facts about a CLI that are only data.
-pub struct Facts {
+pub struct CliFacts {
     pub home_variable: &'static str,
     /// The System default's home, under the user's.
     pub default_folder: &'static str,
@@ -89,11 +89,11 @@ pub struct Facts {
 
 /// What is known of a CLI without any I/O.
 pub trait Cli: Sync {
-    fn facts(&self) -> &'static Facts;
+    fn facts(&self) -> &'static CliFacts;
 
     fn read_arguments(&self, args: &[String]) -> Arguments;
 
-    fn dialect(&self, plan: &chat::Plan, gateway_key: Option<String>) -> Box<dyn chat::Dialect>;
+    fn dialect(&self, plan: &chat_protocol::ChatPlan, gateway_key: Option<String>) -> Box<dyn chat_protocol::Dialect>;
 
     /// Variables besides the home that a saved account needs.
     fn account_env(&self, account: &Account) -> Env;
@@ -103,7 +103,7 @@ pub trait Cli: Sync {
 
 /// What reads or writes a CLI's files. Any of it may block for as long as a disk does.
 pub trait OnDisk: Sync {
-    fn session_arguments(&self, session: &Session<'_>) -> anyhow::Result<Vec<String>>;
+    fn session_arguments(&self, session: &SessionStart<'_>) -> anyhow::Result<Vec<String>>;
 
     /// Why an agent with these flags cannot be a chat, if it cannot. `home` is the account's.
     fn chat_obstacle(&self, flags: &[String], home: &Path, program: &Program) -> Option<String>;

@@ -56,7 +56,7 @@ impl Agent {
         !self.background_tasks.is_empty()
     }
 
-    /// How the latest turn ended, once the agent has also settled.
+    /// How the latest turn ended, once the agent has also come to rest.
     pub fn turn_end(&self) -> Option<&TurnEnd> {
         self.end.as_ref().filter(|_| self.state.is_between_turns() || self.has_background_task())
     }
@@ -66,7 +66,7 @@ impl Agent {
     }
 
     pub fn stop_at_limit(&mut self, now: Timestamp) {
-        self.settle(AgentState::Limited, None);
+        self.come_to_rest(AgentState::Limited, None);
         self.idle_since = Some(now);
     }
 
@@ -106,13 +106,13 @@ impl Agent {
             // The hook of a new turn can overtake the `idle` that came just before it.
             ("idle", None) if self.in_turn && !self.seen_working => self.state = AgentState::Idle,
             ("idle", None) if before == AgentState::Limited => {}
-            ("idle", None) => self.settle(AgentState::Idle, Some(TurnEnd::Interrupted)),
-            ("done", None) => self.settle(AgentState::Done, None),
+            ("idle", None) => self.come_to_rest(AgentState::Idle, Some(TurnEnd::Interrupted)),
+            ("done", None) => self.come_to_rest(AgentState::Done, None),
             ("error", None) => {
                 self.hit_limit |=
                     message.as_ref().is_some_and(|text| text.contains("hit your") && text.contains("limit"));
                 let cause = self.error.take().or(message).unwrap_or("the agent gave no reason".into());
-                self.settle(
+                self.come_to_rest(
                     if self.hit_limit { AgentState::Limited } else { AgentState::Error },
                     Some(TurnEnd::Failed(cause)),
                 );
@@ -152,7 +152,7 @@ impl Agent {
     }
 
     /// `otherwise` is how the turn ended if no hook has said.
-    fn settle(&mut self, state: AgentState, otherwise: Option<TurnEnd>) {
+    fn come_to_rest(&mut self, state: AgentState, otherwise: Option<TurnEnd>) {
         if std::mem::take(&mut self.in_turn) && self.end.is_none() {
             self.end = otherwise;
         }

@@ -150,7 +150,7 @@ pub(super) fn signed(sign: char, text: &str) -> String {
 }
 
 /// All that it takes to read a conversation, on any thread.
-pub struct Source {
+pub struct TranscriptSource {
     pub conversation: Conversation,
     /// Where its transcript was last seen.
     pub hint: Option<PathBuf>,
@@ -162,7 +162,7 @@ pub struct Source {
     pub key_in_use: Option<String>,
 }
 
-impl Source {
+impl TranscriptSource {
     pub fn file(&self) -> Result<PathBuf, Failure> {
         let (Conversation { provider, id }, disk) = (&self.conversation, RealDisk { hint: self.hint.as_deref() });
         let mut fault = "it has had no turn yet, or its file is gone".into();

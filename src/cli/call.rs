@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 
-use super::{Context, local, print, say};
+use super::{Surroundings, local, print, say};
 use crate::client::{self, Exchange, Heard, Left, connect};
 use crate::host::{process, programs};
 use crate::keeper::lock::{self, Holder};
@@ -16,7 +16,7 @@ use crate::protocol::{Failure, OrFail, Program, VERSION};
 /// One byte more than a prompt may have, so that the server can say that it is too long.
 const MAX_STDIN_BYTES: u64 = (1 << 20) + 1;
 
-pub fn server(context: &Context, command: Option<&Command>, args: Vec<String>) -> Result<u8, Failure> {
+pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<String>) -> Result<u8, Failure> {
     let mut request = request(context, command, args)?;
     let keeper = matches!(command, Some(Command::KillServer)).then(|| lock::holder(&context.paths));
     let mut is_resuming = false;
@@ -56,7 +56,7 @@ pub fn server(context: &Context, command: Option<&Command>, args: Vec<String>) -
 }
 
 /// A command that cannot work starts nothing.
-fn start_server(context: &Context, command: Option<&Command>, request: &Request) -> Result<UnixStream, Failure> {
+fn start_server(context: &Surroundings, command: Option<&Command>, request: &Request) -> Result<UnixStream, Failure> {
     context.config.load()?;
     if let Some(Command::Up(up)) = command {
         crate::config::sessions_to_start(up, &context.cwd, &context.config)?;
@@ -67,7 +67,7 @@ fn start_server(context: &Context, command: Option<&Command>, request: &Request)
     connect::or_start(&context.paths, &context.config)
 }
 
-fn request(context: &Context, command: Option<&Command>, args: Vec<String>) -> Result<Request, Failure> {
+fn request(context: &Surroundings, command: Option<&Command>, args: Vec<String>) -> Result<Request, Failure> {
     let read_all = || io::read_to_string(io::stdin().take(MAX_STDIN_BYTES));
     let stdin = match command {
         Some(Command::Prompt(prompt)) if prompt.text == "-" => Some(read_all()),
@@ -100,7 +100,7 @@ enum Next {
     Broken,
 }
 
-fn follow(context: &Context, exchange: &mut Exchange) -> Result<Next, Failure> {
+fn follow(context: &Surroundings, exchange: &mut Exchange) -> Result<Next, Failure> {
     let mut offered = None;
     while let Some(heard) = exchange.hear() {
         match heard {
@@ -134,7 +134,7 @@ fn follow(context: &Context, exchange: &mut Exchange) -> Result<Next, Failure> {
 }
 
 /// After a visit to another host, returns the arguments that attach here again.
-fn attach(context: &Context, exchange: Exchange, request: Request) -> Result<Option<Vec<String>>, Failure> {
+fn attach(context: &Surroundings, exchange: Exchange, request: Request) -> Result<Option<Vec<String>>, Failure> {
     let server = exchange.server.clone();
     match client::attach(&context.paths, exchange, request)? {
         Left::Hopped { host, args, back } => {
@@ -168,7 +168,7 @@ fn ask(question: &str) -> Result<(), Failure> {
 }
 
 /// Returns whether it succeeded.
-fn run_here(context: &Context, program: &Program) -> bool {
+fn run_here(context: &Surroundings, program: &Program) -> bool {
     // Ctrl-C is for the program. This process stays, to report that it was cancelled.
     let _ = signal_hook::flag::register(
         signal_hook::consts::SIGINT,
@@ -185,7 +185,7 @@ fn run_here(context: &Context, program: &Program) -> bool {
 }
 
 /// Says once, for each server and version, that the server lacks something that this binary has.
-fn mention_upgrade(context: &Context, server: Option<&Hello>) {
+fn mention_upgrade(context: &Surroundings, server: Option<&Hello>) {
     let numbers = |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
     let is_older = |server: &&Hello| {
         numbers(&server.version) < numbers(VERSION)

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Context, manual};
+use super::{Surroundings, manual};
 use crate::agents::probe::{self, Probe};
 use crate::agents::shell;
-use crate::agents::transcript::Source;
+use crate::agents::transcript::TranscriptSource;
 use crate::config::{self, ConfigFile};
 use crate::host::process;
 use crate::protocol::command::{AccountCommand, Command, ConfigCommand, Subject};
@@ -17,9 +17,9 @@ use crate::server::reports::{self, Listing};
 use crate::server::{SavedSessions, read_ledger};
 use crate::store;
 
-pub type Answer = Result<String, Failure>;
+pub type Printout = Result<String, Failure>;
 
-pub fn without_asking(context: &Context, command: &Command) -> Option<Answer> {
+pub fn without_asking(context: &Surroundings, command: &Command) -> Option<Printout> {
     Some(match command {
         Command::Man { page: None } => Ok(manual::page()),
         Command::Man { page: Some(_) } => Ok(include_str!("../../man/orca-tui-config.5").into()),
@@ -42,7 +42,7 @@ pub fn without_asking(context: &Context, command: &Command) -> Option<Answer> {
 }
 
 /// `None` for a command that starts a server.
-pub fn without_server(context: &Context, command: &Command) -> Option<Answer> {
+pub fn without_server(context: &Surroundings, command: &Command) -> Option<Printout> {
     let (paths, json) = (&context.paths, context.json);
     let usage = || store::read(&paths.state).unwrap_or_default();
     Some(match command {
@@ -50,8 +50,15 @@ pub fn without_server(context: &Context, command: &Command) -> Option<Answer> {
         Command::Transcript(Subject { conversation: Some(conversation), .. }) => {
             let (conversation, accounts, env) =
                 (conversation.clone(), read_ledger(paths).accounts, context.env.clone().into());
-            Source { conversation, hint: None, accounts, env, gateway_keys: Default::default(), key_in_use: None }
-                .print(json)
+            TranscriptSource {
+                conversation,
+                hint: None,
+                accounts,
+                env,
+                gateway_keys: Default::default(),
+                key_in_use: None,
+            }
+            .print(json)
         }
         Command::Up(up) if up.dry_run => context.config.load().and_then(|config| {
             let mux = store::read::<SavedSessions>(&paths.state).unwrap_or_default().mux;

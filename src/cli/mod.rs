@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::agents::HOOK_ROLE;
-use crate::agents::chat::CHAT_ROLE;
+use crate::agents::chat_protocol::CHAT_ROLE;
 use crate::agents::gateway::{KEYRING_ROLE, keyring_main};
 use crate::config::ConfigFile;
 use crate::keeper::{KEEPER_ROLE, SERVER_ROLE};
@@ -40,7 +40,7 @@ fn run() -> Result<u8, Failure> {
             crate::client::hook::main(rest);
             Ok(())
         }
-        Some((CHAT_ROLE, rest)) => crate::chat::main(rest),
+        Some((CHAT_ROLE, rest)) => crate::chat_process::main(rest),
         Some((KEEPER_ROLE, rest)) => crate::keeper::main(rest.into()),
         Some((SERVER_ROLE, rest)) => crate::server::main(rest.first().map(Into::into)),
         Some((KEYRING_ROLE, [verb, account])) => keyring_main(verb, account),
@@ -54,7 +54,7 @@ fn run() -> Result<u8, Failure> {
 }
 
 /// What a command is run with.
-struct Context {
+struct Surroundings {
     paths: Paths,
     config: ConfigFile,
     cwd: std::path::PathBuf,
@@ -78,7 +78,7 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
     let cwd = logical.or(real).unwrap_or(paths.home.clone());
     let config =
         ConfigFile::new(&paths, invocation.config.map(|path| cwd.join(crate::config::expand_home(&path, &paths.home))));
-    let context = Context { paths, config, cwd, env, json: invocation.json };
+    let context = Surroundings { paths, config, cwd, env, json: invocation.json };
     match invocation.command {
         Some(Command::Panes(PanesArgs { all_hosts: true, .. })) => return remote::list_all_hosts(&context),
         Some(Command::Doctor) => return doctor::run(&context),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Context, print, say};
+use super::{Surroundings, print, say};
 use crate::client;
 use crate::host::programs::Dialogue;
 use crate::host::{process, ssh};
@@ -109,7 +109,7 @@ pub fn own_panes(env: &crate::protocol::Env) -> anyhow::Result<Vec<Value>> {
 }
 
 /// The hosts are asked at once, and each one's panes are printed as they come.
-pub fn list_all_hosts(context: &Context) -> Result<u8, Failure> {
+pub fn list_all_hosts(context: &Surroundings) -> Result<u8, Failure> {
     let (hosts, env) = (context.config.load()?.hosts, &context.env);
     let (sender, answers) = std::sync::mpsc::channel();
     std::thread::scope(|scope| {

@@ -32,7 +32,7 @@ pub enum Left {
     Hopped { host: HostName, args: Vec<String>, back: Vec<String> },
 }
 
-enum End {
+enum RelayEnd {
     /// The server let the client go.
     Sent(Result<Left, Failure>),
     /// The server has gone. Its successor can be asked this.
@@ -55,8 +55,8 @@ pub fn attach(paths: &Paths, mut exchange: Exchange, mut request: Request) -> Re
             .into_iter()
             .for_each(|size| exchange.send(&FromClient::Resize(size)));
         let resume = match relay(exchange, &terminal.replies, &mut signals).or_fail("the terminal was lost")? {
-            End::Sent(why) => return why,
-            End::Broken(resume) => resume,
+            RelayEnd::Sent(why) => return why,
+            RelayEnd::Broken(resume) => resume,
         };
         let lost = || Failure::failed("the server has gone; run orca-tui to restore the sessions");
         request = Request { args: resume.unwrap_or(request.args), terminal: terminal_size(), ..request };
@@ -77,7 +77,7 @@ fn lend(exchange: &mut Exchange) -> bool {
     descriptor::send(&exchange.socket, &bytes, terminal.as_ref().map(AsFd::as_fd)).is_ok() && terminal.is_some()
 }
 
-fn relay(mut exchange: Exchange, replies: &Arc<SharedReplies>, signals: &mut Signals) -> io::Result<End> {
+fn relay(mut exchange: Exchange, replies: &Arc<SharedReplies>, signals: &mut Signals) -> io::Result<RelayEnd> {
     let is_lent = lend(&mut exchange);
     let socket = exchange.socket.try_clone()?;
     let (drawing_over, while_drawing) = io::pipe()?;
@@ -94,16 +94,18 @@ fn relay(mut exchange: Exchange, replies: &Arc<SharedReplies>, signals: &mut Sig
     while !drawer.is_finished() && began.elapsed() < LAST_FRAME_PATIENCE {
         std::thread::sleep(Duration::from_millis(1));
     }
-    stopped.map(|signal| End::Sent(Err(Failure::failed(format!("detached by signal {}", signal.unwrap_or_default())))))
+    stopped.map(|signal| {
+        RelayEnd::Sent(Err(Failure::failed(format!("detached by signal {}", signal.unwrap_or_default()))))
+    })
 }
 
 /// `news` is closed when this ends. A byte on it says that the server sends frames after all.
-fn draw(mut exchange: Exchange, replies: &SharedReplies, mut news: io::PipeWriter) -> io::Result<End> {
+fn draw(mut exchange: Exchange, replies: &SharedReplies, mut news: io::PipeWriter) -> io::Result<RelayEnd> {
     let mut has_drawn = false;
     loop {
         match exchange.hear() {
             Some(Heard::Message(FromServer::Returned { replies: left })) => *replies.get() = left,
-            None => return Ok(End::Broken(exchange.resume)),
+            None => return Ok(RelayEnd::Broken(exchange.resume)),
             Some(Heard::Terminal(frame)) => {
                 if !std::mem::replace(&mut has_drawn, true) {
                     news.write_all(b".")?;
@@ -112,13 +114,13 @@ fn draw(mut exchange: Exchange, replies: &SharedReplies, mut news: io::PipeWrite
                 host_terminal::write(&frame)?;
             }
             Some(Heard::Message(FromServer::Done { status: 0, message })) => {
-                return Ok(End::Sent(Ok(Left::Detached(message.unwrap_or_default()))));
+                return Ok(RelayEnd::Sent(Ok(Left::Detached(message.unwrap_or_default()))));
             }
             Some(Heard::Message(FromServer::Hop { host, args })) => {
-                return Ok(End::Sent(Ok(Left::Hopped { host, args, back: exchange.resume.unwrap_or_default() })));
+                return Ok(RelayEnd::Sent(Ok(Left::Hopped { host, args, back: exchange.resume.unwrap_or_default() })));
             }
             Some(Heard::Message(FromServer::Done { message, .. })) => {
-                return Ok(End::Sent(Err(Failure::failed(message.unwrap_or_default()))));
+                return Ok(RelayEnd::Sent(Err(Failure::failed(message.unwrap_or_default()))));
             }
             Some(_) => {}
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::source::{Source, environment, expand_home, expand_word};
+use super::source::{ConfigSource, environment, expand_home, expand_word};
 use crate::protocol::command::{LaunchArgs, LayoutName, Mode};
 use crate::protocol::{Env, Failure, Name, Provider};
 
@@ -134,7 +134,7 @@ impl PaneSpec {
     /// A reason why it cannot start, with its place in its file.
     pub fn blame(&self, failure: Failure) -> Failure {
         let message = format!("{}: {failure}", self.origin);
-        if failure.status == crate::protocol::Status::Refused {
+        if failure.status == crate::protocol::FailureKind::Refused {
             Failure::refused(message)
         } else {
             Failure::usage(message)
@@ -187,21 +187,21 @@ pub fn load_dotfile(path: &Path, home: &Path) -> Result<Vec<SessionSpec>, Failur
         #[serde(default)]
         session: Vec<SessionSpec>,
     }
-    let source = Source::read(path)?;
+    let source = ConfigSource::read(path)?;
     let Dotfile { mut session } = source.parse()?;
     check(&mut session, &source, home, source.folder())?;
     Ok(session)
 }
 
 struct Checker<'a> {
-    source: &'a Source,
+    source: &'a ConfigSource,
     home: &'a Path,
     panes: usize,
 }
 
 pub(super) fn check(
     sessions: &mut [SessionSpec],
-    source: &Source,
+    source: &ConfigSource,
     home: &Path,
     default_cwd: &Path,
 ) -> Result<(), Failure> {

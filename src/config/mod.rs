@@ -21,7 +21,7 @@ use bindings::Rebinding;
 pub use bindings::{Binding, Bindings};
 use dotfile::{PROJECT_FILE, SessionSpec, load_dotfile};
 pub use source::expand_home;
-use source::{Source, within};
+use source::{ConfigSource, within};
 pub use theme::{Theme, Themes};
 
 pub const DEFAULT_CONFIG: &str = include_str!("../../config/default.toml");
@@ -262,9 +262,9 @@ impl ConfigFile {
         Self { named: named.is_some(), path: named.unwrap_or(paths.default_config.clone()), home: paths.home.clone() }
     }
 
-    fn read(&self) -> Result<Source, Failure> {
+    fn read(&self) -> Result<ConfigSource, Failure> {
         let absent = !self.named && self.path.symlink_metadata().is_err();
-        if absent { Ok(Source::new(&self.path, "")) } else { Source::read(&self.path) }
+        if absent { Ok(ConfigSource::new(&self.path, "")) } else { ConfigSource::read(&self.path) }
     }
 
     pub fn load(&self) -> Result<Config, Failure> {
@@ -284,7 +284,7 @@ impl ConfigFile {
 }
 
 impl Config {
-    fn parse(source: &Source, home: &Path) -> Result<Self, Failure> {
+    fn parse(source: &ConfigSource, home: &Path) -> Result<Self, Failure> {
         let mut config: Self = source.parse()?;
         config.bindings.apply(&config.keys, &config.root_keys);
         if let Some(name) = &config.theme {

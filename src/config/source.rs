@@ -12,12 +12,12 @@ use crate::protocol::{Env, Failure, nearest};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-pub struct Source {
+pub struct ConfigSource {
     path: PathBuf,
     text: String,
 }
 
-impl Source {
+impl ConfigSource {
     pub fn new(path: &Path, text: &str) -> Self {
         Self { path: path.into(), text: text.replace("\r\n", "\n") }
     }

@@ -1,7 +1,7 @@
 use super::*;
 
 fn parse(text: &str) -> Result<Config, Failure> {
-    Config::parse(&Source::new("/etc/config.toml".as_ref(), text), "/home/user".as_ref())
+    Config::parse(&ConfigSource::new("/etc/config.toml".as_ref(), text), "/home/user".as_ref())
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn a_mistake_names_the_file_the_line_and_the_fix() {
     for (text, complaint) in mistakes {
         let failure = parse(text).unwrap_err();
         assert!(failure.message.starts_with("/etc/config.toml:") && failure.message.contains(complaint), "{failure}");
-        assert_eq!(failure.status, crate::protocol::Status::Usage);
+        assert_eq!(failure.status, crate::protocol::FailureKind::Usage);
     }
 }
 

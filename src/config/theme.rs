@@ -5,7 +5,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
-use super::source::Source;
+use super::source::ConfigSource;
 use crate::protocol::{Failure, nearest};
 
 macro_rules! built_in {
@@ -56,12 +56,12 @@ pub(super) fn built_in(name: &str) -> Option<Theme> {
 }
 
 impl Themes {
-    pub(super) fn named(name: &Spanned<String>, config: &Source) -> Result<Self, Failure> {
+    pub(super) fn named(name: &Spanned<String>, config: &ConfigSource) -> Result<Self, Failure> {
         let (at, name) = (name.span(), name.get_ref().as_str());
         let file = config.folder().join("themes").join(format!("{name}.toml"));
         let theme = match built_in(name) {
             _ if name == "auto" => return Ok(Self::default()),
-            _ if !name.contains('/') && file.exists() => Source::read(&file)?.parse()?,
+            _ if !name.contains('/') && file.exists() => ConfigSource::read(&file)?.parse()?,
             Some(theme) => theme,
             None => {
                 let names: Vec<&str> = BUILT_IN.iter().map(|(name, _)| *name).chain(["auto"]).collect();

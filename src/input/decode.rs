@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use super::encode::PASTE_END;
 use super::keys::{control_key, csi_key, ss3_key};
-use super::{Input, MouseAction, MouseEvent, Reply};
+use super::{ClientInput, MouseAction, MouseEvent, TerminalReply};
 use crate::protocol::{Code, Key, Mods};
 use crate::terminal::Rgb;
 
@@ -22,18 +22,18 @@ pub struct Decoder {
 
 enum Parsed {
     /// This many bytes made this input, or nothing that matters.
-    Took(usize, Option<Input>),
+    Took(usize, Option<ClientInput>),
     Unfinished,
 }
 
 use Parsed::{Took, Unfinished};
 
 fn key(length: usize, key: Key) -> Parsed {
-    Took(length, Some(Input::Key(key)))
+    Took(length, Some(ClientInput::Key(key)))
 }
 
 impl Decoder {
-    pub fn feed(&mut self, bytes: &[u8]) -> Vec<Input> {
+    pub fn feed(&mut self, bytes: &[u8]) -> Vec<ClientInput> {
         self.unread.extend_from_slice(bytes);
         let (mut inputs, mut at) = (Vec::new(), 0);
         while at < self.unread.len() {
@@ -43,7 +43,7 @@ impl Decoder {
                 Unfinished if rest.len() > MAX_SEQUENCE => (rest.len(), None),
                 Unfinished => break,
             };
-            self.in_paste = matches!(input, Some(Input::PasteStart | Input::Pasted(_)));
+            self.in_paste = matches!(input, Some(ClientInput::PasteStart | ClientInput::Pasted(_)));
             inputs.extend(input);
             at += length;
         }
@@ -62,12 +62,12 @@ impl Decoder {
     }
 
     /// Gives up waiting: for the rest of a sequence after a lone Esc, or for the end of a paste.
-    pub fn time_out(&mut self) -> Vec<Input> {
+    pub fn time_out(&mut self) -> Vec<ClientInput> {
         if std::mem::take(&mut self.in_paste) {
-            return vec![Input::Pasted(std::mem::take(&mut self.unread)), Input::PasteEnd];
+            return vec![ClientInput::Pasted(std::mem::take(&mut self.unread)), ClientInput::PasteEnd];
         }
         let count = if self.holds_lone_escape() { std::mem::take(&mut self.unread).len() } else { 0 };
-        vec![Input::Key(Key::plain(Code::Escape)); count]
+        vec![ClientInput::Key(Key::plain(Code::Escape)); count]
     }
 }
 
@@ -76,9 +76,9 @@ fn pasted(bytes: &[u8]) -> Parsed {
     let length = memmem::find(bytes, PASTE_END)
         .unwrap_or_else(|| bytes.len() - (1..PASTE_END.len()).rfind(could_begin_end).unwrap_or(0));
     match length {
-        0 if bytes.starts_with(PASTE_END) => Took(PASTE_END.len(), Some(Input::PasteEnd)),
+        0 if bytes.starts_with(PASTE_END) => Took(PASTE_END.len(), Some(ClientInput::PasteEnd)),
         0 => Unfinished,
-        _ => Took(length, Some(Input::Pasted(bytes[..length].to_vec()))),
+        _ => Took(length, Some(ClientInput::Pasted(bytes[..length].to_vec()))),
     }
 }
 
@@ -86,7 +86,7 @@ fn parse(bytes: &[u8]) -> Parsed {
     match bytes {
         [ESC] | [ESC, ESC] | [ESC, b'O' | b']'] => Unfinished,
         [ESC, b'[', rest @ ..] => control_sequence(rest),
-        [ESC, b'O', last, ..] if ss3_key(*last).is_some() => Took(3, ss3_key(*last).map(Input::Key)),
+        [ESC, b'O', last, ..] if ss3_key(*last).is_some() => Took(3, ss3_key(*last).map(ClientInput::Key)),
         [ESC, b']', rest @ ..]
             if COLOR_REPLIES.iter().any(|start| start.iter().zip(rest).all(|(one, other)| one == other)) =>
         {
@@ -94,7 +94,7 @@ fn parse(bytes: &[u8]) -> Parsed {
         }
         // Some terminals send Alt with an arrow as ESC before the arrow's own sequence.
         [ESC, ESC, b'[' | b'O', ..] => match parse(&bytes[1..]) {
-            Took(length, Some(Input::Key(plain))) if plain.mods.is_empty() && plain.code != Code::Escape => {
+            Took(length, Some(ClientInput::Key(plain))) if plain.mods.is_empty() && plain.code != Code::Escape => {
                 key(length + 1, Key::new(Mods::ALT, plain.code))
             }
             Took(..) => key(1, Key::plain(Code::Escape)),
@@ -102,7 +102,9 @@ fn parse(bytes: &[u8]) -> Parsed {
         },
         [ESC, ESC, ..] => key(1, Key::plain(Code::Escape)),
         [ESC, rest @ ..] => match character(rest) {
-            Took(length, Some(Input::Key(plain))) => key(length + 1, Key { mods: plain.mods | Mods::ALT, ..plain }),
+            Took(length, Some(ClientInput::Key(plain))) => {
+                key(length + 1, Key { mods: plain.mods | Mods::ALT, ..plain })
+            }
             Took(length, _) => Took(length + 1, None),
             Unfinished => Unfinished,
         },
@@ -141,26 +143,26 @@ fn control_sequence(rest: &[u8]) -> Parsed {
     }
     let body = str::from_utf8(&rest[..end]).unwrap_or_default();
     let input = match (body, rest[end]) {
-        ("200", b'~') => Some(Input::PasteStart),
-        ("", last @ (b'I' | b'O')) => Some(Input::Focus(last == b'I')),
-        ("0", b'n') => Some(Input::Reply(Reply::CaughtUp)),
-        ("?997;1" | "?997;2", b'n') => Some(Input::Reply(Reply::ThemeChanged)),
-        (_, b'u') if body.starts_with('?') => Some(Input::Reply(Reply::KittyKeyboard)),
+        ("200", b'~') => Some(ClientInput::PasteStart),
+        ("", last @ (b'I' | b'O')) => Some(ClientInput::Focus(last == b'I')),
+        ("0", b'n') => Some(ClientInput::Reply(TerminalReply::CaughtUp)),
+        ("?997;1" | "?997;2", b'n') => Some(ClientInput::Reply(TerminalReply::ThemeChanged)),
+        (_, b'u') if body.starts_with('?') => Some(ClientInput::Reply(TerminalReply::KittyKeyboard)),
         (_, b'y') => body
             .strip_prefix("?2026;")
-            .map(|state| Input::Reply(Reply::SynchronizedOutput(matches!(state, "1$" | "2$")))),
+            .map(|state| ClientInput::Reply(TerminalReply::SynchronizedOutput(matches!(state, "1$" | "2$")))),
         (_, last @ (b'M' | b'm')) => sgr_mouse(body, last == b'm'),
-        (_, last) => csi_key(body, last).map(Input::Key),
+        (_, last) => csi_key(body, last).map(ClientInput::Key),
     };
     if end == 0 && input.is_none() { key(2, Key::new(Mods::ALT, Code::Char('['))) } else { Took(end + 3, input) }
 }
 
-fn sgr_mouse(body: &str, released: bool) -> Option<Input> {
+fn sgr_mouse(body: &str, released: bool) -> Option<ClientInput> {
     let mut numbers = body.strip_prefix('<')?.split(';').map(|number| number.parse().ok());
     Some(mouse(numbers.next()??, numbers.next()??, numbers.next()??, released))
 }
 
-fn mouse(code: u32, col: u32, row: u32, released: bool) -> Input {
+fn mouse(code: u32, col: u32, row: u32, released: bool) -> ClientInput {
     let button = (code & 0b1100_0011) as u8;
     let action = match (code & 32 != 0, released) {
         (true, _) if button == 3 => MouseAction::Move,
@@ -170,7 +172,7 @@ fn mouse(code: u32, col: u32, row: u32, released: bool) -> Input {
     };
     let from_zero = |place: u32| u16::try_from(place.saturating_sub(1)).unwrap_or(u16::MAX);
     let mods = Mods::from_bits_truncate((code >> 2 & 7) as u8);
-    Input::Mouse(MouseEvent { action, mods, col: from_zero(col), row: from_zero(row) })
+    ClientInput::Mouse(MouseEvent { action, mods, col: from_zero(col), row: from_zero(row) })
 }
 
 fn color_reply(bytes: &[u8]) -> Parsed {
@@ -182,12 +184,12 @@ fn color_reply(bytes: &[u8]) -> Parsed {
         _ => return Took(end, None),
     };
     let reply = match String::from_utf8_lossy(&bytes[2..end]).split(';').collect::<Vec<_>>()[..] {
-        ["10", color] => Rgb::parse(color).map(Reply::Foreground),
-        ["11", color] => Rgb::parse(color).map(Reply::Background),
+        ["10", color] => Rgb::parse(color).map(TerminalReply::Foreground),
+        ["11", color] => Rgb::parse(color).map(TerminalReply::Background),
         ["4", index, color] => {
-            index.parse().ok().zip(Rgb::parse(color)).map(|(index, color)| Reply::Indexed(index, color))
+            index.parse().ok().zip(Rgb::parse(color)).map(|(index, color)| TerminalReply::Indexed(index, color))
         }
         _ => None,
     };
-    Took(length, reply.map(Input::Reply))
+    Took(length, reply.map(ClientInput::Reply))
 }

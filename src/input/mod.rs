@@ -12,7 +12,7 @@ pub use decode::Decoder;
 pub use encode::{PASTE_END, PASTE_START, encode_key, encode_mouse, encode_paste};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Input {
+pub enum ClientInput {
     Key(Key),
     Mouse(MouseEvent),
     PasteStart,
@@ -20,12 +20,12 @@ pub enum Input {
     Pasted(Vec<u8>),
     PasteEnd,
     Focus(bool),
-    Reply(Reply),
+    Reply(TerminalReply),
 }
 
 /// The terminal's answer to something that the server asked it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reply {
+pub enum TerminalReply {
     /// It has drawn everything up to a status query.
     CaughtUp,
     SynchronizedOutput(bool),

@@ -6,7 +6,7 @@ fn key(name: &str) -> Key {
     name.parse().unwrap()
 }
 
-fn decoded(bytes: &str) -> Vec<Input> {
+fn decoded(bytes: &str) -> Vec<ClientInput> {
     Decoder::default().feed(bytes.as_bytes())
 }
 
@@ -37,7 +37,7 @@ fn all_three_encodings_decode_to_the_same_keys() {
         ("世", &["世"]),
     ];
     for (name, sequences) in spellings {
-        sequences.iter().for_each(|bytes| assert_eq!(decoded(bytes), [Input::Key(key(name))], "{bytes:?}"));
+        sequences.iter().for_each(|bytes| assert_eq!(decoded(bytes), [ClientInput::Key(key(name))], "{bytes:?}"));
     }
 }
 
@@ -65,7 +65,7 @@ fn each_pane_gets_keys_as_it_asked() {
 #[test]
 fn every_legacy_byte_reaches_a_plain_pane_unchanged() {
     for byte in (0..0x80u8).filter(|&byte| byte != 0x1b) {
-        let [Input::Key(key)] = Decoder::default().feed(&[byte])[..] else { panic!("{byte}") };
+        let [ClientInput::Key(key)] = Decoder::default().feed(&[byte])[..] else { panic!("{byte}") };
         assert_eq!(encode_key(key, &Modes::default()).as_bytes(), [byte]);
     }
 }
@@ -88,14 +88,14 @@ fn a_sequence_cut_after_any_byte_from_the_second_on_waits_and_stays_one_input() 
 
 #[test]
 fn what_cannot_be_a_sequence_is_an_alt_key_and_typing() {
-    assert_eq!(decoded("\x1b]1 \x1b[x"), ["M-]", "1", "Space", "M-[", "x"].map(|name| Input::Key(key(name))));
+    assert_eq!(decoded("\x1b]1 \x1b[x"), ["M-]", "1", "Space", "M-[", "x"].map(|name| ClientInput::Key(key(name))));
 }
 
 #[test]
 fn only_a_lone_escape_times_out() {
     let mut decoder = Decoder::default();
     assert_eq!(decoder.feed(b"\x1b"), []);
-    assert_eq!(decoder.time_out(), [Input::Key(Key::plain(Code::Escape))]);
+    assert_eq!(decoder.time_out(), [ClientInput::Key(Key::plain(Code::Escape))]);
 }
 
 #[test]
@@ -103,15 +103,15 @@ fn a_paste_is_only_text_wherever_it_is_cut() {
     let text = "世界─\x02d\x1b[A\x1b[201x".repeat(40);
     for piece in [1, 2, 5, 1021] {
         let mut decoder = Decoder::default();
-        let inputs: Vec<Input> = format!("\x1b[200~{text}\x1b[201~")
+        let inputs: Vec<ClientInput> = format!("\x1b[200~{text}\x1b[201~")
             .as_bytes()
             .chunks(piece)
             .flat_map(|bytes| decoder.feed(bytes))
             .collect();
-        let [Input::PasteStart, parts @ .., Input::PasteEnd] = &inputs[..] else { panic!("{inputs:?}") };
+        let [ClientInput::PasteStart, parts @ .., ClientInput::PasteEnd] = &inputs[..] else { panic!("{inputs:?}") };
         let bytes: Vec<u8> = parts
             .iter()
-            .flat_map(|part| if let Input::Pasted(bytes) = part { bytes.clone() } else { panic!("{part:?}") })
+            .flat_map(|part| if let ClientInput::Pasted(bytes) = part { bytes.clone() } else { panic!("{part:?}") })
             .collect();
         assert_eq!(bytes, text.as_bytes());
     }
@@ -125,7 +125,7 @@ fn text_cannot_end_its_own_paste() {
 
 #[test]
 fn a_pane_gets_only_the_mouse_events_that_it_asked_for() {
-    let event = |bytes| if let [Input::Mouse(event)] = decoded(bytes)[..] { event } else { panic!() };
+    let event = |bytes| if let [ClientInput::Mouse(event)] = decoded(bytes)[..] { event } else { panic!() };
     let (release, drag) = (event("\x1b[<0;5;6m"), event("\x1b[<32;5;6M"));
     let modes = |mouse, mouse_encoding| Modes { mouse, mouse_encoding, ..Modes::default() };
     assert_eq!(encode_mouse(release, &modes(Mouse::Clicks, MouseEncoding::Sgr)), b"\x1b[<0;5;6m");
@@ -138,5 +138,5 @@ fn a_pane_gets_only_the_mouse_events_that_it_asked_for() {
 fn a_sequence_that_never_ends_is_dropped() {
     let mut decoder = Decoder::default();
     assert_eq!(decoder.feed(format!("\x1b[{}", "1".repeat(5000)).as_bytes()), []);
-    assert_eq!(decoder.feed(b"a"), [Input::Key(key("a"))]);
+    assert_eq!(decoder.feed(b"a"), [ClientInput::Key(key("a"))]);
 }

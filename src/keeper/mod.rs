@@ -25,7 +25,7 @@ use crate::protocol::RunId;
 use crate::store::Paths;
 use backoff::Backoff;
 use link::{Exit, FromKeeper, Link, ToKeeper};
-use run::Run;
+use run::HeldRun;
 
 /// The first argument with which the binary is started as a keeper, or as a server.
 pub const KEEPER_ROLE: &str = "--keeper";
@@ -36,7 +36,7 @@ const START_PATIENCE: Duration = Duration::from_secs(15);
 /// Members of a group that is ending may be nobody's children here, so their exit has to be looked for.
 const ENDING_POLL: Duration = Duration::from_millis(20);
 
-struct Server {
+struct ServerProcess {
     child: Child,
     link: Link,
 }
@@ -45,11 +45,11 @@ struct Keeper {
     lock: File,
     binary: PathBuf,
     server_args: Vec<String>,
-    server: Option<Server>,
+    server: Option<ServerProcess>,
     server_started: Instant,
     restart_at: Option<Instant>,
     backoff: Backoff,
-    runs: BTreeMap<RunId, Run>,
+    runs: BTreeMap<RunId, HeldRun>,
     held: BTreeMap<String, OwnedFd>,
     quitting: bool,
 }
@@ -95,7 +95,7 @@ impl Keeper {
     /// Returns whether the server has said something.
     fn wait(&self, signals: &UnixStream) -> bool {
         let until_restart = self.restart_at.map(|at| at.saturating_duration_since(Instant::now()));
-        let timeout = [until_restart, self.runs.values().any(Run::is_ending).then_some(ENDING_POLL)];
+        let timeout = [until_restart, self.runs.values().any(HeldRun::is_ending).then_some(ENDING_POLL)];
         let timeout = timeout.into_iter().flatten().min().and_then(|timeout| timeout.try_into().ok());
         let mut watched = vec![PollFd::new(signals, PollFlags::IN)];
         watched.extend(self.server.as_ref().map(|server| PollFd::new(server.link.socket(), PollFlags::IN)));
@@ -130,7 +130,7 @@ impl Keeper {
 
     fn obey(&mut self, message: ToKeeper, descriptor: Option<OwnedFd>) {
         match (message, descriptor) {
-            (ToKeeper::Spawn { run, label, program, size }, _) => match Run::start(label, &program, size) {
+            (ToKeeper::Spawn { run, label, program, size }, _) => match HeldRun::start(label, &program, size) {
                 Ok(started) => {
                     tell(&mut self.server, &FromKeeper::Spawned { run, pid: started.pid }, Some(&started));
                     self.runs.insert(run, started);
@@ -139,7 +139,7 @@ impl Keeper {
                     tell(&mut self.server, &FromKeeper::SpawnFailed { run, reason: format!("{error:#}") }, None)
                 }
             },
-            (ToKeeper::End { run }, _) => self.runs.get_mut(&run).into_iter().for_each(Run::hang_up),
+            (ToKeeper::End { run }, _) => self.runs.get_mut(&run).into_iter().for_each(HeldRun::hang_up),
             (ToKeeper::Forget { run }, _) => self.runs.retain(|&id, known| id != run || !known.reported),
             (ToKeeper::Hold { name }, Some(descriptor)) => drop(self.held.insert(name, descriptor)),
             (ToKeeper::Hold { name }, None) => drop(self.held.remove(&name)),
@@ -156,12 +156,12 @@ impl Keeper {
 
     fn quit(&mut self) {
         (self.quitting, self.restart_at) = (true, None);
-        self.runs.values_mut().for_each(Run::hang_up);
+        self.runs.values_mut().for_each(HeldRun::hang_up);
     }
 
     fn reap(&mut self) {
         while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
-            let is_it = |run: &&mut Run| run.exit.is_none() && process::pid(run.pid) == Some(pid);
+            let is_it = |run: &&mut HeldRun| run.exit.is_none() && process::pid(run.pid) == Some(pid);
             if let Some(run) = self.runs.values_mut().find(is_it) {
                 run.exit = status.exit_status().map(Exit::Code).or(status.terminating_signal().map(Exit::Signal));
             }
@@ -174,7 +174,7 @@ impl Keeper {
     }
 
     fn lose_server(&mut self) {
-        self.server.take().into_iter().for_each(Server::end);
+        self.server.take().into_iter().for_each(ServerProcess::end);
         if !self.quitting {
             let delay = self.backoff.delay_after_crash(self.server_started, Instant::now());
             tracing::warn!("the server has gone; starting another in {delay:?}");
@@ -206,12 +206,12 @@ impl Keeper {
             .stdout(Stdio::null())
             .spawn()
             .with_context(|| format!("cannot run {}", binary.display()))?;
-        let mut server = Server { child, link: Link::new(ours) };
+        let mut server = ServerProcess { child, link: Link::new(ours) };
         if let Err(error) = self.introduce(&mut server.link) {
             server.end();
             return Err(error.context(format!("{} did not start as a server", binary.display())));
         }
-        self.server.replace(server).into_iter().for_each(Server::end);
+        self.server.replace(server).into_iter().for_each(ServerProcess::end);
         self.server_started = Instant::now();
         tell(&mut self.server, &FromKeeper::Go, None);
         Ok(())
@@ -241,13 +241,13 @@ impl Keeper {
 }
 
 /// A server that cannot be told is dead, which its closed socket will show.
-fn tell(server: &mut Option<Server>, message: &FromKeeper, run: Option<&Run>) {
+fn tell(server: &mut Option<ServerProcess>, message: &FromKeeper, run: Option<&HeldRun>) {
     if let Some(server) = server {
-        let _ = server.link.send(message, run.map(Run::pty));
+        let _ = server.link.send(message, run.map(HeldRun::pty));
     }
 }
 
-impl Server {
+impl ServerProcess {
     fn end(mut self) {
         // An error means that `reap` has collected it, and its id may be another's by now.
         if let Ok(None) = self.child.try_wait() {

@@ -14,7 +14,7 @@ use crate::protocol::{Program, Size};
 /// How long a process has to end after the hang-up. Codex can take four seconds to let go of a conversation.
 const GRACE: Duration = Duration::from_secs(5);
 
-pub struct Run {
+pub struct HeldRun {
     pub label: String,
     pub pid: u32,
     pty: OwnedFd,
@@ -29,7 +29,7 @@ struct Ending {
     kill_at: Instant,
 }
 
-impl Run {
+impl HeldRun {
     pub fn start(label: String, program: &Program, size: Size) -> anyhow::Result<Self> {
         // portable-pty would quietly start in the home folder instead.
         ensure!(program.cwd.is_dir(), "the folder {} does not exist", program.cwd.display());

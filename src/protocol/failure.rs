@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
+pub enum FailureKind {
     Failed = 1,
     Usage = 2,
     Refused = 3,
@@ -13,25 +13,25 @@ pub enum Status {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
-    pub status: Status,
+    pub status: FailureKind,
     pub message: String,
 }
 
 impl Failure {
     pub fn failed(message: impl Display) -> Self {
-        Self { status: Status::Failed, message: message.to_string() }
+        Self { status: FailureKind::Failed, message: message.to_string() }
     }
 
     pub fn usage(message: impl Display) -> Self {
-        Self { status: Status::Usage, message: message.to_string() }
+        Self { status: FailureKind::Usage, message: message.to_string() }
     }
 
     pub fn refused(message: impl Display) -> Self {
-        Self { status: Status::Refused, message: message.to_string() }
+        Self { status: FailureKind::Refused, message: message.to_string() }
     }
 
     pub fn timed_out(message: impl Display) -> Self {
-        Self { status: Status::TimedOut, message: message.to_string() }
+        Self { status: FailureKind::TimedOut, message: message.to_string() }
     }
 }
 

@@ -9,7 +9,7 @@ pub mod message;
 pub mod replies;
 pub mod wire;
 
-pub use failure::{Failure, OrFail, Status, nearest};
+pub use failure::{Failure, FailureKind, OrFail, nearest};
 pub use ids::{
     AccountId, AgentState, Conversation, ConversationId, HostName, Name, PaneId, Provider, RunId, SessionId, WindowId,
 };

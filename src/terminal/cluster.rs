@@ -52,7 +52,7 @@ fn stood_for(c: char) -> Option<char> {
 }
 
 /// What one more character does to the text.
-pub enum Step {
+pub enum ClusterStep {
     Skip,
     /// A new cell, of this many columns.
     Start(char, u8),
@@ -76,32 +76,32 @@ impl Cluster {
         Self { base: Some(char::from(byte)), ..Self::default() }
     }
 
-    pub fn advance(&mut self, c: char) -> Step {
-        let Some(width) = c.width().filter(|_| !STAND_INS.contains(&u32::from(c))) else { return Step::Skip };
+    pub fn advance(&mut self, c: char) -> ClusterStep {
+        let Some(width) = c.width().filter(|_| !STAND_INS.contains(&u32::from(c))) else { return ClusterStep::Skip };
         if let Some(step) = self.base.filter(|_| c >= JOINER).and_then(|base| self.join(base, c)) {
             return step;
         }
         match (width, c) {
-            (0, EMOJI_STYLE) if self.base.is_none() => Step::Skip,
+            (0, EMOJI_STYLE) if self.base.is_none() => ClusterStep::Skip,
             (0, _) => {
                 self.has_marks = true;
-                Step::Append(c)
+                ClusterStep::Append(c)
             }
             _ => {
                 *self = Self { base: Some(c), wide: width > 1, ..Self::default() };
                 let shown = if matches!(c, '\u{fffd}' | SPACER) { REPLACEMENT } else { c };
-                Step::Start(shown, width.min(2) as u8)
+                ClusterStep::Start(shown, width.min(2) as u8)
             }
         }
     }
 
-    fn join(&mut self, base: char, c: char) -> Option<Step> {
+    fn join(&mut self, base: char, c: char) -> Option<ClusterStep> {
         let after_joiner = std::mem::take(&mut self.after_joiner);
         if c == EMOJI_STYLE {
             return Some(match self.wide {
-                true if !self.has_joined && !self.has_marks && takes_emoji_style(base) => Step::Append(c),
+                true if !self.has_joined && !self.has_marks && takes_emoji_style(base) => ClusterStep::Append(c),
                 false if !self.has_marks && takes_emoji_style(base) => self.widen([base, c]),
-                _ => Step::Skip,
+                _ => ClusterStep::Skip,
             });
         }
         let joined_base = stand_in(base)?;
@@ -112,19 +112,19 @@ impl Cluster {
         }
         if c == JOINER {
             self.after_joiner = true;
-            return Some(Step::Skip);
+            return Some(ClusterStep::Skip);
         }
         let part = stand_in(c).filter(|_| is_skin_tone(c) || (after_joiner && !is_regional(c)))?;
         if !self.wide && !takes_emoji_style(base) {
             return None;
         }
         self.has_joined = true;
-        Some(if self.wide { Step::Append(part) } else { self.widen([base, EMOJI_STYLE, part]) })
+        Some(if self.wide { ClusterStep::Append(part) } else { self.widen([base, EMOJI_STYLE, part]) })
     }
 
-    fn widen(&mut self, cell: impl IntoIterator<Item = char>) -> Step {
+    fn widen(&mut self, cell: impl IntoIterator<Item = char>) -> ClusterStep {
         self.wide = true;
-        Step::Widen(cell.into_iter().collect())
+        ClusterStep::Widen(cell.into_iter().collect())
     }
 }
 

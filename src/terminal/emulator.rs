@@ -50,7 +50,7 @@ pub struct SavedCursor {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct State {
+pub struct EmulatorState {
     pub modes: Modes,
     pub pen: Pen,
     pub charsets: Charsets,
@@ -94,7 +94,7 @@ impl Damage {
 pub struct Emulator {
     pub grid: Grid,
     pub size: Size,
-    pub state: State,
+    pub state: EmulatorState,
     pub damage: Damage,
     pub last_cell: Cluster,
     /// What REP repeats.
@@ -113,7 +113,7 @@ impl Emulator {
         Self {
             grid: Grid::new(size, history),
             size,
-            state: State::default(),
+            state: EmulatorState::default(),
             damage: Damage { revision: 1, all_rows: 1, rows: vec![0; size.rows.into()] },
             last_cell: Cluster::default(),
             last_char: None,
@@ -132,7 +132,7 @@ impl Emulator {
         self.size = size.for_screen();
         self.grid = Grid::new(self.size, history);
         let modes = Modes { alternate_screen: false, ..std::mem::take(&mut self.state.modes) };
-        self.state = State { modes, ..State::default() };
+        self.state = EmulatorState { modes, ..EmulatorState::default() };
         (self.last_cell, self.frame_just_begun) = Default::default();
         self.damage.rows = vec![0; self.size.rows.into()];
         self.damage.touch_all();

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use compact_str::CompactString;
 
-use super::cluster::{self, Cluster, Step};
+use super::cluster::{self, Cluster, ClusterStep};
 use super::style::{Pen, Style, leading_sgr};
 
 /// vt100 ignores further marks on a cell of this many bytes.
@@ -45,9 +45,11 @@ impl Line {
             }
             stored = &stored[c.len_utf8()..];
             match (last.advance(c), cells.last_mut()) {
-                (Step::Start(c, width), _) => cells.push(Cell { text: [c].iter().collect(), width, pen: pen.clone() }),
-                (Step::Append(c), Some(cell)) if cell.text.len() < FULL_CELL => cell.text.push(c),
-                (Step::Widen(text), Some(cell)) => *cell = Cell { text, width: 2, pen: pen.clone() },
+                (ClusterStep::Start(c, width), _) => {
+                    cells.push(Cell { text: [c].iter().collect(), width, pen: pen.clone() })
+                }
+                (ClusterStep::Append(c), Some(cell)) if cell.text.len() < FULL_CELL => cell.text.push(c),
+                (ClusterStep::Widen(text), Some(cell)) => *cell = Cell { text, width: 2, pen: pen.clone() },
                 _ => {}
             }
         }

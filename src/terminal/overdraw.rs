@@ -15,7 +15,7 @@ const MIN_OUTPUT: usize = 256;
 #[derive(Default)]
 pub struct Overdraw {
     /// Empty while it is closed.
-    rows: Vec<Row>,
+    rows: Vec<PendingRow>,
     cursor: u16,
     style: Style,
     /// The row that holds the last character written, which REP would repeat.
@@ -23,15 +23,15 @@ pub struct Overdraw {
 }
 
 #[derive(Clone, Default)]
-struct Row {
-    state: State,
+struct PendingRow {
+    state: OverdrawState,
     /// The style that `text` begins in.
     style: Style,
     text: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum State {
+enum OverdrawState {
     #[default]
     Untouched,
     Erased,
@@ -51,7 +51,7 @@ impl Overdraw {
         let ((cursor, col), state) = (emulator.grid.cursor(), &emulator.state);
         let is_plain = emulator.prints_plainly() && state.region.is_none() && state.pen.link.is_none();
         if col == 0 && is_plain && state.pen.style.bg == Color::Default {
-            let rows = vec![Row::default(); emulator.size.rows.into()];
+            let rows = vec![PendingRow::default(); emulator.size.rows.into()];
             *self = Self { rows, cursor, style: state.pen.style, last_written: None };
         }
     }
@@ -83,7 +83,7 @@ impl Overdraw {
         let last_row = emulator.size.rows - 1;
         match (&body[..length], body[length]) {
             (b"" | b"0" | b"2", b'K') if self.style.bg == Color::Default => {
-                self.rows[usize::from(self.cursor)].state = State::Erased;
+                self.rows[usize::from(self.cursor)].state = OverdrawState::Erased;
                 emulator.damage.touch(self.cursor);
             }
             (b"" | b"1", b'A') => self.cursor = self.cursor.saturating_sub(1),
@@ -101,7 +101,7 @@ impl Overdraw {
     /// A line that goes on a row just erased, fits it, and does not scroll.
     fn take_line<'a>(&mut self, bytes: &'a [u8], emulator: &Emulator) -> Option<&'a [u8]> {
         let row = &mut self.rows[usize::from(self.cursor)];
-        if row.state != State::Erased || self.cursor + 1 >= emulator.size.rows {
+        if row.state != OverdrawState::Erased || self.cursor + 1 >= emulator.size.rows {
             return None;
         }
         let Scan::Line { length, text_bytes, style } = scan_line(bytes, self.style) else { return None };
@@ -115,7 +115,7 @@ impl Overdraw {
             return None;
         }
         if text_bytes > 0 {
-            (row.state, row.style, self.last_written) = (State::Written, self.style, Some(self.cursor));
+            (row.state, row.style, self.last_written) = (OverdrawState::Written, self.style, Some(self.cursor));
             row.text.clear();
             row.text.extend_from_slice(line);
         }
@@ -132,14 +132,15 @@ impl Overdraw {
             style.write_change(&Style::default(), &mut opening);
             output.extend_from_slice(opening.as_bytes());
         };
-        let others =
-            (0..).zip(&rows).filter(|(index, row)| row.state != State::Untouched && Some(*index) != last_written);
+        let others = (0..)
+            .zip(&rows)
+            .filter(|(index, row)| row.state != OverdrawState::Untouched && Some(*index) != last_written);
         for (index, row) in others.chain(last_written.map(|index| (index, &rows[usize::from(index)]))) {
             go_to(index, true, row.style, &mut output);
-            if row.state == State::Written || Some(index) == last_written {
+            if row.state == OverdrawState::Written || Some(index) == last_written {
                 output.extend_from_slice(&row.text);
             }
-            if row.state == State::Erased && Some(index) == last_written {
+            if row.state == OverdrawState::Erased && Some(index) == last_written {
                 go_to(index, true, Style::default(), &mut output);
             }
         }

@@ -1,6 +1,6 @@
 //! Draws text: common runs go straight to vt100, and the rest one character at a time.
 
-use super::cluster::{Cluster, SPACER, Step};
+use super::cluster::{Cluster, ClusterStep, SPACER};
 use super::emulator::Emulator;
 use super::grid::is_native;
 use super::line::Cell;
@@ -79,13 +79,13 @@ impl Emulator {
                 c = LINE_DRAWING[c as usize - '_' as usize];
             }
             match self.last_cell.advance(c) {
-                Step::Skip => {}
-                Step::Append(mark) => batch.text.push(mark),
-                Step::Start(shown, width) => {
+                ClusterStep::Skip => {}
+                ClusterStep::Append(mark) => batch.text.push(mark),
+                ClusterStep::Start(shown, width) => {
                     self.last_char = Some(c);
                     self.add_cell(&mut batch, shown.encode_utf8(&mut [0; 4]), width.into());
                 }
-                Step::Widen(cell) => {
+                ClusterStep::Widen(cell) => {
                     batch.text.push_str(if self.state.modes.insert { "\x08\x1b[P" } else { "\x08" });
                     batch.col = batch.col.saturating_sub(1);
                     self.add_cell(&mut batch, &cell, 2);

@@ -56,7 +56,7 @@ impl<'a> Csi<'a> {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum State {
+enum ScanState {
     #[default]
     Idle,
     Utf8,
@@ -68,25 +68,25 @@ enum State {
 
 #[derive(Default)]
 pub struct Scanner {
-    state: State,
+    state: ScanState,
     collected: Vec<u8>,
     too_long: bool,
 }
 
 impl Scanner {
     pub fn is_idle(&self) -> bool {
-        self.state == State::Idle
+        self.state == ScanState::Idle
     }
 
     /// The bytes that would bring a new scanner to this state.
     pub fn unfinished(&self) -> Vec<u8> {
         let opening = match self.state {
-            State::Idle => return Vec::new(),
-            State::Utf8 => vec![],
-            State::Escape => vec![ESC],
-            State::Csi => vec![ESC, b'['],
-            State::String(_) if self.too_long => return vec![ESC, b'_'],
-            State::String(kind) => vec![ESC, kind],
+            ScanState::Idle => return Vec::new(),
+            ScanState::Utf8 => vec![],
+            ScanState::Escape => vec![ESC],
+            ScanState::Csi => vec![ESC, b'['],
+            ScanState::String(_) if self.too_long => return vec![ESC, b'_'],
+            ScanState::String(kind) => vec![ESC, kind],
         };
         [&opening[..], &self.collected].concat()
     }
@@ -95,27 +95,27 @@ impl Scanner {
     pub fn next<'t, 'a: 't>(&'t mut self, bytes: &mut &'a [u8]) -> Option<Token<'t>> {
         while let Some((&byte, rest)) = bytes.split_first() {
             match self.state {
-                State::Idle if byte >= b' ' && byte != 0x7f => return self.text(bytes),
-                State::Utf8 => return self.rest_of_character(bytes),
-                State::String(kind) => return self.string(kind, bytes),
+                ScanState::Idle if byte >= b' ' && byte != 0x7f => return self.text(bytes),
+                ScanState::Utf8 => return self.rest_of_character(bytes),
+                ScanState::String(kind) => return self.string(kind, bytes),
                 _ => *bytes = rest,
             }
             match (self.state, byte) {
-                (_, ESC) => self.enter(State::Escape),
-                (_, CANCEL | SUBSTITUTE) => self.state = State::Idle,
+                (_, ESC) => self.enter(ScanState::Escape),
+                (_, CANCEL | SUBSTITUTE) => self.state = ScanState::Idle,
                 (_, 0..0x20) => return Some(Token::Control(byte)),
-                (_, 0x7f..) | (State::Idle, _) => {}
-                (State::Escape, b'[') if self.collected.is_empty() => self.enter(State::Csi),
+                (_, 0x7f..) | (ScanState::Idle, _) => {}
+                (ScanState::Escape, b'[') if self.collected.is_empty() => self.enter(ScanState::Csi),
                 // `ESC k` is screen's title, which programs send to a terminal of this family.
-                (State::Escape, b']' | b'P' | b'X' | b'^' | b'_' | b'k') if self.collected.is_empty() => {
-                    self.enter(State::String(byte));
+                (ScanState::Escape, b']' | b'P' | b'X' | b'^' | b'_' | b'k') if self.collected.is_empty() => {
+                    self.enter(ScanState::String(byte));
                 }
-                (State::Escape, 0x30..) => {
-                    self.state = State::Idle;
+                (ScanState::Escape, 0x30..) => {
+                    self.state = ScanState::Idle;
                     return Some(Token::Escape { intermediates: &self.collected, last: byte });
                 }
-                (State::Csi, 0x40..) => {
-                    self.state = State::Idle;
+                (ScanState::Csi, 0x40..) => {
+                    self.state = ScanState::Idle;
                     return Csi::parse(&self.collected, byte).filter(|_| !self.too_long).map(Token::Csi);
                 }
                 _ => self.collect(&[byte], MAX_CSI - 1),
@@ -124,7 +124,7 @@ impl Scanner {
         None
     }
 
-    fn enter(&mut self, state: State) {
+    fn enter(&mut self, state: ScanState) {
         (self.state, self.too_long) = (state, false);
         self.collected.clear();
         self.collected.shrink_to(4096);
@@ -146,13 +146,13 @@ impl Scanner {
             *bytes = &bytes[chunk.valid().len()..];
             return Some(Token::Text(chunk.valid()));
         }
-        self.enter(State::Utf8);
+        self.enter(ScanState::Utf8);
         self.collected.push(bytes[0]);
         *bytes = &bytes[1..];
         if matches!(self.collected[0], 0xc2..=0xf4) {
             return None;
         }
-        self.state = State::Idle;
+        self.state = ScanState::Idle;
         Some(Token::Text("\u{fffd}"))
     }
 
@@ -160,12 +160,12 @@ impl Scanner {
         self.collected.push(bytes[0]);
         match str::from_utf8(&self.collected) {
             Err(error) if error.error_len().is_some() => {
-                self.state = State::Idle;
+                self.state = ScanState::Idle;
                 Some(Token::Text("\u{fffd}"))
             }
             character => {
                 *bytes = &bytes[1..];
-                self.state = if character.is_ok() { State::Idle } else { State::Utf8 };
+                self.state = if character.is_ok() { ScanState::Idle } else { ScanState::Utf8 };
                 character.ok().map(Token::Text)
             }
         }
@@ -177,7 +177,7 @@ impl Scanner {
         self.collect(&bytes[..length], MAX_STRING);
         *bytes = &bytes[length..];
         let &end = bytes.first()?;
-        self.state = State::Idle;
+        self.state = ScanState::Idle;
         // An ESC is left to begin a sequence of its own, which is usually the harmless `ESC \`.
         if end != ESC {
             *bytes = &bytes[1..];

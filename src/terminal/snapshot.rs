@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::emulator::{Emulator, State};
+use super::emulator::{Emulator, EmulatorState};
 use super::grid::{Grid, Row};
 use super::{History, Line, Modes, Terminal};
 use crate::protocol::Size;
@@ -14,7 +14,7 @@ pub struct Snapshot {
     /// Empty unless the alternate screen is showing.
     pub(super) alternate: Vec<Row>,
     pub(super) cursor: (u16, u16),
-    pub(super) state: State,
+    pub(super) state: EmulatorState,
     /// Output that was read but not drawn: half a sequence, or half a frame.
     #[serde(default)]
     unfinished: Vec<u8>,

@@ -2,8 +2,8 @@
 
 use ratatui::layout::Rect;
 
+use super::appearance::Tone;
 use super::canvas::{Canvas, Piece, row_of, shorten, width, width_of, wrap};
-use super::look::Tone;
 use super::status_line::state_of;
 use super::{Scene, Toast, Viewer};
 use crate::mux::{PHONE_COLS, Session, Window};
@@ -89,9 +89,9 @@ fn right_side(scene: &Scene<'_>, viewer: &Viewer) -> Vec<(Vec<Piece>, Command)> 
 pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, session: &Session, viewer: &Viewer) {
     let stage = canvas.stage();
     let bar = Rect { y: stage.bottom(), height: 1, ..stage }.intersection(canvas.buffer.area);
-    canvas.buffer.set_style(bar, canvas.look.surface());
+    canvas.buffer.set_style(bar, canvas.appearance.surface());
     let name = canvas.text(Rect { width: bar.width / 3, ..bar }, &format!(" {} ", session.name), Tone::Plain);
-    canvas.buffer.set_style(name, canvas.look.badge());
+    canvas.buffer.set_style(name, canvas.appearance.badge());
     canvas.button(name, show(View::Windows));
 
     let mut tabs: Vec<Tab> =

@@ -7,7 +7,7 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::look::{Look, Tone};
+use super::appearance::{Appearance, Tone};
 use super::{Drawn, painter};
 use crate::protocol::command::Command;
 
@@ -16,7 +16,7 @@ pub type Piece = (String, Tone);
 
 pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
-    pub look: &'a Look,
+    pub appearance: &'a Appearance,
     pub drawn: Drawn,
 }
 
@@ -100,7 +100,8 @@ impl Canvas<'_> {
         if area.is_empty() {
             return Rect { width: 0, ..area };
         }
-        let line: Line = pieces.iter().map(|(text, tone)| Span::styled(text.as_str(), self.look.tone(*tone))).collect();
+        let line: Line =
+            pieces.iter().map(|(text, tone)| Span::styled(text.as_str(), self.appearance.tone(*tone))).collect();
         let (end, _) = self.buffer.set_line(area.x, area.y, &line, area.width);
         Rect { width: end - area.x, height: 1, ..area }
     }
@@ -123,7 +124,7 @@ impl Canvas<'_> {
             }
         }
         Clear.render(area, self.buffer);
-        self.buffer.set_style(area, self.look.surface());
+        self.buffer.set_style(area, self.appearance.surface());
         self.drawn.covered.push(area);
     }
 
@@ -133,7 +134,7 @@ impl Canvas<'_> {
         self.cover(area);
         Block::bordered()
             .border_type(BorderType::Rounded)
-            .border_style(self.look.tone(tone).not_bold())
+            .border_style(self.appearance.tone(tone).not_bold())
             .render(area, self.buffer);
         if !title.is_empty() {
             self.text(row_of(area.inner(Margin::new(1, 0)), 0, 0), &format!(" {title} "), tone);

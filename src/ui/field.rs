@@ -3,8 +3,8 @@
 use ratatui::layout::{Position, Rect};
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::appearance::Tone;
 use super::canvas::{Canvas, width};
-use super::look::Tone;
 use crate::protocol::Key;
 
 pub const MAX_BYTES: usize = 8192;

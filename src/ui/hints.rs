@@ -2,8 +2,8 @@
 
 use ratatui::layout::Rect;
 
+use super::appearance::Tone;
 use super::canvas::{Canvas, row_of, shorten, width};
-use super::look::Tone;
 use crate::config::Config;
 use crate::protocol::command::{Command, On, Side, View};
 

@@ -4,8 +4,8 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::appearance::{Appearance, Tone};
 use super::canvas::{shorten, wrap};
-use super::look::{Look, Tone};
 use super::words;
 use crate::agents::transcript::{Message, Role};
 
@@ -27,13 +27,13 @@ fn is_modest(markdown: &str) -> bool {
         && depths.all(|depth| depth <= MAX_NESTING)
 }
 
-pub fn rows(message: &Message, is_unfolded: bool, columns: u16, look: &Look) -> Vec<Line<'static>> {
+pub fn rows(message: &Message, is_unfolded: bool, columns: u16, appearance: &Appearance) -> Vec<Line<'static>> {
     let cut = |text: &str| match text.split_at(text.floor_char_boundary(MAX_DRAWN_BYTES)) {
         (all, "") => all.replace('\t', "    "),
         (start, _) => format!("{}\n… more is not shown; C-y copies it all", start.replace('\t', "    ")),
     };
     let toned = |text: &str, tone| -> Vec<Line<'static>> {
-        wrap(text, columns).into_iter().map(|row| Line::styled(row, look.tone(tone))).collect()
+        wrap(text, columns).into_iter().map(|row| Line::styled(row, appearance.tone(tone))).collect()
     };
     let text = cut(&message.text);
     let mut rows = match message.role {
@@ -41,7 +41,7 @@ pub fn rows(message: &Message, is_unfolded: bool, columns: u16, look: &Look) -> 
         Role::Notice => toned(&format!("! {text}"), Tone::Warning),
         Role::Agent if !is_modest(&text) => toned(&text, Tone::Plain),
         Role::Agent => {
-            tui_markdown::from_str(&text).lines.iter().flat_map(|line| wrap_styled(line, columns, look)).collect()
+            tui_markdown::from_str(&text).lines.iter().flat_map(|line| wrap_styled(line, columns, appearance)).collect()
         }
         Role::Tool if is_unfolded => {
             let tone = |line: &str| match line.chars().next() {
@@ -57,8 +57,8 @@ pub fn rows(message: &Message, is_unfolded: bool, columns: u16, look: &Look) -> 
                 (cut(&message.title).replace('\n', " "), words::count(message.text.lines().count(), "line"));
             let title = shorten(&format!("▸ {title}"), columns.saturating_sub(size.len() as u16 + 2));
             vec![Line::from_iter([
-                Span::styled(title, look.tone(Tone::Busy)),
-                Span::styled(format!("  {size}"), look.tone(Tone::Muted)),
+                Span::styled(title, appearance.tone(Tone::Busy)),
+                Span::styled(format!("  {size}"), appearance.tone(Tone::Muted)),
             ])]
         }
     };
@@ -67,9 +67,10 @@ pub fn rows(message: &Message, is_unfolded: bool, columns: u16, look: &Look) -> 
 }
 
 /// The renderer's colours would ignore the theme, so all that it colours takes one of the theme's.
-fn wrap_styled(line: &Line<'_>, columns: u16, look: &Look) -> Vec<Line<'static>> {
+fn wrap_styled(line: &Line<'_>, columns: u16, appearance: &Appearance) -> Vec<Line<'static>> {
     let themed = |style: Style| {
-        look.tone(if style.fg.or(style.bg).is_some() { Tone::Busy } else { Tone::Plain })
+        appearance
+            .tone(if style.fg.or(style.bg).is_some() { Tone::Busy } else { Tone::Plain })
             .add_modifier(style.add_modifier)
     };
     let mut styled = line.spans.iter().flat_map(|span| span.content.chars().map(|c| (c, line.style.patch(span.style))));
@@ -103,7 +104,7 @@ mod tests {
         let table = format!("|{}|b|\n|-|-|\n{}", "a".repeat(30_000), "|a|b|\n".repeat(3000));
         for text in ["- ".repeat(20_000) + "a", table, "\u{200b}".repeat(21_000), "**世界** and `more` ".repeat(3000)]
         {
-            let rows = rows(&Message::new(0, Role::Agent, &text), false, 41, &Look::new(None));
+            let rows = rows(&Message::new(0, Role::Agent, &text), false, 41, &Appearance::new(None));
             assert!(
                 rows.len() < 5000
                     && rows.iter().all(|row| row.to_string().trim_end().chars().count() <= 41 || row.width() == 0)

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
+use super::appearance::Tone;
 use super::canvas::{Canvas, row_of, wrap};
 use super::field::Field;
-use super::look::Tone;
 use super::message;
 use crate::agents::transcript::{Message, Page, Role};
 use crate::input::MouseAction;
@@ -215,7 +215,7 @@ impl Messages {
 
     fn rows(&mut self, index: usize, canvas: &Canvas<'_>) -> &[Line<'static>] {
         let ((columns, known), Some(message)) = (&mut self.laid_out, self.page.messages.get(index)) else { return &[] };
-        let lay_out = || message::rows(message, self.unfolded.contains(&message.id), *columns, canvas.look);
+        let lay_out = || message::rows(message, self.unfolded.contains(&message.id), *columns, canvas.appearance);
         known.entry(message.id).or_insert_with(lay_out)
     }
 
@@ -250,7 +250,7 @@ impl Messages {
                 let Some(row) = free.next().map(|row| row_of(body, row, 0)) else { return };
                 canvas.buffer.set_line(row.x, row.y, line, row.width);
                 if query.as_ref().is_some_and(|query| line.to_string().to_lowercase().contains(query)) {
-                    canvas.buffer.set_style(row, canvas.look.found());
+                    canvas.buffer.set_style(row, canvas.appearance.found());
                 }
                 if is_marked && index == current && line.width() > 0 {
                     canvas.text(Rect { x: row.x.saturating_sub(1), width: 1, ..row }, "▏", Tone::Accent);

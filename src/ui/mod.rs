@@ -1,13 +1,13 @@
 //! The model in, a screen out. Overlays turn keys into commands. Nothing here does I/O.
 
+mod appearance;
 mod bar;
 mod canvas;
-mod chat;
+mod chat_view;
 mod color;
 mod copy_mode;
 mod field;
 mod hints;
-mod look;
 mod message;
 mod messages;
 mod overlay;
@@ -28,11 +28,11 @@ use crate::mux::Slot;
 use crate::protocol::command::Command;
 use crate::protocol::{PaneId, Size, WindowId};
 use crate::terminal::Cursor;
+pub use appearance::Appearance;
 use canvas::Canvas;
-pub use chat::{Chat, Wish as ChatWish};
+pub use chat_view::{ChatView, ChatWish};
 pub use color::ColorDepth;
 pub use copy_mode::{CopyMode, CopyOutcome};
-pub use look::Look;
 pub use overlay::{Naming, Overlay, Reader, Response, search_history};
 pub use painter::{HostState, Painter};
 pub use pane::{draw_changed_rows, first_shown};
@@ -108,10 +108,10 @@ impl Drawn {
 }
 
 /// Draws a client's whole screen.
-pub fn draw(scene: &Scene<'_>, viewer: &mut Viewer, look: &Look, buffer: &mut Buffer) -> Drawn {
+pub fn draw(scene: &Scene<'_>, viewer: &mut Viewer, appearance: &Appearance, buffer: &mut Buffer) -> Drawn {
     buffer.resize(Rect::new(0, 0, viewer.size.cols, viewer.size.rows));
     buffer.reset();
-    let mut canvas = Canvas { buffer, look, drawn: Drawn::default() };
+    let mut canvas = Canvas { buffer, appearance, drawn: Drawn::default() };
     let Some((session, window)) = scene.mux.window(viewer.window) else { return canvas.drawn };
     let slots = window.slots(viewer.size, &|pane| scene.panes.needs_status(pane));
     for slot in &slots {

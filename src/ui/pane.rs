@@ -3,8 +3,8 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+use super::appearance::Tone;
 use super::canvas::{Canvas, flow_height, key_hint, row_of, wrap};
-use super::look::Tone;
 use super::{Banner, CopyMode, CursorOwner, ProcessState, Scene, painter, status_line};
 use crate::mux::{Slot, Window};
 use crate::protocol::PaneId;
@@ -115,7 +115,7 @@ pub fn draw_borders(canvas: &mut Canvas<'_>, slots: &[Slot], focus: PaneId) {
             };
             let touches_focus = [x - 1, x + 1].iter().any(|&x| focused.contains(Position::new(x, y)));
             if let Some(cell) = canvas.buffer.cell_mut((x, y)) {
-                cell.set_symbol(symbol).set_style(canvas.look.border(touches_focus));
+                cell.set_symbol(symbol).set_style(canvas.appearance.border(touches_focus));
             }
         }
     }

@@ -2,8 +2,8 @@
 
 use ratatui::layout::Rect;
 
+use super::appearance::Tone;
 use super::canvas::{Canvas, Piece, row_of, shorten, width, width_of};
-use super::look::Tone;
 use super::{AgentView, PaneView, ProcessState, Scene, words};
 use crate::accounts::KeepStatus;
 use crate::protocol::AgentState;
@@ -124,7 +124,7 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, view: &PaneView<'_>, are
     canvas.write(row_of(area, 0, area.width.saturating_sub(width_of(&right) + 1)), &right);
     for x in area.left()..area.right() {
         if let Some(cell) = canvas.buffer.cell_mut((x, area.y)).filter(|cell| matches!(cell.symbol(), "━" | "─")) {
-            cell.set_style(canvas.look.border(focused));
+            cell.set_style(canvas.appearance.border(focused));
         }
     }
 }

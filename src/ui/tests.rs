@@ -111,7 +111,7 @@ impl Example {
         Self { mux, terminals: (0..4).map(terminal).collect(), ledger, usage, banner: None }
     }
 
-    fn draw(&self, size: Size, look: &Look, prepare: impl FnOnce(&Scene<'_>, &mut Viewer)) -> Buffer {
+    fn draw(&self, size: Size, appearance: &Appearance, prepare: impl FnOnce(&Scene<'_>, &mut Viewer)) -> Buffer {
         let past = Past {
             conversation: "codex:one".parse().unwrap(),
             title: "Fix the flaky login test".into(),
@@ -135,13 +135,13 @@ impl Example {
         };
         let (mut viewer, mut buffer) = (Viewer::new(size, WindowId(0), false), Buffer::default());
         prepare(&scene, &mut viewer);
-        draw(&scene, &mut viewer, look, &mut buffer);
+        draw(&scene, &mut viewer, appearance, &mut buffer);
         buffer
     }
 }
 
-fn dark() -> Look {
-    Look::new(Some(Config::default().themes.for_terminal(false)))
+fn dark() -> Appearance {
+    Appearance::new(Some(Config::default().themes.for_terminal(false)))
 }
 
 fn text(buffer: &Buffer) -> String {
@@ -150,18 +150,18 @@ fn text(buffer: &Buffer) -> String {
 }
 
 /// Every screen of the product, by name.
-fn screens(size: Size, look: &Look) -> Vec<(String, Buffer)> {
+fn screens(size: Size, appearance: &Appearance) -> Vec<(String, Buffer)> {
     let mut example = Example::new(size);
     let mut all = vec![
-        ("panes".into(), example.draw(size, look, |_, _| {})),
-        ("welcome".into(), example.draw(size, look, |_, viewer| viewer.shows_welcome = true)),
+        ("panes".into(), example.draw(size, appearance, |_, _| {})),
+        ("welcome".into(), example.draw(size, appearance, |_, viewer| viewer.shows_welcome = true)),
         (
             "hints".into(),
-            example.draw(size, look, |_, viewer| (viewer.after_prefix, viewer.shows_hints) = (true, true)),
+            example.draw(size, appearance, |_, viewer| (viewer.after_prefix, viewer.shows_hints) = (true, true)),
         ),
         (
             "question".into(),
-            example.draw(size, look, |_, viewer| {
+            example.draw(size, appearance, |_, viewer| {
                 viewer.overlay =
                     Some(Overlay::confirm("Close the pane \"builder\"?".into(), Command::KillServer.into(), None))
             }),
@@ -170,10 +170,13 @@ fn screens(size: Size, look: &Look) -> Vec<(String, Buffer)> {
     for &view in <View as clap::ValueEnum>::value_variants() {
         let open =
             |scene: &Scene<'_>, viewer: &mut Viewer| viewer.overlay = Some(Overlay::open(view, scene, PaneId(0), &[]));
-        all.push((format!("{view:?}").to_lowercase(), example.draw(size, look, open)));
+        all.push((format!("{view:?}").to_lowercase(), example.draw(size, appearance, open)));
     }
     let copy_mode = CopyMode::new(&mut example.terminals[0], Rect::new(0, 0, 38, 8), true, false);
-    all.push(("copy".into(), example.draw(size, look, |_, viewer| viewer.copy_modes.extend([(PaneId(0), copy_mode)]))));
+    all.push((
+        "copy".into(),
+        example.draw(size, appearance, |_, viewer| viewer.copy_modes.extend([(PaneId(0), copy_mode)])),
+    ));
     let choices = [("C-b r", "Restart"), ("C-b k", "Keep old account")].map(|(keys, label)| Choice {
         keys: keys.into(),
         label,
@@ -187,7 +190,7 @@ fn screens(size: Size, look: &Look) -> Vec<(String, Buffer)> {
     });
     let toast =
         Toast { text: "there is no room to split %0; make it larger, or open a new window".into(), is_error: true };
-    all.push(("notices".into(), example.draw(size, look, |_, viewer| viewer.toast = Some(toast))));
+    all.push(("notices".into(), example.draw(size, appearance, |_, viewer| viewer.toast = Some(toast))));
     all
 }
 
@@ -231,7 +234,7 @@ fn the_account_and_the_keep_are_the_last_to_go() {
 #[test]
 fn without_colour_nothing_is_coloured() {
     let plain = ratatui::style::Color::Reset;
-    assert!(screens(SIZES[1], &Look::new(None)).iter().flat_map(|(_, buffer)| &buffer.content).all(|cell| (
+    assert!(screens(SIZES[1], &Appearance::new(None)).iter().flat_map(|(_, buffer)| &buffer.content).all(|cell| (
         cell.fg, cell.bg
     ) == (
         plain, plain

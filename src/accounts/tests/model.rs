@@ -9,7 +9,7 @@ const STEPS: usize = 40;
 const PANES: u64 = 3;
 
 #[derive(Default)]
-struct Model {
+struct KeepModel {
     /// For each kept conversation: its account and its chain.
     kept: BTreeMap<String, (String, usize)>,
     /// For each open pane: its conversation, and its account if it runs.
@@ -17,16 +17,16 @@ struct Model {
     conversations: Vec<String>,
 }
 
-struct Run {
+struct ModelRun {
     world: World,
-    model: Model,
+    model: KeepModel,
     random: fastrand::Rng,
     counter: usize,
     kept_starts: usize,
     refusals: usize,
 }
 
-impl Run {
+impl ModelRun {
     fn fresh(&mut self, kind: &str) -> String {
         self.counter += 1;
         format!("{kind}{}", self.counter)
@@ -160,9 +160,9 @@ impl Run {
 fn a_kept_conversation_always_starts_on_its_account_or_is_refused() {
     let (mut kept_starts, mut refusals) = (0, 0);
     for seed in 0..SEQUENCES {
-        let mut run = Run {
+        let mut run = ModelRun {
             world: World::new(),
-            model: Model::default(),
+            model: KeepModel::default(),
             random: fastrand::Rng::with_seed(seed),
             counter: 0,
             kept_starts: 0,

@@ -1,7 +1,7 @@
 //! Claude Code.
 
 mod arguments;
-mod chat;
+mod chat_dialect;
 mod messages;
 mod settings;
 mod state_file;
@@ -13,10 +13,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::{Value, json};
 
-use super::chat::{Dialect, Plan};
+use super::chat_protocol::{ChatPlan, Dialect};
 use super::history::Summary;
 use super::{
-    Arguments, AsChild, Cli, Facts, Front, OnDisk, OnScreen, PROBE_PATIENCE, Session, from_unix_seconds, with_args,
+    Arguments, AsChild, Cli, CliFacts, Front, OnDisk, OnScreen, PROBE_PATIENCE, SessionStart, from_unix_seconds,
+    with_args,
 };
 use crate::accounts::{Account, Login, Opening, Resolved, Sharing};
 use crate::host::programs::Dialogue;
@@ -28,7 +29,7 @@ pub const GATEWAY_KEY: &str = "ANTHROPIC_AUTH_TOKEN";
 /// The names of the usage windows, and their minutes.
 const WINDOWS: [(&str, u64); 2] = [("five_hour", 5 * 60), ("seven_day", 7 * 24 * 60)];
 
-const FACTS: Facts = Facts {
+const FACTS: CliFacts = CliFacts {
     home_variable: "CLAUDE_CONFIG_DIR",
     default_folder: ".claude",
     credentials: &[
@@ -66,7 +67,7 @@ const FACTS: Facts = Facts {
 pub struct Claude;
 
 impl Cli for Claude {
-    fn facts(&self) -> &'static Facts {
+    fn facts(&self) -> &'static CliFacts {
         &FACTS
     }
 
@@ -74,8 +75,8 @@ impl Cli for Claude {
         arguments::read(args)
     }
 
-    fn dialect(&self, plan: &Plan, gateway_key: Option<String>) -> Box<dyn Dialect> {
-        Box::new(chat::StreamJson::new(plan, gateway_key))
+    fn dialect(&self, plan: &ChatPlan, gateway_key: Option<String>) -> Box<dyn Dialect> {
+        Box::new(chat_dialect::StreamJson::new(plan, gateway_key))
     }
 
     fn account_env(&self, account: &Account) -> Env {
@@ -105,7 +106,7 @@ impl Cli for Claude {
 }
 
 impl OnDisk for Claude {
-    fn session_arguments(&self, session: &Session<'_>) -> anyhow::Result<Vec<String>> {
+    fn session_arguments(&self, session: &SessionStart<'_>) -> anyhow::Result<Vec<String>> {
         let (users_settings, flags) = arguments::without_settings(session.flags);
         let mut args = vec!["--settings".into(), settings::for_launch(session, users_settings)?];
         match session.opening {
@@ -125,7 +126,7 @@ impl OnDisk for Claude {
                 args.extend(
                     chosen.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?))),
                 );
-                args.extend(chat::FLAGS.map(String::from));
+                args.extend(chat_dialect::FLAGS.map(String::from));
             }
         }
         Ok(args)

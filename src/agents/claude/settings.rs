@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 use super::{FACTS, GATEWAY_KEY};
-use crate::agents::{Front, Session};
+use crate::agents::{Front, SessionStart};
 use crate::store::write_atomically;
 
 const HOOKS: [&str; 4] = ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure"];
@@ -40,7 +40,7 @@ pub fn displace_login(given: Option<&str>, unmasked_home: Option<&Path>, cwd: &P
     files.chain(given).any(|layer| gives_login(&layer))
 }
 
-pub fn for_launch(session: &Session<'_>, given: Option<&str>) -> anyhow::Result<String> {
+pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Result<String> {
     let file = given.filter(|text| !text.trim_start().starts_with('{'));
     let mut settings = match file {
         Some(file) => read_json(&session.cwd.join(file)).with_context(|| format!("cannot read --settings {file}"))?,
@@ -94,7 +94,7 @@ fn status_line(hook: &str, own: Option<&Value>) -> anyhow::Result<Value> {
 }
 
 /// A login in a shared settings file would displace the account's own, and the pane's label would be wrong.
-fn mask_logins(settings: &mut Value, layer: &Value, session: &Session<'_>, is_gateway: bool) {
+fn mask_logins(settings: &mut Value, layer: &Value, session: &SessionStart<'_>, is_gateway: bool) {
     let is_set = |name: &&&str| !layer["env"][**name].is_null();
     if layer["apiKeyHelper"].is_string() {
         settings["apiKeyHelper"] = "".into();

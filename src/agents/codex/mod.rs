@@ -2,7 +2,7 @@
 
 mod app_server;
 mod arguments;
-mod chat;
+mod chat_dialect;
 mod hooks;
 mod messages;
 mod rollouts;
@@ -11,10 +11,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::chat::{Dialect, Plan};
+use super::chat_protocol::{ChatPlan, Dialect};
 use super::history::Summary;
 use super::{
-    Arguments, AsChild, Cli, Facts, Front, OnDisk, OnScreen, PROBE_PATIENCE, Session, from_unix_seconds, with_args,
+    Arguments, AsChild, Cli, CliFacts, Front, OnDisk, OnScreen, PROBE_PATIENCE, SessionStart, from_unix_seconds,
+    with_args,
 };
 use crate::accounts::{Account, Login, Opening, Sharing};
 use crate::host::programs::Dialogue;
@@ -26,7 +27,7 @@ use crate::terminal::{Attrs, Screen, printable};
 const APP_SERVER_WINDOW: [&str; 3] = ["usedPercent", "windowDurationMins", "resetsAt"];
 const DATABASE_HOME: &str = "CODEX_SQLITE_HOME";
 
-const FACTS: Facts = Facts {
+const FACTS: CliFacts = CliFacts {
     home_variable: "CODEX_HOME",
     default_folder: ".codex",
     credentials: &["CODEX_ACCESS_TOKEN"],
@@ -47,7 +48,7 @@ const FACTS: Facts = Facts {
 pub struct Codex;
 
 impl Cli for Codex {
-    fn facts(&self) -> &'static Facts {
+    fn facts(&self) -> &'static CliFacts {
         &FACTS
     }
 
@@ -55,8 +56,8 @@ impl Cli for Codex {
         arguments::read(args)
     }
 
-    fn dialect(&self, plan: &Plan, _: Option<String>) -> Box<dyn Dialect> {
-        Box::new(chat::AppServer::new(plan))
+    fn dialect(&self, plan: &ChatPlan, _: Option<String>) -> Box<dyn Dialect> {
+        Box::new(chat_dialect::AppServer::new(plan))
     }
 
     fn account_env(&self, account: &Account) -> Env {
@@ -74,7 +75,7 @@ impl Cli for Codex {
 }
 
 impl OnDisk for Codex {
-    fn session_arguments(&self, session: &Session<'_>) -> anyhow::Result<Vec<String>> {
+    fn session_arguments(&self, session: &SessionStart<'_>) -> anyhow::Result<Vec<String>> {
         let Front::Terminal { hook } = session.front else {
             let settings = arguments::for_app_server(session.flags)
                 .map_err(|flag| anyhow::anyhow!("a chat cannot take {flag}"))?;

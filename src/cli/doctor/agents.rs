@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Finding;
+use super::Diagnosis;
 use crate::accounts::{Account, AccountKey, Accounts, Disk, Login, Sharing};
 use crate::agents::launch::Base;
 use crate::agents::probe::{self, Probe};
@@ -14,7 +14,7 @@ use crate::ui::words;
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(15);
 
-pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Finding> {
+pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> {
     let mut findings = Vec::new();
     for provider in Provider::ALL {
         let base = Base::new(provider, None, accounts, &config.agents, env, "/".as_ref());
@@ -22,9 +22,9 @@ pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Finding> {
             let (detail, fix) = missing.message.split_once("; ").unwrap_or_default();
             let is_used = accounts.of(provider).next().is_some();
             findings.push(if is_used {
-                Finding::problem(provider, detail, fix)
+                Diagnosis::problem(provider, detail, fix)
             } else {
-                Finding::warning(provider, detail, fix)
+                Diagnosis::warning(provider, detail, fix)
             });
         } else {
             findings.push(version(&base));
@@ -41,7 +41,7 @@ pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Finding> {
         config.projects.iter().flat_map(|project| Provider::ALL.map(|provider| (project, provider)))
     {
         if let Some(Err(unknown)) = project.account(provider).map(|name| accounts.named(provider, name)) {
-            findings.push(Finding::problem(
+            findings.push(Diagnosis::problem(
                 format!("project {}", project.path.display()),
                 unknown,
                 "add the account, or correct the [[project]]",
@@ -51,21 +51,21 @@ pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Finding> {
     findings
 }
 
-fn version(base: &Base) -> Finding {
+fn version(base: &Base) -> Diagnosis {
     let (provider, facts) = (base.provider, cli(base.provider).facts());
     let said = Dialogue::start(&base.with_args(&["--version"]), VERSION_PATIENCE, false).and_then(Dialogue::finish);
     let said = said.ok().filter(|(succeeded, _)| *succeeded).map(|(_, said)| said).unwrap_or_default();
     let install = format!("npm install -g {}@{}", facts.package, facts.tested_version);
     match said.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit())) {
         Some(version) if version == facts.tested_version => {
-            Finding::ok(provider, format!("version {version}, as tested"))
+            Diagnosis::ok(provider, format!("version {version}, as tested"))
         }
-        Some(version) => Finding::warning(
+        Some(version) => Diagnosis::warning(
             provider,
             format!("version {version}, and orca-tui is tested with {}", facts.tested_version),
             format!("if states or resumes go wrong: {install}"),
         ),
-        None => Finding::problem(provider, "it does not tell its version, so it may not run at all", install),
+        None => Diagnosis::problem(provider, "it does not tell its version, so it may not run at all", install),
     }
 }
 
@@ -73,47 +73,47 @@ fn command_for(verb: &str, provider: Provider, name: &str) -> String {
     format!("orca-tui account {verb} {provider} {}", shlex::try_quote(name).unwrap_or_default())
 }
 
-fn sign_in(key: &AccountKey, login: Option<Login>, accounts: &Accounts, env: &Env) -> Finding {
+fn sign_in(key: &AccountKey, login: Option<Login>, accounts: &Accounts, env: &Env) -> Diagnosis {
     let name = accounts.name(&key.id).unwrap_or_default();
     let (check, fix) = (format!("{} account {name}", key.provider), command_for("login", key.provider, name));
     if let Some((account, gateway)) =
         accounts.get(&key.id).and_then(|account| Some((account, account.gateway.as_ref()?)))
     {
         return match gateway::key(account, gateway, env) {
-            Err(why) => Finding::problem(
+            Err(why) => Diagnosis::problem(
                 check,
                 format!("{why:#}"),
                 "unlock the keyring or mend the key command, or add the account again",
             ),
             Ok(_) if cfg!(target_os = "linux") && programs::find("bwrap", env, "/".as_ref()).is_none() => {
-                Finding::problem(
+                Diagnosis::problem(
                     check,
                     "a gateway needs bubblewrap to hide its key from commands",
                     "install the bubblewrap package",
                 )
             }
-            Ok(_) => Finding::ok(check, format!("the gateway {} has its key", gateway.host())),
+            Ok(_) => Diagnosis::ok(check, format!("the gateway {} has its key", gateway.host())),
         };
     }
     match login {
-        Some(login) if login.signed_in => Finding::ok(check, words::login(Some(&login))),
+        Some(login) if login.signed_in => Diagnosis::ok(check, words::login(Some(&login))),
         Some(_) if key.id.is_default() && accounts.selected(key.provider) != key.id => {
-            Finding::ok(check, "signed out, and not selected")
+            Diagnosis::ok(check, "signed out, and not selected")
         }
         Some(_) if key.id.is_default() => {
-            Finding::warning(check, "selected, but signed out", format!("{fix}, or select another account"))
+            Diagnosis::warning(check, "selected, but signed out", format!("{fix}, or select another account"))
         }
-        Some(_) => Finding::problem(check, "signed out", fix),
-        None => Finding::warning(check, "the CLI did not say who is signed in", fix),
+        Some(_) => Diagnosis::problem(check, "signed out", fix),
+        None => Diagnosis::warning(check, "the CLI did not say who is signed in", fix),
     }
 }
 
-fn links(account: &Account) -> Vec<Finding> {
+fn links(account: &Account) -> Vec<Diagnosis> {
     let (check, disk, facts) =
         (format!("{} account {}", account.provider, account.name), RealDisk::default(), cli(account.provider).facts());
     if let Some(fault) = disk.folder_fault(&account.home) {
         let fix = format!("put it back, or run: {}", command_for("login", account.provider, &account.name));
-        return vec![Finding::problem(check, format!("its folder {} {fault}", account.home.display()), fix)];
+        return vec![Diagnosis::problem(check, format!("its folder {} {fault}", account.home.display()), fix)];
     }
     let store = facts.store.iter().filter(|_| account.sharing == Sharing::Shared);
     let shared = store.chain(facts.settings).filter(|_| account.sharing != Sharing::Adopted);
@@ -134,7 +134,7 @@ fn links(account: &Account) -> Vec<Finding> {
                 format!("put {} back, or delete {}", common.display(), own.display()),
             ),
             (false, _) if is_store => {
-                return Some(Finding::warning(
+                return Some(Diagnosis::warning(
                     &check,
                     format!("its link {name} is missing"),
                     "start an agent on it, which makes the link",
@@ -142,33 +142,33 @@ fn links(account: &Account) -> Vec<Finding> {
             }
             _ => return None,
         };
-        Some(if is_store { Finding::problem(&check, detail, fix) } else { Finding::warning(&check, detail, fix) })
+        Some(if is_store { Diagnosis::problem(&check, detail, fix) } else { Diagnosis::warning(&check, detail, fix) })
     };
     shared.filter_map(finding).collect()
 }
 
 /// Only names are told, since the values are secrets.
-fn variables(provider: Provider, config: &Config, env: &Env) -> Vec<Finding> {
+fn variables(provider: Provider, config: &Config, env: &Env) -> Vec<Diagnosis> {
     let (facts, check) = (cli(provider).facts(), format!("{provider} variables"));
     let is_set = |env: &Env, name: &str| env.get(name).is_some_and(|value| !value.is_empty());
     let mut findings = Vec::new();
     for name in facts.credentials.iter().chain(facts.redirections).chain([&facts.home_variable]) {
         if is_set(&config.agents.of(provider).env, name) {
             let fix = format!("take it out of [agents.{provider}] env, unless you mean that");
-            findings.push(Finding::warning(
+            findings.push(Diagnosis::warning(
                 &check,
                 format!("the config sets {name}, which overrides every account"),
                 fix,
             ));
         } else if is_set(env, name) {
             let detail = format!("{name} is set, and overrides the System default; saved accounts do not get it");
-            findings.push(Finding::warning(
+            findings.push(Diagnosis::warning(
                 &check,
                 detail,
                 format!("unset {name} in your profile, unless you mean that"),
             ));
         }
     }
-    findings.extend(findings.is_empty().then(|| Finding::ok(&check, "none overrides a login")));
+    findings.extend(findings.is_empty().then(|| Diagnosis::ok(&check, "none overrides a login")));
     findings
 }

@@ -5,7 +5,7 @@ mod system;
 
 use serde::Serialize;
 
-use super::{Context, print};
+use super::{Surroundings, print};
 use crate::protocol::Failure;
 use crate::server::read_ledger;
 use crate::terminal::printable;
@@ -20,14 +20,14 @@ enum Verdict {
 }
 
 #[derive(Debug, Serialize)]
-struct Finding {
+struct Diagnosis {
     check: String,
     status: Verdict,
     detail: String,
     fix: Option<String>,
 }
 
-impl Finding {
+impl Diagnosis {
     fn ok(check: impl ToString, detail: impl ToString) -> Self {
         Self { check: check.to_string(), status: Verdict::Ok, detail: detail.to_string(), fix: None }
     }
@@ -52,12 +52,12 @@ impl Finding {
 }
 
 /// Fails if there is a problem.
-pub fn run(context: &Context) -> Result<u8, Failure> {
+pub fn run(context: &Surroundings) -> Result<u8, Failure> {
     let (loaded, ledger) = (context.config.load(), read_ledger(&context.paths));
     let mut findings = system::terminal(&context.env);
     findings.push(match &loaded {
-        Ok(_) => Finding::ok("config", crate::config::check(&context.config)?.trim_end()),
-        Err(mistake) => Finding::problem("config", mistake, "correct that line; \"orca-tui config check\" tries it"),
+        Ok(_) => Diagnosis::ok("config", crate::config::check(&context.config)?.trim_end()),
+        Err(mistake) => Diagnosis::problem("config", mistake, "correct that line; \"orca-tui config check\" tries it"),
     });
     let config = loaded.unwrap_or_default();
     findings.extend(agents::check(&config, &ledger.accounts, &context.env));
@@ -66,7 +66,7 @@ pub fn run(context: &Context) -> Result<u8, Failure> {
     let text = if context.json {
         format!("{:#}\n", serde_json::json!(findings))
     } else {
-        findings.iter().map(Finding::lines).collect()
+        findings.iter().map(Diagnosis::lines).collect()
     };
     print(text.as_bytes())?;
     Ok(findings.iter().any(|finding| finding.status == Verdict::Problem).into())

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use toml::Value;
 
-use super::source::Source;
+use super::source::ConfigSource;
 use super::{Bindings, Rebinding};
 use crate::protocol::{Failure, Key};
 use commands::Flags;
@@ -27,7 +27,7 @@ struct Import {
 }
 
 pub fn import_file(path: &Path) -> Result<String, Failure> {
-    Ok(import(Source::read(path)?.text()))
+    Ok(import(ConfigSource::read(path)?.text()))
 }
 
 /// Each command with its line's number. A block comes as one, and is marked.

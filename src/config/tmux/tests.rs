@@ -30,7 +30,7 @@ set -g status-left 'it's
 "##;
 
 fn load(text: &str) -> Config {
-    Config::parse(&Source::new("/config.toml".as_ref(), text), "/".as_ref())
+    Config::parse(&ConfigSource::new("/config.toml".as_ref(), text), "/".as_ref())
         .unwrap_or_else(|mistake| panic!("{mistake}"))
 }
 

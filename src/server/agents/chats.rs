@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::Offer;
-use crate::accounts::{Chat, balance};
+use crate::accounts::{ChatRecord, balance};
 use crate::input::encode_paste;
 use crate::protocol::command::{ConvertArgs, OpenAs};
 use crate::protocol::message::ModelChoice;
@@ -20,12 +20,12 @@ impl Server {
     }
 
     /// The config's model and effort, but for those that the agent's own arguments set.
-    pub(in crate::server) fn new_chat(&self, provider: Provider, args: &[String]) -> Chat {
+    pub(in crate::server) fn new_chat(&self, provider: Provider, args: &[String]) -> ChatRecord {
         let (config, given) =
             (self.config.agents.of(provider), crate::agents::cli(provider).read_arguments(args).choice);
         let choice =
             ModelChoice { model: given.model.or(config.model.clone()), effort: given.effort.or(config.effort.clone()) };
-        Chat { choice, in_turn: false }
+        ChatRecord { choice, in_turn: false }
     }
 
     pub(in crate::server) fn convert(&mut self, call: &Call, convert: &ConvertArgs) -> Reply {

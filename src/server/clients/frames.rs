@@ -11,7 +11,7 @@ use crate::protocol::replies::STATUS_QUERY;
 use crate::server::events::Timer;
 use crate::server::{ConnectionId, Server};
 use crate::terminal::Mouse;
-use crate::ui::{self, HostState, Look};
+use crate::ui::{self, Appearance, HostState};
 
 impl Server {
     pub(in crate::server) fn draw_frames(&mut self) {
@@ -104,7 +104,7 @@ impl Server {
                 client.revisions.insert(id, pane.terminal.screen().revision());
             }
         }
-        let look = Look::for_env(self.config.themes.for_terminal(client.palette.is_light()), &client.env);
+        let look = Appearance::for_env(self.config.themes.for_terminal(client.palette.is_light()), &client.env);
         self.with_scene(client.viewer.size.cols < PHONE_COLS, |scene| {
             client.viewer.overlay.iter_mut().for_each(|overlay| overlay.refresh(scene));
             client.drawn = ui::draw(scene, &mut client.viewer, &look, &mut client.buffer);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::config::Bindings;
-use crate::input::{Input, PASTE_END, PASTE_START, Reply, encode_key};
+use crate::input::{ClientInput, PASTE_END, PASTE_START, TerminalReply, encode_key};
 use crate::protocol::command::{Command, On, Order, ShowArgs, View};
 use crate::protocol::{Code, Key, PaneId};
 use crate::server::commands::Caller;
@@ -43,36 +43,36 @@ impl Server {
         inputs.into_iter().for_each(|input| self.on_input(id, input));
     }
 
-    fn on_input(&mut self, id: ConnectionId, input: Input) {
+    fn on_input(&mut self, id: ConnectionId, input: ClientInput) {
         match input {
-            Input::Key(key) => self.on_key(id, key),
-            Input::Mouse(event) => self.on_mouse(id, event),
-            Input::PasteStart => self.begin_paste(id),
-            Input::Pasted(bytes) => self.on_pasted(id, &bytes),
-            Input::PasteEnd => self.end_paste(id),
-            Input::Focus(has_focus) => {
+            ClientInput::Key(key) => self.on_key(id, key),
+            ClientInput::Mouse(event) => self.on_mouse(id, event),
+            ClientInput::PasteStart => self.begin_paste(id),
+            ClientInput::Pasted(bytes) => self.on_pasted(id, &bytes),
+            ClientInput::PasteEnd => self.end_paste(id),
+            ClientInput::Focus(has_focus) => {
                 self.clients.attached.get_mut(&id).into_iter().for_each(|client| client.has_focus = has_focus);
                 self.focus_of(id).filter(|_| has_focus).into_iter().for_each(|pane| self.mark_seen(pane));
                 self.changed = true;
             }
-            Input::Reply(reply) => self.on_reply(id, reply),
+            ClientInput::Reply(reply) => self.on_reply(id, reply),
         }
     }
 
-    fn on_reply(&mut self, id: ConnectionId, reply: Reply) {
+    fn on_reply(&mut self, id: ConnectionId, reply: TerminalReply) {
         let Some(client) = self.clients.attached.get_mut(&id) else { return };
         match reply {
-            Reply::CaughtUp => return client.pace.on_answer(),
-            Reply::SynchronizedOutput(works) => return client.painter.synchronized = works,
-            Reply::KittyKeyboard => return client.has_kitty_keys = true,
-            Reply::ThemeChanged => return client.ask_for_colors(),
-            Reply::Foreground(color) => client.palette.foreground = Some(color),
-            Reply::Background(color) => client.palette.background = Some(color),
-            Reply::Indexed(index, color) => {
+            TerminalReply::CaughtUp => return client.pace.on_answer(),
+            TerminalReply::SynchronizedOutput(works) => return client.painter.synchronized = works,
+            TerminalReply::KittyKeyboard => return client.has_kitty_keys = true,
+            TerminalReply::ThemeChanged => return client.ask_for_colors(),
+            TerminalReply::Foreground(color) => client.palette.foreground = Some(color),
+            TerminalReply::Background(color) => client.palette.background = Some(color),
+            TerminalReply::Indexed(index, color) => {
                 client.palette.indexed.get_mut(usize::from(index)).into_iter().for_each(|known| *known = Some(color))
             }
         }
-        client.needs_full_frame |= matches!(reply, Reply::Background(_));
+        client.needs_full_frame |= matches!(reply, TerminalReply::Background(_));
         self.take_palette(id);
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::agents::transcript::{Page, Source};
+use crate::agents::transcript::{Page, TranscriptSource};
 use crate::protocol::command::Subject;
 use crate::protocol::{Failure, PaneId};
 use crate::server::commands::{Call, Outcome, Reply};
@@ -19,7 +19,7 @@ const SEARCH_EVERY: Duration = Duration::from_secs(1);
 /// What a client's transcript view shows.
 pub struct Following {
     pane: Option<PaneId>,
-    source: Source,
+    source: TranscriptSource,
     /// The file, its length, and the number of messages that were asked for.
     last_read: Option<(PathBuf, u64, usize)>,
 }
@@ -48,7 +48,7 @@ impl Server {
                 (Some(pane), self.ledger.record(pane).and_then(|record| record.full_conversation()).ok_or_else(none)?)
             }
         };
-        let source = Source {
+        let source = TranscriptSource {
             hint: self.ledger.records.of(&conversation).and_then(|record| record.transcript.clone()),
             conversation,
             accounts: Arc::clone(&self.ledger.accounts),

@@ -10,7 +10,7 @@ use crate::agents::{FirstStart, Resume, cli, record_for};
 use crate::config::expand_home;
 use crate::mux::{Axis, FirstPane};
 use crate::protocol::command::{LaunchArgs, NewArgs, NewWindowArgs, On, OpenAs, SplitArgs};
-use crate::protocol::{Env, Failure, Name, PaneId, Provider, SessionId, Size, Status};
+use crate::protocol::{Env, Failure, FailureKind, Name, PaneId, Provider, SessionId, Size};
 use crate::server::Server;
 use crate::server::panes::{Admitted, Kind, Pane, SavedPane};
 
@@ -146,7 +146,7 @@ impl Server {
 
     fn admit_wish(&mut self, wish: &Wish, env: &Env) -> Result<Admitted, Failure> {
         self.admit(None, &wish.saved, wish.record.as_ref(), env, None).inspect_err(|failure| {
-            if failure.status == Status::Refused {
+            if failure.status == FailureKind::Refused {
                 self.publish_refusal(wish.saved.kind.provider(), &wish.saved.cwd, &failure.message);
             }
         })

@@ -7,8 +7,8 @@ use ratatui::layout::{Position, Rect};
 use super::text::{RowId, matches_in};
 use super::{CopyMode, Selection};
 use crate::terminal::Style;
+use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, row_of, width};
-use crate::ui::look::Tone;
 use crate::ui::painter;
 
 impl CopyMode {
@@ -38,7 +38,7 @@ impl CopyMode {
         let corner = row_of(area, 0, area.width.saturating_sub(width(&label)));
         canvas.cover(corner);
         canvas.text(corner, &label, Tone::Plain);
-        canvas.buffer.set_style(corner, canvas.look.badge());
+        canvas.buffer.set_style(corner, canvas.appearance.badge());
 
         let Some(typing) = &self.typing else { return cursor };
         let prompt = row_of(area, area.height - 1, 0);
@@ -68,12 +68,12 @@ impl CopyMode {
                 painter::set_cell(&mut canvas.buffer[(place.x + 1, place.y)], "", Style::default(), None);
             }
             if selection.is_some_and(|selection| selection.holds(row, index, col.into())) {
-                canvas.buffer.set_style(place, canvas.look.selection());
+                canvas.buffer.set_style(place, canvas.appearance.selection());
             } else if found
                 .get(found.partition_point(|cells| cells.end <= index))
                 .is_some_and(|cells: &Range<usize>| cells.contains(&index))
             {
-                canvas.buffer.set_style(place, canvas.look.found());
+                canvas.buffer.set_style(place, canvas.appearance.found());
             }
             col += place.width;
         }

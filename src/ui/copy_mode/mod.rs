@@ -16,7 +16,7 @@ use super::field::Field;
 use crate::protocol::{Key, Size};
 use crate::terminal::{Line, Terminal};
 use keys::{Jump, Op};
-use text::{Place, RowId, Text};
+use text::{RowId, Text, TextPlace};
 
 const MAX_REPEAT: u32 = 9999;
 /// For moves that may each read all of the history.
@@ -39,14 +39,14 @@ enum Shape {
 }
 
 enum Selection {
-    Stream(Range<Place>),
+    Stream(Range<TextPlace>),
     Block(RangeInclusive<RowId>, RangeInclusive<usize>),
 }
 
 impl Selection {
     fn holds(&self, row: RowId, cell: usize, column: usize) -> bool {
         match self {
-            Self::Stream(places) => places.contains(&Place { line: row.line, cell }),
+            Self::Stream(places) => places.contains(&TextPlace { line: row.line, cell }),
             Self::Block(rows, columns) => rows.contains(&row) && columns.contains(&column),
         }
     }
@@ -55,7 +55,7 @@ impl Selection {
 struct Typing {
     field: Field,
     /// Where to go back to if the search is dropped.
-    origin: (Place, RowId),
+    origin: (TextPlace, RowId),
     earlier_query: String,
 }
 
@@ -64,11 +64,11 @@ pub struct CopyMode {
     size: Size,
     vi: bool,
     top: RowId,
-    cursor: Place,
+    cursor: TextPlace,
     /// The column that moves up and down try to stay in.
     column: usize,
     /// Where the selection began, with its column, and its shape.
-    anchor: Option<(Place, usize, Shape)>,
+    anchor: Option<(TextPlace, usize, Shape)>,
     /// In emacs, a selection made with keys stops before the cursor.
     includes_cursor: bool,
     repeat: u32,
@@ -79,7 +79,7 @@ pub struct CopyMode {
     search_forward: bool,
     not_found: bool,
     /// With the place that the cursor stays at if nothing is found.
-    search: Option<(text::Search, Place)>,
+    search: Option<(text::Search, TextPlace)>,
     typing: Option<Typing>,
     /// The mouse began it, so scrolling back to the bottom ends it.
     casual: bool,
@@ -91,7 +91,7 @@ impl CopyMode {
         let mut text = Text::new(terminal.freeze(true), size.cols);
         let (from_last, column) = terminal.screen().cursor_in_lines();
         let line = text.last_line().saturating_sub(from_last as u64).max(text.first_line());
-        let cursor = Place { line, cell: Line::index_at(&text.get(line).line.cells, column) };
+        let cursor = TextPlace { line, cell: Line::index_at(&text.get(line).line.cells, column) };
         let (last, column) = (text.last_row(), text.locate(cursor).1);
         let top = text.step(last, 1 - i32::from(size.rows));
         let (anchor, repeat, query, search_forward, not_found, typing) = Default::default();
@@ -138,7 +138,7 @@ impl CopyMode {
         self.top = self.top.clamp(self.text.step(row, 1 - i32::from(self.size.rows)), row);
     }
 
-    fn go_to(&mut self, place: Place) {
+    fn go_to(&mut self, place: TextPlace) {
         (self.cursor, self.column) = (place, self.text.locate(place).1);
         self.reveal_cursor();
     }
@@ -201,7 +201,9 @@ impl CopyMode {
         match op {
             Op::Copy => return self.copy(),
             Op::CopyToLineEnd => {
-                return CopyOutcome::Copy(self.text.between(self.cursor, Place { cell: usize::MAX, ..self.cursor }));
+                return CopyOutcome::Copy(
+                    self.text.between(self.cursor, TextPlace { cell: usize::MAX, ..self.cursor }),
+                );
             }
             Op::Leave => return CopyOutcome::Leave,
             Op::Jump(jump) => (self.awaited_jump, self.repeat) = (Some(jump), times),
@@ -260,7 +262,7 @@ impl CopyMode {
                 let (start, end) =
                     (self.text.edge_of_word(cursor, false, false), self.text.edge_of_word(cursor, true, false));
                 (self.query, self.search_forward) =
-                    (self.text.between(start, Place { cell: end.cell + 1, ..end }), forward);
+                    (self.text.between(start, TextPlace { cell: end.cell + 1, ..end }), forward);
                 self.search_from(start, forward);
             }
             Op::SearchAgain { reverse } => {
@@ -282,19 +284,19 @@ impl CopyMode {
             true => (from + 1 + gap..line.line.cells.len()).find(is_it).map(|index| index - gap),
             false => (0..from.saturating_sub(gap)).rfind(is_it).map(|index| index + gap),
         };
-        self.go_to(Place { cell: found.unwrap_or(from), ..self.cursor });
+        self.go_to(TextPlace { cell: found.unwrap_or(from), ..self.cursor });
     }
 
-    fn destination(&mut self, op: Op) -> Place {
+    fn destination(&mut self, op: Op) -> TextPlace {
         let (cursor, text) = (self.cursor, &mut self.text);
         match op {
             Op::Cell { forward } => text.beside(cursor, forward).unwrap_or(cursor),
-            Op::LineStart => Place { cell: 0, ..cursor },
-            Op::Indent => Place {
+            Op::LineStart => TextPlace { cell: 0, ..cursor },
+            Op::Indent => TextPlace {
                 cell: text.get(cursor.line).line.cells.iter().position(|cell| !cell.is_space()).unwrap_or(0),
                 ..cursor
             },
-            Op::LineEnd => Place { cell: text.end_of(cursor.line).cell.saturating_sub(self.vi.into()), ..cursor },
+            Op::LineEnd => TextPlace { cell: text.end_of(cursor.line).cell.saturating_sub(self.vi.into()), ..cursor },
             Op::NextWord { big } => {
                 let end = text.edge_of_word(cursor, true, big);
                 text.past_spaces(end, true)
@@ -302,7 +304,7 @@ impl CopyMode {
             Op::WordEdge { forward, big } => {
                 let inside = text.past_spaces(cursor, forward);
                 let edge = text.edge_of_word(inside, forward, big);
-                Place { cell: edge.cell + usize::from(forward && !self.vi), ..edge }
+                TextPlace { cell: edge.cell + usize::from(forward && !self.vi), ..edge }
             }
             Op::Paragraph { forward } => {
                 let (first, last) = (text.first_line(), text.last_line());
@@ -312,10 +314,10 @@ impl CopyMode {
                 } else {
                     (first..cursor.line).rfind(is_blank)
                 };
-                Place { line: blank.unwrap_or(first), cell: 0 }
+                TextPlace { line: blank.unwrap_or(first), cell: 0 }
             }
-            Op::Top => Place { line: text.first_line(), cell: 0 },
-            Op::Bottom => Place { line: text.last_line(), cell: 0 },
+            Op::Top => TextPlace { line: text.first_line(), cell: 0 },
+            Op::Bottom => TextPlace { line: text.last_line(), cell: 0 },
             _ => cursor,
         }
     }
@@ -356,13 +358,13 @@ impl CopyMode {
         self.search_from(self.cursor, self.search_forward);
     }
 
-    fn search_from(&mut self, place: Place, forward: bool) {
+    fn search_from(&mut self, place: TextPlace, forward: bool) {
         self.search = None;
         if self.query.is_empty() {
             return;
         }
         let other_end = if forward {
-            Place { line: self.text.first_line(), cell: 0 }
+            TextPlace { line: self.text.first_line(), cell: 0 }
         } else {
             self.text.end_of(self.text.last_line())
         };
@@ -417,13 +419,13 @@ impl CopyMode {
     fn selection(&mut self) -> Option<Selection> {
         let (anchor, anchor_column, shape) = self.anchor?;
         let (start, end) = (anchor.min(self.cursor), anchor.max(self.cursor));
-        let after = |place: Place| Place { cell: place.cell + 1, ..place };
+        let after = |place: TextPlace| TextPlace { cell: place.cell + 1, ..place };
         Some(match shape {
             Shape::Cells => Selection::Stream(start..if self.includes_cursor { after(end) } else { end }),
             Shape::Words => Selection::Stream(
                 self.text.edge_of_word(start, false, true)..after(self.text.edge_of_word(end, true, true)),
             ),
-            Shape::Lines => Selection::Stream(Place { cell: 0, ..start }..Place { cell: usize::MAX, ..end }),
+            Shape::Lines => Selection::Stream(TextPlace { cell: 0, ..start }..TextPlace { cell: usize::MAX, ..end }),
             Shape::Block => {
                 let columns = anchor_column.min(self.column)..=anchor_column.max(self.column);
                 Selection::Block(self.text.locate(start).0..=self.text.locate(end).0, columns)

@@ -13,7 +13,7 @@ const SEARCH_SLICE_BYTES: usize = 512 << 10;
 
 /// A cell of a logical line. It may be one past the last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct TextPlace {
     pub line: u64,
     pub cell: usize,
 }
@@ -28,7 +28,7 @@ pub struct RowId {
 /// A search that is under way. A match at `from` itself counts.
 #[derive(Clone, Copy)]
 pub struct Search {
-    pub from: Place,
+    pub from: TextPlace,
     pub forward: bool,
     /// How many lines it has looked at.
     pub distance: u64,
@@ -110,45 +110,45 @@ impl Text {
     }
 
     /// The row and column at which a place shows.
-    pub fn locate(&mut self, place: Place) -> (RowId, usize) {
+    pub fn locate(&mut self, place: TextPlace) -> (RowId, usize) {
         let wrapped = self.get(place.line);
         let part = wrapped.rows.iter().rposition(|row| row.start <= place.cell).unwrap_or(0);
         let cells = &wrapped.rows[part];
         (RowId { line: place.line, part }, Line::width_of(&wrapped.line.cells[cells.start..place.cell.min(cells.end)]))
     }
 
-    pub fn place_at(&mut self, row: RowId, column: usize) -> Place {
+    pub fn place_at(&mut self, row: RowId, column: usize) -> TextPlace {
         let wrapped = self.get(row.line);
         let cells = wrapped.rows.get(row.part).cloned().unwrap_or_default();
         let is_last = row.part + 1 >= wrapped.rows.len();
         let index = Line::index_at(&wrapped.line.cells[cells.clone()], column)
             .min(cells.len().saturating_sub(usize::from(!is_last)));
-        Place { line: row.line, cell: cells.start + index }
+        TextPlace { line: row.line, cell: cells.start + index }
     }
 
-    pub fn end_of(&mut self, line: u64) -> Place {
-        Place { line, cell: self.get(line).line.trimmed_len() }
+    pub fn end_of(&mut self, line: u64) -> TextPlace {
+        TextPlace { line, cell: self.get(line).line.trimmed_len() }
     }
 
     /// The next place in reading order, or the one before. A line's end counts as one.
-    pub fn beside(&mut self, place: Place, forward: bool) -> Option<Place> {
+    pub fn beside(&mut self, place: TextPlace, forward: bool) -> Option<TextPlace> {
         match forward {
-            true if place < self.end_of(place.line) => Some(Place { cell: place.cell + 1, ..place }),
-            true => (place.line < self.last_line()).then_some(Place { line: place.line + 1, cell: 0 }),
-            false if place.cell > 0 => Some(Place { cell: place.cell - 1, ..place }),
+            true if place < self.end_of(place.line) => Some(TextPlace { cell: place.cell + 1, ..place }),
+            true => (place.line < self.last_line()).then_some(TextPlace { line: place.line + 1, cell: 0 }),
+            false if place.cell > 0 => Some(TextPlace { cell: place.cell - 1, ..place }),
             false => (place.line > self.first_line()).then(|| self.end_of(place.line - 1)),
         }
     }
 
     /// With `big`, only spaces end a word.
-    fn class(&mut self, place: Place, big: bool) -> Class {
+    fn class(&mut self, place: TextPlace, big: bool) -> Class {
         Some(class_of(self.get(place.line).line.cells.get(place.cell)))
             .filter(|&class| !big || class == Class::Space)
             .unwrap_or(Class::Word)
     }
 
     /// The last place, in one direction, of the run of like cells that holds `place`.
-    pub fn edge_of_word(&mut self, mut place: Place, forward: bool, big: bool) -> Place {
+    pub fn edge_of_word(&mut self, mut place: TextPlace, forward: bool, big: bool) -> TextPlace {
         let class = self.class(place, big);
         while let Some(next) =
             self.beside(place, forward).filter(|&next| next.line == place.line && self.class(next, big) == class)
@@ -159,7 +159,7 @@ impl Text {
     }
 
     /// The first place after `place` that is not a space.
-    pub fn past_spaces(&mut self, mut place: Place, forward: bool) -> Place {
+    pub fn past_spaces(&mut self, mut place: TextPlace, forward: bool) -> TextPlace {
         while let Some(next) = self.beside(place, forward) {
             place = next;
             if self.class(place, false) != Class::Space {
@@ -170,7 +170,7 @@ impl Text {
     }
 
     /// The text from `start` up to `end`. Wrapped lines are whole, and spaces at the ends of lines are left out.
-    pub fn between(&mut self, start: Place, end: Place) -> String {
+    pub fn between(&mut self, start: TextPlace, end: TextPlace) -> String {
         let last = end.line.min(self.last_line());
         let part = |number: u64| {
             let line = self.reader.line(number);
@@ -180,8 +180,8 @@ impl Text {
         (start.line..=last).map(part).collect::<Vec<_>>().join("\n")
     }
 
-    /// Goes on for a slice of the text. It gives the nearest match, going round at the ends, once that is settled.
-    pub fn find(&mut self, query: &str, search: &mut Search) -> Poll<Option<Place>> {
+    /// Goes on for a slice of the text. It gives the nearest match, going round at the ends, once that is certain.
+    pub fn find(&mut self, query: &str, search: &mut Search) -> Poll<Option<TextPlace>> {
         let (first, count) = (self.first_line(), self.last_line() - self.first_line() + 1);
         let (mut plain, folds, mut bytes) = (String::new(), folds_case(query), 0);
         let (finder, Search { from, forward, .. }) = (memchr::memmem::Finder::new(query), *search);
@@ -205,7 +205,7 @@ impl Text {
                 continue;
             }
             let starts =
-                matches_in(&self.get(line).line, query).into_iter().map(|cells| Place { line, cell: cells.start });
+                matches_in(&self.get(line).line, query).into_iter().map(|cells| TextPlace { line, cell: cells.start });
             let mut eligible = starts.filter(|&place| distance > 0 || place == from || (place > from) == forward);
             if let Some(place) = if forward { eligible.next() } else { eligible.next_back() } {
                 return Poll::Ready(Some(place));

@@ -1,11 +1,11 @@
 //! The account switcher, and the choice of an account to continue on.
 
 use super::list::{Action, Content, Item};
-use super::question::{Naming, Prompt};
+use super::question::{NamePrompt, Naming};
 use crate::accounts::{AccountKey, Sharing};
 use crate::protocol::command::{AccountCommand, Command, MoveArgs, NamedAccount, On, Order};
 use crate::protocol::{Key, PaneId, Provider};
-use crate::ui::look::Tone;
+use crate::ui::appearance::Tone;
 use crate::ui::{Scene, words};
 
 fn order(command: AccountCommand) -> Order {
@@ -57,12 +57,12 @@ pub fn switcher(scene: &Scene<'_>, pane: PaneId) -> Content {
         let provider = key.provider;
         let name = accounts.name(&key.id).unwrap_or_default();
         let account = || NamedAccount { provider, name: name.into() };
-        let add = Prompt::new(&format!("Name of the new {provider} account"), "", Naming::NewAccount(provider));
+        let add = NamePrompt::new(&format!("Name of the new {provider} account"), "", Naming::NewAccount(provider));
         describe(scene, key, accounts.selected(provider) == key.id)
             .runs(order(AccountCommand::Select { account: account(), restart: false }))
             .on(Key::char('a'), Action::Ask(add))
             .on(Key::char('l'), Action::RunHere(order(AccountCommand::Login { account: account(), args: Vec::new() })))
-            .on(Key::char('r'), Action::Ask(Prompt::new("New name", name, Naming::Account(account()))))
+            .on(Key::char('r'), Action::Ask(NamePrompt::new("New name", name, Naming::Account(account()))))
             .on(Key::char('d'), Action::RunHere(order(AccountCommand::Remove(account()))))
     };
     let keys = vec![("Enter", "select"), ("a", "add"), ("l", "sign in"), ("r", "rename"), ("d", "remove")];

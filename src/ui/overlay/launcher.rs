@@ -4,9 +4,9 @@ use super::Response;
 use crate::mux::PHONE_COLS;
 use crate::protocol::command::{Command, LaunchArgs, NewWindowArgs, On, OpenAs, Side, SplitArgs};
 use crate::protocol::{Key, PaneId, Provider};
+use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, flow_height, key_hint, row_of};
 use crate::ui::field::Field;
-use crate::ui::look::Tone;
 use crate::ui::{CursorOwner, Scene, words};
 
 const LABELS: [&str; 7] = ["Provider", "Account", "Folder", "Keep", "Open", "As", "Worktree"];
@@ -143,7 +143,7 @@ impl Launcher {
             }
             let shown = canvas.text(value, choices[self.chosen[row] % choices.len()], Tone::Plain);
             if active {
-                canvas.buffer.set_style(shown, canvas.look.selection());
+                canvas.buffer.set_style(shown, canvas.appearance.selection());
             }
         }
     }

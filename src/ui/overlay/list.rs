@@ -6,14 +6,14 @@ use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 use ratatui::layout::{Position, Rect};
 
-use super::question::Prompt;
-use super::{Response, Step, lists};
+use super::question::NamePrompt;
+use super::{LayerStep, Response, lists};
 use crate::input::MouseAction;
 use crate::protocol::command::{Order, View};
 use crate::protocol::{Code, Key, PaneId};
+use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, Piece, flow_height, key_hint, row_of, shorten, width, wrap};
 use crate::ui::field::Field;
-use crate::ui::look::Tone;
 use crate::ui::{CursorOwner, Scene};
 
 const MAX_COLUMNS: u16 = 130;
@@ -27,7 +27,7 @@ const MAX_OUTPUT_LINES: usize = 10_000;
 pub enum Action {
     Run(Order),
     RunHere(Order),
-    Ask(Prompt),
+    Ask(NamePrompt),
 }
 
 #[derive(Clone, Default)]
@@ -149,20 +149,20 @@ impl List {
         self.content.items.get(*self.shown.get(self.selected)?)
     }
 
-    fn step(&mut self, by: isize) -> Step {
+    fn step(&mut self, by: isize) -> LayerStep {
         self.selected = self.selected.saturating_add_signed(by).min(self.shown.len().saturating_sub(1));
         Response::Stay.into()
     }
 
-    fn act(item: Option<&Item>, key: Key) -> Option<Step> {
+    fn act(item: Option<&Item>, key: Key) -> Option<LayerStep> {
         Some(match item?.actions.iter().find(|(bound, _)| *bound == key)?.1.clone() {
             Action::Run(command) => Response::Run(command).into(),
             Action::RunHere(command) => Response::RunHere(command).into(),
-            Action::Ask(prompt) => Step::Ask(prompt),
+            Action::Ask(prompt) => LayerStep::Ask(prompt),
         })
     }
 
-    pub fn on_key(&mut self, key: Key) -> Step {
+    pub fn on_key(&mut self, key: Key) -> LayerStep {
         let by_shortcut = self.content.items.iter().find(|item| item.shortcut == Some(key));
         if let Some(step) = Self::act(by_shortcut, Key::plain(Code::Enter)).or_else(|| Self::act(self.chosen(), key)) {
             return step;
@@ -193,7 +193,7 @@ impl List {
         }
     }
 
-    pub fn on_press(&mut self, button: u8, at: Position) -> Step {
+    pub fn on_press(&mut self, button: u8, at: Position) -> LayerStep {
         match (button, self.rows.iter().find(|(area, _)| area.contains(at))) {
             (MouseAction::WHEEL_UP, _) => self.step(-1),
             (MouseAction::WHEEL_DOWN, _) => self.step(1),
@@ -304,7 +304,7 @@ impl List {
             if index == self.selected {
                 canvas.buffer.set_style(
                     Rect { x: top.x.saturating_sub(1), width: top.width + 2, ..top },
-                    canvas.look.selection(),
+                    canvas.appearance.selection(),
                 );
             }
             areas.push((Rect { height: (body.y + row.min(body.height)) - top.y, ..top }, index));

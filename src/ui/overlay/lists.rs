@@ -8,8 +8,8 @@ use crate::protocol::command::{
     Command, LaunchArgs, NewWindowArgs, On, Order, Scope, SendKeysArgs, Side, Subject, View, spelled,
 };
 use crate::protocol::{Key, PaneId};
+use crate::ui::appearance::Tone;
 use crate::ui::canvas::Piece;
-use crate::ui::look::Tone;
 use crate::ui::status_line::{account_of, keep_of, state_of};
 use crate::ui::{FarAgent, FarHost, PaneView, ProcessState, Scene, words};
 

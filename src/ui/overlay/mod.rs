@@ -11,17 +11,17 @@ mod reader;
 use ratatui::layout::{Position, Rect};
 
 use super::Scene;
+use super::appearance::Tone;
 use super::canvas::Canvas;
-use super::look::Tone;
 use crate::input::{MouseAction, MouseEvent};
 use crate::protocol::command::{Command, On, Order, View};
 use crate::protocol::{Failure, Key, PaneId};
 use launcher::Launcher;
 use list::List;
 pub use lists::search_history;
-use palette::Palette;
+use palette::CommandPalette;
 pub use question::Naming;
-use question::{Confirm, Prompt};
+use question::{Confirm, NamePrompt};
 pub use reader::Reader;
 
 /// What an overlay asks of the server after a key or a click.
@@ -52,9 +52,9 @@ pub struct Overlay {
 
 enum Layer {
     List(Box<List>),
-    Prompt(Prompt),
+    Prompt(NamePrompt),
     Confirm(Confirm),
-    Palette(Palette),
+    Palette(CommandPalette),
     Launcher(Launcher),
     Numbers(Vec<PaneId>),
     Reader(Box<Reader>),
@@ -72,7 +72,7 @@ impl Overlay {
     /// `pane` is the one that the user is in, and `typed` what they have run from the palette before.
     pub fn open(view: View, scene: &Scene<'_>, pane: PaneId, typed: &[String]) -> Self {
         Self::of(match view {
-            View::Palette => Layer::Palette(Palette::new(scene, typed)),
+            View::Palette => Layer::Palette(CommandPalette::new(scene, typed)),
             View::Launcher => Layer::Launcher(Launcher::new(scene, pane)),
             View::Numbers => {
                 Layer::Numbers(scene.mux.window_of(pane).map(|(_, window)| window.layout.panes()).unwrap_or_default())
@@ -100,7 +100,7 @@ impl Overlay {
 
     /// Asks for a name.
     pub fn prompt(title: &str, initial: &str, naming: Naming) -> Self {
-        Self::of(Layer::Prompt(Prompt::new(title, initial, naming)))
+        Self::of(Layer::Prompt(NamePrompt::new(title, initial, naming)))
     }
 
     /// Asks whether to run `order`, which is meant for `pane`.
@@ -178,13 +178,13 @@ impl Overlay {
     }
 
     /// A layer that closes gives way to the one below it, if there is one.
-    fn take_step(&mut self, step: Step) -> Response {
+    fn take_step(&mut self, step: LayerStep) -> Response {
         match step {
-            Step::Ask(prompt) => {
+            LayerStep::Ask(prompt) => {
                 self.layers.push(Layer::Prompt(prompt));
                 Response::Stay
             }
-            Step::Respond(response) => {
+            LayerStep::Respond(response) => {
                 if !matches!(response, Response::Stay | Response::RunHere(_) | Response::Copy(_)) {
                     self.layers.pop();
                 }
@@ -214,12 +214,12 @@ impl Overlay {
     }
 }
 
-enum Step {
+enum LayerStep {
     Respond(Response),
-    Ask(Prompt),
+    Ask(NamePrompt),
 }
 
-impl From<Response> for Step {
+impl From<Response> for LayerStep {
     fn from(response: Response) -> Self {
         Self::Respond(response)
     }

@@ -6,9 +6,9 @@ use super::Response;
 use super::list::fuzzy;
 use crate::protocol::Key;
 use crate::protocol::command::{Invocation, Order};
+use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, key_hint, row_of, width};
 use crate::ui::field::Field;
-use crate::ui::look::Tone;
 use crate::ui::{CursorOwner, Scene};
 
 const ROWS: u16 = 10;
@@ -16,7 +16,7 @@ const ROWS: u16 = 10;
 /// A word, and what it means.
 type Completion = (String, String);
 
-pub struct Palette {
+pub struct CommandPalette {
     field: Field,
     history: Vec<String>,
     /// How far back in the history the line is from.
@@ -29,7 +29,7 @@ pub struct Palette {
     complaint: &'static str,
 }
 
-impl Palette {
+impl CommandPalette {
     pub fn new(scene: &Scene<'_>, history: &[String]) -> Self {
         let sessions = scene.mux.sessions.iter().map(|session| (session.name.to_string(), "session".into()));
         let panes =
@@ -176,7 +176,7 @@ impl Palette {
             canvas.text(row_of(inside, row, 2), word, Tone::Plain);
             canvas.text(row_of(inside, row, column), meaning, Tone::Muted);
             if chosen == Some(index) {
-                canvas.buffer.set_style(row_of(inside, row, 0), canvas.look.selection());
+                canvas.buffer.set_style(row_of(inside, row, 0), canvas.appearance.selection());
             }
         }
         canvas.drawn.cursor = CursorOwner::At(self.field.draw(canvas, row_of(inside, 0, 2)));

@@ -4,9 +4,9 @@ use super::Response;
 use crate::protocol::command::{AccountCommand, AddAccountArgs, Command, NamedAccount, On, Order, RenameArgs, Scope};
 use crate::protocol::{Code, Failure, Key, Name, PaneId, Provider};
 use crate::ui::CursorOwner;
+use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, key_hint, row_of, width, wrap};
 use crate::ui::field::Field;
-use crate::ui::look::Tone;
 
 /// What the user is asked to name.
 #[derive(Clone)]
@@ -28,13 +28,13 @@ impl Naming {
 }
 
 #[derive(Clone)]
-pub struct Prompt {
+pub struct NamePrompt {
     title: String,
     pub field: Field,
     naming: Naming,
 }
 
-impl Prompt {
+impl NamePrompt {
     pub fn new(title: &str, initial: &str, naming: Naming) -> Self {
         Self { title: title.into(), field: Field::holding(initial), naming }
     }

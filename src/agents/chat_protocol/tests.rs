@@ -4,7 +4,8 @@ use super::*;
 
 fn talk(provider: Provider, key: Option<&str>) -> Talk {
     let (state_dir, cwd, earlier, is_fork, transcript, prompt, choice, theme) = Default::default();
-    let plan = Plan { provider, run: RunId(1), state_dir, cwd, earlier, is_fork, transcript, prompt, choice, theme };
+    let plan =
+        ChatPlan { provider, run: RunId(1), state_dir, cwd, earlier, is_fork, transcript, prompt, choice, theme };
     let mut talk = Talk::new(&plan, key.map(String::from));
     talk.hear(&json!({"id": 1, "result": {}}));
     talk.hear(&json!({"id": 2, "result": {"thread": {"id": "ours"}}}));
@@ -14,7 +15,7 @@ fn talk(provider: Provider, key: Option<&str>) -> Talk {
 }
 
 fn shown(talk: &mut Talk) -> Vec<String> {
-    let text = |effect| if let Effect::Show(message) = effect { Some(message.text) } else { None };
+    let text = |effect| if let TalkEffect::Show(message) = effect { Some(message.text) } else { None };
     talk.take_effects().into_iter().filter_map(text).collect()
 }
 
@@ -37,7 +38,7 @@ fn a_prompt_is_up_for_a_retry_only_if_no_work_began() {
         talk.hear(&json!({"method": "item/started", "params": {"threadId": thread, "item": {"type": "webSearch"}}}));
         let turn = json!({"status": "failed", "error": {"codexErrorInfo": "usageLimitExceeded"}});
         talk.hear(&json!({"method": "turn/completed", "params": {"threadId": "ours", "turn": turn}}));
-        let retry = |effect| if let Effect::Report(report) = effect { report.unanswered } else { None };
+        let retry = |effect| if let TalkEffect::Report(report) = effect { report.unanswered } else { None };
         assert_eq!(talk.take_effects().into_iter().find_map(retry).is_some(), !has_worked);
     }
 }
@@ -50,9 +51,9 @@ fn a_request_whose_id_equals_one_of_ours_is_still_a_request_and_can_be_withdrawn
         talk.hear(&json!({"id": id, "method": "item/tool/requestUserInput", "params": {"questions": questions}}));
     }
     talk.hear(&json!({"method": "serverRequest/resolved", "params": {"requestId": 3}}));
-    talk.answer(Answer::Chosen(vec![vec!["blue".into()]]));
+    talk.answer(Decision::Chosen(vec![vec!["blue".into()]]));
     let answer = json!({"id": 4, "result": {"answers": {"colour": {"answers": ["blue"]}}}});
-    assert!(talk.take_effects().ends_with(&[Effect::ToAgent(answer), Effect::Status("state=working".into())]));
+    assert!(talk.take_effects().ends_with(&[TalkEffect::ToAgent(answer), TalkEffect::Status("state=working".into())]));
 }
 
 #[test]
@@ -73,7 +74,7 @@ fn no_shape_of_line_makes_a_chat_panic() {
         let (mut talk, mut effects) = (talk(provider, Some("text")), 0);
         for _ in 0..5000 {
             talk.hear(&value(&words, &mut random, 3));
-            talk.answer(Answer::Chosen(Vec::new()));
+            talk.answer(Decision::Chosen(Vec::new()));
             effects += talk.take_effects().len();
         }
         assert!(effects > 0);

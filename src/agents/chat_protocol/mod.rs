@@ -13,14 +13,14 @@ use super::transcript::Message;
 use crate::config::Theme;
 use crate::protocol::message::{ModelChoice, UsageWindow};
 use crate::protocol::{ConversationId, Provider, RunId};
-pub use talk::{Effect, HOLDS_KEY, Talk, holds};
+pub use talk::{HOLDS_KEY, Talk, TalkEffect, holds};
 
-/// The first argument with which the binary is started as a chat. A [`Plan`] follows, and then the CLI's command.
+/// The first argument with which the binary is started as a chat. A [`ChatPlan`] follows, and then the CLI's command.
 pub const CHAT_ROLE: &str = "--chat-pane";
 
 /// The server may be older than the binary that reads this, so fields are only ever added, with defaults.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Plan {
+pub struct ChatPlan {
     pub provider: Provider,
     pub run: RunId,
     pub state_dir: PathBuf,
@@ -61,7 +61,7 @@ pub struct Ask {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Answer {
+pub enum Decision {
     Allow,
     Deny(String),
     /// For each question, the labels that were chosen or the text that was typed.
@@ -69,7 +69,7 @@ pub enum Answer {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum Conclusion {
     Finished,
     Interrupted,
     Failed(String),
@@ -94,20 +94,20 @@ pub enum Happening {
         id: String,
         is_running: bool,
     },
-    TurnEnded(Ending),
+    TurnEnded(Conclusion),
     Notice(String),
     /// The chat cannot go on.
     Fatal(String),
 }
 
 #[derive(Default)]
-pub struct Outbox {
+pub struct Outgoing {
     /// For the CLI's stdin.
     pub lines: Vec<Value>,
     pub happenings: Vec<Happening>,
 }
 
-impl Outbox {
+impl Outgoing {
     pub fn send(&mut self, line: Value) {
         self.lines.push(line);
     }
@@ -119,12 +119,12 @@ impl Outbox {
 
 /// One CLI's structured protocol. It does no I/O, and skips what it does not know.
 pub trait Dialect {
-    fn open(&mut self, out: &mut Outbox);
-    fn hear(&mut self, line: &Value, out: &mut Outbox);
-    fn prompt(&mut self, text: &str, out: &mut Outbox);
-    fn answer(&mut self, request: &Value, answer: Answer, out: &mut Outbox);
-    fn interrupt(&mut self, out: &mut Outbox);
-    fn choose(&mut self, choice: &ModelChoice, out: &mut Outbox);
+    fn open(&mut self, out: &mut Outgoing);
+    fn hear(&mut self, line: &Value, out: &mut Outgoing);
+    fn prompt(&mut self, text: &str, out: &mut Outgoing);
+    fn answer(&mut self, request: &Value, answer: Decision, out: &mut Outgoing);
+    fn interrupt(&mut self, out: &mut Outgoing);
+    fn choose(&mut self, choice: &ModelChoice, out: &mut Outgoing);
     /// The id by which a request can be withdrawn.
     fn request_id<'a>(&self, request: &'a Value) -> &'a Value;
 }

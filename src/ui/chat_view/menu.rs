@@ -4,9 +4,9 @@
 
 use ratatui::layout::Rect;
 
-use crate::agents::chat::Question;
+use crate::agents::chat_protocol::Question;
+use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, row_of, wrap};
-use crate::ui::look::Tone;
 
 pub struct Menu {
     pub question: Question,
@@ -75,7 +75,7 @@ impl Menu {
                 &[(number, Tone::Accent), (label.clone(), Tone::Plain), (format!("  {meaning}"), Tone::Muted)],
             );
             if is_here {
-                canvas.buffer.set_style(line, canvas.look.selection());
+                canvas.buffer.set_style(line, canvas.appearance.selection());
             }
         }
     }

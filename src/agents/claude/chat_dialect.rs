@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::WINDOWS;
 use super::messages::tool_call;
-use crate::agents::chat::{
-    Answer, Ask, Dialect, Ending, HOLDS_KEY, Happening, Model, Outbox, Plan, holds, items_of, questions_in, text_of,
+use crate::agents::chat_protocol::{
+    Ask, ChatPlan, Conclusion, Decision, Dialect, HOLDS_KEY, Happening, Model, Outgoing, holds, items_of, questions_in,
+    text_of,
 };
 use crate::agents::from_unix_seconds;
 use crate::agents::transcript::{Message, Role, all_text};
@@ -40,16 +41,16 @@ pub struct StreamJson {
 }
 
 impl StreamJson {
-    pub fn new(plan: &Plan, gateway_key: Option<String>) -> Self {
+    pub fn new(plan: &ChatPlan, gateway_key: Option<String>) -> Self {
         Self { gateway_key, choice: plan.choice.clone(), ..Self::default() }
     }
-    fn control(&mut self, request: Value, out: &mut Outbox) {
+    fn control(&mut self, request: Value, out: &mut Outgoing) {
         self.requests += 1;
         let id = format!("{}-{}", text_of(&request["subtype"]), self.requests);
         out.send(json!({"type": "control_request", "request_id": id, "request": request}));
     }
 
-    fn on_response(&mut self, response: &Value, out: &mut Outbox) {
+    fn on_response(&mut self, response: &Value, out: &mut Outgoing) {
         let model = |model: &Value| Model {
             id: text_of(&model["value"]),
             description: text_of(&model["description"]),
@@ -66,7 +67,7 @@ impl StreamJson {
         }
     }
 
-    fn on_request(&mut self, line: &Value, out: &mut Outbox) {
+    fn on_request(&mut self, line: &Value, out: &mut Outgoing) {
         let request = &line["request"];
         let (name, input, call) = (text_of(&request["tool_name"]), &request["input"], text_of(&request["tool_use_id"]));
         match request["subtype"].as_str() {
@@ -107,7 +108,7 @@ impl StreamJson {
         }
     }
 
-    fn on_system(&mut self, line: &Value, out: &mut Outbox) {
+    fn on_system(&mut self, line: &Value, out: &mut Outgoing) {
         let task = |is_running| Happening::Task { id: text_of(&line["task_id"]), is_running };
         match line["subtype"].as_str() {
             Some("init") => {
@@ -125,7 +126,7 @@ impl StreamJson {
         }
     }
 
-    fn on_block(&mut self, block: &Value, is_agents: bool, out: &mut Outbox) {
+    fn on_block(&mut self, block: &Value, is_agents: bool, out: &mut Outgoing) {
         match block["type"].as_str() {
             Some("text") if is_agents => {
                 out.tell(Happening::Said(
@@ -142,25 +143,25 @@ impl StreamJson {
         }
     }
 
-    fn ending(&mut self, result: &Value) -> Ending {
+    fn ending(&mut self, result: &Value) -> Conclusion {
         self.owes_interrupt = false;
         let was_rejected = std::mem::take(&mut self.was_rejected);
         let errors = || items_of(&result["errors"]).map(text_of).collect::<Vec<_>>().join("\n");
         let why = result["result"].as_str().map_or_else(errors, String::from);
         match () {
-            () if text_of(&result["terminal_reason"]).starts_with("aborted") => Ending::Interrupted,
-            () if result["is_error"] != true => Ending::Finished,
+            () if text_of(&result["terminal_reason"]).starts_with("aborted") => Conclusion::Interrupted,
+            () if result["is_error"] != true => Conclusion::Finished,
             () if result["api_error_status"] == 429
                 && (was_rejected || result["api_error"] == "usage_limit_reached") =>
             {
-                Ending::Limited(why)
+                Conclusion::Limited(why)
             }
-            () => Ending::Failed(why),
+            () => Conclusion::Failed(why),
         }
     }
 }
 
-fn respond(request: &Value, response: Value, out: &mut Outbox) {
+fn respond(request: &Value, response: Value, out: &mut Outgoing) {
     let response = json!({"subtype": "success", "request_id": request["request_id"], "response": response});
     out.send(json!({"type": "control_response", "response": response}));
 }
@@ -176,7 +177,7 @@ fn windows(info: &Value) -> Vec<UsageWindow> {
 }
 
 impl Dialect for StreamJson {
-    fn open(&mut self, out: &mut Outbox) {
+    fn open(&mut self, out: &mut Outgoing) {
         // A tool that needs no permission is never asked about, so only a hook sees every call.
         let hooks = self.gateway_key.as_ref().map(|_| json!({"PreToolUse": [{"hookCallbackIds": ["key"]}]}));
         let mut request = json!({"subtype": "initialize"});
@@ -184,7 +185,7 @@ impl Dialect for StreamJson {
         self.control(request, out);
     }
 
-    fn hear(&mut self, line: &Value, out: &mut Outbox) {
+    fn hear(&mut self, line: &Value, out: &mut Outgoing) {
         match line["type"].as_str().unwrap_or_default() {
             "control_response" => self.on_response(&line["response"], out),
             "control_request" => self.on_request(line, out),
@@ -207,15 +208,15 @@ impl Dialect for StreamJson {
         }
     }
 
-    fn prompt(&mut self, text: &str, out: &mut Outbox) {
+    fn prompt(&mut self, text: &str, out: &mut Outgoing) {
         out.send(json!({"type": "user", "message": {"role": "user", "content": text}, "origin": {"kind": "human"}}));
     }
 
-    fn answer(&mut self, request: &Value, answer: Answer, out: &mut Outbox) {
+    fn answer(&mut self, request: &Value, answer: Decision, out: &mut Outgoing) {
         let mut input = request["request"]["input"].clone();
         match (answer, input.as_object_mut()) {
-            (Answer::Deny(why), _) => return respond(request, json!({"behavior": "deny", "message": why}), out),
-            (Answer::Chosen(chosen), Some(fields)) => {
+            (Decision::Deny(why), _) => return respond(request, json!({"behavior": "deny", "message": why}), out),
+            (Decision::Chosen(chosen), Some(fields)) => {
                 let questions = questions_in(&request["request"]["input"]["questions"]).into_iter();
                 let answers = questions.zip(chosen).map(|(question, labels)| (question.text, labels.join(", ")));
                 fields.insert("answers".into(), answers.collect());
@@ -225,12 +226,12 @@ impl Dialect for StreamJson {
         respond(request, json!({"behavior": "allow", "updatedInput": input}), out);
     }
 
-    fn interrupt(&mut self, out: &mut Outbox) {
+    fn interrupt(&mut self, out: &mut Outgoing) {
         self.owes_interrupt = true;
         self.control(json!({"subtype": "interrupt"}), out);
     }
 
-    fn choose(&mut self, choice: &ModelChoice, out: &mut Outbox) {
+    fn choose(&mut self, choice: &ModelChoice, out: &mut Outgoing) {
         let before = std::mem::replace(&mut self.choice, choice.clone());
         if choice.model != before.model {
             self.control(json!({"subtype": "set_model", "model": choice.model}), out);

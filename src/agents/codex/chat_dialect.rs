@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use crate::agents::chat::{
-    Answer, Ask, Dialect, Ending, Happening, Model, Outbox, Plan, items_of, questions_in, text_of,
+use crate::agents::chat_protocol::{
+    Ask, ChatPlan, Conclusion, Decision, Dialect, Happening, Model, Outgoing, items_of, questions_in, text_of,
 };
 use crate::agents::transcript::{Message, Role, all_text, signed};
 use crate::protocol::message::ModelChoice;
@@ -27,7 +27,7 @@ pub struct AppServer {
 }
 
 impl AppServer {
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &ChatPlan) -> Self {
         let opening = match &plan.earlier {
             None => ("thread/start", json!({})),
             Some(id) => {
@@ -39,13 +39,13 @@ impl AppServer {
         Self { opening, choice: plan.choice.clone(), ..Self::default() }
     }
 
-    fn call(&mut self, method: &'static str, params: Value, out: &mut Outbox) {
+    fn call(&mut self, method: &'static str, params: Value, out: &mut Outgoing) {
         self.last_call += 1;
         self.calls.insert(self.last_call, method);
         out.send(json!({"id": self.last_call, "method": method, "params": params}));
     }
 
-    fn on_answer(&mut self, method: &str, line: &Value, out: &mut Outbox) {
+    fn on_answer(&mut self, method: &str, line: &Value, out: &mut Outgoing) {
         let (result, is_open) = (&line["result"], !self.thread.is_null());
         let model = |model: &Value| Model {
             id: text_of(&model["model"]),
@@ -56,7 +56,7 @@ impl AppServer {
         };
         match (method, line["error"]["message"].as_str().map(String::from)) {
             ("model/list" | "turn/interrupt", Some(_)) => {}
-            (_, Some(why)) if is_open => out.tell(Happening::TurnEnded(Ending::Failed(why))),
+            (_, Some(why)) if is_open => out.tell(Happening::TurnEnded(Conclusion::Failed(why))),
             (_, Some(why)) => out.tell(Happening::Fatal(why)),
             ("initialize", _) => {
                 out.send(json!({"method": "initialized"}));
@@ -70,13 +70,13 @@ impl AppServer {
                     return out.tell(Happening::Fatal("codex gave the conversation no id".into()));
                 };
                 out.tell(Happening::Identified(id, result["thread"]["path"].as_str().map(Into::into)));
-                out.tell(if is_open { Happening::TurnEnded(Ending::Finished) } else { Happening::Ready });
+                out.tell(if is_open { Happening::TurnEnded(Conclusion::Finished) } else { Happening::Ready });
             }
             _ => {}
         }
     }
 
-    fn on_request(&mut self, method: &str, line: &Value, out: &mut Outbox) {
+    fn on_request(&mut self, method: &str, line: &Value, out: &mut Outgoing) {
         let (params, call) = (&line["params"], text_of(&line["params"]["itemId"]));
         let reason = text_of(&params["reason"]);
         let mut describe = |title: String, text| out.tell(Happening::Said(call.clone(), Message::tool(0, title, text)));
@@ -98,7 +98,7 @@ impl AppServer {
         out.tell(Happening::Asked(Ask { request: line.clone(), call, questions: questions_in(&params["questions"]) }));
     }
 
-    fn on_notification(&mut self, method: &str, params: &Value, out: &mut Outbox) {
+    fn on_notification(&mut self, method: &str, params: &Value, out: &mut Outgoing) {
         let item = &params["item"];
         match method {
             "serverRequest/resolved" => out.tell(Happening::Withdrawn(params["requestId"].clone())),
@@ -133,13 +133,13 @@ impl AppServer {
     }
 }
 
-fn ending(turn: &Value) -> Ending {
+fn ending(turn: &Value) -> Conclusion {
     let why = text_of(&turn["error"]["message"]);
     match turn["status"].as_str() {
-        Some("completed") => Ending::Finished,
-        Some("interrupted") => Ending::Interrupted,
-        _ if turn["error"]["codexErrorInfo"] == "usageLimitExceeded" => Ending::Limited(why),
-        _ => Ending::Failed(why),
+        Some("completed") => Conclusion::Finished,
+        Some("interrupted") => Conclusion::Interrupted,
+        _ if turn["error"]["codexErrorInfo"] == "usageLimitExceeded" => Conclusion::Limited(why),
+        _ => Conclusion::Failed(why),
     }
 }
 
@@ -167,12 +167,12 @@ fn message(item: &Value) -> Option<Message> {
 }
 
 impl Dialect for AppServer {
-    fn open(&mut self, out: &mut Outbox) {
+    fn open(&mut self, out: &mut Outgoing) {
         self.call("initialize", super::app_server::introduction(), out);
     }
 
     /// The server's own requests count their ids from zero too, so only `method` tells them from answers.
-    fn hear(&mut self, line: &Value, out: &mut Outbox) {
+    fn hear(&mut self, line: &Value, out: &mut Outgoing) {
         match (line["method"].as_str(), &line["id"]) {
             (Some(method), Value::Null) => self.on_notification(method, &line["params"], out),
             (Some(method), _) => self.on_request(method, line, out),
@@ -184,7 +184,7 @@ impl Dialect for AppServer {
         }
     }
 
-    fn prompt(&mut self, text: &str, out: &mut Outbox) {
+    fn prompt(&mut self, text: &str, out: &mut Outgoing) {
         let (ModelChoice { model, effort }, thread) = (&self.choice, &self.thread);
         self.owes_interrupt = false;
         let (method, params) = match text {
@@ -198,14 +198,14 @@ impl Dialect for AppServer {
         self.call(method, params, out);
     }
 
-    fn answer(&mut self, request: &Value, answer: Answer, out: &mut Outbox) {
+    fn answer(&mut self, request: &Value, answer: Decision, out: &mut Outgoing) {
         let (params, is_grant) = (&request["params"], request["method"] == "item/permissions/requestApproval");
         let result = match answer {
-            Answer::Allow if is_grant => json!({"permissions": params["permissions"]}),
-            Answer::Deny(_) if is_grant => json!({"permissions": {}}),
-            Answer::Allow => json!({"decision": "accept"}),
-            Answer::Deny(_) => json!({"decision": "decline"}),
-            Answer::Chosen(chosen) => {
+            Decision::Allow if is_grant => json!({"permissions": params["permissions"]}),
+            Decision::Deny(_) if is_grant => json!({"permissions": {}}),
+            Decision::Allow => json!({"decision": "accept"}),
+            Decision::Deny(_) => json!({"decision": "decline"}),
+            Decision::Chosen(chosen) => {
                 let ids = items_of(&params["questions"]).map(|question| text_of(&question["id"]));
                 json!({"answers": ids.zip(chosen).map(|(id, labels)| (id, json!({"answers": labels}))).collect::<Value>()})
             }
@@ -213,14 +213,14 @@ impl Dialect for AppServer {
         out.send(json!({"id": request["id"], "result": result}));
     }
 
-    fn interrupt(&mut self, out: &mut Outbox) {
+    fn interrupt(&mut self, out: &mut Outgoing) {
         match &self.turn {
             Some(turn) => self.call("turn/interrupt", json!({"threadId": self.thread, "turnId": turn}), out),
             None => self.owes_interrupt = true,
         }
     }
 
-    fn choose(&mut self, choice: &ModelChoice, _: &mut Outbox) {
+    fn choose(&mut self, choice: &ModelChoice, _: &mut Outgoing) {
         self.choice = choice.clone();
     }
 

@@ -6,10 +6,10 @@ mod menu;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+use super::appearance::{Appearance, Tone};
 use super::canvas::{Canvas, flow_height, key_hint, row_of};
-use super::look::{Look, Tone};
 use super::messages::{Messages, Took};
-use crate::agents::chat::{Answer, Ask, Question, Talk};
+use crate::agents::chat_protocol::{Ask, Decision, Question, Talk};
 use crate::agents::transcript::Role;
 use crate::protocol::message::ModelChoice;
 use crate::protocol::{Code, Key};
@@ -20,7 +20,7 @@ const DENIED: &str = "The user denied this tool call.";
 
 /// What a key asks of the world outside the chat.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Wish {
+pub enum ChatWish {
     Copy(String),
     Quit,
 }
@@ -33,7 +33,7 @@ enum Topic {
 }
 
 #[derive(Default)]
-pub struct Chat {
+pub struct ChatView {
     pub messages: Messages,
     composer: Composer,
     menu: Option<(Topic, Menu)>,
@@ -50,7 +50,7 @@ fn question_of(talk: &Talk, ask: &Ask, index: usize) -> Question {
     Question { text: talk.harmless(&question.text), options: options.collect(), ..*question }
 }
 
-impl Chat {
+impl ChatView {
     pub fn has_draft(&self) -> bool {
         !self.composer.is_empty() || self.menu.is_some() || self.messages.search.is_some()
     }
@@ -77,9 +77,9 @@ impl Chat {
         }
     }
 
-    pub fn on_key(&mut self, key: Key, talk: &mut Talk) -> Option<Wish> {
+    pub fn on_key(&mut self, key: Key, talk: &mut Talk) -> Option<ChatWish> {
         match (self.messages.on_key(key), key.to_string().as_str(), &mut self.menu) {
-            (Took::Copy(text), ..) => return Some(Wish::Copy(text)),
+            (Took::Copy(text), ..) => return Some(ChatWish::Copy(text)),
             (Took::Yes, ..) => {}
             (_, "Escape" | "C-c", Some((Topic::Model | Topic::Effort, _))) => self.menu = None,
             (_, "C-c", _) if !self.composer.is_empty() => {
@@ -87,7 +87,7 @@ impl Chat {
                 self.is_queued = false;
             }
             (_, "Escape" | "C-c", _) => talk.interrupt(),
-            (_, "C-d", None) if self.composer.is_empty() && !talk.is_in_turn() => return Some(Wish::Quit),
+            (_, "C-d", None) if self.composer.is_empty() && !talk.is_in_turn() => return Some(ChatWish::Quit),
             (_, "Up" | "Down", Some((_, menu))) => menu.step(key.code == Code::Down),
             (_, "Enter", Some(_)) => self.answer(talk),
             (_, "Enter", None) => return self.on_enter(talk),
@@ -111,12 +111,12 @@ impl Chat {
         }
     }
 
-    fn on_enter(&mut self, talk: &mut Talk) -> Option<Wish> {
+    fn on_enter(&mut self, talk: &mut Talk) -> Option<ChatWish> {
         let (text, choice) = (self.composer.text(), talk.choice.clone());
         self.messages.go_to(0);
         match text.split_whitespace().take(3).collect::<Vec<_>>()[..] {
             [] => {}
-            ["/exit" | "/quit"] => return Some(Wish::Quit),
+            ["/exit" | "/quit"] => return Some(ChatWish::Quit),
             ["/model"] => self.offer(Topic::Model, talk),
             ["/effort"] => self.offer(Topic::Effort, talk),
             ["/model", model] => talk.choose(ModelChoice { model: Some(model.into()), ..choice }),
@@ -175,8 +175,8 @@ impl Chat {
             }
             Topic::Ask(ask, _) if ask.questions.is_empty() => {
                 match (chosen.as_deref(), typed.to_lowercase().as_str()) {
-                    (Some([0]), _) | (None, "y" | "yes") => talk.answer(Answer::Allow),
-                    (Some(_), _) | (None, "n" | "no") => talk.answer(Answer::Deny(DENIED.into())),
+                    (Some([0]), _) | (None, "y" | "yes") => talk.answer(Decision::Allow),
+                    (Some(_), _) | (None, "n" | "no") => talk.answer(Decision::Deny(DENIED.into())),
                     _ => return self.messages.feedback = "Choose with ↑↓, or type only y or n.".into(),
                 }
             }
@@ -184,7 +184,7 @@ impl Chat {
                 answers.extend(ask.questions.get(answers.len()).map(labels));
                 match answers.len() < ask.questions.len() {
                     true => *menu = Menu::new(question_of(talk, ask, answers.len())),
-                    false => talk.answer(Answer::Chosen(std::mem::take(answers))),
+                    false => talk.answer(Decision::Chosen(std::mem::take(answers))),
                 }
             }
             Topic::Model | Topic::Effort => {
@@ -216,9 +216,9 @@ impl Chat {
     }
 
     /// Returns where the cursor is.
-    pub fn draw(&mut self, talk: &Talk, look: &Look, buffer: &mut Buffer) -> Position {
+    pub fn draw(&mut self, talk: &Talk, appearance: &Appearance, buffer: &mut Buffer) -> Position {
         buffer.reset();
-        let (whole, mut canvas) = (buffer.area, Canvas { buffer, look, drawn: Default::default() });
+        let (whole, mut canvas) = (buffer.area, Canvas { buffer, appearance, drawn: Default::default() });
         let area = Rect { x: 1, width: whole.width.saturating_sub(2), ..whole };
         let hints: Vec<_> = self.hints(talk).iter().map(|(keys, label)| key_hint(keys, label)).collect();
         let mut top = area.height;

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use serde_json::Value;
 
-use super::Event;
+use super::Arrival;
 
 /// A longer line is passed over.
 const MAX_LINE_BYTES: u64 = 32 << 20;
@@ -17,15 +17,15 @@ const MAX_LINE_BYTES: u64 = 32 << 20;
 const MAX_COMPLAINT_BYTES: usize = 4 << 10;
 const EXIT_PATIENCE: Duration = Duration::from_secs(5);
 
-pub struct Agent {
+pub struct CliProcess {
     child: Child,
     input: Sender<Value>,
     complaints: JoinHandle<Vec<u8>>,
 }
 
-impl Agent {
+impl CliProcess {
     /// It stays in this process's group, so a hang-up ends both.
-    pub fn start(argv: &[String], events: SyncSender<Event>) -> anyhow::Result<Self> {
+    pub fn start(argv: &[String], events: SyncSender<Arrival>) -> anyhow::Result<Self> {
         let (name, args) = argv.split_first().context("the command is empty")?;
         let mut command = Command::new(name);
         command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -37,7 +37,7 @@ impl Agent {
             .spawn(move || lines.iter().try_for_each(|line| stdin.write_all(format!("{line}\n").as_bytes())))?;
         thread::Builder::new().spawn(move || {
             let _ = forward_lines(BufReader::new(stdout), &events);
-            events.send(Event::AgentEnded)
+            events.send(Arrival::AgentEnded)
         })?;
         Ok(Self { child, input, complaints: thread::Builder::new().spawn(|| last_bytes(stderr))? })
     }
@@ -61,7 +61,7 @@ impl Agent {
     }
 }
 
-fn forward_lines(mut output: impl BufRead, events: &SyncSender<Event>) -> anyhow::Result<()> {
+fn forward_lines(mut output: impl BufRead, events: &SyncSender<Arrival>) -> anyhow::Result<()> {
     loop {
         let mut line = Vec::new();
         if output.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? == 0 {
@@ -70,7 +70,7 @@ fn forward_lines(mut output: impl BufRead, events: &SyncSender<Event>) -> anyhow
         if !line.ends_with(b"\n") {
             output.skip_until(b'\n')?;
         } else if let Ok(line) = serde_json::from_slice(&line) {
-            events.send(Event::Heard(line))?;
+            events.send(Arrival::Heard(line))?;
         }
     }
 }

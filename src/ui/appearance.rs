@@ -15,11 +15,11 @@ pub enum Tone {
     Danger,
 }
 
-pub struct Look {
+pub struct Appearance {
     theme: Theme,
 }
 
-impl Look {
+impl Appearance {
     /// With no theme there are no colours at all, as `NO_COLOR` asks.
     pub fn new(theme: Option<Theme>) -> Self {
         Self { theme: theme.unwrap_or_default() }

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde_json::Value;
 
-use super::{Answer, Ask, Dialect, Ending, Happening, Model, Outbox, Plan};
+use super::{Ask, ChatPlan, Conclusion, Decision, Dialect, Happening, Model, Outgoing};
 use crate::agents::cli;
 use crate::agents::transcript::{Message, Role, harmless};
 use crate::protocol::message::{HookEvent, ModelChoice, Report};
@@ -17,7 +17,7 @@ const FIRST_LIVE_ID: u64 = 1 << 62;
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
 #[derive(Debug, PartialEq)]
-pub enum Effect {
+pub enum TalkEffect {
     ToAgent(Value),
     /// The body of an OSC 7501 report.
     Status(String),
@@ -38,16 +38,16 @@ pub struct Talk {
     pub is_ready: bool,
     /// No turn has ended, or the last one finished.
     pub went_well: bool,
-    turn: Option<Turn>,
+    turn: Option<TurnUnderWay>,
     asks: VecDeque<Ask>,
     pub models: Vec<Model>,
     pub choice: ModelChoice,
     next_id: u64,
-    effects: Vec<Effect>,
+    effects: Vec<TalkEffect>,
 }
 
 #[derive(Default)]
-struct Turn {
+struct TurnUnderWay {
     /// Until the agent has done anything with it.
     unanswered: Option<String>,
     reply: Option<String>,
@@ -57,7 +57,7 @@ struct Turn {
 }
 
 impl Talk {
-    pub fn new(plan: &Plan, gateway_key: Option<String>) -> Self {
+    pub fn new(plan: &ChatPlan, gateway_key: Option<String>) -> Self {
         let mut talk = Self {
             dialect: cli(plan.provider).dialect(plan, gateway_key.clone()),
             run: plan.run,
@@ -90,7 +90,7 @@ impl Talk {
         harmless(text, self.gateway_key.as_slice())
     }
 
-    pub fn take_effects(&mut self) -> Vec<Effect> {
+    pub fn take_effects(&mut self) -> Vec<TalkEffect> {
         self.show_grown(true);
         std::mem::take(&mut self.effects)
     }
@@ -105,7 +105,7 @@ impl Talk {
         self.with_dialect(|dialect, out| dialect.prompt(text, out));
     }
 
-    pub fn answer(&mut self, answer: Answer) {
+    pub fn answer(&mut self, answer: Decision) {
         if let Some(ask) = self.asks.pop_front() {
             self.with_dialect(|dialect, out| dialect.answer(&ask.request, answer, out));
             self.report_asks();
@@ -124,10 +124,10 @@ impl Talk {
         self.choice = choice;
     }
 
-    fn with_dialect(&mut self, act: impl FnOnce(&mut dyn Dialect, &mut Outbox)) {
-        let mut out = Outbox::default();
+    fn with_dialect(&mut self, act: impl FnOnce(&mut dyn Dialect, &mut Outgoing)) {
+        let mut out = Outgoing::default();
         act(&mut *self.dialect, &mut out);
-        self.effects.extend(out.lines.into_iter().map(Effect::ToAgent));
+        self.effects.extend(out.lines.into_iter().map(TalkEffect::ToAgent));
         out.happenings.into_iter().for_each(|happening| self.on(happening));
     }
 
@@ -135,7 +135,7 @@ impl Talk {
         match happening {
             Happening::Ready => self.on_ready(),
             Happening::Identified(id, transcript) if self.conversation.as_ref() != Some(&id) => {
-                self.effects.extend(self.conversation.replace(id.clone()).map(|_| Effect::Clear));
+                self.effects.extend(self.conversation.replace(id.clone()).map(|_| TalkEffect::Clear));
                 self.report(Report { conversation: Some(id), transcript, ..Report::new(self.run, HookEvent::Opened) });
             }
             Happening::Identified(..) => {}
@@ -164,7 +164,7 @@ impl Talk {
             }
             Happening::TurnEnded(ending) => self.end_turn(ending),
             Happening::Notice(text) => self.show_new(Role::Notice, &text),
-            Happening::Fatal(why) => self.effects.push(Effect::Fail(self.harmless(&why))),
+            Happening::Fatal(why) => self.effects.push(TalkEffect::Fail(self.harmless(&why))),
         }
     }
 
@@ -178,7 +178,7 @@ impl Talk {
 
     fn on_ask(&mut self, ask: Ask) {
         if self.gateway_key.as_ref().is_some_and(|key| holds(&ask.request, key)) {
-            self.with_dialect(|dialect, out| dialect.answer(&ask.request, Answer::Deny(HOLDS_KEY.into()), out));
+            self.with_dialect(|dialect, out| dialect.answer(&ask.request, Decision::Deny(HOLDS_KEY.into()), out));
             return self.show_new(Role::Notice, HOLDS_KEY);
         }
         self.asks.push_back(ask);
@@ -191,7 +191,7 @@ impl Talk {
         // What is to be allowed must be in full view.
         let permission = self.asks.front().filter(|ask| ask.questions.is_empty());
         let call = permission.and_then(|ask| self.turn.as_ref()?.messages.get(&ask.call));
-        self.effects.extend(call.map(|call| Effect::Present(call.id)));
+        self.effects.extend(call.map(|call| TalkEffect::Present(call.id)));
         match self.ask() {
             Some(ask) if ask.questions.is_empty() => self.status("blocked:kind=permission"),
             Some(_) => self.status("blocked:kind=question"),
@@ -201,22 +201,24 @@ impl Talk {
 
     fn begin_turn(&mut self, prompt: Option<String>) {
         if self.turn.is_none() {
-            self.turn = Some(Turn { unanswered: prompt, ..Turn::default() });
+            self.turn = Some(TurnUnderWay { unanswered: prompt, ..TurnUnderWay::default() });
             self.report(Report::new(self.run, HookEvent::TurnBegan));
             self.status("working");
         }
     }
 
-    fn end_turn(&mut self, ending: Ending) {
+    fn end_turn(&mut self, ending: Conclusion) {
         self.show_grown(false);
-        let Some(Turn { unanswered, reply, mut messages, .. }) = self.turn.take() else { return };
+        let Some(TurnUnderWay { unanswered, reply, mut messages, .. }) = self.turn.take() else { return };
         self.asks.clear();
-        self.went_well = ending == Ending::Finished;
+        self.went_well = ending == Conclusion::Finished;
         let (event, text, state) = match ending {
-            Ending::Finished => (HookEvent::TurnEnded, reply.and_then(|key| Some(messages.remove(&key)?.text)), "done"),
-            Ending::Failed(why) => (HookEvent::TurnFailed, Some(why), "error"),
-            Ending::Limited(why) => (HookEvent::HitLimit, Some(why), "error"),
-            Ending::Interrupted => {
+            Conclusion::Finished => {
+                (HookEvent::TurnEnded, reply.and_then(|key| Some(messages.remove(&key)?.text)), "done")
+            }
+            Conclusion::Failed(why) => (HookEvent::TurnFailed, Some(why), "error"),
+            Conclusion::Limited(why) => (HookEvent::HitLimit, Some(why), "error"),
+            Conclusion::Interrupted => {
                 self.show_new(Role::Notice, "The turn was interrupted.");
                 return self.status("idle");
             }
@@ -254,7 +256,7 @@ impl Talk {
                 key.char_indices().rev().map(|(length, _)| length).find(|&length| text.ends_with(&key[..length]))
             });
             text.truncate(text.len() - begun.unwrap_or(0));
-            self.effects.push(Effect::Show(Message {
+            self.effects.push(TalkEffect::Show(Message {
                 id: message.id,
                 role: message.role,
                 title: harmless(&message.title, keys),
@@ -267,7 +269,7 @@ impl Talk {
     fn show_new(&mut self, role: Role, text: &str) {
         self.show_grown(true);
         let message = Message::new(self.take_id(), role, self.harmless(text));
-        self.effects.push(Effect::Show(message));
+        self.effects.push(TalkEffect::Show(message));
     }
 
     fn take_id(&mut self) -> u64 {
@@ -276,11 +278,11 @@ impl Talk {
     }
 
     fn status(&mut self, state: &str) {
-        self.effects.push(Effect::Status(format!("state={state}")));
+        self.effects.push(TalkEffect::Status(format!("state={state}")));
     }
 
     fn report(&mut self, report: Report) {
-        self.effects.push(Effect::Report(report));
+        self.effects.push(TalkEffect::Report(report));
     }
 }
 
