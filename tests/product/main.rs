@@ -1,5 +1,6 @@
 //! The real binary on a real pty, each test in a scratch home of its own.
 
+mod background;
 mod host;
 mod world;
 
@@ -12,6 +13,7 @@ mod faults;
 mod keeps;
 mod multiplexer;
 mod real;
+mod released;
 mod scripting;
 mod set_up;
 mod start_up;

@@ -39,7 +39,7 @@ fn next_byte() -> Option<u8> {
 }
 
 pub fn run(cli: &Cli) -> bool {
-    let after = |flag: &str| cli.args.iter().position(|arg| arg == flag).map(|at| cli.args[at + 1].clone());
+    let after = |flag| cli.after(flag);
     let hook = match after("--settings") {
         Some(settings) => serde_json::from_str::<Value>(&settings).unwrap()["hooks"]["Stop"][0]["hooks"][0]["command"]
             .as_str()
@@ -77,6 +77,27 @@ pub fn run(cli: &Cli) -> bool {
     agent.opened();
     after("--").iter().for_each(|prompt| agent.take(prompt));
     agent.converse()
+}
+
+/// Claude Code's structured mode, in which every prompt gets a plain reply.
+pub fn chat(cli: &Cli) -> bool {
+    let id = cli.after("--resume").or(cli.after("--session-id")).unwrap_or_else(new_id);
+    let agent = Agent { cli, id, hook: String::new(), calls: 0 };
+    for line in std::io::stdin().lines() {
+        let request: Value = serde_json::from_str(&line.unwrap()).unwrap();
+        let Some(prompt) = request["message"]["content"].as_str() else {
+            let response = json!({"request_id": request["request_id"], "response": {}});
+            println!("{}", json!({"type": "control_response", "response": response}));
+            continue;
+        };
+        let history = agent.store(prompt);
+        agent.log(json!({"event": "turn", "prompt": prompt, "history": history}));
+        let reply = format!("{} to: {prompt}", cli.login().unwrap_or_default());
+        println!("{}", json!({"type": "system", "subtype": "init", "session_id": agent.id}));
+        println!("{}", json!({"type": "assistant", "message": {"content": [{"type": "text", "text": reply}]}}));
+        println!("{}", json!({"type": "result"}));
+    }
+    true
 }
 
 impl Agent<'_> {

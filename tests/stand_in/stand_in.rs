@@ -52,6 +52,7 @@ fn main() {
             !cli.home.join("stuck").exists() && fs::remove_file(cli.home.join("login")).is_ok()
         }
         ["app-server"] | ["-p", "--input-format", ..] => cli.serve(),
+        [.., "--permission-prompt-tool", "stdio"] => agent::chat(&cli),
         ["mcp" | "exec" | "-p", ..] => {
             writeln!(std::io::stdout(), "{} as {}", cli.args.join(" "), cli.login().unwrap_or_default()).is_ok()
         }
@@ -74,6 +75,12 @@ fn probe(log: &str, output: &str) {
 }
 
 impl Cli {
+    /// The argument that follows a flag.
+    fn after(&self, flag: &str) -> Option<String> {
+        let at = self.args.iter().position(|arg| arg == flag)?;
+        Some(self.args[at + 1].clone())
+    }
+
     fn login(&self) -> Option<String> {
         let key = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
             .into_iter()
