@@ -2,7 +2,6 @@ mod balance;
 mod keeping;
 mod model;
 mod resolving;
-#[path = "../../../benches/week.rs"]
 mod week;
 
 use std::collections::BTreeSet;

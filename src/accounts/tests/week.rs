@@ -1,4 +1,4 @@
-//! A simulated week of 12 agents on 3 accounts. It is built as a test, to reach the product's own decisions.
+//! A simulated week of 12 agents on 3 accounts, run through the product's own decisions.
 
 use jiff::{SignedDuration, Timestamp};
 
