@@ -13,8 +13,8 @@ use crate::survival::install;
 use crate::world::{BINARY, World, until, until_eq};
 
 const HISTORY_LINES: usize = 10_000;
-/// What `panes` says that no change of server may change.
-const FIELDS: [&str; 18] = [
+/// What `panes` says, besides a pid, that no change of server may change.
+pub const LASTING_FIELDS: [&str; 17] = [
     "/id",
     "/name",
     "/session",
@@ -23,7 +23,6 @@ const FIELDS: [&str; 18] = [
     "/cols",
     "/rows",
     "/cwd",
-    "/pid",
     "/process",
     "/refusal",
     "/agent/provider",
@@ -81,6 +80,7 @@ fn released_world() -> World {
 /// What must be the same before and after.
 struct Picture {
     panes: Vec<Vec<Value>>,
+    pids: Vec<Value>,
     kept: Vec<Vec<Value>>,
     histories: Vec<String>,
 }
@@ -89,7 +89,8 @@ impl Picture {
     fn of(world: &World) -> Self {
         let history = |name| world.ok(&format!("capture --history --ansi -t {name}"));
         Self {
-            panes: described(&world.json("panes"), &FIELDS),
+            panes: described(&world.json("panes"), &LASTING_FIELDS),
+            pids: world.column("panes", "/pid"),
             kept: described(&world.json("kept"), &["/provider", "/conversation", "/account"]),
             histories: ["kept", "follows", "asleep", "chat", "typed", "long"].map(history).into(),
         }
@@ -99,6 +100,7 @@ impl Picture {
     fn check_still_true(&self, world: &World) {
         let now = Self::of(world);
         assert_eq!(now.panes, self.panes);
+        assert_eq!(now.pids, self.pids);
         assert_eq!(now.kept, self.kept);
         // After a crash each program is asked to draw again, which takes a moment.
         until(|| self.first_difference(&Self::of(world)), Option::is_none);

@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::host::Host;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_orca-tui");
-const PATIENCE: Duration = Duration::from_secs(40);
+pub const PATIENCE: Duration = Duration::from_secs(40);
 
 /// Waits until `look` gives what `is_right`, and returns that.
 #[track_caller]
