@@ -39,7 +39,9 @@ pub fn homes(accounts: &Accounts, env: &Env) -> Vec<(Provider, PathBuf)> {
 /// Newest first. Listing the files is quick; each is read only when the iterator reaches it, and one that is damaged
 /// is passed over.
 pub fn list(homes: &[(Provider, PathBuf)]) -> impl Iterator<Item = Past> + use<> {
-    let (mut files, mut titles, mut stores) = (HashMap::new(), HashMap::new(), Vec::new());
+    let mut files = HashMap::new();
+    let mut titles = HashMap::new();
+    let mut stores = Vec::new();
     for (provider, home) in homes {
         let (provider, cli) = (*provider, cli(*provider));
         titles.extend(
@@ -81,7 +83,8 @@ pub(super) fn records_with(path: &Path, marks: &'static [&str]) -> impl Iterator
 
 /// At most this many bytes from the end of a file.
 pub(super) fn tail(path: &Path, bytes: u64) -> io::Result<Vec<u8>> {
-    let (mut file, mut tail) = (File::open(path)?, Vec::with_capacity(bytes as usize));
+    let mut file = File::open(path)?;
+    let mut tail = Vec::with_capacity(bytes as usize);
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(bytes)))?;
     file.take(bytes).read_to_end(&mut tail)?;
     Ok(tail)

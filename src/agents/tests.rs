@@ -155,7 +155,9 @@ fn the_recorded_composers_are_empty_until_something_is_typed() {
 
 fn planned_settings(home: &Path, flags: &[&str], saved: Option<&Account>) -> Value {
     let flags: Vec<String> = flags.iter().map(|&flag| flag.into()).collect();
-    let (opening, env, scratch) = (&Opening::Fresh, &Env::new(), &home.join("scratch"));
+    let opening = &Opening::Fresh;
+    let env = &Env::new();
+    let scratch = &home.join("scratch");
     let session = SessionStart {
         opening,
         fresh_id: None,

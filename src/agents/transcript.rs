@@ -76,7 +76,8 @@ pub struct Page {
 
 impl Page {
     pub fn of(newest_first: impl Iterator<Item = Message>, wanted: usize) -> Self {
-        let (mut messages, mut bytes) = (Vec::new(), 0);
+        let mut messages = Vec::new();
+        let mut bytes = 0;
         for message in newest_first {
             if bytes > MAX_PAGE_BYTES {
                 return Self {
@@ -112,7 +113,9 @@ pub fn harmless(text: &str, keys: &[String]) -> String {
 /// that is too long comes as an empty line.
 pub(super) fn lines_backwards(path: &Path, end: u64) -> io::Result<impl Iterator<Item = (u64, Vec<u8>)> + use<>> {
     let file = File::open(path)?;
-    let (mut start, mut unread, mut is_whole) = (file.metadata()?.len().min(end), Vec::new(), false);
+    let mut start = file.metadata()?.len().min(end);
+    let mut unread = Vec::new();
+    let mut is_whole = false;
 
     Ok(std::iter::from_fn(move || {
         loop {
@@ -125,7 +128,8 @@ pub(super) fn lines_backwards(path: &Path, end: u64) -> io::Result<impl Iterator
             } else if start == 0 {
                 return std::mem::take(&mut is_whole).then(|| (0, std::mem::take(&mut unread)));
             } else if unread.len() >= MAX_RECORD_BYTES {
-                (unread, is_whole) = (Vec::new(), false);
+                unread = Vec::new();
+                is_whole = false;
                 return Some((start, Vec::new()));
             } else {
                 // Doubling keeps the copying in proportion to the line.
@@ -164,7 +168,8 @@ pub struct TranscriptSource {
 
 impl TranscriptSource {
     pub fn file(&self) -> Result<PathBuf, Failure> {
-        let (Conversation { provider, id }, disk) = (&self.conversation, RealDisk { hint: self.hint.as_deref() });
+        let Conversation { provider, id } = &self.conversation;
+        let disk = RealDisk { hint: self.hint.as_deref() };
         let mut fault = "it has had no turn yet, or its file is gone".into();
         for (_, home) in history::homes(&self.accounts, &self.env).iter().filter(|(of, _)| of == provider) {
             match disk.transcript(*provider, home, id) {
@@ -219,7 +224,8 @@ mod tests {
 
     #[test]
     fn lines_of_any_length_come_back_in_reverse_without_an_unfinished_last_one() {
-        let (file, mut random) = (tempfile::NamedTempFile::new().unwrap(), fastrand::Rng::with_seed(1));
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..30 {
             let mut line = || vec![random.u8(b'a'..=b'z'); [0, 1, 50, CHUNK - 1, CHUNK, 3 * CHUNK][random.usize(..6)]];
             let text = [line(), line(), line(), line()].join(&b'\n');

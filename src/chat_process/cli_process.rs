@@ -49,7 +49,8 @@ impl CliProcess {
 
     /// Closes its input, waits for it, and returns how it ended and its last complaints.
     pub fn finish(self) -> io::Result<(std::process::ExitStatus, String)> {
-        let (Self { mut child, input, complaints }, began) = (self, Instant::now());
+        let Self { mut child, input, complaints } = self;
+        let began = Instant::now();
         drop(input);
         // A program that it left behind may hold stderr open for ever.
         while !(complaints.is_finished() && child.try_wait()?.is_some()) && began.elapsed() < EXIT_PATIENCE {
@@ -76,7 +77,8 @@ fn forward_lines(mut output: impl BufRead, events: &SyncSender<Arrival>) -> anyh
 }
 
 fn last_bytes(mut stream: impl Read) -> Vec<u8> {
-    let (mut last, mut bytes) = (Vec::new(), [0; MAX_COMPLAINT_BYTES]);
+    let mut last = Vec::new();
+    let mut bytes = [0; MAX_COMPLAINT_BYTES];
     while let Ok(length @ 1..) = stream.read(&mut bytes) {
         last.extend(&bytes[..length]);
         if last.len() > MAX_COMPLAINT_BYTES {

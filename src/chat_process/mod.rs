@@ -109,8 +109,9 @@ pub fn main(args: &[String]) -> anyhow::Result<()> {
 }
 
 fn watch_terminal(events: &SyncSender<Arrival>) -> io::Result<()> {
-    let (keys, sizes, mut signals) =
-        (events.clone(), events.clone(), signal_hook::iterator::Signals::new([SIGWINCH, SIGHUP])?);
+    let keys = events.clone();
+    let sizes = events.clone();
+    let mut signals = signal_hook::iterator::Signals::new([SIGWINCH, SIGHUP])?;
     let event = |signal| if signal == SIGHUP { Arrival::TerminalClosed } else { Arrival::Resized };
     thread::Builder::new().spawn(move || signals.forever().try_for_each(|signal| sizes.send(event(signal))))?;
     let read_keys = move || {
@@ -147,7 +148,8 @@ impl ChatPane {
             if let Some(end) = self.carry_out(agent)? {
                 return Ok(end);
             }
-            let (drawn, mut is_first) = (Instant::now(), true);
+            let drawn = Instant::now();
+            let mut is_first = true;
             // A reply that streams is drawn at the frame rate, and a key at once.
             loop {
                 let event = match (is_first, self.decoder.holds_lone_escape()) {

@@ -64,7 +64,8 @@ fn escaped(word: &str) -> String {
 fn targets() -> Option<Vec<(String, String)>> {
     let mut targets = Vec::new();
     for pane in super::remote::own_panes(&process::own_environment()).ok()? {
-        let (session, id) = (pane["session"].as_str()?, pane["id"].as_str()?);
+        let session = pane["session"].as_str()?;
+        let id = pane["id"].as_str()?;
         let about = format!("{session}:{} {}", pane["window"], pane["agent"]["provider"].as_str().unwrap_or("pane"));
         targets.extend([(session.into(), "session".into()), (id.into(), about.clone())]);
         targets.extend(pane["name"].as_str().map(|name| (name.into(), about)));

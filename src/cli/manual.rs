@@ -28,7 +28,8 @@ const FILES: [(&str, &str); 4] = [
 ];
 
 pub fn page() -> String {
-    let (root, mut page) = (Invocation::command(), Roff::new());
+    let root = Invocation::command();
+    let mut page = Roff::new();
     page.control("TH", ["ORCA-TUI", "1", "2026-12-26", &format!("orca-tui {VERSION}")]);
     page.control("SH", ["NAME"])
         .text([roman("orca-tui - a terminal multiplexer for coding agents on several accounts")]);

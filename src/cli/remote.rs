@@ -66,7 +66,8 @@ pub fn run(host: &HostName, args: &[String]) -> Result<u8, Failure> {
 fn stay_attached(host: &HostName, first: &[String], again: &[String]) -> Result<Option<i32>, Failure> {
     let options = [&["-t"][..], &NOTICE_A_DROP].concat();
     let variables = [format!("{LINK}={}", RunId::random()), format!("{RECONNECTED}=1")];
-    let (mut was_attached, mut pause) = (false, PAUSES[0]);
+    let mut was_attached = false;
+    let mut pause = PAUSES[0];
     loop {
         let (variables, args) = if was_attached { (&variables[..], again) } else { (&variables[..1], first) };
         let mut link =
@@ -92,7 +93,8 @@ fn stay_attached(host: &HostName, first: &[String], again: &[String]) -> Result<
 
 /// Copies what the host draws to the terminal. Returns whether it came to attaching.
 fn relay(mut drawn: impl Read) -> bool {
-    let (mut bytes, mut has_drawn) = ([0; 32 << 10], false);
+    let mut bytes = [0; 32 << 10];
+    let mut has_drawn = false;
     while let Ok(length @ 1..) = drawn.read(&mut bytes) {
         has_drawn |= memchr::memmem::find(&bytes[..length], TAKES_SCREEN).is_some();
         if print(&bytes[..length]).is_err() {
@@ -110,7 +112,8 @@ pub fn own_panes(env: &crate::protocol::Env) -> anyhow::Result<Vec<Value>> {
 
 /// The hosts are asked at once, and each one's panes are printed as they come.
 pub fn list_all_hosts(context: &Surroundings) -> Result<u8, Failure> {
-    let (hosts, env) = (context.config.load()?.hosts, &context.env);
+    let hosts = context.config.load()?.hosts;
+    let env = &context.env;
     let (sender, answers) = std::sync::mpsc::channel();
     std::thread::scope(|scope| {
         for host in &hosts {

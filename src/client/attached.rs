@@ -72,7 +72,8 @@ fn lend(exchange: &mut Exchange) -> bool {
     if !exchange.await_hello() {
         return false;
     }
-    let (terminal, mut bytes) = (host_terminal::to_lend(), Vec::new());
+    let terminal = host_terminal::to_lend();
+    let mut bytes = Vec::new();
     wire::put_message(&mut bytes, &FromClient::Lend);
     descriptor::send(&exchange.socket, &bytes, terminal.as_ref().map(AsFd::as_fd)).is_ok() && terminal.is_some()
 }
@@ -135,7 +136,9 @@ fn forward_input(
     replies: &SharedReplies,
     signals: &mut Signals,
 ) -> io::Result<Option<i32>> {
-    let (stdin, mut bytes, mut frame) = (io::stdin(), [0; 16 << 10], Vec::new());
+    let stdin = io::stdin();
+    let mut bytes = [0; 16 << 10];
+    let mut frame = Vec::new();
     loop {
         let mut watched = [
             PollFd::new(&drawing_over, PollFlags::IN),

@@ -49,7 +49,8 @@ pub fn or_start(paths: &Paths, config: &ConfigFile) -> Result<UnixStream, Failur
 }
 
 fn connect(paths: &Paths, mut start: impl FnMut() -> Result<bool, Failure>) -> Result<Option<UnixStream>, Failure> {
-    let (socket, began) = (paths.socket(), Instant::now());
+    let socket = paths.socket();
+    let began = Instant::now();
     let mut nudged = began;
     while began.elapsed() < PATIENCE {
         if let Some(stream) = try_connect(&socket)? {

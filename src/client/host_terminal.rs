@@ -98,7 +98,8 @@ pub struct Taken {
 impl Taken {
     pub fn take() -> io::Result<Self> {
         terminal::enable_raw_mode()?;
-        let (taken, mut bytes) = (Self { replies: Default::default() }, Vec::new());
+        let taken = Self { replies: Default::default() };
+        let mut bytes = Vec::new();
         let keys =
             KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES | KeyboardEnhancementFlags::REPORT_ALTERNATE_KEYS;
         queue!(
@@ -122,7 +123,8 @@ impl Taken {
         replies.note_output(&bytes);
         write(&bytes)?;
 
-        let (stdin, deadline) = (io::stdin(), Instant::now() + REPLY_PATIENCE[usize::from(!answers)]);
+        let stdin = io::stdin();
+        let deadline = Instant::now() + REPLY_PATIENCE[usize::from(!answers)];
         while replies.due > 0 {
             let left = deadline.saturating_duration_since(Instant::now()).try_into().ok();
             // One byte at a time, so that what the user types next is left for their shell.

@@ -205,7 +205,8 @@ pub(super) fn check(
     home: &Path,
     default_cwd: &Path,
 ) -> Result<(), Failure> {
-    let (mut names, mut checker) = (HashSet::new(), Checker { source, home, panes: 0 });
+    let mut names = HashSet::new();
+    let mut checker = Checker { source, home, panes: 0 };
     for session in sessions {
         if !names.insert(session.name.get_ref().clone()) {
             return Err(source.mistake(session.name.span(), "two sessions have this name; rename one"));
@@ -247,7 +248,8 @@ impl Checker<'_> {
         // Sizes that were rounded can add up to a little over the whole.
         let is_overfull = weights.contains(&0) || weights.iter().sum::<u32>() > WHOLE + weights.len() as u32;
         for part in parts {
-            let (at, pane) = (part.span(), part.get_mut());
+            let at = part.span();
+            let pane = part.get_mut();
             self.panes += usize::from(pane.panes.is_empty());
             let fault = match () {
                 () if self.panes > MAX_PANES => Some("this file is over the limit of 4,096 panes"),
@@ -264,7 +266,8 @@ impl Checker<'_> {
             pane.env = env.clone().into_iter().chain(std::mem::take(&mut pane.env)).collect();
             let cwd = self.inside(cwd, &pane.cwd);
             self.check_parts(&mut pane.panes, &cwd, &pane.env, depth + 1)?;
-            (pane.cwd, pane.origin) = (Some(cwd), self.source.place(at));
+            pane.cwd = Some(cwd);
+            pane.origin = self.source.place(at);
         }
         Ok(())
     }

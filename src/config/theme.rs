@@ -57,7 +57,8 @@ pub(super) fn built_in(name: &str) -> Option<Theme> {
 
 impl Themes {
     pub(super) fn named(name: &Spanned<String>, config: &ConfigSource) -> Result<Self, Failure> {
-        let (at, name) = (name.span(), name.get_ref().as_str());
+        let at = name.span();
+        let name = name.get_ref().as_str();
         let file = config.folder().join("themes").join(format!("{name}.toml"));
         let theme = match built_in(name) {
             _ if name == "auto" => return Ok(Self::default()),

@@ -72,7 +72,8 @@ pub fn watch(raw: u32) -> io::Result<OwnedFd> {
     #[cfg(not(target_os = "linux"))]
     {
         use rustix::event::kqueue::{Event, EventFilter, EventFlags, ProcessEvents, kevent, kqueue};
-        let (queue, filter) = (kqueue()?, EventFilter::Proc { pid, flags: ProcessEvents::EXIT });
+        let queue = kqueue()?;
+        let filter = EventFilter::Proc { pid, flags: ProcessEvents::EXIT };
         let change = Event::new(filter, EventFlags::ADD, std::ptr::null_mut());
         // SAFETY: the event names a process, not a descriptor that could be closed under it.
         unsafe { kevent(&queue, &[change], &mut [change; 0], None) }?;
@@ -90,7 +91,8 @@ pub fn peer_is_us(socket: impl AsFd) -> bool {
         unsafe extern "C" {
             fn getpeereid(socket: i32, uid: *mut u32, gid: *mut u32) -> i32;
         }
-        let (mut uid, mut gid) = (0, 0);
+        let mut uid = 0;
+        let mut gid = 0;
         // SAFETY: the descriptor is open for the call, and both pointers are to live integers.
         let status = unsafe { getpeereid(socket.as_fd().as_raw_fd(), &mut uid, &mut gid) };
         status == 0 && uid == rustix::process::geteuid().as_raw()

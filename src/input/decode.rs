@@ -35,7 +35,8 @@ fn key(length: usize, key: Key) -> Parsed {
 impl Decoder {
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<ClientInput> {
         self.unread.extend_from_slice(bytes);
-        let (mut inputs, mut at) = (Vec::new(), 0);
+        let mut inputs = Vec::new();
+        let mut at = 0;
         while at < self.unread.len() {
             let rest = &self.unread[at..];
             let (length, input) = match if self.in_paste { pasted(rest) } else { parse(rest) } {

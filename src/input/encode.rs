@@ -43,9 +43,11 @@ pub fn encode_key(key: Key, modes: &Modes) -> String {
 }
 
 fn kitty_key(key: Key, mut number: u32, flags: u8) -> String {
-    let (mut mods, mut shifted) = (key.mods, String::new());
+    let mut mods = key.mods;
+    let mut shifted = String::new();
     if let Code::Char(c @ 'A'..='Z') = key.code {
-        (number, mods) = (c.to_ascii_lowercase().into(), mods | Mods::SHIFT);
+        number = c.to_ascii_lowercase().into();
+        mods = mods | Mods::SHIFT;
         if flags & KITTY_ALTERNATES != 0 {
             shifted = format!(":{}", u32::from(c));
         }
@@ -78,7 +80,8 @@ fn legacy(key: Key) -> String {
 }
 
 fn navigation(key: Key, modes: &Modes, kitty: bool) -> String {
-    let (letter, mods) = (number_in(&LETTER_KEYS, key.code).map(char::from), key.mods.bits() + 1);
+    let letter = number_in(&LETTER_KEYS, key.code).map(char::from);
+    let mods = key.mods.bits() + 1;
     // With tmux's terminfo, plain Home and End are numbered. In kitty's protocol F3 is, since `CSI R` is a cursor report.
     let numbered = match key.code {
         Code::Home | Code::End => !kitty && key.mods.is_empty(),
@@ -108,7 +111,8 @@ pub fn encode_mouse(event: MouseEvent, modes: &Modes) -> Vec<u8> {
         return Vec::new();
     }
     let code = u32::from(button | (event.mods.bits() & 7) << 2);
-    let (col, row) = (u32::from(event.col) + 1, u32::from(event.row) + 1);
+    let col = u32::from(event.col) + 1;
+    let row = u32::from(event.row) + 1;
     let offset = [code, col, row].map(|number| number + 32);
     match modes.mouse_encoding {
         MouseEncoding::Sgr => {

@@ -126,7 +126,8 @@ fn text_cannot_end_its_own_paste() {
 #[test]
 fn a_pane_gets_only_the_mouse_events_that_it_asked_for() {
     let event = |bytes| if let [ClientInput::Mouse(event)] = decoded(bytes)[..] { event } else { panic!() };
-    let (release, drag) = (event("\x1b[<0;5;6m"), event("\x1b[<32;5;6M"));
+    let release = event("\x1b[<0;5;6m");
+    let drag = event("\x1b[<32;5;6M");
     let modes = |mouse, mouse_encoding| Modes { mouse, mouse_encoding, ..Modes::default() };
     assert_eq!(encode_mouse(release, &modes(Mouse::Clicks, MouseEncoding::Sgr)), b"\x1b[<0;5;6m");
     assert_eq!(encode_mouse(release, &modes(Mouse::Clicks, MouseEncoding::Bytes)), b"\x1b[M#%&");

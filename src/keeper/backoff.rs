@@ -29,7 +29,8 @@ mod tests {
 
     #[test]
     fn repeated_crashes_wait_longer_and_a_healthy_server_starts_the_count_again() {
-        let (mut backoff, start) = (Backoff::default(), Instant::now());
+        let mut backoff = Backoff::default();
+        let start = Instant::now();
         let delays: Vec<u128> = (0..15).map(|_| backoff.delay_after_crash(start, start).as_millis()).collect();
         assert_eq!(delays, [0, 0, 0, 0, 0, 250, 500, 1000, 2000, 4000, 8000, 16000, 30000, 30000, 30000]);
         assert_eq!(backoff.delay_after_crash(start, start + HEALTHY_AFTER), Duration::ZERO);

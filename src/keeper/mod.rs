@@ -155,7 +155,8 @@ impl Keeper {
     }
 
     fn quit(&mut self) {
-        (self.quitting, self.restart_at) = (true, None);
+        self.quitting = true;
+        self.restart_at = None;
         self.runs.values_mut().for_each(HeldRun::hang_up);
     }
 

@@ -143,7 +143,8 @@ impl Layout {
             Self::Pane(pane) => return (pane != gone).then_some(self),
             Self::Split(axis, parts) => (axis, parts),
         };
-        let (mut kept, mut spare) = (Vec::<(u32, Self)>::new(), 0u32);
+        let mut kept = Vec::<(u32, Self)>::new();
+        let mut spare = 0u32;
         for (weight, part) in parts {
             match (part.without(gone), kept.last_mut()) {
                 (Some(part), _) => kept.push((weight.saturating_add(std::mem::take(&mut spare)), part)),
@@ -217,7 +218,8 @@ pub fn divide(axis: Axis, parts: &[(u32, Layout)], area: Rect) -> Vec<Rect> {
     let gaps = axis.gap() * parts.len().saturating_sub(1) as u16;
     let room = u64::from(axis.extent(area).saturating_sub(gaps));
     let total = parts.iter().map(|(weight, _)| u64::from(*weight)).sum::<u64>().max(1);
-    let (mut weight_so_far, mut used) = (0, 0);
+    let mut weight_so_far = 0;
+    let mut used = 0;
     let share = |(weight, _): &(u32, Layout)| {
         weight_so_far += u64::from(*weight);
         let end = (room * weight_so_far + total / 2) / total;

@@ -133,7 +133,8 @@ impl Mux {
 
     pub fn add_session(&mut self, name: Option<Name>, cwd: PathBuf, first: FirstPane) -> SessionId {
         let unused = (0..).map(Name::numbered).find(|name| self.session_named(name).is_none());
-        let (id, window) = (SessionId(take_next(&mut self.next_session)), WindowId(take_next(&mut self.next_window)));
+        let id = SessionId(take_next(&mut self.next_session));
+        let window = WindowId(take_next(&mut self.next_window));
         let windows = vec![Window::new(window, first.lowest_index, first.pane, first.size)];
         let name = name.or(unused).unwrap_or(Name::numbered(0));
         self.sessions.push(Session { id, name, cwd, windows, current: window, last: None });

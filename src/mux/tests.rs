@@ -45,7 +45,8 @@ fn the_five_layouts_come_in_turn() {
 #[test]
 fn an_edge_moves_by_cells_and_stops_at_the_smallest_pane() {
     let mut mux = three_panes();
-    let (window, whole) = (window(&mut mux), pane_area(SIZE));
+    let window = window(&mut mux);
+    let whole = pane_area(SIZE);
     window.layout.move_edge(PaneId(2), Axis::Across, EdgeMove::Either(-5), whole);
     window.layout.move_edge(PaneId(2), Axis::Down, EdgeMove::Grow(999), whole);
     assert_eq!(areas(window), [[0, 0, 35, 24], [36, 0, 45, 2], [36, 2, 45, 22]]);
@@ -82,7 +83,8 @@ fn a_phone_resizes_only_the_pane_that_it_shows() {
 
 #[test]
 fn panes_that_closed_are_put_back_as_they_were_even_if_their_session_went() {
-    let (mut mux, mut closed) = (three_panes(), Vec::new());
+    let mut mux = three_panes();
+    let mut closed = Vec::new();
     let original = mux.clone();
     for pane in [1, 0, 2].map(PaneId) {
         closed.push((pane, mux.sessions[0].clone()));
@@ -108,7 +110,8 @@ impl Names for Named {
 #[test]
 fn targets_name_one_thing_or_list_the_matches() {
     let mux = three_panes();
-    let (session, window) = (Target::Session(SessionId(0)), Target::Window(WindowId(0)));
+    let session = Target::Session(SessionId(0));
+    let window = Target::Window(WindowId(0));
     let found = ["%2", "solo", "api", "api:", "api:0", "api:tests"].map(|text| mux.resolve(text, &Named).unwrap());
     assert_eq!(found, [Target::Pane(PaneId(2)), Target::Pane(PaneId(0)), session, session, window, window]);
     assert!(mux.resolve("twin", &Named).unwrap_err().message.contains("%1 (in api:0), %2 (in api:0)"));
@@ -118,12 +121,15 @@ fn targets_name_one_thing_or_list_the_matches() {
 #[test]
 fn panes_never_overlap_or_leave_the_window_whatever_is_done_to_it() {
     for seed in 0..300 {
-        let (mut random, mut mux) = (fastrand::Rng::with_seed(seed), three_panes());
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut mux = three_panes();
         for _ in 0..40 {
-            let (new, panes) = (mux.new_pane_id(), window(&mut mux).layout.panes());
-            let (pane, axis) =
-                (random.choice(panes.clone()).unwrap(), if random.bool() { Axis::Across } else { Axis::Down });
-            let (window, by) = (window(&mut mux), random.i32(-30..30));
+            let new = mux.new_pane_id();
+            let panes = window(&mut mux).layout.panes();
+            let pane = random.choice(panes.clone()).unwrap();
+            let axis = if random.bool() { Axis::Across } else { Axis::Down };
+            let window = window(&mut mux);
+            let by = random.i32(-30..30);
             match random.u8(..7) {
                 0..3 if window.split_obstacle(pane, axis).is_none() => window.split(pane, new, axis),
                 3 => _ = window.layout.move_edge(pane, axis, EdgeMove::Either(by), pane_area(window.size)),

@@ -114,7 +114,8 @@ impl Window {
     pub fn fit_to(&mut self, client: Size) -> bool {
         let before = (self.size, self.solo);
         if client.cols >= PHONE_COLS {
-            (self.size, self.solo) = (client, None);
+            self.size = client;
+            self.solo = None;
         } else {
             self.solo = Some((self.focus, client));
         }
@@ -134,7 +135,9 @@ impl Window {
 
     /// The pane that touches `from` on one side. As in tmux, the window wraps around, and the last focus wins a tie.
     pub fn neighbour(&self, from: PaneId, along: Axis, forward: bool) -> Option<PaneId> {
-        let (here, across, length) = (self.area_of(from), along.other(), i32::from(along.extent(self.area())) + 1);
+        let here = self.area_of(from);
+        let across = along.other();
+        let length = i32::from(along.extent(self.area())) + 1;
         let span =
             |axis: Axis, area: Rect| (i32::from(axis.start(area)), i32::from(axis.start(area) + axis.extent(area)));
         let overlaps =
@@ -156,7 +159,9 @@ impl Window {
     pub fn arrange(&mut self, name: Option<LayoutName>) {
         let names = <LayoutName as clap::ValueEnum>::value_variants();
         let name = name.or(self.preset.and_then(|last| super::cycle(names, &last, true))).unwrap_or(names[0]);
-        (self.layout, self.preset, self.zoomed) = (Layout::preset(name, &self.layout.panes()), Some(name), false);
+        self.layout = Layout::preset(name, &self.layout.panes());
+        self.preset = Some(name);
+        self.zoomed = false;
     }
 
     /// Why `pane` cannot be split, if it cannot.
@@ -180,7 +185,8 @@ impl Window {
         self.layout = layout;
         self.last_focus.take_if(|last| *last == pane);
         if self.focus == pane {
-            (self.focus, self.zoomed) = (self.last_focus.take().unwrap_or(before), false);
+            self.focus = self.last_focus.take().unwrap_or(before);
+            self.zoomed = false;
         }
         self.zoomed &= self.is_split();
         true

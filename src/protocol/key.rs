@@ -128,11 +128,13 @@ impl FromStr for Key {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (mut mods, mut name) = (Mods::empty(), text);
+        let mut mods = Mods::empty();
+        let mut name = text;
         let begins =
             |name: &str, prefix: &str| name.len() > 2 && name.get(..2).is_some_and(|s| s.eq_ignore_ascii_case(prefix));
         while let Some((_, modifier)) = MOD_NAMES.iter().find(|(prefix, _)| begins(name, prefix)) {
-            (mods, name) = (mods | *modifier, &name[2..]);
+            mods = mods | *modifier;
+            name = &name[2..];
         }
         if name == "BTab" {
             return Ok(Self::new(mods | Mods::SHIFT, Code::Tab));

@@ -27,7 +27,8 @@ impl MemoryFile {
         let file = File::from(descriptor);
         let mut bytes = vec![0; file.metadata()?.len() as usize];
         file.read_exact_at(&mut bytes, 0)?;
-        let (mut records, mut rest) = (Vec::new(), &bytes[..]);
+        let mut records = Vec::new();
+        let mut rest = &bytes[..];
         while let Some((&[a, b, c, d, kind], body)) = rest.split_first_chunk::<HEADER>() {
             let Some((record, after)) = body.split_at_checked(u32::from_be_bytes([a, b, c, d]) as usize) else { break };
             records.push((kind, record.to_vec()));

@@ -37,10 +37,12 @@ pub enum Scan {
 pub fn scan_line(bytes: &[u8], mut style: Style) -> Scan {
     let bytes = &bytes[..bytes.len().min(MAX_LINE_BYTES)];
     let unfinished = if bytes.len() < MAX_LINE_BYTES { Scan::Unfinished } else { Scan::NeedsScreen };
-    let (mut at, mut text_bytes) = (0, 0);
+    let mut at = 0;
+    let mut text_bytes = 0;
     loop {
         let run = text_length(&bytes[at..]);
-        (at, text_bytes) = (at + run, text_bytes + run);
+        at = at + run;
+        text_bytes = text_bytes + run;
         if let Some(parameters) = leading_sgr(&bytes[at..]) {
             style.apply_sgr(parameters);
             at += parameters.len() + 3;
@@ -77,7 +79,8 @@ impl Backlog {
     }
 
     pub fn open(&mut self, style: Style) {
-        (self.open, self.style) = (true, style);
+        self.open = true;
+        self.style = style;
     }
 
     /// Takes as much as can be put off, and returns the rest.
@@ -109,7 +112,8 @@ impl Backlog {
                     let Ok(text) = str::from_utf8(&bytes[..length]) else { break };
                     self.style.write_change(&Style::default(), &mut self.lines);
                     self.lines.extend([text, "\n"]);
-                    (self.style, bytes) = (style, &bytes[length + 2..]);
+                    self.style = style;
+                    bytes = &bytes[length + 2..];
                 }
             }
         }

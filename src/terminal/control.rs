@@ -67,7 +67,8 @@ impl Emulator {
     }
 
     fn ansi_csi(&mut self, csi: Csi<'_>) {
-        let ((row, col), count) = (self.position(), csi.count(0));
+        let (row, col) = self.position();
+        let count = csi.count(0);
         match csi.last {
             b'A'..=b'G' | b'`' => self.move_or_edit(count, csi.last),
             b'a' => self.move_or_edit(count, b'C'),
@@ -188,7 +189,8 @@ impl Emulator {
                 self.restore_cursor();
             }
             (2026, _) => {
-                (self.in_frame, self.frame_just_begun) = (on, on);
+                self.in_frame = on;
+                self.frame_just_begun = on;
                 self.frames_begun += u64::from(on);
             }
             _ => self.state.modes.set_private(mode, on),
@@ -220,7 +222,8 @@ impl Emulator {
     }
 
     fn set_tab_stop(&mut self, present: bool) {
-        let (mut stops, col) = (self.tab_stops(), self.position().1);
+        let mut stops = self.tab_stops();
+        let col = self.position().1;
         match (stops.binary_search(&col), present) {
             (Err(place), true) => stops.insert(place, col),
             (Ok(place), false) => drop(stops.remove(place)),

@@ -169,7 +169,8 @@ impl Emulator {
     }
 
     pub fn visible_cursor(&self) -> Cursor {
-        let ((row, col), modes) = (self.position(), &self.state.modes);
+        let (row, col) = self.position();
+        let modes = &self.state.modes;
         Cursor { row, col, visible: !modes.hidden_cursor, shape: modes.cursor_shape, color: self.state.cursor_color }
     }
 
@@ -223,15 +224,17 @@ impl Emulator {
     }
 
     pub fn save_cursor(&mut self) {
-        let ((row, col), state) = (self.grid.cursor(), &mut self.state);
+        let (row, col) = self.grid.cursor();
+        let state = &mut self.state;
         state.saved[usize::from(state.modes.alternate_screen)] =
             SavedCursor { row, col, style: state.pen.style, charsets: state.charsets, origin: state.modes.origin };
     }
 
     pub fn restore_cursor(&mut self) {
         let saved = self.state.saved[usize::from(self.state.modes.alternate_screen)].clone();
-        (self.state.pen.style, self.state.charsets, self.state.modes.origin) =
-            (saved.style, saved.charsets, saved.origin);
+        self.state.pen.style = saved.style;
+        self.state.charsets = saved.charsets;
+        self.state.modes.origin = saved.origin;
         self.grid.set_pen(&self.state.pen);
         self.return_to((saved.row.min(self.size.rows - 1), saved.col));
     }

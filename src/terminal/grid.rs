@@ -107,7 +107,8 @@ impl vt100::Callbacks for Scrolled {
         }
         self.count += 1;
         self.row.clear();
-        let (mut state, mut ended) = (BasicFormattedCaptureState::new(), StartsWithLineFeed(false));
+        let mut state = BasicFormattedCaptureState::new();
+        let mut ended = StartsWithLineFeed(false);
         let _ = contents.write_formatted_basic(&mut self.row, &mut state);
         let _ = contents.write_formatted_basic(&mut ended, &mut state);
         let wrapped = !ended.0;
@@ -193,7 +194,8 @@ impl Grid {
     #[inline]
     pub fn cell(&self, row: u16, col: u16) -> Option<CellView<'_>> {
         let cell = self.parser.screen().cell(row, col)?;
-        let (fg, bg) = (color(cell.fgcolor()), color(cell.bgcolor()));
+        let fg = color(cell.fgcolor());
+        let bg = color(cell.bgcolor());
         let (style, link) = if bg == INTERNED {
             let pen = self.parser.callbacks().interned.look_up(fg);
             pen.map(|pen| (pen.style, pen.link.as_ref())).unwrap_or_default()
@@ -244,7 +246,8 @@ impl Grid {
 
     pub fn rows(&self) -> Vec<Row> {
         let encode = |row| {
-            let (mut text, mut pen) = (String::new(), Pen::default());
+            let mut text = String::new();
+            let mut pen = Pen::default();
             for cell in self.used_cells(row) {
                 pen.change_to(cell.style, cell.link, &mut text);
                 text.push_str(&cell.text);

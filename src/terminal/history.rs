@@ -156,7 +156,8 @@ impl History {
         self.blocks.push_back(Block { lines: self.tail_lines.clone(), unpacked_len: self.open_line_at, packed });
         self.block_bytes += self.open_line_at;
         self.tail.drain(..self.open_line_at);
-        (self.tail_lines.start, self.open_line_at) = (self.tail_lines.end, 0);
+        self.tail_lines.start = self.tail_lines.end;
+        self.open_line_at = 0;
     }
 
     fn trim(&mut self) {
@@ -186,7 +187,8 @@ impl History {
         if self.tail_lines.is_empty() {
             let block = self.blocks.pop_back()?;
             self.block_bytes -= block.unpacked_len;
-            (self.tail, self.tail_lines) = (block.unpack(), block.lines);
+            self.tail = block.unpack();
+            self.tail_lines = block.lines;
         }
         self.tail.pop();
         self.open_line_at = self.tail.rfind('\n').map_or(0, |end| end + 1);

@@ -31,7 +31,8 @@ pub struct Line {
 impl Line {
     pub fn decode(mut stored: &str) -> Self {
         let mut cells: Vec<Cell> = Vec::with_capacity(stored.len().min(256));
-        let (mut pen, mut last) = (Pen::default(), Cluster::default());
+        let mut pen = Pen::default();
+        let mut last = Cluster::default();
         while let Some(c) = stored.chars().next() {
             if let Some(parameters) = leading_sgr(stored.as_bytes()) {
                 pen.style.apply_sgr(parameters);
@@ -60,7 +61,8 @@ impl Line {
     }
 
     pub fn encode(cells: &[Cell]) -> String {
-        let (mut stored, mut pen) = (String::with_capacity(cells.len()), Pen::default());
+        let mut stored = String::with_capacity(cells.len());
+        let mut pen = Pen::default();
         for cell in cells {
             pen.change_to(cell.pen.style, cell.pen.link.as_ref(), &mut stored);
             stored.push_str(&cell.text);
@@ -103,14 +105,17 @@ impl Line {
     /// As [`Self::wrap`], but the first `kept` cells all get a place, even if they are trailing spaces.
     pub(super) fn wrap_keeping(&self, cols: u16, kept: usize) -> Vec<Range<usize>> {
         let needed = self.trimmed_len().max(kept);
-        let (mut rows, mut start, mut used) = (Vec::new(), 0, 0);
+        let mut rows = Vec::new();
+        let mut start = 0;
+        let mut used = 0;
         for (index, cell) in self.cells.iter().enumerate() {
             if used + u16::from(cell.width) > cols && index > start {
                 rows.push(start..index);
                 if index >= needed {
                     return rows;
                 }
-                (start, used) = (index, 0);
+                start = index;
+                used = 0;
             }
             used += u16::from(cell.width);
         }

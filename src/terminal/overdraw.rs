@@ -48,7 +48,8 @@ impl Overdraw {
         if bytes.len() < MIN_OUTPUT || !bytes.starts_with(ERASE_LINE) {
             return;
         }
-        let ((cursor, col), state) = (emulator.grid.cursor(), &emulator.state);
+        let (cursor, col) = emulator.grid.cursor();
+        let state = &emulator.state;
         let is_plain = emulator.prints_plainly() && state.region.is_none() && state.pen.link.is_none();
         if col == 0 && is_plain && state.pen.style.bg == Color::Default {
             let rows = vec![PendingRow::default(); emulator.size.rows.into()];
@@ -115,11 +116,14 @@ impl Overdraw {
             return None;
         }
         if text_bytes > 0 {
-            (row.state, row.style, self.last_written) = (OverdrawState::Written, self.style, Some(self.cursor));
+            row.state = OverdrawState::Written;
+            row.style = self.style;
+            self.last_written = Some(self.cursor);
             row.text.clear();
             row.text.extend_from_slice(line);
         }
-        (self.cursor, self.style) = (self.cursor + 1, style);
+        self.cursor = self.cursor + 1;
+        self.style = style;
         Some(&bytes[length + 2..])
     }
 

@@ -36,16 +36,21 @@ impl Emulator {
             return PlainRun::default();
         }
         let native_pen = self.state.pen.link.is_none() && is_native(&self.state.pen.style);
-        let (mut length, mut printed, mut line_ends) = (0, 0, false);
+        let mut length = 0;
+        let mut printed = 0;
+        let mut line_ends = false;
         while !line_ends {
             let text = bytes[length..].iter().take_while(|byte| (b' '..=b'~').contains(byte)).count();
             if text > 0 {
-                (length, printed) = (length + text, printed + text);
+                length = length + text;
+                printed = printed + text;
                 self.last_cell = Cluster::after_ascii(bytes[length - 1]);
                 self.last_char = Some(char::from(bytes[length - 1]));
             }
             if bytes[length..].starts_with(b"\r\n") {
-                (length, line_ends, self.last_cell) = (length + 2, true, Cluster::default());
+                length = length + 2;
+                line_ends = true;
+                self.last_cell = Cluster::default();
                 continue;
             }
             let Some(parameters) = leading_sgr(&bytes[length..]).filter(|_| native_pen) else { break };
@@ -59,7 +64,8 @@ impl Emulator {
         if length == 0 {
             return PlainRun::default();
         }
-        let ((row, col), scrolled_before) = (self.grid.cursor(), self.grid.rows_scrolled());
+        let (row, col) = self.grid.cursor();
+        let scrolled_before = self.grid.rows_scrolled();
         self.grid.write(&bytes[..length]);
         if usize::from(col) + printed > usize::from(self.size.cols) || (line_ends && row == self.region().1) {
             self.damage.touch_all();
@@ -97,14 +103,16 @@ impl Emulator {
     }
 
     fn add_cell(&self, batch: &mut Batch, cell: &str, width: u16) {
-        let (cols, modes) = (self.size.cols, &self.state.modes);
+        let cols = self.size.cols;
+        let modes = &self.state.modes;
         if batch.col + width > cols {
             if modes.no_wrap {
                 batch.col = cols - width;
                 batch.text.push_str(&format!("\x1b[{}G", batch.col + 1));
             } else {
                 batch.text.extend((batch.col < cols).then_some(SPACER));
-                (batch.col, batch.wrapped) = (0, true);
+                batch.col = 0;
+                batch.wrapped = true;
             }
         }
         if modes.insert && !(batch.wrapped && batch.col == 0) {
@@ -116,7 +124,8 @@ impl Emulator {
 
     /// Draws cells as they are, whatever the modes and the pen.
     pub fn print_cells(&mut self, cells: &[Cell]) {
-        let (modes, charsets) = (std::mem::take(&mut self.state.modes), std::mem::take(&mut self.state.charsets));
+        let modes = std::mem::take(&mut self.state.modes);
+        let charsets = std::mem::take(&mut self.state.charsets);
         let last_char = self.last_char;
         for run in cells.chunk_by(|left, right| left.pen == right.pen) {
             self.grid.set_pen(&run[0].pen);
@@ -124,7 +133,9 @@ impl Emulator {
             self.print(&super::Line::text_of(run));
         }
         self.grid.set_pen(&self.state.pen);
-        (self.state.modes, self.state.charsets, self.last_char) = (modes, charsets, last_char);
+        self.state.modes = modes;
+        self.state.charsets = charsets;
+        self.last_char = last_char;
     }
 }
 

@@ -108,7 +108,8 @@ impl Emulator {
     pub fn answer_csi(&mut self, csi: Csi<'_>) {
         let (row, col) = self.position();
         let row = row.saturating_sub(if self.state.modes.origin { self.region().0 } else { 0 });
-        let (flags, other_keys) = (self.state.modes.kitty_flags(), self.state.modes.modify_other_keys);
+        let flags = self.state.modes.kitty_flags();
+        let other_keys = self.state.modes.modify_other_keys;
         match (csi.private, csi.intermediates, csi.last, csi.number(0)) {
             (0, b"", b'c', 0) => self.answer_identity(),
             (b'>', b"", b'c', 0) => self.reply(format_args!("\x1b[>1;10;0c")),
@@ -134,12 +135,15 @@ impl Emulator {
             (false, 20) => Some(modes.line_feed_returns),
             (false, _) => None,
         };
-        let (prefix, code) = (if private { "?" } else { "" }, value.map_or(0, |set| 2 - u8::from(set)));
+        let prefix = if private { "?" } else { "" };
+        let code = value.map_or(0, |set| 2 - u8::from(set));
         self.reply(format_args!("\x1b[{prefix}{mode};{code}$y"));
     }
 
     fn window_operation(&mut self, operation: u16) {
-        let (cols, rows, (width, height)) = (u32::from(self.size.cols), u32::from(self.size.rows), CELL_PIXELS);
+        let cols = u32::from(self.size.cols);
+        let rows = u32::from(self.size.rows);
+        let (width, height) = CELL_PIXELS;
         let state = &mut self.state;
         match operation {
             14 => self.reply(format_args!("\x1b[4;{};{}t", rows * height, cols * width)),
@@ -156,7 +160,8 @@ impl Emulator {
     }
 
     pub fn answer_dcs(&mut self, body: &[u8]) {
-        let ((top, bottom), shape) = (self.region(), self.state.modes.cursor_shape);
+        let (top, bottom) = self.region();
+        let shape = self.state.modes.cursor_shape;
         match body {
             b"$qm" => {
                 let mut sgr = String::new();

@@ -9,7 +9,8 @@ use crate::protocol::Size;
 
 pub fn reflow(snapshot: &mut Snapshot, history: &mut History, size: Size) {
     let state = &mut snapshot.state;
-    (state.region, state.tab_stops) = (None, None);
+    state.region = None;
+    state.tab_stops = None;
     if state.modes.alternate_screen {
         // The program draws this screen again; the main one behind it has its cursor in the saved slot.
         let saved = &mut state.saved[0];
@@ -31,7 +32,8 @@ fn rewrap(screen: &mut Vec<Row>, cursor: (u16, u16), history: &mut History, size
 
     let mut rows = VecDeque::new();
     let mut line = Line::decode(&history.take_open_line());
-    let (mut cursor_cell, mut new_cursor) = (None, (0, 0));
+    let mut cursor_cell = None;
+    let mut new_cursor = (0, 0);
     for (index, row) in screen.iter().enumerate().take(used) {
         let mut cells = Line::decode(&row.text).cells;
         if index == cursor_row {

@@ -125,7 +125,8 @@ impl Scanner {
     }
 
     fn enter(&mut self, state: ScanState) {
-        (self.state, self.too_long) = (state, false);
+        self.state = state;
+        self.too_long = false;
         self.collected.clear();
         self.collected.shrink_to(4096);
     }

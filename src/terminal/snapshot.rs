@@ -29,13 +29,16 @@ impl Snapshot {
 
 impl Emulator {
     pub(super) fn snapshot(&mut self) -> Snapshot {
-        let (mut main, mut alternate) = (self.grid.rows(), Vec::new());
+        let mut main = self.grid.rows();
+        let mut alternate = Vec::new();
         if self.state.modes.alternate_screen {
             self.grid.write(b"\x1b[?47l");
             alternate = std::mem::replace(&mut main, self.grid.rows());
             self.grid.write(b"\x1b[?47h");
         }
-        let (size, cursor, state) = (self.size, self.grid.cursor(), self.state.clone());
+        let size = self.size;
+        let cursor = self.grid.cursor();
+        let state = self.state.clone();
         Snapshot { size, main, alternate, cursor, state, unfinished: Vec::new() }
     }
 
@@ -77,7 +80,8 @@ impl Terminal {
         }
         self.draw_pending();
         if self.held.is_none() && self.scanner.is_idle() {
-            let (snapshot, mut trial) = (self.emulator.snapshot(), Self::new(self.size(), 0));
+            let snapshot = self.emulator.snapshot();
+            let mut trial = Self::new(self.size(), 0);
             // A few screens cannot be drawn again from their text, such as one with an empty row that wraps.
             trial.guarded(|trial| trial.emulator.rebuild(&snapshot));
             if trial.emulator.snapshot() != snapshot {

@@ -21,7 +21,8 @@ impl Emulator {
     pub fn osc(&mut self, body: &str, terminator: &str) {
         let (code, text) = body.split_once(';').unwrap_or((body, ""));
         let after_first_field = text.split_once(';').map_or("", |(_, rest)| rest);
-        let (foreground, background) = (self.palette.foreground(), self.palette.background());
+        let foreground = self.palette.foreground();
+        let background = self.palette.background();
         match (code, text) {
             ("0" | "2", _) => self.state.title = printable(text),
             ("4", _) => self.answer_indexed_colors(text, terminator),

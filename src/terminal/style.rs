@@ -84,12 +84,14 @@ impl Iterator for Numbers<'_> {
         let mut value = 0u32;
         for (at, &byte) in text.iter().enumerate() {
             if !byte.is_ascii_digit() {
-                (self.rest, self.in_group) = (Some(&text[at + 1..]), byte == b':');
+                self.rest = Some(&text[at + 1..]);
+                self.in_group = byte == b':';
                 return Some(value as u16);
             }
             value = (value * 10 + u32::from(byte - b'0')).min(u32::from(u16::MAX));
         }
-        (self.rest, self.in_group) = (None, false);
+        self.rest = None;
+        self.in_group = false;
         Some(value as u16)
     }
 }

@@ -36,7 +36,8 @@ fn window_tab(scene: &Scene<'_>, window: &Window, is_current: bool) -> Tab {
 fn pane_tabs(scene: &Scene<'_>, window: &Window) -> Vec<Tab> {
     let views = window.layout.panes().into_iter().filter_map(|pane| scene.panes.view(pane));
     let tab = |(number, view): (usize, super::PaneView)| {
-        let (is_current, (sign, _, tone)) = (view.id == window.focus, state_of(&view));
+        let is_current = view.id == window.focus;
+        let (sign, _, tone) = state_of(&view);
         let text = if is_current { format!("[{number}{sign}]") } else { format!(" {number}{sign} ") };
         Tab {
             pieces: vec![(text, if is_current { Tone::Accent } else { tone })],
@@ -115,8 +116,8 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, session: &Session, viewe
         col += area.width + 2;
     }
 
-    let (strip, last_wanted) =
-        (Rect { width: right_start, ..bar }, tabs.iter().rposition(|tab| tab.is_current).unwrap_or(0));
+    let strip = Rect { width: right_start, ..bar };
+    let last_wanted = tabs.iter().rposition(|tab| tab.is_current).unwrap_or(0);
     let first = (0..last_wanted)
         .find(|&first| tabs_width(&tabs[first..=last_wanted]) < strip.width.saturating_sub(name.width + 1))
         .unwrap_or(last_wanted);
@@ -138,7 +139,8 @@ pub fn draw_toast(canvas: &mut Canvas<'_>, toast: &Toast) {
     let rows = wrap(&toast.text, canvas.dialog_width(MAX_TOAST_COLUMNS));
     let title = if toast.is_error { "Error" } else { "" };
     let columns = rows.iter().map(|row| width(row.trim_end())).max().unwrap_or(0).max(width(title) + 2);
-    let (width, height) = ((columns + 4).min(stage.width), (rows.len().min(12) as u16 + 2).min(stage.height));
+    let width = (columns + 4).min(stage.width);
+    let height = (rows.len().min(12) as u16 + 2).min(stage.height);
     let area = Rect::new(stage.width - width, stage.height - height, width, height);
     let inside = canvas.panel(area, title, if toast.is_error { Tone::Danger } else { Tone::Accent });
     for (index, row) in (0..inside.height).zip(&rows) {

@@ -45,7 +45,8 @@ pub fn shorten(text: &str, columns: u16) -> String {
 pub fn wrap(text: &str, columns: u16) -> Vec<String> {
     let mut rows = Vec::new();
     for line in text.lines() {
-        let (mut row, mut used) = (String::new(), 0u16);
+        let mut row = String::new();
+        let mut used = 0u16;
         for word in line.split_inclusive(' ') {
             let mut needed = width(word.trim_end());
             for part in word.graphemes(true) {
@@ -55,7 +56,8 @@ pub fn wrap(text: &str, columns: u16) -> Vec<String> {
                     rows.push(std::mem::take(&mut row));
                     used = 0;
                 }
-                (used, needed) = (used.saturating_add(width(part)), 0);
+                used = used.saturating_add(width(part));
+                needed = 0;
                 row.push_str(part);
             }
         }
@@ -66,10 +68,12 @@ pub fn wrap(text: &str, columns: u16) -> Vec<String> {
 
 /// Packs groups of pieces into rows, keeping each group whole. Each comes back with its row and column.
 pub fn flow(groups: &[Vec<Piece>], columns: u16) -> Vec<(u16, u16)> {
-    let (mut row, mut col) = (0, 0u16);
+    let mut row = 0;
+    let mut col = 0u16;
     let place = |group: &Vec<Piece>| {
         if col > 0 && col.saturating_add(width_of(group)) > columns {
-            (row, col) = (row + 1, 0);
+            row = row + 1;
+            col = 0;
         }
         let at = (row, col);
         col = col.saturating_add(width_of(group)).saturating_add(2);
@@ -150,7 +154,8 @@ impl Canvas<'_> {
     /// A panel in the middle of the screen, with room for this much if the screen has it.
     pub fn dialog(&mut self, title: &str, columns: u16, rows: u16) -> Rect {
         let stage = self.stage();
-        let (width, height) = (columns.saturating_add(4).min(stage.width), rows.saturating_add(2).min(stage.height));
+        let width = columns.saturating_add(4).min(stage.width);
+        let height = rows.saturating_add(2).min(stage.height);
         self.panel(
             Rect::new((stage.width - width) / 2, (stage.height - height) / 3, width, height),
             title,

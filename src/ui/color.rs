@@ -55,7 +55,8 @@ impl ColorDepth {
     /// The style in which this terminal can show a cell.
     #[inline]
     pub(super) fn style_of(self, cell: &Cell) -> Style {
-        let (fg, bg) = (self.reduce(from_buffer(cell.fg)), self.reduce(from_buffer(cell.bg)));
+        let fg = self.reduce(from_buffer(cell.fg));
+        let bg = self.reduce(from_buffer(cell.bg));
         let attrs = Attrs::from_bits_truncate(cell.modifier.bits());
         match self {
             // A terminal this old would misread the sequences for these.
@@ -110,6 +111,8 @@ pub fn apply(style: Style, cell: &mut Cell) {
         Color::Indexed(index) => BufferColor::Indexed(index),
         Color::Rgb(r, g, b) => BufferColor::Rgb(r, g, b),
     };
-    (cell.fg, cell.bg, cell.underline_color) = (convert(style.fg), convert(style.bg), convert(style.underline_color));
+    cell.fg = convert(style.fg);
+    cell.bg = convert(style.bg);
+    cell.underline_color = convert(style.underline_color);
     cell.modifier = Modifier::from_bits_retain(style.attrs.bits());
 }

@@ -29,7 +29,8 @@ pub fn draw_welcome(canvas: &mut Canvas<'_>, config: &Config) {
 
 /// As many bindings as fit in half the screen, in the order of the help.
 pub fn draw_keys(canvas: &mut Canvas<'_>, config: &Config) {
-    let (stage, bindings) = (canvas.stage(), &config.bindings.after_prefix);
+    let stage = canvas.stage();
+    let bindings = &config.bindings.after_prefix;
     let columns = (stage.width.saturating_sub(3) / (HINT_COLUMNS - 4)).clamp(1, 6);
     let rows = (bindings.len() as u16).div_ceil(columns).min(stage.height / 2).clamp(1, 12);
     let height = (rows + 2).min(stage.height);

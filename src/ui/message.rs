@@ -53,8 +53,8 @@ pub fn rows(message: &Message, is_unfolded: bool, columns: u16, appearance: &App
             toned(&format!("▾ {}", cut(&message.title)), Tone::Busy).into_iter().chain(body).collect()
         }
         Role::Tool => {
-            let (title, size) =
-                (cut(&message.title).replace('\n', " "), words::count(message.text.lines().count(), "line"));
+            let title = cut(&message.title).replace('\n', " ");
+            let size = words::count(message.text.lines().count(), "line");
             let title = shorten(&format!("▸ {title}"), columns.saturating_sub(size.len() as u16 + 2));
             vec![Line::from_iter([
                 Span::styled(title, appearance.tone(Tone::Busy)),
@@ -83,7 +83,8 @@ fn wrap_styled(line: &Line<'_>, columns: u16, appearance: &Appearance) -> Vec<Li
 }
 
 pub fn code_blocks(markdown: &str) -> Vec<String> {
-    let (mut blocks, mut open) = (Vec::new(), None);
+    let mut blocks = Vec::new();
+    let mut open = None;
     for event in Parser::new(markdown) {
         match (event, &mut open) {
             (Event::Start(Tag::CodeBlock(_)), _) => open = Some(String::new()),

@@ -62,7 +62,10 @@ impl Messages {
         let held = self.page.messages.get(self.current).filter(|_| !self.is_at_end());
         match held.and_then(|held| page.messages.iter().position(|message| message.id == held.id)) {
             Some(index) => self.current = index,
-            None => (self.current, self.rows_below) = (0, 0),
+            None => {
+                self.current = 0;
+                self.rows_below = 0;
+            }
         }
         let latest: HashMap<u64, &Message> = page.messages.iter().map(|message| (message.id, message)).collect();
         for changed in self.page.messages.iter().filter(|old| latest.get(&old.id) != Some(old)) {
@@ -91,7 +94,8 @@ impl Messages {
         for gone in self.page.messages.drain(count.min(self.page.messages.len())..) {
             self.laid_out.1.remove(&gone.id);
             self.unfolded.remove(&gone.id);
-            (self.page.has_more, self.page.note) = (false, note.into());
+            self.page.has_more = false;
+            self.page.note = note.into();
         }
         self.current = self.current.min(count.saturating_sub(1));
     }
@@ -117,7 +121,8 @@ impl Messages {
     }
 
     pub fn go_to(&mut self, index: usize) {
-        (self.current, self.rows_below) = (index.min(self.page.messages.len().saturating_sub(1)), 0);
+        self.current = index.min(self.page.messages.len().saturating_sub(1));
+        self.rows_below = 0;
         self.blocks_copied = 0;
     }
 
@@ -162,7 +167,8 @@ impl Messages {
     }
 
     pub fn on_key(&mut self, key: Key) -> Took {
-        let (current, page) = (self.page.messages.get(self.current), self.height.saturating_sub(1).max(1) as isize);
+        let current = self.page.messages.get(self.current);
+        let page = self.height.saturating_sub(1).max(1) as isize;
         self.feedback.clear();
         match (key.to_string().as_str(), &mut self.search, current) {
             ("PageUp", ..) => self.rows_below += page,
@@ -238,13 +244,17 @@ impl Messages {
             if self.rows_below < height || self.current + 1 >= self.page.messages.len() {
                 return self.rows_below = self.rows_below.min(height - 1).max(0);
             }
-            (self.current, self.rows_below) = (self.current + 1, self.rows_below - height);
+            self.current = self.current + 1;
+            self.rows_below = self.rows_below - height;
         }
     }
 
     fn draw_messages(&mut self, canvas: &mut Canvas<'_>, body: Rect) {
-        let (query, is_marked) = (self.query(), self.marks_newest || !self.is_at_end());
-        let (mut free, current, rows_below) = ((0..body.height).rev(), self.current, self.rows_below as usize);
+        let query = self.query();
+        let is_marked = self.marks_newest || !self.is_at_end();
+        let mut free = (0..body.height).rev();
+        let current = self.current;
+        let rows_below = self.rows_below as usize;
         for index in current..self.page.messages.len() {
             for line in self.rows(index, canvas).iter().rev().skip(if index == current { rows_below } else { 0 }) {
                 let Some(row) = free.next().map(|row| row_of(body, row, 0)) else { return };

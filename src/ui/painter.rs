@@ -101,7 +101,9 @@ impl Painter {
     pub fn paint(&mut self, next: &Buffer, touched: impl Fn(u16) -> bool, state: &HostState) -> String {
         let cleared = self.area != next.area;
         if cleared {
-            (self.area, self.style, self.position) = (next.area, Style::default(), None);
+            self.area = next.area;
+            self.style = Style::default();
+            self.position = None;
             self.shown = vec![Vec::new(); next.area.height.into()];
             self.out.push_str("\x1b[m\x1b[r\x1b[2J");
         }
@@ -158,7 +160,8 @@ impl Painter {
         let steps = step.repeat(by.unsigned_abs() as usize);
         let _ = write!(self.out, "\x1b[{};{}r\x1b[{edge}H{steps}\x1b[r", rows.start + 1, rows.end);
         self.position = None;
-        let (rows, moved) = (&mut self.shown[rows.start.into()..rows.end.into()], by.unsigned_abs() as usize);
+        let rows = &mut self.shown[rows.start.into()..rows.end.into()];
+        let moved = by.unsigned_abs() as usize;
         let leaving = if by > 0 { 0..moved } else { rows.len() - moved..rows.len() };
         rows[leaving].iter_mut().for_each(Vec::clear);
         if by > 0 {
@@ -170,7 +173,8 @@ impl Painter {
     }
 
     fn paint_row(&mut self, next: &Buffer, y: u16) {
-        let (new, mut old) = (row(next, y), std::mem::take(&mut self.shown[usize::from(y)]));
+        let new = row(next, y);
+        let mut old = std::mem::take(&mut self.shown[usize::from(y)]);
         let blank_from = new.iter().rposition(|cell| *cell != Cell::EMPTY).map_or(0, |last| last + 1);
         // One more, for the second half of a wide character.
         old.resize(new.len().min(old.len().max(blank_from) + 1), Cell::EMPTY);
@@ -178,7 +182,8 @@ impl Painter {
         let samples = (0..blank_from).step_by(SAMPLE_EVERY);
         let is_new =
             blank_from > 4 * SAMPLE_EVERY && samples.clone().filter(|&x| new[x] != old[x]).count() * 2 > samples.len();
-        let (mut x, mut forced_until) = (0, if is_new { blank_from } else { 0 });
+        let mut x = 0;
+        let mut forced_until = if is_new { blank_from } else { 0 };
         while x < blank_from {
             let width = 1 + usize::from(is_wide(&new[x..]));
             if x < forced_until || new[x..x + width] != old[x..x + width] {

@@ -19,7 +19,8 @@ pub fn first_shown(screen: Screen<'_>, area: Rect) -> Position {
 }
 
 pub fn cursor(screen: Screen<'_>, area: Rect) -> Option<Cursor> {
-    let (cursor, first) = (screen.cursor(), first_shown(screen, area));
+    let cursor = screen.cursor();
+    let first = first_shown(screen, area);
     (!area.is_empty()).then(|| Cursor {
         row: area.y + cursor.row - first.y,
         col: area.x + cursor.col - first.x,
@@ -37,7 +38,8 @@ pub fn draw_changed_rows(
     touched: &mut [bool],
 ) {
     let area = area.intersection(buffer.area);
-    let (first, size) = (first_shown(screen, area), screen.size());
+    let first = first_shown(screen, area);
+    let size = screen.size();
     let is_cropped = size.cols > area.width || size.rows > area.height;
     let over: Vec<Rect> = covered.iter().copied().filter(|cover| cover.intersects(area)).collect();
     for row in (0..area.height).filter(|&row| area.width > 0 && (is_cropped || screen.row_changed_since(row, revision)))

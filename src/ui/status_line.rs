@@ -67,7 +67,8 @@ fn usage_of(agent: &AgentView<'_>, scene: &Scene<'_>) -> Option<Piece> {
 /// As much as fits. The account and the keep go last.
 fn agent_pieces(view: &PaneView<'_>, agent: &AgentView<'_>, scene: &Scene<'_>, room: u16) -> Vec<Piece> {
     let (sign, word, tone) = state_of(view);
-    let (account, usage) = (account_of(agent), usage_of(agent, scene));
+    let account = account_of(agent);
+    let usage = usage_of(agent, scene);
     let at_detail = |detail: u8| {
         let parts = [
             (detail >= 1).then(|| (if detail >= 2 { format!("{sign} {word}") } else { sign.into() }, tone)),

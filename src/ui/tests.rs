@@ -61,7 +61,8 @@ impl Panes for Example {
                 kept_on: None,
             }
         });
-        let (label, cwd) = (example.map_or("bash", |agent| agent.0), "/home/user/api".as_ref());
+        let label = example.map_or("bash", |agent| agent.0);
+        let cwd = "/home/user/api".as_ref();
         Some(PaneView { id, label, cwd, process: ProcessState::Running, agent, note: None, rang_bell: false })
     }
 
@@ -94,7 +95,8 @@ impl Example {
             json!({"claude:work": {"signed_in": true, "email": "work@example.com", "plan": "max"}, "claude:home": {}});
         let accounts =
             json!({"accounts": [account("work"), account("home")], "selected": {"claude": "work"}, "logins": logins});
-        let (mut ledger, mut usage) = (Ledger::default(), Usage::default());
+        let mut ledger = Ledger::default();
+        let mut usage = Usage::default();
         ledger.accounts = Arc::new(serde_json::from_value(accounts).unwrap());
         let window = |used, minutes| {
             UsageWindow::checked(Some(used), Some(minutes), Some(NOW + SignedDuration::from_mins(minutes as i64 / 2)))
@@ -133,7 +135,8 @@ impl Example {
             now: NOW,
             zone: &|| TimeZone::UTC,
         };
-        let (mut viewer, mut buffer) = (Viewer::new(size, WindowId(0), false), Buffer::default());
+        let mut viewer = Viewer::new(size, WindowId(0), false);
+        let mut buffer = Buffer::default();
         prepare(&scene, &mut viewer);
         draw(&scene, &mut viewer, appearance, &mut buffer);
         buffer
@@ -244,25 +247,24 @@ fn without_colour_nothing_is_coloured() {
 #[test]
 fn a_terminal_that_is_sent_only_differences_ends_up_with_each_screen() {
     let size = SIZES[1];
-    let (mut painter, mut host, mut pane) =
-        (Painter::new(ColorDepth::True), Terminal::new(size, 0), Terminal::new(size, 0));
+    let mut painter = Painter::new(ColorDepth::True);
+    let mut host = Terminal::new(size, 0);
+    let mut pane = Terminal::new(size, 0);
     host.feed(b"\x1b[?7l");
     let mut frames: Vec<Buffer> = screens(size, &dark()).into_iter().map(|(_, buffer)| buffer).collect();
-    let (mut random, pieces) = (
-        fastrand::Rng::with_seed(1),
-        [
-            "text ",
-            "世",
-            "👩\u{200d}💻",
-            "\r\n",
-            "\r\nline\r\n",
-            "\x1b[31m",
-            "\x1b[m",
-            "\x1b[H\x1bM",
-            "\x1b[24H",
-            "\x1b[5D",
-        ],
-    );
+    let mut random = fastrand::Rng::with_seed(1);
+    let pieces = [
+        "text ",
+        "世",
+        "👩\u{200d}💻",
+        "\r\n",
+        "\r\nline\r\n",
+        "\x1b[31m",
+        "\x1b[m",
+        "\x1b[H\x1bM",
+        "\x1b[24H",
+        "\x1b[5D",
+    ];
     for _ in 0..400 {
         (0..random.u8(1..9)).for_each(|_| pane.feed(random.choice(pieces).unwrap().as_bytes()));
         frames.push(Buffer::empty(frames[0].area));
@@ -300,8 +302,8 @@ fn small_changes_are_small_frames_with_no_clear_and_no_flicker() {
         )
     };
     let cursor = Some(Cursor { row: 19, col: 0, visible: true, shape: 0, color: None });
-    let (mut painter, state) =
-        (Painter::new(ColorDepth::Indexed), HostState { cursor, mouse: Mouse::Off, title: "a\x1b]52;c;x\x07".into() });
+    let mut painter = Painter::new(ColorDepth::Indexed);
+    let state = HostState { cursor, mouse: Mouse::Off, title: "a\x1b]52;c;x\x07".into() };
     assert!(painter.paint(&lines(0), |_| true, &state).ends_with("\x1b]2;a]52;c;x\x07"));
     let mut changed = lines(0);
     changed[(3, 4)].set_char('⠋').set_fg(ratatui::style::Color::Rgb(255, 0, 0));

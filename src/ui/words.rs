@@ -30,7 +30,8 @@ pub fn age(then: Timestamp, now: Timestamp) -> String {
 
 /// A local time, with the day if it is not today.
 pub fn clock(time: Timestamp, now: Timestamp, zone: &TimeZone) -> String {
-    let (time, today) = (zone.to_datetime(time), zone.to_datetime(now).date());
+    let time = zone.to_datetime(time);
+    let today = zone.to_datetime(now).date();
     time.strftime(if time.date() == today { "%H:%M" } else { "%a %-d %b %H:%M" }).to_string()
 }
 
@@ -77,7 +78,8 @@ pub fn usage(usage: &AccountUsage, line: u32, now: Timestamp, zone: &TimeZone) -
     let describe = |window: &UsageWindow| {
         let filled = ((window.used_percent / 100.0 * BAR_CELLS as f64).round() as usize).min(BAR_CELLS);
         let at_line = window.used_percent >= line.into();
-        let (bar, mark) = ("█".repeat(filled) + &"░".repeat(BAR_CELLS - filled), if at_line { '!' } else { ' ' });
+        let bar = "█".repeat(filled) + &"░".repeat(BAR_CELLS - filled);
+        let mark = if at_line { '!' } else { ' ' };
         let mut text = format!("{:<5}{bar} {:>3.0}%{mark}", window_name(window), window.used_percent);
         text.extend(window.resets_at.map(|reset| format!(" resets {}", clock(reset, now, zone))));
         text.extend(

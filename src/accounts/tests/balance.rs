@@ -74,7 +74,8 @@ fn ten_agents_at_once_spread_out() {
 fn an_old_reading_is_usable_only_if_no_new_one_can_be_had_and_nobody_has_worked_since() {
     let mut usage = read(10.0, 5.0);
     assert!(usage.usable(minute(20)).is_some() && usage.usable(minute(21)).is_none());
-    (usage.probed_at, usage.failed_probes) = (Some(minute(21)), 1);
+    usage.probed_at = Some(minute(21));
+    usage.failed_probes = 1;
     assert!(usage.usable(minute(22)).is_some());
     usage.worked_since = true;
     assert!(usage.usable(minute(22)).is_none());
@@ -102,7 +103,8 @@ fn nonsense_is_no_reading_and_never_zero() {
 
 #[test]
 fn an_account_cools_down_until_the_reset_that_it_reported_or_for_an_hour() {
-    let (mut reported, mut silent) = (read(100.0, 5.0), AccountUsage::default());
+    let mut reported = read(100.0, 5.0);
+    let mut silent = AccountUsage::default();
     [&mut reported, &mut silent].into_iter().for_each(|usage| usage.hit_limit(minute(1)));
     assert_eq!([reported.cooldown_until, silent.cooldown_until], [Some(minute(300)), Some(minute(61))]);
     silent.record(windows(5.0, 100.0), minute(1));
@@ -119,7 +121,8 @@ fn the_pace_says_when_a_window_runs_out_unless_it_resets_first() {
 
 #[test]
 fn each_reason_to_stay_holds_an_agent() {
-    let (full, idle) = (read(95.0, 5.0), tenant(AgentState::Idle, 300));
+    let full = read(95.0, 5.0);
+    let idle = tenant(AgentState::Idle, 300);
     let stay = |agent: Tenant| reason_to_stay(&agent, &full, &Balance::default(), minute(1));
     let with = |activity| stay(Tenant { activity, ..idle.clone() });
     assert_eq!(stay(idle.clone()), None);
@@ -144,7 +147,8 @@ fn a_paid_account_is_picked_only_if_listed_and_every_subscription_is_at_its_limi
     let chosen = |used, fallback_rank| {
         let usages = [read(100.0, 5.0), read(used, 5.0), AccountUsage::default()];
         let mut all = candidates(&usages);
-        (all[2].pays_by_token, all[2].fallback_rank) = (true, fallback_rank);
+        all[2].pays_by_token = true;
+        all[2].fallback_rank = fallback_rank;
         placed(&all, 1)
     };
     assert_eq!([chosen(100.0, None), chosen(95.0, Some(0)), chosen(100.0, Some(0))], [None, None, Some("2".into())]);
@@ -153,7 +157,8 @@ fn a_paid_account_is_picked_only_if_listed_and_every_subscription_is_at_its_limi
 prop_compose! {
     fn any_usage()(used in prop::option::of((0..=100u8, 0..=100u8)), worked_since: bool, probed in prop::option::of(0..60i64), limited in prop::bool::weighted(0.2)) -> AccountUsage {
         let mut usage = used.map_or_else(AccountUsage::default, |(five_hours, week)| read(five_hours.into(), week.into()));
-        (usage.worked_since, usage.probed_at) = (worked_since, probed.map(minute));
+usage.worked_since = worked_since;
+usage.probed_at = probed.map(minute);
         if limited {
             usage.hit_limit(minute(0));
         }
@@ -173,13 +178,21 @@ proptest! {
         idle_seconds in 200..600i64,
         at in 0..40i64,
     ) {
-        let (mut all, policy, now, mut agent) = (candidates(&usages), Balance::default(), minute(at), tenant(state, idle_seconds));
+let mut all = candidates(&usages);
+let policy = Balance::default();
+let now = minute(at);
+let mut agent = tenant(state, idle_seconds);
         for (candidate, (signed_in, off_limits, pays_by_token)) in all.iter_mut().zip(flags) {
-            (candidate.signed_in, candidate.off_limits, candidate.pays_by_token) = (Some(signed_in), off_limits, pays_by_token);
+candidate.signed_in = Some(signed_in);
+candidate.off_limits = off_limits;
+candidate.pays_by_token = pays_by_token;
         }
-        (agent.bound, agent.activity.has_draft, agent.activity.has_background_task) = (bound, has_draft, has_background_task);
+agent.bound = bound;
+agent.activity.has_draft = has_draft;
+agent.activity.has_background_task = has_background_task;
         let Some(to) = destination(&agent, &all, &policy, now) else { return Ok(()) };
-        let (target, is_limited) = (all.iter().find(|candidate| candidate.id == *to).unwrap(), state == AgentState::Limited);
+let target = all.iter().find(|candidate| candidate.id == *to).unwrap();
+let is_limited = state == AgentState::Limited;
 
         prop_assert!(!bound && !has_draft && !has_background_task && (is_limited || idle_seconds >= 300));
         prop_assert!(!matches!(state, AgentState::Starting | AgentState::Working | AgentState::Blocked));

@@ -74,7 +74,8 @@ impl World {
 
     fn add(&mut self, name: &str) {
         let sharing = if name.starts_with("separate") { Sharing::Separate } else { Sharing::Shared };
-        let (home, default_home) = (Path::new("/").join(name), DEFAULT_HOME.into());
+        let home = Path::new("/").join(name);
+        let default_home = DEFAULT_HOME.into();
         let account = Account {
             id: id(name),
             provider: Provider::Claude,
@@ -92,7 +93,8 @@ impl World {
     }
 
     fn resolve(&self, record: &LaunchRecord, moving_to: Option<&AccountId>) -> Result<Resolved, Failure> {
-        let (forced_home, placement) = (self.forced_home.as_deref(), self.placement.as_ref());
+        let forced_home = self.forced_home.as_deref();
+        let placement = self.placement.as_ref();
         resolve(
             &self.ledger,
             &self.disk,
@@ -160,8 +162,8 @@ impl World {
             serde_json::from_slice(&store::encode(document).unwrap()).unwrap()
         }
         let before = std::mem::take(&mut self.ledger);
-        (self.ledger.accounts, self.ledger.records) =
-            (Arc::new(through_disk(&*before.accounts)), Arc::new(through_disk(&*before.records)));
+        self.ledger.accounts = Arc::new(through_disk(&*before.accounts));
+        self.ledger.records = Arc::new(through_disk(&*before.records));
         self.ledger.load_index(Ok(through_disk(&**before.index().unwrap())));
     }
 }

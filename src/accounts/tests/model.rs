@@ -69,7 +69,8 @@ impl ModelRun {
     }
 
     fn step(&mut self) {
-        let (pane, account) = (PaneId(self.random.u64(..PANES)), self.some_account());
+        let pane = PaneId(self.random.u64(..PANES));
+        let account = self.some_account();
         let open = self.model.panes.get(&pane).cloned();
         match (self.random.u8(..16), open) {
             (0, _) => {
@@ -158,7 +159,8 @@ impl ModelRun {
 
 #[test]
 fn a_kept_conversation_always_starts_on_its_account_or_is_refused() {
-    let (mut kept_starts, mut refusals) = (0, 0);
+    let mut kept_starts = 0;
+    let mut refusals = 0;
     for seed in 0..SEQUENCES {
         let mut run = ModelRun {
             world: World::new(),
@@ -174,7 +176,8 @@ fn a_kept_conversation_always_starts_on_its_account_or_is_refused() {
                 run.model.kept.iter().map(|(name, (on, _))| format!("{name} on {on}")).collect();
             assert_eq!(run.world.kept(), promised, "seed {seed}, step {step}");
         }
-        (kept_starts, refusals) = (kept_starts + run.kept_starts, refusals + run.refusals);
+        kept_starts = kept_starts + run.kept_starts;
+        refusals = refusals + run.refusals;
     }
     assert!(
         kept_starts > 2000 && refusals > 500,

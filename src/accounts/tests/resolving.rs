@@ -27,7 +27,8 @@ fn each_way_of_choosing_an_account_outranks_the_next() {
     assert_eq!(chosen(&world, &record), "separate");
     record.asked_account = Some("asked".into());
     assert_eq!(chosen(&world, &record), "asked");
-    (record.asked_account, record.keep) = (None, Some(world.ledger.new_keep(&id("pane"), DEFAULT_HOME.as_ref(), None)));
+    record.asked_account = None;
+    record.keep = Some(world.ledger.new_keep(&id("pane"), DEFAULT_HOME.as_ref(), None));
     assert_eq!(chosen(&world, &record), "pane");
     world.ledger.keep_conversation(record.clone(), world.ledger.new_keep(&id("b"), DEFAULT_HOME.as_ref(), None));
     assert_eq!(chosen(&world, &record), "b");
@@ -178,9 +179,11 @@ fn the_gate_refuses_at_the_limit_and_under_pressure_but_never_a_shell_for_memory
 
 #[test]
 fn refused_restores_are_one_per_conversation_the_newest_32_for_14_days() {
-    let (mut refused, start) = (RefusedRestores::default(), Timestamp::UNIX_EPOCH);
+    let mut refused = RefusedRestores::default();
+    let start = Timestamp::UNIX_EPOCH;
     for number in (0..40).chain([39]) {
-        let (conversation, time) = (id(&format!("c{number}")), start + SignedDuration::from_hours(number));
+        let conversation = id(&format!("c{number}"));
+        let time = start + SignedDuration::from_hours(number);
         refused.add(RefusedRestore {
             provider: Provider::Codex,
             conversation,

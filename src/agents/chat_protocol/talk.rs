@@ -224,8 +224,8 @@ impl Talk {
             }
         };
         text.iter().filter(|_| event != HookEvent::TurnEnded).for_each(|why| self.show_new(Role::Notice, why));
-        let (text, unanswered) =
-            (text.map(|text| self.harmless(&text)), unanswered.filter(|_| event == HookEvent::HitLimit));
+        let text = text.map(|text| self.harmless(&text));
+        let unanswered = unanswered.filter(|_| event == HookEvent::HitLimit);
         self.report(Report { text, unanswered, ..Report::new(self.run, event) });
         self.status(state);
     }

@@ -69,9 +69,11 @@ fn no_shape_of_line_makes_a_chat_panic() {
             _ => (0..8).map(|_| (words[random.usize(..18)], value(words, random, depth - 1))).collect(),
         }
     }
-    let (words, mut random) = (words.split_whitespace().collect::<Vec<_>>(), fastrand::Rng::with_seed(7));
+    let words = words.split_whitespace().collect::<Vec<_>>();
+    let mut random = fastrand::Rng::with_seed(7);
     for provider in Provider::ALL {
-        let (mut talk, mut effects) = (talk(provider, Some("text")), 0);
+        let mut talk = talk(provider, Some("text"));
+        let mut effects = 0;
         for _ in 0..5000 {
             talk.hear(&value(&words, &mut random, 3));
             talk.answer(Decision::Chosen(Vec::new()));

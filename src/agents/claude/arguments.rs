@@ -60,7 +60,8 @@ pub fn read(args: &[String]) -> Arguments {
 
 /// The value of the last `--settings`, which is the one that counts, and the other flags.
 pub fn without_settings(flags: &[String]) -> (Option<&str>, Vec<String>) {
-    let (mut settings, mut others) = (None, Vec::new());
+    let mut settings = None;
+    let mut others = Vec::new();
     for word in GRAMMAR.split(flags) {
         match word {
             Word::Flag("--settings", value, _) => settings = value,

@@ -69,7 +69,9 @@ impl StreamJson {
 
     fn on_request(&mut self, line: &Value, out: &mut Outgoing) {
         let request = &line["request"];
-        let (name, input, call) = (text_of(&request["tool_name"]), &request["input"], text_of(&request["tool_use_id"]));
+        let name = text_of(&request["tool_name"]);
+        let input = &request["input"];
+        let call = text_of(&request["tool_use_id"]);
         match request["subtype"].as_str() {
             Some("can_use_tool") => {
                 let questions = if name == "AskUserQuestion" { questions_in(&input["questions"]) } else { Vec::new() };

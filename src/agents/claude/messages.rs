@@ -22,7 +22,8 @@ struct Walk {
 }
 
 pub fn backwards(path: &Path) -> io::Result<Backwards> {
-    let (mut lines, mut walk) = (lines_backwards(path, u64::MAX)?, Walk::default());
+    let mut lines = lines_backwards(path, u64::MAX)?;
+    let mut walk = Walk::default();
     let records = std::iter::from_fn(move || match lines.next().filter(|_| !walk.is_at_root) {
         Some((at, line)) => Some(walk.read(at, &line)),
         None => walk

@@ -96,7 +96,8 @@ impl Cli for Claude {
             Some(_) => {}
             // The status line is drawn late, so the conversation that it names may be one that has ended.
             None => {
-                (report.event, report.conversation) = (HookEvent::Usage, None);
+                report.event = HookEvent::Usage;
+                report.conversation = None;
                 report.windows = windows(&payload["rate_limits"], "used_percentage");
                 let seen = [&payload["cost"]["total_api_duration_ms"], &payload["rate_limits"]].map(Value::to_string);
                 report.usage_stamp = Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(seen));
@@ -134,7 +135,8 @@ impl OnDisk for Claude {
 
     /// In its structured mode the CLI does not ask whether a folder is trusted, and runs what the folder's settings say.
     fn chat_obstacle(&self, _: &[String], home: &Path, program: &Program) -> Option<String> {
-        let (user_home, cwd) = (super::home::user_home(&program.env), program.cwd.canonicalize().ok()?);
+        let user_home = super::home::user_home(&program.env);
+        let cwd = program.cwd.canonicalize().ok()?;
         let is_users = user_home.canonicalize().is_ok_and(|real| real == cwd);
         let file = [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"]
             .into_iter()

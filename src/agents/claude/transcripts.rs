@@ -13,7 +13,8 @@ use crate::protocol::ConversationId;
 const TAIL_BYTES: u64 = 64 << 10;
 
 pub fn find(projects: &Path, only: Option<&ConversationId>) -> io::Result<Vec<(ConversationId, PathBuf)>> {
-    let (mut found, mut fault) = (Vec::new(), None);
+    let mut found = Vec::new();
+    let mut fault = None;
     for project in entries(projects)?.iter().filter(|entry| is_folder(entry)) {
         let in_project = match only {
             Some(id) => {

@@ -17,7 +17,10 @@ const SUBCOMMANDS: &str = "agents exec e review login logout mcp mcp-server plug
 const NO_SESSION: &str = "-h --help -V --version --remote --cloud";
 
 pub fn read(args: &[String]) -> Arguments {
-    let (mut read, mut plain, mut last, mut picker_flags) = (Arguments::default(), Vec::new(), false, Vec::new());
+    let mut read = Arguments::default();
+    let mut plain = Vec::new();
+    let mut last = false;
+    let mut picker_flags = Vec::new();
     for word in GRAMMAR.split(args) {
         match word {
             Word::Plain(text) => plain.push(text),
@@ -63,7 +66,9 @@ pub fn read(args: &[String]) -> Arguments {
 
 /// The same wishes, as the settings that `app-server` takes in place of flags. An error is a flag that has none.
 pub fn for_app_server(flags: &[String]) -> Result<Vec<String>, &str> {
-    let (mut passed, mut settings, mut folders) = (Vec::new(), Vec::new(), Vec::new());
+    let mut passed = Vec::new();
+    let mut settings = Vec::new();
+    let mut folders = Vec::new();
     for word in GRAMMAR.split(flags) {
         let Word::Flag(name, value, words) = word else { continue };
         let value = value.unwrap_or_default();

@@ -46,7 +46,8 @@ impl AppServer {
     }
 
     fn on_answer(&mut self, method: &str, line: &Value, out: &mut Outgoing) {
-        let (result, is_open) = (&line["result"], !self.thread.is_null());
+        let result = &line["result"];
+        let is_open = !self.thread.is_null();
         let model = |model: &Value| Model {
             id: text_of(&model["model"]),
             description: text_of(&model["description"]),
@@ -185,7 +186,8 @@ impl Dialect for AppServer {
     }
 
     fn prompt(&mut self, text: &str, out: &mut Outgoing) {
-        let (ModelChoice { model, effort }, thread) = (&self.choice, &self.thread);
+        let ModelChoice { model, effort } = &self.choice;
+        let thread = &self.thread;
         self.owes_interrupt = false;
         let (method, params) = match text {
             "/clear" | "/new" => ("thread/start", json!({})),
@@ -199,7 +201,8 @@ impl Dialect for AppServer {
     }
 
     fn answer(&mut self, request: &Value, answer: Decision, out: &mut Outgoing) {
-        let (params, is_grant) = (&request["params"], request["method"] == "item/permissions/requestApproval");
+        let params = &request["params"];
+        let is_grant = request["method"] == "item/permissions/requestApproval";
         let result = match answer {
             Decision::Allow if is_grant => json!({"permissions": params["permissions"]}),
             Decision::Deny(_) if is_grant => json!({"permissions": {}}),

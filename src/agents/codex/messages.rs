@@ -15,12 +15,15 @@ pub fn backwards(path: &Path) -> io::Result<Backwards> {
     if path.extension().is_some_and(|kind| kind == "zst") {
         return Err(io::Error::other("Codex has compressed it; resume the conversation once, which unpacks it"));
     }
-    let (mut lines, newest, mut files) = (lines_backwards(path, u64::MAX)?, path.to_owned(), vec![path.to_owned()]);
+    let mut lines = lines_backwards(path, u64::MAX)?;
+    let newest = path.to_owned();
+    let mut files = vec![path.to_owned()];
     Ok(Box::new(std::iter::from_fn(move || {
         loop {
             let (at, line) = lines.find(|(_, line)| MARKS.iter().any(|mark| find(line, mark.as_bytes()).is_some()))?;
             let record = serde_json::from_slice::<Value>(&line).unwrap_or_default();
-            let (id, base) = ((files.len() as u64) << 48 | at, &record["payload"]["history_base"]);
+            let id = (files.len() as u64) << 48 | at;
+            let base = &record["payload"]["history_base"];
             if let (Some(thread), Some(end)) = (base["thread_id"].as_str(), base["end_byte_offset"].as_u64()) {
                 let earlier = file_of(thread, &newest).filter(|path| !files.contains(path));
                 files.extend(earlier.clone());

@@ -154,7 +154,8 @@ impl AsChild for Codex {
             && let Ok(answer) = app_server::ask(base, "account/read", json!({"refreshToken": false}))
         {
             let text = |value: &Value| value.as_str().map(printable);
-            (login.email, login.plan) = (text(&answer["account"]["email"]), text(&answer["account"]["planType"]));
+            login.email = text(&answer["account"]["email"]);
+            login.plan = text(&answer["account"]["planType"]);
             login.organization = text(&answer["workspaceRouting"]["chatgptAccountId"]);
         }
         Ok(login)

@@ -19,7 +19,8 @@ pub fn find(
     roots: impl Iterator<Item = PathBuf>,
     only: Option<&ConversationId>,
 ) -> io::Result<Vec<(ConversationId, PathBuf)>> {
-    let (mut found, mut fault) = (Vec::new(), None);
+    let mut found = Vec::new();
+    let mut fault = None;
     let mut folders: Vec<(PathBuf, usize)> = roots.map(|root| (root, 0)).collect();
     while let Some((folder, depth)) = folders.pop() {
         let listing = entries(&folder).unwrap_or_else(|error| {

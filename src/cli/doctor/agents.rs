@@ -52,7 +52,8 @@ pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> 
 }
 
 fn version(base: &Base) -> Diagnosis {
-    let (provider, facts) = (base.provider, cli(base.provider).facts());
+    let provider = base.provider;
+    let facts = cli(base.provider).facts();
     let said = Dialogue::start(&base.with_args(&["--version"]), VERSION_PATIENCE, false).and_then(Dialogue::finish);
     let said = said.ok().filter(|(succeeded, _)| *succeeded).map(|(_, said)| said).unwrap_or_default();
     let install = format!("npm install -g {}@{}", facts.package, facts.tested_version);
@@ -75,7 +76,8 @@ fn command_for(verb: &str, provider: Provider, name: &str) -> String {
 
 fn sign_in(key: &AccountKey, login: Option<Login>, accounts: &Accounts, env: &Env) -> Diagnosis {
     let name = accounts.name(&key.id).unwrap_or_default();
-    let (check, fix) = (format!("{} account {name}", key.provider), command_for("login", key.provider, name));
+    let check = format!("{} account {name}", key.provider);
+    let fix = command_for("login", key.provider, name);
     if let Some((account, gateway)) =
         accounts.get(&key.id).and_then(|account| Some((account, account.gateway.as_ref()?)))
     {
@@ -109,8 +111,9 @@ fn sign_in(key: &AccountKey, login: Option<Login>, accounts: &Accounts, env: &En
 }
 
 fn links(account: &Account) -> Vec<Diagnosis> {
-    let (check, disk, facts) =
-        (format!("{} account {}", account.provider, account.name), RealDisk::default(), cli(account.provider).facts());
+    let check = format!("{} account {}", account.provider, account.name);
+    let disk = RealDisk::default();
+    let facts = cli(account.provider).facts();
     if let Some(fault) = disk.folder_fault(&account.home) {
         let fix = format!("put it back, or run: {}", command_for("login", account.provider, &account.name));
         return vec![Diagnosis::problem(check, format!("its folder {} {fault}", account.home.display()), fix)];
@@ -118,8 +121,9 @@ fn links(account: &Account) -> Vec<Diagnosis> {
     let store = facts.store.iter().filter(|_| account.sharing == Sharing::Shared);
     let shared = store.chain(facts.settings).filter(|_| account.sharing != Sharing::Adopted);
     let finding = |name: &&str| {
-        let (own, common, is_store) =
-            (account.home.join(name), account.default_home.join(name), facts.store.contains(name));
+        let own = account.home.join(name);
+        let common = account.default_home.join(name);
+        let is_store = facts.store.contains(name);
         let (detail, fix) = match (own.symlink_metadata().is_ok(), common.exists()) {
             (true, true) if disk.real(&own) != disk.real(&common) => (
                 format!("its {name} is its own, and not shared"),
@@ -149,7 +153,8 @@ fn links(account: &Account) -> Vec<Diagnosis> {
 
 /// Only names are told, since the values are secrets.
 fn variables(provider: Provider, config: &Config, env: &Env) -> Vec<Diagnosis> {
-    let (facts, check) = (cli(provider).facts(), format!("{provider} variables"));
+    let facts = cli(provider).facts();
+    let check = format!("{provider} variables");
     let is_set = |env: &Env, name: &str| env.get(name).is_some_and(|value| !value.is_empty());
     let mut findings = Vec::new();
     for name in facts.credentials.iter().chain(facts.redirections).chain([&facts.home_variable]) {

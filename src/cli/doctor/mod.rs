@@ -53,7 +53,8 @@ impl Diagnosis {
 
 /// Fails if there is a problem.
 pub fn run(context: &Surroundings) -> Result<u8, Failure> {
-    let (loaded, ledger) = (context.config.load(), read_ledger(&context.paths));
+    let loaded = context.config.load();
+    let ledger = read_ledger(&context.paths);
     let mut findings = system::terminal(&context.env);
     findings.push(match &loaded {
         Ok(_) => Diagnosis::ok("config", crate::config::check(&context.config)?.trim_end()),

@@ -68,7 +68,8 @@ fn unusable<D: Document>(folder: &Path) -> Option<Diagnosis> {
 }
 
 fn exposed(folder: &Path) -> Option<Diagnosis> {
-    let (found, shown) = (folder.metadata().ok()?, shlex::try_quote(folder.to_str()?).ok()?);
+    let found = folder.metadata().ok()?;
+    let shown = shlex::try_quote(folder.to_str()?).ok()?;
     if let Err(error) =
         tempfile::tempfile_in(folder).and_then(|mut file| std::io::Write::write_all(&mut file, &[0; 4096]))
     {

@@ -70,8 +70,8 @@ pub fn translate(words: &[String]) -> Option<String> {
         .all(|later| later.first().is_none_or(|verb| verb == "display" || verb == "display-message"))
         .then_some(())?;
     let flags = Flags::read(rest, if verb.starts_with("select") || verb.starts_with("switch") { "t" } else { "cnpI" });
-    let (target, argument) =
-        (flags.value('t').map(|target| target.trim_start_matches([':', '='])), flags.rest.first().map(String::as_str));
+    let target = flags.value('t').map(|target| target.trim_start_matches([':', '=']));
+    let argument = flags.rest.first().map(String::as_str);
     let (known, line) = match (verb.as_str(), flags.direction()) {
         ("split-window" | "splitw", _) => {
             ("hvc", format!("split --{} {}", if flags.has('h') { "right" } else { "down" }, flags.launch()?))

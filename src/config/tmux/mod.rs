@@ -32,11 +32,13 @@ pub fn import_file(path: &Path) -> Result<String, Failure> {
 
 /// Each command with its line's number. A block comes as one, and is marked.
 fn statements(text: &str) -> Vec<(usize, String, bool)> {
-    let (mut found, mut depth, mut goes_on) = (Vec::<(usize, String, bool)>::new(), 0usize, false);
+    let mut found = Vec::<(usize, String, bool)>::new();
+    let mut depth = 0usize;
+    let mut goes_on = false;
     for (line, number) in text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..) {
         let continues = line.ends_with('\\') && !line.ends_with("\\\\") && !line.starts_with('#');
-        let (part, opens) =
-            (if continues { &line[..line.len() - 1] } else { line }, line.starts_with("%if") || line.ends_with(" {"));
+        let part = if continues { &line[..line.len() - 1] } else { line };
+        let opens = line.starts_with("%if") || line.ends_with(" {");
         match found.last_mut() {
             _ if line.starts_with('#') => continue,
             Some((_, whole, is_block)) if goes_on || depth > 0 => {
@@ -54,7 +56,8 @@ fn statements(text: &str) -> Vec<(usize, String, bool)> {
 }
 
 fn import(text: &str) -> String {
-    let (mut import, mut left_out) = (Import::default(), String::new());
+    let mut import = Import::default();
+    let mut left_out = String::new();
     for (number, line, is_block) in statements(text) {
         let words = shlex::split(&line)
             .ok_or("a quote is not closed")

@@ -61,10 +61,8 @@ fn common_lines_are_carried_over_and_the_rest_are_listed() {
 
 #[test]
 fn whatever_is_imported_loads() {
-    let (words, mut random) = (
-        TMUX_CONF.split(' ').chain(["\n", "\nbind", "\x07", "é", "-é", "'''", "\\\n"]).collect::<Vec<_>>(),
-        fastrand::Rng::with_seed(3),
-    );
+    let words = TMUX_CONF.split(' ').chain(["\n", "\nbind", "\x07", "é", "-é", "'''", "\\\n"]).collect::<Vec<_>>();
+    let mut random = fastrand::Rng::with_seed(3);
     for _ in 0..300 {
         load(&import(&(0..40).map(|_| words[random.usize(..words.len())]).collect::<Vec<_>>().join(" ")));
     }

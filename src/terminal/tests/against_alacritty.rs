@@ -63,7 +63,9 @@ fn our_cell(terminal: &Terminal, row: u16, col: u16) -> Option<Seen> {
 /// Compares the screens after each piece.
 fn compare<'a>(name: &str, size: Size, pieces: impl Iterator<Item = &'a [u8]>) {
     let mut theirs = Term::new(Config::default(), &TermSize::new(size.cols.into(), size.rows.into()), VoidListener);
-    let (mut parser, mut ours, mut fed) = (<Processor>::new(), sized(size.cols, size.rows), 0);
+    let mut parser = <Processor>::new();
+    let mut ours = sized(size.cols, size.rows);
+    let mut fed = 0;
     for piece in pieces {
         parser.advance(&mut theirs, piece);
         ours.feed(piece);
@@ -89,7 +91,8 @@ fn compare<'a>(name: &str, size: Size, pieces: impl Iterator<Item = &'a [u8]>) {
             );
         }
     }
-    let (cursor, point) = (screen(&ours).cursor(), theirs.grid().cursor.point);
+    let cursor = screen(&ours).cursor();
+    let point = theirs.grid().cursor.point;
     assert_eq!(
         (i32::from(cursor.row), usize::from(cursor.col)),
         (point.line.0, point.column.0),

@@ -97,7 +97,9 @@ fn outcome(mut terminal: Terminal) -> (Vec<Line>, Cursor, Modes) {
 
 /// With `draws_at_once`, no line is ever put off, so everything goes through vt100.
 fn fed_in_pieces(size: Size, bytes: &[u8], seed: u64, draws_at_once: bool) -> Terminal {
-    let (mut terminal, mut random, mut rest) = (sized(size.cols, size.rows), fastrand::Rng::with_seed(seed), bytes);
+    let mut terminal = sized(size.cols, size.rows);
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut rest = bytes;
     while !rest.is_empty() {
         let (piece, after) = rest.split_at(random.usize(1..=if draws_at_once { 2 } else { 300 }).min(rest.len()));
         terminal.feed(piece);

@@ -47,7 +47,8 @@ impl Composer {
 
     /// Up on the first row and Down on the last go through `earlier`, which is newest first.
     pub fn on_key(&mut self, key: Key, earlier: &[&str]) {
-        let (ctrl, alt) = (key.mods.contains(Mods::CTRL), key.mods.contains(Mods::ALT));
+        let ctrl = key.mods.contains(Mods::CTRL);
+        let alt = key.mods.contains(Mods::ALT);
 
         let mut edit = |key| _ = self.area.input(Input { key, ctrl, alt, shift: false });
         match (key.code, key.to_string().as_str()) {
@@ -93,7 +94,8 @@ impl Composer {
     /// Returns where the cursor is.
     pub fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect) -> Position {
         self.area.render(area, canvas.buffer);
-        let (cursor, (top, _)) = (self.area.screen_cursor(), self.area.scroll_offset());
+        let cursor = self.area.screen_cursor();
+        let (top, _) = self.area.scroll_offset();
         let within = |at: usize, length: u16| at.min(length.saturating_sub(1).into()) as u16;
         Position::new(
             area.x + within(cursor.col, area.width),

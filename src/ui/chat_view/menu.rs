@@ -68,7 +68,8 @@ impl Menu {
         for (row, (index, (label, meaning))) in
             (text_rows as u16..area.height).zip(self.question.options.iter().enumerate().skip(first))
         {
-            let (line, is_here) = (row_of(area, row, 0), self.cursor == Some(index));
+            let line = row_of(area, row, 0);
+            let is_here = self.cursor == Some(index);
             let number = format!("{} {} ", if is_here { '›' } else { ' ' }, index + 1);
             canvas.write(
                 line,

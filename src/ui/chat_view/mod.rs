@@ -112,7 +112,8 @@ impl ChatView {
     }
 
     fn on_enter(&mut self, talk: &mut Talk) -> Option<ChatWish> {
-        let (text, choice) = (self.composer.text(), talk.choice.clone());
+        let text = self.composer.text();
+        let choice = talk.choice.clone();
         self.messages.go_to(0);
         match text.split_whitespace().take(3).collect::<Vec<_>>()[..] {
             [] => {}
@@ -160,7 +161,8 @@ impl ChatView {
 
     fn answer(&mut self, talk: &mut Talk) {
         let Some((topic, menu)) = &mut self.menu else { return };
-        let (draft, by_cursor) = (self.composer.text(), menu.has_cursor());
+        let draft = self.composer.text();
+        let by_cursor = menu.has_cursor();
         // A prompt that waits its turn is no answer.
         let typed = if self.is_queued { "" } else { draft.trim() };
         let chosen = menu.chosen(typed);
@@ -188,7 +190,8 @@ impl ChatView {
                 }
             }
             Topic::Model | Topic::Effort => {
-                let (label, mut choice) = (labels(&menu.question).pop(), talk.choice.clone());
+                let label = labels(&menu.question).pop();
+                let mut choice = talk.choice.clone();
                 *if matches!(topic, Topic::Model) { &mut choice.model } else { &mut choice.effort } = label;
                 talk.choose(choice);
                 self.menu = None;
@@ -218,7 +221,8 @@ impl ChatView {
     /// Returns where the cursor is.
     pub fn draw(&mut self, talk: &Talk, appearance: &Appearance, buffer: &mut Buffer) -> Position {
         buffer.reset();
-        let (whole, mut canvas) = (buffer.area, Canvas { buffer, appearance, drawn: Default::default() });
+        let whole = buffer.area;
+        let mut canvas = Canvas { buffer, appearance, drawn: Default::default() };
         let area = Rect { x: 1, width: whole.width.saturating_sub(2), ..whole };
         let hints: Vec<_> = self.hints(talk).iter().map(|(keys, label)| key_hint(keys, label)).collect();
         let mut top = area.height;

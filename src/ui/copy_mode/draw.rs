@@ -18,8 +18,10 @@ impl CopyMode {
             return None;
         }
         self.fit(area);
-        let (selection, (cursor_row, cursor_col)) = (self.selection(), self.text.locate(self.cursor));
-        let (mut row, mut cursor) = (self.top, None);
+        let selection = self.selection();
+        let (cursor_row, cursor_col) = self.text.locate(self.cursor);
+        let mut row = self.top;
+        let mut cursor = None;
         for line in area.rows() {
             self.draw_row(canvas, line, row, selection.as_ref());
             if row == cursor_row {

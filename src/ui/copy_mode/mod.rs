@@ -92,7 +92,8 @@ impl CopyMode {
         let (from_last, column) = terminal.screen().cursor_in_lines();
         let line = text.last_line().saturating_sub(from_last as u64).max(text.first_line());
         let cursor = TextPlace { line, cell: Line::index_at(&text.get(line).line.cells, column) };
-        let (last, column) = (text.last_row(), text.locate(cursor).1);
+        let last = text.last_row();
+        let column = text.locate(cursor).1;
         let top = text.step(last, 1 - i32::from(size.rows));
         let (anchor, repeat, query, search_forward, not_found, typing) = Default::default();
         let mut mode = Self {
@@ -139,7 +140,8 @@ impl CopyMode {
     }
 
     fn go_to(&mut self, place: TextPlace) {
-        (self.cursor, self.column) = (place, self.text.locate(place).1);
+        self.cursor = place;
+        self.column = self.text.locate(place).1;
         self.reveal_cursor();
     }
 
@@ -206,7 +208,10 @@ impl CopyMode {
                 );
             }
             Op::Leave => return CopyOutcome::Leave,
-            Op::Jump(jump) => (self.awaited_jump, self.repeat) = (Some(jump), times),
+            Op::Jump(jump) => {
+                self.awaited_jump = Some(jump);
+                self.repeat = times;
+            }
             Op::JumpAgain { reverse } => (0..times).for_each(|_| self.jump(reverse)),
             Op::SearchAgain { .. } | Op::Paragraph { .. } => {
                 (0..times.min(MAX_LONG_REPEAT)).for_each(|_| self.apply(op))
@@ -228,7 +233,8 @@ impl CopyMode {
     }
 
     fn apply(&mut self, op: Op) {
-        let (cursor, row) = (self.cursor, self.text.locate(self.cursor).0);
+        let cursor = self.cursor;
+        let row = self.text.locate(self.cursor).0;
         match op {
             Op::Rows(by) => {
                 let row = self.text.step(row, by);
@@ -255,14 +261,14 @@ impl CopyMode {
             Op::Deselect | Op::Back => self.anchor = None,
             Op::Search { forward } => {
                 let earlier_query = std::mem::take(&mut self.query);
-                (self.typing, self.search_forward) =
-                    (Some(Typing { field: Field::default(), origin: (cursor, self.top), earlier_query }), forward);
+                self.typing = Some(Typing { field: Field::default(), origin: (cursor, self.top), earlier_query });
+                self.search_forward = forward;
             }
             Op::SearchWord { forward } => {
-                let (start, end) =
-                    (self.text.edge_of_word(cursor, false, false), self.text.edge_of_word(cursor, true, false));
-                (self.query, self.search_forward) =
-                    (self.text.between(start, TextPlace { cell: end.cell + 1, ..end }), forward);
+                let start = self.text.edge_of_word(cursor, false, false);
+                let end = self.text.edge_of_word(cursor, true, false);
+                self.query = self.text.between(start, TextPlace { cell: end.cell + 1, ..end });
+                self.search_forward = forward;
                 self.search_from(start, forward);
             }
             Op::SearchAgain { reverse } => {
@@ -288,7 +294,8 @@ impl CopyMode {
     }
 
     fn destination(&mut self, op: Op) -> TextPlace {
-        let (cursor, text) = (self.cursor, &mut self.text);
+        let cursor = self.cursor;
+        let text = &mut self.text;
         match op {
             Op::Cell { forward } => text.beside(cursor, forward).unwrap_or(cursor),
             Op::LineStart => TextPlace { cell: 0, ..cursor },
@@ -307,7 +314,8 @@ impl CopyMode {
                 TextPlace { cell: edge.cell + usize::from(forward && !self.vi), ..edge }
             }
             Op::Paragraph { forward } => {
-                let (first, last) = (text.first_line(), text.last_line());
+                let first = text.first_line();
+                let last = text.last_line();
                 let is_blank = |&line: &u64| text.end_of(line).cell == 0;
                 let blank = if forward {
                     (cursor.line + 1..=last).find(is_blank).or(Some(last))
@@ -354,7 +362,8 @@ impl CopyMode {
 
     fn search_as_typed(&mut self) {
         let Some(typing) = &self.typing else { return };
-        (self.query, (self.cursor, self.top)) = (typing.field.text(), typing.origin);
+        self.query = typing.field.text();
+        (self.cursor, self.top) = typing.origin;
         self.search_from(self.cursor, self.search_forward);
     }
 
@@ -369,7 +378,8 @@ impl CopyMode {
             self.text.end_of(self.text.last_line())
         };
         let from = self.text.beside(place, forward).unwrap_or(other_end);
-        (self.search, self.not_found) = (Some((text::Search { from, forward, distance: 0 }, place)), false);
+        self.search = Some((text::Search { from, forward, distance: 0 }, place));
+        self.not_found = false;
         self.go_on_searching();
     }
 
@@ -387,7 +397,8 @@ impl CopyMode {
     pub fn go_on_searching(&mut self) {
         let Some((search, origin)) = &mut self.search else { return };
         if let (std::task::Poll::Ready(found), origin) = (self.text.find(&self.query, search), *origin) {
-            (self.search, self.not_found) = (None, found.is_none());
+            self.search = None;
+            self.not_found = found.is_none();
             self.go_to(found.unwrap_or(origin));
         }
     }
@@ -397,7 +408,8 @@ impl CopyMode {
         self.anchor = None;
         self.drag(at.x, at.y.into());
         let shape = [Shape::Cells, Shape::Words, Shape::Lines][usize::from(clicks.clamp(1, 3)) - 1];
-        (self.anchor, self.includes_cursor) = (Some((self.cursor, self.column, shape)), true);
+        self.anchor = Some((self.cursor, self.column, shape));
+        self.includes_cursor = true;
     }
 
     /// A row outside the pane scrolls it.
@@ -418,7 +430,8 @@ impl CopyMode {
 
     fn selection(&mut self) -> Option<Selection> {
         let (anchor, anchor_column, shape) = self.anchor?;
-        let (start, end) = (anchor.min(self.cursor), anchor.max(self.cursor));
+        let start = anchor.min(self.cursor);
+        let end = anchor.max(self.cursor);
         let after = |place: TextPlace| TextPlace { cell: place.cell + 1, ..place };
         Some(match shape {
             Shape::Cells => Selection::Stream(start..if self.includes_cursor { after(end) } else { end }),
@@ -438,7 +451,8 @@ impl CopyMode {
             None => String::new(),
             Some(Selection::Stream(places)) => self.text.between(places.start, places.end),
             Some(Selection::Block(rows, columns)) => {
-                let (mut row, mut parts) = (*rows.start(), Vec::new());
+                let mut row = *rows.start();
+                let mut parts = Vec::new();
                 loop {
                     let wrapped = self.text.get(row.line);
                     let cells = &wrapped.line.cells[wrapped.rows[row.part].clone()];

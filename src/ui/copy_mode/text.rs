@@ -182,9 +182,13 @@ impl Text {
 
     /// Goes on for a slice of the text. It gives the nearest match, going round at the ends, once that is certain.
     pub fn find(&mut self, query: &str, search: &mut Search) -> Poll<Option<TextPlace>> {
-        let (first, count) = (self.first_line(), self.last_line() - self.first_line() + 1);
-        let (mut plain, folds, mut bytes) = (String::new(), folds_case(query), 0);
-        let (finder, Search { from, forward, .. }) = (memchr::memmem::Finder::new(query), *search);
+        let first = self.first_line();
+        let count = self.last_line() - self.first_line() + 1;
+        let mut plain = String::new();
+        let folds = folds_case(query);
+        let mut bytes = 0;
+        let finder = memchr::memmem::Finder::new(query);
+        let Search { from, forward, .. } = *search;
         // Each letter of a query starts the search anew, and several can come at once.
         let slice = if search.distance == 0 { SEARCH_SLICE_BYTES / 16 } else { SEARCH_SLICE_BYTES };
         for distance in search.distance..=count {
@@ -224,7 +228,9 @@ pub fn matches_in(line: &Line, query: &str) -> Vec<Range<usize>> {
     if query.is_empty() {
         return Vec::new();
     }
-    let (mut text, mut starts, folds) = (String::new(), Vec::new(), folds_case(query));
+    let mut text = String::new();
+    let mut starts = Vec::new();
+    let folds = folds_case(query);
     for cell in &line.cells {
         starts.push(text.len());
         if folds { text.extend(cell.text.chars().flat_map(char::to_lowercase)) } else { text.push_str(&cell.text) }

@@ -15,7 +15,8 @@ fn order(command: AccountCommand) -> Order {
 /// An account's row, with its usage below. `marked` says whether it is the present choice.
 fn describe(scene: &Scene<'_>, key: &AccountKey, marked: bool) -> Item {
     let accounts = &scene.ledger.accounts;
-    let (saved, login) = (accounts.get(&key.id), accounts.logins.get(key));
+    let saved = accounts.get(&key.id);
+    let login = accounts.logins.get(key);
     let gateway = saved.and_then(|account| account.gateway.as_ref());
     let who = match gateway {
         Some(gateway) => (format!("gateway {}", gateway.host()), Tone::Plain),
@@ -78,7 +79,8 @@ pub fn switcher(scene: &Scene<'_>, pane: PaneId) -> Content {
 }
 
 pub fn destinations(scene: &Scene<'_>, pane: PaneId) -> Content {
-    let (accounts, agent) = (&scene.ledger.accounts, scene.panes.view(pane).and_then(|view| view.agent));
+    let accounts = &scene.ledger.accounts;
+    let agent = scene.panes.view(pane).and_then(|view| view.agent);
     let Some(agent) = agent else { return Content { when_empty: "This pane has no agent.", ..Content::default() } };
     let keys: Vec<AccountKey> = accounts.keys().into_iter().filter(|key| key.provider == agent.provider).collect();
     let is_here = |key: &AccountKey| agent.account.as_ref() == Some(key);

@@ -125,13 +125,15 @@ impl Launcher {
         let inside = canvas.dialog("New agent", columns, LABELS.len() as u16 + 1 + flow_height(&keys, columns));
         canvas.write_flow(inside, LABELS.len() as u16 + 1, &keys);
         for (row, label) in LABELS.into_iter().enumerate() {
-            let (line, active) = (row_of(inside, row as u16, 0), row == self.row);
+            let line = row_of(inside, row as u16, 0);
+            let active = row == self.row;
             canvas.text(
                 line,
                 &format!("{} {label}", if active { '›' } else { ' ' }),
                 if active { Tone::Accent } else { Tone::Muted },
             );
-            let (value, choices) = (row_of(line, 0, VALUE_COLUMN), self.choices(row));
+            let value = row_of(line, 0, VALUE_COLUMN);
+            let choices = self.choices(row);
             if let FOLDER | WORKTREE = row {
                 let field = if row == FOLDER { &self.folder } else { &self.branch };
                 let cursor = field.draw(canvas, value);

@@ -88,8 +88,8 @@ pub struct List {
 
 /// The indexes of the texts that match, best first. Equally good ones keep their order.
 pub fn fuzzy(query: &str, texts: impl Iterator<Item = String>) -> Vec<usize> {
-    let (pattern, mut matcher) =
-        (Pattern::parse(query, CaseMatching::Smart, Normalization::Smart), Matcher::new(Config::DEFAULT));
+    let pattern = Pattern::parse(query, CaseMatching::Smart, Normalization::Smart);
+    let mut matcher = Matcher::new(Config::DEFAULT);
     let mut chars = Vec::new();
     let score = |(index, text): (usize, String)| {
         Some((Reverse(pattern.score(Utf32Str::new(&text, &mut chars), &mut matcher)?), index))
@@ -140,7 +140,8 @@ impl List {
     }
 
     fn filter(&mut self) {
-        let (query, items) = (self.query.text(), &self.content.items);
+        let query = self.query.text();
+        let items = &self.content.items;
         let text = |item: &Item| item.cells.iter().flat_map(|(text, _)| [text, " "]).collect();
         self.shown = if query.is_empty() { (0..items.len()).collect() } else { fuzzy(&query, items.iter().map(text)) };
     }
@@ -225,7 +226,9 @@ impl List {
 
     /// The rows of an item: each a list of pieces with their columns.
     fn rows_of(&self, item: &Item, widths: &[u16], columns: u16) -> Vec<Vec<(u16, Piece)>> {
-        let (mut first, mut more, mut col) = (Vec::new(), Vec::new(), 0);
+        let mut first = Vec::new();
+        let mut more = Vec::new();
+        let mut col = 0;
         for (index, ((text, tone), &width)) in
             item.cells.iter().zip(widths).enumerate().filter(|(_, (_, width))| **width > 0)
         {
@@ -257,7 +260,8 @@ impl List {
             .map(|(text, _)| width(text).saturating_add(GAP + 1));
         let least = if content.searchable || content.keys.len() > 2 { 64 } else { 28 };
         let columns = details.chain([span(&widths), least, width(content.when_empty)]).max().unwrap_or(0).min(room);
-        let (head, foot) = (2 * u16::from(content.searchable), flow_height(&keys, columns) + 1);
+        let head = 2 * u16::from(content.searchable);
+        let foot = flow_height(&keys, columns) + 1;
         let height = |item: &Item| {
             if content.wraps || item.height() > 1 { self.rows_of(item, &widths, columns).len() } else { 1 }
         };
@@ -288,7 +292,8 @@ impl List {
         };
         let earliest = (0..=self.selected).rev().take_while(fits).last().unwrap_or(self.selected);
         let first = self.first.clamp(earliest, self.selected);
-        let (mut row, mut areas) = (0, Vec::new());
+        let mut row = 0;
+        let mut areas = Vec::new();
         for (index, item) in self.shown.iter().map(|&item| &content.items[item]).enumerate().skip(first) {
             if row >= body.height {
                 canvas.text(row_of(inside, head + body.height, inside.width.saturating_sub(6)), "more ↓", Tone::Muted);
@@ -309,7 +314,8 @@ impl List {
             }
             areas.push((Rect { height: (body.y + row.min(body.height)) - top.y, ..top }, index));
         }
-        (self.first, self.rows) = (first, areas);
+        self.first = first;
+        self.rows = areas;
     }
 }
 

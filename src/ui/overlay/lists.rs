@@ -107,9 +107,11 @@ fn agents(scene: &Scene<'_>) -> Content {
     let mut views: Vec<_> = scene.agents().collect();
     views.sort_by_key(|view| view.attention().unwrap_or(u8::MAX));
     let item = |view: PaneView<'_>| {
-        let (agent, (session, window)) = (view.agent.as_ref()?, scene.mux.window_of(view.id)?);
+        let agent = view.agent.as_ref()?;
+        let (session, window) = scene.mux.window_of(view.id)?;
         let name = plain(format!("{}:{} {}", session.name, window.index, view.label));
-        let (account, keep) = (format!("{} · {}", agent.provider, account_of(agent)), keep_of(agent, true));
+        let account = format!("{} · {}", agent.provider, account_of(agent));
+        let keep = keep_of(agent, true);
         let place =
             agent.branch.map_or(muted(words::folder(view.cwd, scene.home)), |branch| plain(format!("git:{branch}")));
         let cells = [state(&view), name, plain(account), keep, place];
@@ -183,7 +185,8 @@ fn far_agents(FarHost { name, agents }: &FarHost, scene: &Scene<'_>) -> Vec<Item
 
 fn history(scene: &Scene<'_>) -> Content {
     let item = |past: &Past| {
-        let (provider, id) = (past.conversation.provider, &past.conversation.id);
+        let provider = past.conversation.provider;
+        let id = &past.conversation.id;
         let kept = scene.ledger.index().ok().and_then(|index| index.get(provider, id));
         let kept =
             kept.map(|kept| format!("kept on {}", scene.ledger.accounts.label(&kept.keep.account))).unwrap_or_default();
@@ -204,8 +207,8 @@ fn history(scene: &Scene<'_>) -> Content {
             .on(Key::ctrl('f'), Action::Run(open(true).into()))
             .on(Key::ctrl('t'), Action::RunHere(read.into()))
     };
-    let (items, keys) =
-        (scene.history.iter().map(item).collect(), vec![("Enter", "resume"), ("C-f", "fork"), ("C-t", "read")]);
+    let items = scene.history.iter().map(item).collect();
+    let keys = vec![("Enter", "resume"), ("C-f", "fork"), ("C-t", "read")];
     Content {
         title: "History".into(),
         items,

@@ -230,7 +230,8 @@ fn draw_numbers(canvas: &mut Canvas<'_>, panes: &[PaneId]) {
         let number =
             panes.iter().position(|&pane| pane == slot.pane).and_then(|index| char::from_digit(index as u32, 36));
         let label = format!("{}  {}  {}x{}", number.unwrap_or(' '), slot.pane, slot.content.width, slot.content.height);
-        let (area, width) = (slot.area(), label.len() as u16 + 4);
+        let area = slot.area();
+        let width = label.len() as u16 + 4;
         let middle = Rect::new(
             area.x + area.width.saturating_sub(width) / 2,
             area.y + area.height.saturating_sub(3) / 2,

@@ -63,7 +63,8 @@ impl CommandPalette {
             .map(|index| all[index].clone())
             .collect();
         self.completions.sort_by_key(|(candidate, _)| (*candidate != word, !candidate.starts_with(&word)));
-        (self.cycling, self.complaint) = (None, "");
+        self.cycling = None;
+        self.complaint = "";
     }
 
     fn candidates(&self, mut words: &[&str]) -> Vec<Completion> {
@@ -72,7 +73,8 @@ impl CommandPalette {
         while let Some((inner, rest)) =
             words.split_first().and_then(|(first, rest)| Some((command.find_subcommand(first)?, rest)))
         {
-            (command, words) = (inner, rest);
+            command = inner;
+            words = rest;
         }
         let text = |help: Option<&clap::builder::StyledStr>| help.map(ToString::to_string).unwrap_or_default();
         if command.has_subcommands() {
@@ -169,7 +171,8 @@ impl CommandPalette {
         canvas.write_flow(inside, inside.height.saturating_sub(1), &keys);
         canvas.text(row_of(inside, 0, 0), ":", Tone::Accent);
         canvas.text(row_of(inside, 1, 2), self.complaint, Tone::Danger);
-        let (rows, chosen) = (inside.height.saturating_sub(4), self.cycling.as_ref().map(|(index, _)| *index));
+        let rows = inside.height.saturating_sub(4);
+        let chosen = self.cycling.as_ref().map(|(index, _)| *index);
         let column = self.completions.iter().map(|(word, _)| width(word)).max().unwrap_or(0).min(24) + 4;
         let shown = self.completions.iter().enumerate().skip((chosen.unwrap_or(0) + 1).saturating_sub(rows.into()));
         for (row, (index, (word, meaning))) in (2..2 + rows).zip(shown) {
