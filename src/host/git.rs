@@ -30,13 +30,16 @@ impl Worktree {
     pub fn around(folder: &Path) -> Option<Self> {
         let line = |file: PathBuf| {
             let is_small = file.metadata().is_ok_and(|file| file.is_file() && file.len() < 8192);
-            is_small.then(|| fs::read_to_string(file).ok()).flatten().map(|text| text.trim_end().to_owned())
+            if !is_small {
+                return None;
+            }
+            Some(fs::read_to_string(file).ok()?.trim_end().to_owned())
         };
         let folder = folder.canonicalize().ok()?;
         let root = folder.ancestors().find(|root| root.join(".git").exists())?;
         let own = root.join(line(root.join(".git"))?.strip_prefix("gitdir: ")?);
         let common = own.join(line(own.join("commondir"))?).canonicalize().ok()?;
-        let main = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common).into();
+        let main = if common.ends_with(".git") { common.parent()?.into() } else { common };
         let branch = line(own.join("HEAD"))?.strip_prefix("ref: refs/heads/").map(String::from);
         Some(Self { root: root.into(), main, branch })
     }
@@ -141,9 +144,10 @@ fn add(folder: &Path, main: &Path, branch: &str, env: &Env) -> anyhow::Result<Pa
     // Given a branch that only a remote has, git makes one that tracks it.
     let patterns = [format!("refs/heads/{branch}"), format!("refs/remotes/*/{branch}")];
     let known = git(folder, env, &["for-each-ref", "--format=%(refname)", &patterns[0], &patterns[1]])?;
-    match known.lines().any(|name| name.ends_with(&format!("/{branch}"))) {
-        true => git(folder, env, &["worktree", "add", "--", path, branch]),
-        false => git(folder, env, &["worktree", "add", "-b", branch, "--", path]),
-    }?;
+    if known.lines().any(|name| name.ends_with(&format!("/{branch}"))) {
+        git(folder, env, &["worktree", "add", "--", path, branch])?;
+    } else {
+        git(folder, env, &["worktree", "add", "-b", branch, "--", path])?;
+    }
     Ok(root)
 }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
 
+/// An id that is safe to signal.
 pub fn pid(raw: u32) -> Option<Pid> {
     // 1 and 0 would make a signal to "the group" a signal to everything.
     i32::try_from(raw).ok().filter(|&raw| raw > 1).and_then(Pid::from_raw)
@@ -24,37 +25,47 @@ impl Identity {
     pub fn of(pid: u32) -> Option<Self> {
         let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
         let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-        fields.next().filter(|&state| state != "Z")?;
+        let is_zombie = fields.next()? == "Z";
+        if is_zombie {
+            return None;
+        }
         let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
         Some(Self { pid, birth: format!("{}+{}", boot.trim(), fields.nth(18)?) })
     }
 
+    /// Whether that same process still runs.
     pub fn is_alive(&self) -> bool {
         Self::of(self.pid).as_ref() == Some(self)
     }
 
     /// Signals the process and the group that it leads, if it is still the same one.
     pub fn signal(&self, signal: Signal) {
-        if let Some(pid) = pid(self.pid).filter(|_| self.is_alive()) {
+        if let Some(pid) = pid(self.pid)
+            && self.is_alive()
+        {
             let _ = rustix::process::kill_process_group(pid, signal);
             let _ = rustix::process::kill_process(pid, signal);
         }
     }
 }
 
+/// Where a process is, if that is still a folder with a UTF-8 path.
 pub fn working_folder(pid: u32) -> Option<PathBuf> {
     std::fs::read_link(format!("/proc/{pid}/cwd")).ok().filter(|folder| folder.to_str().is_some() && folder.is_dir())
 }
 
+/// What the system calls a process.
 pub fn name(pid: u32) -> Option<String> {
     std::fs::read_to_string(format!("/proc/{pid}/comm")).ok().map(|name| name.trim_end().into())
 }
 
+/// The processes that its main thread started.
 pub fn children(pid: u32) -> Vec<u32> {
     let listed = std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
     listed.split_whitespace().filter_map(|child| child.parse().ok()).collect()
 }
 
+/// The leader of a process's group.
 pub fn group_of(raw: u32) -> Option<u32> {
     rustix::process::getpgid(Some(pid(raw)?)).ok().map(|group| group.as_raw_nonzero().get().unsigned_abs())
 }

@@ -41,6 +41,7 @@ pub fn pane_term(env: &Env) -> &'static str {
     TERMS.into_iter().find(described).unwrap_or("screen")
 }
 
+/// What starts a program, found by its own `PATH` and with only its own environment.
 pub fn command(program: &Program) -> anyhow::Result<Command> {
     let (name, args) = program.argv.split_first().context("the command is empty")?;
     let path =

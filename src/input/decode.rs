@@ -14,6 +14,7 @@ const MAX_SEQUENCE: usize = 1024;
 /// After `ESC ]`, anything else is Alt with `]`.
 const COLOR_REPLIES: [&[u8]; 3] = [b"4;", b"10;", b"11;"];
 
+/// Reads one client's terminal, and holds the start of a sequence until its end arrives.
 #[derive(Default)]
 pub struct Decoder {
     unread: Vec<u8>,
@@ -33,13 +34,15 @@ fn key(length: usize, key: Key) -> Parsed {
 }
 
 impl Decoder {
+    /// Takes what was read, and returns every input that is now whole.
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<ClientInput> {
         self.unread.extend_from_slice(bytes);
         let mut inputs = Vec::new();
         let mut at = 0;
         while at < self.unread.len() {
             let rest = &self.unread[at..];
-            let (length, input) = match if self.in_paste { pasted(rest) } else { parse(rest) } {
+            let parsed = if self.in_paste { pasted(rest) } else { parse(rest) };
+            let (length, input) = match parsed {
                 Took(length, input) => (length, input),
                 Unfinished if rest.len() > MAX_SEQUENCE => (rest.len(), None),
                 Unfinished => break,
@@ -58,6 +61,7 @@ impl Decoder {
         !self.in_paste && matches!(self.unread[..], [ESC] | [ESC, ESC])
     }
 
+    /// Whether a paste has begun and not ended.
     pub fn is_in_paste(&self) -> bool {
         self.in_paste
     }

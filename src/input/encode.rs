@@ -17,6 +17,7 @@ fn number_in<N: Copy>(table: &[(N, Code)], code: Code) -> Option<N> {
     table.iter().find(|(_, known)| *known == code).map(|&(number, _)| number)
 }
 
+/// What a terminal in these modes sends for a key.
 pub fn encode_key(key: Key, modes: &Modes) -> String {
     let flags = modes.kitty_flags();
     let kitty = flags & (KITTY_DISAMBIGUATE | KITTY_ALL_KEYS) != 0;
@@ -47,15 +48,17 @@ fn kitty_key(key: Key, mut number: u32, flags: u8) -> String {
     let mut shifted = String::new();
     if let Code::Char(c @ 'A'..='Z') = key.code {
         number = c.to_ascii_lowercase().into();
-        mods = mods | Mods::SHIFT;
+        mods |= Mods::SHIFT;
         if flags & KITTY_ALTERNATES != 0 {
             shifted = format!(":{}", u32::from(c));
         }
     }
-    match key.text().filter(|_| flags & KITTY_TEXT != 0) {
-        Some(text) => format!("\x1b[{number}{shifted};{};{}u", mods.bits() + 1, u32::from(text)),
-        None if mods.is_empty() => format!("\x1b[{number}u"),
-        None => format!("\x1b[{number}{shifted};{}u", mods.bits() + 1),
+    match key.text() {
+        Some(text) if flags & KITTY_TEXT != 0 => {
+            format!("\x1b[{number}{shifted};{};{}u", mods.bits() + 1, u32::from(text))
+        }
+        _ if mods.is_empty() => format!("\x1b[{number}u"),
+        _ => format!("\x1b[{number}{shifted};{}u", mods.bits() + 1),
     }
 }
 
@@ -76,11 +79,10 @@ fn legacy(key: Key) -> String {
         Code::Char(c) => c,
         code => number_in(&CONTROL_KEYS, code).and_then(char::from_u32).unwrap_or_default(),
     };
-    key.mods.contains(Mods::ALT).then_some('\x1b').into_iter().chain([c]).collect()
+    if key.mods.contains(Mods::ALT) { format!("\x1b{c}") } else { c.into() }
 }
 
 fn navigation(key: Key, modes: &Modes, kitty: bool) -> String {
-    let letter = number_in(&LETTER_KEYS, key.code).map(char::from);
     let mods = key.mods.bits() + 1;
     // With tmux's terminfo, plain Home and End are numbered. In kitty's protocol F3 is, since `CSI R` is a cursor report.
     let numbered = match key.code {
@@ -88,7 +90,8 @@ fn navigation(key: Key, modes: &Modes, kitty: bool) -> String {
         Code::Function(3) => kitty,
         _ => false,
     };
-    match (letter.filter(|_| !numbered), number_in(&TILDE_KEYS, key.code).unwrap_or_default()) {
+    let letter = if numbered { None } else { number_in(&LETTER_KEYS, key.code).map(char::from) };
+    match (letter, number_in(&TILDE_KEYS, key.code).unwrap_or_default()) {
         (Some(letter), _) if mods > 1 => format!("\x1b[1;{mods}{letter}"),
         (Some(letter), _) if !kitty && (modes.application_cursor || letter >= 'P') => format!("\x1bO{letter}"),
         (Some(letter), _) => format!("\x1b[{letter}"),

@@ -64,6 +64,7 @@ fn find<N: PartialEq>(table: &[(N, Code)], wanted: N) -> Option<Code> {
     table.iter().find(|(number, _)| *number == wanted).map(|&(_, code)| code)
 }
 
+/// The key that sends this control character.
 pub fn control_key(byte: u8) -> Key {
     match (byte, find(&CONTROL_KEYS, byte.into())) {
         (_, Some(code)) => Key::plain(code),
@@ -72,8 +73,12 @@ pub fn control_key(byte: u8) -> Key {
     }
 }
 
+/// The key that sends `ESC O` and this byte.
 pub fn ss3_key(last: u8) -> Option<Key> {
-    find(&LETTER_KEYS, last).or((last == b'M').then_some(Code::Enter)).map(Key::plain)
+    if last == b'M' {
+        return Some(Key::plain(Code::Enter));
+    }
+    find(&LETTER_KEYS, last).map(Key::plain)
 }
 
 /// `body` is what lies between `CSI` and the last byte.
@@ -88,10 +93,15 @@ pub fn csi_key(body: &str, last: u8) -> Option<Key> {
     let mut mods = Mods::from_bits_truncate(field(1, 0).unwrap_or(1).saturating_sub(1) as u8);
     let code = match (last, field(0, 0)) {
         (b'u', Some(number)) => {
-            let shifted = field(0, 1).filter(|_| mods.contains(Mods::SHIFT) && !mods.contains(Mods::CTRL));
-            // On a layout with no Latin letters, Ctrl goes with the key's place on a standard one.
-            let base = field(0, 2).filter(|_| number > 0x7f && mods.contains(Mods::CTRL));
-            numbered_key(shifted.or(base).unwrap_or(number))?
+            let alternate = if mods.contains(Mods::CTRL) {
+                // On a layout with no Latin letters, Ctrl goes with the key's place on a standard one.
+                if number > 0x7f { field(0, 2) } else { None }
+            } else if mods.contains(Mods::SHIFT) {
+                field(0, 1)
+            } else {
+                None
+            };
+            numbered_key(alternate.unwrap_or(number))?
         }
         (b'~', Some(27)) => numbered_key(field(2, 0)?)?,
         (b'~', Some(number)) => find(&TILDE_KEYS, number)?,

@@ -11,6 +11,7 @@ use crate::terminal::Rgb;
 pub use decode::Decoder;
 pub use encode::{PASTE_END, PASTE_START, encode_key, encode_mouse, encode_paste};
 
+/// One thing that the user's terminal sent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ClientInput {
     Key(Key),
@@ -36,6 +37,7 @@ pub enum TerminalReply {
     ThemeChanged,
 }
 
+/// What the mouse did, and at which cell, counted from zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MouseEvent {
     pub action: MouseAction,

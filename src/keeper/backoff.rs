@@ -8,12 +8,14 @@ const FREE_RESTARTS: u32 = 5;
 const FIRST_DELAY: Duration = Duration::from_millis(250);
 const MAX_DELAY: Duration = Duration::from_secs(30);
 
+/// Counts the crashes in a row that came soon after a start.
 #[derive(Default)]
 pub struct Backoff {
     quick_crashes: u32,
 }
 
 impl Backoff {
+    /// How long to wait, now that the server begun at `started` has gone.
     pub fn delay_after_crash(&mut self, started: Instant, now: Instant) -> Duration {
         self.quick_crashes = if now - started >= HEALTHY_AFTER { 1 } else { self.quick_crashes.saturating_add(1) };
         match self.quick_crashes.checked_sub(FREE_RESTARTS + 1) {

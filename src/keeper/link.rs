@@ -15,6 +15,7 @@ use crate::protocol::descriptor::{self, send};
 use crate::protocol::wire::{self, Frame, Inbox};
 use crate::protocol::{Program, RunId, Size};
 
+/// What a server tells its keeper to do.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ToKeeper {
@@ -47,6 +48,7 @@ pub enum ToKeeper {
     Unknown,
 }
 
+/// What a keeper tells its server.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum FromKeeper {
@@ -88,6 +90,7 @@ pub enum FromKeeper {
     Unknown,
 }
 
+/// How a process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
@@ -119,6 +122,7 @@ impl Link {
         &self.socket
     }
 
+    /// Adds a message for [`Self::flush`] to send.
     pub fn queue(&mut self, message: &impl Serialize, descriptor: Option<OwnedFd>) {
         let mut bytes = Vec::new();
         wire::put_message(&mut bytes, &Envelope { message, has_descriptor: descriptor.is_some() });
@@ -129,6 +133,7 @@ impl Link {
         !self.unsent.is_empty()
     }
 
+    /// Sends what is queued, until the socket takes no more.
     pub fn flush(&mut self) -> io::Result<()> {
         while let Some((bytes, descriptor)) = self.unsent.front_mut() {
             let sent = send(&self.socket, bytes, descriptor.as_ref().map(AsFd::as_fd))?;
@@ -161,7 +166,8 @@ impl Link {
     pub fn next<M: DeserializeOwned>(&mut self) -> io::Result<Option<(M, Option<OwnedFd>)>> {
         while let Some(frame) = self.inbox.next().map_err(io::Error::other)? {
             if let Frame::Message(Envelope { message, has_descriptor }) = frame {
-                return Ok(Some((message, has_descriptor.then(|| self.received.pop_front()).flatten().flatten())));
+                let descriptor = if has_descriptor { self.received.pop_front().flatten() } else { None };
+                return Ok(Some((message, descriptor)));
             }
         }
         Ok(None)

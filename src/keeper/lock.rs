@@ -17,12 +17,14 @@ pub fn acquire(paths: &Paths) -> io::Result<Option<File>> {
     Ok(Some(file))
 }
 
+/// Who has the lock.
 pub enum Holder {
     Nobody,
     /// With the keeper's pid, once it has written it.
     Keeper(Option<u32>),
 }
 
+/// Looks at the lock without taking it.
 pub fn holder(paths: &Paths) -> Holder {
     match File::open(paths.lock()) {
         Ok(file) if matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)) => {

@@ -54,6 +54,7 @@ struct Keeper {
     quitting: bool,
 }
 
+/// Runs as the keeper until its server says to quit. It returns at once if there is a keeper already.
 pub fn main(server_args: Vec<String>) -> anyhow::Result<()> {
     rustix::process::setsid().context("the keeper cannot leave its terminal")?;
     let paths = Paths::from_env()?;
@@ -84,7 +85,9 @@ pub fn main(server_args: Vec<String>) -> anyhow::Result<()> {
         if keeper.wait(signals.get_read()) {
             keeper.hear_server();
         }
-        signals.pending().for_each(|signal| keeper.on_signal(signal));
+        for signal in signals.pending() {
+            keeper.on_signal(signal);
+        }
         keeper.reap();
         keeper.restart_if_due();
     }
@@ -95,10 +98,13 @@ impl Keeper {
     /// Returns whether the server has said something.
     fn wait(&self, signals: &UnixStream) -> bool {
         let until_restart = self.restart_at.map(|at| at.saturating_duration_since(Instant::now()));
-        let timeout = [until_restart, self.runs.values().any(HeldRun::is_ending).then_some(ENDING_POLL)];
-        let timeout = timeout.into_iter().flatten().min().and_then(|timeout| timeout.try_into().ok());
+        let until_poll = self.runs.values().any(HeldRun::is_ending).then_some(ENDING_POLL);
+        let timeout =
+            [until_restart, until_poll].into_iter().flatten().min().and_then(|timeout| timeout.try_into().ok());
         let mut watched = vec![PollFd::new(signals, PollFlags::IN)];
-        watched.extend(self.server.as_ref().map(|server| PollFd::new(server.link.socket(), PollFlags::IN)));
+        if let Some(server) = &self.server {
+            watched.push(PollFd::new(server.link.socket(), PollFlags::IN));
+        }
         let _ = rustix::event::poll(&mut watched, timeout.as_ref());
         watched.get(1).is_some_and(|server| !server.revents().is_empty())
     }
@@ -106,17 +112,23 @@ impl Keeper {
     fn on_signal(&mut self, signal: i32) {
         let server = self.server.as_ref().and_then(|server| process::pid(server.child.id()));
         match (signal, server) {
-            (SIGTERM | SIGINT, Some(server)) => drop(rustix::process::kill_process(server, Signal::TERM)),
+            (SIGTERM | SIGINT, Some(server)) => {
+                let _ = rustix::process::kill_process(server, Signal::TERM);
+            }
             (SIGTERM | SIGINT, None) => self.quit(),
             // A client could not find the socket.
-            (SIGUSR1, Some(server)) => drop(rustix::process::kill_process(server, Signal::USR1)),
-            (SIGUSR1, None) => self.restart_at = self.restart_at.map(|_| Instant::now()),
+            (SIGUSR1, Some(server)) => {
+                let _ = rustix::process::kill_process(server, Signal::USR1);
+            }
+            (SIGUSR1, None) if self.restart_at.is_some() => self.restart_at = Some(Instant::now()),
             _ => {}
         }
     }
 
     fn hear_server(&mut self) {
-        if self.server.as_mut().is_some_and(|server| server.link.fill().is_err()) {
+        if let Some(server) = &mut self.server
+            && server.link.fill().is_err()
+        {
             return self.lose_server();
         }
         while let Some(server) = &mut self.server {
@@ -139,10 +151,18 @@ impl Keeper {
                     tell(&mut self.server, &FromKeeper::SpawnFailed { run, reason: format!("{error:#}") }, None)
                 }
             },
-            (ToKeeper::End { run }, _) => self.runs.get_mut(&run).into_iter().for_each(HeldRun::hang_up),
+            (ToKeeper::End { run }, _) => {
+                if let Some(run) = self.runs.get_mut(&run) {
+                    run.hang_up();
+                }
+            }
             (ToKeeper::Forget { run }, _) => self.runs.retain(|&id, known| id != run || !known.reported),
-            (ToKeeper::Hold { name }, Some(descriptor)) => drop(self.held.insert(name, descriptor)),
-            (ToKeeper::Hold { name }, None) => drop(self.held.remove(&name)),
+            (ToKeeper::Hold { name }, Some(descriptor)) => {
+                self.held.insert(name, descriptor);
+            }
+            (ToKeeper::Hold { name }, None) => {
+                self.held.remove(&name);
+            }
             (ToKeeper::HandOver { binary }, _) => match self.replace_server(&binary) {
                 Ok(()) => self.binary = binary,
                 Err(error) => {
@@ -157,7 +177,9 @@ impl Keeper {
     fn quit(&mut self) {
         self.quitting = true;
         self.restart_at = None;
-        self.runs.values_mut().for_each(HeldRun::hang_up);
+        for run in self.runs.values_mut() {
+            run.hang_up();
+        }
     }
 
     fn reap(&mut self) {
@@ -175,7 +197,9 @@ impl Keeper {
     }
 
     fn lose_server(&mut self) {
-        self.server.take().into_iter().for_each(ServerProcess::end);
+        if let Some(server) = self.server.take() {
+            server.end();
+        }
         if !self.quitting {
             let delay = self.backoff.delay_after_crash(self.server_started, Instant::now());
             tracing::warn!("the server has gone; starting another in {delay:?}");
@@ -212,7 +236,9 @@ impl Keeper {
             server.end();
             return Err(error.context(format!("{} did not start as a server", binary.display())));
         }
-        self.server.replace(server).into_iter().for_each(ServerProcess::end);
+        if let Some(old) = self.server.replace(server) {
+            old.end();
+        }
         self.server_started = Instant::now();
         tell(&mut self.server, &FromKeeper::Go, None);
         Ok(())
@@ -226,7 +252,7 @@ impl Keeper {
             Some(self.lock.as_fd()),
         )?;
         for (&run, process) in &self.runs {
-            let exit = process.exit.filter(|_| process.reported);
+            let exit = if process.reported { process.exit } else { None };
             link.send(
                 &FromKeeper::Running { run, label: process.label.clone(), pid: process.pid, exit },
                 Some(process.pty()),

@@ -14,6 +14,7 @@ use crate::protocol::{Program, Size};
 /// How long a process has to end after the hang-up. Codex can take four seconds to let go of a conversation.
 const GRACE: Duration = Duration::from_secs(5);
 
+/// A pane's process, from its start until the server has seen it exit.
 pub struct HeldRun {
     pub label: String,
     pub pid: u32,
@@ -30,6 +31,7 @@ struct Ending {
 }
 
 impl HeldRun {
+    /// Starts a program on a new pty.
     pub fn start(label: String, program: &Program, size: Size) -> anyhow::Result<Self> {
         // portable-pty would quietly start in the home folder instead.
         ensure!(program.cwd.is_dir(), "the folder {} does not exist", program.cwd.display());
@@ -45,16 +47,20 @@ impl HeldRun {
 
         let mut command = CommandBuilder::from_argv(program.argv.iter().map(Into::into).collect());
         command.env_clear();
-        program.env.iter().for_each(|(name, value)| command.env(name, value));
+        for (name, value) in &program.env {
+            command.env(name, value);
+        }
         command.cwd(&program.cwd);
         let pid = pair.slave.spawn_command(command)?.process_id().context("the process has no id")?;
         Ok(Self { label, pid, pty, exit: None, reported: false, ending: None })
     }
 
+    /// The keeper's end of the pty.
     pub fn pty(&self) -> BorrowedFd<'_> {
         self.pty.as_fd()
     }
 
+    /// Asks the process and the job in its foreground to end, and starts their grace.
     pub fn hang_up(&mut self) {
         if self.exit.is_some() || self.ending.is_some() {
             return;
@@ -66,6 +72,7 @@ impl HeldRun {
         self.ending = Some(Ending { groups, kill_at: Instant::now() + GRACE });
     }
 
+    /// Whether it has been hung up on, and something of it may be left.
     pub fn is_ending(&self) -> bool {
         self.ending.is_some()
     }
@@ -82,7 +89,10 @@ impl HeldRun {
             }
             self.ending = None;
         }
-        let exit = self.exit.filter(|_| !self.reported)?;
+        if self.reported {
+            return None;
+        }
+        let exit = self.exit?;
         self.reported = true;
         Some(exit)
     }

@@ -12,6 +12,7 @@ const MAIN_SHARE: [u32; 2] = [3, 2];
 /// Deeper splits could not be read back from a saved session.
 pub const MAX_DEPTH: usize = 24;
 
+/// The direction in which a split's parts follow each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Axis {
@@ -23,13 +24,18 @@ pub enum Axis {
 
 impl Axis {
     fn gap(self) -> u16 {
-        u16::from(self == Self::Across)
+        match self {
+            Self::Across => 1,
+            Self::Down => 0,
+        }
     }
 
+    /// An area's length along this axis.
     pub fn extent(self, area: Rect) -> u16 {
         if self == Self::Across { area.width } else { area.height }
     }
 
+    /// Where an area begins along this axis.
     pub fn start(self, area: Rect) -> u16 {
         if self == Self::Across { area.x } else { area.y }
     }
@@ -39,6 +45,7 @@ impl Axis {
     }
 }
 
+/// A tree of splits, with a pane at each leaf.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Layout {
@@ -48,6 +55,7 @@ pub enum Layout {
 }
 
 impl Layout {
+    /// One of tmux's named arrangements of these panes.
     pub fn preset(name: LayoutName, panes: &[PaneId]) -> Self {
         let even =
             |axis, panes: &[PaneId]| Self::joined(axis, panes.iter().map(|&pane| (1, Self::Pane(pane))).collect());
@@ -70,6 +78,7 @@ impl Layout {
         }
     }
 
+    /// A split of these parts, or the part itself if there is only one.
     pub fn joined(axis: Axis, mut parts: Vec<(u32, Self)>) -> Self {
         if parts.len() == 1 { parts.remove(0).1 } else { Self::Split(axis, parts) }
     }
@@ -89,6 +98,7 @@ impl Layout {
         }
     }
 
+    /// How many splits lie above the deepest pane.
     pub fn depth(&self) -> usize {
         match self {
             Self::Pane(_) => 0,
@@ -116,6 +126,7 @@ impl Layout {
         }
     }
 
+    /// Whether two panes fit in an area.
     pub fn has_room_to_split(axis: Axis, area: Rect) -> bool {
         axis.extent(area) >= 2 * MIN_EXTENT + axis.gap()
     }
@@ -155,12 +166,17 @@ impl Layout {
         (!kept.is_empty()).then(|| Self::joined(axis, kept))
     }
 
+    /// Puts each of two panes in the other's place.
     pub fn swap(&mut self, one: PaneId, other: PaneId) {
         match self {
             Self::Pane(pane) if *pane == one => *pane = other,
             Self::Pane(pane) if *pane == other => *pane = one,
             Self::Pane(_) => {}
-            Self::Split(_, parts) => parts.iter_mut().for_each(|(_, part)| part.swap(one, other)),
+            Self::Split(_, parts) => {
+                for (_, part) in parts {
+                    part.swap(one, other);
+                }
+            }
         }
     }
 
@@ -197,6 +213,7 @@ impl Layout {
     }
 }
 
+/// Which edge of a pane moves, and by how many cells.
 #[derive(Clone, Copy, Debug)]
 pub enum EdgeMove {
     /// The right or bottom edge if the pane has one there, else the other, as tmux's `resize-pane` does.
@@ -214,6 +231,7 @@ fn pin(axis: Axis, parts: &mut [(u32, Layout)], areas: &[Rect]) {
     }
 }
 
+/// Shares an area among a split's parts by weight, giving each its least size if there is room.
 pub fn divide(axis: Axis, parts: &[(u32, Layout)], area: Rect) -> Vec<Rect> {
     let gaps = axis.gap() * parts.len().saturating_sub(1) as u16;
     let room = u64::from(axis.extent(area).saturating_sub(gaps));
@@ -223,7 +241,9 @@ pub fn divide(axis: Axis, parts: &[(u32, Layout)], area: Rect) -> Vec<Rect> {
     let share = |(weight, _): &(u32, Layout)| {
         weight_so_far += u64::from(*weight);
         let end = (room * weight_so_far + total / 2) / total;
-        (end - std::mem::replace(&mut used, end)) as u16
+        let extent = end - used;
+        used = end;
+        extent as u16
     };
     let mut extents: Vec<u16> = parts.iter().map(share).collect();
 

@@ -30,11 +30,13 @@ pub struct Session {
 }
 
 impl Session {
+    /// The window that a client is shown on attaching.
     pub fn current_window(&self) -> Option<&Window> {
         self.windows.iter().find(|window| window.id == self.current)
     }
 }
 
+/// Every session, and the counters that keep ids from being used twice.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mux {
     pub sessions: Vec<Session>,
@@ -56,6 +58,7 @@ fn take_next(counter: &mut u64) -> u64 {
 }
 
 impl Mux {
+    /// An id that no pane has had.
     pub fn new_pane_id(&mut self) -> PaneId {
         PaneId(take_next(&mut self.next_pane))
     }
@@ -65,6 +68,7 @@ impl Mux {
         self.next_pane = self.next_pane.max(pane.0.saturating_add(1));
     }
 
+    /// Whether this id has been given out, even if its pane has closed since.
     pub fn has_had(&self, pane: PaneId) -> bool {
         pane.0 < self.next_pane
     }
@@ -81,14 +85,17 @@ impl Mux {
         self.sessions.iter().find(|session| *session.name == *name)
     }
 
+    /// The one that a plain `orca-tui` attaches to.
     pub fn latest_session(&self) -> Option<&Session> {
         self.latest.and_then(|id| self.session(id)).or(self.sessions.last())
     }
 
+    /// Every window, with its session.
     pub fn windows(&self) -> impl Iterator<Item = (&Session, &Window)> {
         self.sessions.iter().flat_map(|session| session.windows.iter().map(move |window| (session, window)))
     }
 
+    /// Every pane, with its session and its window.
     pub fn panes(&self) -> impl Iterator<Item = (&Session, &Window, PaneId)> {
         self.windows()
             .flat_map(|(session, window)| window.layout.panes().into_iter().map(move |pane| (session, window, pane)))
@@ -98,6 +105,7 @@ impl Mux {
         self.windows().find(|(_, window)| window.id == id)
     }
 
+    /// The session and the window that hold a pane.
     pub fn window_of(&self, pane: PaneId) -> Option<(&Session, &Window)> {
         self.windows().find(|(_, window)| window.layout.contains(pane))
     }
@@ -131,6 +139,7 @@ impl Mux {
         self.panes().filter(inside).map(|(_, _, pane)| pane).collect()
     }
 
+    /// Makes a session of one window. With no name, it gets the lowest free number.
     pub fn add_session(&mut self, name: Option<Name>, cwd: PathBuf, first: FirstPane) -> SessionId {
         let unused = (0..).map(Name::numbered).find(|name| self.session_named(name).is_none());
         let id = SessionId(take_next(&mut self.next_session));
@@ -152,6 +161,7 @@ impl Mux {
         windows.get_mut(place)
     }
 
+    /// Makes a window its session's current one, and that session the latest.
     pub fn select_window(&mut self, id: WindowId) {
         let has_it = |session: &&mut Session| session.windows.iter().any(|window| window.id == id);
         if let Some(session) = self.sessions.iter_mut().find(has_it) {
@@ -166,7 +176,7 @@ impl Mux {
     pub fn remove_pane(&mut self, pane: PaneId) {
         self.sessions.retain_mut(|session| {
             let index = session.current_window().map_or(0, |window| window.index);
-            session.windows.retain_mut(|window| !window.layout.contains(pane) || window.remove(pane));
+            session.windows.retain_mut(|window| if window.layout.contains(pane) { window.remove(pane) } else { true });
             session.last.take_if(|last| session.windows.iter().all(|window| window.id != *last));
             let nearest = session.windows.iter().rfind(|window| window.index < index).or(session.windows.first());
             let Some(nearest) = nearest.map(|window| window.id) else { return false };
@@ -191,7 +201,10 @@ impl Mux {
             }
         } else if let Some(session) = self.session_mut(before.id) {
             let is_taken = session.windows.iter().any(|window| window.index == old.index);
-            let index = session.windows.last().filter(|_| is_taken).map_or(old.index, |last| last.index + 1);
+            let index = match session.windows.last() {
+                Some(last) if is_taken => last.index + 1,
+                _ => old.index,
+            };
             session
                 .windows
                 .insert(session.windows.partition_point(|window| window.index < index), Window { index, ..alone });

@@ -3,6 +3,7 @@
 use super::{Mux, Session};
 use crate::protocol::{Failure, PaneId, SessionId, WindowId};
 
+/// What a target's text turned out to name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
     Session(SessionId),
@@ -17,6 +18,7 @@ pub trait Names {
 }
 
 impl Mux {
+    /// Finds the one thing that `text` names, or says why there is not exactly one.
     pub fn resolve(&self, text: &str, names: &dyn Names) -> Result<Target, Failure> {
         let matches = self.matches(text, names);
         match &matches[..] {

@@ -10,6 +10,7 @@ use crate::protocol::{Name, PaneId, Size, WindowId};
 /// A narrower client shows one pane at a time.
 pub const PHONE_COLS: u16 = 60;
 
+/// Panes that are shown together.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Window {
     pub id: WindowId,
@@ -44,10 +45,12 @@ impl Slot {
         Self { pane, status: Rect { height, ..area }, content }
     }
 
+    /// The status line and the content together.
     pub fn area(&self) -> Rect {
         self.status.union(self.content)
     }
 
+    /// The size of the pane's terminal.
     pub fn size(&self) -> Size {
         Size { cols: self.content.width, rows: self.content.height }.for_screen()
     }
@@ -59,6 +62,7 @@ pub fn pane_area(client: Size) -> Rect {
 }
 
 impl Window {
+    /// A window of one pane.
     pub fn new(id: WindowId, index: u32, pane: PaneId, size: Size) -> Self {
         let layout = Layout::Pane(pane);
         Self {
@@ -75,6 +79,7 @@ impl Window {
         }
     }
 
+    /// The room that the panes share.
     pub fn area(&self) -> Rect {
         pane_area(self.size)
     }
@@ -110,7 +115,7 @@ impl Window {
         self.tiles(self.size, needs_status).into_iter().map(sized).collect()
     }
 
-    /// Takes the size of a client that is using it. A phone resizes only the pane that it shows.
+    /// Takes the size of a client that is using it, and says whether that is a change. A phone resizes only its pane.
     pub fn fit_to(&mut self, client: Size) -> bool {
         let before = (self.size, self.solo);
         if client.cols >= PHONE_COLS {
@@ -122,6 +127,7 @@ impl Window {
         before != (self.size, self.solo)
     }
 
+    /// Moves the focus, which ends a zoom.
     pub fn focus_on(&mut self, pane: PaneId) {
         if pane != self.focus {
             self.last_focus = Some(std::mem::replace(&mut self.focus, pane));
@@ -129,6 +135,7 @@ impl Window {
         }
     }
 
+    /// A pane's place in the layout, status line included.
     pub fn area_of(&self, pane: PaneId) -> Rect {
         self.layout.areas(self.area()).into_iter().find(|(id, _)| *id == pane).map(|(_, area)| area).unwrap_or_default()
     }
@@ -142,9 +149,9 @@ impl Window {
             |axis: Axis, area: Rect| (i32::from(axis.start(area)), i32::from(axis.start(area) + axis.extent(area)));
         let overlaps =
             |area: Rect| span(across, area).0 < span(across, here).1 && span(across, here).0 < span(across, area).1;
-        let distance = |area: Rect| match forward {
-            true => (span(along, area).0 - span(along, here).1).rem_euclid(length),
-            false => (span(along, here).0 - span(along, area).1).rem_euclid(length),
+        let distance = |area: Rect| {
+            let (first, second) = if forward { (here, area) } else { (area, here) };
+            (span(along, second).0 - span(along, first).1).rem_euclid(length)
         };
         let candidates =
             self.layout.areas(self.area()).into_iter().filter(|&(pane, area)| pane != from && overlaps(area));
@@ -156,6 +163,7 @@ impl Window {
         super::cycle(&self.layout.panes(), &from, forward).unwrap_or(from)
     }
 
+    /// Applies a named layout, or with none the one after the last.
     pub fn arrange(&mut self, name: Option<LayoutName>) {
         let names = <LayoutName as clap::ValueEnum>::value_variants();
         let name = name.or(self.preset.and_then(|last| super::cycle(names, &last, true))).unwrap_or(names[0]);
@@ -172,6 +180,7 @@ impl Window {
         (!fits).then(|| format!("there is no room to split {pane}; make it larger, or open a new window"))
     }
 
+    /// Gives `new` half of `pane`'s place.
     pub fn split(&mut self, pane: PaneId, new: PaneId, along: Axis) {
         let area = self.area();
         self.layout.split(pane, new, along, area);
@@ -188,7 +197,9 @@ impl Window {
             self.focus = self.last_focus.take().unwrap_or(before);
             self.zoomed = false;
         }
-        self.zoomed &= self.is_split();
+        if !self.is_split() {
+            self.zoomed = false;
+        }
         true
     }
 }

@@ -10,6 +10,7 @@ use rustix::net::{
     SendFlags,
 };
 
+/// Sends what the socket takes of `bytes`, with the descriptor, and returns how much that was.
 pub fn send(socket: &UnixStream, bytes: &[u8], descriptor: Option<BorrowedFd<'_>>) -> io::Result<usize> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = SendAncillaryBuffer::new(&mut space);

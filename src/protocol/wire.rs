@@ -10,6 +10,7 @@ const MESSAGE: u8 = 0;
 pub const TERMINAL: u8 = 1;
 pub const STDOUT: u8 = 2;
 
+/// One frame that has been read.
 pub enum Frame<'a, M> {
     Message(M),
     Terminal(&'a [u8]),
@@ -18,6 +19,7 @@ pub enum Frame<'a, M> {
     Unknown,
 }
 
+/// Why a stream cannot be read any further.
 #[derive(Debug, thiserror::Error)]
 pub enum WireError {
     #[error("a message of {0} bytes is over the limit of 16 MiB")]
@@ -27,12 +29,14 @@ pub enum WireError {
     Garbled,
 }
 
+/// Appends bytes as frames of one kind, as many as they need.
 pub fn put_bytes(out: &mut Vec<u8>, kind: u8, payload: &[u8]) {
     for chunk in payload.chunks(MAX_PAYLOAD) {
         put_frame(out, kind, chunk);
     }
 }
 
+/// Appends a message as a frame of JSON.
 pub fn put_message(out: &mut Vec<u8>, message: &impl Serialize) {
     match serde_json::to_vec(message) {
         Ok(payload) => put_frame(out, MESSAGE, &payload),
@@ -54,6 +58,7 @@ pub struct Inbox {
 }
 
 impl Inbox {
+    /// Takes what was read.
     pub fn push(&mut self, bytes: &[u8]) {
         if self.taken > 0 {
             self.bytes.drain(..std::mem::take(&mut self.taken));
@@ -62,6 +67,7 @@ impl Inbox {
         self.bytes.extend_from_slice(bytes);
     }
 
+    /// The next frame, if the whole of it has come.
     pub fn next<M: DeserializeOwned>(&mut self) -> Result<Option<Frame<'_, M>>, WireError> {
         let Some((&[a, b, c, d, kind], rest)) = self.bytes[self.taken..].split_first_chunk::<HEADER>() else {
             return Ok(None);

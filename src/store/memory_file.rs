@@ -8,12 +8,14 @@ use std::sync::Arc;
 
 const HEADER: usize = 5;
 
+/// The writing end of such a log.
 pub struct MemoryFile {
     file: Arc<File>,
     length: u64,
 }
 
 impl MemoryFile {
+    /// An empty log.
     pub fn create() -> io::Result<Self> {
         #[cfg(target_os = "linux")]
         let file = File::from(rustix::fs::memfd_create("orca-tui", rustix::fs::MemfdFlags::CLOEXEC)?);
@@ -43,12 +45,15 @@ impl MemoryFile {
         let mut record = Vec::with_capacity(HEADER + length);
         record.extend((length as u32).to_be_bytes());
         record.push(kind);
-        parts.iter().for_each(|part| record.extend_from_slice(part));
+        for part in parts {
+            record.extend_from_slice(part);
+        }
         self.file.write_all_at(&record, self.length)?;
         self.length += record.len() as u64;
         Ok(record.len() as u64)
     }
 
+    /// How many bytes have been appended.
     pub fn len(&self) -> u64 {
         self.length
     }
@@ -58,6 +63,7 @@ impl MemoryFile {
         &self.file
     }
 
+    /// A second descriptor, for the keeper to hold.
     pub fn share(&self) -> io::Result<OwnedFd> {
         self.file.try_clone().map(OwnedFd::from)
     }

@@ -13,6 +13,7 @@ const FOLDER: &str = "orca-tui";
 /// macOS allows 104 bytes, and the socket is first bound under a longer name.
 const MAX_SOCKET_PATH: usize = 96;
 
+/// The folders that the XDG variables choose.
 #[derive(Clone, Debug)]
 pub struct Paths {
     pub state: PathBuf,
@@ -22,6 +23,7 @@ pub struct Paths {
 }
 
 impl Paths {
+    /// Reads `HOME` and the XDG variables.
     pub fn from_env() -> anyhow::Result<Self> {
         let xdg = etcetera::base_strategy::Xdg::new().context("cannot find your home folder; set HOME")?;
         let state = xdg.state_dir().context("cannot find the state folder; set XDG_STATE_HOME")?;
@@ -38,14 +40,17 @@ impl Paths {
         self.state.join("server.lock")
     }
 
+    /// The folder of the logs.
     pub fn logs(&self) -> PathBuf {
         self.state.join("logs")
     }
 
+    /// Where a keeper's stderr goes, so that a client can say why it did not start.
     pub fn startup_log(&self) -> PathBuf {
         self.logs().join("startup.log")
     }
 
+    /// Where the server listens.
     pub fn socket(&self) -> PathBuf {
         Self::socket_of(&self.state)
     }
@@ -61,6 +66,7 @@ impl Paths {
         format!("/tmp/orca-tui-{}-{name}/socket", rustix::process::geteuid().as_raw()).into()
     }
 
+    /// The folder in which hooks leave reports that no server took.
     pub fn spool_of(state: &Path) -> PathBuf {
         state.join("spool")
     }
@@ -88,12 +94,15 @@ fn resolve_links(path: &Path) -> PathBuf {
     })
 }
 
+/// Makes a folder, and any above it, with mode 700.
 pub fn create_private_dir(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)
 }
 
 /// Opens a file to read and append, making it and its folder if need be.
 pub fn create_private_file(path: &Path) -> io::Result<File> {
-    path.parent().map_or(Ok(()), create_private_dir)?;
+    if let Some(dir) = path.parent() {
+        create_private_dir(dir)?;
+    }
     OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::create_private_dir;
 
+/// What one file holds.
 pub trait Document: Serialize + DeserializeOwned + Default {
     const FILE: &str;
     const VERSION: u64 = 1;
@@ -19,6 +20,7 @@ pub trait Document: Serialize + DeserializeOwned + Default {
     }
 }
 
+/// Why a file that exists gave no document.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unusable {
     #[error("{0} cannot be read ({1}); check that it is a file of your own")]
@@ -47,10 +49,14 @@ pub fn read<D: Document>(dir: &Path) -> Result<D, Unusable> {
     if version > D::VERSION {
         return Err(Unusable::Newer(path, version));
     }
-    let document = Some(serde_json::from_slice(&bytes).map_err(corrupt)?).filter(D::is_consistent);
-    document.ok_or(Unusable::Corrupt(path, "its parts do not fit together".into()))
+    let document: D = serde_json::from_slice(&bytes).map_err(corrupt)?;
+    if !document.is_consistent() {
+        return Err(Unusable::Corrupt(path, "its parts do not fit together".into()));
+    }
+    Ok(document)
 }
 
+/// A document's file, with its version.
 pub fn encode<D: Document>(document: &D) -> io::Result<Vec<u8>> {
     #[derive(Serialize)]
     struct Versioned<'a, D> {

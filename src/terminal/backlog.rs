@@ -9,6 +9,7 @@ const SPILL_BYTES: usize = 64 << 10;
 /// Longer lines are drawn the ordinary way.
 const MAX_LINE_BYTES: usize = 8 << 10;
 
+/// The lines that have been put off. While it is open, the screen is behind.
 #[derive(Default)]
 pub struct Backlog {
     open: bool,
@@ -22,6 +23,7 @@ pub struct Backlog {
     screen_spilled: bool,
 }
 
+/// What `scan_line` found.
 pub enum Scan {
     /// Its length before the `\r\n`, how much of that is not SGR, and the style after it.
     Line {
@@ -33,6 +35,7 @@ pub enum Scan {
     NeedsScreen,
 }
 
+/// Reads one line of plain text and SGR sequences that begins in `style`.
 #[inline]
 pub fn scan_line(bytes: &[u8], mut style: Style) -> Scan {
     let bytes = &bytes[..bytes.len().min(MAX_LINE_BYTES)];
@@ -41,8 +44,8 @@ pub fn scan_line(bytes: &[u8], mut style: Style) -> Scan {
     let mut text_bytes = 0;
     loop {
         let run = text_length(&bytes[at..]);
-        at = at + run;
-        text_bytes = text_bytes + run;
+        at += run;
+        text_bytes += run;
         if let Some(parameters) = leading_sgr(&bytes[at..]) {
             style.apply_sgr(parameters);
             at += parameters.len() + 3;
@@ -78,6 +81,7 @@ impl Backlog {
         self.open
     }
 
+    /// Begins to put lines off. The next one begins in `style`.
     pub fn open(&mut self, style: Style) {
         self.open = true;
         self.style = style;
@@ -124,9 +128,10 @@ impl Backlog {
     fn spill(&mut self, emulator: &mut Emulator) {
         let above_cursor = emulator.size.rows - 1;
         let Some(end) = memchr::memrchr_iter(b'\n', self.lines.as_bytes()).nth(above_cursor.into()) else { return };
-        if !std::mem::replace(&mut self.screen_spilled, true) && above_cursor > 0 {
+        if !self.screen_spilled && above_cursor > 0 {
             write!(emulator.grid, "\x1b[{above_cursor}S\x1b[H");
         }
+        self.screen_spilled = true;
         emulator.grid.history_mut().append(&self.lines[..=end]);
         self.lines.drain(..=end);
     }

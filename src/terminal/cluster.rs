@@ -72,13 +72,21 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    /// The cell that an ASCII character has just made.
     pub fn after_ascii(byte: u8) -> Self {
         Self { base: Some(char::from(byte)), ..Self::default() }
     }
 
+    /// Takes the next character, and says what it does to the cells.
     pub fn advance(&mut self, c: char) -> ClusterStep {
-        let Some(width) = c.width().filter(|_| !STAND_INS.contains(&u32::from(c))) else { return ClusterStep::Skip };
-        if let Some(step) = self.base.filter(|_| c >= JOINER).and_then(|base| self.join(base, c)) {
+        let Some(width) = c.width() else { return ClusterStep::Skip };
+        if STAND_INS.contains(&u32::from(c)) {
+            return ClusterStep::Skip;
+        }
+        if c >= JOINER
+            && let Some(base) = self.base
+            && let Some(step) = self.join(base, c)
+        {
             return step;
         }
         match (width, c) {
@@ -98,15 +106,17 @@ impl Cluster {
     fn join(&mut self, base: char, c: char) -> Option<ClusterStep> {
         let after_joiner = std::mem::take(&mut self.after_joiner);
         if c == EMOJI_STYLE {
-            return Some(match self.wide {
-                true if !self.has_joined && !self.has_marks && takes_emoji_style(base) => ClusterStep::Append(c),
-                false if !self.has_marks && takes_emoji_style(base) => self.widen([base, c]),
-                _ => ClusterStep::Skip,
-            });
+            if self.has_marks || !takes_emoji_style(base) || (self.wide && self.has_joined) {
+                return Some(ClusterStep::Skip);
+            }
+            return Some(if self.wide { ClusterStep::Append(c) } else { self.widen([base, c]) });
         }
         let joined_base = stand_in(base)?;
         if is_regional(base) {
-            let second = stand_in(c).filter(|_| is_regional(c) && !self.wide)?;
+            if self.wide || !is_regional(c) {
+                return None;
+            }
+            let second = stand_in(c)?;
             self.has_joined = true;
             return Some(self.widen([FLAG_BASE, joined_base, second]));
         }
@@ -114,7 +124,11 @@ impl Cluster {
             self.after_joiner = true;
             return Some(ClusterStep::Skip);
         }
-        let part = stand_in(c).filter(|_| is_skin_tone(c) || (after_joiner && !is_regional(c)))?;
+        let joins = is_skin_tone(c) || (after_joiner && !is_regional(c));
+        if !joins {
+            return None;
+        }
+        let part = stand_in(c)?;
         if !self.wide && !takes_emoji_style(base) {
             return None;
         }
@@ -151,7 +165,9 @@ pub fn restore(stored: &str) -> Cow<'_, str> {
             }
             (_, Some(part)) => {
                 text.extend([JOINER, part]);
-                text.extend((part.width() == Some(1)).then_some(EMOJI_STYLE));
+                if part.width() == Some(1) {
+                    text.push(EMOJI_STYLE);
+                }
             }
             _ => text.push(c),
         }

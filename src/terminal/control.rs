@@ -1,6 +1,6 @@
 //! Control characters, escape sequences and control sequences.
 
-use super::emulator::{Emulator, Signal};
+use super::emulator::{Charsets, Emulator, Signal};
 use super::scanner::Csi;
 use super::style::Pen;
 
@@ -11,12 +11,14 @@ const MAX_REPEAT: u16 = 4096;
 const TAB_WIDTH: usize = 8;
 
 impl Emulator {
+    /// Queues a signal for the server, unless it repeats the last one.
     pub fn signal(&mut self, signal: Signal) {
         if self.signals.len() < MAX_SIGNALS && self.signals.last() != Some(&signal) {
             self.signals.push(signal);
         }
     }
 
+    /// Obeys a C0 control character.
     pub fn control(&mut self, byte: u8) {
         match byte {
             0x07 => self.signal(Signal::Bell),
@@ -32,6 +34,7 @@ impl Emulator {
         }
     }
 
+    /// Obeys a sequence that begins with a bare ESC.
     pub fn escape(&mut self, intermediates: &[u8], last: u8) {
         match (intermediates, last) {
             (b"", b'7') => self.save_cursor(),
@@ -49,12 +52,17 @@ impl Emulator {
         }
     }
 
+    /// Obeys a control sequence, or answers it if it is a query.
     pub fn csi(&mut self, csi: Csi<'_>) {
         let modes = &mut self.state.modes;
         match (csi.private, csi.intermediates, csi.last) {
             (0, b"", b'c' | b'n' | b't') => self.answer_csi(csi),
             (0, b"", _) | (b'?', b"", b'J' | b'K') => self.ansi_csi(csi),
-            (b'?', b"", b'h' | b'l') => csi.numbers().for_each(|mode| self.set_private_mode(mode, csi.last == b'h')),
+            (b'?', b"", b'h' | b'l') => {
+                for mode in csi.numbers() {
+                    self.set_private_mode(mode, csi.last == b'h');
+                }
+            }
             (b'>', b"", b'u') => modes.push_kitty_flags(csi.number(0)),
             (b'<', b"", b'u') => modes.pop_kitty_flags(csi.count(0)),
             (b'=', b"", b'u') => modes.change_kitty_flags(csi.number(0), csi.number(1)),
@@ -101,11 +109,11 @@ impl Emulator {
             }
             b'g' if csi.number(0) == 0 => self.set_tab_stop(false),
             b'g' if csi.number(0) == 3 => self.state.tab_stops = Some(Vec::new()),
-            b'h' | b'l' => csi.numbers().for_each(|mode| match mode {
-                4 => self.state.modes.insert = csi.last == b'h',
-                20 => self.state.modes.line_feed_returns = csi.last == b'h',
-                _ => {}
-            }),
+            b'h' | b'l' => {
+                for mode in csi.numbers() {
+                    self.set_ansi_mode(mode, csi.last == b'h');
+                }
+            }
             b'r' => self.set_region(count - 1, csi.number(1).checked_sub(1).unwrap_or(u16::MAX)),
             b's' => self.save_cursor(),
             b'u' => self.restore_cursor(),
@@ -157,12 +165,21 @@ impl Emulator {
         let last_row = self.size.rows - 1;
         let region = (top, bottom.min(last_row));
         if region.0 < region.1 {
-            self.state.region = Some(region).filter(|&region| region != (0, last_row));
+            self.state.region = if region == (0, last_row) { None } else { Some(region) };
             self.apply_region(region);
             self.address(0, 0);
         }
     }
 
+    fn set_ansi_mode(&mut self, mode: u16, on: bool) {
+        match mode {
+            4 => self.state.modes.insert = on,
+            20 => self.state.modes.line_feed_returns = on,
+            _ => {}
+        }
+    }
+
+    /// Obeys DECSET or DECRST for one mode.
     pub fn set_private_mode(&mut self, mode: u16, on: bool) {
         match (mode, on) {
             // The number of columns is the user's to choose, but programs count on the clear.
@@ -191,7 +208,9 @@ impl Emulator {
             (2026, _) => {
                 self.in_frame = on;
                 self.frame_just_begun = on;
-                self.frames_begun += u64::from(on);
+                if on {
+                    self.frames_begun += 1;
+                }
             }
             _ => self.state.modes.set_private(mode, on),
         }
@@ -200,9 +219,15 @@ impl Emulator {
     fn soft_reset(&mut self) {
         let state = &mut self.state;
         let modes = &mut state.modes;
-        (modes.insert, modes.origin, modes.no_wrap, modes.hidden_cursor) = Default::default();
-        (modes.application_cursor, modes.application_keypad) = Default::default();
-        (state.pen, state.charsets, state.region) = Default::default();
+        modes.insert = false;
+        modes.origin = false;
+        modes.no_wrap = false;
+        modes.hidden_cursor = false;
+        modes.application_cursor = false;
+        modes.application_keypad = false;
+        state.pen = Pen::default();
+        state.charsets = Charsets::default();
+        state.region = None;
         self.grid.set_pen(&Pen::default());
         self.apply_region(self.region());
     }
@@ -226,7 +251,9 @@ impl Emulator {
         let col = self.position().1;
         match (stops.binary_search(&col), present) {
             (Err(place), true) => stops.insert(place, col),
-            (Ok(place), false) => drop(stops.remove(place)),
+            (Ok(place), false) => {
+                stops.remove(place);
+            }
             _ => {}
         }
         self.state.tab_stops = Some(stops);

@@ -23,6 +23,7 @@ pub enum Signal {
     ScreenLost,
 }
 
+/// Where a cursor is, and how it looks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cursor {
     pub row: u16,
@@ -32,6 +33,7 @@ pub struct Cursor {
     pub color: Option<Rgb>,
 }
 
+/// Which character sets a program has chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Charsets {
     /// Whether G0 and G1 are DEC line drawing.
@@ -39,6 +41,7 @@ pub struct Charsets {
     pub shifted: bool,
 }
 
+/// What DECSC saves.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SavedCursor {
     pub row: u16,
@@ -48,6 +51,7 @@ pub struct SavedCursor {
     origin: bool,
 }
 
+/// All that a program has set, apart from the cells and the cursor's place.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct EmulatorState {
@@ -74,6 +78,7 @@ pub struct Damage {
 }
 
 impl Damage {
+    /// Notes that one row has changed.
     pub fn touch(&mut self, row: u16) {
         self.revision += 1;
         if let Some(stamp) = self.rows.get_mut(usize::from(row)) {
@@ -81,6 +86,7 @@ impl Damage {
         }
     }
 
+    /// Notes that any row may have changed.
     pub fn touch_all(&mut self) {
         self.revision += 1;
         self.all_rows = self.revision;
@@ -91,6 +97,7 @@ impl Damage {
     }
 }
 
+/// Obeys a program's sequences, and leaves the cells to the grid.
 pub struct Emulator {
     pub grid: Grid,
     pub size: Size,
@@ -133,18 +140,23 @@ impl Emulator {
         self.grid = Grid::new(self.size, history);
         let modes = Modes { alternate_screen: false, ..std::mem::take(&mut self.state.modes) };
         self.state = EmulatorState { modes, ..EmulatorState::default() };
-        (self.last_cell, self.frame_just_begun) = Default::default();
+        self.last_cell = Cluster::default();
+        self.frame_just_begun = false;
         self.damage.rows = vec![0; self.size.rows.into()];
         self.damage.touch_all();
     }
 
+    /// RIS. What the main screen showed goes to history.
     pub fn full_reset(&mut self) {
         self.switch_screen(false);
         self.scroll_screen_into_history();
         self.start_over(self.size);
-        (self.state, self.in_frame, self.last_char) = Default::default();
+        self.state = EmulatorState::default();
+        self.in_frame = false;
+        self.last_char = None;
     }
 
+    /// Obeys one token of a program's output.
     pub fn apply(&mut self, token: Token<'_>) {
         self.damage.revision += 1;
         match token {
@@ -168,16 +180,19 @@ impl Emulator {
         (row, col.min(self.size.cols - 1))
     }
 
+    /// The cursor as a client should show it.
     pub fn visible_cursor(&self) -> Cursor {
         let (row, col) = self.position();
         let modes = &self.state.modes;
         Cursor { row, col, visible: !modes.hidden_cursor, shape: modes.cursor_shape, color: self.state.cursor_color }
     }
 
+    /// The first and last row that scroll.
     pub fn region(&self) -> (u16, u16) {
         self.state.region.unwrap_or((0, self.size.rows - 1))
     }
 
+    /// Moves to a place counted from the screen's corner, whatever the modes.
     pub fn move_to(&mut self, row: u16, col: u16) {
         write!(self.grid, "\x1b[{};{}H", row.saturating_add(1), col.saturating_add(1));
     }
@@ -195,11 +210,10 @@ impl Emulator {
             return;
         }
         let line = self.grid.line(row);
-        let Some(last) =
-            line.cells.last().filter(|_| super::Line::width_of(&line.cells) == usize::from(self.size.cols))
-        else {
+        if super::Line::width_of(&line.cells) != usize::from(self.size.cols) {
             return;
-        };
+        }
+        let Some(last) = line.cells.last() else { return };
         self.move_to(row, self.size.cols - u16::from(last.width));
         self.print_cells(std::slice::from_ref(last));
     }
@@ -211,6 +225,7 @@ impl Emulator {
         self.move_to(row, col);
     }
 
+    /// Shows the alternate screen, or the main one.
     pub fn switch_screen(&mut self, alternate: bool) {
         if self.state.modes.alternate_screen == alternate {
             return;
@@ -223,6 +238,7 @@ impl Emulator {
         self.damage.touch_all();
     }
 
+    /// DECSC, for the screen that is showing.
     pub fn save_cursor(&mut self) {
         let (row, col) = self.grid.cursor();
         let state = &mut self.state;
@@ -230,6 +246,7 @@ impl Emulator {
             SavedCursor { row, col, style: state.pen.style, charsets: state.charsets, origin: state.modes.origin };
     }
 
+    /// DECRC, for the screen that is showing.
     pub fn restore_cursor(&mut self) {
         let saved = self.state.saved[usize::from(self.state.modes.alternate_screen)].clone();
         self.state.pen.style = saved.style;

@@ -23,6 +23,7 @@ const MAX_INTERNED_PENS: usize = 8192;
 const MAX_INTERNED_LINK_BYTES: usize = 2 << 20;
 const PEN_NUMBERS: u32 = 1 << 24;
 
+/// One cell of the screen, borrowed.
 pub struct CellView<'a> {
     /// A space for a blank cell.
     pub text: Cow<'a, str>,
@@ -130,6 +131,7 @@ impl vt100::Callbacks for Scrolled {
     }
 }
 
+/// vt100's screen, and the history that its rows scroll into.
 pub struct Grid {
     parser: vt100::Parser<Scrolled>,
     size: Size,
@@ -150,12 +152,14 @@ impl Grid {
         self.parser.process(bytes);
     }
 
+    /// Lets `write!` send a sequence to vt100.
     pub fn write_fmt(&mut self, sequence: fmt::Arguments<'_>) {
         self.sequence.clear();
         let _ = self.sequence.write_fmt(sequence);
         self.parser.process(self.sequence.as_bytes());
     }
 
+    /// Sets what the next text is drawn with.
     pub fn set_pen(&mut self, pen: &Pen) {
         let style = if pen.link.is_none() && is_native(&pen.style) {
             pen.style
@@ -175,6 +179,7 @@ impl Grid {
         self.parser.screen().cursor_position()
     }
 
+    /// How many rows have left the top of the main screen so far.
     pub fn rows_scrolled(&self) -> u64 {
         self.parser.callbacks().count
     }
@@ -187,10 +192,12 @@ impl Grid {
         &mut self.parser.callbacks_mut().history
     }
 
+    /// Whether a row's line goes on in the next row.
     pub fn is_wrapped(&self, row: u16) -> bool {
         self.parser.screen().row_wrapped(row)
     }
 
+    /// `None` outside the screen.
     #[inline]
     pub fn cell(&self, row: u16, col: u16) -> Option<CellView<'_>> {
         let cell = self.parser.screen().cell(row, col)?;
@@ -223,9 +230,12 @@ impl Grid {
     /// The cells of a row up to the last that was written or coloured.
     fn used_cells(&self, row: u16) -> impl Iterator<Item = CellView<'_>> {
         let screen = self.parser.screen();
-        let is_used = |cell: &vt100::Cell| match cell.has_contents() {
-            true => !cell.contents().starts_with(SPACER),
-            false => cell.bgcolor() != vt100::Color::Default,
+        let is_used = |cell: &vt100::Cell| {
+            if cell.has_contents() {
+                !cell.contents().starts_with(SPACER)
+            } else {
+                cell.bgcolor() != vt100::Color::Default
+            }
         };
         let used = (0..self.size.cols).rfind(|&col| screen.cell(row, col).is_some_and(is_used));
         (0..used.map_or(0, |last| last + 1)).filter_map(move |col| self.cell(row, col)).filter(|cell| cell.width > 0)
@@ -235,6 +245,7 @@ impl Grid {
         self.used_cells(row).next().is_none()
     }
 
+    /// A copy of a row, up to its last cell in use.
     pub fn line(&self, row: u16) -> Line {
         let own = |CellView { text, width, style, link }: CellView| Cell {
             text: text.into(),
@@ -244,6 +255,7 @@ impl Grid {
         Line { cells: self.used_cells(row).map(own).collect() }
     }
 
+    /// Every row, in the stored form.
     pub fn rows(&self) -> Vec<Row> {
         let encode = |row| {
             let mut text = String::new();

@@ -15,6 +15,7 @@ const MAX_LINE_BYTES: usize = 64 << 10;
 /// History holds fewer lines than its limit if they average more than this.
 const MAX_AVERAGE_LINE_BYTES: usize = 2 << 10;
 
+/// Some whole lines of history, compressed together.
 #[derive(Clone, Debug)]
 pub struct Block {
     pub lines: Range<u64>,
@@ -27,6 +28,7 @@ pub trait Shelf: Debug + Send + Sync {
     fn read(&self, place: Range<u64>) -> io::Result<Vec<u8>>;
 }
 
+/// Where a block's compressed bytes are.
 #[derive(Clone, Debug)]
 pub enum Packed {
     Held(Arc<[u8]>),
@@ -34,6 +36,7 @@ pub enum Packed {
 }
 
 impl Packed {
+    /// The compressed bytes, read back if they are shelved.
     pub fn bytes(&self) -> io::Result<Cow<'_, [u8]>> {
         match self {
             Self::Held(bytes) => Ok(Cow::Borrowed(bytes)),
@@ -41,6 +44,7 @@ impl Packed {
         }
     }
 
+    /// How many compressed bytes there are.
     pub fn size(&self) -> u64 {
         match self {
             Self::Held(bytes) => bytes.len() as u64,
@@ -57,6 +61,7 @@ impl Block {
     }
 }
 
+/// The lines that have scrolled off a screen. A clone shares the blocks.
 #[derive(Clone, Debug)]
 pub struct History {
     limit: usize,
@@ -73,9 +78,18 @@ pub struct History {
 }
 
 impl History {
+    /// An empty history that keeps up to `limit` lines.
     pub fn new(limit: usize) -> Self {
-        let (blocks, tail) = Default::default();
-        Self { limit, blocks, block_bytes: 0, tail, tail_lines: 0..0, open_line_at: 0, first: 0, cleared_at: 0 }
+        Self {
+            limit,
+            blocks: VecDeque::new(),
+            block_bytes: 0,
+            tail: String::new(),
+            tail_lines: 0..0,
+            open_line_at: 0,
+            first: 0,
+            cleared_at: 0,
+        }
     }
 
     /// Rebuilds a history from what [`Self::blocks`] and [`Self::tail`] gave.
@@ -88,6 +102,7 @@ impl History {
         history
     }
 
+    /// Oldest first.
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         self.blocks.iter()
     }
@@ -98,7 +113,9 @@ impl History {
         }
         self.tail.shrink_to_fit();
         for block in &mut self.blocks {
-            block.packed = shelve(block)?.unwrap_or(block.packed.clone());
+            if let Some(shelved) = shelve(block)? {
+                block.packed = shelved;
+            }
         }
         Ok(())
     }
@@ -113,11 +130,13 @@ impl History {
         self.first..self.tail_lines.end
     }
 
+    /// Keeps up to this many lines from now on.
     pub fn set_limit(&mut self, limit: usize) {
         self.limit = limit;
         self.trim();
     }
 
+    /// Adds a row that has left the screen. A wrapped one leaves its line open.
     pub(super) fn push_row(&mut self, row: &str, wrapped: bool) {
         self.tail.push_str(row);
         if !wrapped || self.tail.len() - self.open_line_at > MAX_LINE_BYTES {
@@ -146,6 +165,7 @@ impl History {
         }
     }
 
+    /// Marks where the screen was cleared, so that a resize brings nothing older back.
     pub(super) fn note_clear(&mut self) {
         self.end_line();
         self.cleared_at = self.tail_lines.end;
@@ -163,18 +183,22 @@ impl History {
     fn trim(&mut self) {
         self.first = self.first.max(self.tail_lines.end.saturating_sub(self.limit as u64));
         let budget = self.limit.saturating_mul(MAX_AVERAGE_LINE_BYTES).max(4 * BLOCK_BYTES);
-        while let Some(block) = self.blocks.front().filter(|b| b.lines.end <= self.first || self.block_bytes > budget) {
+        while let Some(block) = self.blocks.front()
+            && (block.lines.end <= self.first || self.block_bytes > budget)
+        {
             self.first = self.first.max(block.lines.end);
             self.block_bytes -= block.unpacked_len;
             self.blocks.pop_front();
         }
     }
 
+    /// Forgets every line. The numbers go on.
     pub(super) fn clear(&mut self) {
         let end = self.tail_lines.end;
         *self = Self { first: end, tail_lines: end..end, ..Self::new(self.limit) };
     }
 
+    /// Takes back the start of the line that goes on in the screen.
     pub(super) fn take_open_line(&mut self) -> String {
         self.tail.split_off(self.open_line_at)
     }
@@ -211,6 +235,7 @@ impl LineReader {
         Self { history, unpacked: String::new(), unpacked_lines: 0..0, ends: Vec::new() }
     }
 
+    /// The numbers that can be read.
     pub fn lines(&self) -> Range<u64> {
         self.history.lines()
     }
@@ -219,10 +244,13 @@ impl LineReader {
     pub fn stored(&mut self, number: u64) -> &str {
         if !self.unpacked_lines.contains(&number) {
             let History { blocks, tail, tail_lines, .. } = &self.history;
-            (self.unpacked, self.unpacked_lines) = match blocks.get(blocks.partition_point(|b| b.lines.end <= number)) {
-                Some(block) => (block.unpack(), block.lines.clone()),
-                None => (tail.clone(), tail_lines.clone()),
-            };
+            if let Some(block) = blocks.get(blocks.partition_point(|block| block.lines.end <= number)) {
+                self.unpacked = block.unpack();
+                self.unpacked_lines = block.lines.clone();
+            } else {
+                self.unpacked = tail.clone();
+                self.unpacked_lines = tail_lines.clone();
+            }
             self.ends = memchr::memchr_iter(b'\n', self.unpacked.as_bytes()).collect();
         }
         let Some(index) = number.checked_sub(self.unpacked_lines.start).map(|index| index as usize) else { return "" };
@@ -230,6 +258,7 @@ impl LineReader {
         &self.unpacked[index.checked_sub(1).map_or(0, |before| self.ends[before] + 1)..end]
     }
 
+    /// The cells of a line; none if there is no such line.
     pub fn line(&mut self, number: u64) -> super::Line {
         super::Line::decode(self.stored(number))
     }

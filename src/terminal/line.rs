@@ -10,6 +10,7 @@ use super::style::{Pen, Style, leading_sgr};
 /// vt100 ignores further marks on a cell of this many bytes.
 const FULL_CELL: usize = 18;
 
+/// One character as the user sees it, with its width in columns.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cell {
     pub text: CompactString,
@@ -23,12 +24,14 @@ impl Cell {
     }
 }
 
+/// A logical line, of any width.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Line {
     pub cells: Vec<Cell>,
 }
 
 impl Line {
+    /// Reads the stored form.
     pub fn decode(mut stored: &str) -> Self {
         let mut cells: Vec<Cell> = Vec::with_capacity(stored.len().min(256));
         let mut pen = Pen::default();
@@ -60,6 +63,7 @@ impl Line {
         Self { cells }
     }
 
+    /// Writes the stored form.
     pub fn encode(cells: &[Cell]) -> String {
         let mut stored = String::with_capacity(cells.len());
         let mut pen = Pen::default();
@@ -84,6 +88,7 @@ impl Line {
         }
     }
 
+    /// The cells' text, with no styles.
     pub fn text_of(cells: &[Cell]) -> String {
         cells.iter().map(|cell| cell.text.as_str()).collect()
     }
@@ -123,6 +128,7 @@ impl Line {
         rows
     }
 
+    /// How many columns the cells take.
     pub fn width_of(cells: &[Cell]) -> usize {
         cells.iter().map(|cell| usize::from(cell.width)).sum()
     }

@@ -46,6 +46,7 @@ const FRAME_END: &[u8] = b"\x1b[?2026l";
 /// A program that asks one of these inside a frame waits for the answer before it ends the frame.
 const QUERIES: [&[u8]; 4] = [b"\x1b[6n", b"\x1b[c", b"\x1b[5n", b"\x1b[?2026$p"];
 
+/// The terminal that one pane's program writes to.
 pub struct Terminal {
     scanner: Scanner,
     emulator: Emulator,
@@ -58,6 +59,7 @@ pub struct Terminal {
 }
 
 impl Terminal {
+    /// A blank terminal that keeps up to `scrollback` lines of history.
     pub fn new(size: Size, scrollback: usize) -> Self {
         Self::with_history(size, History::new(scrollback))
     }
@@ -102,6 +104,7 @@ impl Terminal {
         self.backlog.is_open() || self.overdraw.is_open() || self.packed.is_some()
     }
 
+    /// Whether output is being held back until the program ends its frame.
     pub fn holds_frame(&self) -> bool {
         self.held.is_some()
     }
@@ -123,7 +126,10 @@ impl Terminal {
     fn guarded(&mut self, work: impl FnOnce(&mut Self)) {
         if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
             tracing::error!("terminal emulation panicked; the screen was reset");
-            (self.scanner, self.backlog, self.overdraw, self.held) = Default::default();
+            self.scanner = Scanner::default();
+            self.backlog = Backlog::default();
+            self.overdraw = Overdraw::default();
+            self.held = None;
             self.emulator.start_over(self.emulator.size);
             self.emulator.signals.push(Signal::ScreenLost);
         }
@@ -168,9 +174,10 @@ impl Terminal {
                 self.overdraw.open_if_worthwhile(bytes, &self.emulator);
             }
             if self.is_behind() {
-                bytes = match self.backlog.is_open() {
-                    true => self.backlog.take_lines(bytes, &mut self.emulator),
-                    false => self.overdraw.take(bytes, &mut self.emulator),
+                bytes = if self.backlog.is_open() {
+                    self.backlog.take_lines(bytes, &mut self.emulator)
+                } else {
+                    self.overdraw.take(bytes, &mut self.emulator)
                 };
                 if bytes.is_empty() || self.emulator.frame_just_begun {
                     break;
@@ -208,6 +215,7 @@ impl Terminal {
         &self.emulator.state.modes
     }
 
+    /// What the program last gave as its title.
     pub fn title(&self) -> &str {
         &self.emulator.state.title
     }
@@ -224,6 +232,7 @@ impl Terminal {
         self.emulator.grid.history_mut().shelve(shelve)
     }
 
+    /// Keeps up to this many lines of history from now on.
     pub fn set_scrollback(&mut self, lines: usize) {
         self.emulator.grid.history_mut().set_limit(lines);
     }
@@ -253,6 +262,7 @@ impl Terminal {
         std::mem::take(&mut self.emulator.replies)
     }
 
+    /// What the program has said to the user since the last call.
     pub fn take_signals(&mut self) -> Vec<Signal> {
         std::mem::take(&mut self.emulator.signals)
     }

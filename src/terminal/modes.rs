@@ -6,6 +6,7 @@ const MAX_KITTY_STACK: usize = 16;
 /// Every flag but "report event types": hosts are asked for key presses only.
 const SUPPORTED_KITTY_FLAGS: u16 = 0b11101;
 
+/// Which mouse events a program wants. Each level includes those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Mouse {
     #[default]
@@ -16,6 +17,7 @@ pub enum Mouse {
     Motion,
 }
 
+/// How a program wants mouse events spelled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum MouseEncoding {
     #[default]
@@ -24,6 +26,7 @@ pub enum MouseEncoding {
     Sgr,
 }
 
+/// Every mode that a program can set. The default is a terminal that has just been reset.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Modes {
@@ -49,6 +52,7 @@ pub struct Modes {
 }
 
 impl Modes {
+    /// The flags of the kitty keyboard protocol that are in force.
     pub fn kitty_flags(&self) -> u8 {
         self.kitty_stacks[usize::from(self.alternate_screen)].last().copied().unwrap_or(0)
     }
@@ -100,18 +104,28 @@ impl Modes {
             *field = on == when_set;
         } else if let Some(mouse) = mouse_mode(mode) {
             self.mouse = if on { mouse } else { Mouse::Off };
-        } else if let Some(encoding) = mouse_encoding(mode).filter(|&named| on || named == self.mouse_encoding) {
-            self.mouse_encoding = if on { encoding } else { MouseEncoding::Bytes };
+        } else if let Some(encoding) = mouse_encoding(mode) {
+            if on {
+                self.mouse_encoding = encoding;
+            } else if self.mouse_encoding == encoding {
+                self.mouse_encoding = MouseEncoding::Bytes;
+            }
         }
     }
 
-    /// `None` for a mode that is not known.
+    /// Whether a private mode is set. `None` for one that is not known.
     pub(super) fn private(&mut self, mode: u16) -> Option<bool> {
-        let switch = self.switch(mode).map(|(field, when_set)| *field == when_set);
-        switch
-            .or(mouse_mode(mode).map(|mouse| mouse == self.mouse))
-            .or(mouse_encoding(mode).map(|encoding| encoding == self.mouse_encoding))
-            .or(matches!(mode, 47 | 1047 | 1049).then_some(self.alternate_screen))
+        if let Some((field, when_set)) = self.switch(mode) {
+            Some(*field == when_set)
+        } else if let Some(mouse) = mouse_mode(mode) {
+            Some(mouse == self.mouse)
+        } else if let Some(encoding) = mouse_encoding(mode) {
+            Some(encoding == self.mouse_encoding)
+        } else if matches!(mode, 47 | 1047 | 1049) {
+            Some(self.alternate_screen)
+        } else {
+            None
+        }
     }
 }
 

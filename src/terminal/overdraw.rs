@@ -44,6 +44,7 @@ impl Overdraw {
         !self.rows.is_empty()
     }
 
+    /// Begins to put rows off, if `bytes` look like a long repaint and no mode makes that unsafe.
     pub fn open_if_worthwhile(&mut self, bytes: &[u8], emulator: &Emulator) {
         if bytes.len() < MIN_OUTPUT || !bytes.starts_with(ERASE_LINE) {
             return;
@@ -74,12 +75,8 @@ impl Overdraw {
         let length = body.iter().take(8).position(|byte| byte.is_ascii_alphabetic())?;
         let number = |digits: &[u8]| match digits {
             [] => Some(1),
-            _ => str::from_utf8(digits)
-                .ok()
-                .filter(|text| !text.starts_with('+'))?
-                .parse::<u16>()
-                .ok()
-                .map(|number| number.max(1)),
+            [b'+', ..] => None,
+            _ => Some(str::from_utf8(digits).ok()?.parse::<u16>().ok()?.max(1)),
         };
         let last_row = emulator.size.rows - 1;
         match (&body[..length], body[length]) {
@@ -108,11 +105,10 @@ impl Overdraw {
         let Scan::Line { length, text_bytes, style } = scan_line(bytes, self.style) else { return None };
         let line = &bytes[..length];
         // No character has more cells than bytes. Counting them is for lines that are not ASCII, such as rules.
-        let cells = || {
-            str::from_utf8(line).ok().filter(|_| !line.is_ascii()).map(|line| Line::width_of(&Line::decode(line).cells))
-        };
-
-        if text_bytes > usize::from(emulator.size.cols) && cells()? > usize::from(emulator.size.cols) {
+        let cols = usize::from(emulator.size.cols);
+        if text_bytes > cols
+            && (line.is_ascii() || Line::width_of(&Line::decode(str::from_utf8(line).ok()?).cells) > cols)
+        {
             return None;
         }
         if text_bytes > 0 {
@@ -122,7 +118,7 @@ impl Overdraw {
             row.text.clear();
             row.text.extend_from_slice(line);
         }
-        self.cursor = self.cursor + 1;
+        self.cursor += 1;
         self.style = style;
         Some(&bytes[length + 2..])
     }

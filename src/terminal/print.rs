@@ -12,6 +12,7 @@ const LINE_DRAWING: [char; 32] = [
     '┴', '┬', '│', '≤', '≥', 'π', '≠', '£', '·',
 ];
 
+/// What [`Emulator::draw_plain_run`] took.
 #[derive(Default)]
 pub struct PlainRun {
     pub length: usize,
@@ -42,18 +43,21 @@ impl Emulator {
         while !line_ends {
             let text = bytes[length..].iter().take_while(|byte| (b' '..=b'~').contains(byte)).count();
             if text > 0 {
-                length = length + text;
-                printed = printed + text;
+                length += text;
+                printed += text;
                 self.last_cell = Cluster::after_ascii(bytes[length - 1]);
                 self.last_char = Some(char::from(bytes[length - 1]));
             }
             if bytes[length..].starts_with(b"\r\n") {
-                length = length + 2;
+                length += 2;
                 line_ends = true;
                 self.last_cell = Cluster::default();
                 continue;
             }
-            let Some(parameters) = leading_sgr(&bytes[length..]).filter(|_| native_pen) else { break };
+            if !native_pen {
+                break;
+            }
+            let Some(parameters) = leading_sgr(&bytes[length..]) else { break };
             let mut style = self.state.pen.style;
             if !style.apply_sgr(parameters) || !is_native(&style) {
                 break;
@@ -76,6 +80,7 @@ impl Emulator {
         PlainRun { length, scrolled_whole_screen: scrolled && self.state.region.is_none() && native_pen }
     }
 
+    /// Draws any text at the cursor.
     pub fn print(&mut self, text: &str) {
         let (row, col) = self.grid.cursor();
         let mut batch = Batch { text: String::with_capacity(text.len()), col, wrapped: false };
@@ -110,7 +115,9 @@ impl Emulator {
                 batch.col = cols - width;
                 batch.text.push_str(&format!("\x1b[{}G", batch.col + 1));
             } else {
-                batch.text.extend((batch.col < cols).then_some(SPACER));
+                if batch.col < cols {
+                    batch.text.push(SPACER);
+                }
                 batch.col = 0;
                 batch.wrapped = true;
             }

@@ -17,6 +17,7 @@ const XTERM_COLORS: [u32; 16] = [
     0xffff00, 0x5c5cff, 0xff00ff, 0x00ffff, 0xffffff,
 ];
 
+/// A colour, by its red, green and blue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rgb(pub u8, pub u8, pub u8);
 
@@ -27,7 +28,10 @@ impl Rgb {
             return u32::from_str_radix(digits, 16).ok().map(Self::from_hex);
         }
         let mut channels = spec.strip_prefix("rgb:").or(spec.strip_prefix("rgba:"))?.split('/').map(|digits| {
-            let value = u32::from_str_radix(digits, 16).ok().filter(|_| digits.len() <= 4)?;
+            if digits.len() > 4 {
+                return None;
+            }
+            let value = u32::from_str_radix(digits, 16).ok()?;
             Some((value * 255 / ((1 << (4 * digits.len())) - 1)) as u8)
         });
         Some(Self(channels.next()??, channels.next()??, channels.next()??))
@@ -66,6 +70,7 @@ pub struct Palette {
 }
 
 impl Palette {
+    /// Whether the background is a light one.
     pub fn is_light(&self) -> bool {
         self.background.is_some_and(|Rgb(r, g, b)| 3 * u32::from(r) + 6 * u32::from(g) + u32::from(b) > 1275)
     }
@@ -84,10 +89,12 @@ impl Palette {
 }
 
 impl Emulator {
+    /// Queues bytes for the program to read.
     pub fn reply(&mut self, reply: fmt::Arguments<'_>) {
         let _ = self.replies.write_fmt(reply);
     }
 
+    /// Takes the user's colours, and tells a program that asked if light and dark have changed.
     pub fn set_palette(&mut self, palette: &Palette) {
         let theme_changed = palette.is_light() != self.palette.is_light();
         self.palette = palette.clone();
@@ -96,15 +103,17 @@ impl Emulator {
         }
     }
 
+    /// Says what kind of terminal this is.
     pub fn answer_identity(&mut self) {
         self.reply(format_args!("\x1b[?62;22;52c"));
     }
 
     fn answer_theme(&mut self) {
-        let theme = 1 + u8::from(self.palette.is_light());
+        let theme = if self.palette.is_light() { 2 } else { 1 };
         self.reply(format_args!("\x1b[?997;{theme}n"));
     }
 
+    /// Answers a control sequence that is a query, and ignores any other.
     pub fn answer_csi(&mut self, csi: Csi<'_>) {
         let (row, col) = self.position();
         let row = row.saturating_sub(if self.state.modes.origin { self.region().0 } else { 0 });
@@ -136,7 +145,11 @@ impl Emulator {
             (false, _) => None,
         };
         let prefix = if private { "?" } else { "" };
-        let code = value.map_or(0, |set| 2 - u8::from(set));
+        let code = match value {
+            None => 0,
+            Some(true) => 1,
+            Some(false) => 2,
+        };
         self.reply(format_args!("\x1b[{prefix}{mode};{code}$y"));
     }
 
@@ -159,6 +172,7 @@ impl Emulator {
         }
     }
 
+    /// Answers DECRQSS and XTGETTCAP.
     pub fn answer_dcs(&mut self, body: &[u8]) {
         let (top, bottom) = self.region();
         let shape = self.state.modes.cursor_shape;

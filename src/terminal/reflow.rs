@@ -7,6 +7,7 @@ use super::line::Cell;
 use super::{History, Line, Snapshot};
 use crate::protocol::Size;
 
+/// Makes a snapshot fit `size`.
 pub fn reflow(snapshot: &mut Snapshot, history: &mut History, size: Size) {
     let state = &mut snapshot.state;
     state.region = None;
@@ -14,7 +15,9 @@ pub fn reflow(snapshot: &mut Snapshot, history: &mut History, size: Size) {
     if state.modes.alternate_screen {
         // The program draws this screen again; the main one behind it has its cursor in the saved slot.
         let saved = &mut state.saved[0];
-        (saved.row, saved.col) = rewrap(&mut snapshot.main, (saved.row, saved.col), history, size);
+        let (row, col) = rewrap(&mut snapshot.main, (saved.row, saved.col), history, size);
+        saved.row = row;
+        saved.col = col;
         snapshot.cursor.1 = snapshot.cursor.1.min(size.cols - 1);
     } else {
         snapshot.cursor = rewrap(&mut snapshot.main, snapshot.cursor, history, size);

@@ -10,6 +10,7 @@ const BELL: u8 = 0x07;
 const CANCEL: u8 = 0x18;
 const SUBSTITUTE: u8 = 0x1a;
 
+/// A piece of output that can be obeyed on its own.
 pub enum Token<'a> {
     Text(&'a str),
     Control(u8),
@@ -19,6 +20,7 @@ pub enum Token<'a> {
     Dcs(&'a [u8]),
 }
 
+/// A control sequence, cut into its parts.
 #[derive(Clone, Copy)]
 pub struct Csi<'a> {
     /// One of `<=>?`, or zero.
@@ -39,12 +41,14 @@ impl<'a> Csi<'a> {
         intermediates.iter().all(|&byte| byte < b'0').then_some(Self { private, parameters, intermediates, last })
     }
 
+    /// The parameters. An empty one is zero.
     pub fn numbers(&self) -> impl Iterator<Item = u16> + use<'a> {
         let digit = |value: u16, byte: &u8| value.saturating_mul(10).saturating_add(u16::from(byte - b'0'));
         let number = move |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).fold(0, digit);
         self.parameters.split(|&byte| byte == b';').map(number)
     }
 
+    /// One parameter, or zero if it is absent.
     pub fn number(&self, index: usize) -> u16 {
         self.numbers().nth(index).unwrap_or(0)
     }
@@ -66,6 +70,7 @@ enum ScanState {
     String(u8),
 }
 
+/// Holds the start of a sequence or a character until its end arrives.
 #[derive(Default)]
 pub struct Scanner {
     state: ScanState,
@@ -74,6 +79,7 @@ pub struct Scanner {
 }
 
 impl Scanner {
+    /// Whether it is between tokens.
     pub fn is_idle(&self) -> bool {
         self.state == ScanState::Idle
     }
@@ -116,7 +122,10 @@ impl Scanner {
                 }
                 (ScanState::Csi, 0x40..) => {
                     self.state = ScanState::Idle;
-                    return Csi::parse(&self.collected, byte).filter(|_| !self.too_long).map(Token::Csi);
+                    if self.too_long {
+                        return None;
+                    }
+                    return Csi::parse(&self.collected, byte).map(Token::Csi);
                 }
                 _ => self.collect(&[byte], MAX_CSI - 1),
             }

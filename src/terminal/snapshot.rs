@@ -7,6 +7,7 @@ use super::grid::{Grid, Row};
 use super::{History, Line, Modes, Terminal};
 use crate::protocol::Size;
 
+/// A terminal at one moment, without its history.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub(super) size: Size,
@@ -28,6 +29,7 @@ impl Snapshot {
 }
 
 impl Emulator {
+    /// All that [`Self::restore`] needs, apart from the history.
     pub(super) fn snapshot(&mut self) -> Snapshot {
         let mut main = self.grid.rows();
         let mut alternate = Vec::new();
@@ -93,15 +95,18 @@ impl Terminal {
         }
     }
 
+    /// Whether the screen is held as text just now.
     pub fn is_packed(&self) -> bool {
         self.packed.is_some()
     }
 
     pub(super) fn unpack(&mut self) {
         if let Some(snapshot) = self.packed.take() {
-            let last = (self.emulator.last_cell, self.emulator.last_char);
+            let last_cell = self.emulator.last_cell;
+            let last_char = self.emulator.last_char;
             self.guarded(|terminal| terminal.emulator.rebuild(&snapshot));
-            (self.emulator.last_cell, self.emulator.last_char) = last;
+            self.emulator.last_cell = last_cell;
+            self.emulator.last_char = last_char;
         }
     }
 
@@ -117,6 +122,7 @@ impl Terminal {
         Snapshot { unfinished, ..self.emulator.snapshot() }
     }
 
+    /// The terminal that a snapshot was taken of.
     pub fn restore(snapshot: &Snapshot, history: History) -> Self {
         let mut terminal = Self::with_history(snapshot.size, history);
         terminal.guarded(|terminal| terminal.emulator.rebuild(snapshot));
@@ -124,6 +130,7 @@ impl Terminal {
         terminal
     }
 
+    /// Changes the size, and wraps the main screen's lines again.
     pub fn resize(&mut self, size: Size) {
         let size = size.for_screen();
         if size == self.size() {

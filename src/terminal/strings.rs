@@ -18,6 +18,7 @@ pub fn printable(text: &str) -> String {
 }
 
 impl Emulator {
+    /// Obeys an operating system command. A reply ends as the query did, with `terminator`.
     pub fn osc(&mut self, body: &str, terminator: &str) {
         let (code, text) = body.split_once(';').unwrap_or((body, ""));
         let after_first_field = text.split_once(';').map_or("", |(_, rest)| rest);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 /// vt100's parser ignores a sequence with more parameters than this.
 const MAX_COMMON_PARAMETERS: usize = 30;
 
+/// A colour as a program names it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Color {
     #[default]
@@ -17,6 +18,7 @@ pub enum Color {
 }
 
 bitflags::bitflags! {
+    /// Bold, underline and their like.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
     pub struct Attrs: u16 {
         const BOLD = 1;
@@ -53,6 +55,7 @@ const SIMPLE_CODES: [(Attrs, &str); 8] = [
 /// By sub-parameter of SGR 4, from 2 on.
 const SHAPES: [Attrs; 4] = [Attrs::DOUBLE, Attrs::CURLY, Attrs::DOTTED, Attrs::DASHED];
 
+/// The colours and attributes of a cell.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Style {
     pub fg: Color,
@@ -139,7 +142,10 @@ impl Style {
                     }
                 },
                 4 if numbers.in_group => self.set_underline(numbers.rest_of_group().first().copied().unwrap_or(1)),
-                _ if numbers.in_group => drop(numbers.rest_of_group()),
+                _ if numbers.in_group => {
+                    // No other code takes sub-parameters.
+                    numbers.rest_of_group();
+                }
                 _ => common &= self.apply_code(code),
             }
             common &= !numbers.in_group;
@@ -213,7 +219,7 @@ impl Style {
             out.extend([code, ";"]);
         }
         match SHAPES.iter().position(|&shape| added.contains(shape)) {
-            Some(index) => out.extend([["4:2;", "4:3;", "4:4;", "4:5;"][index]]),
+            Some(index) => out.push_str(["4:2;", "4:3;", "4:4;", "4:5;"][index]),
             None if added.contains(Attrs::UNDERLINE) => out.push_str("4;"),
             None => {}
         }

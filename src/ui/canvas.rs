@@ -72,7 +72,7 @@ pub fn flow(groups: &[Vec<Piece>], columns: u16) -> Vec<(u16, u16)> {
     let mut col = 0u16;
     let place = |group: &Vec<Piece>| {
         if col > 0 && col.saturating_add(width_of(group)) > columns {
-            row = row + 1;
+            row += 1;
             col = 0;
         }
         let at = (row, col);

@@ -244,8 +244,8 @@ impl Messages {
             if self.rows_below < height || self.current + 1 >= self.page.messages.len() {
                 return self.rows_below = self.rows_below.min(height - 1).max(0);
             }
-            self.current = self.current + 1;
-            self.rows_below = self.rows_below - height;
+            self.current += 1;
+            self.rows_below -= height;
         }
     }
 

@@ -176,8 +176,8 @@ fn a_kept_conversation_always_starts_on_its_account_or_is_refused() {
                 run.model.kept.iter().map(|(name, (on, _))| format!("{name} on {on}")).collect();
             assert_eq!(run.world.kept(), promised, "seed {seed}, step {step}");
         }
-        kept_starts = kept_starts + run.kept_starts;
-        refusals = refusals + run.refusals;
+        kept_starts += run.kept_starts;
+        refusals += run.refusals;
     }
     assert!(
         kept_starts > 2000 && refusals > 500,
