@@ -16,6 +16,7 @@ bitflags::bitflags! {
     }
 }
 
+/// A key, without its modifiers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Code {
     Char(char),
@@ -42,6 +43,17 @@ pub enum Code {
 pub struct Key {
     pub mods: Mods,
     pub code: Code,
+}
+
+/// A key in the shape that a `match` reads best: `Ctrl(Char('p')) | Plain(Up)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Chord {
+    Plain(Code),
+    Shift(Code),
+    Ctrl(Code),
+    Alt(Code),
+    /// With Super, or with several modifiers.
+    Other,
 }
 
 /// The first name of each key is the one shown.
@@ -72,6 +84,7 @@ const NAMES: [(&str, Code); 22] = [
 const MOD_NAMES: [(&str, Mods); 3] = [("C-", Mods::CTRL), ("M-", Mods::ALT), ("S-", Mods::SHIFT)];
 
 impl Key {
+    /// Puts a key in the one form in which keys are compared.
     pub fn new(mut mods: Mods, mut code: Code) -> Self {
         if let Code::Char(c) = &mut code {
             if mods.contains(Mods::CTRL) {
@@ -84,6 +97,7 @@ impl Key {
         Self { mods, code }
     }
 
+    /// A key with no modifier.
     pub const fn plain(code: Code) -> Self {
         Self { mods: Mods::empty(), code }
     }
@@ -93,16 +107,35 @@ impl Key {
         Self::plain(Code::Char(c))
     }
 
+    /// A character with Ctrl.
     pub const fn ctrl(c: char) -> Self {
         Self { mods: Mods::CTRL, code: Code::Char(c) }
     }
 
     /// `C-[`, `C-m` and `C-i` as the keys that they have always been, on a terminal that tells them apart.
     pub fn as_of_old(self) -> Self {
-        let same = [('[', Code::Escape), ('m', Code::Enter), ('i', Code::Tab)]
-            .into_iter()
-            .find(|&(c, _)| self == Self::ctrl(c));
-        same.map_or(self, |(_, code)| Self::plain(code))
+        match self.chord() {
+            Chord::Ctrl(Code::Char('[')) => Self::plain(Code::Escape),
+            Chord::Ctrl(Code::Char('m')) => Self::plain(Code::Enter),
+            Chord::Ctrl(Code::Char('i')) => Self::plain(Code::Tab),
+            _ => self,
+        }
+    }
+
+    /// This key, to match on.
+    pub fn chord(self) -> Chord {
+        match self.mods {
+            mods if mods.is_empty() => Chord::Plain(self.code),
+            Mods::SHIFT => Chord::Shift(self.code),
+            Mods::CTRL => Chord::Ctrl(self.code),
+            Mods::ALT => Chord::Alt(self.code),
+            _ => Chord::Other,
+        }
+    }
+
+    /// Whether it is one of the keys that close a dialog or drop a search.
+    pub fn cancels(self) -> bool {
+        matches!(self.chord(), Chord::Plain(Code::Escape) | Chord::Ctrl(Code::Char('c' | 'g')))
     }
 
     /// The character that this key types.
@@ -133,7 +166,7 @@ impl FromStr for Key {
         let begins =
             |name: &str, prefix: &str| name.len() > 2 && name.get(..2).is_some_and(|s| s.eq_ignore_ascii_case(prefix));
         while let Some((_, modifier)) = MOD_NAMES.iter().find(|(prefix, _)| begins(name, prefix)) {
-            mods = mods | *modifier;
+            mods |= *modifier;
             name = &name[2..];
         }
         if name == "BTab" {

@@ -13,7 +13,7 @@ pub use failure::{Failure, FailureKind, OrFail, nearest};
 pub use ids::{
     AccountId, AgentState, Conversation, ConversationId, HostName, Name, PaneId, Provider, RunId, SessionId, WindowId,
 };
-pub use key::{Code, Key, Mods};
+pub use key::{Chord, Code, Key, Mods};
 pub use message::{Env, Program, Size};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -4,6 +4,7 @@ use ratatui::style::{Color, Modifier, Style};
 
 use crate::config::Theme;
 
+/// What a piece of text is to the reader, which decides its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     Plain,
@@ -15,6 +16,7 @@ pub enum Tone {
     Danger,
 }
 
+/// How one client is drawn: in a theme's colours, or in none.
 pub struct Appearance {
     theme: Theme,
 }
@@ -25,8 +27,10 @@ impl Appearance {
         Self { theme: theme.unwrap_or_default() }
     }
 
+    /// The theme, unless the client's environment has `NO_COLOR`.
     pub fn for_env(theme: Theme, env: &crate::protocol::Env) -> Self {
-        Self::new(env.get("NO_COLOR").is_none_or(String::is_empty).then_some(theme))
+        let wants_color = env.get("NO_COLOR").is_none_or(String::is_empty);
+        Self::new(wants_color.then_some(theme))
     }
 
     pub(super) fn tone(&self, tone: Tone) -> Style {
@@ -42,6 +46,7 @@ impl Appearance {
         }
     }
 
+    /// The ground of the bar and of every panel.
     pub(super) fn surface(&self) -> Style {
         Style::new().fg(self.theme.text).bg(self.theme.surface)
     }
@@ -50,10 +55,12 @@ impl Appearance {
         Style::new().fg(if focused { self.theme.accent } else { self.theme.border })
     }
 
+    /// A label that stands out from the surface.
     pub(super) fn badge(&self) -> Style {
         filled(self.theme.on_accent, self.theme.accent).bold()
     }
 
+    /// What a search matches.
     pub(super) fn found(&self) -> Style {
         filled(self.theme.on_accent, self.theme.warning)
     }

@@ -26,8 +26,12 @@ fn window_tab(scene: &Scene<'_>, window: &Window, is_current: bool) -> Tab {
     let mut pieces =
         vec![(format!(" {}:{label}{flags}", window.index), if is_current { Tone::Accent } else { Tone::Plain })];
     let urgent = views.iter().filter(|view| view.attention().is_some()).min_by_key(|view| view.attention());
-    pieces.extend(urgent.map(state_of).map(|(sign, _, tone)| (format!(" {sign}"), tone)));
-    pieces.extend(views.iter().any(|view| view.rang_bell).then(|| ("!".into(), Tone::Warning)));
+    if let Some((sign, _, tone)) = urgent.map(state_of) {
+        pieces.push((format!(" {sign}"), tone));
+    }
+    if views.iter().any(|view| view.rang_bell) {
+        pieces.push(("!".into(), Tone::Warning));
+    }
     pieces.push((" ".into(), Tone::Plain));
     Tab { pieces, is_current, command: Command::focus(On::id(window.id)) }
 }
@@ -87,6 +91,7 @@ fn right_side(scene: &Scene<'_>, viewer: &Viewer) -> Vec<(Vec<Piece>, Command)> 
     parts
 }
 
+/// Draws the bar: the session, its windows, and as many hints as fit.
 pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, session: &Session, viewer: &Viewer) {
     let stage = canvas.stage();
     let bar = Rect { y: stage.bottom(), height: 1, ..stage }.intersection(canvas.buffer.area);
@@ -106,8 +111,13 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, session: &Session, viewe
 
     // The tabs keep at least half of the bar.
     let mut room = bar.width.saturating_sub(name.width + tabs_width(&tabs).min(bar.width / 2));
-    let mut right = right_side(scene, viewer);
-    right.retain(|(pieces, _)| room.checked_sub(width_of(pieces).saturating_add(2)).map(|left| room = left).is_some());
+    let mut right = Vec::new();
+    for (pieces, command) in right_side(scene, viewer) {
+        if let Some(left) = room.checked_sub(width_of(&pieces).saturating_add(2)) {
+            room = left;
+            right.push((pieces, command));
+        }
+    }
     let right_start = bar.width - right.iter().map(|(pieces, _)| width_of(pieces) + 2).sum::<u16>();
     let mut col = right_start + 1;
     for (pieces, command) in right {
@@ -134,6 +144,7 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, session: &Session, viewe
     }
 }
 
+/// Draws a message just above the bar.
 pub fn draw_toast(canvas: &mut Canvas<'_>, toast: &Toast) {
     let stage = canvas.stage();
     let rows = wrap(&toast.text, canvas.dialog_width(MAX_TOAST_COLUMNS));

@@ -14,16 +14,19 @@ use crate::protocol::command::Command;
 /// A piece of text, and how it should read.
 pub type Piece = (String, Tone);
 
+/// A client's screen while it is being drawn.
 pub struct Canvas<'a> {
     pub buffer: &'a mut Buffer,
     pub appearance: &'a Appearance,
     pub drawn: Drawn,
 }
 
+/// How many columns a text takes.
 pub fn width(text: &str) -> u16 {
     u16::try_from(text.width()).unwrap_or(u16::MAX)
 }
 
+/// How many columns the pieces take together.
 pub fn width_of(pieces: &[Piece]) -> u16 {
     pieces.iter().fold(0, |sum, (text, _)| sum.saturating_add(width(text)))
 }
@@ -33,12 +36,15 @@ pub fn shorten(text: &str, columns: u16) -> String {
     if width(text) <= columns {
         return text.into();
     }
+    if columns == 0 {
+        return String::new();
+    }
     let mut used = 1;
     let fits = |part: &&str| {
         used += width(part);
         used <= columns
     };
-    text.graphemes(true).take_while(fits).chain((columns > 0).then_some("…")).collect()
+    text.graphemes(true).take_while(fits).chain(["…"]).collect()
 }
 
 /// Breaks text at spaces, and inside a word only if it is longer than a row.
@@ -82,6 +88,7 @@ pub fn flow(groups: &[Vec<Piece>], columns: u16) -> Vec<(u16, u16)> {
     groups.iter().map(place).collect()
 }
 
+/// A key and what it does, as a group for [`flow`].
 pub fn key_hint(keys: &str, label: &str) -> Vec<Piece> {
     vec![(keys.into(), Tone::Accent), (format!(" {label}"), Tone::Plain)]
 }
@@ -110,10 +117,12 @@ impl Canvas<'_> {
         Rect { width: end - area.x, height: 1, ..area }
     }
 
+    /// Writes a text into a row, shortened if need be, and returns the part that it took.
     pub fn text(&mut self, area: Rect, text: &str, tone: Tone) -> Rect {
         self.write(area, &[(shorten(text, area.width), tone)])
     }
 
+    /// Makes a click in an area run a command.
     pub fn button(&mut self, area: Rect, command: Command) {
         self.drawn.buttons.push((area, command));
     }
@@ -170,6 +179,7 @@ impl Canvas<'_> {
     }
 }
 
+/// How many rows [`flow`] needs for these groups.
 pub fn flow_height(groups: &[Vec<Piece>], columns: u16) -> u16 {
     flow(groups, columns).last().map_or(0, |(row, _)| row + 1)
 }

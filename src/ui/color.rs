@@ -30,6 +30,7 @@ const NAMED: [BufferColor; 16] = {
 /// Terminals that have true colour, and whose `TERM` says so even where SSH has dropped `COLORTERM`.
 const TRUE_COLOR_TERMS: [&str; 8] = ["kitty", "alacritty", "wezterm", "foot", "ghostty", "contour", "rio", "direct"];
 
+/// How many colours a client's terminal can show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColorDepth {
     Sixteen,
@@ -38,6 +39,7 @@ pub enum ColorDepth {
 }
 
 impl ColorDepth {
+    /// Judged by `TERM` and `COLORTERM`.
     pub fn of(env: &Env) -> Self {
         let variable = |name| env.get(name).map_or("", String::as_str);
         let term = variable("TERM");

@@ -9,6 +9,7 @@ use crate::protocol::command::{Command, On, Side, View};
 
 const HINT_COLUMNS: u16 = 25;
 
+/// The box that a new user sees first.
 pub fn draw_welcome(canvas: &mut Canvas<'_>, config: &Config) {
     let first_steps = [
         (Command::show(On::HERE, View::Launcher), "start a Claude Code or Codex agent"),

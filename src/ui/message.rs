@@ -18,8 +18,11 @@ const MAX_TABLE_CELLS: usize = 2 << 20;
 fn is_modest(markdown: &str) -> bool {
     let table_rows = || markdown.lines().filter(|line| line.contains('|'));
     let mut depths = Parser::new(markdown).scan(0, |depth: &mut usize, event| {
-        *depth = (*depth + usize::from(matches!(event, Event::Start(_))))
-            .saturating_sub(usize::from(matches!(event, Event::End(_))));
+        match event {
+            Event::Start(_) => *depth += 1,
+            Event::End(_) => *depth = depth.saturating_sub(1),
+            _ => {}
+        }
         Some(*depth)
     });
     // A row of a table need not hold a bar, so every line counts as one.
@@ -27,6 +30,7 @@ fn is_modest(markdown: &str) -> bool {
         && depths.all(|depth| depth <= MAX_NESTING)
 }
 
+/// Lays a message out, with an empty row after it. A tool call is one row until it is unfolded.
 pub fn rows(message: &Message, is_unfolded: bool, columns: u16, appearance: &Appearance) -> Vec<Line<'static>> {
     let cut = |text: &str| match text.split_at(text.floor_char_boundary(MAX_DRAWN_BYTES)) {
         (all, "") => all.replace('\t', "    "),
@@ -82,6 +86,7 @@ fn wrap_styled(line: &Line<'_>, columns: u16, appearance: &Appearance) -> Vec<Li
     wrap(&format!("{line}\n"), columns).into_iter().map(restyle).collect()
 }
 
+/// The text of each code block, in order.
 pub fn code_blocks(markdown: &str) -> Vec<String> {
     let mut blocks = Vec::new();
     let mut open = None;

@@ -7,10 +7,12 @@ use ratatui::text::Line;
 
 use super::appearance::Tone;
 use super::canvas::{Canvas, row_of, wrap};
-use super::field::Field;
+use super::editor::LineEditor;
 use super::message;
 use crate::agents::transcript::{Message, Page, Role};
 use crate::input::MouseAction;
+use crate::protocol::Chord::{Ctrl, Plain};
+use crate::protocol::Code::{Char, Down, Enter, PageDown, PageUp, Tab, Up};
 use crate::protocol::Key;
 
 const FIRST_PAGE: usize = 100;
@@ -23,6 +25,15 @@ pub enum Took {
     Copy(String),
 }
 
+/// Which row of the current message the next drawing scrolls to.
+#[derive(Clone, Copy)]
+enum Seek {
+    /// The one that the search matches.
+    Match,
+    Top,
+}
+
+/// The messages that have been read, newest first, and how the user is looking at them.
 #[derive(Default)]
 pub struct Messages {
     page: Page,
@@ -32,16 +43,14 @@ pub struct Messages {
     current: usize,
     rows_below: isize,
     unfolded: HashSet<u64>,
-    /// Messages as they were last drawn, and at what width.
-    laid_out: (u16, HashMap<u64, Vec<Line<'static>>>),
+    /// Messages as they were last drawn, by id.
+    laid_out: HashMap<u64, Vec<Line<'static>>>,
+    width: u16,
     height: u16,
-    pub search: Option<Field>,
+    pub search: Option<LineEditor>,
     /// A search goes on when more has been read.
     awaits_more: bool,
-    /// The next drawing scrolls to the row that matches.
-    has_found: bool,
-    /// The next drawing scrolls to the current message's first row.
-    seeks_top: bool,
+    seek: Option<Seek>,
     /// Otherwise the mark shows only once the user has scrolled.
     pub marks_newest: bool,
     pub feedback: String,
@@ -49,6 +58,7 @@ pub struct Messages {
 }
 
 impl Messages {
+    /// How many messages should be read for the next page.
     pub fn wanted(&self) -> usize {
         self.wanted.max(FIRST_PAGE)
     }
@@ -59,7 +69,7 @@ impl Messages {
 
     /// A reader who has scrolled back stays on their message.
     pub fn show(&mut self, page: Page) {
-        let held = self.page.messages.get(self.current).filter(|_| !self.is_at_end());
+        let held = if self.is_at_end() { None } else { self.page.messages.get(self.current) };
         match held.and_then(|held| page.messages.iter().position(|message| message.id == held.id)) {
             Some(index) => self.current = index,
             None => {
@@ -69,7 +79,7 @@ impl Messages {
         }
         let latest: HashMap<u64, &Message> = page.messages.iter().map(|message| (message.id, message)).collect();
         for changed in self.page.messages.iter().filter(|old| latest.get(&old.id) != Some(old)) {
-            self.laid_out.1.remove(&changed.id);
+            self.laid_out.remove(&changed.id);
         }
         let searched = std::mem::replace(&mut self.page, page).messages.len();
         if std::mem::take(&mut self.awaits_more) {
@@ -79,12 +89,14 @@ impl Messages {
 
     /// Replaces the message with the same id, or else adds it as the newest.
     pub fn put(&mut self, message: Message) {
-        self.laid_out.1.remove(&message.id);
+        self.laid_out.remove(&message.id);
         match self.page.messages.iter_mut().find(|known| known.id == message.id) {
             Some(known) => *known = message,
             None => {
                 self.page.messages.insert(0, message);
-                self.current += usize::from(!self.is_at_end());
+                if !self.is_at_end() {
+                    self.current += 1;
+                }
             }
         }
     }
@@ -92,7 +104,7 @@ impl Messages {
     /// Lets go of all but the newest messages.
     pub fn keep_newest(&mut self, count: usize, note: &str) {
         for gone in self.page.messages.drain(count.min(self.page.messages.len())..) {
-            self.laid_out.1.remove(&gone.id);
+            self.laid_out.remove(&gone.id);
             self.unfolded.remove(&gone.id);
             self.page.has_more = false;
             self.page.note = note.into();
@@ -102,24 +114,26 @@ impl Messages {
 
     fn unfold(&mut self, id: u64) {
         self.unfolded.insert(id);
-        self.laid_out.1.remove(&id);
+        self.laid_out.remove(&id);
     }
 
     /// Unfolds a message, and scrolls to its first row.
     pub fn present(&mut self, id: u64) {
         self.unfold(id);
         self.go_to(self.page.messages.iter().position(|message| message.id == id).unwrap_or(0));
-        self.seeks_top = true;
+        self.seek = Some(Seek::Top);
     }
 
+    /// Whether something newer is out of view below.
     pub fn is_scrolled(&self) -> bool {
         self.current > 0 || self.rows_below > 1
     }
 
     fn is_at_end(&self) -> bool {
-        (self.current, self.rows_below) == (0, 0)
+        self.current == 0 && self.rows_below == 0
     }
 
+    /// Scrolls to a message, counted from the newest.
     pub fn go_to(&mut self, index: usize) {
         self.current = index.min(self.page.messages.len().saturating_sub(1));
         self.rows_below = 0;
@@ -143,7 +157,7 @@ impl Messages {
         match self.page.messages.iter().enumerate().skip(first).find(|(_, message)| has_it(message)) {
             Some((index, &Message { id, .. })) => {
                 self.go_to(index);
-                self.has_found = true;
+                self.seek = Some(Seek::Match);
                 self.unfold(id);
             }
             None if self.page.has_more => {
@@ -166,30 +180,32 @@ impl Messages {
         Took::Copy(blocks[index].clone())
     }
 
+    /// Scrolls, folds, searches or copies, if the key is for that.
     pub fn on_key(&mut self, key: Key) -> Took {
         let current = self.page.messages.get(self.current);
         let page = self.height.saturating_sub(1).max(1) as isize;
         self.feedback.clear();
-        match (key.to_string().as_str(), &mut self.search, current) {
-            ("PageUp", ..) => self.rows_below += page,
-            ("PageDown", ..) => self.rows_below -= page,
-            ("C-p", ..) => self.go_to(self.current + 1),
-            ("C-n", ..) => self.go_to(self.current.saturating_sub(1)),
-            ("Tab", _, Some(&Message { id, role: Role::Tool, .. })) => {
+        match (key.chord(), &mut self.search, current) {
+            (Plain(PageUp), ..) => self.rows_below += page,
+            (Plain(PageDown), ..) => self.rows_below -= page,
+            (Ctrl(Char('p')), ..) => self.go_to(self.current + 1),
+            (Ctrl(Char('n')), ..) => self.go_to(self.current.saturating_sub(1)),
+            (Plain(Tab), _, Some(&Message { id, role: Role::Tool, .. })) => {
                 if !self.unfolded.remove(&id) {
                     self.unfolded.insert(id);
                 }
-                self.laid_out.1.remove(&id);
+                self.laid_out.remove(&id);
             }
-            ("C-y", _, Some(current)) => {
+            (Ctrl(Char('y')), _, Some(current)) => {
                 self.feedback = "copied the message".into();
                 return Took::Copy(format!("{}\n{}", current.title, current.text).trim_matches('\n').into());
             }
-            ("C-o", ..) => return self.copy_next_block(),
-            ("C-r", None, _) => self.search = Some(Field::default()),
-            ("C-r" | "Enter", Some(_), _) => self.find_from(self.current + 1),
-            ("Escape" | "C-c" | "C-g", Some(_), _) => self.search = None,
-            (name @ ("Up" | "Down"), Some(_), _) => self.scroll(if name == "Up" { 1 } else { -1 }),
+            (Ctrl(Char('o')), ..) => return self.copy_next_block(),
+            (Ctrl(Char('r')), None, _) => self.search = Some(LineEditor::default()),
+            (Ctrl(Char('r')) | Plain(Enter), Some(_), _) => self.find_from(self.current + 1),
+            (_, Some(_), _) if key.cancels() => self.search = None,
+            (Plain(Up), Some(_), _) => self.scroll(1),
+            (Plain(Down), Some(_), _) => self.scroll(-1),
             (_, Some(search), _) => {
                 if search.edit(key) {
                     self.find_from(self.current);
@@ -202,15 +218,17 @@ impl Messages {
 
     /// Returns whether a search took the text.
     pub fn on_paste(&mut self, text: &str) -> bool {
-        self.search.iter_mut().for_each(|search| search.insert(text));
+        let Some(search) = &mut self.search else { return false };
+        search.insert(text);
         self.find_from(self.current);
-        self.search.is_some()
+        true
     }
 
     pub fn scroll(&mut self, rows_up: isize) {
         self.rows_below += rows_up;
     }
 
+    /// Scrolls, if the button is the wheel.
     pub fn on_press(&mut self, button: u8) {
         match button {
             MouseAction::WHEEL_UP => self.rows_below += WHEEL_ROWS,
@@ -220,20 +238,23 @@ impl Messages {
     }
 
     fn rows(&mut self, index: usize, canvas: &Canvas<'_>) -> &[Line<'static>] {
-        let ((columns, known), Some(message)) = (&mut self.laid_out, self.page.messages.get(index)) else { return &[] };
-        let lay_out = || message::rows(message, self.unfolded.contains(&message.id), *columns, canvas.appearance);
-        known.entry(message.id).or_insert_with(lay_out)
+        let Some(message) = self.page.messages.get(index) else { return &[] };
+        let lay_out = || message::rows(message, self.unfolded.contains(&message.id), self.width, canvas.appearance);
+        self.laid_out.entry(message.id).or_insert_with(lay_out)
     }
 
     /// Carries scrolling over into the neighbouring messages, whose heights only drawing knows.
     fn place_view(&mut self, canvas: &Canvas<'_>) {
-        if let Some(query) = self.query().filter(|_| std::mem::take(&mut self.has_found)) {
-            let mut upwards = self.rows(self.current, canvas).iter().rev();
-            self.rows_below =
-                upwards.position(|row| row.to_string().to_lowercase().contains(&query)).unwrap_or(0) as isize;
-        }
-        if std::mem::take(&mut self.seeks_top) {
-            self.rows_below = self.rows(self.current, canvas).len().saturating_sub(self.height.into()) as isize;
+        match (self.seek.take(), self.query()) {
+            (Some(Seek::Match), Some(query)) => {
+                let mut upwards = self.rows(self.current, canvas).iter().rev();
+                self.rows_below =
+                    upwards.position(|row| row.to_string().to_lowercase().contains(&query)).unwrap_or(0) as isize;
+            }
+            (Some(Seek::Top), _) => {
+                self.rows_below = self.rows(self.current, canvas).len().saturating_sub(self.height.into()) as isize;
+            }
+            _ => {}
         }
         while self.rows_below < 0 && self.current > 0 {
             self.current -= 1;
@@ -242,7 +263,8 @@ impl Messages {
         loop {
             let height = self.rows(self.current, canvas).len() as isize;
             if self.rows_below < height || self.current + 1 >= self.page.messages.len() {
-                return self.rows_below = self.rows_below.min(height - 1).max(0);
+                self.rows_below = self.rows_below.min(height - 1).max(0);
+                return;
             }
             self.current += 1;
             self.rows_below -= height;
@@ -279,8 +301,9 @@ impl Messages {
         if body.is_empty() {
             return;
         }
-        if self.laid_out.0 != body.width {
-            self.laid_out = (body.width, HashMap::new());
+        if self.width != body.width {
+            self.width = body.width;
+            self.laid_out = HashMap::new();
         }
         self.height = body.height;
         let before = self.current;

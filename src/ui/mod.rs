@@ -6,7 +6,7 @@ mod canvas;
 mod chat_view;
 mod color;
 mod copy_mode;
-mod field;
+mod editor;
 mod hints;
 mod message;
 mod messages;
@@ -38,6 +38,7 @@ pub use painter::{HostState, Painter};
 pub use pane::{draw_changed_rows, first_shown};
 pub use scene::{AgentView, Banner, Choice, FarAgent, FarHost, PaneView, Panes, ProcessState, Scene};
 
+/// A message above the bar, which the next key takes away.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Toast {
     pub text: String,
@@ -84,6 +85,7 @@ pub struct Drawn {
     pub cursor: CursorOwner,
 }
 
+/// What decides where a client's cursor is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum CursorOwner {
     #[default]

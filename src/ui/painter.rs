@@ -55,6 +55,7 @@ pub struct HostState {
     pub title: String,
 }
 
+/// Knows what one client's terminal shows, and so what to send it next.
 pub struct Painter {
     depth: ColorDepth,
     pub synchronized: bool,
@@ -111,14 +112,21 @@ impl Painter {
         let changed: Vec<u16> = (0..next.area.height).filter(differs).collect();
         match changed[..] {
             [first, .., last] if !cleared && self.scroll(next, first..last + 1, changed.len()) => {
-                (first..=last).for_each(|y| self.paint_row(next, y));
+                for y in first..=last {
+                    self.paint_row(next, y);
+                }
             }
-            _ => changed.iter().for_each(|&y| self.paint_row(next, y)),
+            _ => {
+                for &y in &changed {
+                    self.paint_row(next, y);
+                }
+            }
         }
         self.set_link("");
 
         let is_large = self.out.len() > SMALL_FRAME;
-        if is_large && !self.synchronized && std::mem::take(&mut self.cursor_visible) {
+        if is_large && !self.synchronized && self.cursor_visible {
+            self.cursor_visible = false;
             self.out.insert_str(0, "\x1b[?25l");
         }
         self.set_cursor(state.cursor);
@@ -135,7 +143,7 @@ impl Painter {
         cells.strip_prefix(&self.shown[usize::from(y)][..]).is_some_and(is_blank)
     }
 
-    /// If the rows have mostly moved up or down, moves them on the terminal too.
+    /// If the rows have mostly moved up or down, moves them on the terminal too. Returns whether it did.
     fn scroll(&mut self, next: &Buffer, rows: Range<u16>, changed: usize) -> bool {
         let in_place = rows.len() - changed;
         let Some(probe) = rows.clone().skip(rows.len() / 2).chain(rows.clone()).find(|&y| !is_blank(row(next, y)))
@@ -163,7 +171,9 @@ impl Painter {
         let rows = &mut self.shown[rows.start.into()..rows.end.into()];
         let moved = by.unsigned_abs() as usize;
         let leaving = if by > 0 { 0..moved } else { rows.len() - moved..rows.len() };
-        rows[leaving].iter_mut().for_each(Vec::clear);
+        for row in &mut rows[leaving] {
+            row.clear();
+        }
         if by > 0 {
             rows.rotate_left(moved)
         } else {
@@ -243,7 +253,8 @@ impl Painter {
     }
 
     fn set_style(&mut self, style: Style) {
-        style.write_change(&std::mem::replace(&mut self.style, style), &mut self.out);
+        style.write_change(&self.style, &mut self.out);
+        self.style = style;
     }
 
     fn set_link(&mut self, uri: &str) {
@@ -252,30 +263,37 @@ impl Painter {
         }
         uri.clone_into(&mut self.link);
         // With an id, the terminal knows that the rows of a wrapped link are one link.
-        let id = (!uri.is_empty())
-            .then(|| format!("id={:x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(uri) as u32));
-        let _ = write!(self.out, "\x1b]8;{};{uri}\x1b\\", id.unwrap_or_default());
+        let id = if uri.is_empty() {
+            String::new()
+        } else {
+            format!("id={:x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(uri) as u32)
+        };
+        let _ = write!(self.out, "\x1b]8;{id};{uri}\x1b\\");
     }
 
     fn set_cursor(&mut self, cursor: Option<Cursor>) {
         if let Some(cursor) = cursor {
             // A hidden cursor is placed too: input methods open at it.
             self.move_to(cursor.row, cursor.col);
-            if std::mem::replace(&mut self.cursor_shape, cursor.shape) != cursor.shape {
+            if self.cursor_shape != cursor.shape {
+                self.cursor_shape = cursor.shape;
                 let _ = write!(self.out, "\x1b[{} q", cursor.shape);
             }
-            if std::mem::replace(&mut self.cursor_color, cursor.color) != cursor.color {
+            if self.cursor_color != cursor.color {
+                self.cursor_color = cursor.color;
                 self.out.push_str(&cursor.color.map_or("\x1b]112\x07".into(), |color| format!("\x1b]12;{color}\x07")));
             }
         }
         let visible = cursor.is_some_and(|cursor| cursor.visible);
-        if std::mem::replace(&mut self.cursor_visible, visible) != visible {
+        if self.cursor_visible != visible {
+            self.cursor_visible = visible;
             self.out.push_str(if visible { "\x1b[?25h" } else { "\x1b[?25l" });
         }
     }
 
     fn set_modes(&mut self, state: &HostState) {
-        if std::mem::replace(&mut self.mouse, state.mouse) != state.mouse {
+        if self.mouse != state.mouse {
+            self.mouse = state.mouse;
             self.out.push_str("\x1b[?1003l\x1b[?1002l\x1b[?1000l");
             self.out.push_str(match state.mouse {
                 Mouse::Off => "\x1b[?1006l",

@@ -18,6 +18,7 @@ pub fn first_shown(screen: Screen<'_>, area: Rect) -> Position {
     Position::new((cursor.col + 1).saturating_sub(area.width), (cursor.row + 1).saturating_sub(area.height))
 }
 
+/// A pane's cursor, in the client's coordinates.
 pub fn cursor(screen: Screen<'_>, area: Rect) -> Option<Cursor> {
     let cursor = screen.cursor();
     let first = first_shown(screen, area);
@@ -45,7 +46,9 @@ pub fn draw_changed_rows(
     for row in (0..area.height).filter(|&row| area.width > 0 && (is_cropped || screen.row_changed_since(row, revision)))
     {
         let y = area.y + row;
-        touched.get_mut(usize::from(y)).into_iter().for_each(|mark| *mark = true);
+        if let Some(mark) = touched.get_mut(usize::from(y)) {
+            *mark = true;
+        }
         let start = buffer.index_of(area.x, y);
         let is_hidden =
             |col: u16| col >= area.width || over.iter().any(|cover| cover.contains(Position::new(area.x + col, y)));
@@ -60,14 +63,18 @@ pub fn draw_changed_rows(
     }
 }
 
+/// Draws the whole of a pane: its status line, and its screen and banner or else its copy mode.
 pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, window: &Window, slot: Slot, copy_mode: Option<&mut CopyMode>) {
     let (Some(view), Some(screen)) = (scene.panes.view(slot.pane), scene.panes.screen(slot.pane)) else { return };
     let focused = window.focus == slot.pane;
     status_line::draw(canvas, scene, &view, slot.status, focused, window.zoomed);
     if let Some(copy_mode) = copy_mode {
-        let at = copy_mode.draw(canvas, slot.content);
-        canvas.drawn.cursor = at.filter(|_| focused).map_or(canvas.drawn.cursor, CursorOwner::At);
-        return canvas.drawn.covered.push(slot.content);
+        let cursor = copy_mode.draw(canvas, slot.content);
+        if focused && let Some(at) = cursor {
+            canvas.drawn.cursor = CursorOwner::At(at);
+        }
+        canvas.drawn.covered.push(slot.content);
+        return;
     }
     draw_changed_rows(canvas.buffer, screen, slot.content, 0, &[], &mut []);
     let running = view.process == ProcessState::Running;
@@ -96,7 +103,9 @@ fn draw_banner(canvas: &mut Canvas<'_>, banner: &Banner, pane: Rect, at_top: boo
         canvas.text(row_of(inside, index, 0), row.trim_end(), Tone::Plain);
     }
     for (area, choice) in canvas.write_flow(inside, rows.len() as u16, &choices).into_iter().zip(&banner.choices) {
-        choice.command.iter().for_each(|command| canvas.button(area, command.clone()));
+        if let Some(command) = &choice.command {
+            canvas.button(area, command.clone());
+        }
     }
 }
 

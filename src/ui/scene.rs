@@ -15,6 +15,7 @@ use crate::protocol::command::Command;
 use crate::protocol::{AgentState, PaneId, Provider};
 use crate::terminal::Screen;
 
+/// All that drawing reads, borrowed from the server for one frame.
 pub struct Scene<'a> {
     pub mux: &'a Mux,
     pub config: &'a Config,
@@ -35,6 +36,7 @@ pub struct Scene<'a> {
     pub zone: &'a dyn Fn() -> TimeZone,
 }
 
+/// Another host of the config, and what it last said.
 pub struct FarHost {
     pub name: crate::protocol::HostName,
     /// `None` until it has answered; else its agents, or why it is down.
@@ -51,6 +53,7 @@ pub struct FarAgent {
     pub cwd: String,
 }
 
+/// What drawing may ask about a pane.
 pub trait Panes: Names {
     fn view(&self, pane: PaneId) -> Option<PaneView<'_>>;
     /// Whoever draws has brought the shown panes' screens up to date first.
@@ -59,6 +62,7 @@ pub trait Panes: Names {
     fn needs_status(&self, pane: PaneId) -> bool;
 }
 
+/// Whether a pane has a process, and if not, why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ProcessState {
@@ -81,6 +85,7 @@ impl ProcessState {
     }
 }
 
+/// What is shown of a pane, apart from its screen.
 #[derive(Clone, Debug)]
 pub struct PaneView<'a> {
     pub id: PaneId,
@@ -94,6 +99,7 @@ pub struct PaneView<'a> {
     pub rang_bell: bool,
 }
 
+/// What is shown of a pane's agent.
 #[derive(Clone, Debug)]
 pub struct AgentView<'a> {
     pub provider: Provider,
@@ -133,6 +139,7 @@ pub struct Banner {
     pub is_error: bool,
 }
 
+/// One of the things that a banner offers.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Choice {
     pub keys: String,
@@ -142,6 +149,7 @@ pub struct Choice {
 }
 
 impl Scene<'_> {
+    /// Every pane that has an agent, in every session.
     pub fn agents(&self) -> impl Iterator<Item = PaneView<'_>> {
         self.mux.panes().filter_map(|(_, _, pane)| self.panes.view(pane)).filter(|view| view.agent.is_some())
     }

@@ -71,7 +71,7 @@ impl Panes for Example {
     }
 
     fn banner(&self, pane: PaneId) -> Option<Banner> {
-        self.banner.clone().filter(|_| pane.0 == 0)
+        if pane.0 == 0 { self.banner.clone() } else { None }
     }
 
     fn needs_status(&self, pane: PaneId) -> bool {
@@ -160,7 +160,10 @@ fn screens(size: Size, appearance: &Appearance) -> Vec<(String, Buffer)> {
         ("welcome".into(), example.draw(size, appearance, |_, viewer| viewer.shows_welcome = true)),
         (
             "hints".into(),
-            example.draw(size, appearance, |_, viewer| (viewer.after_prefix, viewer.shows_hints) = (true, true)),
+            example.draw(size, appearance, |_, viewer| {
+                viewer.after_prefix = true;
+                viewer.shows_hints = true;
+            }),
         ),
         (
             "question".into(),
@@ -266,7 +269,9 @@ fn a_terminal_that_is_sent_only_differences_ends_up_with_each_screen() {
         "\x1b[5D",
     ];
     for _ in 0..400 {
-        (0..random.u8(1..9)).for_each(|_| pane.feed(random.choice(pieces).unwrap().as_bytes()));
+        for _ in 0..random.u8(1..9) {
+            pane.feed(random.choice(pieces).unwrap().as_bytes());
+        }
         frames.push(Buffer::empty(frames[0].area));
         draw_changed_rows(
             frames.last_mut().unwrap(),

@@ -11,14 +11,17 @@ use crate::protocol::message::UsageWindow;
 
 const BAR_CELLS: usize = 10;
 
+/// As in `1 pane` and `2 panes`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// As in `3 agents (1 kept)`.
 pub fn agents(all: usize, kept: usize) -> String {
     format!("{} ({kept} kept)", count(all, "agent"))
 }
 
+/// As in `5m ago`.
 pub fn age(then: Timestamp, now: Timestamp) -> String {
     match now.duration_since(then).as_mins() {
         ..1 => "just now".into(),
@@ -35,6 +38,7 @@ pub fn clock(time: Timestamp, now: Timestamp, zone: &TimeZone) -> String {
     time.strftime(if time.date() == today { "%H:%M" } else { "%a %-d %b %H:%M" }).to_string()
 }
 
+/// A path, with `~` for the home folder.
 pub fn folder(path: &Path, home: &Path) -> String {
     match path.strip_prefix(home) {
         Ok(rest) if home.parent().is_some() => Path::new("~").join(rest).components().as_path().display().to_string(),
@@ -42,6 +46,7 @@ pub fn folder(path: &Path, home: &Path) -> String {
     }
 }
 
+/// Who is signed in, or why that is not known.
 pub fn login(login: Option<&Login>) -> String {
     match login {
         None => "sign-in not checked".into(),
@@ -81,13 +86,14 @@ pub fn usage(usage: &AccountUsage, line: u32, now: Timestamp, zone: &TimeZone) -
         let bar = "█".repeat(filled) + &"░".repeat(BAR_CELLS - filled);
         let mark = if at_line { '!' } else { ' ' };
         let mut text = format!("{:<5}{bar} {:>3.0}%{mark}", window_name(window), window.used_percent);
-        text.extend(window.resets_at.map(|reset| format!(" resets {}", clock(reset, now, zone))));
-        text.extend(
-            usage
-                .runs_out_at(window)
-                .filter(|&end| end > now)
-                .map(|end| format!(", runs out {} at this pace", clock(end, now, zone))),
-        );
+        if let Some(reset) = window.resets_at {
+            text += &format!(" resets {}", clock(reset, now, zone));
+        }
+        if let Some(end) = usage.runs_out_at(window)
+            && end > now
+        {
+            text += &format!(", runs out {} at this pace", clock(end, now, zone));
+        }
         (text, at_line)
     };
     let stale = if reading.is_fresh(now) { "" } else { " (stale)" };

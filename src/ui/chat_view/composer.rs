@@ -1,15 +1,15 @@
 //! Where a chat's prompt is written: several lines, with the earlier prompts above them.
 
 use ratatui::layout::{Position, Rect};
-use ratatui::style::Style;
-use ratatui::widgets::Widget;
 use ratatui_textarea::{CursorMove, Input, Key as Edit, TextArea, WrapMode};
 
-use crate::protocol::{Code, Key, Mods};
+use crate::protocol::{Chord, Code, Key, Mods};
 use crate::ui::canvas::{Canvas, wrap};
+use crate::ui::editor::{draw_text_area, plain_text_area};
 
 pub const MAX_BYTES: usize = (1 << 20) + 1;
 
+/// The prompt that is being written.
 pub struct Composer {
     area: TextArea<'static>,
     /// How many prompts back the text is from, and the draft that it took the place of.
@@ -18,10 +18,8 @@ pub struct Composer {
 
 impl Default for Composer {
     fn default() -> Self {
-        let mut area = TextArea::default();
+        let mut area = plain_text_area();
         area.set_wrap_mode(WrapMode::WordOrGlyph);
-        area.set_cursor_line_style(Style::new());
-        area.set_cursor_style(Style::new());
         Self { area, recalled: None }
     }
 }
@@ -47,23 +45,19 @@ impl Composer {
 
     /// Up on the first row and Down on the last go through `earlier`, which is newest first.
     pub fn on_key(&mut self, key: Key, earlier: &[&str]) {
-        let ctrl = key.mods.contains(Mods::CTRL);
-        let alt = key.mods.contains(Mods::ALT);
-
-        let mut edit = |key| _ = self.area.input(Input { key, ctrl, alt, shift: false });
-        match (key.code, key.to_string().as_str()) {
-            (Code::Up | Code::Down, _) => self.step(key.code == Code::Up, earlier),
-            (Code::Enter, _) | (_, "C-j") => self.area.insert_newline(),
-            (_, "C-u") => _ = self.area.delete_line_by_head(),
-            (_, "C-z") => _ = self.area.undo(),
-            (Code::Char(c), _) => edit(Edit::Char(c)),
-            (Code::Backspace, _) => edit(Edit::Backspace),
-            (Code::Delete, _) => edit(Edit::Delete),
-            (Code::Left, _) => edit(Edit::Left),
-            (Code::Right, _) => edit(Edit::Right),
-            (Code::Home, _) => edit(Edit::Home),
-            (Code::End, _) => edit(Edit::End),
-            _ => {}
+        match (key.code, key.chord()) {
+            (Code::Up, _) => self.step(true, earlier),
+            (Code::Down, _) => self.step(false, earlier),
+            (Code::Enter, _) | (_, Chord::Ctrl(Code::Char('j'))) => self.area.insert_newline(),
+            (_, Chord::Ctrl(Code::Char('u'))) => {
+                self.area.delete_line_by_head();
+            }
+            (_, Chord::Ctrl(Code::Char('z'))) => {
+                self.area.undo();
+            }
+            _ => {
+                self.area.input(as_input(key));
+            }
         }
     }
 
@@ -86,6 +80,7 @@ impl Composer {
         self.recalled = None;
     }
 
+    /// How many rows it needs at this width, up to `most`.
     pub fn height(&self, columns: u16, most: u16) -> u16 {
         let rows = |line: &String| wrap(&format!("{}_", &line[..line.floor_char_boundary(8192)]), columns).len();
         self.area.lines().iter().take(most.into()).map(rows).sum::<usize>().min(most.into()) as u16
@@ -93,13 +88,21 @@ impl Composer {
 
     /// Returns where the cursor is.
     pub fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect) -> Position {
-        self.area.render(area, canvas.buffer);
-        let cursor = self.area.screen_cursor();
-        let (top, _) = self.area.scroll_offset();
-        let within = |at: usize, length: u16| at.min(length.saturating_sub(1).into()) as u16;
-        Position::new(
-            area.x + within(cursor.col, area.width),
-            area.y + within(cursor.row.saturating_sub(top.into()), area.height),
-        )
+        draw_text_area(&self.area, canvas, area)
     }
+}
+
+/// A key as the text area knows it. It ignores `Null`.
+fn as_input(key: Key) -> Input {
+    let edit = match key.code {
+        Code::Char(c) => Edit::Char(c),
+        Code::Backspace => Edit::Backspace,
+        Code::Delete => Edit::Delete,
+        Code::Left => Edit::Left,
+        Code::Right => Edit::Right,
+        Code::Home => Edit::Home,
+        Code::End => Edit::End,
+        _ => Edit::Null,
+    };
+    Input { key: edit, ctrl: key.mods.contains(Mods::CTRL), alt: key.mods.contains(Mods::ALT), shift: false }
 }

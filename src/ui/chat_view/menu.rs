@@ -8,6 +8,7 @@ use crate::agents::chat_protocol::Question;
 use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, row_of, wrap};
 
+/// A question, and the option that the cursor is on.
 pub struct Menu {
     pub question: Question,
     cursor: Option<usize>,
@@ -18,22 +19,19 @@ impl Menu {
         Self { question, cursor: None }
     }
 
+    /// Moves the cursor to the next option, or the one before.
     pub fn step(&mut self, forward: bool) {
         let last = self.question.options.len().checked_sub(1);
         self.cursor = last.map(|last| match self.cursor {
             // Up and Enter also send the last prompt again, so they must not be the way to allow.
-            None => {
-                if forward {
-                    0
-                } else {
-                    last
-                }
-            }
+            None if forward => 0,
+            None => last,
             Some(at) if forward => (at + 1).min(last),
             Some(at) => at.saturating_sub(1),
         });
     }
 
+    /// Chooses nothing again, so that what is typed is the answer.
     pub fn leave_cursor(&mut self) {
         self.cursor = None;
     }
@@ -51,6 +49,7 @@ impl Menu {
         self.cursor.is_some()
     }
 
+    /// How many rows it needs at this width.
     pub fn height(&self, columns: u16) -> u16 {
         (wrap(&self.question.text, columns).len() + self.question.options.len()).min(usize::from(u16::MAX / 2)) as u16
     }

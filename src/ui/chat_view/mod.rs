@@ -11,6 +11,8 @@ use super::canvas::{Canvas, flow_height, key_hint, row_of};
 use super::messages::{Messages, Took};
 use crate::agents::chat_protocol::{Ask, Decision, Question, Talk};
 use crate::agents::transcript::Role;
+use crate::protocol::Chord::{Ctrl, Plain};
+use crate::protocol::Code::{Char, Down, Enter, Escape, Up};
 use crate::protocol::message::ModelChoice;
 use crate::protocol::{Code, Key};
 use composer::Composer;
@@ -32,6 +34,7 @@ enum Topic {
     Effort,
 }
 
+/// What a chat's user sees and types, beside the [`Talk`] that it drives.
 #[derive(Default)]
 pub struct ChatView {
     pub messages: Messages,
@@ -51,10 +54,12 @@ fn question_of(talk: &Talk, ask: &Ask, index: usize) -> Question {
 }
 
 impl ChatView {
+    /// Whether the user is in the middle of something that a restart would lose.
     pub fn has_draft(&self) -> bool {
         !self.composer.is_empty() || self.menu.is_some() || self.messages.search.is_some()
     }
 
+    /// What the composer holds.
     pub fn draft(&self) -> String {
         self.composer.text()
     }
@@ -77,26 +82,33 @@ impl ChatView {
         }
     }
 
+    /// Gives a key to the messages, the menu or the composer, in that order.
     pub fn on_key(&mut self, key: Key, talk: &mut Talk) -> Option<ChatWish> {
-        match (self.messages.on_key(key), key.to_string().as_str(), &mut self.menu) {
+        match (self.messages.on_key(key), key.chord(), &mut self.menu) {
             (Took::Copy(text), ..) => return Some(ChatWish::Copy(text)),
             (Took::Yes, ..) => {}
-            (_, "Escape" | "C-c", Some((Topic::Model | Topic::Effort, _))) => self.menu = None,
-            (_, "C-c", _) if !self.composer.is_empty() => {
+            (_, Plain(Escape) | Ctrl(Char('c')), Some((Topic::Model | Topic::Effort, _))) => self.menu = None,
+            (_, Ctrl(Char('c')), _) if !self.composer.is_empty() => {
                 self.composer.clear();
                 self.is_queued = false;
             }
-            (_, "Escape" | "C-c", _) => talk.interrupt(),
-            (_, "C-d", None) if self.composer.is_empty() && !talk.is_in_turn() => return Some(ChatWish::Quit),
-            (_, "Up" | "Down", Some((_, menu))) => menu.step(key.code == Code::Down),
-            (_, "Enter", Some(_)) => self.answer(talk),
-            (_, "Enter", None) => return self.on_enter(talk),
+            (_, Plain(Escape) | Ctrl(Char('c')), _) => talk.interrupt(),
+            (_, Ctrl(Char('d')), None) if self.composer.is_empty() && !talk.is_in_turn() => {
+                return Some(ChatWish::Quit);
+            }
+            (_, Plain(Up) | Plain(Down), Some((_, menu))) => menu.step(key.code == Code::Down),
+            (_, Plain(Enter), Some(_)) => self.answer(talk),
+            (_, Plain(Enter), None) => return self.on_enter(talk),
             (.., menu) => {
-                menu.iter_mut().for_each(|(_, menu)| menu.leave_cursor());
-                let is_recall = matches!(key.code, Code::Up | Code::Down);
-                let prompts =
-                    self.messages.page().messages.iter().filter(|message| is_recall && message.role == Role::User);
-                self.composer.on_key(key, &prompts.map(|message| message.text.as_str()).collect::<Vec<_>>());
+                if let Some((_, menu)) = menu {
+                    menu.leave_cursor();
+                }
+                let mut earlier = Vec::new();
+                if matches!(key.code, Code::Up | Code::Down) {
+                    let prompts = self.messages.page().messages.iter().filter(|message| message.role == Role::User);
+                    earlier.extend(prompts.map(|message| message.text.as_str()));
+                }
+                self.composer.on_key(key, &earlier);
                 self.is_queued = false;
             }
         }
@@ -105,7 +117,9 @@ impl ChatView {
 
     pub fn on_paste(&mut self, text: &str) {
         self.is_queued = false;
-        self.menu.iter_mut().for_each(|(_, menu)| menu.leave_cursor());
+        if let Some((_, menu)) = &mut self.menu {
+            menu.leave_cursor();
+        }
         if !self.messages.on_paste(text) && !self.composer.insert(text) {
             self.messages.feedback = "A prompt can have at most 1 MiB; put that in a file, and name it.".into();
         }
@@ -173,26 +187,37 @@ impl ChatView {
         match topic {
             _ if chosen.is_none() && typed.is_empty() => return,
             Topic::Model | Topic::Effort if chosen.is_none() => {
-                return self.messages.feedback = "Choose with ↑↓, or type a number.".into();
+                self.messages.feedback = "Choose with ↑↓, or type a number.".into();
+                return;
             }
             Topic::Ask(ask, _) if ask.questions.is_empty() => {
                 match (chosen.as_deref(), typed.to_lowercase().as_str()) {
                     (Some([0]), _) | (None, "y" | "yes") => talk.answer(Decision::Allow),
                     (Some(_), _) | (None, "n" | "no") => talk.answer(Decision::Deny(DENIED.into())),
-                    _ => return self.messages.feedback = "Choose with ↑↓, or type only y or n.".into(),
+                    _ => {
+                        self.messages.feedback = "Choose with ↑↓, or type only y or n.".into();
+                        return;
+                    }
                 }
             }
             Topic::Ask(ask, answers) => {
-                answers.extend(ask.questions.get(answers.len()).map(labels));
-                match answers.len() < ask.questions.len() {
-                    true => *menu = Menu::new(question_of(talk, ask, answers.len())),
-                    false => talk.answer(Decision::Chosen(std::mem::take(answers))),
+                if let Some(question) = ask.questions.get(answers.len()) {
+                    answers.push(labels(question));
+                }
+                if answers.len() < ask.questions.len() {
+                    *menu = Menu::new(question_of(talk, ask, answers.len()));
+                } else {
+                    talk.answer(Decision::Chosen(std::mem::take(answers)));
                 }
             }
             Topic::Model | Topic::Effort => {
                 let label = labels(&menu.question).pop();
                 let mut choice = talk.choice.clone();
-                *if matches!(topic, Topic::Model) { &mut choice.model } else { &mut choice.effort } = label;
+                if matches!(topic, Topic::Model) {
+                    choice.model = label;
+                } else {
+                    choice.effort = label;
+                }
                 talk.choose(choice);
                 self.menu = None;
             }
@@ -248,9 +273,10 @@ impl ChatView {
                 if below.is_some() { Tone::Warning } else { Tone::Muted },
             )],
         );
-        match self.messages.feedback.as_str() {
-            "" => drop(canvas.write_flow(foot, 0, &hints)),
-            feedback => drop(canvas.text(row_of(foot, 0, 0), feedback, Tone::Warning)),
+        if self.messages.feedback.is_empty() {
+            canvas.write_flow(foot, 0, &hints);
+        } else {
+            canvas.text(row_of(foot, 0, 0), &self.messages.feedback, Tone::Warning);
         }
         if let Some(search) = &self.messages.search {
             let label = canvas.text(row_of(line, 0, 0), "Search:", Tone::Accent);

@@ -28,9 +28,10 @@ impl CopyMode {
                 cursor = Some(Position::new(line.x + cursor_col.min(usize::from(line.width) - 1) as u16, line.y));
             }
             let next = self.text.step(row, 1);
-            if std::mem::replace(&mut row, next) == next {
+            if next == row {
                 break;
             }
+            row = next;
         }
 
         let bottom = self.bottom_top().line;

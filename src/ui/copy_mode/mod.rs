@@ -4,6 +4,7 @@
 
 mod draw;
 mod keys;
+mod search;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -12,16 +13,17 @@ use std::ops::{Range, RangeInclusive};
 
 use ratatui::layout::{Position, Rect};
 
-use super::field::Field;
 use crate::protocol::{Key, Size};
 use crate::terminal::{Line, Terminal};
 use keys::{Jump, Op};
+use search::Typing;
 use text::{RowId, Text, TextPlace};
 
 const MAX_REPEAT: u32 = 9999;
 /// For moves that may each read all of the history.
 const MAX_LONG_REPEAT: u32 = 50;
 
+/// Whether copy mode goes on after a key or a click.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CopyOutcome {
     Stay,
@@ -52,13 +54,7 @@ impl Selection {
     }
 }
 
-struct Typing {
-    field: Field,
-    /// Where to go back to if the search is dropped.
-    origin: (TextPlace, RowId),
-    earlier_query: String,
-}
-
+/// One client's copy mode in one pane.
 pub struct CopyMode {
     text: Text,
     size: Size,
@@ -86,6 +82,7 @@ pub struct CopyMode {
 }
 
 impl CopyMode {
+    /// Freezes the pane's lines. It is `casual` if the mouse began it.
     pub fn new(terminal: &mut Terminal, area: Rect, vi: bool, casual: bool) -> Self {
         let size = Size { cols: area.width, rows: area.height }.for_screen();
         let mut text = Text::new(terminal.freeze(true), size.cols);
@@ -95,7 +92,6 @@ impl CopyMode {
         let last = text.last_row();
         let column = text.locate(cursor).1;
         let top = text.step(last, 1 - i32::from(size.rows));
-        let (anchor, repeat, query, search_forward, not_found, typing) = Default::default();
         let mut mode = Self {
             text,
             size,
@@ -103,16 +99,16 @@ impl CopyMode {
             top,
             cursor,
             column,
-            anchor,
+            anchor: None,
             includes_cursor: vi,
-            repeat,
+            repeat: 0,
             awaited_jump: None,
             last_jump: None,
-            query,
-            search_forward,
-            not_found,
+            query: String::new(),
+            search_forward: false,
+            not_found: false,
             search: None,
-            typing,
+            typing: None,
             casual,
         };
         mode.reveal_cursor();
@@ -121,7 +117,8 @@ impl CopyMode {
 
     fn fit(&mut self, area: Rect) {
         let size = Size { cols: area.width, rows: area.height }.for_screen();
-        if std::mem::replace(&mut self.size, size) != size {
+        if self.size != size {
+            self.size = size;
             self.text.set_cols(size.cols);
             self.top = RowId { part: 0, ..self.top }.min(self.bottom_top());
             self.reveal_cursor();
@@ -166,6 +163,7 @@ impl CopyMode {
         }
     }
 
+    /// Moves the view and the cursor by halves of a screen; up if negative.
     pub fn page(&mut self, halves: i32) {
         let rows = halves * i32::from(self.size.rows.saturating_sub(2).max(2)) / 2;
         let row = self.text.locate(self.cursor).0;
@@ -180,22 +178,22 @@ impl CopyMode {
             self.type_search(key);
             return CopyOutcome::Stay;
         }
-        if let Some(digit) = key
-            .text()
-            .and_then(|c| c.to_digit(10))
-            .filter(|&digit| self.vi && self.awaited_jump.is_none() && (digit > 0 || self.repeat > 0))
+        if self.vi
+            && self.awaited_jump.is_none()
+            && let Some(digit) = key.text().and_then(|c| c.to_digit(10))
+            && (digit > 0 || self.repeat > 0)
         {
             self.repeat = (self.repeat * 10 + digit).min(MAX_REPEAT);
             return CopyOutcome::Stay;
         }
+        let times = std::mem::take(&mut self.repeat).max(1);
         if let Some(jump) = self.awaited_jump.take() {
-            self.last_jump = key.text().map(|wanted| (jump, wanted)).or(self.last_jump);
-            (0..std::mem::take(&mut self.repeat).max(1))
-                .filter(|_| key.text().is_some())
-                .for_each(|_| self.jump(false));
+            if let Some(wanted) = key.text() {
+                self.last_jump = Some((jump, wanted));
+                self.apply_times(Op::JumpAgain { reverse: false }, times);
+            }
             return CopyOutcome::Stay;
         }
-        let times = std::mem::take(&mut self.repeat).max(1);
         let Some(op) = keys::op_for(key, self.vi) else { return CopyOutcome::Stay };
         if !matches!(op, Op::Leave | Op::Back) {
             self.finish_search();
@@ -212,23 +210,22 @@ impl CopyMode {
                 self.awaited_jump = Some(jump);
                 self.repeat = times;
             }
-            Op::JumpAgain { reverse } => (0..times).for_each(|_| self.jump(reverse)),
-            Op::SearchAgain { .. } | Op::Paragraph { .. } => {
-                (0..times.min(MAX_LONG_REPEAT)).for_each(|_| self.apply(op))
-            }
+            Op::SearchAgain { .. } | Op::Paragraph { .. } => self.apply_times(op, times.min(MAX_LONG_REPEAT)),
             Op::Back if self.anchor.is_none() => return CopyOutcome::Leave,
-            Op::Cell { .. } | Op::Rows(_) | Op::Scroll(_) | Op::NextWord { .. } | Op::WordEdge { .. } => {
-                (0..times).for_each(|_| self.apply(op))
-            }
+            Op::Cell { .. }
+            | Op::Rows(_)
+            | Op::Scroll(_)
+            | Op::NextWord { .. }
+            | Op::WordEdge { .. }
+            | Op::JumpAgain { .. } => self.apply_times(op, times),
             _ => self.apply(op),
         }
         CopyOutcome::Stay
     }
 
-    pub fn on_paste(&mut self, pasted: &str) {
-        if let Some(typing) = &mut self.typing {
-            typing.field.insert(pasted);
-            self.search_as_typed();
+    fn apply_times(&mut self, op: Op, times: u32) {
+        for _ in 0..times {
+            self.apply(op);
         }
     }
 
@@ -245,7 +242,11 @@ impl CopyMode {
                 self.go_to_row(row);
             }
             Op::HalfPages(halves) => self.page(halves),
-            Op::Scroll(rows) => drop(self.scroll(rows)),
+            Op::Scroll(rows) => {
+                // Only the wheel leaves copy mode by scrolling.
+                self.scroll(rows);
+            }
+            Op::JumpAgain { reverse } => self.jump(reverse),
             Op::Select(shape) => self.anchor = Some((cursor, self.column, shape)),
             Op::SelectWord => self.anchor = Some((cursor, self.column, Shape::Words)),
             Op::ToggleBlock => {
@@ -260,9 +261,7 @@ impl CopyMode {
             }
             Op::Deselect | Op::Back => self.anchor = None,
             Op::Search { forward } => {
-                let earlier_query = std::mem::take(&mut self.query);
-                self.typing = Some(Typing { field: Field::default(), origin: (cursor, self.top), earlier_query });
-                self.search_forward = forward;
+                self.begin_typing(forward);
             }
             Op::SearchWord { forward } => {
                 let start = self.text.edge_of_word(cursor, false, false);
@@ -284,11 +283,14 @@ impl CopyMode {
 
     fn jump(&mut self, reverse: bool) {
         let Some((Jump { forward, stops_short }, wanted)) = self.last_jump else { return };
-        let (line, from, gap) = (self.text.get(self.cursor.line), self.cursor.cell, usize::from(stops_short));
+        let line = self.text.get(self.cursor.line);
+        let from = self.cursor.cell;
+        let gap = usize::from(stops_short);
         let is_it = |&index: &usize| line.line.cells.get(index).is_some_and(|cell| cell.text.starts_with(wanted));
-        let found = match forward != reverse {
-            true => (from + 1 + gap..line.line.cells.len()).find(is_it).map(|index| index - gap),
-            false => (0..from.saturating_sub(gap)).rfind(is_it).map(|index| index + gap),
+        let found = if forward == reverse {
+            (0..from.saturating_sub(gap)).rfind(is_it).map(|index| index + gap)
+        } else {
+            (from + 1 + gap..line.line.cells.len()).find(is_it).map(|index| index - gap)
         };
         self.go_to(TextPlace { cell: found.unwrap_or(from), ..self.cursor });
     }
@@ -330,79 +332,6 @@ impl CopyMode {
         }
     }
 
-    fn type_search(&mut self, key: Key) {
-        let Some(typing) = &mut self.typing else { return };
-        match key.to_string().as_str() {
-            "Escape" | "C-g" | "C-c" => {
-                (self.cursor, self.top) = typing.origin;
-                (self.query, self.typing, self.search) = Default::default();
-            }
-            name @ ("Enter" | "C-s" | "C-r") => {
-                let repeats = self.query.is_empty() || name != "Enter";
-                if self.query.is_empty() {
-                    self.query.clone_from(&typing.earlier_query);
-                    typing.field = Field::holding(&self.query);
-                }
-                if name == "Enter" {
-                    self.typing = None
-                } else {
-                    self.search_forward = name == "C-s"
-                }
-                if repeats {
-                    self.search_from(self.cursor, self.search_forward);
-                }
-            }
-            _ => {
-                if typing.field.edit(key) {
-                    self.search_as_typed();
-                }
-            }
-        }
-    }
-
-    fn search_as_typed(&mut self) {
-        let Some(typing) = &self.typing else { return };
-        self.query = typing.field.text();
-        (self.cursor, self.top) = typing.origin;
-        self.search_from(self.cursor, self.search_forward);
-    }
-
-    fn search_from(&mut self, place: TextPlace, forward: bool) {
-        self.search = None;
-        if self.query.is_empty() {
-            return;
-        }
-        let other_end = if forward {
-            TextPlace { line: self.text.first_line(), cell: 0 }
-        } else {
-            self.text.end_of(self.text.last_line())
-        };
-        let from = self.text.beside(place, forward).unwrap_or(other_end);
-        self.search = Some((text::Search { from, forward, distance: 0 }, place));
-        self.not_found = false;
-        self.go_on_searching();
-    }
-
-    pub fn is_searching(&self) -> bool {
-        self.search.is_some()
-    }
-
-    /// For a key that was typed ahead, and acts on the match.
-    fn finish_search(&mut self) {
-        while self.is_searching() {
-            self.go_on_searching();
-        }
-    }
-
-    pub fn go_on_searching(&mut self) {
-        let Some((search, origin)) = &mut self.search else { return };
-        if let (std::task::Poll::Ready(found), origin) = (self.text.find(&self.query, search), *origin) {
-            self.search = None;
-            self.not_found = found.is_none();
-            self.go_to(found.unwrap_or(origin));
-        }
-    }
-
     /// A press of the mouse, `at` a place in the pane. Two clicks select a word, and three a line.
     pub fn press(&mut self, at: Position, clicks: u8) {
         self.anchor = None;
@@ -421,7 +350,10 @@ impl CopyMode {
 
     /// The end of a press. One that did not move only places the cursor.
     pub fn release(&mut self) -> CopyOutcome {
-        if self.anchor.take_if(|(place, _, shape)| *place == self.cursor && *shape == Shape::Cells).is_some() {
+        if let Some((place, _, Shape::Cells)) = self.anchor
+            && place == self.cursor
+        {
+            self.anchor = None;
             self.includes_cursor = self.vi;
             return if self.bottom_top() == self.top && self.casual { CopyOutcome::Leave } else { CopyOutcome::Stay };
         }

@@ -34,11 +34,13 @@ pub struct Search {
     pub distance: u64,
 }
 
+/// A logical line, and which of its cells each row shows.
 pub struct Wrapped {
     pub line: Line,
     pub rows: Vec<Range<usize>>,
 }
 
+/// The frozen lines, at one width.
 pub struct Text {
     reader: LineReader,
     cols: u16,
@@ -78,6 +80,7 @@ impl Text {
         self.reader.lines().end.saturating_sub(1).max(self.first_line())
     }
 
+    /// A line by its number.
     pub fn get(&mut self, number: u64) -> Rc<Wrapped> {
         if self.cache.len() > MAX_CACHED_LINES {
             self.cache.clear();
@@ -96,17 +99,31 @@ impl Text {
     /// The row this many further on, or as far as there are any.
     pub fn step(&mut self, mut row: RowId, by: i32) -> RowId {
         for _ in 0..by.unsigned_abs() {
-            row = match by > 0 {
-                true if row.part + 1 < self.get(row.line).rows.len() => RowId { part: row.part + 1, ..row },
-                true if row.line < self.last_line() => RowId { line: row.line + 1, part: 0 },
-                false if row.part > 0 => RowId { part: row.part - 1, ..row },
-                false if row.line > self.first_line() => {
-                    RowId { line: row.line - 1, part: self.get(row.line - 1).rows.len() - 1 }
-                }
-                _ => break,
-            };
+            let next = if by > 0 { self.row_below(row) } else { self.row_above(row) };
+            let Some(next) = next else { break };
+            row = next;
         }
         row
+    }
+
+    fn row_below(&mut self, row: RowId) -> Option<RowId> {
+        if row.part + 1 < self.get(row.line).rows.len() {
+            Some(RowId { part: row.part + 1, ..row })
+        } else if row.line < self.last_line() {
+            Some(RowId { line: row.line + 1, part: 0 })
+        } else {
+            None
+        }
+    }
+
+    fn row_above(&mut self, row: RowId) -> Option<RowId> {
+        if row.part > 0 {
+            Some(RowId { part: row.part - 1, ..row })
+        } else if row.line > self.first_line() {
+            Some(RowId { line: row.line - 1, part: self.get(row.line - 1).rows.len() - 1 })
+        } else {
+            None
+        }
     }
 
     /// The row and column at which a place shows.
@@ -117,6 +134,7 @@ impl Text {
         (RowId { line: place.line, part }, Line::width_of(&wrapped.line.cells[cells.start..place.cell.min(cells.end)]))
     }
 
+    /// The place that shows at a row and a column, or the nearest in that row.
     pub fn place_at(&mut self, row: RowId, column: usize) -> TextPlace {
         let wrapped = self.get(row.line);
         let cells = wrapped.rows.get(row.part).cloned().unwrap_or_default();
@@ -126,25 +144,42 @@ impl Text {
         TextPlace { line: row.line, cell: cells.start + index }
     }
 
+    /// The place after a line's last character that is not a space.
     pub fn end_of(&mut self, line: u64) -> TextPlace {
         TextPlace { line, cell: self.get(line).line.trimmed_len() }
     }
 
     /// The next place in reading order, or the one before. A line's end counts as one.
     pub fn beside(&mut self, place: TextPlace, forward: bool) -> Option<TextPlace> {
-        match forward {
-            true if place < self.end_of(place.line) => Some(TextPlace { cell: place.cell + 1, ..place }),
-            true => (place.line < self.last_line()).then_some(TextPlace { line: place.line + 1, cell: 0 }),
-            false if place.cell > 0 => Some(TextPlace { cell: place.cell - 1, ..place }),
-            false => (place.line > self.first_line()).then(|| self.end_of(place.line - 1)),
+        if forward { self.place_after(place) } else { self.place_before(place) }
+    }
+
+    fn place_after(&mut self, place: TextPlace) -> Option<TextPlace> {
+        if place < self.end_of(place.line) {
+            Some(TextPlace { cell: place.cell + 1, ..place })
+        } else if place.line < self.last_line() {
+            Some(TextPlace { line: place.line + 1, cell: 0 })
+        } else {
+            None
+        }
+    }
+
+    fn place_before(&mut self, place: TextPlace) -> Option<TextPlace> {
+        if place.cell > 0 {
+            Some(TextPlace { cell: place.cell - 1, ..place })
+        } else if place.line > self.first_line() {
+            Some(self.end_of(place.line - 1))
+        } else {
+            None
         }
     }
 
     /// With `big`, only spaces end a word.
     fn class(&mut self, place: TextPlace, big: bool) -> Class {
-        Some(class_of(self.get(place.line).line.cells.get(place.cell)))
-            .filter(|&class| !big || class == Class::Space)
-            .unwrap_or(Class::Word)
+        match class_of(self.get(place.line).line.cells.get(place.cell)) {
+            Class::Punctuation if big => Class::Word,
+            class => class,
+        }
     }
 
     /// The last place, in one direction, of the run of like cells that holds `place`.
@@ -224,6 +259,7 @@ fn folds_case(query: &str) -> bool {
     !query.chars().any(char::is_uppercase)
 }
 
+/// The cells of each match in a line.
 pub fn matches_in(line: &Line, query: &str) -> Vec<Range<usize>> {
     if query.is_empty() {
         return Vec::new();

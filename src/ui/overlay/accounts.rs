@@ -33,16 +33,14 @@ fn describe(scene: &Scene<'_>, key: &AccountKey, marked: bool) -> Item {
         details.push((format!("{} · {}", cells[1].0, cells[2].0), Tone::Muted));
         cells.truncate(1);
     }
-    details.extend(match saved.map(|account| account.sharing) {
-        Some(Sharing::Separate) => Some(("separate: shares no conversations".into(), Tone::Muted)),
-        Some(Sharing::Adopted) => Some(("adopted folder: shares nothing".into(), Tone::Muted)),
-        _ => None,
-    });
-    details.extend(
-        accounts
-            .same_login_as(key)
-            .map(|twin| (format!("! the same login as {}", accounts.label(&twin.id)), Tone::Warning)),
-    );
+    match saved.map(|account| account.sharing) {
+        Some(Sharing::Separate) => details.push(("separate: shares no conversations".into(), Tone::Muted)),
+        Some(Sharing::Adopted) => details.push(("adopted folder: shares nothing".into(), Tone::Muted)),
+        Some(Sharing::Shared) | None => {}
+    }
+    if let Some(twin) = accounts.same_login_as(key) {
+        details.push((format!("! the same login as {}", accounts.label(&twin.id)), Tone::Warning));
+    }
     let usage = scene.usage.of(key);
     if usage.reading.is_some() || (gateway.is_none() && login.is_some_and(|login| login.signed_in && !login.api_key)) {
         let lines = words::usage(usage, scene.config.balance.line, scene.now, &(scene.zone)());
@@ -52,6 +50,7 @@ fn describe(scene: &Scene<'_>, key: &AccountKey, marked: bool) -> Item {
     Item { details, ..Item::new(String::from(key.clone()), cells) }
 }
 
+/// Every account, to select, add, sign in to, rename or remove.
 pub fn switcher(scene: &Scene<'_>, pane: PaneId) -> Content {
     let accounts = &scene.ledger.accounts;
     let item = |key: &AccountKey| {
@@ -78,6 +77,7 @@ pub fn switcher(scene: &Scene<'_>, pane: PaneId) -> Content {
     }
 }
 
+/// The accounts on which a pane's agent could continue.
 pub fn destinations(scene: &Scene<'_>, pane: PaneId) -> Content {
     let accounts = &scene.ledger.accounts;
     let agent = scene.panes.view(pane).and_then(|view| view.agent);

@@ -2,11 +2,13 @@
 
 use super::Response;
 use crate::mux::PHONE_COLS;
+use crate::protocol::Chord::{Ctrl, Plain, Shift};
+use crate::protocol::Code::{Char, Down, Enter, Left, Right, Tab, Up};
 use crate::protocol::command::{Command, LaunchArgs, NewWindowArgs, On, OpenAs, Side, SplitArgs};
 use crate::protocol::{Key, PaneId, Provider};
 use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, flow_height, key_hint, row_of};
-use crate::ui::field::Field;
+use crate::ui::editor::LineEditor;
 use crate::ui::{CursorOwner, Scene, words};
 
 const LABELS: [&str; 7] = ["Provider", "Account", "Folder", "Keep", "Open", "As", "Worktree"];
@@ -23,6 +25,7 @@ const PLACES: [(&str, Option<Side>); 3] =
     [("to the right", Some(Side::RIGHT)), ("below", Some(Side::DOWN)), ("in a new window", None)];
 const VALUE_COLUMN: u16 = 12;
 
+/// The form, and what has been chosen in it.
 pub struct Launcher {
     pane: PaneId,
     row: usize,
@@ -30,11 +33,12 @@ pub struct Launcher {
     chosen: [usize; LABELS.len()],
     /// For each provider: what is shown, and the name to ask for. The first lets the resolver decide.
     accounts: [Vec<(String, Option<String>)>; 2],
-    folder: Field,
-    branch: Field,
+    folder: LineEditor,
+    branch: LineEditor,
 }
 
 impl Launcher {
+    /// Its defaults come from `pane`, beside which the agent opens.
     pub fn new(scene: &Scene<'_>, pane: PaneId) -> Self {
         let accounts = &scene.ledger.accounts;
         let choices = |provider| {
@@ -50,8 +54,8 @@ impl Launcher {
         chosen[MODE] = usize::from(scene.config.agents.open_as == OpenAs::Chat);
         chosen[PROVIDER] = Provider::ALL.iter().position(|&known| Some(known) == provider).unwrap_or(0);
         chosen[PLACE] = if width >= 2 * PHONE_COLS && !scene.narrow { 0 } else { 2 };
-        let folder = Field::holding(&view.map(|view| words::folder(view.cwd, scene.home)).unwrap_or_default());
-        Self { pane, row: 0, chosen, accounts: Provider::ALL.map(choices), folder, branch: Field::default() }
+        let folder = LineEditor::holding(&view.map(|view| words::folder(view.cwd, scene.home)).unwrap_or_default());
+        Self { pane, row: 0, chosen, accounts: Provider::ALL.map(choices), folder, branch: LineEditor::default() }
     }
 
     fn choices(&self, row: usize) -> Vec<&str> {
@@ -75,14 +79,18 @@ impl Launcher {
     }
 
     pub fn on_key(&mut self, key: Key) -> Response {
-        match key.to_string().as_str() {
-            "Enter" => return Response::Run(self.command().into()),
-            "Down" | "Tab" | "C-n" => self.row = (self.row + 1) % LABELS.len(),
-            "Up" | "S-Tab" | "C-p" => self.row = (self.row + LABELS.len() - 1) % LABELS.len(),
-            _ if self.row == FOLDER => drop(self.folder.edit(key)),
-            _ if self.row == WORKTREE => drop(self.branch.edit(key)),
-            "Left" | "h" => self.change(false),
-            "Right" | "l" | "Space" => self.change(true),
+        match key.chord() {
+            Plain(Enter) => return Response::Run(self.command().into()),
+            Plain(Down) | Plain(Tab) | Ctrl(Char('n')) => self.row = (self.row + 1) % LABELS.len(),
+            Plain(Up) | Shift(Tab) | Ctrl(Char('p')) => self.row = (self.row + LABELS.len() - 1) % LABELS.len(),
+            _ if self.row == FOLDER => {
+                self.folder.edit(key);
+            }
+            _ if self.row == WORKTREE => {
+                self.branch.edit(key);
+            }
+            Plain(Left) | Plain(Char('h')) => self.change(false),
+            Plain(Right) | Plain(Char('l')) | Plain(Char(' ')) => self.change(true),
             _ => {}
         }
         Response::Stay
@@ -140,7 +148,9 @@ impl Launcher {
                 if row == WORKTREE && field.text().is_empty() {
                     canvas.text(value, "none, or a branch", Tone::Muted);
                 }
-                canvas.drawn.cursor = if active { CursorOwner::At(cursor) } else { canvas.drawn.cursor };
+                if active {
+                    canvas.drawn.cursor = CursorOwner::At(cursor);
+                }
                 continue;
             }
             let shown = canvas.text(value, choices[self.chosen[row] % choices.len()], Tone::Plain);

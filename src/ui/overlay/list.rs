@@ -9,11 +9,13 @@ use ratatui::layout::{Position, Rect};
 use super::question::NamePrompt;
 use super::{LayerStep, Response, lists};
 use crate::input::MouseAction;
+use crate::protocol::Chord::{Ctrl, Plain, Shift};
+use crate::protocol::Code::{Char, Down, End, Enter, Home, PageDown, PageUp, Tab, Up};
 use crate::protocol::command::{Order, View};
 use crate::protocol::{Code, Key, PaneId};
 use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, Piece, flow_height, key_hint, row_of, shorten, width, wrap};
-use crate::ui::field::Field;
+use crate::ui::editor::LineEditor;
 use crate::ui::{CursorOwner, Scene};
 
 const MAX_COLUMNS: u16 = 130;
@@ -23,6 +25,7 @@ const GAP: u16 = 2;
 const MEASURED_ITEMS: usize = 200;
 const MAX_OUTPUT_LINES: usize = 10_000;
 
+/// What a key does on an item.
 #[derive(Clone)]
 pub enum Action {
     Run(Order),
@@ -30,6 +33,7 @@ pub enum Action {
     Ask(NamePrompt),
 }
 
+/// One entry of a list.
 #[derive(Clone, Default)]
 pub struct Item {
     /// What stays the same when the list is rebuilt.
@@ -48,11 +52,13 @@ impl Item {
         Self { id: id.to_string(), cells, ..Self::default() }
     }
 
+    /// Gives a key an action on this item.
     pub fn on(mut self, key: Key, action: Action) -> Self {
         self.actions.push((key, action));
         self
     }
 
+    /// Makes Enter close the list and run this.
     pub fn runs(self, order: impl Into<Order>) -> Self {
         self.on(Key::plain(Code::Enter), Action::Run(order.into()))
     }
@@ -62,6 +68,7 @@ impl Item {
     }
 }
 
+/// What a list shows, apart from where the user is in it.
 #[derive(Default)]
 pub struct Content {
     pub title: String,
@@ -75,10 +82,11 @@ pub struct Content {
     pub initial: String,
 }
 
+/// A list that is open.
 pub struct List {
     source: Option<(View, PaneId)>,
     content: Content,
-    query: Field,
+    query: LineEditor,
     /// The items that match, best first.
     shown: Vec<usize>,
     selected: usize,
@@ -106,17 +114,19 @@ impl List {
             source,
             shown: (0..content.items.len()).collect(),
             content,
-            query: Field::default(),
+            query: LineEditor::default(),
             selected,
             first: 0,
             rows: Vec::new(),
         }
     }
 
+    /// A list that [`Self::refresh`] keeps up to date.
     pub fn live(view: View, pane: PaneId, scene: &Scene<'_>) -> Self {
         Self::new(Some((view, pane)), lists::content(view, pane, scene))
     }
 
+    /// A list of a text's lines.
     pub fn of_text(title: &str, text: &str) -> Self {
         let items =
             text.lines().take(MAX_OUTPUT_LINES).map(|line| Item::new("", vec![(line.into(), Tone::Plain)])).collect();
@@ -127,6 +137,7 @@ impl List {
         self.source.map(|(view, _)| view)
     }
 
+    /// Builds the items again, and stays on the one that was chosen.
     pub fn refresh(&mut self, scene: &Scene<'_>) {
         let Some((view, pane)) = self.source else { return };
         if view == View::History && self.content.items.len() == scene.history.len() {
@@ -143,7 +154,7 @@ impl List {
         let query = self.query.text();
         let items = &self.content.items;
         let text = |item: &Item| item.cells.iter().flat_map(|(text, _)| [text, " "]).collect();
-        self.shown = if query.is_empty() { (0..items.len()).collect() } else { fuzzy(&query, items.iter().map(text)) };
+        self.shown = if query.is_empty() { (0..items.len()).collect() } else { fuzzy(query, items.iter().map(text)) };
     }
 
     fn chosen(&self) -> Option<&Item> {
@@ -169,17 +180,17 @@ impl List {
             return step;
         }
         let page = self.rows.len().max(1) as isize;
-        match (key.to_string().as_str(), self.content.searchable) {
-            ("Up" | "C-p" | "S-Tab", _) | ("k", false) => self.step(-1),
-            ("Down" | "C-n" | "Tab", _) | ("j", false) => self.step(1),
-            ("PageUp", _) => self.step(-page),
-            ("PageDown", _) => self.step(page),
-            ("Home" | "g", false) => self.step(isize::MIN),
-            ("End" | "G", false) => self.step(isize::MAX),
-            ("Enter", _) | ("q", false) => Response::Close.into(),
+        match (key.chord(), self.content.searchable) {
+            (Plain(Up) | Ctrl(Char('p')) | Shift(Tab), _) | (Plain(Char('k')), false) => self.step(-1),
+            (Plain(Down) | Ctrl(Char('n')) | Plain(Tab), _) | (Plain(Char('j')), false) => self.step(1),
+            (Plain(PageUp), _) => self.step(-page),
+            (Plain(PageDown), _) => self.step(page),
+            (Plain(Home) | Plain(Char('g')), false) => self.step(isize::MIN),
+            (Plain(End) | Plain(Char('G')), false) => self.step(isize::MAX),
+            (Plain(Enter), _) | (Plain(Char('q')), false) => Response::Close.into(),
             (_, searchable) => {
                 if searchable && self.query.edit(key) {
-                    self.on_paste("");
+                    self.search_again();
                 }
                 Response::Stay.into()
             }
@@ -189,9 +200,13 @@ impl List {
     pub fn on_paste(&mut self, text: &str) {
         if self.content.searchable {
             self.query.insert(text);
-            self.filter();
-            self.selected = 0;
+            self.search_again();
         }
+    }
+
+    fn search_again(&mut self) {
+        self.filter();
+        self.selected = 0;
     }
 
     pub fn on_press(&mut self, button: u8, at: Position) -> LayerStep {
@@ -211,10 +226,9 @@ impl List {
         let mut widths = Vec::new();
         for item in self.content.items.iter().take(MEASURED_ITEMS) {
             widths.resize(widths.len().max(item.cells.len()), 0);
-            widths
-                .iter_mut()
-                .zip(&item.cells)
-                .for_each(|(widest, (text, _))| *widest = width(text).min(MAX_COLUMNS).max(*widest));
+            for (widest, (text, _)) in widths.iter_mut().zip(&item.cells) {
+                *widest = width(text).min(MAX_COLUMNS).max(*widest);
+            }
         }
         while span(&widths) > room
             && let Some(widest) = widths.iter_mut().max().filter(|widest| **widest > 0)
@@ -260,7 +274,7 @@ impl List {
             .map(|(text, _)| width(text).saturating_add(GAP + 1));
         let least = if content.searchable || content.keys.len() > 2 { 64 } else { 28 };
         let columns = details.chain([span(&widths), least, width(content.when_empty)]).max().unwrap_or(0).min(room);
-        let head = 2 * u16::from(content.searchable);
+        let head = if content.searchable { 2 } else { 0 };
         let foot = flow_height(&keys, columns) + 1;
         let height = |item: &Item| {
             if content.wraps || item.height() > 1 { self.rows_of(item, &widths, columns).len() } else { 1 }

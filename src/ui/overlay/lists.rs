@@ -13,6 +13,7 @@ use crate::ui::canvas::Piece;
 use crate::ui::status_line::{account_of, keep_of, state_of};
 use crate::ui::{FarAgent, FarHost, PaneView, ProcessState, Scene, words};
 
+/// What a view's list holds just now, for a user who is in `pane`.
 pub fn content(view: View, pane: PaneId, scene: &Scene<'_>) -> Content {
     match view {
         View::Sessions | View::Windows => tree(scene, pane, view == View::Windows),
@@ -72,7 +73,10 @@ fn tree(scene: &Scene<'_>, here: PaneId, whole: bool) -> Content {
             session.id,
             vec![(session.name.to_string(), Tone::Accent), about, muted(words::folder(&session.cwd, scene.home))],
         ));
-        for window in session.windows.iter().filter(|_| whole) {
+        if !whole {
+            continue;
+        }
+        for window in &session.windows {
             let name = format!("{}:{} {}", session.name, window.index, scene.panes.window_label(window));
             let panes = window.layout.panes();
             if window.is_split() {
@@ -127,12 +131,9 @@ fn agents(scene: &Scene<'_>) -> Content {
         Some(item)
     };
     let mut keys = vec![("Enter", "go"), ("C-s", "interrupt"), ("C-x", "close it")];
-    keys.extend(
-        views
-            .iter()
-            .any(|view| view.agent.as_ref().is_some_and(|agent| agent.was_cut_off))
-            .then_some(("C-o", "continue")),
-    );
+    if views.iter().any(|view| view.agent.as_ref().is_some_and(|agent| agent.was_cut_off)) {
+        keys.push(("C-o", "continue"));
+    }
     let items =
         views.into_iter().filter_map(item).chain(scene.hosts.iter().flat_map(|host| far_agents(host, scene))).collect();
     Content {

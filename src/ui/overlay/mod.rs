@@ -43,6 +43,7 @@ pub enum Response {
     Confirmed(Order, Option<PaneId>),
 }
 
+/// The dialogs that one client has open, each over the one before.
 pub struct Overlay {
     /// The last is on top, and has the keys.
     layers: Vec<Layer>,
@@ -58,10 +59,6 @@ enum Layer {
     Launcher(Launcher),
     Numbers(Vec<PaneId>),
     Reader(Box<Reader>),
-}
-
-fn cancels(key: Key) -> bool {
-    matches!(key.to_string().as_str(), "Escape" | "C-c" | "C-g")
 }
 
 impl Overlay {
@@ -86,6 +83,7 @@ impl Overlay {
         Self::of(Layer::Reader(Box::new(Reader::new(pane))))
     }
 
+    /// The transcript view, if one is open.
     pub fn reader(&mut self) -> Option<&mut Reader> {
         self.layers.iter_mut().rev().find_map(|layer| match layer {
             Layer::Reader(reader) => Some(&mut **reader),
@@ -114,6 +112,7 @@ impl Overlay {
         self
     }
 
+    /// Whether this view is open, on top or below.
     pub fn shows(&self, view: View) -> bool {
         self.layers.iter().any(|layer| match layer {
             Layer::List(list) => list.view() == Some(view),
@@ -122,6 +121,7 @@ impl Overlay {
         })
     }
 
+    /// Brings what is listed up to date, before a frame.
     pub fn refresh(&mut self, scene: &Scene<'_>) {
         for layer in &mut self.layers {
             match layer {
@@ -135,7 +135,7 @@ impl Overlay {
     pub fn on_key(&mut self, key: Key) -> Response {
         let step = match self.layers.last_mut() {
             Some(Layer::Reader(reader)) => reader.on_key(key).into(),
-            _ if cancels(key) => Response::Close.into(),
+            _ if key.cancels() => Response::Close.into(),
             Some(Layer::List(list)) => list.on_key(key),
             Some(Layer::Prompt(prompt)) => prompt.on_key(key).into(),
             Some(Layer::Confirm(confirm)) => confirm.on_key(key).into(),
@@ -193,6 +193,7 @@ impl Overlay {
         }
     }
 
+    /// Whether the last dialog has closed.
     pub fn is_closed(&self) -> bool {
         self.layers.is_empty()
     }

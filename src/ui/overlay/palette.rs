@@ -4,11 +4,13 @@ use clap::CommandFactory;
 
 use super::Response;
 use super::list::fuzzy;
+use crate::protocol::Chord::{Ctrl, Plain, Shift};
+use crate::protocol::Code::{Char, Down, Enter, Tab, Up};
 use crate::protocol::Key;
 use crate::protocol::command::{Invocation, Order};
 use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, key_hint, row_of, width};
-use crate::ui::field::Field;
+use crate::ui::editor::LineEditor;
 use crate::ui::{CursorOwner, Scene};
 
 const ROWS: u16 = 10;
@@ -16,8 +18,9 @@ const ROWS: u16 = 10;
 /// A word, and what it means.
 type Completion = (String, String);
 
+/// The line, and what it could be completed to.
 pub struct CommandPalette {
-    field: Field,
+    field: LineEditor,
     history: Vec<String>,
     /// How far back in the history the line is from.
     recalled: usize,
@@ -40,17 +43,24 @@ impl CommandPalette {
             .into_iter()
             .filter_map(|key| Some((accounts.name(&key.id)?.into(), key.provider.to_string())))
             .collect();
-        let (field, recalled, completions, cycling, complaint) = Default::default();
         let targets = sessions.chain(panes).collect();
-        let mut palette =
-            Self { field, history: history.into(), recalled, targets, accounts, completions, cycling, complaint };
+        let mut palette = Self {
+            field: LineEditor::default(),
+            history: history.into(),
+            recalled: 0,
+            targets,
+            accounts,
+            completions: Vec::new(),
+            cycling: None,
+            complaint: "",
+        };
         palette.complete();
         palette
     }
 
     /// The line before the word being typed, and that word.
     fn split(&self) -> (String, String) {
-        let mut before = self.field.text();
+        let mut before = self.field.text().to_owned();
         let word = before.split_off(before.rfind(' ').map_or(0, |space| space + 1));
         (before, word)
     }
@@ -78,11 +88,10 @@ impl CommandPalette {
         }
         let text = |help: Option<&clap::builder::StyledStr>| help.map(ToString::to_string).unwrap_or_default();
         if command.has_subcommands() {
-            return command
-                .get_subcommands()
-                .filter(|_| words.is_empty())
-                .map(|inner| (inner.get_name().into(), text(inner.get_about())))
-                .collect();
+            if !words.is_empty() {
+                return Vec::new();
+            }
+            return command.get_subcommands().map(|inner| (inner.get_name().into(), text(inner.get_about()))).collect();
         }
         let spellings = |arg: &clap::Arg| {
             [arg.get_long().map(|long| format!("--{long}")), arg.get_short().map(|short| format!("-{short}"))]
@@ -130,27 +139,29 @@ impl CommandPalette {
         } else {
             word.into()
         };
-        self.field = Field::holding(&format!("{before}{word}{}", if count == 1 { " " } else { "" }));
+        self.field = LineEditor::holding(&format!("{before}{word}{}", if count == 1 { " " } else { "" }));
         if count == 1 { self.complete() } else { self.cycling = Some((index, before)) }
     }
 
     fn recall(&mut self, older: bool) {
         self.recalled =
             if older { (self.recalled + 1).min(self.history.len()) } else { self.recalled.saturating_sub(1) };
-        self.field = Field::holding(self.history.get(self.history.len() - self.recalled).map_or("", String::as_str));
+        self.field =
+            LineEditor::holding(self.history.get(self.history.len() - self.recalled).map_or("", String::as_str));
         self.complete();
     }
 
     pub fn on_key(&mut self, key: Key) -> Response {
-        match key.to_string().as_str() {
-            "Enter" => match shlex::split(&self.field.text()) {
+        match key.chord() {
+            Plain(Enter) => match shlex::split(self.field.text()) {
                 Some(words) if words.is_empty() => return Response::Close,
-                Some(words) => return Response::Typed(self.field.text(), Order::parse(&words)),
+                Some(words) => return Response::Typed(self.field.text().into(), Order::parse(&words)),
                 None => self.complaint = "A quote is not closed.",
             },
-            name @ ("Tab" | "S-Tab") => self.cycle(name == "Tab"),
-            "Up" | "C-p" => self.recall(true),
-            "Down" | "C-n" if self.recalled > 0 => self.recall(false),
+            Plain(Tab) => self.cycle(true),
+            Shift(Tab) => self.cycle(false),
+            Plain(Up) | Ctrl(Char('p')) => self.recall(true),
+            Plain(Down) | Ctrl(Char('n')) if self.recalled > 0 => self.recall(false),
             _ => {
                 if self.field.edit(key) {
                     self.complete();

@@ -6,7 +6,7 @@ use crate::protocol::{Code, Failure, Key, Name, PaneId, Provider};
 use crate::ui::CursorOwner;
 use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, key_hint, row_of, width, wrap};
-use crate::ui::field::Field;
+use crate::ui::editor::LineEditor;
 
 /// What the user is asked to name.
 #[derive(Clone)]
@@ -27,16 +27,17 @@ impl Naming {
     }
 }
 
+/// Asks for a name, and then gives it to something.
 #[derive(Clone)]
 pub struct NamePrompt {
     title: String,
-    pub field: Field,
+    pub field: LineEditor,
     naming: Naming,
 }
 
 impl NamePrompt {
     pub fn new(title: &str, initial: &str, naming: Naming) -> Self {
-        Self { title: title.into(), field: Field::holding(initial), naming }
+        Self { title: title.into(), field: LineEditor::holding(initial), naming }
     }
 
     pub fn on_key(&mut self, key: Key) -> Response {
@@ -60,6 +61,7 @@ impl NamePrompt {
     }
 }
 
+/// Asks before it runs an order. Any key but `y` means no.
 pub struct Confirm {
     pub question: String,
     pub order: Order,

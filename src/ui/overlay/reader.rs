@@ -2,12 +2,14 @@
 
 use ratatui::layout::Rect;
 
-use super::{Response, cancels};
+use super::Response;
+use crate::protocol::Chord::{Ctrl, Plain};
+use crate::protocol::Code::{Char, Down, Enter, Up};
 use crate::protocol::command::{Command, On};
 use crate::protocol::{Key, PaneId};
 use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, Piece, flow_height, key_hint, row_of};
-use crate::ui::field::{Field, MAX_BYTES};
+use crate::ui::editor::{LineEditor, MAX_LINE_BYTES};
 use crate::ui::messages::{Messages, Took};
 use crate::ui::status_line::state_of;
 use crate::ui::{CursorOwner, Scene};
@@ -17,13 +19,14 @@ const SIGNS: [(&str, &str); 2] = [("\n", "␤"), ("\t", "␉")];
 const KEYS: [(&str, &str); 6] =
     [("C-p C-n", "message"), ("Tab", "fold"), ("C-r", "search"), ("C-y", "copy"), ("C-o", "code"), ("Esc", "close")];
 
+/// A conversation's messages, above a line for a reply.
 #[derive(Default)]
 pub struct Reader {
     /// The pane that a prompt goes to.
     pane: Option<PaneId>,
     state: Option<Piece>,
     pub messages: Messages,
-    prompt: Field,
+    prompt: LineEditor,
     sent: String,
 }
 
@@ -34,30 +37,36 @@ impl Reader {
         reader
     }
 
+    /// Takes the state of the pane's agent, for the title.
     pub fn refresh(&mut self, scene: &Scene<'_>) {
         let state = self.pane.and_then(|pane| scene.panes.view(pane)).map(|view| state_of(&view));
         self.state = state.map(|(sign, word, tone)| (format!("{sign} {word}"), tone));
     }
 
     pub fn on_key(&mut self, key: Key) -> Response {
-        match (self.messages.on_key(key), key.to_string().as_str()) {
+        match (self.messages.on_key(key), key.chord()) {
             (Took::Copy(text), _) => return Response::Copy(text),
             (Took::Yes, _) => {}
-            _ if cancels(key) => return Response::Close,
-            (_, "Up") => self.messages.scroll(1),
-            (_, "Down") => self.messages.scroll(-1),
+            _ if key.cancels() => return Response::Close,
+            (_, Plain(Up)) => self.messages.scroll(1),
+            (_, Plain(Down)) => self.messages.scroll(-1),
             // A prompt that was refused is not lost.
-            (_, "C-z") => self.prompt.insert(&self.sent),
-            (_, "Enter") => return self.send(),
-            _ => drop(self.prompt.edit(key)),
+            (_, Ctrl(Char('z'))) => self.prompt.insert(&self.sent),
+            (_, Plain(Enter)) => return self.send(),
+            _ => {
+                self.prompt.edit(key);
+            }
         }
         Response::Stay
     }
 
     fn send(&mut self) -> Response {
         self.messages.go_to(0);
-        let Some(pane) = self.pane.filter(|_| !self.prompt.text().trim().is_empty()) else { return Response::Stay };
-        self.sent = std::mem::take(&mut self.prompt).text();
+        let Some(pane) = self.pane else { return Response::Stay };
+        if self.prompt.text().trim().is_empty() {
+            return Response::Stay;
+        }
+        self.sent = std::mem::take(&mut self.prompt).text().into();
         self.messages.feedback = "C-z brings the prompt back".into();
         let text = SIGNS.iter().fold(self.sent.clone(), |text, (real, sign)| text.replace(sign, real));
         Response::RunHere(Command::prompt(On::id(pane), &text).into())
@@ -69,8 +78,9 @@ impl Reader {
         }
         let text = text.trim_end().replace("\r\n", "\n").replace('\r', "\n");
         let text = SIGNS.iter().fold(text, |text, (real, sign)| text.replace(real, sign));
-        if self.prompt.text().len() + text.len() > MAX_BYTES {
-            return self.messages.feedback = "over 8 KiB; paste that in the pane".into();
+        if self.prompt.text().len() + text.len() > MAX_LINE_BYTES {
+            self.messages.feedback = "over 8 KiB; paste that in the pane".into();
+            return;
         }
         self.prompt.insert(&text);
     }
