@@ -172,6 +172,23 @@ fn a_gateways_key_reaches_only_the_agent_and_its_host_is_named_first() {
 }
 
 #[test]
+fn a_missing_secret_tool_is_named_and_one_that_is_there_gets_the_key_only_on_stdin() {
+    let world = World::new();
+    let add = "account add claude gw --gateway https://gw.example";
+    let refused = world.run_with_input(add, "made-up-key");
+    assert!(refused.status == 3 && refused.stderr.contains("libsecret-tools"), "{refused:?}");
+
+    let keyring = r#"echo "$@" >> ~/arguments; echo a warning >&2
+        case $1 in store) cat > ~/stored ;; lookup) cat ~/stored ;; esac"#;
+    world.script("secret-tool", keyring);
+    assert_eq!(world.run_with_input(add, "made-up-key\n").status, 0);
+    assert_eq!(world.read("stored"), "made-up-key");
+    world.agent("claude --account gw");
+    assert_eq!(world.logged("start")[0]["login"], "yek-pu-edam");
+    assert_eq!(world.files_holding("made-up-key"), [world.path("stored")]);
+}
+
+#[test]
 fn a_gateway_whose_key_is_missing_or_overridden_takes_no_agent() {
     let world = World::new();
     world.ok("account add claude gw --gateway https://gw.example --key-command 'cat key'");

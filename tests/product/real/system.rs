@@ -4,7 +4,9 @@ use std::os::unix::process::CommandExt;
 
 use super::{Real, Service};
 use crate::agents::typed_launch_is_a_full_agent;
-use crate::world::{World, until, until_eq};
+use crate::released::released_binary;
+use crate::survival::install;
+use crate::world::{BINARY, World, until, until_eq};
 
 #[test]
 #[ignore = "needs zsh; .ci/run runs it"]
@@ -22,23 +24,28 @@ fn an_agent_typed_in_fish_is_resolved_kept_and_restored() {
     );
 }
 
+/// A session bus of the world's own, with an unlocked keyring on it.
+fn start_keyring(world: &mut World) -> [Service; 2] {
+    let address = format!("--address=unix:path={}", world.path("bus").display());
+    let (bus, address) =
+        Service::start(world.program("dbus-daemon").args(["--session", "--nofork", "--print-address", &address]));
+    world.set("DBUS_SESSION_BUS_ADDRESS", address);
+    world.write("password", "made-up");
+    let mut keyring = world.program("gnome-keyring-daemon");
+    keyring
+        .args(["--foreground", "--unlock", "--components=secrets"])
+        .stdin(std::fs::File::open(world.path("password")).unwrap());
+    let keyring = Service(keyring.spawn().unwrap());
+    let owner = "--session --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.GetNameOwner string:org.freedesktop.secrets";
+    until_eq(|| world.program("dbus-send").args(owner.split(' ')).output().unwrap().status.success(), true);
+    [keyring, bus]
+}
+
 #[test]
 #[ignore = "needs the real claude, bubblewrap and a Secret Service; .ci/run runs it"]
 fn a_gateways_key_goes_from_the_keyring_to_the_gateway_and_nowhere_else() {
     let mut real = Real::new("");
-    let address = format!("--address=unix:path={}", real.path("bus").display());
-    let (_bus, address) =
-        Service::start(real.program("dbus-daemon").args(["--session", "--nofork", "--print-address", &address]));
-    real.world.set("DBUS_SESSION_BUS_ADDRESS", address);
-    real.write("password", "made-up");
-    let mut keyring = real.program("gnome-keyring-daemon");
-    keyring
-        .args(["--foreground", "--unlock", "--components=secrets"])
-        .stdin(std::fs::File::open(real.path("password")).unwrap());
-    let _keyring = Service(keyring.spawn().unwrap());
-    let owner = "--session --print-reply --dest=org.freedesktop.DBus / org.freedesktop.DBus.GetNameOwner string:org.freedesktop.secrets";
-    until_eq(|| real.program("dbus-send").args(owner.split(' ')).output().unwrap().status.success(), true);
-
+    let _services = start_keyring(&mut real.world);
     let added = real.run_with_input(
         &format!("account add claude gw --gateway http://127.0.0.1:{}", real.claude_port),
         "made-up-key\n",
@@ -64,6 +71,79 @@ fn a_gateways_key_goes_from_the_keyring_to_the_gateway_and_nowhere_else() {
     assert_eq!(stored(), b"made-up-key");
     real.ok("account remove claude gw --yes");
     assert_eq!(stored(), b"");
+}
+
+/// The stand-ins, with the system's programs and a keyring.
+fn world_with_keyring() -> (World, [Service; 2]) {
+    super::require_only_loopback();
+    let mut world = World::new();
+    world.set("PATH", format!("{}:/usr/bin:/bin", world.env["PATH"]));
+    let services = start_keyring(&mut world);
+    (world, services)
+}
+
+#[track_caller]
+fn add_gateway(world: &World, name: &str, key: &str) {
+    let added = world.run_with_input(&format!("account add claude {name} --gateway https://gateway.example"), key);
+    assert_eq!(added.status, 0, "{added:?}");
+}
+
+/// The stand-in logs its key backwards.
+#[track_caller]
+fn key_given_to(world: &World, account: &str) -> String {
+    let pane = world.agent(&format!("claude --account {account}"));
+    let pid = world.pane(&pane)["pid"].clone();
+    let start = world.logged("start").into_iter().rfind(|start| start["pid"] == pid).unwrap();
+    start["login"].as_str().unwrap().chars().rev().collect()
+}
+
+fn stored_keys(world: &World) -> usize {
+    let found = world.program("secret-tool").args(["search", "--all", "service", "orca-tui"]).output().unwrap();
+    String::from_utf8(found.stdout).unwrap().matches("label = ").count()
+}
+
+#[test]
+#[ignore = "needs the released binary and a Secret Service; .ci/run runs it"]
+fn keys_that_the_release_stored_are_found_and_removed_before_and_after_an_upgrade() {
+    let (mut world, _services) = world_with_keyring();
+    install(&mut world, &released_binary());
+    add_gateway(&world, "one", "made-up é 'first'");
+    add_gateway(&world, "two", "made-up-second");
+    install(&mut world, BINARY.as_ref());
+    assert_eq!(key_given_to(&world, "one"), "made-up é 'first'");
+    world.ok("upgrade");
+    assert_eq!(key_given_to(&world, "two"), "made-up-second");
+    world.ok("account remove claude one --yes");
+    assert_eq!(stored_keys(&world), 1);
+    assert_eq!(key_given_to(&world, "two"), "made-up-second");
+
+    // Going back to the release loses no key either.
+    add_gateway(&world, "three", "made-up-third");
+    world.ok("kill-server");
+    install(&mut world, &released_binary());
+    assert_eq!(key_given_to(&world, "three"), "made-up-third");
+    assert!(world.files_holding("made-up-").is_empty());
+}
+
+#[test]
+#[ignore = "needs a Secret Service; .ci/run runs it"]
+fn a_key_that_is_too_long_gone_or_locked_away_is_told_apart() {
+    let (world, _services) = world_with_keyring();
+    let refused = world.run_with_input("account add claude long --gateway https://gateway.example", &"k".repeat(8192));
+    assert!(refused.status == 3 && refused.stderr.contains("limit") && !refused.stderr.contains("kkk"), "{refused:?}");
+    add_gateway(&world, "gone", &"k".repeat(8191));
+    assert_eq!(key_given_to(&world, "gone").len(), 8191);
+    assert!(world.program("secret-tool").args(["clear", "service", "orca-tui"]).status().unwrap().success());
+    world.fails("new -d --agent claude --account gone", 1, "has no such key");
+    world.ok("account remove claude gone --yes");
+
+    add_gateway(&world, "locked", "made-up-key");
+    let lock = "--session --print-reply --dest=org.freedesktop.secrets /org/freedesktop/secrets \
+        org.freedesktop.Secret.Service.Lock array:objpath:/org/freedesktop/secrets/collection/login";
+    assert!(world.program("dbus-send").args(lock.split(' ')).output().unwrap().status.success());
+    world.fails("new -d --agent claude --account locked", 1, "unlock it");
+    world.fails("account remove claude locked --yes", 1, "cannot take its key out of the keyring");
+    assert_eq!(stored_keys(&world), 1);
 }
 
 #[test]

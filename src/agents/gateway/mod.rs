@@ -1,10 +1,19 @@
 //! A gateway account's key. It goes from the keyring or the user's command to the agent's environment, and nowhere else.
 
+#[cfg(target_os = "macos")]
+mod keychain;
+#[cfg(not(target_os = "macos"))]
+mod secret_service;
+
 use std::io::Write;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 
+#[cfg(target_os = "macos")]
+use self::keychain as keyring;
+#[cfg(not(target_os = "macos"))]
+use self::secret_service as keyring;
 use crate::accounts::{Account, Gateway};
 use crate::host::programs::Dialogue;
 use crate::protocol::{Env, Program};
@@ -16,18 +25,14 @@ const SERVICE: &str = "orca-tui";
 /// Long enough to unlock a password manager.
 const KEY_COMMAND_PATIENCE: Duration = Duration::from_secs(60);
 
-/// Reads a key from stdin or prints one.
+/// Reads a key from stdin, prints one, or deletes one. An older server may be the caller, so the verbs never change.
 pub fn keyring_main(verb: &str, account: &str) -> anyhow::Result<()> {
-    let entry = keyring::Entry::new(SERVICE, account)?;
     match verb {
-        "set" => entry.set_password(std::io::read_to_string(std::io::stdin())?.trim())?,
-        "get" => writeln!(std::io::stdout(), "{}", entry.get_password()?)?,
-        _ => match entry.delete_credential() {
-            Err(keyring::Error::NoEntry) => {}
-            deleted => deleted?,
-        },
+        "set" => keyring::set(account, std::io::read_to_string(std::io::stdin())?.trim()),
+        "get" => Ok(writeln!(std::io::stdout(), "{}", keyring::get(account)?)?),
+        "delete" => keyring::delete(account),
+        _ => bail!("the keyring cannot {verb:?}"),
     }
-    Ok(())
 }
 
 fn ask_keyring(verb: &str, account: &Account, env: &Env, input: Option<&str>) -> anyhow::Result<String> {
@@ -38,8 +43,10 @@ fn ask_keyring(verb: &str, account: &Account, env: &Env, input: Option<&str>) ->
         cwd: "/".into(),
     };
     let mut dialogue = Dialogue::start(&program, KEY_COMMAND_PATIENCE, true)?;
-    // If it has failed already, its own words say more than a broken pipe.
-    let _ = input.map(|line| dialogue.say(line));
+    if let Some(line) = input {
+        // If it has failed already, its own words say more than a broken pipe.
+        let _ = dialogue.say(line);
+    }
     let (succeeded, said) = dialogue.finish()?;
     ensure!(succeeded, "{}", said.trim_start_matches("orca-tui: "));
     Ok(said)
