@@ -34,7 +34,8 @@ fn a_saved_account_shares_settings_and_trust_and_edits_none_of_the_users_files()
 #[test]
 fn a_renamed_account_keeps_its_folder_and_its_keeps() {
     let world = World::with_accounts();
-    let (pane, home) = (world.agent("claude --keep"), world.home_of("claude", "a"));
+    let pane = world.agent("claude --keep");
+    let home = world.home_of("claude", "a");
     world.ok("account rename claude a '../it'\\''s \"odd\"'");
     assert_eq!(
         (world.home_of("claude", "../it's \"odd\""), world.column("kept", "/account")),
@@ -43,9 +44,9 @@ fn a_renamed_account_keeps_its_folder_and_its_keeps() {
     world.ok(&format!("restart -t {pane}"));
     assert_eq!(world.prompt(&pane, "hello"), "a to: hello");
     world.fails("account add claude 'a\x1b[2J' --no-login", 2, "control characters");
-    ["b", "default"]
-        .iter()
-        .for_each(|name| world.fails(&format!("account add claude {name} --no-login"), 1, "already"));
+    for name in ["b", "default"] {
+        world.fails(&format!("account add claude {name} --no-login"), 1, "already");
+    }
 }
 
 #[test]
@@ -55,7 +56,8 @@ fn an_inherited_key_reaches_only_the_system_default_which_says_so() {
     world.account("claude", "work");
     world.set("ANTHROPIC_API_KEY", "inherited");
     world.set("ANTHROPIC_BASE_URL", "http://127.0.0.1:1");
-    let [saved, default] = ["claude --account work", "claude"].map(|launch| world.agent(launch));
+    let saved = world.agent("claude --account work");
+    let default = world.agent("claude");
     assert_eq!([world.prompt(&saved, "x"), world.prompt(&default, "x")], ["work to: x", "inherited to: x"]);
     assert!(world.logged("start").iter().all(|start| start["env"]["ANTHROPIC_BASE_URL"] == "http://127.0.0.1:9"));
     world.attach(100, 24).shows("System default (API key)");
@@ -129,7 +131,8 @@ fn separate_and_adopted_accounts_hold_their_own_conversations() {
 #[test]
 fn removal_asks_puts_agents_to_sleep_releases_and_signs_out_or_changes_nothing() {
     let world = World::with_accounts();
-    let (pane, home) = (world.agent("codex --keep"), world.home_of("codex", "a"));
+    let pane = world.agent("codex --keep");
+    let home = world.home_of("codex", "a");
     world.prompt(&pane, "one");
     world.fails("account remove codex a", 3, "1 agent running on it, and 1 kept");
     world.write(home.join("stuck"), "");
@@ -219,10 +222,14 @@ fn a_conversation_that_was_resumed_inside_the_agent_never_moves_as_a_blank_one()
 fn a_project_binds_its_folders_and_links_to_them() {
     let world = World::with_accounts();
     world.configure("[[project]]\npath = '~/work'\nclaude = 'a'");
-    ["work/sub/file", "work2/file"].iter().for_each(|file| world.write(file, ""));
+    for file in ["work/sub/file", "work2/file"] {
+        world.write(file, "");
+    }
     std::os::unix::fs::symlink(world.path("work/sub"), world.path("link")).unwrap();
     world.ok("account select claude b");
-    ["work/sub", "link", "work2"].iter().for_each(|folder| drop(world.agent(&format!("claude -c {folder}"))));
+    for folder in ["work/sub", "link", "work2"] {
+        world.agent(&format!("claude -c {folder}"));
+    }
     until_eq(|| world.logged("start").iter().map(|start| start["login"].clone()).collect::<Vec<_>>(), ["a", "a", "b"]);
 }
 

@@ -12,7 +12,8 @@ fn an_agent_has_a_status_line_even_alone_and_the_json_of_the_interface() {
     let pane = world.ok("new -d -s api --name reviewer -- claude --model x");
     world.wait(&pane, "idle");
     world.attach(100, 41).shows("○ idle · claude · a · follows");
-    let (seen, conversation) = (world.pane("reviewer"), world.logged("start")[0]["id"].clone());
+    let seen = world.pane("reviewer");
+    let conversation = world.logged("start")[0]["id"].clone();
     let agent = json!({"provider": "claude", "mode": "terminal", "state": "idle", "conversation": conversation, "account": "a", "keep": "follows", "kept_on": null});
     let fields = json!({"id": pane, "session": "api", "window": 0, "focused": true, "cols": 100, "rows": 39, "cwd": world.home, "process": "running", "refusal": null});
     assert!(fields.as_object().unwrap().iter().all(|(name, value)| seen.get(name) == Some(value)), "{seen}");
@@ -64,7 +65,11 @@ fn wait_misses_no_state_however_short_and_times_out_with_4() {
     world.fails(&format!("wait -t {pane} --until blocked --timeout 0.05"), 4, "is idle");
     let mut waiter = world.command(&format!("wait -t {pane} --until working,blocked")).spawn().unwrap();
     // Every turn is over in moments. The waiter may need a while to connect, but can never catch one by polling.
-    until(|| (world.prompt(&pane, "quick"), waiter.try_wait().unwrap()), |(_, ended)| ended.is_some());
+    let ended_after_a_turn = || {
+        world.prompt(&pane, "quick");
+        waiter.try_wait().unwrap()
+    };
+    until(ended_after_a_turn, Option::is_some);
     assert_eq!(waiter.wait_with_output().unwrap().stdout, b"working\n");
 }
 
@@ -73,7 +78,8 @@ fn a_report_from_a_replaced_process_or_a_nested_agent_changes_nothing() {
     let world = World::new();
     let pane = world.agent("claude");
     world.prompt(&pane, "one");
-    let (id, settings) = (world.conversation(&pane), world.logged("start")[0]["args"][1].clone());
+    let id = world.conversation(&pane);
+    let settings = world.logged("start")[0]["args"][1].clone();
     let old_hook =
         serde_json::from_str::<serde_json::Value>(settings.as_str().unwrap()).unwrap()["statusLine"]["command"].clone();
     world.ok(&format!("restart -t {pane}"));
@@ -110,7 +116,8 @@ fn a_sleeping_agent_has_no_process_holds_its_screen_and_wakes_at_a_key() {
     let world = World::new();
     let pane = world.agent("claude");
     world.prompt(&pane, "one");
-    let (pid, screen) = (world.pane(&pane)["pid"].clone(), world.ok(&format!("capture -t {pane}")));
+    let pid = world.pane(&pane)["pid"].clone();
+    let screen = world.ok(&format!("capture -t {pane}"));
     world.ok(&format!("sleep -t {pane}"));
     assert!(!crate::world::is_alive(&pid) && world.ok(&format!("capture -t {pane}")) == screen);
     world.ok("kill-server");
@@ -124,7 +131,8 @@ fn a_sleeping_agent_has_no_process_holds_its_screen_and_wakes_at_a_key() {
 #[test]
 fn idle_agents_sleep_by_themselves_but_never_with_a_draft_or_a_turn() {
     let world = World::new();
-    let [drafting, working] = [world.agent("claude"), world.agent("claude")];
+    let drafting = world.agent("claude");
+    let working = world.agent("claude");
     world.ok(&format!("send-keys -t {drafting} draft"));
     world.ok(&format!("prompt -t {working} slow"));
     world.configure("[agents]\nsleep_after_seconds = 2");
@@ -137,8 +145,8 @@ fn idle_agents_sleep_by_themselves_but_never_with_a_draft_or_a_turn() {
 fn an_unwatched_agent_notifies_once_is_marked_listed_first_and_is_one_key_away() {
     let world = World::new();
     world.ok("new -d -s api");
-    let [done, blocked] =
-        ["done", "asks"].map(|name| world.ok(&format!("new-window -d -t api --name {name} --agent claude")));
+    let done = world.ok("new-window -d -t api --name done --agent claude");
+    let blocked = world.ok("new-window -d -t api --name asks --agent claude");
     let host = world.attach(100, 30);
     world.prompt(&done, "one");
     world.ok(&format!("prompt -t {blocked} ask"));
@@ -160,7 +168,8 @@ fn an_unwatched_agent_notifies_once_is_marked_listed_first_and_is_one_key_away()
 fn history_lists_searches_and_resumes_and_focuses_what_is_open() {
     let world = World::with_accounts();
     world.write("é b/file", "");
-    let [closed, open] = ["codex --account b -c 'é b' -- --search", "claude"].map(|launch| world.agent(launch));
+    let closed = world.agent("codex --account b -c 'é b' -- --search");
+    let open = world.agent("claude");
     world.prompt(&closed, "fix the parser");
     world.prompt(&open, "write the docs");
     world.ok(&format!("kill -t {closed}"));

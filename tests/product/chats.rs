@@ -51,13 +51,17 @@ fn an_agent_that_dies_shows_its_error_and_starts_again() {
 fn the_composer_recalls_earlier_prompts_and_loses_no_draft_to_them() {
     let world = world();
     let pane = world.agent("claude --chat");
-    ["first", "second"].iter().for_each(|prompt| drop(world.prompt(&pane, prompt)));
+    for prompt in ["first", "second"] {
+        world.prompt(&pane, prompt);
+    }
     world.ok(&format!("send-keys -t {pane} draft Up Up ' again'"));
     world.shows(&pane, "› first again");
     world.ok(&format!("send-keys -t {pane} Down Down"));
     world.shows(&pane, "› draft");
     world.write(format!(".claude/projects/folder/{}.jsonl", world.conversation(&pane)), "");
-    ["sleep", "wake"].iter().for_each(|verb| drop(world.ok(&format!("{verb} -t {pane}"))));
+    for verb in ["sleep", "wake"] {
+        world.ok(&format!("{verb} -t {pane}"));
+    }
     world.shows(&pane, "› draft");
     world.ok(&format!("send-keys -t {pane} C-j more Enter"));
     crate::world::until(|| world.read("heard"), |heard| heard.contains(r#""draft\nmore""#));

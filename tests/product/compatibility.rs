@@ -26,7 +26,8 @@ fn frames(name: &str) -> Vec<u8> {
 }
 
 fn read_until(socket: &mut UnixStream, text: &str) -> String {
-    let (mut all, mut bytes) = (String::new(), [0; 4096]);
+    let mut all = String::new();
+    let mut bytes = [0; 4096];
     while !all.contains(text) {
         let length = socket.read(&mut bytes).unwrap();
         assert!(length > 0, "{all}");
@@ -42,10 +43,8 @@ fn the_files_of_format_1_open_whole() {
         let text = fs::read_to_string(format!("{FIXTURES}/{name}.json"))
             .unwrap()
             .replace("/home/user", world.home.to_str().unwrap());
-        world.write(
-            format!(".local/{}/orca-tui/{name}.json", if name == "accounts" { "share" } else { "state" }),
-            &text,
-        );
+        let folder = if name == "accounts" { "share" } else { "state" };
+        world.write(format!(".local/{folder}/orca-tui/{name}.json"), &text);
     }
     let id = world.column("kept", "/conversation")[0].clone();
     world.write(format!(".claude/projects/folder/{}.jsonl", id.as_str().unwrap()), "");
@@ -85,14 +84,15 @@ fn a_client_attaches_to_an_older_server_and_mentions_upgrade_once() {
             socket.write_all(&frames("from-server.jsonl")).unwrap();
         }
     });
-    let mentions = [(); 2].map(|()| {
+    let mut mentions = Vec::new();
+    for _ in 0..2 {
         let host = world.terminal("attach", 200, 24);
         assert_eq!(host.exit_status(), 0);
         host.receives("a frame");
         let screen = host.shows("[detached from api]");
         assert!(!screen.contains("kill"));
-        screen.contains("orca-tui upgrade")
-    });
+        mentions.push(screen.contains("orca-tui upgrade"));
+    }
     server.join().unwrap();
     assert_eq!(mentions, [true, false]);
 }

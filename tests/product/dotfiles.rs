@@ -51,7 +51,8 @@ fn an_export_makes_the_same_session_again() {
     for line in ["resize -t left --right 7", "resize -t top --up 3", "rename -t left 'a \"name\"'", "focus -t %5"] {
         world.ok(line);
     }
-    let (before, exported) = (shape(&world), world.ok("export -t api"));
+    let before = shape(&world);
+    let exported = world.ok("export -t api");
     world.ok("kill -t api");
     world.write("elsewhere/exported.toml", &exported);
     world.ok("up -d elsewhere/exported.toml");
@@ -65,7 +66,8 @@ fn a_dry_run_tells_each_account_and_why_and_starts_nothing() {
     world.ok("kill-server");
     let dry_run = "up --dry-run api/.orca-tui.toml";
     assert_eq!(world.column(dry_run, "/account")[..3], [json!("b"), Value::Null, json!("b")]);
-    let (table, offline) = (world.ok(dry_run), world.json(dry_run));
+    let table = world.ok(dry_run);
+    let offline = world.json(dry_run);
     assert!(table.contains("the file names the account") && table.contains("a [[project]] covers"), "{table}");
     world.fails("status", 1, "no server");
     world.ok("start-server");

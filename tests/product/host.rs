@@ -43,19 +43,31 @@ impl Host {
         let mut builder = CommandBuilder::new(command.get_program());
         builder.args(command.get_args());
         builder.env_clear();
-        command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap()));
+        for (name, value) in command.get_envs() {
+            builder.env(name, value.unwrap());
+        }
         builder.cwd(command.get_current_dir().unwrap());
         let child = Mutex::new(pair.slave.spawn_command(builder).unwrap());
 
-        let ((input, to_type), mut writer) = (mpsc::channel::<Vec<u8>>(), pair.master.take_writer().unwrap());
-        thread::spawn(move || to_type.iter().try_for_each(|bytes| writer.write_all(&bytes)));
+        let (input, to_type) = mpsc::channel::<Vec<u8>>();
+        let mut writer = pair.master.take_writer().unwrap();
+        thread::spawn(move || {
+            for bytes in to_type {
+                if writer.write_all(&bytes).is_err() {
+                    break;
+                }
+            }
+        });
         let term =
             Term::new(Config::default(), &TermSize::new(usize::from(cols).max(2), rows.into()), Replies(input.clone()));
-        let (seen, stalled) = (Arc::new(Mutex::new((term, Vec::new()))), Arc::new(AtomicBool::new(false)));
-        let (shared, is_stalled, mut reader) =
-            (Arc::clone(&seen), Arc::clone(&stalled), pair.master.try_clone_reader().unwrap());
+        let seen = Arc::new(Mutex::new((term, Vec::new())));
+        let stalled = Arc::new(AtomicBool::new(false));
+        let shared = Arc::clone(&seen);
+        let is_stalled = Arc::clone(&stalled);
+        let mut reader = pair.master.try_clone_reader().unwrap();
         thread::spawn(move || {
-            let (mut parser, mut bytes) = (<Processor>::new(), vec![0; 1 << 16]);
+            let mut parser = <Processor>::new();
+            let mut bytes = vec![0; 1 << 16];
             while let Ok(length @ 1..) = reader.read(&mut bytes) {
                 while is_stalled.load(Ordering::Relaxed) {
                     thread::sleep(Duration::from_millis(5));

@@ -42,7 +42,9 @@ fn among_hundreds_of_keeps_each_change_survives_a_power_cut_and_a_lost_index() {
         world.ok(&format!("keep --conversation claude:{} --account a", name(number)));
     };
     let is_kept = |number| world.column("kept", "/conversation").contains(&json!(name(number)));
-    (0..300).for_each(keep);
+    for number in 0..300 {
+        keep(number);
+    }
     assert!(world.state("launch-archive.json").exists());
     keep(300);
     world.ok(&format!("release --conversation claude:{}", name(0)));
@@ -62,7 +64,9 @@ fn among_hundreds_of_keeps_each_change_survives_a_power_cut_and_a_lost_index() {
 fn a_keep_outlasts_restart_sleep_and_its_pane_and_needs_no_pane_to_change() {
     let (world, pane) = kept_agent();
     let id = world.conversation(&pane);
-    ["restart", "sleep", "wake"].iter().for_each(|command| drop(world.ok(&format!("{command} -t {pane}"))));
+    for command in ["restart", "sleep", "wake"] {
+        world.ok(&format!("{command} -t {pane}"));
+    }
     assert_eq!(world.prompt(&pane, "two"), "a to: two");
     world.ok(&format!("kill -t {pane}"));
     world.fails(&format!("new -d --agent codex --resume {id} --account b"), 3, "move");
@@ -145,9 +149,14 @@ fn files_from_a_newer_version_are_never_rewritten() {
         world.write(world.state(name), newer);
         let pane = world.agent("claude");
         let is_needed = matches!(name, INDEX | "launch-records.json");
-        ["keep", "release"].iter().for_each(|verb| {
-            world.fails(&format!("{verb} -t {pane}"), i32::from(is_needed), if is_needed { "newer" } else { "" })
-        });
+        for verb in ["keep", "release"] {
+            let line = format!("{verb} -t {pane}");
+            if is_needed {
+                world.fails(&line, 1, "newer");
+            } else {
+                world.fails(&line, 0, "");
+            }
+        }
         world.ok("kill-server");
         assert_eq!(world.read(world.state(name)), newer);
     }

@@ -101,15 +101,19 @@ fn a_new_pane_opens_in_the_current_panes_folder() {
 #[test]
 fn a_command_that_fails_keeps_its_pane_and_one_that_succeeds_does_not() {
     let world = World::new();
-    let [fails, succeeds] = ["'echo oops; exit 3'", "true"].map(|command| world.ok(&format!("new -d -- {command}")));
-    [&fails, &succeeds].iter().for_each(|pane| world.wait(pane, "exited"));
+    let fails = world.ok("new -d -- 'echo oops; exit 3'");
+    let succeeds = world.ok("new -d -- true");
+    for pane in [&fails, &succeeds] {
+        world.wait(pane, "exited");
+    }
     assert!(world.shows(&fails, "exited with status 3").contains("oops"));
     assert_eq!(world.column("panes", "/pid"), [Value::Null]);
 }
 
 #[test]
 fn copy_mode_searches_history_and_copies_a_wrapped_line_whole() {
-    let (world, url) = (World::new(), format!("https://example.com/{}", "x".repeat(380)));
+    let world = World::new();
+    let url = format!("https://example.com/{}", "x".repeat(380));
     world.configure("copy_keys = 'vi'");
     world.ok(&format!("new -d -- 'echo {url}; seq 100; probe log'"));
     let host = world.attach(80, 24);

@@ -109,10 +109,10 @@ impl Picture {
     fn first_difference(&self, other: &Self) -> Option<[Option<String>; 2]> {
         let ours = self.histories.join("\n");
         let theirs = other.histories.join("\n");
-        let same = ours.lines().zip(theirs.lines()).take_while(|(one, other)| one == other).count();
         if ours == theirs {
             return None;
         }
+        let same = ours.lines().zip(theirs.lines()).take_while(|(one, other)| one == other).count();
         Some([ours, theirs].map(|text| text.lines().nth(same).map(String::from)))
     }
 }

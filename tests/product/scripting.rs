@@ -26,7 +26,8 @@ impl Events {
     fn up_to(&mut self, last: &str) -> Vec<Value> {
         let mut seen = Vec::<Value>::new();
         while seen.last().is_none_or(|event| event["event"] != last) {
-            let (mut line, patience) = (String::new(), Timespec { tv_sec: 60, tv_nsec: 0 });
+            let mut line = String::new();
+            let patience = Timespec { tv_sec: 60, tv_nsec: 0 };
             let has_more = !self.output.buffer().is_empty()
                 || poll(&mut [PollFd::new(self.output.get_ref(), PollFlags::IN)], Some(&patience)) != Ok(0);
             assert!(has_more && self.output.read_line(&mut line).unwrap() > 0, "no {last} after {:?}", seen.last());
@@ -81,7 +82,8 @@ fn flickering(world: &World) -> String {
 #[test]
 fn no_change_is_too_short_to_be_told_even_across_an_upgrade() {
     let world = World::new();
-    let (pane, mut events) = (flickering(&world), Events::follow(&world));
+    let pane = flickering(&world);
+    let mut events = Events::follow(&world);
     for step in ["ls", "upgrade"] {
         world.type_line(&pane, "500");
         let mut command = world.command(step).spawn().unwrap();
@@ -93,7 +95,8 @@ fn no_change_is_too_short_to_be_told_even_across_an_upgrade() {
 #[test]
 fn a_reader_that_is_behind_at_an_upgrade_is_told_that_it_missed_events_and_goes_on() {
     let world = World::new();
-    let (pane, mut events) = (flickering(&world), Events::follow(&world));
+    let pane = flickering(&world);
+    let mut events = Events::follow(&world);
     world.type_line(&pane, "800");
     world.wait(&pane, "error");
     world.ok("upgrade");
@@ -105,7 +108,9 @@ fn a_reader_that_is_behind_at_an_upgrade_is_told_that_it_missed_events_and_goes_
 #[test]
 fn a_reader_that_stalls_is_cut_off_with_a_notice_and_one_that_leaves_ends_quietly() {
     let world = World::new();
-    let (pane, mut stalled, mut gone) = (flickering(&world), Events::follow(&world), Events::follow(&world));
+    let pane = flickering(&world);
+    let mut stalled = Events::follow(&world);
+    let mut gone = Events::follow(&world);
     drop(gone.output);
     world.type_line(&pane, "5000");
     world.wait(&pane, "error");

@@ -29,7 +29,8 @@ fn doctor_finds_what_is_wrong_and_tells_no_secret() {
     );
     std::fs::remove_file(world.home_of("claude", "a").join("login")).unwrap();
     let store = world.home_of("codex", "b").join("sessions");
-    std::fs::remove_file(&store).and_then(|()| std::fs::create_dir(&store)).unwrap();
+    std::fs::remove_file(&store).unwrap();
+    std::fs::create_dir(&store).unwrap();
     std::fs::remove_file(world.path("bin/codex")).unwrap();
     world.write(world.state("sessions.json"), "{");
     world.configure("[[project]]\npath = '/'\nclaude = 'gone'");
@@ -58,7 +59,8 @@ pub fn completes_live_names(shell: &str, load: &str) {
     world.ok("new -d -s backend --name 'my $pane'");
     world.write(".zshrc", "");
     let host = Host::run(&world.program(format!("/usr/bin/{shell}")), 200, 30);
-    host.send(format!("{load}; echo loaded$?\r").replace("$?", if shell == "fish" { "$status" } else { "$?" }));
+    let status = if shell == "fish" { "$status" } else { "$?" };
+    host.send(format!("{load}; echo loaded{status}\r"));
     host.shows("loaded0");
     for (typed, completed) in
         [("orca-tui ren\t-t bac\trenamed\r", "renamed"), ("orca-tui rename -t my\tpane-renamed\r", "pane-renamed")]

@@ -33,9 +33,9 @@ fn commands_that_only_read_start_no_server() {
 fn a_config_mistake_names_its_line_and_starts_nothing() {
     let world = World::new();
     world.configure("\nscrolback = 1");
-    ["new -d", "config check", "start-server"]
-        .iter()
-        .for_each(|line| world.fails(line, 2, "config.toml:2: unknown key \"scrolback\""));
+    for line in ["new -d", "config check", "start-server"] {
+        world.fails(line, 2, "config.toml:2: unknown key \"scrolback\"");
+    }
     world.configure("");
     world.write(".orca-tui.toml", "prefix = 'C-a'");
     world.fails("up -d", 2, ".orca-tui.toml:1");
@@ -101,7 +101,9 @@ fn a_terminal_of_one_cell_works_and_can_grow() {
     let world = World::new();
     let host = world.terminal("new", 1, 1);
     until(|| host.modes(), |modes| modes.contains(TermMode::ALT_SCREEN));
-    ["?", "a", "e", "w", ":", "q", "[q", "%"].iter().for_each(|key| host.chord(key));
+    for key in ["?", "a", "e", "w", ":", "q", "[q", "%"] {
+        host.chord(key);
+    }
     host.resize(80, 24);
     host.send("echo $((6 * 7))\r");
     host.shows("42");
@@ -113,7 +115,9 @@ fn however_the_client_ends_the_terminal_is_as_it_was_found() {
     world.ok("new -d -- probe log '\x1b[?1003h\x1b[?25l'");
     let ends: [fn(&World, &crate::host::Host); 5] = [
         |_, host| host.chord("d"),
-        |world, _| drop(world.ok("detach -t 0")),
+        |world, _| {
+            world.ok("detach -t 0");
+        },
         |_, host| signal(&host.pid(), Signal::TERM),
         |_, host| signal(&host.pid(), Signal::HUP),
         |world, _| world.power_cut(),
@@ -147,7 +151,9 @@ fn up_starts_a_dotfile_once_with_paths_from_its_folder() {
         "project/.orca-tui.toml",
         &format!("[[session]]\nname = 'api'\n[[session.window]]\nname = 'w'\npanes = {panes}"),
     );
-    (0..2).for_each(|_| drop(world.ok("up -d project/.orca-tui.toml")));
+    for _ in 0..2 {
+        world.ok("up -d project/.orca-tui.toml");
+    }
     world.wait("one", "done");
     world.shows("%1", "set");
     assert_eq!(world.column("panes -t api:w", "/cwd"), [world.path("project").to_str().unwrap(); 2]);

@@ -56,15 +56,19 @@ fn after_a_power_cut_shells_reopen_in_their_folder_and_commands_wait_for_enter()
 #[test]
 fn a_shutdown_that_kills_the_panes_first_loses_none_but_a_pane_that_the_user_ended_stays_gone() {
     let world = World::new();
-    let [agent, ended] = [world.agent("claude"), world.agent("codex")];
+    let agent = world.agent("claude");
+    let ended = world.agent("codex");
     world.prompt(&agent, "one");
     let quiet = world.ok("new -d -- 'trap \"exit 0\" HUP; echo ready; while :; do sleep 0.05; done'");
     world.shows(&quiet, "ready");
     world.ok("new -d");
     world.type_line(&ended, "/exit");
     world.wait(&ended, "exited");
-    let (ids, status) = (world.column("panes", "/id"), world.json("status"));
-    world.column("panes", "/pid").iter().for_each(|pid| signal(pid, Signal::HUP));
+    let ids = world.column("panes", "/id");
+    let status = world.json("status");
+    for pid in &world.column("panes", "/pid") {
+        signal(pid, Signal::HUP);
+    }
     until_eq(|| world.column("panes", "/process"), ["exited"]);
     signal(&status["pid"], Signal::TERM);
     until_eq(|| is_alive(&status["keeper_pid"]), false);
@@ -130,7 +134,8 @@ fn an_upgrade_in_a_flood_loses_no_line_and_a_broken_binary_changes_nothing() {
     let agent = world.agent("claude");
     let flood =
         world.ok("new -d -- 'n=0; until [ -e stop ]; do seq $n $((n + 99)); n=$((n + 100)); done; echo end; cat'");
-    let (status, pids) = (world.json("status"), world.column("panes", "/pid"));
+    let status = world.json("status");
+    let pids = world.column("panes", "/pid");
 
     world.write("broken", "#!/bin/sh\nexit 1\n");
     let broken = world.path("broken");
@@ -139,7 +144,9 @@ fn an_upgrade_in_a_flood_loses_no_line_and_a_broken_binary_changes_nothing() {
     world.fails("upgrade", 1, "the old server goes on");
     assert_eq!(world.json("status"), status);
     install(&mut world, BINARY.as_ref());
-    (0..3).for_each(|_| drop(world.ok("upgrade")));
+    for _ in 0..3 {
+        world.ok("upgrade");
+    }
     world.write("stop", "");
     world.shows(&flood, "end");
 
@@ -202,7 +209,8 @@ fn if_the_keeper_dies_the_old_agent_ends_and_the_next_start_restores_it() {
     let world = World::new();
     let pane = world.agent("claude");
     world.prompt(&pane, "one");
-    let (pid, status) = (world.pane(&pane)["pid"].clone(), world.json("status"));
+    let pid = world.pane(&pane)["pid"].clone();
+    let status = world.json("status");
     signal(&status["keeper_pid"], Signal::KILL);
     until_eq(|| is_alive(&status["pid"]), false);
     assert!(!is_alive(&pid));
@@ -226,9 +234,11 @@ fn the_gate_refuses_new_panes_and_records_restores_with_a_command_that_brings_th
     let resume = world.json("refused")[0]["resume"].clone();
     assert!(!world.read(world.state("refused-restores.json")).contains("PATH"));
 
-    [&held, &shown].iter().for_each(|pane| drop(world.ok(&format!("kill -t {pane}"))));
-    let pane =
-        String::from_utf8(world.program("sh").args(["-c", resume.as_str().unwrap()]).output().unwrap().stdout).unwrap();
+    for pane in [&held, &shown] {
+        world.ok(&format!("kill -t {pane}"));
+    }
+    let resumed = world.program("sh").args(["-c", resume.as_str().unwrap()]).output().unwrap();
+    let pane = String::from_utf8(resumed.stdout).unwrap();
     assert_eq!((world.prompt(pane.trim(), "two"), world.json("refused")), ("b to: two".into(), json!([])));
     let start = world.logged("start").pop().unwrap();
     assert!(start["cwd"] == json!(world.path("a b")) && start["args"][2] == "--search");
@@ -266,12 +276,16 @@ fn when_saving_fails_the_server_says_so_goes_on_and_saves_when_it_can() {
     let world = World::new();
     let pane = world.agent("claude");
     let obstacles = ["sessions.json", "launch-records.json"].map(|name| world.state(&format!(".{name}.new")));
-    obstacles.iter().for_each(|obstacle| until_eq(|| fs::create_dir(obstacle).is_ok(), true));
+    for obstacle in &obstacles {
+        until_eq(|| fs::create_dir(obstacle).is_ok(), true);
+    }
     world.fails("new -d -s unsaved", 0, "cannot save");
     world.fails(&format!("keep -t {pane}"), 1, "cannot save");
     world.crash_server();
     world.attach(120, 24).shows("state is not being saved");
-    obstacles.iter().for_each(|obstacle| fs::remove_dir(obstacle).unwrap());
+    for obstacle in &obstacles {
+        fs::remove_dir(obstacle).unwrap();
+    }
     until(|| world.read(world.state("sessions.json")), |saved| saved.contains("unsaved"));
     until_eq(|| world.json("status")["problems"].clone(), json!([]));
 }
@@ -281,20 +295,16 @@ fn with_no_descriptor_left_clients_wait_and_the_panes_go_on() {
     let world = World::new();
     let pane = world.ok("new -d");
     let pid = world.json("status")["pid"].clone();
-    let limit = |current| {
-        let (server, resource) =
-            (rustix::process::Pid::from_raw(pid.as_i64().unwrap() as i32), rustix::process::Resource::Nofile);
-        rustix::process::prlimit(
-            server,
-            resource,
-            rustix::process::Rlimit { current, ..rustix::process::getrlimit(resource) },
-        )
-        .unwrap()
+    let set_limit = |current| {
+        let server = rustix::process::Pid::from_raw(pid.as_i64().unwrap() as i32);
+        let resource = rustix::process::Resource::Nofile;
+        let limit = rustix::process::Rlimit { current, ..rustix::process::getrlimit(resource) };
+        rustix::process::prlimit(server, resource, limit).unwrap()
     };
-    let before = limit(Some(3));
+    let before = set_limit(Some(3));
     let mut client = world.command(&format!("send-keys -t {pane} 'echo $((6 * 7))' Enter")).spawn().unwrap();
     until(|| world.read(world.state("logs/server.log")), |log| log.contains("cannot accept"));
-    limit(before.current);
+    set_limit(before.current);
     assert!(client.wait().unwrap().success());
     world.shows(&pane, "42");
     assert_eq!(world.json("status")["pid"], pid);
@@ -312,7 +322,8 @@ fn a_corrupt_sessions_file_is_set_aside_and_reported() {
 fn a_client_that_sends_garbage_or_too_much_is_dropped_alone() {
     let world = World::new();
     world.ok("new -d");
-    let (host, status) = (world.attach(80, 24), world.json("status"));
+    let host = world.attach(80, 24);
+    let status = world.json("status");
     for bytes in [&b"GET / HTTP/1.1\r\n\r\n"[..], b"\0\0\0\x03\0{{{", b"\xff\xff\xff\xff\0"] {
         let mut socket = UnixStream::connect(status["socket"].as_str().unwrap()).unwrap();
         socket.write_all(bytes).unwrap();
@@ -327,7 +338,8 @@ fn a_client_that_sends_garbage_or_too_much_is_dropped_alone() {
 fn a_client_that_stops_reading_holds_up_nobody_and_gets_the_present_screen() {
     let world = World::new();
     world.ok("new -d");
-    let (reader, stalled) = (world.attach(80, 24), world.attach(80, 24));
+    let reader = world.attach(80, 24);
+    let stalled = world.attach(80, 24);
     stalled.stall(true);
     reader.send("seq 300000; echo $((6 * 7))end\r");
     reader.shows("42end");
@@ -348,7 +360,9 @@ fn descriptors_and_threads_return_to_where_they_began() {
     let before: [usize; 3] = until(counts, |counts| counts[1] == 1);
     for round in 0..200 {
         let pane = world.ok("new-window -t api");
-        (round % 10 == 0).then(|| world.attach(80, 24));
+        if round % 10 == 0 {
+            drop(world.attach(80, 24));
+        }
         world.ok(&format!("kill -t {pane}"));
     }
     until(counts, |counts| counts.iter().zip(before).all(|(now, before)| *now <= before));
@@ -394,5 +408,7 @@ fn sixty_panes_that_flood_at_once_are_all_read_to_the_end() {
     let flood = "new -d -- 'until [ -e go ]; do sleep 0.5; done; cat load; echo end; exec cat'";
     let panes: Vec<String> = (0..60).map(|_| world.ok(flood)).collect();
     world.write("go", "");
-    panes.iter().for_each(|pane| drop(world.shows(pane, "end")));
+    for pane in &panes {
+        world.shows(pane, "end");
+    }
 }

@@ -64,9 +64,14 @@ fn always_restart_is_written_to_the_config_beside_the_users_own_words() {
 fn select_restart_leaves_out_kept_and_project_agents_and_waits_for_a_working_one() {
     let world = World::with_accounts();
     world.configure("[[project]]\npath = '~/tmp'\ncodex = 'a'");
-    let [.., working, cancelled] =
-        ["codex", "codex --keep", "codex -c tmp", "codex", "claude"].map(|launch| world.agent(launch));
-    [&working, &cancelled].iter().for_each(|pane| drop(world.ok(&format!("prompt -t {pane} slow"))));
+    for launch in ["codex", "codex --keep", "codex -c tmp"] {
+        world.agent(launch);
+    }
+    let working = world.agent("codex");
+    let cancelled = world.agent("claude");
+    for pane in [&working, &cancelled] {
+        world.ok(&format!("prompt -t {pane} slow"));
+    }
     world.fails("account select codex b --restart", 0, "2 running agents");
     world.ok("account select claude b --restart");
     world.ok("account select claude a");

@@ -41,7 +41,8 @@ fn the_prefix_twice_and_send_keys_reach_the_pane() {
 
 #[test]
 fn ten_megabytes_are_pasted_whole_past_a_pane_that_does_not_read() {
-    let (world, text) = (World::new(), "世界─│\x02d".repeat(750_000));
+    let world = World::new();
+    let text = "世界─│\x02d".repeat(750_000);
     let host = probe(&world, "\x1b[?2004h");
     let pid = world.pane("%0")["pid"].clone();
     crate::world::signal(&pid, rustix::process::Signal::STOP);
@@ -70,9 +71,9 @@ fn mouse_and_focus_events_reach_a_pane_that_asks_in_its_own_coordinates() {
 fn copies_titles_cursor_shapes_bells_and_notifications_reach_the_terminal() {
     let world = World::new();
     let host = probe(&world, "\x1b]52;c;aGk=\x07\x1b]52;c;?\x07\x1b]2;a;b\x07\x1b[5 q\x1b]9;built\x07\x1b[?2026$p");
-    ["\x1b]52;c;aGk=\x07", "\x1b]2;a;b\x07", "\x1b[5 q", "\x1b]9;built\x1b\\"]
-        .iter()
-        .for_each(|sequence| host.receives(sequence));
+    for sequence in ["\x1b]52;c;aGk=\x07", "\x1b]2;a;b\x07", "\x1b[5 q", "\x1b]9;built\x1b\\"] {
+        host.receives(sequence);
+    }
     until_eq(|| world.read("log"), "\x1b[?2026;2$y");
     assert!(!host.received().contains("52;c;?"));
     world.ok("new-window -d -t %0 -- probe other '\x07'");

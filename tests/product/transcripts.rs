@@ -57,8 +57,8 @@ fn claudes_branch_is_followed_past_a_rewind_a_compaction_and_damage() {
 fn an_oversized_record_hides_nothing_else_and_a_missing_one_is_mentioned() {
     let world = World::new();
     let huge = format!("{{\"uuid\": \"id-c\", \"text\": \"{}\"}}\n", "x".repeat(33 << 20));
-    let [before, after] =
-        [("id-b", "id-a"), ("id-d", "id-c")].map(|(id, parent)| lines(&[record(id, Some(parent), "user", json!(id))]));
+    let before = lines(&[record("id-b", Some("id-a"), "user", json!("id-b"))]);
+    let after = lines(&[record("id-d", Some("id-c"), "user", json!("id-d"))]);
     world.write(format!(".claude/projects/folder/{ID}.jsonl"), &format!("{before}{huge}{after}"));
     assert_eq!(texts(&world, &format!("claude:{ID}")), ["Earlier messages are missing from the file.", "id-b", "id-d"]);
 }
@@ -67,7 +67,8 @@ fn an_oversized_record_hides_nothing_else_and_a_missing_one_is_mentioned() {
 fn a_codex_conversation_spans_the_files_of_its_rewinds() {
     let world = World::new();
     let said = |text: &str| json!({"payload": {"type": "item_completed", "item": {"type": "UserMessage", "content": [{"text": text}]}}});
-    let (kept, folder) = (lines(&[said("one")]), ".codex/sessions/2026/01/01");
+    let kept = lines(&[said("one")]);
+    let folder = ".codex/sessions/2026/01/01";
     world.write(
         format!("{folder}/rollout-2026-01-01T00-00-00-{ID}.jsonl"),
         &format!("{kept}{}", lines(&[said("rewound")])),
@@ -88,7 +89,8 @@ fn the_view_opens_from_history_at_the_end_and_searches_unfolds_and_copies() {
     };
     let message = |number: usize| {
         let parent = number.checked_sub(1).map(|parent| format!("id-{parent}"));
-        record(&format!("id-{number}"), parent.as_deref(), ["user", "assistant"][number % 2], content(number))
+        let role = if number.is_multiple_of(2) { "user" } else { "assistant" };
+        record(&format!("id-{number}"), parent.as_deref(), role, content(number))
     };
     world.write(format!(".claude/projects/folder/{ID}.jsonl"), &lines(&(0..1000).map(message).collect::<Vec<_>>()));
     world.ok("new -d");
@@ -96,12 +98,12 @@ fn the_view_opens_from_history_at_the_end_and_searches_unfolds_and_copies() {
     host.chord("h");
     host.shows("message 0");
     host.send("\x14");
-    println!("{}", host.shows("Some bold words"));
+    host.shows("Some bold words");
     host.send("\x0f");
     host.receives(&format!("52;c;{}", base64::engine::general_purpose::STANDARD.encode("ls -l\n")));
     host.send("\x12NEEDLE");
     host.shows("+a needle");
-    println!("{}", host.shows("The conversation begins here."));
+    host.shows("The conversation begins here.");
     host.send("\x07\t");
     host.shows("▸ Write a.rs  1 line");
     host.send("\x07");

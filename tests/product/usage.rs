@@ -1,15 +1,17 @@
 //! Readings, placement, and moves at the line and at the limit.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::world::{World, until, until_eq};
+use crate::world::{World, until_eq};
 
 /// The System default is signed out, so only `a` and `b` count.
 fn balanced(provider: &str, settings: &str, used: [&str; 2]) -> World {
     let world = World::with_accounts();
     world.configure(&format!("[balance]\n{settings}"));
     std::fs::remove_file(world.path(&format!(".{provider}/login"))).unwrap();
-    ["a", "b"].iter().zip(used).for_each(|(name, used)| world.write(world.home_of(provider, name).join("usage"), used));
+    for (name, used) in ["a", "b"].into_iter().zip(used) {
+        world.write(world.home_of(provider, name).join("usage"), used);
+    }
     world
 }
 
@@ -77,7 +79,8 @@ fn at_the_line_a_move_is_offered_and_one_chord_takes_it() {
 #[test]
 fn no_move_is_made_until_a_background_task_has_ended() {
     let world = balanced("claude", "move = 'auto'\nidle_seconds = 0", ["95", "10"]);
-    let [busy, free] = [world.agent("claude"), world.agent("claude")];
+    let busy = world.agent("claude");
+    let free = world.agent("claude");
     world.prompt(&busy, "background");
     until_eq(|| world.pane(&free)["agent"]["account"].clone(), "b");
     assert_eq!(world.pane(&busy)["agent"]["account"], "a");
@@ -90,7 +93,9 @@ fn no_move_is_made_until_a_background_task_has_ended() {
 fn with_every_account_at_its_limit_nothing_loops() {
     let world = balanced("codex", "move = 'auto'", ["10", "10"]);
     let pane = world.agent("codex");
-    ["a", "b"].iter().for_each(|name| world.write(world.home_of("codex", name).join("limited"), ""));
+    for name in ["a", "b"] {
+        world.write(world.home_of("codex", name).join("limited"), "");
+    }
     world.fails(&format!("prompt -t {pane} --wait one"), 1, "usage limit");
     world.attach(140, 24).shows("limited · codex · b · follows · until");
     world.ok("usage");
@@ -119,15 +124,14 @@ fn after_a_reset_continue_is_sent_once_only_if_asked_for_and_not_to_a_cli_that_d
         ("claude", "continue_after_reset = true", false),
     ] {
         let world = balanced(provider, settings, ["10", "10"]);
-        let (pane, home) = (world.agent(provider), world.home_of(provider, "a"));
+        let pane = world.agent(provider);
+        let home = world.home_of(provider, "a");
         world.write(home.join("limited"), "");
         world.write(home.join("resets_at"), &(jiff::Timestamp::now().as_second() + 4).to_string());
         world.fails(&format!("prompt -t {pane} --wait one"), 1, "usage limit");
         std::fs::remove_file(home.join("limited")).unwrap();
-        until(
-            || world.pane(&pane)["agent"]["state"].clone(),
-            |state| *state == json!(if sends { "done" } else { "idle" }),
-        );
+        let state = if sends { "done" } else { "idle" };
+        until_eq(|| world.pane(&pane)["agent"]["state"].clone(), state);
         world.prompt(&pane, "two");
         assert_eq!(turns(&world).len(), 2 + usize::from(sends), "{provider} {settings}");
     }

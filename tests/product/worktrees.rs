@@ -13,9 +13,9 @@ impl World {
 
     pub fn repository(&self, folder: &str) {
         self.write(format!("{folder}/src/file"), "");
-        ["init -b main", "add .", "commit -m first"]
-            .iter()
-            .for_each(|line| drop(self.git(&format!("-C '{folder}' {line}"))));
+        for line in ["init -b main", "add .", "commit -m first"] {
+            self.git(&format!("-C '{folder}' {line}"));
+        }
     }
 }
 
@@ -30,7 +30,8 @@ fn an_agent_gets_its_own_worktree_on_the_projects_account_and_comes_back_there()
     let world = world();
     world.configure("[[project]]\npath = '~/api'\nclaude = 'b'");
     let pane = world.agent("claude -c api/src --worktree 'fix/$(x)'");
-    let (host, place) = (world.attach(100, 20), world.path("api.worktrees/fix---x-/src"));
+    let host = world.attach(100, 20);
+    let place = world.path("api.worktrees/fix---x-/src");
     host.shows("git:fix/$(x)");
     host.chord("b");
     until_eq(|| host.screen().matches("git:fix/$(x)").count(), 2);
@@ -68,8 +69,10 @@ fn a_start_that_fails_makes_no_worktree_and_no_branch() {
 fn closing_never_removes_uncommitted_or_unmerged_work() {
     let world = world();
     world.git("-C api config status.showUntrackedFiles no");
-    let close =
-        |flags: &str| world.run(&format!("kill -t {} {flags}", world.agent("codex -c api --worktree x"))).stderr;
+    let close = |flags: &str| {
+        let pane = world.agent("codex -c api --worktree x");
+        world.run(&format!("kill -t {pane} {flags}")).stderr
+    };
     let in_it = |line: &str| world.git(&format!("-C api.worktrees/x {line}"));
     assert!(close("").contains("To remove it: orca-tui worktree remove"));
     world.write("api.worktrees/x/new", "work");
@@ -91,7 +94,8 @@ fn closing_never_removes_uncommitted_or_unmerged_work() {
     world.fails("worktree remove api", 1, "not a linked worktree");
     world.fails("worktree remove api.worktrees/x/src", 1, "own folder");
     world.git("-C api worktree add ../own");
-    world.ok(&format!("kill --yes -t {}", world.agent("codex -c api --worktree own")));
+    let own = world.agent("codex -c api --worktree own");
+    world.ok(&format!("kill --yes -t {own}"));
     assert!(world.path("own").exists() && close("--yes").contains("Removed") && !world.path("api.worktrees").exists());
 }
 
@@ -107,7 +111,8 @@ fn closing_by_key_or_at_a_terminal_offers_the_removal() {
     host.send("y");
     until_eq(|| world.path("api.worktrees").exists(), false);
     for (answer, stays) in [("n\r", true), ("y\r", false)] {
-        let asking = world.terminal(&format!("kill -t {}", world.agent("codex -c api --worktree x")), 200, 20);
+        let pane = world.agent("codex -c api --worktree x");
+        let asking = world.terminal(&format!("kill -t {pane}"), 200, 20);
         asking.shows("[y/N]");
         asking.send(answer);
         assert!(asking.exit_status() == 0 && world.path("api.worktrees/x").exists() == stays);

@@ -48,10 +48,11 @@ pub fn family(pid: &Value) -> Vec<Value> {
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     let children: String =
         threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
-    [pid.clone()]
-        .into_iter()
-        .chain(children.split_whitespace().flat_map(|child| family(&child.parse().unwrap())))
-        .collect()
+    let mut all = vec![pid.clone()];
+    for child in children.split_whitespace() {
+        all.extend(family(&child.parse().unwrap()));
+    }
+    all
 }
 
 #[derive(Debug)]
@@ -74,9 +75,9 @@ impl World {
         let world = Self::bare();
         let stand_in = Path::new(BINARY).with_file_name("examples/stand-in");
         assert!(stand_in.exists(), "build the stand-in first: cargo build --examples");
-        ["claude", "codex", "probe"]
-            .iter()
-            .for_each(|name| std::os::unix::fs::symlink(&stand_in, world.path(&format!("bin/{name}"))).unwrap());
+        for name in ["claude", "codex", "probe"] {
+            std::os::unix::fs::symlink(&stand_in, world.path(&format!("bin/{name}"))).unwrap();
+        }
         world.write(".claude/login", "own");
         world.write(".codex/login", "own");
         world
@@ -86,7 +87,9 @@ impl World {
     pub fn bare() -> Self {
         let scratch = tempfile::Builder::new().prefix("orca").tempdir().unwrap();
         let home = scratch.path().canonicalize().unwrap();
-        ["bin", "tmp"].iter().for_each(|folder| fs::create_dir(home.join(folder)).unwrap());
+        for folder in ["bin", "tmp"] {
+            fs::create_dir(home.join(folder)).unwrap();
+        }
         std::os::unix::fs::symlink(BINARY, home.join("bin/orca-tui")).unwrap();
         // Only the tools that tests use are on PATH, so that no agent of the developer's own is ever found.
         for tool in [
@@ -95,24 +98,20 @@ impl World {
         ] {
             let found =
                 ["/usr/bin", "/bin"].iter().map(|folder| Path::new(folder).join(tool)).find(|path| path.exists());
-            found.iter().for_each(|path| std::os::unix::fs::symlink(path, home.join("bin").join(tool)).unwrap());
+            if let Some(path) = found {
+                std::os::unix::fs::symlink(path, home.join("bin").join(tool)).unwrap();
+            }
         }
-        let at = |folder: &str| home.join(folder).display().to_string();
-        let fixed = [
-            ("SHELL", "/bin/sh"),
-            ("PS1", "$ "),
-            ("TERM", "xterm-256color"),
-            ("COLORTERM", "truecolor"),
-            ("LANG", "C.UTF-8"),
-        ];
-        let places = [("HOME", home.display().to_string()), ("PATH", at("bin")), ("TMPDIR", at("tmp"))];
-        let env = fixed
-            .map(|(name, value)| (name, value.to_owned()))
-            .into_iter()
-            .chain(places)
-            .map(|(name, value)| (name.into(), value))
-            .collect();
-        Self { _scratch: scratch, home, env, binary: BINARY.into() }
+        let mut world = Self { _scratch: scratch, home, env: BTreeMap::new(), binary: BINARY.into() };
+        world.set("SHELL", "/bin/sh");
+        world.set("PS1", "$ ");
+        world.set("TERM", "xterm-256color");
+        world.set("COLORTERM", "truecolor");
+        world.set("LANG", "C.UTF-8");
+        world.set("HOME", world.home.clone());
+        world.set("PATH", world.path("bin"));
+        world.set("TMPDIR", world.path("tmp"));
+        world
     }
 
     pub fn set(&mut self, name: &str, value: impl AsRef<Path>) {
@@ -237,7 +236,9 @@ impl World {
     pub fn with_accounts() -> Self {
         let world = Self::new();
         for provider in ["claude", "codex"] {
-            ["a", "b"].iter().for_each(|name| drop(world.account(provider, name)));
+            for name in ["a", "b"] {
+                world.account(provider, name);
+            }
             world.ok(&format!("account select {provider} a"));
         }
         world
@@ -288,9 +289,13 @@ impl World {
     /// The keeper, the server and the panes all get SIGKILL, with no chance to notice each other's end.
     pub fn power_cut(&self) {
         let keeper = self.json("status")["keeper_pid"].clone();
-        family(&keeper).iter().for_each(|pid| signal(pid, Signal::STOP));
+        for pid in family(&keeper) {
+            signal(&pid, Signal::STOP);
+        }
         let all = family(&keeper);
-        all.iter().rev().for_each(|pid| signal(pid, Signal::KILL));
+        for pid in all.iter().rev() {
+            signal(pid, Signal::KILL);
+        }
         until(|| all.iter().filter(|pid| is_alive(pid)).count(), |&alive| alive == 0);
     }
 
@@ -306,12 +311,17 @@ impl World {
 
     /// The files in this home that hold some text.
     pub fn files_holding(&self, text: &str) -> Vec<PathBuf> {
-        let (mut folders, mut found) = (vec![self.home.clone()], Vec::new());
+        let mut folders = vec![self.home.clone()];
+        let mut found = Vec::new();
         while let Some(folder) = folders.pop() {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
                 let kind = entry.file_type().unwrap();
-                folders.extend(kind.is_dir().then(|| entry.path()));
-                found.extend(Some(entry.path()).filter(|path| kind.is_file() && self.read(path).contains(text)));
+                let path = entry.path();
+                if kind.is_dir() {
+                    folders.push(path);
+                } else if kind.is_file() && self.read(&path).contains(text) {
+                    found.push(path);
+                }
             }
         }
         found

@@ -30,32 +30,40 @@ fn state(body: &str) {
 
 /// `None` if no key comes for a moment.
 fn next_byte() -> Option<u8> {
-    let (stdin, mut byte) = (std::io::stdin(), [0]);
+    let stdin = std::io::stdin();
     let ready = rustix::event::poll(
         &mut [PollFd::new(&stdin, PollFlags::IN)],
         Some(&Timespec { tv_sec: 0, tv_nsec: 50_000_000 }),
     );
-    (ready == Ok(1)).then(|| if rustix::io::read(&stdin, &mut byte) == Ok(1) { byte[0] } else { std::process::exit(0) })
+    if ready != Ok(1) {
+        return None;
+    }
+    let mut byte = [0];
+    if rustix::io::read(&stdin, &mut byte) != Ok(1) {
+        std::process::exit(0);
+    }
+    Some(byte[0])
+}
+
+/// The command that its settings name for the end of a turn.
+fn hook_command(cli: &Cli) -> String {
+    let settings: Value = if let Some(json) = cli.after("--settings") {
+        serde_json::from_str(&json).unwrap()
+    } else if let Some(setting) = cli.args.iter().find(|arg| arg.starts_with("hooks.Stop")) {
+        toml::from_str(setting).unwrap()
+    } else {
+        Value::Null
+    };
+    settings["hooks"]["Stop"][0]["hooks"][0]["command"].as_str().unwrap_or("true").into()
 }
 
 pub fn run(cli: &Cli) -> bool {
     let after = |flag| cli.after(flag);
-    let hook = match after("--settings") {
-        Some(settings) => serde_json::from_str::<Value>(&settings).unwrap()["hooks"]["Stop"][0]["hooks"][0]["command"]
-            .as_str()
-            .map(String::from),
-        None => cli.args.iter().find(|arg| arg.starts_with("hooks.Stop")).map(|setting| {
-            toml::from_str::<toml::Value>(setting).unwrap()["hooks"]["Stop"][0]["hooks"][0]["command"]
-                .as_str()
-                .unwrap()
-                .into()
-        }),
-    };
     let resumed = after("--resume").or(after("resume")).or(after("fork"));
     let mut agent = Agent {
         cli,
         id: resumed.clone().or(after("--session-id")).unwrap_or_else(new_id),
-        hook: hook.unwrap_or("true".into()),
+        hook: hook_command(cli),
         calls: 0,
     };
     let variables: serde_json::Map<String, Value> = env::vars()
@@ -75,7 +83,9 @@ pub fn run(cli: &Cli) -> bool {
     crossterm::terminal::enable_raw_mode().unwrap();
     show("\x1b[?2004h");
     agent.opened();
-    after("--").iter().for_each(|prompt| agent.take(prompt));
+    if let Some(prompt) = after("--") {
+        agent.take(&prompt);
+    }
     agent.converse()
 }
 
@@ -113,13 +123,15 @@ impl Agent<'_> {
             .cli
             .login()
             .map(|login| if env::var("ANTHROPIC_AUTH_TOKEN").is_ok() { login.chars().rev().collect() } else { login });
-        (entry["login"], entry["id"]) = (login.into(), self.id.clone().into());
+        entry["login"] = login.into();
+        entry["id"] = self.id.clone().into();
         append(&user_home().join("agents.log"), format!("{entry}\n").as_bytes());
     }
 
     fn report(&self, event: Option<&str>, mut payload: Value) {
-        (payload["hook_event_name"], payload["session_id"], payload["thread_id"]) =
-            (event.into(), self.id.clone().into(), self.id.clone().into());
+        payload["hook_event_name"] = event.into();
+        payload["session_id"] = self.id.clone().into();
+        payload["thread_id"] = self.id.clone().into();
         payload["transcript_path"] = self.transcript().to_str().into();
         let mut hook = Command::new("/bin/sh").args(["-c", &self.hook]).stdin(Stdio::piped()).spawn().unwrap();
         let _ = write!(hook.stdin.take().unwrap(), "{payload}");
@@ -137,15 +149,18 @@ impl Agent<'_> {
     fn draw(&self, draft: &str) {
         let rule = "─".repeat(crossterm::terminal::size().unwrap().0.into());
         let draft = draft.lines().next().unwrap_or("");
-        show(&match (self.cli.is_claude, draft) {
-            (true, _) => format!("\x1b[2H\x1b[Jas {}\r\n{rule}\r\n❯ {draft}\r\n{rule}", self.cli.home.display()),
-            (false, "") => "\x1b[2H\x1b[J› \x1b[2mAsk\x1b[m\x1b[3G".into(),
-            (false, _) => format!("\x1b[2H\x1b[J› {draft}"),
-        });
+        if self.cli.is_claude {
+            show(&format!("\x1b[2H\x1b[Jas {}\r\n{rule}\r\n❯ {draft}\r\n{rule}", self.cli.home.display()));
+        } else if draft.is_empty() {
+            show("\x1b[2H\x1b[J› \x1b[2mAsk\x1b[m\x1b[3G");
+        } else {
+            show(&format!("\x1b[2H\x1b[J› {draft}"));
+        }
     }
 
     fn converse(&mut self) -> bool {
-        let (mut typed, mut size) = (String::new(), crossterm::terminal::size().unwrap());
+        let mut typed = String::new();
+        let mut size = crossterm::terminal::size().unwrap();
         loop {
             let is_pasting = typed.contains("\x1b[200~") && !typed.contains("\x1b[201~");
             let draft = typed.replace("\x1b[200~", "").replace("\x1b[201~", "");
@@ -157,9 +172,15 @@ impl Agent<'_> {
                     self.take(draft.trim());
                 }
                 Some(3) => typed.clear(),
-                Some(byte) => typed.push(if byte == b'\r' { '\n' } else { byte.into() }),
-                None if std::mem::replace(&mut size, crossterm::terminal::size().unwrap()) == size => continue,
-                None => {}
+                Some(b'\r') => typed.push('\n'),
+                Some(byte) => typed.push(byte.into()),
+                None => {
+                    let new_size = crossterm::terminal::size().unwrap();
+                    if new_size == size {
+                        continue;
+                    }
+                    size = new_size;
+                }
             }
             self.draw(&typed.replace('\x1b', ""));
         }
@@ -168,9 +189,15 @@ impl Agent<'_> {
     }
 
     fn take(&mut self, prompt: &str) {
-        if let Some(id) = prompt.strip_prefix("/resume ").map(String::from).or((prompt == "/clear").then(new_id)) {
-            self.id = id;
-            return self.opened();
+        if prompt == "/clear" {
+            self.id = new_id();
+            self.opened();
+            return;
+        }
+        if let Some(id) = prompt.strip_prefix("/resume ") {
+            self.id = id.into();
+            self.opened();
+            return;
         }
         let history = self.store(prompt);
         self.report(Some("UserPromptSubmit"), json!({}));
@@ -181,7 +208,8 @@ impl Agent<'_> {
         }
         while matches!(prompt, "slow" | "ask") && !user_home().join("go").exists() {
             if next_byte() == Some(0x1b) {
-                return state("idle");
+                state("idle");
+                return;
             }
         }
         let is_limited = self.cli.home.join("limited").exists();
@@ -192,11 +220,13 @@ impl Agent<'_> {
             } else {
                 ("unknown", "400 about encrypted content")
             };
-            match self.cli.is_claude {
-                true => self.report(Some("StopFailure"), json!({"error": kind, "last_assistant_message": text})),
-                false => self.report(Some("PostModelRequest"), json!({"status": "failed", "error": text})),
+            if self.cli.is_claude {
+                self.report(Some("StopFailure"), json!({"error": kind, "last_assistant_message": text}));
+            } else {
+                self.report(Some("PostModelRequest"), json!({"status": "failed", "error": text}));
             }
-            return state("error");
+            state("error");
+            return;
         }
         if prompt == "background" {
             state("working:id=task");
@@ -214,7 +244,8 @@ impl Agent<'_> {
 
     /// Returns the earlier prompts.
     fn store(&self, prompt: &str) -> Vec<Value> {
-        let (path, cwd) = (self.transcript(), env::current_dir().unwrap());
+        let path = self.transcript();
+        let cwd = env::current_dir().unwrap();
         let earlier = fs::read_to_string(&path).unwrap_or_default();
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         if earlier.is_empty() {

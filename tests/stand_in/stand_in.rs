@@ -32,41 +32,51 @@ fn show(text: &str) {
 
 fn main() {
     let mut args: Vec<String> = env::args().collect();
-    let is_claude = match args.remove(0).rsplit('/').next() {
-        Some("probe") => return probe(&args[0], args.get(1).map_or("", String::as_str)),
-        name => name == Some("claude"),
-    };
+    let program = args.remove(0);
+    let name = program.rsplit('/').next();
+    if name == Some("probe") {
+        probe(&args[0], args.get(1).map_or("", String::as_str));
+        return;
+    }
+    let is_claude = name == Some("claude");
     let (variable, folder) = if is_claude { ("CLAUDE_CONFIG_DIR", ".claude") } else { ("CODEX_HOME", ".codex") };
     let cli = Cli { is_claude, home: env::var(variable).map_or(user_home().join(folder), PathBuf::from), args };
     let succeeded = match cli.args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["--version"] => writeln!(std::io::stdout(), "stand-in 0.0.1").is_ok(),
-        ["auth" | "login", "status"] => cli.status(),
-        ["auth", "login", name] | ["login", "--device-auth", name] => {
-            fs::write(cli.home.join("login"), name).is_ok() && name != "nobody"
+        ["--version"] => {
+            println!("stand-in 0.0.1");
+            true
         }
+        ["auth" | "login", "status"] => cli.status(),
+        ["auth", "login", name] | ["login", "--device-auth", name] => cli.sign_in(name),
         ["auth", "login"] | ["login", "--device-auth"] => {
             show("Who are you? ");
-            fs::write(cli.home.join("login"), std::io::stdin().lines().next().unwrap().unwrap()).is_ok()
+            let name = std::io::stdin().lines().next().unwrap().unwrap();
+            cli.sign_in(&name)
         }
-        ["auth", "logout"] | ["logout"] => {
-            !cli.home.join("stuck").exists() && fs::remove_file(cli.home.join("login")).is_ok()
-        }
+        ["auth", "logout"] | ["logout"] => cli.sign_out(),
         ["app-server"] | ["-p", "--input-format", ..] => cli.serve(),
         [.., "--permission-prompt-tool", "stdio"] => agent::chat(&cli),
         ["mcp" | "exec" | "-p", ..] => {
-            writeln!(std::io::stdout(), "{} as {}", cli.args.join(" "), cli.login().unwrap_or_default()).is_ok()
+            println!("{} as {}", cli.args.join(" "), cli.login().unwrap_or_default());
+            true
         }
         _ => agent::run(&cli),
     };
-    process::exit(i32::from(!succeeded));
+    if !succeeded {
+        process::exit(1);
+    }
 }
 
 /// Writes `output`, and then logs what it reads, and each SIGWINCH to a second file.
 fn probe(log: &str, output: &str) {
     crossterm::terminal::enable_raw_mode().unwrap();
-    let (mut signals, resizes) =
-        (signal_hook::iterator::Signals::new([signal_hook::consts::SIGWINCH]).unwrap(), format!("{log}.winch"));
-    std::thread::spawn(move || signals.forever().for_each(|_| append(resizes.as_ref(), b".")));
+    let mut signals = signal_hook::iterator::Signals::new([signal_hook::consts::SIGWINCH]).unwrap();
+    let resizes = format!("{log}.winch");
+    std::thread::spawn(move || {
+        for _ in signals.forever() {
+            append(resizes.as_ref(), b".");
+        }
+    });
     show(&format!("{output}ready"));
     let mut bytes = vec![0; 1 << 16];
     while let Ok(length @ 1..) = std::io::stdin().read(&mut bytes) {
@@ -82,11 +92,27 @@ impl Cli {
     }
 
     fn login(&self) -> Option<String> {
-        let key = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
-            .into_iter()
-            .find_map(|name| env::var(name).ok())
-            .filter(|_| self.is_claude);
-        key.or_else(|| fs::read_to_string(self.home.join("login")).ok())
+        if self.is_claude {
+            for name in ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"] {
+                if let Ok(key) = env::var(name) {
+                    return Some(key);
+                }
+            }
+        }
+        fs::read_to_string(self.home.join("login")).ok()
+    }
+
+    /// As `nobody` it fails, though it has written the login.
+    fn sign_in(&self, name: &str) -> bool {
+        let is_written = fs::write(self.home.join("login"), name).is_ok();
+        is_written && name != "nobody"
+    }
+
+    fn sign_out(&self) -> bool {
+        if self.home.join("stuck").exists() {
+            return false;
+        }
+        fs::remove_file(self.home.join("login")).is_ok()
     }
 
     fn email(&self) -> Option<String> {

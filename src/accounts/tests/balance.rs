@@ -105,7 +105,9 @@ fn nonsense_is_no_reading_and_never_zero() {
 fn an_account_cools_down_until_the_reset_that_it_reported_or_for_an_hour() {
     let mut reported = read(100.0, 5.0);
     let mut silent = AccountUsage::default();
-    [&mut reported, &mut silent].into_iter().for_each(|usage| usage.hit_limit(minute(1)));
+    for usage in [&mut reported, &mut silent] {
+        usage.hit_limit(minute(1));
+    }
     assert_eq!([reported.cooldown_until, silent.cooldown_until], [Some(minute(300)), Some(minute(61))]);
     silent.record(windows(5.0, 100.0), minute(1));
     assert_eq!(silent.cooldown_until, Some(minute(9000)));
@@ -157,8 +159,8 @@ fn a_paid_account_is_picked_only_if_listed_and_every_subscription_is_at_its_limi
 prop_compose! {
     fn any_usage()(used in prop::option::of((0..=100u8, 0..=100u8)), worked_since: bool, probed in prop::option::of(0..60i64), limited in prop::bool::weighted(0.2)) -> AccountUsage {
         let mut usage = used.map_or_else(AccountUsage::default, |(five_hours, week)| read(five_hours.into(), week.into()));
-usage.worked_since = worked_since;
-usage.probed_at = probed.map(minute);
+        usage.worked_since = worked_since;
+        usage.probed_at = probed.map(minute);
         if limited {
             usage.hit_limit(minute(0));
         }
@@ -178,21 +180,21 @@ proptest! {
         idle_seconds in 200..600i64,
         at in 0..40i64,
     ) {
-let mut all = candidates(&usages);
-let policy = Balance::default();
-let now = minute(at);
-let mut agent = tenant(state, idle_seconds);
+        let mut all = candidates(&usages);
+        let policy = Balance::default();
+        let now = minute(at);
+        let mut agent = tenant(state, idle_seconds);
         for (candidate, (signed_in, off_limits, pays_by_token)) in all.iter_mut().zip(flags) {
-candidate.signed_in = Some(signed_in);
-candidate.off_limits = off_limits;
-candidate.pays_by_token = pays_by_token;
+            candidate.signed_in = Some(signed_in);
+            candidate.off_limits = off_limits;
+            candidate.pays_by_token = pays_by_token;
         }
-agent.bound = bound;
-agent.activity.has_draft = has_draft;
-agent.activity.has_background_task = has_background_task;
+        agent.bound = bound;
+        agent.activity.has_draft = has_draft;
+        agent.activity.has_background_task = has_background_task;
         let Some(to) = destination(&agent, &all, &policy, now) else { return Ok(()) };
-let target = all.iter().find(|candidate| candidate.id == *to).unwrap();
-let is_limited = state == AgentState::Limited;
+        let target = all.iter().find(|candidate| candidate.id == *to).unwrap();
+        let is_limited = state == AgentState::Limited;
 
         prop_assert!(!bound && !has_draft && !has_background_task && (is_limited || idle_seconds >= 300));
         prop_assert!(!matches!(state, AgentState::Starting | AgentState::Working | AgentState::Blocked));

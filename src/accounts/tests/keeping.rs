@@ -38,7 +38,11 @@ fn a_keep_goes_with_a_new_id_and_releasing_any_of_the_chain_releases_all() {
 fn resuming_a_conversation_that_is_kept_elsewhere_shows_as_kept_from_the_next_start() {
     let mut world = World::with_kept();
     world.ledger.close(PANE);
-    world.open(PANE, |record| (record.asked_account, record.asked_to_keep) = (Some("b".into()), true)).unwrap();
+    let keep_on_b = |record: &mut LaunchRecord| {
+        record.asked_account = Some("b".into());
+        record.asked_to_keep = true;
+    };
+    world.open(PANE, keep_on_b).unwrap();
     world.take_turn(PANE, "two");
     world.take_turn(PANE, "one");
     assert_eq!(

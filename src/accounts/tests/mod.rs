@@ -65,9 +65,17 @@ struct World {
 
 impl World {
     fn new() -> Self {
-        let (ledger, disk, projects, placement, forced_home) = Default::default();
-        let mut world = Self { ledger, disk, projects, placement, forced_home, default_home: DEFAULT_HOME.into() };
-        ["a", "b", "separate"].into_iter().for_each(|name| world.add(name));
+        let mut world = Self {
+            ledger: Ledger::default(),
+            disk: FakeDisk::default(),
+            projects: Vec::new(),
+            placement: None,
+            forced_home: None,
+            default_home: DEFAULT_HOME.into(),
+        };
+        for name in ["a", "b", "separate"] {
+            world.add(name);
+        }
         world.select("a");
         world
     }
@@ -125,7 +133,10 @@ impl World {
     }
 
     fn resume(&mut self, pane: PaneId, name: &str) -> Result<String, String> {
-        self.open(pane, |record| (record.conversation, record.had_turn) = (Some(id(name)), true))
+        self.open(pane, |record| {
+            record.conversation = Some(id(name));
+            record.had_turn = true;
+        })
     }
 
     fn take_turn(&mut self, pane: PaneId, name: &str) {

@@ -43,6 +43,12 @@ impl ModelRun {
         self.random.choice(closed.cloned().collect::<Vec<_>>())
     }
 
+    /// Half of the time there is none, even if some are closed.
+    fn maybe_closed_conversation(&mut self) -> Option<String> {
+        let name = self.some_closed_conversation()?;
+        if self.random.bool() { Some(name) } else { None }
+    }
+
     /// The promise itself.
     fn judge(&mut self, pane: PaneId, name: String, started: Result<String, String>) {
         match (&started, self.model.kept.get(&name)) {
@@ -80,7 +86,10 @@ impl ModelRun {
             }
             (1, _) => self.world.select(&account),
             (2 | 3, Some((name, running_on))) => {
-                let on = running_on.filter(|_| self.random.bool()).unwrap_or(account);
+                let on = match running_on {
+                    Some(running_on) if self.random.bool() => running_on,
+                    _ => account,
+                };
                 self.world.keep(pane, &on);
                 self.counter += 1;
                 let chain = self.model.kept.get(&name).map_or(self.counter, |&(_, chain)| chain);
@@ -98,7 +107,7 @@ impl ModelRun {
             }
             // `/clear`, or `/resume` inside the process.
             (6 | 7, Some((old, Some(running_on)))) => {
-                let resumed = self.some_closed_conversation().filter(|_| self.random.bool());
+                let resumed = self.maybe_closed_conversation();
                 let name = resumed.unwrap_or_else(|| self.fresh("conversation"));
                 self.world.take_turn(pane, &name);
                 if let Some(keep) = self.model.kept.get(&old).filter(|(on, _)| *on == running_on).cloned() {
@@ -107,25 +116,35 @@ impl ModelRun {
                 self.model.conversations.push(name.clone());
                 self.model.panes.insert(pane, (name, Some(running_on)));
             }
-            (8, Some((name, _))) => drop(self.model.panes.insert(pane, (name, None))),
+            (8, Some((name, _))) => {
+                self.model.panes.insert(pane, (name, None));
+            }
             (9, Some((name, _))) => {
                 if let Ok(now_on) = self.world.start(pane, Some(&account)) {
                     assert_eq!(now_on, account);
-                    self.model.kept.entry(name.clone()).and_modify(|keep| keep.0.clone_from(&account));
+                    if let Some((kept_on, _)) = self.model.kept.get_mut(&name) {
+                        kept_on.clone_from(&account);
+                    }
                     self.model.panes.insert(pane, (name, Some(account)));
                 }
             }
             (10, _) if account != AccountId::DEFAULT => {
                 self.world.ledger.remove_account(&id(&account)).unwrap();
                 self.model.kept.retain(|_, (on, _)| *on != account);
-                self.model.panes.values_mut().for_each(|(_, on)| drop(on.take_if(|on| *on == account)));
+                for (_, on) in self.model.panes.values_mut() {
+                    if on.as_ref() == Some(&account) {
+                        *on = None;
+                    }
+                }
             }
             (11, _) => {
                 self.world.reboot();
                 if self.random.bool() {
                     self.world.ledger.load_index(Ok(KeptIndex::default()));
                 }
-                (0..PANES).for_each(|pane| self.start_again(PaneId(pane)));
+                for pane in 0..PANES {
+                    self.start_again(PaneId(pane));
+                }
             }
             (12, _) => {
                 let home = Path::new("/").join(&account);
@@ -138,7 +157,7 @@ impl ModelRun {
                 self.model.panes.remove(&pane);
             }
             (_, Some(_)) => self.start_again(pane),
-            (_, None) => match self.some_closed_conversation().filter(|_| self.random.bool()) {
+            (_, None) => match self.maybe_closed_conversation() {
                 Some(name) => {
                     let started = self.world.resume(pane, &name);
                     self.judge(pane, name, started);

@@ -11,7 +11,9 @@ fn project(path: &str, account: &str) -> Project {
 #[test]
 fn each_way_of_choosing_an_account_outranks_the_next() {
     let mut world = World::new();
-    ["placed", "project", "pinned", "asked", "pane"].into_iter().for_each(|name| world.add(name));
+    for name in ["placed", "project", "pinned", "asked", "pane"] {
+        world.add(name);
+    }
     let mut record = LaunchRecord::new(Provider::Claude, "/project".into(), Vec::new());
     let chosen =
         |world: &World, record: &LaunchRecord| world.resolve(record, None).unwrap().account().unwrap().to_string();
@@ -48,8 +50,10 @@ fn the_longest_project_wins_by_whole_folders_and_through_links() {
 fn an_account_that_contradicts_a_keep_is_refused_and_move_is_named() {
     let mut world = World::with_kept();
     world.ledger.close(PANE);
-    let asked =
-        world.open(PANE, |record| (record.conversation, record.asked_account) = (Some(id("one")), Some("b".into())));
+    let asked = world.open(PANE, |record| {
+        record.conversation = Some(id("one"));
+        record.asked_account = Some("b".into());
+    });
     assert_refused(asked, &["kept on \"a\"", "orca-tui move"]);
 }
 
@@ -58,7 +62,9 @@ fn a_kept_conversation_is_refused_rather_than_run_elsewhere() {
     type Break = fn(&mut World);
     let faults: [(Break, &[&str]); 5] = [
         (
-            |world| world.disk.missing_homes.extend(["/a".into()]),
+            |world| {
+                world.disk.missing_homes.insert("/a".into());
+            },
             &["\"a\"", "is missing", "account login claude a", "release"],
         ),
         (
@@ -106,7 +112,11 @@ fn a_keep_on_the_system_default_is_for_that_home() {
 #[test]
 fn an_agent_with_no_turn_starts_fresh_with_its_keep() {
     let mut world = World::new();
-    world.open(PANE, |record| (record.conversation, record.asked_to_keep) = (Some(id("unused")), true)).unwrap();
+    let keep_unused = |record: &mut LaunchRecord| {
+        record.conversation = Some(id("unused"));
+        record.asked_to_keep = true;
+    };
+    world.open(PANE, keep_unused).unwrap();
     world.select("b");
     let resolved = world.resolve(world.ledger.record(PANE).unwrap(), None).unwrap();
     assert_eq!((resolved.account(), resolved.opening()), (Some(&id("a")), &Opening::Fresh));

@@ -55,7 +55,11 @@ impl Account {
 
     fn spend(&mut self, work: f64, now: usize) {
         for (window, (minutes, _)) in self.windows.iter_mut().zip(WINDOWS) {
-            *window = if window.1 > now { (window.0 + work, window.1) } else { (work, now + minutes) };
+            if window.1 > now {
+                window.0 += work;
+            } else {
+                *window = (work, now + minutes);
+            }
         }
         self.usage.record(self.reading(now), time(now));
     }
@@ -71,7 +75,8 @@ struct Agent {
 
 /// Turns of 1 to 15 minutes. Some agents are left waiting far longer than others.
 fn schedule(random: &mut fastrand::Rng) -> Vec<bool> {
-    let (mut minutes, longest_pause) = (Vec::new(), random.usize(5..=45));
+    let mut minutes = Vec::new();
+    let longest_pause = random.usize(5..=45);
     while minutes.len() < WEEK {
         minutes.extend(std::iter::repeat_n(true, random.usize(1..=15)));
         minutes.extend(std::iter::repeat_n(false, random.usize(1..=longest_pause)));
@@ -105,9 +110,13 @@ fn orca_destination(agent: &Agent, agents: &[Agent], accounts: &[Account], now: 
 }
 
 fn emptiest_if_at_line(own: usize, accounts: &[Account], now: usize) -> Option<usize> {
-    let (line, used) = (f64::from(Balance::default().line), |index: &usize| accounts[*index].tightest(now));
+    let line = f64::from(Balance::default().line);
+    let used = |index: &usize| accounts[*index].tightest(now);
+    if used(&own) < line {
+        return None;
+    }
     let emptiest = (0..ACCOUNTS).min_by(|left, right| used(left).total_cmp(&used(right)));
-    emptiest.filter(|to| used(&own) >= line && used(to) < line)
+    emptiest.filter(|to| used(to) < line)
 }
 
 /// Minutes of work wanted, minutes lost at a limit, moves, and moves that threw away a warm cache.
@@ -122,7 +131,10 @@ fn simulate(policy: Policy, seed: u64) -> [usize; 4] {
     };
     let mut agents: Vec<Agent> = (0..AGENTS).map(new_agent).collect();
     let mut accounts: [Account; ACCOUNTS] = Default::default();
-    let [mut wanted, mut lost, mut moves, mut warm_moves] = [0; 4];
+    let mut wanted = 0;
+    let mut lost = 0;
+    let mut moves = 0;
+    let mut warm_moves = 0;
     for now in 0..WEEK {
         for account in accounts.iter_mut().filter(|account| account.usage.wants_probe(time(now))) {
             account.usage.record(account.reading(now), time(now));
@@ -146,18 +158,23 @@ fn simulate(policy: Policy, seed: u64) -> [usize; 4] {
             };
             let agent = &mut agents[index];
             if let Some(to) = to {
-                (agent.account, moves) = (to, moves + 1);
+                agent.account = to;
+                moves += 1;
                 if now - agent.last_worked < CACHE_MINUTES {
                     accounts[to].spend(WARM_MOVE, now);
                     warm_moves += 1;
                 }
             }
-            wanted += usize::from(agent.wants_work[now]);
-            if agent.wants_work[now] && accounts[agent.account].tightest(now) >= 100.0 {
+            if !agent.wants_work[now] {
+                continue;
+            }
+            wanted += 1;
+            if accounts[agent.account].tightest(now) >= 100.0 {
                 lost += 1;
-            } else if agent.wants_work[now] {
+            } else {
                 accounts[agent.account].spend(1.0, now);
-                (agent.last_worked, agent.state) = (now, AgentState::Working);
+                agent.last_worked = now;
+                agent.state = AgentState::Working;
             }
         }
     }

@@ -53,10 +53,9 @@ fn state_is_right_through_a_new_line_an_interrupt_a_denial_a_failure_and_a_clear
         for (prompt, state) in [("mock:slow 60", "working"), (asks, "blocked")] {
             real.ok(&format!("prompt -t {pane} '{prompt}'"));
             until(|| (real.pane(&pane)["agent"]["state"].clone(), host.screen()), |(now, _)| now == state);
-            until(
-                || host.screen(),
-                |screen| state == "blocked" || screen.contains("tick") || screen.contains("Working"),
-            );
+            if state == "working" {
+                until(|| host.screen(), |screen| screen.contains("tick") || screen.contains("Working"));
+            }
             host.send("\x1b[27u");
             real.wait(&pane, "idle");
         }
@@ -93,7 +92,9 @@ fn a_turn_goes_on_through_a_crash_and_an_upgrade() {
     let panes = PROVIDERS.map(|provider| real.start(provider, ""));
     let turns =
         panes.each_ref().map(|pane| real.command(&format!("prompt -t {pane} --wait 'mock:slow 8'")).spawn().unwrap());
-    panes.iter().for_each(|pane| real.wait(pane, "working"));
+    for pane in &panes {
+        real.wait(pane, "working");
+    }
     let pids = real.column("panes", "/pid");
     real.crash_server();
     real.ok("upgrade");
@@ -112,8 +113,12 @@ fn at_the_limit_an_agent_continues_on_another_account_and_kept_and_drafting_ones
         real.prompt(&scout, "scout");
         until_eq(|| real.column("usage", "/read_at").iter().any(|time| time.is_string()), true);
         real.ok(&format!("kill -t {scout}"));
-        let [free, kept, drafting] = ["", "--keep", ""].map(|launch| real.start(provider, launch));
-        [&free, &kept, &drafting].iter().for_each(|pane| drop(real.prompt(pane, "one")));
+        let free = real.start(provider, "");
+        let kept = real.start(provider, "--keep");
+        let drafting = real.start(provider, "");
+        for pane in [&free, &kept, &drafting] {
+            real.prompt(pane, "one");
+        }
         real.ok(&format!("send-keys -t {drafting} draft"));
         real.shows(&drafting, "draft");
         let pids = real.column("panes", "/pid");
@@ -189,10 +194,11 @@ fn a_fork_has_the_earlier_turns_and_tool_calls_in_its_transcript() {
         real.ok(&format!("prompt -t {pane} '{runs}'"));
         real.shows(&pane, asks);
         // Both ignore a key that comes just as their question does.
-        until(
-            || (real.ok(&format!("send-keys -t {pane} Enter")), real.pane(&pane)["agent"]["state"].clone()),
-            |(_, state)| state == "done" || state == "idle",
-        );
+        let state_after_enter = || {
+            real.ok(&format!("send-keys -t {pane} Enter"));
+            real.pane(&pane)["agent"]["state"].clone()
+        };
+        until(state_after_enter, |state| state == "done" || state == "idle");
         let fork = real.start(provider, &format!("--resume {} --fork", real.conversation(&pane)));
         real.prompt(&fork, "two");
         let column = |field| real.column(&format!("transcript -t {fork}"), field);

@@ -61,7 +61,9 @@ fn a_chat_outlives_a_crash_and_after_a_power_cut_offers_to_continue_and_sends_no
     let panes = PROVIDERS.map(|provider| real.start(provider, ""));
     let turns =
         panes.each_ref().map(|pane| real.command(&format!("prompt -t {pane} --wait 'mock:slow 6'")).spawn().unwrap());
-    panes.iter().for_each(|pane| real.wait(pane, "working"));
+    for pane in &panes {
+        real.wait(pane, "working");
+    }
     real.crash_server();
     real.ok("upgrade");
     assert!(turns.into_iter().all(|turn| turn.wait_with_output().unwrap().status.success()));
@@ -124,7 +126,9 @@ fn one_conversation_goes_from_terminal_to_chat_and_back_through_a_compaction_and
 fn a_refused_turn_is_sent_once_more_on_another_account_only_if_that_is_asked_for() {
     for provider in PROVIDERS {
         let real = Real::new("[balance]\nmove = 'auto'");
-        let [stays, kept, retries] = ["--chat", "--chat --keep", "--chat"].map(|launch| real.start(provider, launch));
+        let stays = real.start(provider, "--chat");
+        let kept = real.start(provider, "--chat --keep");
+        let retries = real.start(provider, "--chat");
         real.prompt(&retries, "one");
         real.put_at_limit("a");
         real.fails(&format!("prompt -t {stays} --wait stays"), 1, "limit");

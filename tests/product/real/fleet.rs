@@ -39,10 +39,10 @@ fn the_fleet_script_runs_three_agents_in_three_worktrees_on_two_accounts_and_cle
 #[test]
 #[ignore = "needs sshd; .ci/run runs it"]
 fn the_profile_line_attaches_a_login_and_leaves_scp_commands_and_panes_alone() {
-    let (mut here, mut there) = (World::new(), World::new());
-    for (name, value) in [("PATH", format!("{}:/usr/bin", there.env["PATH"])), ("SSH_CONNECTION", "127.0.0.1".into())] {
-        there.set(name, value);
-    }
+    let mut here = World::new();
+    let mut there = World::new();
+    there.set("PATH", format!("{}:/usr/bin", there.env["PATH"]));
+    there.set("SSH_CONNECTION", "127.0.0.1");
     let page = std::fs::read_to_string(format!("{ROOT}/docs/remote.md")).unwrap();
     there.write(
         ".profile",

@@ -28,7 +28,8 @@ struct Service(Child);
 impl Service {
     /// Returns it with the first line that it prints.
     fn start(command: &mut Command) -> (Self, String) {
-        let (mut child, mut line) = (command.stderr(std::process::Stdio::null()).spawn().unwrap(), String::new());
+        let mut child = command.stderr(std::process::Stdio::null()).spawn().unwrap();
+        let mut line = String::new();
         BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         (Self(child), line.trim().into())
     }
@@ -104,19 +105,20 @@ impl Real {
     }
 
     fn select_both(&self, name: &str) {
-        ["claude", "codex"].iter().for_each(|provider| drop(self.ok(&format!("account select {provider} {name}"))));
+        for provider in ["claude", "codex"] {
+            self.ok(&format!("account select {provider} {name}"));
+        }
     }
 
     fn start(&self, provider: &str, launch: &str) -> String {
-        self.agent(&format!(
-            "{provider} -c 'a project' {launch} -- {}",
-            if provider == "claude" { "--permission-mode manual" } else { "-a on-request" }
-        ))
+        let asks = if provider == "claude" { "--permission-mode manual" } else { "-a on-request" };
+        self.agent(&format!("{provider} -c 'a project' {launch} -- {asks}"))
     }
 
     fn http(port: &str, path: &str, body: &Value) -> Value {
-        let (mut stream, mut response, body) =
-            (TcpStream::connect(format!("127.0.0.1:{port}")).unwrap(), String::new(), body.to_string());
+        let mut stream = TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
+        let mut response = String::new();
+        let body = body.to_string();
         write!(stream, "POST {path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
         stream.read_to_string(&mut response).unwrap();
         serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap()

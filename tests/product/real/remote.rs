@@ -16,7 +16,8 @@ fn host() -> (World, Sshd) {
 #[test]
 #[ignore = "needs sshd; .ci/run runs it"]
 fn remote_passes_arguments_unchanged_and_comes_back_where_it_was_with_no_key_replayed() {
-    let (here, (there, sshd)) = (World::new(), host());
+    let here = World::new();
+    let (there, sshd) = host();
     sshd.introduce("there", &there, &here);
     here.fails("--remote -oProxyCommand=x ls", 2, "is not a host");
     here.fails("--json --remote there ls", 2, "before every other");
@@ -47,7 +48,9 @@ fn remote_passes_arguments_unchanged_and_comes_back_where_it_was_with_no_key_rep
 #[test]
 #[ignore = "needs the real claude, codex and sshd; .ci/run runs it"]
 fn two_hosts_agents_are_listed_and_a_client_recovers_from_a_link_cut_in_mid_turn() {
-    let (here, one, (two, second)) = (World::new(), Real::new(""), host());
+    let here = World::new();
+    let one = Real::new("");
+    let (two, second) = host();
     let first = Sshd::start(&one);
     first.introduce("one", &one, &here);
     second.introduce("two", &two, &here);
@@ -67,7 +70,9 @@ fn two_hosts_agents_are_listed_and_a_client_recovers_from_a_link_cut_in_mid_turn
 
     let host = here.attach(120, 30);
     host.chord("b");
-    ["one 0:0 builder", "two 0:0 reviewer"].iter().for_each(|row| drop(host.shows(row)));
+    for row in ["one 0:0 builder", "two 0:0 reviewer"] {
+        host.shows(row);
+    }
     host.send("builder\r");
     host.shows("codex · a · follows");
     host.send("mock:ask echo made > file\r");

@@ -26,8 +26,8 @@ impl Sshd {
             );
         }
         let env: Vec<String> = real.env.iter().map(|(name, value)| format!("'{name}={value}'")).collect();
-        let (home, port) =
-            (real.home.display(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
+        let home = real.home.display();
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         real.write(
             "login",
             &format!("cd {home} && exec env -i {} sh -c \"${{SSH_ORIGINAL_COMMAND:-sh}}\"", env.join(" ")),
@@ -45,7 +45,8 @@ impl Sshd {
 
     /// Makes `name` a host for the `ssh` of `here`.
     pub fn introduce(&self, name: &str, there: &World, here: &World) {
-        let (port, key) = (self.port, there.path("user_key"));
+        let port = self.port;
+        let key = there.path("user_key");
         let settings = "HostName 127.0.0.1\nStrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nLogLevel error";
         let entry = format!("Host {name}\n{settings}\nPort {port}\nIdentityFile {}\n", key.display());
         here.write("ssh_config", &(here.read("ssh_config") + &entry));
@@ -61,7 +62,9 @@ impl Sshd {
                 && std::fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| name.starts_with("sshd"))
         };
         signal(&daemon, Signal::STOP);
-        family(&daemon).into_iter().filter(is_link).for_each(|link| signal(&link, Signal::KILL));
+        for link in family(&daemon).into_iter().filter(is_link) {
+            signal(&link, Signal::KILL);
+        }
     }
 
     pub fn resume(&self) {

@@ -173,7 +173,7 @@ fn on_a_full_disk_the_server_goes_on_and_saves_when_there_is_room() {
     let world = World::new();
     std::fs::create_dir_all(world.state("")).unwrap();
     let mount = |program: &str, args: &[&str]| {
-        assert!(std::process::Command::new(program).args(args).arg(world.state("")).status().unwrap().success())
+        assert!(std::process::Command::new(program).args(args).arg(world.state("")).status().unwrap().success());
     };
     mount("mount", &["-t", "tmpfs", "-o", "size=256k", "tmpfs"]);
     let pane = world.agent("claude");
