@@ -17,6 +17,7 @@ const MAX_LINE_BYTES: u64 = 32 << 20;
 const MAX_COMPLAINT_BYTES: usize = 4 << 10;
 const EXIT_PATIENCE: Duration = Duration::from_secs(5);
 
+/// A running CLI that reads and writes lines of JSON.
 pub struct CliProcess {
     child: Child,
     input: Sender<Value>,
@@ -30,18 +31,26 @@ impl CliProcess {
         let mut command = Command::new(name);
         command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().with_context(|| format!("cannot run {name}"))?;
-        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
-        let ((mut stdin, stdout), stderr) = pipes.context("it has no pipes")?;
+        let mut stdin = child.stdin.take().context("it has no pipes")?;
+        let stdout = child.stdout.take().context("it has no pipes")?;
+        let stderr = child.stderr.take().context("it has no pipes")?;
         let (input, lines) = mpsc::channel::<Value>();
-        thread::Builder::new()
-            .spawn(move || lines.iter().try_for_each(|line| stdin.write_all(format!("{line}\n").as_bytes())))?;
+        thread::Builder::new().spawn(move || {
+            for line in lines {
+                if stdin.write_all(format!("{line}\n").as_bytes()).is_err() {
+                    break;
+                }
+            }
+        })?;
         thread::Builder::new().spawn(move || {
             let _ = forward_lines(BufReader::new(stdout), &events);
             events.send(Arrival::AgentEnded)
         })?;
-        Ok(Self { child, input, complaints: thread::Builder::new().spawn(|| last_bytes(stderr))? })
+        let complaints = thread::Builder::new().spawn(|| last_bytes(stderr))?;
+        Ok(Self { child, input, complaints })
     }
 
+    /// Queues a line for its input, without blocking.
     pub fn send(&self, line: Value) {
         // If it has ended, its closed output says so.
         let _ = self.input.send(line);
@@ -57,7 +66,7 @@ impl CliProcess {
             thread::sleep(Duration::from_millis(5));
         }
         child.kill()?;
-        let said = complaints.is_finished().then(|| complaints.join().ok()).flatten().unwrap_or_default();
+        let said = if complaints.is_finished() { complaints.join().unwrap_or_default() } else { Vec::new() };
         Ok((child.wait()?, String::from_utf8_lossy(&said).into()))
     }
 }
@@ -84,7 +93,8 @@ fn last_bytes(mut stream: impl Read) -> Vec<u8> {
         if last.len() > MAX_COMPLAINT_BYTES {
             // Whole lines go, so that no part of a key is left where it cannot be known and masked.
             let excess = last.len() - MAX_COMPLAINT_BYTES;
-            last.drain(..memchr::memchr(b'\n', &last[excess..]).map_or(last.len(), |at| excess + at + 1));
+            let kept_from = memchr::memchr(b'\n', &last[excess..]).map_or(last.len(), |at| excess + at + 1);
+            last.drain(..kept_from);
         }
     }
     last

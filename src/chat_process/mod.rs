@@ -9,7 +9,6 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::protocol::message::{HookEvent, Report};
 use anyhow::{Context, bail};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -23,6 +22,7 @@ use crate::agents::transcript::{Message, Page};
 use crate::agents::{gateway, on_disk};
 use crate::client::{hook, terminal_size};
 use crate::input::{ClientInput, Decoder, MouseAction};
+use crate::protocol::message::{HookEvent, Report};
 use crate::terminal::{Cursor, Mouse};
 use crate::ui::{Appearance, ChatView, ChatWish, ColorDepth, HostState, Painter};
 use cli_process::CliProcess;
@@ -34,8 +34,9 @@ const FRAME_INTERVAL: Duration = Duration::from_millis(30);
 const ESCAPE_WAIT: Duration = Duration::from_millis(25);
 const QUEUED_EVENTS: usize = 64;
 const MAX_PASTE_BYTES: usize = 2 << 20;
-/// How many messages are held. The first is how many of those from before the chat began are read.
-const MESSAGES: [usize; 2] = [200, 1000];
+/// How many messages from before the chat began are read.
+const MAX_EARLIER_MESSAGES: usize = 200;
+const MAX_MESSAGES: usize = 1000;
 const EARLIER: &str = "The transcript view has the earlier messages.";
 
 enum Arrival {
@@ -88,23 +89,21 @@ pub fn main(args: &[String]) -> anyhow::Result<()> {
     pane.show_earlier_messages();
     write(MODES_ON)?;
     let end = pane.run(&agent, &events);
-    if let Some(draft) = Some(pane.chat.draft()).filter(|draft| !draft.is_empty() && !matches!(end, Ok(ChatEnd::Quit)))
-    {
-        hook::deliver(
-            &pane.plan.state_dir,
-            Report { draft: Some(draft), ..Report::new(pane.plan.run, HookEvent::Other) },
-        );
+    if matches!(end, Ok(ChatEnd::Quit)) {
+        write_status("state=clear")?;
+    } else {
+        pane.hand_over_draft();
     }
-    write(if matches!(end, Ok(ChatEnd::Quit)) { "\x1b]7501;state=clear\x1b\\" } else { "" })?;
     write(MODES_OFF)?;
     crossterm::terminal::disable_raw_mode()?;
     drop(events);
     let (status, complaints) = agent.finish()?;
-    match (end?, pane.talk.harmless(complaints.trim())) {
-        (ChatEnd::Quit, _) => Ok(()),
-        (ChatEnd::Failed(why), _) => bail!(why),
-        (ChatEnd::AgentEnded, said) if said.is_empty() => bail!("{} ended ({status})", pane.plan.provider),
-        (ChatEnd::AgentEnded, said) => bail!("{} ended ({status}): {said}", pane.plan.provider),
+    let said = pane.talk.harmless(complaints.trim());
+    match end? {
+        ChatEnd::Quit => Ok(()),
+        ChatEnd::Failed(why) => bail!(why),
+        ChatEnd::AgentEnded if said.is_empty() => bail!("{} ended ({status})", pane.plan.provider),
+        ChatEnd::AgentEnded => bail!("{} ended ({status}): {said}", pane.plan.provider),
     }
 }
 
@@ -112,8 +111,14 @@ fn watch_terminal(events: &SyncSender<Arrival>) -> io::Result<()> {
     let keys = events.clone();
     let sizes = events.clone();
     let mut signals = signal_hook::iterator::Signals::new([SIGWINCH, SIGHUP])?;
-    let event = |signal| if signal == SIGHUP { Arrival::TerminalClosed } else { Arrival::Resized };
-    thread::Builder::new().spawn(move || signals.forever().try_for_each(|signal| sizes.send(event(signal))))?;
+    thread::Builder::new().spawn(move || {
+        for signal in signals.forever() {
+            let event = if signal == SIGHUP { Arrival::TerminalClosed } else { Arrival::Resized };
+            if sizes.send(event).is_err() {
+                break;
+            }
+        }
+    })?;
     let read_keys = move || {
         let mut bytes = [0; 16 << 10];
         while let Ok(length @ 1..) = io::stdin().read(&mut bytes) {
@@ -121,11 +126,18 @@ fn watch_terminal(events: &SyncSender<Arrival>) -> io::Result<()> {
         }
         keys.send(Arrival::TerminalClosed)
     };
-    thread::Builder::new().spawn(read_keys).map(drop)
+    thread::Builder::new().spawn(read_keys)?;
+    Ok(())
 }
 
 fn write(text: &str) -> io::Result<()> {
-    io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush())
+    io::stdout().write_all(text.as_bytes())?;
+    io::stdout().flush()
+}
+
+/// Tells the server the chat's state, as an OSC 7501 report.
+fn write_status(body: &str) -> io::Result<()> {
+    write(&format!("\x1b]7501;{body}\x1b\\"))
 }
 
 impl ChatPane {
@@ -137,9 +149,18 @@ impl ChatPane {
             text: self.talk.harmless(message.text.trim_end()),
             ..message
         };
-        let page = Page::of(read.into_iter().flatten().map(shown), MESSAGES[0]);
+        let page = Page::of(read.into_iter().flatten().map(shown), MAX_EARLIER_MESSAGES);
         let note = if page.is_whole { "" } else { EARLIER };
         self.chat.messages.show(Page { note: note.into(), has_more: false, ..page });
+    }
+
+    /// The server holds a draft for the chat that takes this one's place.
+    fn hand_over_draft(&self) {
+        let draft = self.chat.draft();
+        if !draft.is_empty() {
+            let report = Report { draft: Some(draft), ..Report::new(self.plan.run, HookEvent::Other) };
+            hook::deliver(&self.plan.state_dir, report);
+        }
     }
 
     fn run(&mut self, agent: &CliProcess, events: &Receiver<Arrival>) -> anyhow::Result<ChatEnd> {
@@ -148,50 +169,58 @@ impl ChatPane {
             if let Some(end) = self.carry_out(agent)? {
                 return Ok(end);
             }
-            let drawn = Instant::now();
-            let mut is_first = true;
-            // A reply that streams is drawn at the frame rate, and a key at once.
-            loop {
-                let event = match (is_first, self.decoder.holds_lone_escape()) {
-                    (_, true) => events.recv_timeout(ESCAPE_WAIT),
-                    (true, false) => events.recv().map_err(Into::into),
-                    (false, false) => events.recv_timeout(FRAME_INTERVAL.saturating_sub(drawn.elapsed())),
-                };
-                let (is_line, inputs) = match event {
-                    Ok(Arrival::Heard(line)) => {
-                        self.talk.hear(&line);
-                        (true, Vec::new())
-                    }
-                    Ok(Arrival::Typed(bytes)) => (false, self.decoder.feed(&bytes)),
-                    Err(RecvTimeoutError::Timeout) if self.decoder.holds_lone_escape() => {
-                        (false, self.decoder.time_out())
-                    }
-                    Ok(Arrival::Resized) | Err(RecvTimeoutError::Timeout) => (false, Vec::new()),
-                    Ok(Arrival::AgentEnded) => return Ok(self.carry_out(agent)?.unwrap_or(ChatEnd::AgentEnded)),
-                    Ok(Arrival::TerminalClosed) | Err(_) => bail!("the chat was hung up on"),
-                };
-                for input in inputs {
-                    match self.on_input(input) {
-                        Some(ChatWish::Quit) => return Ok(ChatEnd::Quit),
-                        Some(ChatWish::Copy(text)) => {
-                            write(&format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text)))?
-                        }
-                        None => {}
-                    }
-                }
-                is_first = false;
-                if !is_line || drawn.elapsed() >= FRAME_INTERVAL {
-                    break;
-                }
+            if let Some(end) = self.take_arrivals(agent, events)? {
+                return Ok(end);
             }
         }
+    }
+
+    /// Returns when it is time to draw: at the frame rate while a reply streams, and at once after a key.
+    fn take_arrivals(&mut self, agent: &CliProcess, events: &Receiver<Arrival>) -> anyhow::Result<Option<ChatEnd>> {
+        let drawn = Instant::now();
+        let mut has_news = false;
+        let inputs = loop {
+            let event = if self.decoder.holds_lone_escape() {
+                events.recv_timeout(ESCAPE_WAIT)
+            } else if has_news {
+                events.recv_timeout(FRAME_INTERVAL.saturating_sub(drawn.elapsed()))
+            } else {
+                events.recv().map_err(Into::into)
+            };
+            match event {
+                Ok(Arrival::Heard(line)) => self.talk.hear(&line),
+                Ok(Arrival::Typed(bytes)) => break self.decoder.feed(&bytes),
+                Err(RecvTimeoutError::Timeout) if self.decoder.holds_lone_escape() => break self.decoder.time_out(),
+                Ok(Arrival::Resized) | Err(RecvTimeoutError::Timeout) => return Ok(None),
+                Ok(Arrival::AgentEnded) => {
+                    let end = self.carry_out(agent)?.unwrap_or(ChatEnd::AgentEnded);
+                    return Ok(Some(end));
+                }
+                Ok(Arrival::TerminalClosed) | Err(RecvTimeoutError::Disconnected) => bail!("the chat was hung up on"),
+            }
+            if drawn.elapsed() >= FRAME_INTERVAL {
+                return Ok(None);
+            }
+            has_news = true;
+        };
+        for input in inputs {
+            match self.on_input(input) {
+                Some(ChatWish::Quit) => return Ok(Some(ChatEnd::Quit)),
+                Some(ChatWish::Copy(text)) => write(&format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text)))?,
+                None => {}
+            }
+        }
+        Ok(None)
     }
 
     fn on_input(&mut self, input: ClientInput) -> Option<ChatWish> {
         match input {
             ClientInput::Key(key) => return self.chat.on_key(key.as_of_old(), &mut self.talk),
             ClientInput::Pasted(bytes) if self.paste.len() <= MAX_PASTE_BYTES => self.paste.extend(bytes),
-            ClientInput::PasteEnd => self.chat.on_paste(&String::from_utf8_lossy(&std::mem::take(&mut self.paste))),
+            ClientInput::PasteEnd => {
+                let pasted = std::mem::take(&mut self.paste);
+                self.chat.on_paste(&String::from_utf8_lossy(&pasted));
+            }
             ClientInput::Mouse(event) => {
                 if let MouseAction::Press(button) = event.action {
                     self.chat.messages.on_press(button);
@@ -213,15 +242,16 @@ impl ChatPane {
                 other => news.push(other),
             }
         }
-        self.chat.messages.keep_newest(MESSAGES[1], EARLIER);
+        self.chat.messages.keep_newest(MAX_MESSAGES, EARLIER);
         self.draw()?;
-        if std::mem::replace(&mut self.told_draft, self.chat.has_draft()) != self.told_draft {
+        if self.told_draft != self.chat.has_draft() {
+            self.told_draft = self.chat.has_draft();
             news.insert(0, TalkEffect::Status(format!("draft={}", self.told_draft)));
         }
         for effect in news {
             match effect {
                 TalkEffect::ToAgent(line) => agent.send(line),
-                TalkEffect::Status(body) => write(&format!("\x1b]7501;{body}\x1b\\"))?,
+                TalkEffect::Status(body) => write_status(&body)?,
                 TalkEffect::Report(report) => hook::deliver(&self.plan.state_dir, report),
                 TalkEffect::Fail(why) => return Ok(Some(ChatEnd::Failed(why))),
                 _ => {}

@@ -17,6 +17,7 @@ const NAME: &str = "orca-tui";
 /// From `fpath`, the script is the body of a function that has just been called to complete.
 const ZSH_AUTOLOAD: &str = "[[ $funcstack[1] != _orca-tui ]] || _clap_dynamic_completer_orca_tui \"$@\"\n";
 
+/// What a shell loads in order to ask this binary for completions.
 pub fn script(shell: Shell) -> std::io::Result<String> {
     let (completer, ending): (&dyn EnvCompleter, _) = match shell {
         Shell::Bash => (&Bash, ""),
@@ -56,9 +57,14 @@ fn with_candidates(command: clap::Command) -> clap::Command {
 
 /// bash puts a completion on the line as it is, where a name must not become syntax.
 fn escaped(word: &str) -> String {
-    word.chars()
-        .flat_map(|c| (!c.is_alphanumeric() && !"%-_.:@/".contains(c)).then_some('\\').into_iter().chain([c]))
-        .collect()
+    let mut escaped = String::new();
+    for c in word.chars() {
+        if !c.is_alphanumeric() && !"%-_.:@/".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
 }
 
 fn targets() -> Option<Vec<(String, String)>> {
@@ -67,8 +73,11 @@ fn targets() -> Option<Vec<(String, String)>> {
         let session = pane["session"].as_str()?;
         let id = pane["id"].as_str()?;
         let about = format!("{session}:{} {}", pane["window"], pane["agent"]["provider"].as_str().unwrap_or("pane"));
-        targets.extend([(session.into(), "session".into()), (id.into(), about.clone())]);
-        targets.extend(pane["name"].as_str().map(|name| (name.into(), about)));
+        targets.push((session.into(), "session".into()));
+        targets.push((id.into(), about.clone()));
+        if let Some(name) = pane["name"].as_str() {
+            targets.push((name.into(), about));
+        }
     }
     targets.sort();
     targets.dedup();

@@ -27,6 +27,7 @@ const FILES: [(&str, &str); 4] = [
     ("$XDG_DATA_HOME/orca-tui/", "The accounts, and a home for each."),
 ];
 
+/// The page, in roff.
 pub fn page() -> String {
     let root = Invocation::command();
     let mut page = Roff::new();
@@ -46,7 +47,9 @@ pub fn page() -> String {
     page.control("SH", ["OPTIONS"]);
     arguments(&mut page, &root);
     page.control("SH", ["COMMANDS"]);
-    root.get_subcommands().for_each(|command| describe(&mut page, command, ""));
+    for command in root.get_subcommands() {
+        describe(&mut page, command, "");
+    }
 
     let config = Config::default();
     page.control("SH", ["KEYS"]);
@@ -59,7 +62,9 @@ pub fn page() -> String {
     }
     for (title, entries) in [("FILES", &FILES[..]), ("EXIT STATUS", &STATUSES)] {
         page.control("SH", [title]);
-        entries.iter().for_each(|(term, meaning)| entry(&mut page, term, meaning));
+        for (term, meaning) in entries {
+            entry(&mut page, term, meaning);
+        }
     }
     page.control("SH", ["SEE ALSO"]).text([bold("orca-tui-config"), roman("(5)")]);
     page.to_roff()
@@ -76,7 +81,10 @@ fn paragraphs(page: &mut Roff, text: &str) {
             if !line.is_empty() && line.len() + word.len() > 66 {
                 page.text([roman(std::mem::take(&mut line))]);
             }
-            line.extend([if line.is_empty() { "" } else { " " }, word]);
+            if !line.is_empty() {
+                line.push(' ');
+            }
+            line.push_str(word);
         }
         page.text([roman(line)]);
     }
@@ -90,7 +98,10 @@ fn entry(page: &mut Roff, term: &str, meaning: &str) {
 fn describe(page: &mut Roff, command: &clap::Command, parent: &str) {
     let name = format!("{parent}{}", command.get_name());
     if command.has_subcommands() {
-        return command.get_subcommands().for_each(|inner| describe(page, inner, &format!("{name} ")));
+        for inner in command.get_subcommands() {
+            describe(page, inner, &format!("{name} "));
+        }
+        return;
     }
     page.control("SS", [name.as_str()]);
     paragraphs(page, &format!("{}.", command.get_about().unwrap_or_default()));
@@ -99,32 +110,34 @@ fn describe(page: &mut Roff, command: &clap::Command, parent: &str) {
 
 fn arguments(page: &mut Roff, command: &clap::Command) {
     for arg in command.get_arguments().filter(|arg| !arg.is_hide_set()) {
-        let flags: Vec<String> =
-            [arg.get_short().map(|short| format!("-{short}")), arg.get_long().map(|long| format!("--{long}"))]
-                .into_iter()
-                .flatten()
-                .collect();
-        let value = arg
-            .get_value_names()
-            .and_then(|names| names.first())
-            .map_or(arg.get_id().as_str().to_uppercase(), ToString::to_string);
-        let term = format!(
-            "{}{} {}",
-            if arg.is_last_set() { "--" } else { "" },
-            flags.join(", "),
-            if arg.get_action().takes_values() { &value } else { "" }
-        );
-        let choices: Vec<String> = arg
-            .get_possible_values()
-            .iter()
-            .filter(|_| arg.get_action().takes_values())
-            .map(|value| value.get_name().into())
-            .collect();
-        let help = arg.get_help().map(|help| format!("{help}.")).unwrap_or_default();
-        entry(
-            page,
-            term.trim(),
-            &if choices.is_empty() { help } else { format!("{help} One of: {}.", choices.join(", ")) },
-        );
+        entry(page, &usage_of(arg), &help_of(arg));
     }
+}
+
+/// Such as `-t, --target TARGET`.
+fn usage_of(arg: &clap::Arg) -> String {
+    let mut flags = Vec::new();
+    if let Some(short) = arg.get_short() {
+        flags.push(format!("-{short}"));
+    }
+    if let Some(long) = arg.get_long() {
+        flags.push(format!("--{long}"));
+    }
+    let value = match arg.get_value_names() {
+        _ if !arg.get_action().takes_values() => String::new(),
+        Some([name, ..]) => name.to_string(),
+        _ => arg.get_id().as_str().to_uppercase(),
+    };
+    let dashes = if arg.is_last_set() { "--" } else { "" };
+    format!("{dashes}{} {value}", flags.join(", ")).trim().into()
+}
+
+fn help_of(arg: &clap::Arg) -> String {
+    let help = arg.get_help().map(|help| format!("{help}.")).unwrap_or_default();
+    let choices = arg.get_possible_values();
+    if choices.is_empty() || !arg.get_action().takes_values() {
+        return help;
+    }
+    let names: Vec<&str> = choices.iter().map(clap::builder::PossibleValue::get_name).collect();
+    format!("{help} One of: {}.", names.join(", "))
 }

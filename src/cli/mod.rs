@@ -8,6 +8,7 @@ mod manual;
 mod remote;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -57,7 +58,7 @@ fn run() -> Result<u8, Failure> {
 struct Surroundings {
     paths: Paths,
     config: ConfigFile,
-    cwd: std::path::PathBuf,
+    cwd: PathBuf,
     env: crate::protocol::Env,
     json: bool,
 }
@@ -69,15 +70,9 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
     let invocation = Invocation::try_parse().unwrap_or_else(|error| error.exit());
     let paths = Paths::from_env().or_fail("cannot start")?;
     let env = crate::host::process::own_environment();
-    // The shell's name for the folder keeps the links that the user went through.
-    let real = std::env::current_dir().ok().filter(|cwd| cwd.to_str().is_some());
-    let logical = env
-        .get("PWD")
-        .map(std::path::PathBuf::from)
-        .filter(|pwd| pwd.is_absolute() && real.is_some() && pwd.canonicalize().ok() == real);
-    let cwd = logical.or(real).unwrap_or(paths.home.clone());
-    let config =
-        ConfigFile::new(&paths, invocation.config.map(|path| cwd.join(crate::config::expand_home(&path, &paths.home))));
+    let cwd = working_folder(&env).unwrap_or_else(|| paths.home.clone());
+    let named_config = invocation.config.map(|path| cwd.join(crate::config::expand_home(&path, &paths.home)));
+    let config = ConfigFile::new(&paths, named_config);
     let context = Surroundings { paths, config, cwd, env, json: invocation.json };
     match invocation.command {
         Some(Command::Panes(PanesArgs { all_hosts: true, .. })) => return remote::list_all_hosts(&context),
@@ -86,9 +81,21 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
         Some(Command::Autostart) => return Ok(0),
         _ => {}
     }
-    match invocation.command.as_ref().and_then(|command| local::without_asking(&context, command)) {
-        Some(answer) => print(answer?.as_bytes()).map(|()| 0),
-        None => call::server(&context, invocation.command.as_ref(), args),
+    if let Some(command) = &invocation.command
+        && let Some(answer) = local::without_asking(&context, command)
+    {
+        print(answer?.as_bytes())?;
+        return Ok(0);
+    }
+    call::server(&context, invocation.command.as_ref(), args)
+}
+
+/// The shell's name for the folder is preferred, since it keeps the links that the user went through.
+fn working_folder(env: &crate::protocol::Env) -> Option<PathBuf> {
+    let real = std::env::current_dir().ok().filter(|cwd| cwd.to_str().is_some())?;
+    match env.get("PWD").map(PathBuf::from) {
+        Some(pwd) if pwd.is_absolute() && pwd.canonicalize().is_ok_and(|resolved| resolved == real) => Some(pwd),
+        _ => Some(real),
     }
 }
 
@@ -119,9 +126,13 @@ fn is_read(bytes: &[u8]) -> Result<bool, Failure> {
 
 /// To stderr. Messages quote names, files and what agents said, so control characters are shown as escapes.
 fn say(text: &str) {
-    let safe: String = text
-        .chars()
-        .flat_map(|c| if c.is_control() && c != '\n' { c.escape_default().collect() } else { vec![c] })
-        .collect();
+    let mut safe = String::new();
+    for c in text.chars() {
+        if c.is_control() && c != '\n' {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
     let _ = writeln!(io::stderr(), "{safe}");
 }

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Read};
 use std::process::{Command as Process, Stdio};
 use std::time::Duration;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Surroundings, print, say};
@@ -18,7 +19,17 @@ use crate::server::reports::{self, Listing};
 const TAKES_SCREEN: &[u8] = b"\x1b[?1049h";
 /// Without these, a link that has dropped can look alive for hours.
 const NOTICE_A_DROP: [&str; 3] = ["-oServerAliveInterval=5", "-oServerAliveCountMax=3", "-oConnectTimeout=10"];
-const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(15)];
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+
+/// The row that stands for the panes of a host that did not list them.
+#[derive(Serialize)]
+struct HostDown<'a> {
+    /// Why it did not.
+    down: String,
+    /// `None` is this host.
+    host: Option<&'a HostName>,
+}
 
 /// For a command that attaches, the one that attaches again and starts nothing twice.
 fn way_back(args: &[String]) -> Option<Vec<String>> {
@@ -29,14 +40,17 @@ fn way_back(args: &[String]) -> Option<Vec<String>> {
         Some(Command::Up(up)) => (up.session, false),
         _ => (None, false),
     };
-    let flags = [
-        Some("attach".into()),
-        Some("--again".into()),
-        target.map(|target| format!("--target={target}")),
-        invocation.config.map(|file| format!("--config={}", file.display())),
-        read_only.then(|| "-r".into()),
-    ];
-    Some(flags.into_iter().flatten().collect())
+    let mut again = vec!["attach".into(), "--again".into()];
+    if let Some(target) = target {
+        again.push(format!("--target={target}"));
+    }
+    if let Some(file) = invocation.config {
+        again.push(format!("--config={}", file.display()));
+    }
+    if read_only {
+        again.push("-r".into());
+    }
+    Some(again)
 }
 
 fn command(host: &HostName, options: &[&str], variables: &[String], args: &[String]) -> Result<Process, Failure> {
@@ -45,14 +59,14 @@ fn command(host: &HostName, options: &[&str], variables: &[String], args: &[Stri
     Ok(command)
 }
 
+/// Runs a command line on a host, and returns its exit status.
 pub fn run(host: &HostName, args: &[String]) -> Result<u8, Failure> {
     let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
-    let status = match way_back(args).filter(|_| has_terminal) {
-        Some(again) => stay_attached(host, args, &again)?,
-        None => command(host, &[if has_terminal { "-t" } else { "-T" }], &[], args)?
-            .status()
-            .or_fail("cannot run ssh")?
-            .code(),
+    let status = if has_terminal && let Some(again) = way_back(args) {
+        stay_attached(host, args, &again)?
+    } else {
+        let terminal_option = if has_terminal { "-t" } else { "-T" };
+        command(host, &[terminal_option], &[], args)?.status().or_fail("cannot run ssh")?.code()
     };
     match status {
         Some(ssh::NOT_FOUND) => Err(Failure::failed(ssh::how_to_install(host))),
@@ -67,7 +81,7 @@ fn stay_attached(host: &HostName, first: &[String], again: &[String]) -> Result<
     let options = [&["-t"][..], &NOTICE_A_DROP].concat();
     let variables = [format!("{LINK}={}", RunId::random()), format!("{RECONNECTED}=1")];
     let mut was_attached = false;
-    let mut pause = PAUSES[0];
+    let mut pause = FIRST_PAUSE;
     loop {
         let (variables, args) = if was_attached { (&variables[..], again) } else { (&variables[..1], first) };
         let mut link =
@@ -84,7 +98,7 @@ fn stay_attached(host: &HostName, first: &[String], again: &[String]) -> Result<
         if status != Some(ssh::FAILED) || !was_attached {
             return Ok(status);
         }
-        pause = if has_drawn { PAUSES[0] } else { (pause * 2).min(PAUSES[1]) };
+        pause = if has_drawn { FIRST_PAUSE } else { (pause * 2).min(LONGEST_PAUSE) };
         say(&format!("[reconnecting to {host}; Ctrl-C gives up]"));
         std::thread::sleep(pause);
         client::drop_typeahead();
@@ -104,10 +118,12 @@ fn relay(mut drawn: impl Read) -> bool {
     has_drawn
 }
 
+/// This host's panes, as `panes --json` lists them.
 pub fn own_panes(env: &crate::protocol::Env) -> anyhow::Result<Vec<Value>> {
     let argv = vec![process::own_binary()?.to_string_lossy().into(), "panes".into(), "--json".into()];
     let program = Program { argv, env: env.clone(), cwd: "/".into() };
-    ssh::panes_in(&Dialogue::start(&program, ssh::LIST_PATIENCE, false)?.finish()?.1)
+    let (_, said) = Dialogue::start(&program, ssh::LIST_PATIENCE, false)?.finish()?;
+    ssh::panes_in(&said)
 }
 
 /// The hosts are asked at once, and each one's panes are printed as they come.
@@ -122,17 +138,34 @@ pub fn list_all_hosts(context: &Surroundings) -> Result<u8, Failure> {
         }
         drop(sender);
         let mut separator = "";
-        print(if context.json { b"[" } else { b"" })?;
+        if context.json {
+            print(b"[")?;
+        }
         for (host, panes) in std::iter::once((None, own_panes(env))).chain(answers) {
-            let mut rows = panes.unwrap_or_else(|why| vec![json!({"down": format!("{why:#}")})]);
-            rows.iter_mut().for_each(|row| row["host"] = json!(host));
+            let rows = rows_of(host, panes);
             if !rows.is_empty() {
                 print(format!("{separator}{}", part_of_list(rows, context.json)).as_bytes())?;
                 separator = if context.json { "," } else { "\n" };
             }
         }
-        print(if context.json { b"]\n" } else { b"" }).map(|()| 0)
+        if context.json {
+            print(b"]\n")?;
+        }
+        Ok(0)
     })
+}
+
+/// A host's own rows are passed on as they are, since it may be newer and tell more.
+fn rows_of(host: Option<&HostName>, panes: anyhow::Result<Vec<Value>>) -> Vec<Value> {
+    match panes {
+        Ok(mut rows) => {
+            for row in &mut rows {
+                row["host"] = json!(host);
+            }
+            rows
+        }
+        Err(why) => vec![json!(HostDown { down: format!("{why:#}"), host })],
+    }
 }
 
 fn part_of_list(rows: Vec<Value>, as_json: bool) -> String {

@@ -4,6 +4,7 @@
 
 use std::io::{self, Write};
 use std::net::Shutdown;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -18,13 +19,13 @@ use super::{Exchange, Heard, connect};
 use crate::protocol::message::{FromClient, FromServer, Request};
 use crate::protocol::{Failure, HostName, OrFail, descriptor, wire};
 use crate::store::Paths;
-use std::os::fd::AsFd;
 
 /// How long a frame that is being written may hold up the way out.
 const LAST_FRAME_PATIENCE: Duration = Duration::from_secs(2);
 
 type Signals = SignalDelivery<UnixStream, SignalOnly>;
 
+/// How an attached client came to leave its server.
 pub enum Left {
     /// And why.
     Detached(String),
@@ -50,20 +51,25 @@ pub fn attach(paths: &Paths, mut exchange: Exchange, mut request: Request) -> Re
         host_terminal::drop_typeahead();
     }
     loop {
-        terminal_size()
-            .filter(|&size| Some(size) != request.terminal)
-            .into_iter()
-            .for_each(|size| exchange.send(&FromClient::Resize(size)));
+        if let Some(size) = terminal_size()
+            && request.terminal != Some(size)
+        {
+            exchange.send(&FromClient::Resize(size));
+        }
         let resume = match relay(exchange, &terminal.replies, &mut signals).or_fail("the terminal was lost")? {
             RelayEnd::Sent(why) => return why,
             RelayEnd::Broken(resume) => resume,
         };
         let lost = || Failure::failed("the server has gone; run orca-tui to restore the sessions");
-        request = Request { args: resume.unwrap_or(request.args), terminal: terminal_size(), ..request };
+        if let Some(args) = resume {
+            request.args = args;
+        }
+        request.terminal = terminal_size();
         // The next server knows nothing of what this one drew or set.
         host_terminal::write(b"\x1b[m\x1b[?25h\x1b[0 q\x1b[?1003l\x1b[?1002l\x1b[?1000l")
             .or_fail("the terminal was lost")?;
-        exchange = Exchange::open(connect::existing(paths)?.ok_or_else(lost)?, &request);
+        let socket = connect::existing(paths)?.ok_or_else(lost)?;
+        exchange = Exchange::open(socket, &request);
     }
 }
 
@@ -75,7 +81,8 @@ fn lend(exchange: &mut Exchange) -> bool {
     let terminal = host_terminal::to_lend();
     let mut bytes = Vec::new();
     wire::put_message(&mut bytes, &FromClient::Lend);
-    descriptor::send(&exchange.socket, &bytes, terminal.as_ref().map(AsFd::as_fd)).is_ok() && terminal.is_some()
+    let sent = descriptor::send(&exchange.socket, &bytes, terminal.as_ref().map(AsFd::as_fd));
+    sent.is_ok() && terminal.is_some()
 }
 
 fn relay(mut exchange: Exchange, replies: &Arc<SharedReplies>, signals: &mut Signals) -> io::Result<RelayEnd> {
@@ -95,9 +102,8 @@ fn relay(mut exchange: Exchange, replies: &Arc<SharedReplies>, signals: &mut Sig
     while !drawer.is_finished() && began.elapsed() < LAST_FRAME_PATIENCE {
         std::thread::sleep(Duration::from_millis(1));
     }
-    stopped.map(|signal| {
-        RelayEnd::Sent(Err(Failure::failed(format!("detached by signal {}", signal.unwrap_or_default()))))
-    })
+    let signal = stopped?.unwrap_or_default();
+    Ok(RelayEnd::Sent(Err(Failure::failed(format!("detached by signal {signal}")))))
 }
 
 /// `news` is closed when this ends. A byte on it says that the server sends frames after all.
@@ -108,7 +114,8 @@ fn draw(mut exchange: Exchange, replies: &SharedReplies, mut news: io::PipeWrite
             Some(Heard::Message(FromServer::Returned { replies: left })) => *replies.get() = left,
             None => return Ok(RelayEnd::Broken(exchange.resume)),
             Some(Heard::Terminal(frame)) => {
-                if !std::mem::replace(&mut has_drawn, true) {
+                if !has_drawn {
+                    has_drawn = true;
                     news.write_all(b".")?;
                 }
                 replies.get().note_output(&frame);
@@ -145,18 +152,24 @@ fn forward_input(
             PollFd::new(signals.get_read(), PollFlags::IN),
             PollFd::new(&stdin, PollFlags::IN),
         ];
-        rustix::io::retry_on_intr(|| rustix::event::poll(&mut watched[..if is_lent { 2 } else { 3 }], None))?;
+        // The server reads the keys of a terminal that it was lent.
+        let count = if is_lent { 2 } else { 3 };
+        rustix::io::retry_on_intr(|| rustix::event::poll(&mut watched[..count], None))?;
         let [has_news, has_signal, has_input] = watched.map(|descriptor| !descriptor.revents().is_empty());
-        if has_news && io::Read::read(&mut drawing_over, &mut [0])? == 0 {
-            return Ok(None);
+        if has_news {
+            if io::Read::read(&mut drawing_over, &mut [0])? == 0 {
+                return Ok(None);
+            }
+            is_lent = false;
         }
-        is_lent &= !has_news;
-        for signal in has_signal.then(|| signals.pending()).into_iter().flatten() {
-            match signal {
-                SIGWINCH | SIGCONT => {
-                    terminal_size().into_iter().for_each(|size| super::send(socket, &FromClient::Resize(size)))
+        if has_signal {
+            for signal in signals.pending() {
+                if !matches!(signal, SIGWINCH | SIGCONT) {
+                    return Ok(Some(signal));
                 }
-                _ => return Ok(Some(signal)),
+                if let Some(size) = terminal_size() {
+                    super::send(socket, &FromClient::Resize(size));
+                }
             }
         }
         if has_input {

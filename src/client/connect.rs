@@ -17,6 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 /// A keeper whose server has been out of reach for this long is asked to bring the socket back.
 const NUDGE_EVERY: Duration = Duration::from_millis(500);
 
+/// Tries the socket once. `None` if nothing listens there.
 pub fn try_connect(socket: &std::path::Path) -> Result<Option<UnixStream>, Failure> {
     match UnixStream::connect(socket) {
         Ok(stream) if process::peer_is_us(&stream) => Ok(Some(stream)),
@@ -25,11 +26,12 @@ pub fn try_connect(socket: &std::path::Path) -> Result<Option<UnixStream>, Failu
     }
 }
 
-/// `None` if no server runs. One that is starting, or starting again, is waited for.
+/// Connects to the server, or gives `None` if none runs. One that is starting, or starting again, is waited for.
 pub fn existing(paths: &Paths) -> Result<Option<UnixStream>, Failure> {
     connect(paths, || Ok(false))
 }
 
+/// Connects to the server, starting one if none runs.
 pub fn or_start(paths: &Paths, config: &ConfigFile) -> Result<UnixStream, Failure> {
     let mut keeper: Option<Child> = None;
     let start = || {
@@ -48,6 +50,7 @@ pub fn or_start(paths: &Paths, config: &ConfigFile) -> Result<UnixStream, Failur
     connect(paths, start)?.ok_or(Failure::failed("the server stopped as it started"))
 }
 
+/// `start` is called whenever nobody holds the server's lock, and returns whether to go on waiting.
 fn connect(paths: &Paths, mut start: impl FnMut() -> Result<bool, Failure>) -> Result<Option<UnixStream>, Failure> {
     let socket = paths.socket();
     let began = Instant::now();
@@ -60,7 +63,9 @@ fn connect(paths: &Paths, mut start: impl FnMut() -> Result<bool, Failure>) -> R
             Holder::Nobody if !start()? => return Ok(None),
             Holder::Keeper(Some(keeper)) if nudged.elapsed() > NUDGE_EVERY => {
                 nudged = Instant::now();
-                let _ = process::pid(keeper).map(|keeper| rustix::process::kill_process(keeper, Signal::USR1));
+                if let Some(keeper) = process::pid(keeper) {
+                    let _ = rustix::process::kill_process(keeper, Signal::USR1);
+                }
             }
             _ => {}
         }
@@ -77,9 +82,12 @@ fn spawn_keeper(paths: &Paths, config: &ConfigFile) -> Result<Child, Failure> {
     config.load()?;
     paths.secure_socket_dir().or_fail("cannot start the server")?;
     let log = create_private_file(&paths.startup_log()).and_then(|log| log.set_len(0).map(|()| log));
-    Command::new(process::own_binary().or_fail("cannot find this program's own file")?)
-        .arg(KEEPER_ROLE)
-        .args(config.named.then_some(&config.path))
+    let mut command = Command::new(process::own_binary().or_fail("cannot find this program's own file")?);
+    command.arg(KEEPER_ROLE);
+    if config.named {
+        command.arg(&config.path);
+    }
+    command
         .current_dir("/")
         .stdin(Stdio::null())
         .stdout(Stdio::null())

@@ -18,23 +18,27 @@ use rustix::termios::{LocalModes, OptionalActions, QueueSelector};
 
 use crate::protocol::Size;
 use crate::protocol::replies::{Replies, STATUS_QUERY};
+
 /// Saves the title, and asks for modifyOtherKeys and for word of theme changes.
 const MORE_MODES_ON: &str = "\x1b[22;0t\x1b[>4;2m\x1b[?2031h";
 /// Ends any frame, link and scroll region, and undoes the rest.
 const MORE_MODES_OFF: &str = "\x1b[?2026l\x1b]8;;\x1b\\\x1b[r\x1b[?2031l\x1b[>4m\x1b]112\x07\x1b[23;0t";
-/// How long to wait for replies that are still due, from a terminal that has answered before and from one that has not.
-const REPLY_PATIENCE: [Duration; 2] = [Duration::from_secs(3), Duration::from_millis(500)];
+/// How long to wait for replies that are still due, from a terminal that has answered before.
+const REPLY_PATIENCE: Duration = Duration::from_secs(3);
+/// The same, for one that may never answer.
+const FIRST_REPLY_PATIENCE: Duration = Duration::from_millis(500);
+const CTRL_C: u8 = 3;
 
 /// `None` unless both stdin and stdout are a terminal.
 pub fn terminal_size() -> Option<Size> {
-    let size = (io::stdin().is_terminal() && io::stdout().is_terminal())
-        .then(|| rustix::termios::tcgetwinsize(io::stdout()))?
-        .ok();
-    // A pty that nobody has sized says zero.
-    Some(
-        size.filter(|size| size.ws_col > 0 && size.ws_row > 0)
-            .map_or(Size::default(), |size| Size { cols: size.ws_col, rows: size.ws_row }),
-    )
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        return None;
+    }
+    match rustix::termios::tcgetwinsize(io::stdout()) {
+        Ok(size) if size.ws_col > 0 && size.ws_row > 0 => Some(Size { cols: size.ws_col, rows: size.ws_row }),
+        // A pty that nobody has sized says zero.
+        _ => Some(Size::default()),
+    }
 }
 
 /// Reads a line from the terminal without showing it.
@@ -43,7 +47,7 @@ pub fn read_secret(prompt: &str) -> io::Result<String> {
     let mut quiet = before.clone();
     // With no signals, Ctrl-C cannot leave the terminal silent. It ends the line instead.
     quiet.local_modes.remove(LocalModes::ECHO | LocalModes::ISIG);
-    quiet.special_codes[rustix::termios::SpecialCodeIndex::VEOL] = 3;
+    quiet.special_codes[rustix::termios::SpecialCodeIndex::VEOL] = CTRL_C;
     rustix::termios::tcsetattr(io::stdin(), OptionalActions::Now, &quiet)?;
     let _ = write!(io::stderr(), "{prompt}");
     let mut bytes = [0; 4096];
@@ -51,7 +55,11 @@ pub fn read_secret(prompt: &str) -> io::Result<String> {
     rustix::termios::tcsetattr(io::stdin(), OptionalActions::Now, &before)?;
     let _ = writeln!(io::stderr());
     let line = &bytes[..read?];
-    if line.ends_with(&[3]) { Err(io::ErrorKind::Interrupted.into()) } else { Ok(String::from_utf8_lossy(line).into()) }
+    if line.ends_with(&[CTRL_C]) {
+        Err(io::ErrorKind::Interrupted.into())
+    } else {
+        Ok(String::from_utf8_lossy(line).into())
+    }
 }
 
 /// Shared by the threads that write and read the terminal.
@@ -76,6 +84,7 @@ pub fn to_lend() -> Option<OwnedFd> {
     (device(terminal.as_fd()) == device(io::stdout().as_fd())).then_some(terminal)
 }
 
+/// Writes all the bytes to the terminal, unbuffered.
 pub fn write(mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match rustix::io::write(io::stdout(), bytes) {
@@ -111,28 +120,31 @@ impl Taken {
             PushKeyboardEnhancementFlags(keys),
             Print(MORE_MODES_ON)
         )?;
-        write(&bytes).map(|()| taken)
+        write(&bytes)?;
+        Ok(taken)
     }
 
     fn give_back(&self) -> io::Result<()> {
         let mut bytes = undoing_modes()?;
-        // One more query also collects the mouse and focus events that are on their way.
         let mut replies = *self.replies.get();
-        let answers = replies.ever;
-        bytes.extend(if answers { STATUS_QUERY } else { "" }.bytes());
+        let patience = if replies.ever { REPLY_PATIENCE } else { FIRST_REPLY_PATIENCE };
+        if replies.ever {
+            // One more query also collects the mouse and focus events that are on their way.
+            bytes.extend(STATUS_QUERY.bytes());
+        }
         replies.note_output(&bytes);
         write(&bytes)?;
 
         let stdin = io::stdin();
-        let deadline = Instant::now() + REPLY_PATIENCE[usize::from(!answers)];
+        let deadline = Instant::now() + patience;
         while replies.due > 0 {
             let left = deadline.saturating_duration_since(Instant::now()).try_into().ok();
             // One byte at a time, so that what the user types next is left for their shell.
             let mut byte = [0];
-            if rustix::event::poll(&mut [PollFd::new(&stdin, PollFlags::IN)], left.as_ref())? == 0
-                || rustix::io::read(&stdin, &mut byte)? == 0
-            {
-                return Ok(rustix::termios::tcflush(&stdin, QueueSelector::IFlush)?);
+            let is_readable = rustix::event::poll(&mut [PollFd::new(&stdin, PollFlags::IN)], left.as_ref())? > 0;
+            if !is_readable || rustix::io::read(&stdin, &mut byte)? == 0 {
+                rustix::termios::tcflush(&stdin, QueueSelector::IFlush)?;
+                break;
             }
             replies.note_input(&byte);
         }
@@ -147,6 +159,7 @@ impl Drop for Taken {
     }
 }
 
+/// Throws away what was typed and has not been read.
 pub fn drop_typeahead() {
     let _ = rustix::termios::tcflush(io::stdin(), QueueSelector::IFlush);
 }
@@ -166,7 +179,7 @@ fn undoing_modes() -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// For a client on another host that can no longer do it itself.
+/// Turns off the modes that a client on another host turned on, and can no longer turn off itself.
 pub fn undo_modes() -> io::Result<()> {
     write(&undoing_modes()?)
 }

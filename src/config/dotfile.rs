@@ -10,13 +10,15 @@ use super::source::{ConfigSource, environment, expand_home, expand_word};
 use crate::protocol::command::{LaunchArgs, LayoutName, Mode};
 use crate::protocol::{Env, Failure, Name, Provider};
 
+/// The name of a project's dotfile.
 pub const PROJECT_FILE: &str = ".orca-tui.toml";
 /// A window's parts share this much, so that a percentage can have two decimals.
 const WHOLE: u32 = 10_000;
 const MAX_NESTING: usize = 24;
 const MAX_PANES: usize = 4096;
+const MAX_PROMPT_BYTES: usize = 64 << 10;
 
-/// After loading, every pane has its absolute `cwd`, and no list is empty.
+/// A session to start. After loading, every pane has its absolute `cwd`, and no list is empty.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SessionSpec {
@@ -26,6 +28,7 @@ pub struct SessionSpec {
     pub windows: Vec<WindowSpec>,
 }
 
+/// A window of a session to start.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct WindowSpec {
@@ -37,6 +40,7 @@ pub struct WindowSpec {
     pub panes: Vec<Spanned<PaneSpec>>,
 }
 
+/// Which way a list of panes runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
@@ -85,27 +89,30 @@ impl TryFrom<toml::Value> for Share {
 
     fn try_from(value: toml::Value) -> Result<Self, String> {
         let text = value.as_str().map_or(value.to_string(), String::from);
-        let percent =
-            text.trim_end_matches('%').trim().parse::<f64>().ok().filter(|percent| (0.01..=100.0).contains(percent));
-        let share = percent.map(|percent| Self((percent * f64::from(WHOLE / 100)).round() as u32));
-        share.ok_or(format!("{value} is no size; give a percentage above 0 and up to 100, such as 60 or \"60%\""))
+        match text.trim_end_matches('%').trim().parse::<f64>() {
+            Ok(percent @ 0.01..=100.0) => Ok(Self((percent * f64::from(WHOLE / 100)).round() as u32)),
+            _ => Err(format!("{value} is no size; give a percentage above 0 and up to 100, such as 60 or \"60%\"")),
+        }
     }
 }
 
 /// How much room each part takes. Those with no size share what the others leave.
 pub fn weights(parts: &[Spanned<PaneSpec>]) -> Vec<u32> {
     let sizes = || parts.iter().map(|part| part.get_ref().size.map(|share| share.0));
-    let rest = WHOLE.saturating_sub(sizes().flatten().sum()) / sizes().filter(Option::is_none).count().max(1) as u32;
+    let given: u32 = sizes().flatten().sum();
+    let sharers = sizes().filter(Option::is_none).count();
+    let rest = WHOLE.saturating_sub(given) / sharers.max(1) as u32;
     sizes().map(|size| size.unwrap_or(rest)).collect()
 }
 
-/// In reading order.
+/// The panes of a list and of its groups, in reading order.
 pub fn leaves(parts: &[Spanned<PaneSpec>]) -> Vec<&PaneSpec> {
     let parts = parts.iter().map(Spanned::get_ref);
     parts.flat_map(|part| if part.panes.is_empty() { vec![part] } else { leaves(&part.panes) }).collect()
 }
 
 impl SessionSpec {
+    /// The panes of all its windows.
     pub fn panes(&self) -> impl Iterator<Item = &PaneSpec> {
         self.windows.iter().flat_map(|window| leaves(&window.panes))
     }
@@ -120,6 +127,7 @@ impl WindowSpec {
 }
 
 impl PaneSpec {
+    /// The pane, as the arguments of a command that would start it.
     pub fn launch(&self) -> LaunchArgs {
         let Self { name, cwd, agent, account, keep, worktree, .. } = self.clone();
         let words = match self.command.clone() {
@@ -150,22 +158,28 @@ impl PaneSpec {
             || self.worktree.is_some();
         let runs_something =
             has_agent_keys || self.agent.is_some() || self.command.is_some() || self.name.is_some() || self.focus;
-        match (self.agent, &self.command) {
-            _ if !self.panes.is_empty() => runs_something
-                .then_some("a group with panes takes only split, size, cwd and env; put the rest in its panes"),
-            _ if self.split.is_some() => Some("split needs a list of panes to split into"),
-            (Some(_), Some(_)) => Some("a pane has either agent or command; give an agent's arguments as args"),
-            (None, _) if has_agent_keys => {
-                Some("account, keep, args and prompt need agent = \"claude\" or \"codex\", as do chat and worktree")
-            }
-            (None, Some(_)) if self.launch().words.concat().trim().is_empty() => {
-                Some("command is empty; leave it out for a shell")
-            }
-            _ if self.prompt.as_ref().is_some_and(|prompt| prompt.len() > 64 << 10) => {
-                Some("a first prompt is limited to 64 KiB; put it in a file, and name that")
-            }
-            _ => None,
+        if !self.panes.is_empty() {
+            return runs_something
+                .then_some("a group with panes takes only split, size, cwd and env; put the rest in its panes");
         }
+        if self.split.is_some() {
+            return Some("split needs a list of panes to split into");
+        }
+        if self.agent.is_some() && self.command.is_some() {
+            return Some("a pane has either agent or command; give an agent's arguments as args");
+        }
+        if self.agent.is_none() && has_agent_keys {
+            return Some(
+                "account, keep, args and prompt need agent = \"claude\" or \"codex\", as do chat and worktree",
+            );
+        }
+        if self.command.is_some() && self.launch().words.concat().trim().is_empty() {
+            return Some("command is empty; leave it out for a shell");
+        }
+        if self.prompt.as_ref().is_some_and(|prompt| prompt.len() > MAX_PROMPT_BYTES) {
+            return Some("a first prompt is limited to 64 KiB; put it in a file, and name that");
+        }
+        None
     }
 
     fn expand_words(&mut self, home: &Path) {
@@ -175,7 +189,9 @@ impl PaneSpec {
             Some(Words::Line(word)) if !word.contains(char::is_whitespace) => std::slice::from_mut(word),
             _ => &mut [],
         };
-        command.iter_mut().chain(&mut self.args).chain(self.env.values_mut()).for_each(|word| expand_word(word, home));
+        for word in command.iter_mut().chain(&mut self.args).chain(self.env.values_mut()) {
+            expand_word(word, home);
+        }
     }
 }
 
@@ -199,6 +215,7 @@ struct Checker<'a> {
     panes: usize,
 }
 
+/// Finds the mistakes that parsing cannot, and fills in what each window and pane inherits.
 pub(super) fn check(
     sessions: &mut [SessionSpec],
     source: &ConfigSource,
@@ -211,20 +228,22 @@ pub(super) fn check(
         if !names.insert(session.name.get_ref().clone()) {
             return Err(source.mistake(session.name.span(), "two sessions have this name; rename one"));
         }
-        let session_cwd =
-            checker.inside(if session.cwd.is_some() { source.folder() } else { default_cwd }, &session.cwd);
-        session.windows.extend(session.windows.is_empty().then(WindowSpec::default));
+        let base = if session.cwd.is_some() { source.folder() } else { default_cwd };
+        let session_cwd = checker.inside(base, session.cwd.as_deref());
+        if session.windows.is_empty() {
+            session.windows.push(WindowSpec::default());
+        }
         for window in &mut session.windows {
-            window
-                .panes
-                .extend(window.panes.is_empty().then(|| Spanned::new(session.name.span(), PaneSpec::default())));
+            if window.panes.is_empty() {
+                window.panes.push(Spanned::new(session.name.span(), PaneSpec::default()));
+            }
             if window.layout.is_some() && window.is_drawn() {
                 return Err(source.mistake(
                     window.panes[0].span(),
                     "this window has a layout, and also a split, a size or a group; take one of them out",
                 ));
             }
-            let cwd = checker.inside(&session_cwd, &window.cwd);
+            let cwd = checker.inside(&session_cwd, window.cwd.as_deref());
             checker.check_parts(&mut window.panes, &cwd, &Env::new(), 1)?;
         }
         session.cwd = Some(session_cwd);
@@ -233,8 +252,11 @@ pub(super) fn check(
 }
 
 impl Checker<'_> {
-    fn inside(&self, base: &Path, cwd: &Option<PathBuf>) -> PathBuf {
-        cwd.as_ref().map_or(base.into(), |cwd| base.join(expand_home(cwd, self.home)).components().collect())
+    fn inside(&self, base: &Path, cwd: Option<&Path>) -> PathBuf {
+        match cwd {
+            Some(cwd) => base.join(expand_home(cwd, self.home)).components().collect(),
+            None => base.into(),
+        }
     }
 
     fn check_parts(
@@ -250,21 +272,26 @@ impl Checker<'_> {
         for part in parts {
             let at = part.span();
             let pane = part.get_mut();
-            self.panes += usize::from(pane.panes.is_empty());
-            let fault = match () {
-                () if self.panes > MAX_PANES => Some("this file is over the limit of 4,096 panes"),
-                () if depth > MAX_NESTING => Some("groups are nested over the limit of 24 deep"),
-                () if is_overfull => Some(
-                    "the sizes in this list leave no room for all of it; they are percentages, and must fit in 100",
-                ),
-                () => pane.fault(),
+            if pane.panes.is_empty() {
+                self.panes += 1;
+            }
+            let fault = if self.panes > MAX_PANES {
+                Some("this file is over the limit of 4,096 panes")
+            } else if depth > MAX_NESTING {
+                Some("groups are nested over the limit of 24 deep")
+            } else if is_overfull {
+                Some("the sizes in this list leave no room for all of it; they are percentages, and must fit in 100")
+            } else {
+                pane.fault()
             };
             if let Some(fault) = fault {
                 return Err(self.source.mistake(at, fault));
             }
             pane.expand_words(self.home);
-            pane.env = env.clone().into_iter().chain(std::mem::take(&mut pane.env)).collect();
-            let cwd = self.inside(cwd, &pane.cwd);
+            for (name, value) in env {
+                pane.env.entry(name.clone()).or_insert_with(|| value.clone());
+            }
+            let cwd = self.inside(cwd, pane.cwd.as_deref());
             self.check_parts(&mut pane.panes, &cwd, &pane.env, depth + 1)?;
             pane.cwd = Some(cwd);
             pane.origin = self.source.place(at);

@@ -24,8 +24,10 @@ pub use source::expand_home;
 use source::{ConfigSource, within};
 pub use theme::{Theme, Themes};
 
+/// What `config default` prints.
 pub const DEFAULT_CONFIG: &str = include_str!("../../config/default.toml");
 
+/// The user's settings, with the default for each that the file leaves out.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -85,6 +87,7 @@ impl Default for Config {
     }
 }
 
+/// Which editor's keys copy mode has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CopyKeys {
@@ -93,6 +96,7 @@ pub enum CopyKeys {
     Emacs,
 }
 
+/// The `[agents]` table.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Agents {
@@ -104,6 +108,7 @@ pub struct Agents {
     codex: AgentCommand,
 }
 
+/// What happens to running agents when another account is selected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum OnSwitch {
@@ -113,6 +118,7 @@ pub enum OnSwitch {
     Leave,
 }
 
+/// How one provider's CLI is started.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentCommand {
@@ -125,6 +131,7 @@ pub struct AgentCommand {
 }
 
 impl Agents {
+    /// One provider's table.
     pub fn of(&self, provider: Provider) -> &AgentCommand {
         match provider {
             Provider::Claude => &self.claude,
@@ -134,12 +141,12 @@ impl Agents {
 
     /// The words that start a provider's CLI.
     pub fn command(&self, provider: Provider) -> Vec<String> {
-        Some(self.of(provider).command.clone())
-            .filter(|words| !words.is_empty())
-            .unwrap_or(vec![provider.name().into()])
+        let configured = &self.of(provider).command;
+        if configured.is_empty() { vec![provider.name().into()] } else { configured.clone() }
     }
 }
 
+/// The `[balance]` table: when agents are placed on, or moved to, an account with more usage left.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Balance {
@@ -168,6 +175,7 @@ impl Default for Balance {
     }
 }
 
+/// Whether an agent whose account is nearly used up is moved to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Moving {
@@ -176,6 +184,7 @@ pub enum Moving {
     Auto,
 }
 
+/// An account to turn to when the others are used up.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Fallback {
@@ -193,6 +202,7 @@ impl TryFrom<String> for Fallback {
     }
 }
 
+/// The `[limits]` table.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
@@ -226,11 +236,13 @@ impl Hooks {
         self.0.is_empty()
     }
 
+    /// The shell command for the event of this name.
     pub fn for_event(&self, event: &str) -> Option<&str> {
         self.0.get(&clap::ValueEnum::from_str(event, false).ok()?).map(String::as_str)
     }
 }
 
+/// A folder whose agents start on accounts of its own.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Project {
@@ -240,6 +252,7 @@ pub struct Project {
 }
 
 impl Project {
+    /// The name of the account that it gives a provider's agents.
     pub fn account(&self, provider: Provider) -> Option<&str> {
         match provider {
             Provider::Claude => self.claude.as_deref(),
@@ -258,6 +271,7 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
+    /// The file that the user named, or else the usual one.
     pub fn new(paths: &crate::store::Paths, named: Option<PathBuf>) -> Self {
         Self { named: named.is_some(), path: named.unwrap_or(paths.default_config.clone()), home: paths.home.clone() }
     }
@@ -267,6 +281,7 @@ impl ConfigFile {
         if absent { Ok(ConfigSource::new(&self.path, "")) } else { ConfigSource::read(&self.path) }
     }
 
+    /// Reads and checks the file. If the usual one does not exist, the defaults apply.
     pub fn load(&self) -> Result<Config, Failure> {
         Config::parse(&self.read()?, &self.home)
     }
@@ -293,23 +308,35 @@ impl Config {
         for project in &mut config.projects {
             project.path = source.folder().join(expand_home(&project.path, home));
         }
-        let agents = [&mut config.agents.claude, &mut config.agents.codex];
-        let words = agents.into_iter().flat_map(|agent| agent.command.iter_mut().chain(agent.env.values_mut()));
-        words.chain(&mut config.shell).for_each(|word| source::expand_word(word, home));
+        for agent in [&mut config.agents.claude, &mut config.agents.codex] {
+            for word in agent.command.iter_mut().chain(agent.env.values_mut()) {
+                source::expand_word(word, home);
+            }
+        }
+        if let Some(shell) = &mut config.shell {
+            source::expand_word(shell, home);
+        }
         dotfile::check(&mut config.sessions, source, home, home)?;
         Ok(config)
     }
 }
 
+/// The text of a config that is made from a tmux config: the one named, or else the user's own.
 pub fn import_tmux(file: Option<&Path>, cwd: &Path, paths: &crate::store::Paths) -> Result<String, Failure> {
-    let in_xdg = paths
-        .default_config
-        .ancestors()
-        .nth(2)
-        .map(|folder| folder.join("tmux/tmux.conf"))
-        .filter(|file| file.exists());
-    let usual = Some(paths.home.join(".tmux.conf")).filter(|file| file.exists() || in_xdg.is_none()).or(in_xdg);
-    tmux::import_file(&file.map(|file| cwd.join(expand_home(file, &paths.home))).or(usual).unwrap_or_default())
+    let file = match file {
+        Some(file) => cwd.join(expand_home(file, &paths.home)),
+        None => usual_tmux_conf(paths),
+    };
+    tmux::import_file(&file)
+}
+
+fn usual_tmux_conf(paths: &crate::store::Paths) -> PathBuf {
+    let in_home = paths.home.join(".tmux.conf");
+    let in_xdg = paths.default_config.ancestors().nth(2).map(|folder| folder.join("tmux/tmux.conf"));
+    match in_xdg {
+        Some(in_xdg) if in_xdg.exists() && !in_home.exists() => in_xdg,
+        _ => in_home,
+    }
 }
 
 /// Checks a file as what it is: a project's dotfile, or a config.
@@ -329,11 +356,16 @@ pub fn sessions_to_start(
     cwd: &Path,
     config: &ConfigFile,
 ) -> Result<Vec<SessionSpec>, Failure> {
-    let here = Some(cwd.join(PROJECT_FILE)).filter(|file| file.symlink_metadata().is_ok());
-    let file =
-        up.file.as_ref().map(|file| cwd.join(expand_home(file, &config.home))).or(here).unwrap_or(config.path.clone());
+    let here = cwd.join(PROJECT_FILE);
+    let file = match &up.file {
+        Some(file) => cwd.join(expand_home(file, &config.home)),
+        None if here.symlink_metadata().is_ok() => here,
+        None => config.path.clone(),
+    };
     let mut sessions = if file == config.path { config.load()?.sessions } else { load_dotfile(&file, &config.home)? };
-    sessions.retain(|session| up.session.as_ref().is_none_or(|wanted| **session.name.get_ref() == **wanted));
+    if let Some(wanted) = &up.session {
+        sessions.retain(|session| **session.name.get_ref() == **wanted);
+    }
     if sessions.is_empty() {
         let named = up.session.as_ref().map(|name| format!(" named {name:?}")).unwrap_or_default();
         return Err(Failure::usage(format!(

@@ -12,6 +12,7 @@ use crate::protocol::{Env, Failure, nearest};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
+/// A file's path and text.
 pub struct ConfigSource {
     path: PathBuf,
     text: String,
@@ -42,6 +43,7 @@ impl ConfigSource {
         &self.text
     }
 
+    /// Where the file's relative paths start from.
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new("/"))
     }
@@ -54,11 +56,12 @@ impl ConfigSource {
         memchr::memchr_iter(b'\n', &self.text.as_bytes()[..at.start.min(self.text.len())]).count()
     }
 
-    /// As `FILE:LINE`.
+    /// Where these bytes of the text are, as `FILE:LINE`.
     pub fn place(&self, at: Range<usize>) -> String {
         format!("{}:{}", self.path.display(), self.lines_before(&at) + 1)
     }
 
+    /// An error that names and quotes the line of these bytes.
     pub fn mistake(&self, at: Range<usize>, what: impl Display) -> Failure {
         let quoted: String =
             self.text.lines().nth(self.lines_before(&at)).unwrap_or("").trim().chars().take(120).collect();
@@ -68,31 +71,41 @@ impl ConfigSource {
 
 /// Puts serde's "unknown field `x`, expected one of `a`, `b`" in the user's words, with the nearest name first.
 fn reword(message: &str) -> String {
-    let kind = [("unknown field", "key"), ("unknown variant", "value")]
-        .into_iter()
-        .find(|(serde, _)| message.starts_with(serde));
+    let kind = if message.starts_with("unknown field") {
+        "key"
+    } else if message.starts_with("unknown variant") {
+        "value"
+    } else {
+        return message.into();
+    };
     let mut names = message.split('`').skip(1).step_by(2);
-    let (Some((_, kind)), Some(wrong)) = (kind, names.next()) else { return message.into() };
+    let Some(wrong) = names.next() else { return message.into() };
     let valid: Vec<&str> = names.collect();
     let guess = nearest(wrong, valid.iter().copied()).unwrap_or_default();
     format!("unknown {kind} {wrong:?}; did you mean {guess:?}? The choices here are: {}", valid.join(", "))
 }
 
+/// Reads a number from `MIN` to `MAX`.
 pub fn within<'de, D: Deserializer<'de>, const MIN: u32, const MAX: u32>(deserializer: D) -> Result<u32, D::Error> {
     let number = i64::deserialize(deserializer)?;
-    let fitting = u32::try_from(number).ok().filter(|number| (MIN..=MAX).contains(number));
-    fitting.ok_or_else(|| D::Error::custom(format!("{number} is out of range; use a number from {MIN} to {MAX}")))
+    match u32::try_from(number) {
+        Ok(number) if (MIN..=MAX).contains(&number) => Ok(number),
+        _ => Err(D::Error::custom(format!("{number} is out of range; use a number from {MIN} to {MAX}"))),
+    }
 }
 
+/// Reads a list of up to `MAX` entries.
 pub fn at_most<'de, D: Deserializer<'de>, T: Deserialize<'de>, const MAX: usize>(
     deserializer: D,
 ) -> Result<Vec<T>, D::Error> {
     let list = Vec::deserialize(deserializer)?;
-    (list.len() <= MAX)
-        .then_some(list)
-        .ok_or_else(|| D::Error::custom(format!("this list is over the limit of {MAX} entries")))
+    if list.len() > MAX {
+        return Err(D::Error::custom(format!("this list is over the limit of {MAX} entries")));
+    }
+    Ok(list)
 }
 
+/// Reads a table of variables that a process can be given.
 pub fn environment<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Env, D::Error> {
     let env = Env::deserialize(deserializer)?;
     match env.iter().find(|(name, value)| name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')) {
@@ -101,11 +114,12 @@ pub fn environment<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Env, D:
     }
 }
 
+/// Puts the home folder in place of a leading `~`.
 pub fn expand_home(path: &Path, home: &Path) -> PathBuf {
     path.strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest).components().collect())
 }
 
-/// For an argument or a variable's value, as a shell would.
+/// Does the same for an argument or a variable's value, as a shell would.
 pub fn expand_word(word: &mut String, home: &Path) {
     if word == "~" || word.starts_with("~/") {
         word.replace_range(..1, &home.to_string_lossy());

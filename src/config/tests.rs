@@ -129,5 +129,7 @@ fn every_config_example_in_the_docs_loads() {
         .filter_map(|rest| rest.split("```").next())
         .collect();
     assert!(examples.len() >= 3);
-    examples.into_iter().for_each(|example| drop(parse(example).unwrap()));
+    for example in examples {
+        parse(example).unwrap();
+    }
 }

@@ -59,21 +59,24 @@ impl Themes {
     pub(super) fn named(name: &Spanned<String>, config: &ConfigSource) -> Result<Self, Failure> {
         let at = name.span();
         let name = name.get_ref().as_str();
+        if name == "auto" {
+            return Ok(Self::default());
+        }
         let file = config.folder().join("themes").join(format!("{name}.toml"));
-        let theme = match built_in(name) {
-            _ if name == "auto" => return Ok(Self::default()),
-            _ if !name.contains('/') && file.exists() => ConfigSource::read(&file)?.parse()?,
-            Some(theme) => theme,
-            None => {
-                let names: Vec<&str> = BUILT_IN.iter().map(|(name, _)| *name).chain(["auto"]).collect();
-                let guess = nearest(name, names.iter().copied()).unwrap_or_default();
-                let choices = format!("Use one of {}, or add themes/NAME.toml beside this file", names.join(", "));
-                return Err(config.mistake(at, format!("unknown theme {name:?}; did you mean {guess:?}? {choices}")));
-            }
+        let theme = if !name.contains('/') && file.exists() {
+            ConfigSource::read(&file)?.parse()?
+        } else if let Some(theme) = built_in(name) {
+            theme
+        } else {
+            let names: Vec<&str> = BUILT_IN.iter().map(|(name, _)| *name).chain(["auto"]).collect();
+            let guess = nearest(name, names.iter().copied()).unwrap_or_default();
+            let choices = format!("Use one of {}, or add themes/NAME.toml beside this file", names.join(", "));
+            return Err(config.mistake(at, format!("unknown theme {name:?}; did you mean {guess:?}? {choices}")));
         };
         Ok(Self { dark: theme, light: theme })
     }
 
+    /// The theme that suits a terminal's background.
     pub fn for_terminal(&self, is_light: bool) -> Theme {
         if is_light { self.light } else { self.dark }
     }

@@ -51,10 +51,12 @@ impl Worktree {
 
     /// The same place as `folder`, in the main checkout.
     pub fn in_main(&self, folder: &Path) -> Option<PathBuf> {
-        Some(self.main.join(folder.canonicalize().ok()?.strip_prefix(&self.root).ok()?).components().collect())
+        let folder = folder.canonicalize().ok()?;
+        let inside = folder.strip_prefix(&self.root).ok()?;
+        Some(self.main.join(inside).components().collect())
     }
 
-    /// An error says what would be lost.
+    /// Fails if removing it would lose work, and says what.
     pub fn check_removable(&self, env: &Env) -> anyhow::Result<()> {
         let changes =
             git(&self.root, env, &["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"])?;
@@ -71,7 +73,7 @@ impl Worktree {
         Ok(())
     }
 
-    /// Its branch stays.
+    /// Removes it, unless that would lose work. Its branch stays.
     pub fn remove(&self, env: &Env) -> anyhow::Result<()> {
         self.check_removable(env)?;
         git(&self.main, env, &["worktree", "remove", "--", &self.root.to_string_lossy()])?;
@@ -86,11 +88,10 @@ fn git(folder: &Path, env: &Env, args: &[&str]) -> anyhow::Result<String> {
     let mut program = Program { argv, env: env.clone(), cwd: folder.into() };
     program.env.retain(|name, _| !REDIRECTIONS.contains(&name.as_str()));
     let (succeeded, said) = Dialogue::start(&program, PATIENCE, true)?.finish()?;
-    ensure!(
-        succeeded,
-        "git says: {}",
-        said.lines().rfind(|line| !line.starts_with("hint:")).unwrap_or("no").trim_start_matches("fatal: ")
-    );
+    if !succeeded {
+        let complaint = said.lines().rfind(|line| !line.starts_with("hint:")).unwrap_or("no");
+        bail!("git says: {}", complaint.trim_start_matches("fatal: "));
+    }
     Ok(said.lines().filter(|line| !line.starts_with("warning: ")).collect::<Vec<_>>().join("\n"))
 }
 
@@ -101,7 +102,8 @@ fn home_of_worktrees(main: &Path) -> PathBuf {
 
 /// Whether [`enter`] can work. This changes nothing.
 pub fn check(folder: &Path, branch: &str, env: &Env) -> anyhow::Result<()> {
-    look_up(folder, branch, env).map(drop).with_context(|| format!("cannot have a worktree for {branch:?}"))
+    look_up(folder, branch, env).with_context(|| format!("cannot have a worktree for {branch:?}"))?;
+    Ok(())
 }
 
 /// Returns the branch's worktree, if it has one, and the main checkout.
@@ -111,7 +113,8 @@ fn look_up(folder: &Path, branch: &str, env: &Env) -> anyhow::Result<(Option<Pat
     let is_valid =
         !branch.starts_with('-') && branch != "HEAD" && git(folder, env, &["check-ref-format", &reference]).is_ok();
     ensure!(is_valid, "git allows no branch of that name");
-    git(folder, env, &["rev-parse", "--verify", "HEAD"]).ok().context("the repository has no commit yet")?;
+    let has_commit = git(folder, env, &["rev-parse", "--verify", "HEAD"]).is_ok();
+    ensure!(has_commit, "the repository has no commit yet");
     let root = |entry: &str| entry.split('\0').find_map(|field| field.strip_prefix("worktree ")).map(PathBuf::from);
     let main = root(&list).context("git lists no checkout")?;
     let holds_it = |entry: &&str| entry.split('\0').any(|field| field.strip_prefix("branch ") == Some(&reference));

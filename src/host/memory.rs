@@ -23,22 +23,29 @@ pub fn give_back_free_pages() {
 }
 
 fn judge(read: &dyn Fn(&Path) -> String) -> Option<String> {
-    let machine = stalled(&read("/proc/pressure/memory".as_ref())).or_else(|| {
-        let available = field(&read("/proc/meminfo".as_ref()), "MemAvailable:")?.saturating_mul(1024);
-        short_of_memory("the machine", available)
-    });
-    machine.or_else(|| {
-        let membership = read("/proc/self/cgroup".as_ref());
-        let own = membership.lines().find_map(|line| line.strip_prefix("0::/"))?;
-        Path::new(own).ancestors().find_map(|group| {
-            let file = |name: &str| read(&Path::new("/sys/fs/cgroup").join(group).join(name));
-            let limit =
-                ["memory.max", "memory.high"].iter().filter_map(|name| file(name).trim().parse::<u64>().ok()).min()?;
-            let reclaimable = field(&file("memory.stat"), "inactive_file ").unwrap_or(0);
-            let used = file("memory.current").trim().parse::<u64>().ok()?.saturating_sub(reclaimable);
-            short_of_memory("the cgroup", limit.saturating_sub(used)).or_else(|| stalled(&file("memory.pressure")))
-        })
-    })
+    if let Some(why) = judge_machine(read) {
+        return Some(why);
+    }
+    let membership = read("/proc/self/cgroup".as_ref());
+    let own = membership.lines().find_map(|line| line.strip_prefix("0::/"))?;
+    Path::new(own).ancestors().find_map(|group| judge_cgroup(group, read))
+}
+
+fn judge_machine(read: &dyn Fn(&Path) -> String) -> Option<String> {
+    if let Some(why) = stalled(&read("/proc/pressure/memory".as_ref())) {
+        return Some(why);
+    }
+    let available = field(&read("/proc/meminfo".as_ref()), "MemAvailable:")?.saturating_mul(1024);
+    short_of_memory("the machine", available)
+}
+
+fn judge_cgroup(group: &Path, read: &dyn Fn(&Path) -> String) -> Option<String> {
+    let file = |name: &str| read(&Path::new("/sys/fs/cgroup").join(group).join(name));
+    let number = |name: &str| file(name).trim().parse::<u64>().ok();
+    let limit = ["memory.max", "memory.high"].into_iter().filter_map(number).min()?;
+    let reclaimable = field(&file("memory.stat"), "inactive_file ").unwrap_or(0);
+    let used = number("memory.current")?.saturating_sub(reclaimable);
+    short_of_memory("the cgroup", limit.saturating_sub(used)).or_else(|| stalled(&file("memory.pressure")))
 }
 
 fn field(text: &str, name: &str) -> Option<u64> {

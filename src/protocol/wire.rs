@@ -61,7 +61,8 @@ impl Inbox {
     /// Takes what was read.
     pub fn push(&mut self, bytes: &[u8]) {
         if self.taken > 0 {
-            self.bytes.drain(..std::mem::take(&mut self.taken));
+            self.bytes.drain(..self.taken);
+            self.taken = 0;
             self.bytes.shrink_to(128 << 10);
         }
         self.bytes.extend_from_slice(bytes);

@@ -88,5 +88,6 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// Moves a damaged file out of the way, and returns its new name.
 pub fn set_aside(path: &Path) -> io::Result<PathBuf> {
     let aside = path.with_added_extension(format!("corrupt-{}", jiff::Timestamp::now().as_millisecond()));
-    fs::rename(path, &aside).map(|()| aside)
+    fs::rename(path, &aside)?;
+    Ok(aside)
 }

@@ -14,6 +14,7 @@ use crate::ui::words;
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(15);
 
+/// Checks each provider's CLI, accounts and variables, and the accounts that projects name.
 pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> {
     let mut findings = Vec::new();
     for provider in Provider::ALL {
@@ -30,22 +31,21 @@ pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> 
             findings.push(version(&base));
             let keys = accounts.keys().into_iter().filter(|key| key.provider == provider);
             let probes: Vec<Probe> = keys.map(|key| Probe::new(key, false, accounts, &config.agents, env)).collect();
-            findings.extend(
-                probe::run_all(&probes).into_iter().map(|found| sign_in(&found.key, found.login, accounts, env)),
-            );
+            for found in probe::run_all(&probes) {
+                findings.push(sign_in(&found.key, found.login, accounts, env));
+            }
         }
         findings.extend(accounts.of(provider).flat_map(links));
         findings.extend(variables(provider, config, env));
     }
-    for (project, provider) in
-        config.projects.iter().flat_map(|project| Provider::ALL.map(|provider| (project, provider)))
-    {
-        if let Some(Err(unknown)) = project.account(provider).map(|name| accounts.named(provider, name)) {
-            findings.push(Diagnosis::problem(
-                format!("project {}", project.path.display()),
-                unknown,
-                "add the account, or correct the [[project]]",
-            ));
+    for project in &config.projects {
+        for provider in Provider::ALL {
+            if let Some(name) = project.account(provider)
+                && let Err(unknown) = accounts.named(provider, name)
+            {
+                let check = format!("project {}", project.path.display());
+                findings.push(Diagnosis::problem(check, unknown, "add the account, or correct the [[project]]"));
+            }
         }
     }
     findings
@@ -54,8 +54,11 @@ pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> 
 fn version(base: &Base) -> Diagnosis {
     let provider = base.provider;
     let facts = cli(base.provider).facts();
-    let said = Dialogue::start(&base.with_args(&["--version"]), VERSION_PATIENCE, false).and_then(Dialogue::finish);
-    let said = said.ok().filter(|(succeeded, _)| *succeeded).map(|(_, said)| said).unwrap_or_default();
+    let answer = Dialogue::start(&base.with_args(&["--version"]), VERSION_PATIENCE, false).and_then(Dialogue::finish);
+    let said = match answer {
+        Ok((true, said)) => said,
+        _ => String::new(),
+    };
     let install = format!("npm install -g {}@{}", facts.package, facts.tested_version);
     match said.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit())) {
         Some(version) if version == facts.tested_version => {
@@ -78,8 +81,8 @@ fn sign_in(key: &AccountKey, login: Option<Login>, accounts: &Accounts, env: &En
     let name = accounts.name(&key.id).unwrap_or_default();
     let check = format!("{} account {name}", key.provider);
     let fix = command_for("login", key.provider, name);
-    if let Some((account, gateway)) =
-        accounts.get(&key.id).and_then(|account| Some((account, account.gateway.as_ref()?)))
+    if let Some(account) = accounts.get(&key.id)
+        && let Some(gateway) = &account.gateway
     {
         return match gateway::key(account, gateway, env) {
             Err(why) => Diagnosis::problem(
@@ -112,43 +115,47 @@ fn sign_in(key: &AccountKey, login: Option<Login>, accounts: &Accounts, env: &En
 
 fn links(account: &Account) -> Vec<Diagnosis> {
     let check = format!("{} account {}", account.provider, account.name);
-    let disk = RealDisk::default();
-    let facts = cli(account.provider).facts();
-    if let Some(fault) = disk.folder_fault(&account.home) {
+    if let Some(fault) = RealDisk::default().folder_fault(&account.home) {
         let fix = format!("put it back, or run: {}", command_for("login", account.provider, &account.name));
         return vec![Diagnosis::problem(check, format!("its folder {} {fault}", account.home.display()), fix)];
     }
-    let store = facts.store.iter().filter(|_| account.sharing == Sharing::Shared);
-    let shared = store.chain(facts.settings).filter(|_| account.sharing != Sharing::Adopted);
-    let finding = |name: &&str| {
-        let own = account.home.join(name);
-        let common = account.default_home.join(name);
-        let is_store = facts.store.contains(name);
-        let (detail, fix) = match (own.symlink_metadata().is_ok(), common.exists()) {
-            (true, true) if disk.real(&own) != disk.real(&common) => (
-                format!("its {name} is its own, and not shared"),
-                format!(
-                    "move what you need of {} into {}, and delete it; the next start links it",
-                    own.display(),
-                    common.display()
-                ),
-            ),
-            (true, _) if !own.exists() => (
-                format!("its link {name} leads nowhere"),
-                format!("put {} back, or delete {}", common.display(), own.display()),
-            ),
-            (false, _) if is_store => {
-                return Some(Diagnosis::warning(
-                    &check,
-                    format!("its link {name} is missing"),
-                    "start an agent on it, which makes the link",
-                ));
-            }
-            _ => return None,
-        };
-        Some(if is_store { Diagnosis::problem(&check, detail, fix) } else { Diagnosis::warning(&check, detail, fix) })
+    let facts = cli(account.provider).facts();
+    let mut shared = Vec::new();
+    if account.sharing == Sharing::Shared {
+        shared.extend_from_slice(facts.store);
+    }
+    if account.sharing != Sharing::Adopted {
+        shared.extend_from_slice(facts.settings);
+    }
+    shared.into_iter().filter_map(|name| link(&check, account, name)).collect()
+}
+
+/// What is wrong with one of the links in an account's home, if anything is.
+fn link(check: &str, account: &Account, name: &str) -> Option<Diagnosis> {
+    let disk = RealDisk::default();
+    let own = account.home.join(name);
+    let common = account.default_home.join(name);
+    let is_store = cli(account.provider).facts().store.contains(&name);
+    let diagnose = |detail: String, fix: String| {
+        if is_store { Diagnosis::problem(check, detail, fix) } else { Diagnosis::warning(check, detail, fix) }
     };
-    shared.filter_map(finding).collect()
+    if own.symlink_metadata().is_err() {
+        let fix = "start an agent on it, which makes the link";
+        return is_store.then(|| Diagnosis::warning(check, format!("its link {name} is missing"), fix));
+    }
+    if common.exists() && disk.real(&own) != disk.real(&common) {
+        let fix = format!(
+            "move what you need of {} into {}, and delete it; the next start links it",
+            own.display(),
+            common.display()
+        );
+        return Some(diagnose(format!("its {name} is its own, and not shared"), fix));
+    }
+    if !own.exists() {
+        let fix = format!("put {} back, or delete {}", common.display(), own.display());
+        return Some(diagnose(format!("its link {name} leads nowhere"), fix));
+    }
+    None
 }
 
 /// Only names are told, since the values are secrets.
@@ -174,6 +181,8 @@ fn variables(provider: Provider, config: &Config, env: &Env) -> Vec<Diagnosis> {
             ));
         }
     }
-    findings.extend(findings.is_empty().then(|| Diagnosis::ok(&check, "none overrides a login")));
+    if findings.is_empty() {
+        findings.push(Diagnosis::ok(&check, "none overrides a login"));
+    }
     findings
 }

@@ -70,5 +70,6 @@ pub fn run(context: &Surroundings) -> Result<u8, Failure> {
         findings.iter().map(Diagnosis::lines).collect()
     };
     print(text.as_bytes())?;
-    Ok(findings.iter().any(|finding| finding.status == Verdict::Problem).into())
+    let has_problem = findings.iter().any(|finding| finding.status == Verdict::Problem);
+    Ok(u8::from(has_problem))
 }

@@ -16,45 +16,51 @@ use crate::store::{self, Document, Paths, Unusable};
 /// Weakest first.
 const SYSTEMD_FOLDERS: [&str; 3] = ["/usr/lib/systemd", "/run/systemd", "/etc/systemd"];
 
+/// Checks the terminal, the locale, and the description that panes get of theirs.
 pub fn terminal(env: &Env) -> Vec<Diagnosis> {
-    let value = |name: &str| env.get(name).map(String::as_str).filter(|value| !value.is_empty());
-    let term = value("TERM").unwrap_or("dumb");
-    let terminal = match (term, value("COLORTERM")) {
-        ("dumb", _) => Diagnosis::warning(
-            "terminal",
-            "TERM names no terminal that can be attached",
-            "use a terminal emulator, and over SSH \"ssh -t\"",
-        ),
-        _ if value("TMUX").is_some() => Diagnosis::warning(
-            "terminal",
-            "this is inside tmux, which takes the same prefix",
-            "detach from tmux, or set another prefix",
-        ),
-        (_, Some("truecolor" | "24bit")) => Diagnosis::ok("terminal", format!("{term}, with true colour")),
-        _ => Diagnosis::warning(
-            "terminal",
-            format!("{term} does not say that it has true colour, so colours are rounded"),
-            "if it has: export COLORTERM=truecolor",
-        ),
-    };
-    let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(value).unwrap_or("C");
-    let locale = match locale.to_lowercase().replace('-', "").contains("utf8") {
-        true => Diagnosis::ok("locale", locale),
-        false => Diagnosis::warning(
-            "locale",
-            format!("{locale} is not UTF-8, so programs in panes garble other than ASCII"),
-            "export LANG=C.UTF-8",
-        ),
-    };
-    let terminfo = match programs::pane_term(env) {
+    vec![emulator(env), locale(env), terminfo(env)]
+}
+
+/// An empty variable counts as unset.
+fn variable<'a>(env: &'a Env, name: &str) -> Option<&'a str> {
+    env.get(name).map(String::as_str).filter(|value| !value.is_empty())
+}
+
+fn emulator(env: &Env) -> Diagnosis {
+    let term = variable(env, "TERM").unwrap_or("dumb");
+    if term == "dumb" {
+        let fix = "use a terminal emulator, and over SSH \"ssh -t\"";
+        Diagnosis::warning("terminal", "TERM names no terminal that can be attached", fix)
+    } else if variable(env, "TMUX").is_some() {
+        let fix = "detach from tmux, or set another prefix";
+        Diagnosis::warning("terminal", "this is inside tmux, which takes the same prefix", fix)
+    } else if matches!(variable(env, "COLORTERM"), Some("truecolor" | "24bit")) {
+        Diagnosis::ok("terminal", format!("{term}, with true colour"))
+    } else {
+        let detail = format!("{term} does not say that it has true colour, so colours are rounded");
+        Diagnosis::warning("terminal", detail, "if it has: export COLORTERM=truecolor")
+    }
+}
+
+fn locale(env: &Env) -> Diagnosis {
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(|name| variable(env, name)).unwrap_or("C");
+    if locale.to_lowercase().replace('-', "").contains("utf8") {
+        Diagnosis::ok("locale", locale)
+    } else {
+        let detail = format!("{locale} is not UTF-8, so programs in panes garble other than ASCII");
+        Diagnosis::warning("locale", detail, "export LANG=C.UTF-8")
+    }
+}
+
+fn terminfo(env: &Env) -> Diagnosis {
+    match programs::pane_term(env) {
         best @ "tmux-256color" => Diagnosis::ok("terminfo", format!("panes get {best}")),
         other => Diagnosis::warning(
             "terminfo",
             format!("tmux-256color is missing, so panes get {other}"),
             "install the ncurses-term package",
         ),
-    };
-    vec![terminal, locale, terminfo]
+    }
 }
 
 fn unusable<D: Document>(folder: &Path) -> Option<Diagnosis> {
@@ -79,11 +85,14 @@ fn exposed(folder: &Path) -> Option<Diagnosis> {
             "free some space there, or make it yours",
         ));
     }
-    (found.mode() & 0o077 != 0).then(|| {
-        Diagnosis::warning("state files", format!("other users can look into {shown}"), format!("chmod 700 {shown}"))
-    })
+    if found.mode() & 0o077 != 0 {
+        let detail = format!("other users can look into {shown}");
+        return Some(Diagnosis::warning("state files", detail, format!("chmod 700 {shown}")));
+    }
+    None
 }
 
+/// Checks that the state folders are private and can be written, and that each file can be read.
 pub fn state_files(paths: &Paths) -> Vec<Diagnosis> {
     let Paths { state, data, .. } = paths;
     let findings = [
@@ -98,9 +107,9 @@ pub fn state_files(paths: &Paths) -> Vec<Diagnosis> {
         unusable::<Usage>(state),
     ];
     let mut findings: Vec<Diagnosis> = findings.into_iter().flatten().collect();
-    findings.extend(
-        findings.is_empty().then(|| Diagnosis::ok("state files", format!("those in {} can be read", state.display()))),
-    );
+    if findings.is_empty() {
+        findings.push(Diagnosis::ok("state files", format!("those in {} can be read", state.display())));
+    }
     findings
 }
 
@@ -113,34 +122,54 @@ fn logout_kills(settings: &str, user: &str) -> bool {
             .find_map(|line| Some(line.trim().strip_prefix(name)?.trim_start().strip_prefix('=')?.trim()))
     };
     let lists_user = |users: &str| users.split_whitespace().any(|listed| listed == user);
-    let kills_all =
-        value("KillUserProcesses").is_some_and(|on| matches!(on.to_lowercase().as_str(), "yes" | "true" | "on" | "1"));
-    !lists_user(value("KillExcludeUsers").unwrap_or("root"))
-        && value("KillOnlyUsers").filter(|users| !users.is_empty()).map_or(kills_all, lists_user)
+    if lists_user(value("KillExcludeUsers").unwrap_or("root")) {
+        return false;
+    }
+    if let Some(users) = value("KillOnlyUsers")
+        && !users.is_empty()
+    {
+        return lists_user(users);
+    }
+    value("KillUserProcesses").is_some_and(|on| matches!(on.to_lowercase().as_str(), "yes" | "true" | "on" | "1"))
 }
 
-pub fn logout(paths: &Paths, env: &Env) -> Diagnosis {
+/// The text of logind's config files, weakest first.
+fn logind_settings() -> String {
     let folders = SYSTEMD_FOLDERS.map(Path::new);
-    let drop_ins =
-        folders.iter().flat_map(|folder| folder.join("logind.conf.d").read_dir().into_iter().flatten().flatten());
-    let mut drop_ins: Vec<PathBuf> =
-        drop_ins.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|kind| kind == "conf")).collect();
+    let mut drop_ins: Vec<PathBuf> = Vec::new();
+    for folder in folders {
+        if let Ok(entries) = folder.join("logind.conf.d").read_dir() {
+            drop_ins.extend(entries.flatten().map(|entry| entry.path()));
+        }
+    }
+    drop_ins.retain(|path| path.extension().is_some_and(|kind| kind == "conf"));
     drop_ins.sort_by(|one, other| one.file_name().cmp(&other.file_name()));
     let files = folders.iter().map(|folder| folder.join("logind.conf")).chain(drop_ins);
-    let settings: Vec<String> = files.filter_map(|file| std::fs::read_to_string(file).ok()).collect();
-    let is_service = matches!(lock::holder(paths), Holder::Keeper(Some(pid))
-        if std::fs::read_to_string(format!("/proc/{pid}/cgroup")).is_ok_and(|groups| groups.trim_end().ends_with("/orca-tui.service")));
-    match logout_kills(&settings.join("\n"), env.get("USER").map_or("", String::as_str)) {
-        _ if is_service => Diagnosis::ok(
+    let texts: Vec<String> = files.filter_map(|file| std::fs::read_to_string(file).ok()).collect();
+    texts.join("\n")
+}
+
+fn runs_as_service(paths: &Paths) -> bool {
+    let Holder::Keeper(Some(pid)) = lock::holder(paths) else { return false };
+    let groups = std::fs::read_to_string(format!("/proc/{pid}/cgroup")).unwrap_or_default();
+    groups.trim_end().ends_with("/orca-tui.service")
+}
+
+/// Checks that the server outlives a logout.
+pub fn logout(paths: &Paths, env: &Env) -> Diagnosis {
+    if runs_as_service(paths) {
+        Diagnosis::ok(
             "logout",
             "the server is a user service; \"loginctl enable-linger\" lets that outlast your last login",
-        ),
-        false => Diagnosis::ok("logout", "logind's config does not kill the server"),
-        true => Diagnosis::problem(
+        )
+    } else if logout_kills(&logind_settings(), variable(env, "USER").unwrap_or_default()) {
+        Diagnosis::problem(
             "logout",
             "logind kills every process of a login when it ends, the server included",
             "install orca-tui.service, and run: systemctl --user enable --now orca-tui && loginctl enable-linger",
-        ),
+        )
+    } else {
+        Diagnosis::ok("logout", "logind's config does not kill the server")
     }
 }
 

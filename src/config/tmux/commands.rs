@@ -7,11 +7,12 @@ pub struct Flags<'a> {
 }
 
 impl<'a> Flags<'a> {
+    /// `with_values` are the letters of the flags that take a value.
     pub fn read(mut rest: &'a [String], with_values: &str) -> Self {
         let mut given = Vec::new();
-        while let Some((letters, after)) = rest
-            .split_first()
-            .and_then(|(word, after)| Some((word.strip_prefix('-').filter(|letters| !letters.is_empty())?, after)))
+        while let [word, after @ ..] = rest
+            && let Some(letters) = word.strip_prefix('-')
+            && !letters.is_empty()
         {
             rest = after;
             if letters == "-" {
@@ -22,8 +23,11 @@ impl<'a> Flags<'a> {
                     given.push((letter, None));
                     continue;
                 }
-                let joined = Some(&letters[at + 1..]).filter(|value| !value.is_empty());
-                given.push((letter, joined.or_else(|| rest.split_off_first().map(String::as_str))));
+                let value = match &letters[at + 1..] {
+                    "" => rest.split_off_first().map(String::as_str),
+                    joined => Some(joined),
+                };
+                given.push((letter, value));
                 break;
             }
         }
@@ -50,77 +54,104 @@ impl<'a> Flags<'a> {
     /// The folder and the command of a new pane. Ours opens in the current pane's folder unasked.
     fn launch(&self) -> Option<String> {
         let folder = self.value('c').filter(|folder| *folder != "#{pane_current_path}");
-        let mut words: Vec<&str> = folder.into_iter().flat_map(|folder| ["-c", folder]).collect();
-        words.extend(self.value('n').into_iter().flat_map(|name| ["-n", name]));
-        words.extend((!self.rest.is_empty()).then_some("--").into_iter().chain(self.rest.iter().map(String::as_str)));
-        let is_plain =
-            !words.iter().any(|word| word.contains("#{")) && !folder.is_some_and(|folder| folder.contains('$'));
-        shlex::try_join(words).ok().filter(|_| is_plain)
+        let mut words = Vec::new();
+        if let Some(folder) = folder {
+            if folder.contains('$') {
+                return None;
+            }
+            words.extend(["-c", folder]);
+        }
+        if let Some(name) = self.value('n') {
+            words.extend(["-n", name]);
+        }
+        if !self.rest.is_empty() {
+            words.push("--");
+            words.extend(self.rest.iter().map(String::as_str));
+        }
+        if words.iter().any(|word| word.contains("#{")) {
+            return None;
+        }
+        shlex::try_join(words).ok()
     }
 }
 
-/// A message that only says what was done may follow the command.
+/// Our command line for a tmux command, if there is one. A message that only says what was done may follow it.
 pub fn translate(words: &[String]) -> Option<String> {
     let mut commands = words.split(|word| word == ";");
-    let (verb, rest) = match commands.next()? {
-        [quoted] if quoted.contains(' ') => return translate(&shlex::split(quoted).filter(|words| words.len() > 1)?),
-        first => first.split_first()?,
-    };
-    commands
-        .all(|later| later.first().is_none_or(|verb| verb == "display" || verb == "display-message"))
-        .then_some(())?;
-    let flags = Flags::read(rest, if verb.starts_with("select") || verb.starts_with("switch") { "t" } else { "cnpI" });
+    let first = commands.next()?;
+    if let [quoted] = first
+        && quoted.contains(' ')
+    {
+        let words = shlex::split(quoted).filter(|words| words.len() > 1)?;
+        return translate(&words);
+    }
+    let is_message = |later: &[String]| later.first().is_none_or(|verb| verb == "display" || verb == "display-message");
+    if !commands.all(is_message) {
+        return None;
+    }
+    let (verb, rest) = first.split_first()?;
+    let with_values = if verb.starts_with("select") || verb.starts_with("switch") { "t" } else { "cnpI" };
+    let flags = Flags::read(rest, with_values);
+    let (known, line) = counterpart(verb, &flags)?;
+    flags.only(known).then(|| line.trim_end().into())
+}
+
+/// The letters of the flags that were taken into account, and our command line.
+fn counterpart(verb: &str, flags: &Flags<'_>) -> Option<(&'static str, String)> {
     let target = flags.value('t').map(|target| target.trim_start_matches([':', '=']));
     let argument = flags.rest.first().map(String::as_str);
-    let (known, line) = match (verb.as_str(), flags.direction()) {
+    let found = match (verb, flags.direction()) {
         ("split-window" | "splitw", _) => {
-            ("hvc", format!("split --{} {}", if flags.has('h') { "right" } else { "down" }, flags.launch()?))
+            let side = if flags.has('h') { "right" } else { "down" };
+            ("hvc", format!("split --{side} {}", flags.launch()?))
         }
         ("new-window" | "neww", _) => ("cn", format!("new-window {}", flags.launch()?)),
         ("select-pane" | "selectp", Some(direction)) => ("LRUD", format!("focus {direction}")),
         ("select-pane" | "selectp", None) => match target {
             Some(".+" | "+") => ("t", "focus --next".into()),
             Some(".-" | "-") => ("t", "focus --previous".into()),
-            _ => ("l", flags.has('l').then_some("focus --last")?.into()),
+            _ if flags.has('l') => ("l", "focus --last".into()),
+            _ => return None,
         },
         ("resize-pane" | "resizep", Some(direction)) => {
-            ("LRUD", format!("resize {direction} {}", argument.unwrap_or("1").parse::<u16>().ok()?))
+            let cells: u16 = argument.unwrap_or("1").parse().ok()?;
+            ("LRUD", format!("resize {direction} {cells}"))
         }
-        ("resize-pane" | "resizep", None) => ("Z", flags.has('Z').then_some("zoom")?.into()),
-        ("swap-pane" | "swapp", Some(direction)) => {
-            ("UD", if direction == "--up" { "swap --previous" } else { "swap --next" }.into())
-        }
-        ("select-window" | "selectw", _) => ("tnpl", format!("window {}", step(&flags, target)?)),
-        ("switch-client" | "switchc", _) => ("tnpl", format!("session {}", step(&flags, target)?)),
+        ("resize-pane" | "resizep", None) if flags.has('Z') => ("Z", "zoom".into()),
+        ("swap-pane" | "swapp", Some("--up")) => ("UD", "swap --previous".into()),
+        ("swap-pane" | "swapp", Some(_)) => ("UD", "swap --next".into()),
+        ("select-window" | "selectw", _) => ("tnpl", format!("window {}", step(flags, target)?)),
+        ("switch-client" | "switchc", _) => ("tnpl", format!("session {}", step(flags, target)?)),
         ("select-layout" | "selectl", _) => ("", format!("layout {}", shlex::try_quote(argument?).ok()?)),
-        ("choose-tree", _) => ("Zsw", if flags.has('s') { "show sessions" } else { "show windows" }.into()),
-        ("copy-mode", _) => ("u", if flags.has('u') { "copy-mode --page-up" } else { "copy-mode" }.into()),
-        ("source-file" | "source", _) => {
-            ("q", argument.filter(|file| file.ends_with("tmux.conf")).map(|_| "config reload")?.into())
-        }
+        ("choose-tree", _) if flags.has('s') => ("Zsw", "show sessions".into()),
+        ("choose-tree", _) => ("Zsw", "show windows".into()),
+        ("copy-mode", _) if flags.has('u') => ("u", "copy-mode --page-up".into()),
+        ("copy-mode", _) => ("u", "copy-mode".into()),
+        ("source-file" | "source", _) if argument?.ends_with("tmux.conf") => ("q", "config reload".into()),
         ("confirm-before" | "confirm", _) => {
-            ("p", translate(flags.rest).filter(|line| line.starts_with("kill") && line != "kill-server")? + " --ask")
+            let line = translate(flags.rest).filter(|line| line.starts_with("kill") && line != "kill-server")?;
+            ("p", format!("{line} --ask"))
         }
         ("send-keys" | "send", _) => {
-            ("", format!("send-keys {}", shlex::try_join(flags.rest.iter().map(String::as_str)).ok()?))
+            let keys = shlex::try_join(flags.rest.iter().map(String::as_str)).ok()?;
+            ("", format!("send-keys {keys}"))
         }
-        (verb, _) => (
-            "",
-            PLAIN
-                .iter()
-                .find(|(names, _)| flags.rest.is_empty() && names.split(' ').any(|name| name == verb))?
-                .1
-                .into(),
-        ),
+        _ if flags.rest.is_empty() => {
+            let (_, line) = PLAIN.into_iter().find(|(names, _)| names.split(' ').any(|name| name == verb))?;
+            ("", line.into())
+        }
+        _ => return None,
     };
-    flags.only(known).then(|| line.trim_end().into())
+    Some(found)
 }
 
-fn step(flags: &Flags<'_>, target: Option<&str>) -> Option<String> {
-    let steps = [('n', "+", "next"), ('p', "-", "previous"), ('l', "!", "last")];
-    let step =
-        steps.into_iter().find(|&(letter, sign, _)| flags.has(letter) || target == Some(sign)).map(|(.., step)| step);
-    step.or(target.filter(|name| name.chars().all(char::is_alphanumeric))).map(String::from)
+fn step<'a>(flags: &Flags<'_>, target: Option<&'a str>) -> Option<&'a str> {
+    for (letter, sign, step) in [('n', "+", "next"), ('p', "-", "previous"), ('l', "!", "last")] {
+        if flags.has(letter) || target == Some(sign) {
+            return Some(step);
+        }
+    }
+    target.filter(|name| name.chars().all(char::is_alphanumeric))
 }
 
 /// Commands that are carried over only with no flag or argument.

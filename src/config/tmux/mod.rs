@@ -10,7 +10,7 @@ use std::path::Path;
 use toml::Value;
 
 use super::source::ConfigSource;
-use super::{Bindings, Rebinding};
+use super::{Binding, Bindings, Rebinding};
 use crate::protocol::{Failure, Key};
 use commands::Flags;
 
@@ -22,34 +22,51 @@ const NEEDLESS: &str = "escape-time default-terminal terminal-overrides terminal
 #[derive(Default)]
 struct Import {
     settings: BTreeMap<&'static str, Value>,
-    /// After the prefix, and without it. An empty command unbinds.
-    tables: [BTreeMap<Key, String>; 2],
+    after_prefix: KeyTable,
+    root: KeyTable,
 }
 
+/// The command for each key. An empty one unbinds.
+type KeyTable = BTreeMap<Key, String>;
+
+/// One tmux command, or a whole block of them.
+struct Statement {
+    first_line: usize,
+    text: String,
+    is_block: bool,
+}
+
+/// The text of a config. What could not be carried over is listed at its end, in comments.
 pub fn import_file(path: &Path) -> Result<String, Failure> {
     Ok(import(ConfigSource::read(path)?.text()))
 }
 
-/// Each command with its line's number. A block comes as one, and is marked.
-fn statements(text: &str) -> Vec<(usize, String, bool)> {
-    let mut found = Vec::<(usize, String, bool)>::new();
+fn statements(text: &str) -> Vec<Statement> {
+    let mut found = Vec::<Statement>::new();
     let mut depth = 0usize;
     let mut goes_on = false;
     for (line, number) in text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..) {
-        let continues = line.ends_with('\\') && !line.ends_with("\\\\") && !line.starts_with('#');
+        if line.starts_with('#') {
+            continue;
+        }
+        let continues = line.ends_with('\\') && !line.ends_with("\\\\");
         let part = if continues { &line[..line.len() - 1] } else { line };
         let opens = line.starts_with("%if") || line.ends_with(" {");
-        match found.last_mut() {
-            _ if line.starts_with('#') => continue,
-            Some((_, whole, is_block)) if goes_on || depth > 0 => {
-                whole.extend([" ", part]);
-                *is_block |= opens;
-            }
-            _ if line.is_empty() => {}
-            _ => found.push((number, part.into(), opens)),
+        if (goes_on || depth > 0)
+            && let Some(statement) = found.last_mut()
+        {
+            statement.text.push(' ');
+            statement.text.push_str(part);
+            statement.is_block |= opens;
+        } else if !line.is_empty() {
+            found.push(Statement { first_line: number, text: part.into(), is_block: opens });
         }
-        depth = (depth + usize::from(opens))
-            .saturating_sub(usize::from(line.starts_with("%endif") || line.starts_with('}')));
+        if opens {
+            depth += 1;
+        }
+        if line.starts_with("%endif") || line.starts_with('}') {
+            depth = depth.saturating_sub(1);
+        }
         goes_on = continues;
     }
     found
@@ -58,96 +75,105 @@ fn statements(text: &str) -> Vec<(usize, String, bool)> {
 fn import(text: &str) -> String {
     let mut import = Import::default();
     let mut left_out = String::new();
-    for (number, line, is_block) in statements(text) {
-        let words = shlex::split(&line)
-            .ok_or("a quote is not closed")
-            .and_then(|words| (!is_block).then_some(words).ok_or("blocks are not read"));
-        if let Err(why) = words.and_then(|words| import.take(&words)) {
-            left_out += &format!("# line {number}: {}\n#   {why}\n", line.replace(char::is_control, " "));
+    for statement in statements(text) {
+        if let Err(why) = import.take(&statement) {
+            let quoted = statement.text.replace(char::is_control, " ");
+            left_out += &format!("# line {}: {quoted}\n#   {why}\n", statement.first_line);
         }
     }
     let mut config: String = import.settings.iter().map(|(name, value)| format!("{name} = {value}\n")).collect();
     let defaults = Bindings::default();
-    for ((name, table), defaults) in
-        ["keys", "root_keys"].into_iter().zip(&import.tables).zip([defaults.after_prefix, defaults.root])
-    {
-        let entry = |(key, command): (&Key, &String)| {
-            let before = Bindings::look_up(&defaults, *key);
-            let note = before
-                .filter(|_| !command.is_empty())
-                .map(|before| format!("    # in place of: {}", before.description()));
-            let is_news = before.map_or("", |before| &before.line) != command;
-            is_news.then(|| {
-                format!(
-                    "{} = {}{}\n",
-                    Value::from(key.to_string()),
-                    Value::from(command.as_str()),
-                    note.unwrap_or_default()
-                )
-            })
-        };
-        let entries: String = table.iter().filter_map(entry).collect();
-        config.extend((!entries.is_empty()).then(|| format!("\n[{name}]\n{entries}")));
+    config += &table_text("keys", &import.after_prefix, &defaults.after_prefix);
+    config += &table_text("root_keys", &import.root, &defaults.root);
+    if !left_out.is_empty() {
+        config += "\n# These lines could not be carried over.\n";
+        config += &left_out;
     }
-    config.extend((!left_out.is_empty()).then(|| format!("\n# These lines could not be carried over.\n{left_out}")));
     config
 }
 
-fn key_named(name: &str) -> Result<Key, &'static str> {
-    let name = name.strip_prefix('^').filter(|rest| !rest.is_empty()).map_or(name.into(), |rest| format!("C-{rest}"));
-    name.parse().map_err(|_| "orca-tui cannot bind this key")
+/// A TOML table of the keys that differ from the defaults. It is empty if none does.
+fn table_text(name: &str, table: &KeyTable, defaults: &[(Key, Binding)]) -> String {
+    let mut entries = String::new();
+    for (key, command) in table {
+        let default = Bindings::look_up(defaults, *key);
+        if default.map_or("", |default| &default.line) == command {
+            continue;
+        }
+        entries += &format!("{} = {}", Value::from(key.to_string()), Value::from(command.as_str()));
+        if let Some(default) = default
+            && !command.is_empty()
+        {
+            entries += &format!("    # in place of: {}", default.description());
+        }
+        entries.push('\n');
+    }
+    if entries.is_empty() { entries } else { format!("\n[{name}]\n{entries}") }
 }
 
-fn table_of(flags: &Flags<'_>) -> Result<usize, &'static str> {
-    match flags.value('T') {
-        None | Some("prefix") => Ok(flags.has('n').into()),
-        Some("root") => Ok(1),
-        Some(_) => Err("only the prefix and root tables can be changed; copy_keys chooses copy mode's keys"),
-    }
+fn key_named(name: &str) -> Result<Key, &'static str> {
+    let key = match name.strip_prefix('^') {
+        Some(rest) if !rest.is_empty() => format!("C-{rest}").parse(),
+        _ => name.parse(),
+    };
+    key.map_err(|_| "orca-tui cannot bind this key")
 }
 
 impl Import {
-    fn take(&mut self, words: &[String]) -> Result<(), &'static str> {
+    /// An error says why the statement is left out.
+    fn take(&mut self, statement: &Statement) -> Result<(), &'static str> {
+        let words = shlex::split(&statement.text).ok_or("a quote is not closed")?;
+        if statement.is_block {
+            return Err("blocks are not read");
+        }
         let Some((verb, rest)) = words.split_first() else { return Ok(()) };
-        match (verb.as_str(), Flags::read(rest, "TNt")) {
-            ("set" | "set-option" | "setw" | "set-window-option", flags) => match flags.rest {
+        let flags = Flags::read(rest, "TNt");
+        match verb.as_str() {
+            "set" | "set-option" | "setw" | "set-window-option" => match flags.rest {
                 [name, value] => self.set(name, value),
                 [name] if name == "mouse" => self.set(name, "on"),
                 _ => Err("it does not set one option to one value"),
             },
-            ("bind" | "bind-key", flags) => {
-                let (table, [key, command @ ..]) = (table_of(&flags)?, flags.rest) else {
-                    return Err("it names no key");
-                };
-                let key = key_named(key)?;
-                if command == ["send-prefix"] {
-                    let is_prefix =
-                        self.settings.get("prefix").is_none_or(|prefix| prefix.as_str() == Some(&key.to_string()));
-                    return is_prefix.then_some(()).ok_or("the prefix is sent by pressing it twice");
-                }
-                let command = commands::translate(command).filter(|line| Rebinding::try_from(line.clone()).is_ok());
-                self.tables[table].insert(key, command.ok_or("orca-tui has no command that does just this")?);
-                Ok(())
-            }
-            ("unbind" | "unbind-key", flags) => {
-                let (table, [key]) = (table_of(&flags)?, flags.rest) else {
-                    return Err("keys are unbound one at a time");
-                };
-                self.tables[table].insert(key_named(key)?, String::new());
-                Ok(())
-            }
+            "bind" | "bind-key" => self.bind(&flags),
+            "unbind" | "unbind-key" => self.unbind(&flags),
             _ => Err("only set, bind and unbind are read"),
         }
     }
 
+    fn table(&mut self, flags: &Flags<'_>) -> Result<&mut KeyTable, &'static str> {
+        match flags.value('T') {
+            None | Some("prefix") if !flags.has('n') => Ok(&mut self.after_prefix),
+            None | Some("prefix" | "root") => Ok(&mut self.root),
+            Some(_) => Err("only the prefix and root tables can be changed; copy_keys chooses copy mode's keys"),
+        }
+    }
+
+    fn bind(&mut self, flags: &Flags<'_>) -> Result<(), &'static str> {
+        let prefix = self.settings.get("prefix").cloned();
+        let table = self.table(flags)?;
+        let [key, command @ ..] = flags.rest else { return Err("it names no key") };
+        let key = key_named(key)?;
+        if command == ["send-prefix"] {
+            let is_prefix = prefix.is_none_or(|prefix| prefix.as_str() == Some(&key.to_string()));
+            return if is_prefix { Ok(()) } else { Err("the prefix is sent by pressing it twice") };
+        }
+        let line = commands::translate(command).filter(|line| Rebinding::try_from(line.clone()).is_ok());
+        let line = line.ok_or("orca-tui has no command that does just this")?;
+        table.insert(key, line);
+        Ok(())
+    }
+
+    fn unbind(&mut self, flags: &Flags<'_>) -> Result<(), &'static str> {
+        let table = self.table(flags)?;
+        let [key] = flags.rest else { return Err("keys are unbound one at a time") };
+        table.insert(key_named(key)?, String::new());
+        Ok(())
+    }
+
     fn set(&mut self, name: &str, value: &str) -> Result<(), &'static str> {
-        let number = |most| {
-            value
-                .parse::<u32>()
-                .ok()
-                .filter(|&number| number <= most)
-                .map(Value::from)
-                .ok_or("the value is out of range here")
+        let number = |most| match value.parse::<u32>() {
+            Ok(number) if number <= most => Ok(Value::from(number)),
+            _ => Err("the value is out of range here"),
         };
         let (setting, value) = match (name, value) {
             ("prefix", key) => ("prefix", key_named(key)?.to_string().into()),

@@ -56,7 +56,7 @@ fn their_cell(term: &Term<VoidListener>, row: u16, col: u16) -> Option<Seen> {
 }
 
 fn our_cell(terminal: &Terminal, row: u16, col: u16) -> Option<Seen> {
-    let cell = screen(&terminal).cell(row, col).filter(|cell| cell.width > 0)?;
+    let cell = screen(terminal).cell(row, col).filter(|cell| cell.width > 0)?;
     Some(visible((cell.text.into(), cell.style, cell.link.map(|uri| uri.to_string()))))
 }
 
