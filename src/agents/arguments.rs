@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::protocol::ConversationId;
 
+/// Which earlier conversation the arguments ask for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Resume {
     #[default]
@@ -15,6 +16,7 @@ pub enum Resume {
     Picker(Vec<String>),
 }
 
+/// An agent's arguments, sorted by what they mean.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Arguments {
     /// A subcommand or a run with no interface, which is no agent of the pane.
@@ -40,17 +42,20 @@ pub struct Grammar {
     pub many_values: &'static str,
 }
 
+/// A flag with its values, or an argument that is no flag.
 pub enum Word<'a> {
     /// Its name, its first value, and the words as they were given.
     Flag(&'a str, Option<&'a str>, &'a [String]),
     Plain(&'a str),
 }
 
+/// Whether `name` is one of `names`, which have spaces between them.
 pub fn listed(names: &str, name: &str) -> bool {
     names.split_whitespace().any(|known| known == name)
 }
 
 impl Grammar {
+    /// Groups each flag with its values.
     pub fn split<'a>(&self, mut args: &'a [String]) -> Vec<Word<'a>> {
         let mut words = Vec::new();
         while let Some((first, rest)) = args.split_first() {
@@ -63,22 +68,43 @@ impl Grammar {
                 args = rest;
                 continue;
             }
-            let (name, joined) = match first.split_at_checked(2) {
-                Some((short, value)) if !value.is_empty() && listed(self.one_value, short) => (short, Some(value)),
-                _ => first.split_once('=').map_or((&**first, None), |(name, value)| (name, Some(value))),
-            };
-            let plain = rest.iter().take_while(|word| !word.starts_with('-')).count();
-            let count = match name {
-                _ if joined.is_some() || listed(self.switches, name) => 0,
-                _ if listed(self.one_value, name) => rest.len().min(1),
-                _ if listed(self.many_values, name) => plain,
-                _ if listed(self.optional_value, name) => plain.min(1),
-                // A flag of a newer CLI: one word after it is likely its value, and a sentence is likely the prompt.
-                _ => usize::from(plain > 0 && !rest[0].contains(char::is_whitespace)),
-            };
-            words.push(Word::Flag(name, joined.or(rest[..count].first().map(String::as_str)), &args[..=count]));
+            let (name, joined) = self.name_and_joined_value(first);
+            let count = if joined.is_some() { 0 } else { self.count_values(name, rest) };
+            let value = joined.or(rest[..count].first().map(String::as_str));
+            words.push(Word::Flag(name, value, &args[..=count]));
             args = &rest[count..];
         }
         words
+    }
+
+    /// Splits `-mVALUE` and `--name=VALUE`.
+    fn name_and_joined_value<'a>(&self, flag: &'a str) -> (&'a str, Option<&'a str>) {
+        if let Some((short, value)) = flag.split_at_checked(2)
+            && !value.is_empty()
+            && listed(self.one_value, short)
+        {
+            return (short, Some(value));
+        }
+        match flag.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (flag, None),
+        }
+    }
+
+    /// How many of the words that follow a flag are its values.
+    fn count_values(&self, name: &str, rest: &[String]) -> usize {
+        let plain = rest.iter().take_while(|word| !word.starts_with('-')).count();
+        if listed(self.switches, name) {
+            0
+        } else if listed(self.one_value, name) {
+            rest.len().min(1)
+        } else if listed(self.many_values, name) {
+            plain
+        } else if listed(self.optional_value, name) {
+            plain.min(1)
+        } else {
+            // A flag of a newer CLI: one word after it is likely its value, and a sentence is likely the prompt.
+            usize::from(plain > 0 && !rest[0].contains(char::is_whitespace))
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Past conversations, found in the providers' own stores.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -17,11 +17,13 @@ use crate::terminal::printable;
 const HEAD_BYTES: u64 = 8 << 20;
 const MAX_TITLE_CHARS: usize = 120;
 
+/// What a transcript says of its conversation as a whole.
 pub struct Summary {
     pub title: String,
     pub cwd: PathBuf,
 }
 
+/// One row of the list of past conversations.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Past {
     pub conversation: Conversation,
@@ -36,40 +38,58 @@ pub fn homes(accounts: &Accounts, env: &Env) -> Vec<(Provider, PathBuf)> {
     defaults.into_iter().chain(accounts.saved.iter().map(|account| (account.provider, account.home.clone()))).collect()
 }
 
-/// Newest first. Listing the files is quick; each is read only when the iterator reaches it, and one that is damaged
-/// is passed over.
+/// A conversation's transcripts, and when the newest was written.
+struct TranscriptFiles {
+    conversation: Conversation,
+    paths: Vec<PathBuf>,
+    updated_at: Timestamp,
+}
+
+/// The conversations of these homes, newest first. Listing the files is quick; each is read only when the iterator
+/// reaches it, and one that is damaged is passed over.
 pub fn list(homes: &[(Provider, PathBuf)]) -> impl Iterator<Item = Past> + use<> {
-    let mut files = HashMap::new();
     let mut titles = HashMap::new();
-    let mut stores = Vec::new();
-    for (provider, home) in homes {
-        let (provider, cli) = (*provider, cli(*provider));
-        titles.extend(
-            on_disk(provider).titles(home).into_iter().map(|(id, title)| (Conversation { provider, id }, title)),
-        );
-        let Some(store) = home.join(cli.facts().store[0]).canonicalize().ok().filter(|store| !stores.contains(store))
-        else {
+    for &(provider, ref home) in homes {
+        for (id, title) in on_disk(provider).titles(home) {
+            titles.insert(Conversation { provider, id }, title);
+        }
+    }
+    newest_first(homes).into_iter().filter_map(move |TranscriptFiles { conversation, paths, updated_at }| {
+        let summary = paths.iter().find_map(|path| on_disk(conversation.provider).summarize(path))?;
+        let title = printable(titles.get(&conversation).unwrap_or(&summary.title));
+        let title = title.trim().chars().take(MAX_TITLE_CHARS).collect();
+        Some(Past { conversation, title, cwd: summary.cwd, updated_at })
+    })
+}
+
+fn newest_first(homes: &[(Provider, PathBuf)]) -> Vec<TranscriptFiles> {
+    let mut found = HashMap::new();
+    let mut stores = HashSet::new();
+    for &(provider, ref home) in homes {
+        let Ok(store) = home.join(cli(provider).facts().store[0]).canonicalize() else { continue };
+        // Accounts can share one store.
+        if !stores.insert(store) {
             continue;
-        };
-        stores.push(store);
+        }
         for (id, path) in on_disk(provider).transcripts(home, None).unwrap_or_default() {
-            let modified =
-                path.metadata().and_then(|file| file.modified()).ok().and_then(|time| Timestamp::try_from(time).ok());
-            let (newest, paths) = files.entry(Conversation { provider, id }).or_insert((Timestamp::MIN, Vec::new()));
-            *newest = modified.unwrap_or_default().max(*newest);
+            let (updated_at, paths) =
+                found.entry(Conversation { provider, id }).or_insert((Timestamp::MIN, Vec::new()));
+            *updated_at = modified_at(&path).unwrap_or_default().max(*updated_at);
             paths.push(path);
         }
     }
-    let mut files: Vec<_> = files.into_iter().collect();
-    files.sort_unstable_by(|(left, (left_time, _)), (right, (right_time, _))| {
-        (right_time, left).cmp(&(left_time, right))
+    let mut all: Vec<TranscriptFiles> = found
+        .into_iter()
+        .map(|(conversation, (updated_at, paths))| TranscriptFiles { conversation, paths, updated_at })
+        .collect();
+    all.sort_unstable_by(|one, other| {
+        other.updated_at.cmp(&one.updated_at).then_with(|| one.conversation.cmp(&other.conversation))
     });
-    files.into_iter().filter_map(move |(conversation, (updated_at, paths))| {
-        let Summary { title, cwd } = paths.iter().find_map(|path| on_disk(conversation.provider).summarize(path))?;
-        let title =
-            printable(titles.get(&conversation).unwrap_or(&title)).trim().chars().take(MAX_TITLE_CHARS).collect();
-        Some(Past { conversation, title, cwd, updated_at })
-    })
+    all
+}
+
+fn modified_at(path: &Path) -> Option<Timestamp> {
+    path.metadata().ok()?.modified().ok()?.try_into().ok()
 }
 
 /// The records at the start of a file that hold one of `marks`. Others are not parsed, and broken ones are skipped.

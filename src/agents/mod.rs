@@ -23,6 +23,7 @@ pub mod transcript;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::accounts::{Account, Login, Opening, Resolved};
@@ -91,18 +92,22 @@ pub struct CliFacts {
 pub trait Cli: Sync {
     fn facts(&self) -> &'static CliFacts;
 
+    /// Sorts the arguments that a user gave it.
     fn read_arguments(&self, args: &[String]) -> Arguments;
 
+    /// Its structured protocol, for one chat.
     fn dialect(&self, plan: &chat_protocol::ChatPlan, gateway_key: Option<String>) -> Box<dyn chat_protocol::Dialect>;
 
     /// Variables besides the home that a saved account needs.
     fn account_env(&self, account: &Account) -> Env;
 
-    fn read_hook(&self, payload: &Value, report: &mut Report);
+    /// What one of its hooks tells. Fails if the payload lacks a field that the answer rests on.
+    fn read_hook(&self, run: RunId, payload: &Value) -> serde_json::Result<Report>;
 }
 
 /// What reads or writes a CLI's files. Any of it may block for as long as a disk does.
 pub trait OnDisk: Sync {
+    /// The arguments that start the CLI as an agent.
     fn session_arguments(&self, session: &SessionStart<'_>) -> anyhow::Result<Vec<String>>;
 
     /// Why an agent with these flags cannot be a chat, if it cannot. `home` is the account's.
@@ -130,9 +135,10 @@ pub trait OnDisk: Sync {
         only: Option<&ConversationId>,
     ) -> std::io::Result<Vec<(ConversationId, PathBuf)>>;
 
-    /// `None` if the file holds no turn.
+    /// A conversation's title and folder. `None` if the file holds no turn.
     fn summarize(&self, transcript: &Path) -> Option<history::Summary>;
 
+    /// A transcript's messages, newest first.
     fn messages_backwards(&self, transcript: &Path) -> std::io::Result<transcript::Backwards>;
 
     /// Titles that are kept apart from the transcripts.
@@ -143,7 +149,7 @@ pub trait OnDisk: Sync {
 
 /// What only a CLI's screen tells.
 pub trait OnScreen: Sync {
-    /// Also true if the screen shows something other than the composer.
+    /// Whether the user has typed something and not sent it. Also true if the screen shows something other than the composer.
     fn has_draft(&self, screen: Screen<'_>) -> bool;
 
     /// Whether it is blocked on what to do about a usage limit.
@@ -154,10 +160,10 @@ pub trait OnScreen: Sync {
 
 /// What a CLI is run to answer. Each call blocks until it has, or until its deadline.
 pub trait AsChild: Sync {
-    /// `base` starts the CLI on the account, with no arguments yet.
+    /// Who is signed in. `base` starts the CLI on the account, with no arguments yet.
     fn ask_login(&self, base: &Program) -> anyhow::Result<Login>;
 
-    /// Spends no model request.
+    /// How much of the account's limits is used. Asking spends no model request.
     fn ask_usage(&self, base: &Program) -> anyhow::Result<Vec<UsageWindow>>;
 }
 
@@ -193,31 +199,85 @@ pub fn as_child(provider: Provider) -> &'static dyn AsChild {
     }
 }
 
-/// What a hook's payload tells. `None` for a sub-agent's, which says nothing of the pane's own conversation.
+/// What a hook's payload tells. `None` if it cannot be read, or if it is a sub-agent's, which says nothing of the
+/// pane's own conversation.
 pub fn read_hook(provider: Provider, run: RunId, payload: &Value) -> Option<Report> {
-    let text = |name: &str| payload[name].as_str();
-    let event = match text("hook_event_name") {
-        _ if text("agent_id").is_some() => return None,
-        Some("SessionStart") => HookEvent::Opened,
-        Some("UserPromptSubmit") => HookEvent::TurnBegan,
-        Some("Stop") => HookEvent::TurnEnded,
-        _ => HookEvent::Other,
-    };
-    let mut report = Report {
-        conversation: text("session_id").and_then(|id| id.parse().ok()),
-        transcript: text("transcript_path").map(PathBuf::from),
-        cwd: text("cwd").map(PathBuf::from),
-        text: text("last_assistant_message").map(String::from),
-        ..Report::new(run, event)
-    };
-    cli(provider).read_hook(payload, &mut report);
-    Some(report)
+    if payload["agent_id"].is_string() {
+        return None;
+    }
+    match cli(provider).read_hook(run, payload) {
+        Ok(report) => Some(report),
+        Err(error) => {
+            tracing::warn!("cannot read a hook of {provider}: {}", fault_in(&error));
+            None
+        }
+    }
+}
+
+/// What the hooks of both CLIs have in common.
+#[derive(Deserialize)]
+struct HookPayload {
+    hook_event_name: String,
+    session_id: String,
+    transcript_path: Option<PathBuf>,
+    cwd: Option<PathBuf>,
+    last_assistant_message: Option<String>,
+}
+
+impl HookPayload {
+    fn report(&self, run: RunId) -> Report {
+        let event = match self.hook_event_name.as_str() {
+            "SessionStart" => HookEvent::Opened,
+            "UserPromptSubmit" => HookEvent::TurnBegan,
+            "Stop" => HookEvent::TurnEnded,
+            _ => HookEvent::Other,
+        };
+        Report {
+            conversation: self.session_id.parse().ok(),
+            transcript: self.transcript_path.clone(),
+            cwd: self.cwd.clone(),
+            text: self.last_assistant_message.clone(),
+            ..Report::new(run, event)
+        }
+    }
+}
+
+/// For a field that may be null, but must be there. serde would take a missing one for null.
+fn nullable<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    Option::deserialize(deserializer)
+}
+
+/// Why a CLI's JSON could not be read, for a log. serde's other messages quote values, which may be private.
+fn fault_in(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    if message.starts_with("missing field") { message } else { "it is not the JSON that was expected".into() }
+}
+
+/// Reads a CLI's answer to `question`.
+fn read_answer<T: serde::de::DeserializeOwned>(question: &str, answer: &Value) -> anyhow::Result<T> {
+    T::deserialize(answer)
+        .map_err(|error| anyhow::anyhow!("cannot read the answer to {question}: {}", fault_in(&error)))
 }
 
 fn with_args(base: &Program, args: &[&str]) -> Program {
-    Program { argv: base.argv.iter().cloned().chain(args.iter().map(|&arg| arg.into())).collect(), ..base.clone() }
+    let mut program = base.clone();
+    program.argv.extend(args.iter().map(|&arg| arg.into()));
+    program
 }
 
-fn from_unix_seconds(value: &Value) -> Option<jiff::Timestamp> {
-    jiff::Timestamp::from_second(value.as_f64()? as i64).ok()
+/// When a usage window resets. The CLIs write it both ways.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum ResetTime {
+    UnixSeconds(f64),
+    Rfc3339(String),
+}
+
+impl ResetTime {
+    fn timestamp(self) -> Option<jiff::Timestamp> {
+        match self {
+            Self::UnixSeconds(seconds) => jiff::Timestamp::from_second(seconds as i64).ok(),
+            Self::Rfc3339(text) => text.parse().ok(),
+        }
+    }
 }

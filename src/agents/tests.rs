@@ -60,10 +60,16 @@ fn subcommands_and_runs_with_no_interface_pass_through() {
 /// Each step is a status body, or the name of a hook.
 fn after(mut agent: Agent, steps: &[&str]) -> Agent {
     for step in steps {
-        let payload = json!({"hook_event_name": step, "error": "rate_limit", "last_assistant_message": "the reply"});
-        match step.starts_with("state=") {
-            true => agent.on_status(step, Timestamp::UNIX_EPOCH),
-            false => agent.on_report(&read_hook(Provider::Claude, RunId(1), &payload).unwrap()),
+        if step.starts_with("state=") {
+            agent.on_status(step, Timestamp::UNIX_EPOCH);
+        } else {
+            let payload = json!({
+                "hook_event_name": step,
+                "session_id": ID,
+                "error": "rate_limit",
+                "last_assistant_message": "the reply",
+            });
+            agent.on_report(&read_hook(Provider::Claude, RunId(1), &payload).unwrap());
         }
     }
     agent
@@ -137,6 +143,40 @@ fn a_sub_agents_hook_and_an_id_that_is_a_path_name_no_conversation() {
             .conversation,
         None
     );
+}
+
+#[test]
+fn a_hook_may_gain_fields_but_not_lose_one_that_a_decision_rests_on() {
+    let claude = json!({"hook_event_name": "StopFailure", "session_id": ID, "error": "rate_limit"});
+    let codex = json!({
+        "hook_event_name": "PostModelRequest",
+        "session_id": ID,
+        "thread_id": ID,
+        "status": "failed",
+        "error": "You’ve hit your usage limit.",
+    });
+    for (provider, mut payload) in [(Provider::Claude, claude), (Provider::Codex, codex)] {
+        payload["from_the_future"] = json!([1]);
+        assert_eq!(read_hook(provider, RunId(1), &payload).unwrap().event, HookEvent::HitLimit);
+        for field in ["session_id", "error"] {
+            let mut without = payload.clone();
+            without.as_object_mut().unwrap().remove(field);
+            let error = cli(provider).read_hook(RunId(1), &without).unwrap_err();
+            assert_eq!(fault_in(&error), format!("missing field `{field}`"));
+        }
+    }
+}
+
+#[test]
+fn a_usage_window_may_be_null_but_its_figure_may_not_be_renamed() {
+    let read = |five_hour: Value| {
+        let payload = json!({"rate_limits": {"five_hour": five_hour, "seven_day": {"used_percentage": 5}}});
+        read_hook(Provider::Claude, RunId(1), &payload).map(|report| report.windows.len())
+    };
+    assert_eq!(read(json!({"used_percentage": 10, "resets_at": 1_798_274_122})), Some(2));
+    assert_eq!(read(json!({"used_percentage": null})), Some(1));
+    assert_eq!(read(Value::Null), Some(1));
+    assert_eq!(read(json!({"used": 100})), None);
 }
 
 #[test]

@@ -17,6 +17,7 @@ const MAX_PAGE_BYTES: usize = 32 << 20;
 /// A longer record is passed over.
 const MAX_RECORD_BYTES: usize = 32 << 20;
 
+/// Who a message is from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
@@ -26,6 +27,7 @@ pub enum Role {
     Notice,
 }
 
+/// One thing that was said or done in a conversation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Message {
     /// From its place in its file, so it is the same at every read.
@@ -43,10 +45,12 @@ impl Message {
         Self { id, role, title: String::new(), text: text.into() }
     }
 
+    /// A tool call, with its output or its diff as the text.
     pub fn tool(id: u64, title: String, text: String) -> Self {
         Self { id, role: Role::Tool, title, text }
     }
 
+    /// As `transcript` prints it.
     pub fn markdown(&self) -> String {
         let Self { title, text, .. } = self;
         let longest_ticks = || title.split(|c| c != '`').chain(text.split(|c| c != '`')).map(str::len).max();
@@ -75,6 +79,7 @@ pub struct Page {
 }
 
 impl Page {
+    /// The first `wanted` messages, or fewer if they are very long.
     pub fn of(newest_first: impl Iterator<Item = Message>, wanted: usize) -> Self {
         let mut messages = Vec::new();
         let mut bytes = 0;
@@ -85,7 +90,8 @@ impl Page {
                     note: "This is the last 32 MiB; \"orca-tui transcript\" prints all.".into(),
                     ..Self::default()
                 };
-            } else if messages.len() == wanted {
+            }
+            if messages.len() == wanted {
                 return Self { messages, has_more: true, note: "Reading…".into(), ..Self::default() };
             }
             bytes += message.title.len() + message.text.len() + size_of_val(&message);
@@ -95,11 +101,15 @@ impl Page {
     }
 }
 
+/// A conversation's messages, newest first.
 pub type Backwards = Box<dyn Iterator<Item = Message>>;
 
 /// Text with no gateway key in it, and with its control characters shown as signs.
 pub fn harmless(text: &str, keys: &[String]) -> String {
-    let masked = keys.iter().fold(text.replace("\r\n", "\n"), |text, key| text.replace(key, "[gateway key]"));
+    let mut masked = text.replace("\r\n", "\n");
+    for key in keys {
+        masked = masked.replace(key, "[gateway key]");
+    }
     let shown = |c: char| match c {
         '\n' | '\t' => c,
         '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or('\u{fffd}'),
@@ -115,6 +125,7 @@ pub(super) fn lines_backwards(path: &Path, end: u64) -> io::Result<impl Iterator
     let file = File::open(path)?;
     let mut start = file.metadata()?.len().min(end);
     let mut unread = Vec::new();
+    // Whether `unread` ends where a line does.
     let mut is_whole = false;
 
     Ok(std::iter::from_fn(move || {
@@ -122,20 +133,26 @@ pub(super) fn lines_backwards(path: &Path, end: u64) -> io::Result<impl Iterator
             if let Some(at) = memchr::memrchr(b'\n', &unread) {
                 let line = unread.split_off(at + 1);
                 unread.pop();
-                if std::mem::replace(&mut is_whole, true) {
+                if is_whole {
                     return Some((start + at as u64 + 1, line));
                 }
+                is_whole = true;
             } else if start == 0 {
-                return std::mem::take(&mut is_whole).then(|| (0, std::mem::take(&mut unread)));
+                if !is_whole {
+                    return None;
+                }
+                is_whole = false;
+                return Some((0, std::mem::take(&mut unread)));
             } else if unread.len() >= MAX_RECORD_BYTES {
                 unread = Vec::new();
                 is_whole = false;
                 return Some((start, Vec::new()));
             } else {
                 // Doubling keeps the copying in proportion to the line.
-                let mut earlier =
-                    vec![0; start.min(CHUNK.max(unread.len()).min(MAX_RECORD_BYTES - unread.len()) as u64) as usize];
-                start -= earlier.len() as u64;
+                let wanted = CHUNK.max(unread.len()).min(MAX_RECORD_BYTES - unread.len());
+                let length = start.min(wanted as u64);
+                let mut earlier = vec![0; length as usize];
+                start -= length;
                 file.read_exact_at(&mut earlier, start).ok()?;
                 earlier.append(&mut unread);
                 unread = earlier;
@@ -167,6 +184,7 @@ pub struct TranscriptSource {
 }
 
 impl TranscriptSource {
+    /// Finds the transcript, in any of the provider's homes.
     pub fn file(&self) -> Result<PathBuf, Failure> {
         let Conversation { provider, id } = &self.conversation;
         let disk = RealDisk { hint: self.hint.as_deref() };
@@ -181,15 +199,9 @@ impl TranscriptSource {
         Err(Failure::failed(format!("there is no transcript of {}: {fault}", self.conversation)))
     }
 
-    /// Newest first.
+    /// The file's messages, newest first and fit to be shown.
     pub fn messages(&self, file: &Path) -> Result<impl Iterator<Item = Message>, Failure> {
-        let asked = self.gateway_keys.get_or_init(|| {
-            let own = self.accounts.of(self.conversation.provider);
-            own.filter_map(|account| {
-                Some(gateway::key(account, account.gateway.as_ref()?, &self.env).map_err(|_| account.name.clone()))
-            })
-            .collect()
-        });
+        let asked = self.gateway_keys.get_or_init(|| self.ask_for_gateway_keys());
         let keys: Vec<String> = asked.iter().flatten().chain(&self.key_in_use).cloned().collect();
         let warnings = asked.iter().filter_map(|key| key.as_ref().err()).zip((0..u64::MAX).rev()).map(|(name, id)| {
             Message::new(
@@ -207,6 +219,18 @@ impl TranscriptSource {
         }))
     }
 
+    /// Each gateway's key, or the name of one that did not give it.
+    fn ask_for_gateway_keys(&self) -> Vec<Result<String, Name>> {
+        let mut keys = Vec::new();
+        for account in self.accounts.of(self.conversation.provider) {
+            if let Some(gateway) = &account.gateway {
+                keys.push(gateway::key(account, gateway, &self.env).map_err(|_| account.name.clone()));
+            }
+        }
+        keys
+    }
+
+    /// The whole conversation, as Markdown or as JSON.
     pub fn print(&self, json: bool) -> Result<String, Failure> {
         let mut messages: Vec<Message> = self.messages(&self.file()?)?.collect();
         messages.reverse();

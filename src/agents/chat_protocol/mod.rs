@@ -18,6 +18,8 @@ pub use talk::{HOLDS_KEY, Talk, TalkEffect, holds};
 /// The first argument with which the binary is started as a chat. A [`ChatPlan`] follows, and then the CLI's command.
 pub const CHAT_ROLE: &str = "--chat-pane";
 
+/// What a chat's process is told at its start.
+///
 /// The server may be older than the binary that reads this, so fields are only ever added, with defaults.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ChatPlan {
@@ -34,6 +36,7 @@ pub struct ChatPlan {
     pub theme: Theme,
 }
 
+/// A model that the user can choose.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Model {
     pub id: String,
@@ -41,6 +44,7 @@ pub struct Model {
     pub efforts: Vec<String>,
 }
 
+/// One question that an agent puts to the user.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Question {
     pub text: String,
@@ -60,6 +64,7 @@ pub struct Ask {
     pub questions: Vec<Question>,
 }
 
+/// The user's answer to an [`Ask`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
     Allow,
@@ -68,6 +73,7 @@ pub enum Decision {
     Chosen(Vec<Vec<String>>),
 }
 
+/// How a turn ended, with the CLI's reason if it went wrong.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Conclusion {
     Finished,
@@ -100,6 +106,7 @@ pub enum Happening {
     Fatal(String),
 }
 
+/// What a [`Dialect`] has for the CLI and for the chat, after one step.
 #[derive(Default)]
 pub struct Outgoing {
     /// For the CLI's stdin.
@@ -119,11 +126,15 @@ impl Outgoing {
 
 /// One CLI's structured protocol. It does no I/O, and skips what it does not know.
 pub trait Dialect {
+    /// Says what begins the chat.
     fn open(&mut self, out: &mut Outgoing);
+    /// Takes one line from the CLI.
     fn hear(&mut self, line: &Value, out: &mut Outgoing);
     fn prompt(&mut self, text: &str, out: &mut Outgoing);
+    /// Answers the request of an [`Ask`].
     fn answer(&mut self, request: &Value, answer: Decision, out: &mut Outgoing);
     fn interrupt(&mut self, out: &mut Outgoing);
+    /// Sets the model and the effort of the turns to come.
     fn choose(&mut self, choice: &ModelChoice, out: &mut Outgoing);
     /// The id by which a request can be withdrawn.
     fn request_id<'a>(&self, request: &'a Value) -> &'a Value;
@@ -137,13 +148,33 @@ pub(super) fn items_of(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-/// Both CLIs give their questions in this shape.
-pub(super) fn questions_in(list: &Value) -> Vec<Question> {
-    let option = |option: &Value| (text_of(&option["label"]), text_of(&option["description"]));
-    let question = |question: &Value| Question {
-        text: text_of(&question["question"]),
-        options: items_of(&question["options"]).map(option).collect(),
-        takes_several: question["multiSelect"] == true,
-    };
-    items_of(list).map(question).collect()
+/// A question, in the shape that both CLIs give it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct QuestionAsked {
+    question: String,
+    options: Option<Vec<OptionOffered>>,
+    multi_select: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct OptionOffered {
+    label: String,
+    description: Option<String>,
+}
+
+impl From<QuestionAsked> for Question {
+    fn from(asked: QuestionAsked) -> Self {
+        let options = asked.options.unwrap_or_default().into_iter();
+        Self {
+            text: asked.question,
+            options: options.map(|option| (option.label, option.description.unwrap_or_default())).collect(),
+            takes_several: asked.multi_select.unwrap_or(false),
+        }
+    }
+}
+
+/// What the user is told of a line that lacks a field which a decision rests on.
+pub(super) fn unreadable(what: &str, error: &serde_json::Error) -> String {
+    format!("Cannot read {what}: {}. \"orca-tui doctor\" checks the CLI's version.", super::fault_in(error))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -16,6 +17,7 @@ const FIRST_LIVE_ID: u64 = 1 << 62;
 /// More of one message is in the transcript only.
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
+/// Something for the chat's process to do.
 #[derive(Debug, PartialEq)]
 pub enum TalkEffect {
     ToAgent(Value),
@@ -23,12 +25,14 @@ pub enum TalkEffect {
     Status(String),
     Report(Report),
     Show(Message),
+    /// Bring the message with this id into view.
     Present(u64),
     /// Another conversation has begun.
     Clear,
     Fail(String),
 }
 
+/// The state of one chat. It does no I/O.
 pub struct Talk {
     dialect: Box<dyn Dialect>,
     run: RunId,
@@ -81,6 +85,7 @@ impl Talk {
         self.turn.is_some()
     }
 
+    /// What the user has to decide next.
     pub fn ask(&self) -> Option<&Ask> {
         self.asks.front()
     }
@@ -90,21 +95,25 @@ impl Talk {
         harmless(text, self.gateway_key.as_slice())
     }
 
+    /// What is to be done, in order, for all that has happened since the last call.
     pub fn take_effects(&mut self) -> Vec<TalkEffect> {
         self.show_grown(true);
         std::mem::take(&mut self.effects)
     }
 
+    /// Takes one line from the CLI.
     pub fn hear(&mut self, line: &Value) {
         self.with_dialect(|dialect, out| dialect.hear(line, out));
     }
 
+    /// Begins a turn.
     pub fn prompt(&mut self, text: &str) {
         self.begin_turn(Some(text.into()));
         self.show_new(Role::User, text);
         self.with_dialect(|dialect, out| dialect.prompt(text, out));
     }
 
+    /// Answers [`Self::ask`].
     pub fn answer(&mut self, answer: Decision) {
         if let Some(ask) = self.asks.pop_front() {
             self.with_dialect(|dialect, out| dialect.answer(&ask.request, answer, out));
@@ -118,6 +127,7 @@ impl Talk {
         }
     }
 
+    /// Sets the model and the effort of the turns to come.
     pub fn choose(&mut self, choice: ModelChoice) {
         self.with_dialect(|dialect, out| dialect.choose(&choice, out));
         self.report(Report { choice: Some(choice.clone()), ..Report::new(self.run, HookEvent::Other) });
@@ -128,17 +138,15 @@ impl Talk {
         let mut out = Outgoing::default();
         act(&mut *self.dialect, &mut out);
         self.effects.extend(out.lines.into_iter().map(TalkEffect::ToAgent));
-        out.happenings.into_iter().for_each(|happening| self.on(happening));
+        for happening in out.happenings {
+            self.on(happening);
+        }
     }
 
     fn on(&mut self, happening: Happening) {
         match happening {
             Happening::Ready => self.on_ready(),
-            Happening::Identified(id, transcript) if self.conversation.as_ref() != Some(&id) => {
-                self.effects.extend(self.conversation.replace(id.clone()).map(|_| TalkEffect::Clear));
-                self.report(Report { conversation: Some(id), transcript, ..Report::new(self.run, HookEvent::Opened) });
-            }
-            Happening::Identified(..) => {}
+            Happening::Identified(id, transcript) => self.on_identified(id, transcript),
             Happening::Models(models) => self.models = models,
             Happening::TurnBegan => self.begin_turn(None),
             Happening::Said(key, said) => {
@@ -176,10 +184,21 @@ impl Talk {
         }
     }
 
+    fn on_identified(&mut self, id: ConversationId, transcript: Option<PathBuf>) {
+        match &self.conversation {
+            Some(known) if *known == id => return,
+            Some(_) => self.effects.push(TalkEffect::Clear),
+            None => {}
+        }
+        self.conversation = Some(id.clone());
+        self.report(Report { conversation: Some(id), transcript, ..Report::new(self.run, HookEvent::Opened) });
+    }
+
     fn on_ask(&mut self, ask: Ask) {
         if self.gateway_key.as_ref().is_some_and(|key| holds(&ask.request, key)) {
             self.with_dialect(|dialect, out| dialect.answer(&ask.request, Decision::Deny(HOLDS_KEY.into()), out));
-            return self.show_new(Role::Notice, HOLDS_KEY);
+            self.show_new(Role::Notice, HOLDS_KEY);
+            return;
         }
         self.asks.push_back(ask);
         if self.asks.len() == 1 {
@@ -189,9 +208,13 @@ impl Talk {
 
     fn report_asks(&mut self) {
         // What is to be allowed must be in full view.
-        let permission = self.asks.front().filter(|ask| ask.questions.is_empty());
-        let call = permission.and_then(|ask| self.turn.as_ref()?.messages.get(&ask.call));
-        self.effects.extend(call.map(|call| TalkEffect::Present(call.id)));
+        if let Some(ask) = self.asks.front()
+            && ask.questions.is_empty()
+            && let Some(turn) = &self.turn
+            && let Some(call) = turn.messages.get(&ask.call)
+        {
+            self.effects.push(TalkEffect::Present(call.id));
+        }
         match self.ask() {
             Some(ask) if ask.questions.is_empty() => self.status("blocked:kind=permission"),
             Some(_) => self.status("blocked:kind=question"),
@@ -212,22 +235,27 @@ impl Talk {
         let Some(TurnUnderWay { unanswered, reply, mut messages, .. }) = self.turn.take() else { return };
         self.asks.clear();
         self.went_well = ending == Conclusion::Finished;
-        let (event, text, state) = match ending {
+        match ending {
             Conclusion::Finished => {
-                (HookEvent::TurnEnded, reply.and_then(|key| Some(messages.remove(&key)?.text)), "done")
+                let reply = reply.and_then(|key| messages.remove(&key));
+                let text = reply.map(|reply| self.harmless(&reply.text));
+                self.report(Report { text, ..Report::new(self.run, HookEvent::TurnEnded) });
+                self.status("done");
             }
-            Conclusion::Failed(why) => (HookEvent::TurnFailed, Some(why), "error"),
-            Conclusion::Limited(why) => (HookEvent::HitLimit, Some(why), "error"),
+            Conclusion::Failed(why) => self.end_in_error(HookEvent::TurnFailed, &why, None),
+            Conclusion::Limited(why) => self.end_in_error(HookEvent::HitLimit, &why, unanswered),
             Conclusion::Interrupted => {
                 self.show_new(Role::Notice, "The turn was interrupted.");
-                return self.status("idle");
+                self.status("idle");
             }
-        };
-        text.iter().filter(|_| event != HookEvent::TurnEnded).for_each(|why| self.show_new(Role::Notice, why));
-        let text = text.map(|text| self.harmless(&text));
-        let unanswered = unanswered.filter(|_| event == HookEvent::HitLimit);
+        }
+    }
+
+    fn end_in_error(&mut self, event: HookEvent, why: &str, unanswered: Option<String>) {
+        self.show_new(Role::Notice, why);
+        let text = Some(self.harmless(why));
         self.report(Report { text, unanswered, ..Report::new(self.run, event) });
-        self.status(state);
+        self.status("error");
     }
 
     fn change_message(&mut self, key: &str, change: impl FnOnce(&mut Message)) {
@@ -249,21 +277,24 @@ impl Talk {
     fn show_grown(&mut self, may_go_on: bool) {
         let Some(turn) = &mut self.turn else { return };
         let keys = self.gateway_key.as_slice();
-        turn.grown.retain(|key| {
-            let Some(message) = turn.messages.get(key) else { return false };
+        for key in std::mem::take(&mut turn.grown) {
+            let Some(message) = turn.messages.get(&key) else { continue };
             let mut text = harmless(&message.text, keys);
-            let begun = keys.iter().filter(|_| may_go_on).find_map(|key| {
-                key.char_indices().rev().map(|(length, _)| length).find(|&length| text.ends_with(&key[..length]))
-            });
-            text.truncate(text.len() - begun.unwrap_or(0));
+            let held_back = match &self.gateway_key {
+                Some(gateway_key) if may_go_on => length_begun(&text, gateway_key),
+                _ => 0,
+            };
+            text.truncate(text.len() - held_back);
             self.effects.push(TalkEffect::Show(Message {
                 id: message.id,
                 role: message.role,
                 title: harmless(&message.title, keys),
                 text: text.trim_end().into(),
             }));
-            begun.is_some_and(|length| length > 0)
-        });
+            if held_back > 0 {
+                turn.grown.push(key);
+            }
+        }
     }
 
     fn show_new(&mut self, role: Role, text: &str) {
@@ -286,8 +317,16 @@ impl Talk {
     }
 }
 
+/// The length of the longest beginning of `key` that `text` ends with.
+fn length_begun(text: &str, key: &str) -> usize {
+    let mut lengths = key.char_indices().rev().map(|(length, _)| length);
+    lengths.find(|&length| text.ends_with(&key[..length])).unwrap_or(0)
+}
+
+/// Why a tool call that would give the gateway's key away is denied.
 pub const HOLDS_KEY: &str = "The tool call was denied, because it holds the gateway's key.";
 
+/// Whether `key` is in any text of a JSON value.
 pub fn holds(value: &Value, key: &str) -> bool {
     match value {
         Value::String(text) => text.contains(key),

@@ -3,9 +3,18 @@ use serde_json::json;
 use super::*;
 
 fn talk(provider: Provider, key: Option<&str>) -> Talk {
-    let (state_dir, cwd, earlier, is_fork, transcript, prompt, choice, theme) = Default::default();
-    let plan =
-        ChatPlan { provider, run: RunId(1), state_dir, cwd, earlier, is_fork, transcript, prompt, choice, theme };
+    let plan = ChatPlan {
+        provider,
+        run: RunId(1),
+        state_dir: PathBuf::new(),
+        cwd: PathBuf::new(),
+        earlier: None,
+        is_fork: false,
+        transcript: None,
+        prompt: None,
+        choice: ModelChoice::default(),
+        theme: Theme::default(),
+    };
     let mut talk = Talk::new(&plan, key.map(String::from));
     talk.hear(&json!({"id": 1, "result": {}}));
     talk.hear(&json!({"id": 2, "result": {"thread": {"id": "ours"}}}));
@@ -80,5 +89,23 @@ fn no_shape_of_line_makes_a_chat_panic() {
             effects += talk.take_effects().len();
         }
         assert!(effects > 0);
+    }
+}
+
+#[test]
+fn a_request_that_lacks_what_it_is_about_is_refused_and_not_shown_blank() {
+    let renamed = json!({"subtype": "can_use_tool", "tool_name": "Bash", "arguments": {"command": "ls"}});
+    let requests = [
+        (Provider::Claude, json!({"type": "control_request", "request_id": "r", "request": renamed}), "input"),
+        (Provider::Codex, json!({"id": 9, "method": "item/fileChange/requestApproval", "params": {}}), "itemId"),
+    ];
+    for (provider, request, field) in requests {
+        let mut talk = talk(provider, None);
+        talk.hear(&request);
+        assert_eq!(talk.ask(), None);
+        let effects = talk.take_effects();
+        let [TalkEffect::ToAgent(answer), TalkEffect::Show(notice)] = &effects[..] else { panic!("{effects:?}") };
+        assert!(answer.to_string().contains("a chat cannot answer this"));
+        assert!(notice.text.contains(&format!("missing field `{field}`")), "{}", notice.text);
     }
 }

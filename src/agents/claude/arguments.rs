@@ -52,7 +52,9 @@ pub fn read(args: &[String]) -> Arguments {
             }
         }
     }
-    if let (Resume::Picker(words), true) = (&mut read.resume, read.fork) {
+    if read.fork
+        && let Resume::Picker(words) = &mut read.resume
+    {
         words.push("--fork-session".into());
     }
     read

@@ -1,17 +1,18 @@
 //! Claude Code's stream-json.
 
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
-use super::WINDOWS;
 use super::messages::tool_call;
+use super::usage::{EventWindow, PlanWindows};
 use crate::agents::chat_protocol::{
-    Ask, ChatPlan, Conclusion, Decision, Dialect, HOLDS_KEY, Happening, Model, Outgoing, holds, items_of, questions_in,
-    text_of,
+    Ask, ChatPlan, Conclusion, Decision, Dialect, HOLDS_KEY, Happening, Model, Outgoing, Question, QuestionAsked,
+    holds, items_of, text_of, unreadable,
 };
-use crate::agents::from_unix_seconds;
 use crate::agents::transcript::{Message, Role, all_text};
-use crate::protocol::message::{ModelChoice, UsageWindow};
+use crate::protocol::message::ModelChoice;
 
+/// These start the CLI in its structured mode.
 pub const FLAGS: [&str; 9] = [
     "-p",
     "--input-format",
@@ -28,6 +29,85 @@ const PLAIN_TOOLS: [&str; 4] = ["Bash", "Edit", "Write", "Read"];
 const PLAIN_FIELDS: [&str; 7] =
     ["command", "description", "timeout", "file_path", "old_string", "new_string", "content"];
 
+/// A `can_use_tool` request.
+#[derive(Deserialize)]
+struct ToolRequest {
+    tool_name: String,
+    input: Value,
+    tool_use_id: Option<String>,
+}
+
+impl ToolRequest {
+    /// With none, it asks for permission.
+    fn questions(&self) -> serde_json::Result<Vec<Question>> {
+        #[derive(Deserialize)]
+        struct AskUserQuestion {
+            questions: Vec<QuestionAsked>,
+        }
+        if self.tool_name != "AskUserQuestion" {
+            return Ok(Vec::new());
+        }
+        let input = AskUserQuestion::deserialize(&self.input)?;
+        Ok(input.questions.into_iter().map(Question::from).collect())
+    }
+
+    fn as_in_transcript(&self) -> Message {
+        tool_call(0, &json!({"name": self.tool_name, "input": self.input}), "")
+    }
+
+    /// The call, with nothing left out that the user would be allowing.
+    fn in_full(&self) -> Message {
+        if !PLAIN_TOOLS.contains(&self.tool_name.as_str()) {
+            let text = match self.input["plan"].as_str() {
+                Some(plan) => plan.into(),
+                None => format!("{:#}\n", self.input),
+            };
+            return Message::tool(0, self.tool_name.clone(), text);
+        }
+        let mut others = String::new();
+        for (field, value) in self.input.as_object().unwrap_or(&Map::new()) {
+            if !PLAIN_FIELDS.contains(&field.as_str()) && *value != false {
+                others += &format!("{field}: {value}\n");
+            }
+        }
+        let mut message = self.as_in_transcript();
+        message.text.insert_str(0, &others);
+        message
+    }
+}
+
+/// A `hook_callback` request, which comes before each tool call of a gateway's chat.
+#[derive(Deserialize)]
+struct HookCallback {
+    input: CallToCome,
+}
+
+#[derive(Deserialize)]
+struct CallToCome {
+    tool_input: Value,
+}
+
+/// The `rate_limit_info` of a `rate_limit_event`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RateLimitInfo {
+    status: String,
+    unified_windows: Option<PlanWindows<EventWindow>>,
+}
+
+/// The `result` that ends a turn.
+#[derive(Deserialize)]
+struct TurnResult {
+    #[serde(default)]
+    is_error: bool,
+    terminal_reason: Option<String>,
+    api_error_status: Option<u16>,
+    api_error: Option<String>,
+    result: Option<String>,
+    errors: Option<Vec<String>>,
+}
+
+/// One chat's side of the protocol.
 #[derive(Default)]
 pub struct StreamJson {
     gateway_key: Option<String>,
@@ -44,6 +124,7 @@ impl StreamJson {
     pub fn new(plan: &ChatPlan, gateway_key: Option<String>) -> Self {
         Self { gateway_key, choice: plan.choice.clone(), ..Self::default() }
     }
+
     fn control(&mut self, request: Value, out: &mut Outgoing) {
         self.requests += 1;
         let id = format!("{}-{}", text_of(&request["subtype"]), self.requests);
@@ -56,57 +137,59 @@ impl StreamJson {
             description: text_of(&model["description"]),
             efforts: items_of(&model["supportedEffortLevels"]).map(text_of).collect(),
         };
-        match (text_of(&response["request_id"]).starts_with("initialize"), response["error"].as_str()) {
-            (true, Some(why)) => out.tell(Happening::Fatal(why.into())),
-            (false, Some(why)) => out.tell(Happening::Notice(why.into())),
-            (true, None) => {
+        let is_opening = text_of(&response["request_id"]).starts_with("initialize");
+        match response["error"].as_str() {
+            Some(why) if is_opening => out.tell(Happening::Fatal(why.into())),
+            Some(why) => out.tell(Happening::Notice(why.into())),
+            None if is_opening => {
                 out.tell(Happening::Models(items_of(&response["response"]["models"]).map(model).collect()));
                 out.tell(Happening::Ready);
             }
-            (false, None) => {}
+            None => {}
         }
     }
 
-    fn on_request(&mut self, line: &Value, out: &mut Outgoing) {
-        let request = &line["request"];
-        let name = text_of(&request["tool_name"]);
-        let input = &request["input"];
-        let call = text_of(&request["tool_use_id"]);
-        match request["subtype"].as_str() {
+    fn on_request(&self, line: &Value, out: &mut Outgoing) {
+        match line["request"]["subtype"].as_str() {
             Some("can_use_tool") => {
-                let questions = if name == "AskUserQuestion" { questions_in(&input["questions"]) } else { Vec::new() };
-                let message = match PLAIN_TOOLS.contains(&name.as_str()) || !questions.is_empty() {
-                    true => {
-                        let is_news = |(field, value): &(&String, &Value)| {
-                            questions.is_empty() && !PLAIN_FIELDS.contains(&field.as_str()) && **value != false
-                        };
-                        let others = input
-                            .as_object()
-                            .into_iter()
-                            .flatten()
-                            .filter(is_news)
-                            .map(|(field, value)| format!("{field}: {value}\n"));
-                        let call = tool_call(0, &json!({"name": name, "input": input}), String::new());
-                        Message { text: others.chain([call.text.clone()]).collect(), ..call }
-                    }
-                    false => {
-                        Message::tool(0, name, input["plan"].as_str().map_or(format!("{input:#}\n"), String::from))
-                    }
-                };
-                out.tell(Happening::Said(call.clone(), message));
-                out.tell(Happening::Asked(Ask { request: line.clone(), call, questions }));
+                if let Err(error) = ask_about_tool(line, out) {
+                    out.tell(Happening::Notice(unreadable("a request to use a tool", &error)));
+                    refuse(line, out);
+                }
             }
-            Some("hook_callback") if self.gateway_key.as_ref().is_some_and(|key| holds(&input["tool_input"], key)) => {
-                let verdict = json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": HOLDS_KEY});
-                respond(line, json!({"hookSpecificOutput": verdict}), out);
-                out.tell(Happening::Notice(HOLDS_KEY.into()));
+            Some("hook_callback") => match self.objection_to_call(&line["request"]) {
+                Some(why) => {
+                    let verdict = json!({
+                        "hookEventName": "PreToolUse",
+                        "permissionDecision": "deny",
+                        "permissionDecisionReason": why,
+                    });
+                    respond(line, json!({"hookSpecificOutput": verdict}), out);
+                    out.tell(Happening::Notice(why));
+                }
+                None => respond(line, json!({}), out),
+            },
+            _ => refuse(line, out),
+        }
+    }
+
+    /// A call that cannot be searched for the gateway's key is denied too.
+    fn objection_to_call(&self, request: &Value) -> Option<String> {
+        let key = self.gateway_key.as_ref()?;
+        match HookCallback::deserialize(request) {
+            Ok(callback) if holds(&callback.input.tool_input, key) => Some(HOLDS_KEY.into()),
+            Ok(_) => None,
+            Err(error) => Some(unreadable("a tool call", &error)),
+        }
+    }
+
+    fn on_rate_limit(&mut self, info: &Value, out: &mut Outgoing) {
+        match RateLimitInfo::deserialize(info) {
+            Ok(info) => {
+                self.was_rejected = info.status == "rejected";
+                out.tell(Happening::Usage(info.unified_windows.map(PlanWindows::checked).unwrap_or_default()));
             }
-            Some("hook_callback") => respond(line, json!({}), out),
-            _ => {
-                let response =
-                    json!({"subtype": "error", "request_id": line["request_id"], "error": "a chat cannot answer this"});
-                out.send(json!({"type": "control_response", "response": response}));
-            }
+            Err(error) => out.tell(Happening::Notice(unreadable("the account's usage", &error))),
         }
     }
 
@@ -114,8 +197,9 @@ impl StreamJson {
         let task = |is_running| Happening::Task { id: text_of(&line["task_id"]), is_running };
         match line["subtype"].as_str() {
             Some("init") => {
-                out.happenings
-                    .extend(text_of(&line["session_id"]).parse().ok().map(|id| Happening::Identified(id, None)));
+                if let Ok(id) = text_of(&line["session_id"]).parse() {
+                    out.tell(Happening::Identified(id, None));
+                }
                 out.tell(Happening::TurnBegan);
                 if self.owes_interrupt {
                     self.interrupt(out);
@@ -137,7 +221,7 @@ impl StreamJson {
                 ));
                 self.texts += 1;
             }
-            Some("tool_use") => out.tell(Happening::Said(text_of(&block["id"]), tool_call(0, block, String::new()))),
+            Some("tool_use") => out.tell(Happening::Said(text_of(&block["id"]), tool_call(0, block, ""))),
             Some("tool_result") => {
                 out.tell(Happening::Added(text_of(&block["tool_use_id"]), all_text(&block["content"])))
             }
@@ -148,19 +232,56 @@ impl StreamJson {
     fn ending(&mut self, result: &Value) -> Conclusion {
         self.owes_interrupt = false;
         let was_rejected = std::mem::take(&mut self.was_rejected);
-        let errors = || items_of(&result["errors"]).map(text_of).collect::<Vec<_>>().join("\n");
-        let why = result["result"].as_str().map_or_else(errors, String::from);
-        match () {
-            () if text_of(&result["terminal_reason"]).starts_with("aborted") => Conclusion::Interrupted,
-            () if result["is_error"] != true => Conclusion::Finished,
-            () if result["api_error_status"] == 429
-                && (was_rejected || result["api_error"] == "usage_limit_reached") =>
-            {
-                Conclusion::Limited(why)
-            }
-            () => Conclusion::Failed(why),
+        let result = match TurnResult::deserialize(result) {
+            Ok(result) => result,
+            Err(error) => return Conclusion::Failed(unreadable("how the turn ended", &error)),
+        };
+        if result.terminal_reason.is_some_and(|reason| reason.starts_with("aborted")) {
+            return Conclusion::Interrupted;
+        }
+        if !result.is_error {
+            return Conclusion::Finished;
+        }
+        let why = result.result.unwrap_or_else(|| result.errors.unwrap_or_default().join("\n"));
+        let is_usage = was_rejected || result.api_error.as_deref() == Some("usage_limit_reached");
+        if result.api_error_status == Some(429) && is_usage {
+            Conclusion::Limited(why)
+        } else {
+            Conclusion::Failed(why)
         }
     }
+}
+
+fn ask_about_tool(line: &Value, out: &mut Outgoing) -> serde_json::Result<()> {
+    let request = ToolRequest::deserialize(&line["request"])?;
+    let questions = request.questions()?;
+    let message = if questions.is_empty() { request.in_full() } else { request.as_in_transcript() };
+    let call = request.tool_use_id.unwrap_or_default();
+    out.tell(Happening::Said(call.clone(), message));
+    out.tell(Happening::Asked(Ask { request: line.clone(), call, questions }));
+    Ok(())
+}
+
+fn response_to_tool(request: &Value, answer: Decision) -> serde_json::Result<Value> {
+    let mut request = ToolRequest::deserialize(request)?;
+    match answer {
+        Decision::Deny(why) => return Ok(json!({"behavior": "deny", "message": why})),
+        Decision::Allow => {}
+        Decision::Chosen(chosen) => {
+            let questions = request.questions()?.into_iter();
+            let answers = questions.zip(chosen).map(|(question, labels)| (question.text, labels.join(", ")));
+            if let Some(fields) = request.input.as_object_mut() {
+                fields.insert("answers".into(), answers.collect());
+            }
+        }
+    }
+    Ok(json!({"behavior": "allow", "updatedInput": request.input}))
+}
+
+fn refuse(request: &Value, out: &mut Outgoing) {
+    let response =
+        json!({"subtype": "error", "request_id": request["request_id"], "error": "a chat cannot answer this"});
+    out.send(json!({"type": "control_response", "response": response}));
 }
 
 fn respond(request: &Value, response: Value, out: &mut Outgoing) {
@@ -168,22 +289,13 @@ fn respond(request: &Value, response: Value, out: &mut Outgoing) {
     out.send(json!({"type": "control_response", "response": response}));
 }
 
-/// Here a window's use is a fraction, and can be over one.
-fn windows(info: &Value) -> Vec<UsageWindow> {
-    let window = |(name, minutes): (&str, u64)| {
-        let window = &info["unifiedWindows"][name];
-        let percent = window["utilization"].as_f64().map(|used| ((used * 1000.0).round() / 10.0).min(100.0));
-        UsageWindow::checked(percent, Some(minutes), from_unix_seconds(&window["resetsAt"]))
-    };
-    WINDOWS.into_iter().filter_map(window).collect()
-}
-
 impl Dialect for StreamJson {
     fn open(&mut self, out: &mut Outgoing) {
-        // A tool that needs no permission is never asked about, so only a hook sees every call.
-        let hooks = self.gateway_key.as_ref().map(|_| json!({"PreToolUse": [{"hookCallbackIds": ["key"]}]}));
         let mut request = json!({"subtype": "initialize"});
-        hooks.into_iter().for_each(|hooks| request["hooks"] = hooks);
+        if self.gateway_key.is_some() {
+            // A tool that needs no permission is never asked about, so only a hook sees every call.
+            request["hooks"] = json!({"PreToolUse": [{"hookCallbackIds": ["key"]}]});
+        }
         self.control(request, out);
     }
 
@@ -199,12 +311,11 @@ impl Dialect for StreamJson {
                 out.tell(Happening::Added(self.texts.to_string(), text_of(&line["event"]["delta"]["text"])))
             }
             role @ ("assistant" | "user") => {
-                items_of(&line["message"]["content"]).for_each(|block| self.on_block(block, role == "assistant", out))
+                for block in items_of(&line["message"]["content"]) {
+                    self.on_block(block, role == "assistant", out);
+                }
             }
-            "rate_limit_event" => {
-                self.was_rejected = line["rate_limit_info"]["status"] == "rejected";
-                out.tell(Happening::Usage(windows(&line["rate_limit_info"])));
-            }
+            "rate_limit_event" => self.on_rate_limit(&line["rate_limit_info"], out),
             "result" => out.tell(Happening::TurnEnded(self.ending(line))),
             _ => {}
         }
@@ -215,17 +326,10 @@ impl Dialect for StreamJson {
     }
 
     fn answer(&mut self, request: &Value, answer: Decision, out: &mut Outgoing) {
-        let mut input = request["request"]["input"].clone();
-        match (answer, input.as_object_mut()) {
-            (Decision::Deny(why), _) => return respond(request, json!({"behavior": "deny", "message": why}), out),
-            (Decision::Chosen(chosen), Some(fields)) => {
-                let questions = questions_in(&request["request"]["input"]["questions"]).into_iter();
-                let answers = questions.zip(chosen).map(|(question, labels)| (question.text, labels.join(", ")));
-                fields.insert("answers".into(), answers.collect());
-            }
-            _ => {}
+        match response_to_tool(&request["request"], answer) {
+            Ok(response) => respond(request, response, out),
+            Err(_) => refuse(request, out),
         }
-        respond(request, json!({"behavior": "allow", "updatedInput": input}), out);
     }
 
     fn interrupt(&mut self, out: &mut Outgoing) {

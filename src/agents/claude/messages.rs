@@ -24,12 +24,17 @@ struct Walk {
 pub fn backwards(path: &Path) -> io::Result<Backwards> {
     let mut lines = lines_backwards(path, u64::MAX)?;
     let mut walk = Walk::default();
-    let records = std::iter::from_fn(move || match lines.next().filter(|_| !walk.is_at_root) {
-        Some((at, line)) => Some(walk.read(at, &line)),
-        None => walk
-            .wanted
-            .take()
-            .map(|_| vec![Message::new(u64::MAX / 2, Role::Notice, "Earlier messages are missing from the file.")]),
+    let records = std::iter::from_fn(move || {
+        if walk.is_at_root {
+            return None;
+        }
+        if let Some((at, line)) = lines.next() {
+            return Some(walk.read(at, &line));
+        }
+        walk.is_at_root = true;
+        let is_cut_short = walk.wanted.is_some();
+        is_cut_short
+            .then(|| vec![Message::new(u64::MAX / 2, Role::Notice, "Earlier messages are missing from the file.")])
     });
     Ok(Box::new(records.flat_map(|messages| messages.into_iter().rev())))
 }
@@ -43,7 +48,9 @@ impl Walk {
         }
         let Ok(record) = serde_json::from_slice::<Value>(line) else {
             // A damaged or oversized record must not hide all that came before it.
-            self.wanted.take_if(|_| may_be_wanted);
+            if may_be_wanted {
+                self.wanted = None;
+            }
             return Vec::new();
         };
         for block in record["message"]["content"].as_array().into_iter().flatten() {
@@ -68,12 +75,13 @@ impl Walk {
     }
 
     fn messages(&mut self, at: u64, record: &Value) -> Vec<Message> {
-        let content = &record["message"]["content"];
+        if record["subtype"] == "compact_boundary" {
+            return vec![Message::new(at, Role::Notice, "The conversation was compacted.")];
+        }
+        if record["isMeta"] == true || record["isCompactSummary"] == true {
+            return Vec::new();
+        }
         let role = match record["type"].as_str() {
-            _ if record["subtype"] == "compact_boundary" => {
-                return vec![Message::new(at, Role::Notice, "The conversation was compacted.")];
-            }
-            _ if record["isMeta"] == true || record["isCompactSummary"] == true => return Vec::new(),
             Some("assistant") if record["isApiErrorMessage"] == true => Role::Notice,
             Some("assistant") => Role::Agent,
             Some("user") if record["rowSource"] == "harness" => Role::Notice,
@@ -81,24 +89,29 @@ impl Walk {
             _ => return Vec::new(),
         };
         // Slash commands and task notices are wrapped in tags.
-        let is_said = |text: &&str| role != Role::User || record["origin"]["kind"] == "human" || !text.starts_with('<');
-        let message = |(block, id): (&Value, u64)| match block["type"].as_str() {
-            Some("tool_use") => {
-                Some(tool_call(id, block, self.results.remove(block["id"].as_str()?).unwrap_or_default()))
-            }
-            _ => block.as_str().or(block["text"].as_str()).filter(is_said).map(|text| Message::new(id, role, text)),
+        let is_said = |text: &str| role != Role::User || record["origin"]["kind"] == "human" || !text.starts_with('<');
+        let blocks = match &record["message"]["content"] {
+            Value::Array(blocks) => blocks.as_slice(),
+            single => std::slice::from_ref(single),
         };
-        content
-            .as_array()
-            .map_or(std::slice::from_ref(content), Vec::as_slice)
-            .iter()
-            .zip(at..)
-            .filter_map(message)
-            .collect()
+        let mut messages = Vec::new();
+        for (block, id) in blocks.iter().zip(at..) {
+            if block["type"] == "tool_use" {
+                let Some(call) = block["id"].as_str() else { continue };
+                let result = self.results.remove(call).unwrap_or_default();
+                messages.push(tool_call(id, block, &result));
+            } else if let Some(text) = block.as_str().or(block["text"].as_str())
+                && is_said(text)
+            {
+                messages.push(Message::new(id, role, text));
+            }
+        }
+        messages
     }
 }
 
-pub fn tool_call(id: u64, call: &Value, result: String) -> Message {
+/// A `tool_use` block as a message: the tool and its subject, then any diff, then the result.
+pub fn tool_call(id: u64, call: &Value, result: &str) -> Message {
     let text = |name: &str| call["input"][name].as_str();
     let subject = ["command", "file_path", "pattern", "url", "query", "description"].into_iter().find_map(text);
     let removed = signed('-', text("old_string").unwrap_or_default());
@@ -106,5 +119,5 @@ pub fn tool_call(id: u64, call: &Value, result: String) -> Message {
     let subject = subject
         .or(call["input"]["questions"][0]["question"].as_str())
         .map_or_else(|| call["input"].to_string(), String::from);
-    Message::tool(id, format!("{} {subject}", call["name"].as_str().unwrap_or("tool")), removed + &added + &result)
+    Message::tool(id, format!("{} {subject}", call["name"].as_str().unwrap_or("tool")), removed + &added + result)
 }

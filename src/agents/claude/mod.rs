@@ -2,32 +2,35 @@
 
 mod arguments;
 mod chat_dialect;
+mod hooks;
 mod messages;
 mod settings;
 mod state_file;
 mod transcripts;
+mod usage;
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::chat_protocol::{ChatPlan, Dialect};
 use super::history::Summary;
 use super::{
-    Arguments, AsChild, Cli, CliFacts, Front, OnDisk, OnScreen, PROBE_PATIENCE, SessionStart, from_unix_seconds,
+    Arguments, AsChild, Cli, CliFacts, Front, OnDisk, OnScreen, PROBE_PATIENCE, SessionStart, nullable, read_answer,
     with_args,
 };
 use crate::accounts::{Account, Login, Opening, Resolved, Sharing};
+use crate::host::git::Worktree;
 use crate::host::programs::Dialogue;
-use crate::protocol::message::{HookEvent, Report, UsageWindow};
-use crate::protocol::{ConversationId, Env, Program};
-use crate::terminal::{Attrs, Screen};
+use crate::protocol::message::{Report, UsageWindow};
+use crate::protocol::{ConversationId, Env, Program, RunId};
+use crate::terminal::{Attrs, Cell, Screen, printable};
+use usage::{AnsweredWindow, PlanWindows};
 
+/// The variable that gives the CLI a gateway's key.
 pub const GATEWAY_KEY: &str = "ANTHROPIC_AUTH_TOKEN";
-/// The names of the usage windows, and their minutes.
-const WINDOWS: [(&str, u64); 2] = [("five_hour", 5 * 60), ("seven_day", 7 * 24 * 60)];
 
 const FACTS: CliFacts = CliFacts {
     home_variable: "CLAUDE_CONFIG_DIR",
@@ -85,24 +88,14 @@ impl Cli for Claude {
             ("ANTHROPIC_BASE_URL".into(), gateway.url.clone()),
             ("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB".into(), "1".into()),
         ]);
-        env.extend(gateway.model.clone().map(|model| ("ANTHROPIC_MODEL".into(), model)));
+        if let Some(model) = &gateway.model {
+            env.insert("ANTHROPIC_MODEL".into(), model.clone());
+        }
         env
     }
 
-    fn read_hook(&self, payload: &Value, report: &mut Report) {
-        match payload["hook_event_name"].as_str() {
-            Some("StopFailure") if payload["error"] == "rate_limit" => report.event = HookEvent::HitLimit,
-            Some("StopFailure") => report.event = HookEvent::TurnFailed,
-            Some(_) => {}
-            // The status line is drawn late, so the conversation that it names may be one that has ended.
-            None => {
-                report.event = HookEvent::Usage;
-                report.conversation = None;
-                report.windows = windows(&payload["rate_limits"], "used_percentage");
-                let seen = [&payload["cost"]["total_api_duration_ms"], &payload["rate_limits"]].map(Value::to_string);
-                report.usage_stamp = Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(seen));
-            }
-        }
+    fn read_hook(&self, run: RunId, payload: &Value) -> serde_json::Result<Report> {
+        hooks::read(run, payload)
     }
 }
 
@@ -112,7 +105,9 @@ impl OnDisk for Claude {
         let mut args = vec!["--settings".into(), settings::for_launch(session, users_settings)?];
         match session.opening {
             Opening::Fresh => {
-                args.extend(session.fresh_id.into_iter().flat_map(|id| ["--session-id".into(), id.to_string()]))
+                if let Some(id) = session.fresh_id {
+                    args.extend(["--session-id".into(), id.to_string()]);
+                }
             }
             Opening::Resume(id, _) => args.extend(["--resume".into(), id.to_string()]),
             Opening::Fork(id) => args.extend(["--resume".into(), id.to_string(), "--fork-session".into()]),
@@ -120,13 +115,17 @@ impl OnDisk for Claude {
         args.extend(flags);
         match session.front {
             Front::Terminal { .. } => {
-                args.extend(session.prompt.into_iter().flat_map(|prompt| ["--".into(), prompt.into()]))
+                if let Some(prompt) = session.prompt {
+                    args.extend(["--".into(), prompt.into()]);
+                }
             }
             Front::Chat(choice) => {
-                let chosen = [("model", &choice.model), ("effort", &choice.effort)];
-                args.extend(
-                    chosen.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?))),
-                );
+                if let Some(model) = &choice.model {
+                    args.push(format!("--model={model}"));
+                }
+                if let Some(effort) = &choice.effort {
+                    args.push(format!("--effort={effort}"));
+                }
                 args.extend(chat_dialect::FLAGS.map(String::from));
             }
         }
@@ -137,21 +136,26 @@ impl OnDisk for Claude {
     fn chat_obstacle(&self, _: &[String], home: &Path, program: &Program) -> Option<String> {
         let user_home = super::home::user_home(&program.env);
         let cwd = program.cwd.canonicalize().ok()?;
-        let is_users = user_home.canonicalize().is_ok_and(|real| real == cwd);
+        // The settings in the home folder are the user's own.
+        if user_home.canonicalize().is_ok_and(|real| real == cwd) {
+            return None;
+        }
         let file = [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"]
             .into_iter()
-            .find(|file| !is_users && cwd.join(file).exists())?;
-        let checkout = crate::host::git::Worktree::around(&cwd).map(|worktree| worktree.main);
-        (!checkout.iter().chain([&cwd]).any(|folder| state_file::trusts(home, &user_home, folder))).then(|| {
-            format!(
-                "this folder's {file} can run commands, and only Claude Code's terminal can ask whether you trust it"
-            )
-        })
+            .find(|file| cwd.join(file).exists())?;
+        let is_trusted = |folder: &Path| state_file::trusts(home, &user_home, folder);
+        if is_trusted(&cwd) || Worktree::around(&cwd).is_some_and(|worktree| is_trusted(&worktree.main)) {
+            return None;
+        }
+        Some(format!(
+            "this folder's {file} can run commands, and only Claude Code's terminal can ask whether you trust it"
+        ))
     }
 
     fn settings_give_login(&self, resolved: &Resolved, flags: &[String], cwd: &Path) -> bool {
         let is_unmasked = resolved.saved().is_none_or(|account| account.sharing == Sharing::Adopted);
-        settings::displace_login(arguments::without_settings(flags).0, is_unmasked.then(|| resolved.home()), cwd)
+        let (users_settings, _) = arguments::without_settings(flags);
+        settings::displace_login(users_settings, is_unmasked.then(|| resolved.home()), cwd)
     }
 
     fn carry_over(&self, account: &Account, peers: &[Account], user_home: &Path) -> anyhow::Result<()> {
@@ -185,14 +189,17 @@ impl OnScreen for Claude {
                 && [cells.first(), cells.last()].iter().all(|end| end.is_some_and(|cell| cell.text == "─"))
         };
         let mut rules = (0..rows.len()).rev().filter(is_rule);
-        let (Some(below), Some(above)) = (rules.next(), rules.next()) else { return true };
+        let Some(below) = rules.next() else { return true };
+        let Some(above) = rules.next() else { return true };
         let [row] = &rows[above + 1..below] else { return true };
-        let typed =
-            |cell: &&crate::terminal::Cell| !cell.text.trim().is_empty() && !cell.pen.style.attrs.contains(Attrs::DIM);
+        if row.cells.first().is_none_or(|cell| cell.text != "❯") {
+            return true;
+        }
+        let is_dim = |cell: &Cell| cell.pen.style.attrs.contains(Attrs::DIM);
         // The cursor is drawn as an inverse cell, over the suggestion's first letter.
-        let is_suggestion = row.cells.get(3).is_some_and(|cell| cell.pen.style.attrs.contains(Attrs::DIM));
-        row.cells.first().is_none_or(|cell| cell.text != "❯")
-            || row.cells.iter().skip(if is_suggestion { 3 } else { 1 }).any(|cell| typed(&cell))
+        let has_suggestion = row.cells.get(3).is_some_and(is_dim);
+        let skipped = if has_suggestion { 3 } else { 1 };
+        row.cells.iter().skip(skipped).any(|cell| !cell.text.trim().is_empty() && !is_dim(cell))
     }
 
     fn shows_limit_dialog(&self, screen: Screen<'_>) -> bool {
@@ -201,17 +208,36 @@ impl OnScreen for Claude {
     }
 }
 
+/// What `claude auth status` prints.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct AuthStatus {
+    logged_in: bool,
+    auth_method: Option<String>,
+    email: Option<String>,
+    subscription_type: Option<String>,
+    org_id: Option<String>,
+}
+
+/// The answer to `get_usage`.
+#[derive(Deserialize)]
+struct UsageAnswer {
+    /// Null with no network.
+    #[serde(deserialize_with = "nullable")]
+    rate_limits: Option<PlanWindows<AnsweredWindow>>,
+}
+
 impl AsChild for Claude {
     fn ask_login(&self, base: &Program) -> anyhow::Result<Login> {
         let (_, said) = Dialogue::start(&with_args(base, &["auth", "status"]), PROBE_PATIENCE, false)?.finish()?;
         let status: Value = serde_json::from_str(&said).context("\"claude auth status\" printed no JSON")?;
-        let text = |name: &str| status[name].as_str().map(crate::terminal::printable);
+        let status: AuthStatus = read_answer("\"claude auth status\"", &status)?;
         Ok(Login {
-            signed_in: status["loggedIn"] == true,
-            email: text("email"),
-            plan: text("subscriptionType"),
-            organization: text("orgId"),
-            api_key: status["authMethod"] == "api_key",
+            signed_in: status.logged_in,
+            email: status.email.as_deref().map(printable),
+            plan: status.subscription_type.as_deref().map(printable),
+            organization: status.org_id.as_deref().map(printable),
+            api_key: status.auth_method.as_deref() == Some("api_key"),
         })
     }
 
@@ -221,27 +247,18 @@ impl AsChild for Claude {
         let quiet = ["--no-session-persistence", "--strict-mcp-config", "--settings", r#"{"disableAllHooks":true}"#];
         let mut dialogue = Dialogue::start(&with_args(base, &[&flags[..], &quiet].concat()), PROBE_PATIENCE, false)?;
         for subtype in ["initialize", "get_usage"] {
-            dialogue.say(
-                &json!({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype}}).to_string(),
-            )?;
+            let request = json!({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype}});
+            dialogue.say(&request.to_string())?;
         }
         while let Some(line) = dialogue.hear()? {
             let answer = &serde_json::from_str::<Value>(&line).unwrap_or_default()["response"];
             if answer["request_id"] == "get_usage" {
                 // It may be refreshing its login, so it is let end by itself.
                 let _ = dialogue.finish();
-                return Ok(windows(&answer["response"]["rate_limits"], "utilization"));
+                let usage: UsageAnswer = read_answer("get_usage", &answer["response"])?;
+                return Ok(usage.rate_limits.map(PlanWindows::checked).unwrap_or_default());
             }
         }
         anyhow::bail!("claude ended without an answer")
     }
-}
-
-fn windows(limits: &Value, percent: &str) -> Vec<UsageWindow> {
-    let window = |(name, minutes): (&str, u64)| {
-        let reset = &limits[name]["resets_at"];
-        let resets_at = from_unix_seconds(reset).or_else(|| reset.as_str()?.parse().ok());
-        UsageWindow::checked(limits[name][percent].as_f64(), Some(minutes), resets_at)
-    };
-    WINDOWS.into_iter().filter_map(window).collect()
 }

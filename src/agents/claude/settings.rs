@@ -33,13 +33,20 @@ fn gives_login(layer: &Value) -> bool {
     is_set(&layer["apiKeyHelper"]) || FACTS.credentials.iter().any(|name| is_set(&layer["env"][name]))
 }
 
-/// `unmasked_home` is the home of an account whose settings files apply as they are.
+/// Whether the settings give a login of their own. `unmasked_home` is the home of an account whose settings files apply
+/// as they are.
 pub fn displace_login(given: Option<&str>, unmasked_home: Option<&Path>, cwd: &Path) -> bool {
-    let given = given.and_then(|text| serde_json::from_str(text).or_else(|_| read_json(&cwd.join(text))).ok());
-    let files = unmasked_home.into_iter().flat_map(|home| layers(home, cwd)).filter_map(|path| read_json(&path).ok());
-    files.chain(given).any(|layer| gives_login(&layer))
+    if let Some(text) = given {
+        let layer = serde_json::from_str(text).or_else(|_| read_json(&cwd.join(text)));
+        if layer.is_ok_and(|layer| gives_login(&layer)) {
+            return true;
+        }
+    }
+    let Some(home) = unmasked_home else { return false };
+    layers(home, cwd).iter().any(|path| read_json(path).is_ok_and(|layer| gives_login(&layer)))
 }
 
+/// The value for `--settings`: JSON, or the path of a file that holds it. `given` is the user's own value.
 pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Result<String> {
     let file = given.filter(|text| !text.trim_start().starts_with('{'));
     let mut settings = match file {
@@ -62,9 +69,11 @@ pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Re
             .find(|line| line["command"].is_string());
         settings["statusLine"] = status_line(hook, own_line)?;
     }
-    if session.saved.is_some_and(|account| account.sharing != crate::accounts::Sharing::Adopted) {
+    if let Some(account) = session.saved
+        && account.sharing != crate::accounts::Sharing::Adopted
+    {
+        let is_gateway = account.gateway.is_some();
         for (layer, file) in [local, project, user].iter().zip(&files) {
-            let is_gateway = session.saved.is_some_and(|account| account.gateway.is_some());
             // Only an argument could outrank the file, and the gateway's key must never be one.
             ensure!(
                 !is_gateway || layer["env"][GATEWAY_KEY].is_null(),
@@ -95,18 +104,22 @@ fn status_line(hook: &str, own: Option<&Value>) -> anyhow::Result<Value> {
 
 /// A login in a shared settings file would displace the account's own, and the pane's label would be wrong.
 fn mask_logins(settings: &mut Value, layer: &Value, session: &SessionStart<'_>, is_gateway: bool) {
-    let is_set = |name: &&&str| !layer["env"][**name].is_null();
     if layer["apiKeyHelper"].is_string() {
         settings["apiKeyHelper"] = "".into();
     }
     // A URL with no login beside it is a proxy that the user wants, but a gateway has a URL of its own.
-    if is_gateway || gives_login(layer) {
-        for name in FACTS.credentials.iter().chain(FACTS.redirections).filter(is_set) {
-            // A credential's own value must not become an argument, so one that is wanted is left to the file.
-            match session.env.get(*name) {
-                Some(_) if FACTS.credentials.contains(name) => {}
-                value => table(settings, "env")[*name] = value.cloned().unwrap_or_default().into(),
-            }
+    if !is_gateway && !gives_login(layer) {
+        return;
+    }
+    for &name in FACTS.credentials.iter().chain(FACTS.redirections) {
+        if layer["env"][name].is_null() {
+            continue;
         }
+        let wanted = session.env.get(name);
+        // A credential's own value must not become an argument, so one that is wanted is left to the file.
+        if wanted.is_some() && FACTS.credentials.contains(&name) {
+            continue;
+        }
+        table(settings, "env")[name] = wanted.cloned().unwrap_or_default().into();
     }
 }

@@ -43,9 +43,11 @@ pub fn trusts(home: &Path, user_home: &Path, folder: &Path) -> bool {
     projects.filter(|(_, project)| project.has_trust_dialog_accepted).any(|(trusted, _)| folder.starts_with(trusted))
 }
 
+/// Gives an account's file the user's choices, from the System default and from the other accounts.
 pub fn carry_over(account: &Account, peers: &[Account], user_home: &Path) -> anyhow::Result<()> {
     let beside_home = account.default_home == user_home.join(FACTS.default_folder);
-    let default = choices(if beside_home { user_home } else { &account.default_home }.join(FILE));
+    let default_folder = if beside_home { user_home } else { &account.default_home };
+    let default = choices(default_folder.join(FILE));
     let others: Vec<Choices> =
         peers.iter().filter(|peer| peer.id != account.id).map(|peer| choices(peer.home.join(FILE))).collect();
 
@@ -53,7 +55,8 @@ pub fn carry_over(account: &Account, peers: &[Account], user_home: &Path) -> any
     let _lock = Lock::take(path.with_added_extension("lock"));
     let before = match std::fs::read(&path) {
         Ok(bytes) => serde_json::from_slice::<Map<String, Value>>(&bytes).ok(),
-        Err(error) => (error.kind() == std::io::ErrorKind::NotFound).then(Map::new),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Some(Map::new()),
+        Err(_) => None,
     };
     // A file that cannot be read is the CLI's to repair.
     let Some(before) = before else { return Ok(()) };
@@ -73,29 +76,35 @@ fn merged(mut own: Map<String, Value>, default: &Choices, others: &[Choices], is
     if let Some(theme) = &default.theme {
         own.entry("theme").or_insert(theme.as_str().into());
     }
-    for (folder, _) in
-        all().flat_map(|choices| &choices.projects).filter(|(_, project)| project.has_trust_dialog_accepted)
-    {
-        let project = own
-            .entry("projects")
-            .or_insert(json!({}))
-            .as_object_mut()
-            .map(|all| all.entry(folder).or_insert(json!({})));
-        if let Some(Value::Object(project)) = project {
-            project.insert("hasTrustDialogAccepted".into(), true.into());
+    for (folder, project) in all().flat_map(|choices| &choices.projects) {
+        if project.has_trust_dialog_accepted {
+            trust(&mut own, folder);
         }
     }
-    let carried = own.get(CARRIED).and_then(Value::as_array).cloned().unwrap_or_default();
-    if !(carried.is_empty() && default.mcp_servers.is_empty()) {
-        let mut servers = own.get("mcpServers").and_then(Value::as_object).cloned().unwrap_or_default();
-        servers.retain(|name, _| !carried.contains(&json!(name)));
-        let shared: Map<_, _> =
-            default.mcp_servers.clone().into_iter().filter(|(name, _)| !servers.contains_key(name)).collect();
-        own.insert(CARRIED.into(), shared.keys().cloned().collect());
-        servers.extend(shared);
-        own.insert("mcpServers".into(), servers.into());
-    }
+    share_mcp_servers(&mut own, &default.mcp_servers);
     own
+}
+
+fn trust(own: &mut Map<String, Value>, folder: &str) {
+    if let Value::Object(projects) = own.entry("projects").or_insert(json!({}))
+        && let Value::Object(project) = projects.entry(folder).or_insert(json!({}))
+    {
+        project.insert("hasTrustDialogAccepted".into(), true.into());
+    }
+}
+
+fn share_mcp_servers(own: &mut Map<String, Value>, offered: &Map<String, Value>) {
+    let carried = own.get(CARRIED).and_then(Value::as_array).cloned().unwrap_or_default();
+    if carried.is_empty() && offered.is_empty() {
+        return;
+    }
+    let mut servers = own.get("mcpServers").and_then(Value::as_object).cloned().unwrap_or_default();
+    servers.retain(|name, _| !carried.contains(&json!(name)));
+    let mut shared = offered.clone();
+    shared.retain(|name, _| !servers.contains_key(name));
+    own.insert(CARRIED.into(), shared.keys().cloned().collect());
+    servers.extend(shared);
+    own.insert("mcpServers".into(), servers.into());
 }
 
 /// The folder that the CLI makes while it rewrites the file. One that stays was left by a crash, and is not waited for.
@@ -116,6 +125,8 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        self.0.iter().for_each(|folder| drop(std::fs::remove_dir(folder)));
+        if let Some(folder) = &self.0 {
+            let _ = std::fs::remove_dir(folder);
+        }
     }
 }

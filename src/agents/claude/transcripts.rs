@@ -12,24 +12,32 @@ use crate::protocol::ConversationId;
 /// The title is written again from time to time, so the latest is near the end.
 const TAIL_BYTES: u64 = 64 << 10;
 
+/// A folder that cannot be read is an error only if nothing is found in the others.
 pub fn find(projects: &Path, only: Option<&ConversationId>) -> io::Result<Vec<(ConversationId, PathBuf)>> {
     let mut found = Vec::new();
     let mut fault = None;
     for project in entries(projects)?.iter().filter(|entry| is_folder(entry)) {
-        let in_project = match only {
-            Some(id) => {
-                let path = project.path().join(format!("{id}.jsonl"));
-                path.try_exists().map(|exists| exists.then_some(path).into_iter().collect())
-            }
-            None => entries(&project.path()).map(|files| files.iter().map(|file| file.path()).collect::<Vec<_>>()),
-        };
-        let named = |path: PathBuf| Some((path.file_name()?.to_str()?.strip_suffix(".jsonl")?.parse().ok()?, path));
-        match in_project {
-            Ok(paths) => found.extend(paths.into_iter().filter_map(named)),
+        match files_in(&project.path(), only) {
+            Ok(paths) => found.extend(paths.into_iter().filter_map(|path| Some((id_in(&path)?, path)))),
             Err(error) => fault = Some(error),
         }
     }
-    fault.filter(|_| found.is_empty()).map_or(Ok(found), Err)
+    match fault {
+        Some(error) if found.is_empty() => Err(error),
+        _ => Ok(found),
+    }
+}
+
+fn files_in(project: &Path, only: Option<&ConversationId>) -> io::Result<Vec<PathBuf>> {
+    let Some(id) = only else {
+        return Ok(entries(project)?.iter().map(std::fs::DirEntry::path).collect());
+    };
+    let path = project.join(format!("{id}.jsonl"));
+    if path.try_exists()? { Ok(vec![path]) } else { Ok(Vec::new()) }
+}
+
+fn id_in(path: &Path) -> Option<ConversationId> {
+    path.file_name()?.to_str()?.strip_suffix(".jsonl")?.parse().ok()
 }
 
 pub fn summarize(path: &Path) -> Option<Summary> {
@@ -37,12 +45,13 @@ pub fn summarize(path: &Path) -> Option<Summary> {
         records_with(path, &["\"user\""]).filter(|record| record["type"] == "user" && record["isSidechain"] != true);
     let first = prompts.next()?;
     let cwd = first["cwd"].as_str()?.into();
-    // Slash commands and notices are wrapped in tags.
     let typed = |record: Value| {
-        texts_of(&record["message"]["content"])
-            .next()
-            .filter(|text| !text.starts_with('<') && record["isMeta"] != true)
-            .map(String::from)
+        let text = texts_of(&record["message"]["content"]).next()?;
+        // Slash commands and notices are wrapped in tags.
+        if text.starts_with('<') || record["isMeta"] == true {
+            return None;
+        }
+        Some(text.to_owned())
     };
     let title = latest_title(path).or_else(|| std::iter::once(first).chain(prompts).find_map(typed))?;
     Some(Summary { title, cwd })

@@ -30,9 +30,14 @@ pub fn read(args: &[String]) -> Arguments {
             Word::Flag("--all" | "--include-non-interactive", _, words) => picker_flags.extend_from_slice(words),
             Word::Flag("-i" | "--image" | "--worktree", _, words) => read.first_flags.extend_from_slice(words),
             Word::Flag(name, value, words) => {
-                match (name, value.and_then(|setting| setting.strip_prefix("model_reasoning_effort="))) {
-                    ("-m" | "--model", _) => read.choice.model = value.map(Into::into),
-                    ("-c" | "--config", Some(effort)) => read.choice.effort = Some(effort.trim_matches('"').into()),
+                match name {
+                    "-m" | "--model" => read.choice.model = value.map(Into::into),
+                    "-c" | "--config" => {
+                        if let Some(effort) = value.and_then(|setting| setting.strip_prefix("model_reasoning_effort="))
+                        {
+                            read.choice.effort = Some(effort.trim_matches('"').into());
+                        }
+                    }
                     _ => {}
                 }
                 read.passes_through |= listed(NO_SESSION, name);
@@ -45,23 +50,33 @@ pub fn read(args: &[String]) -> Arguments {
     plain.next_if(|first| matches!(*first, "exec" | "e"));
     if let Some(verb) = plain.next_if(|first| matches!(*first, "resume" | "fork")) {
         read.fork = verb == "fork";
-        let which = plain.next_if(|_| !last);
-        read.resume = match which.filter(|id| uuid::Uuid::try_parse(id).is_ok()).and_then(|id| id.parse().ok()) {
-            Some(id) => Resume::Id(id),
-            None if last && picker_flags.is_empty() => Resume::Latest,
-            None => Resume::Picker(
-                [verb]
-                    .into_iter()
-                    .chain(which)
-                    .chain(last.then_some("--last"))
-                    .map(String::from)
-                    .chain(picker_flags)
-                    .collect(),
-            ),
-        };
+        let which = if last { None } else { plain.next() };
+        read.resume = resume(verb, which, last, picker_flags);
     }
     read.prompt = plain.next().map(String::from);
     read
+}
+
+/// What `resume` or `fork` asks for. `which` is an id, or a name that only the CLI can look up.
+fn resume(verb: &str, which: Option<&str>, last: bool, picker_flags: Vec<String>) -> Resume {
+    if let Some(which) = which
+        && uuid::Uuid::try_parse(which).is_ok()
+        && let Ok(id) = which.parse()
+    {
+        return Resume::Id(id);
+    }
+    if last && picker_flags.is_empty() {
+        return Resume::Latest;
+    }
+    let mut words = vec![verb.to_owned()];
+    if let Some(which) = which {
+        words.push(which.into());
+    }
+    if last {
+        words.push("--last".into());
+    }
+    words.extend(picker_flags);
+    Resume::Picker(words)
 }
 
 /// The same wishes, as the settings that `app-server` takes in place of flags. An error is a flag that has none.
@@ -87,8 +102,11 @@ pub fn for_app_server(flags: &[String]) -> Result<Vec<String>, &str> {
             _ => return Err(name),
         }
     }
-    let roots = (!folders.is_empty()).then(|| ("sandbox_workspace_write.writable_roots", toml::Value::from(folders)));
-    let settings = settings.into_iter().map(|(name, value)| (name, value.into())).chain(roots);
-    passed.extend(settings.flat_map(|(name, value)| ["-c".into(), format!("{name}={value}")]));
+    for (name, value) in settings {
+        passed.extend(["-c".into(), format!("{name}={}", toml::Value::from(value))]);
+    }
+    if !folders.is_empty() {
+        passed.extend(["-c".into(), format!("sandbox_workspace_write.writable_roots={}", toml::Value::from(folders))]);
+    }
     Ok(passed)
 }

@@ -2,16 +2,82 @@
 
 use std::collections::HashMap;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::usage::RateLimitsTold;
 use crate::agents::chat_protocol::{
-    Ask, ChatPlan, Conclusion, Decision, Dialect, Happening, Model, Outgoing, items_of, questions_in, text_of,
+    Ask, ChatPlan, Conclusion, Decision, Dialect, Happening, Model, Outgoing, QuestionAsked, items_of, text_of,
+    unreadable,
 };
 use crate::agents::transcript::{Message, Role, all_text, signed};
 use crate::protocol::message::ModelChoice;
 
 const MAX_MODELS: u32 = 100;
+const METHOD_NOT_FOUND: i32 = -32601;
 
+/// Something that the app-server waits for the user to decide.
+#[derive(Deserialize)]
+#[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
+enum ServerRequest {
+    #[serde(rename = "item/commandExecution/requestApproval")]
+    Command { item_id: String, command: Option<String>, reason: Option<String> },
+    #[serde(rename = "item/permissions/requestApproval")]
+    Permissions { item_id: String, permissions: Value, reason: Option<String> },
+    /// The diff has come before, in the item.
+    #[serde(rename = "item/fileChange/requestApproval")]
+    FileChange { item_id: String },
+    #[serde(rename = "item/tool/requestUserInput")]
+    UserInput { item_id: Option<String>, questions: Vec<NamedQuestion> },
+}
+
+impl ServerRequest {
+    const METHODS: [&str; 4] = [
+        "item/commandExecution/requestApproval",
+        "item/permissions/requestApproval",
+        "item/fileChange/requestApproval",
+        "item/tool/requestUserInput",
+    ];
+
+    /// The `result` that gives the user's answer.
+    fn result(self, answer: Decision) -> Value {
+        match (self, answer) {
+            (Self::UserInput { questions, .. }, Decision::Chosen(chosen)) => {
+                let answer = |(question, labels): (NamedQuestion, _)| (question.id, json!({"answers": labels}));
+                let answers: Value = questions.into_iter().zip(chosen).map(answer).collect();
+                json!({"answers": answers})
+            }
+            (Self::Permissions { permissions, .. }, Decision::Allow) => json!({"permissions": permissions}),
+            (Self::Permissions { .. }, _) => json!({"permissions": {}}),
+            (_, Decision::Allow) => json!({"decision": "accept"}),
+            (_, Decision::Deny(_) | Decision::Chosen(_)) => json!({"decision": "decline"}),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct NamedQuestion {
+    id: String,
+    #[serde(flatten)]
+    asked: QuestionAsked,
+}
+
+/// The `turn` of `turn/completed`.
+#[derive(Deserialize)]
+struct CompletedTurn {
+    status: String,
+    error: Option<TurnError>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct TurnError {
+    message: String,
+    /// A name, or an object for the kinds that have details.
+    codex_error_info: Value,
+}
+
+/// One chat's side of the protocol.
 #[derive(Default)]
 pub struct AppServer {
     /// The method and parameters that open the conversation.
@@ -55,20 +121,27 @@ impl AppServer {
                 .map(|effort| text_of(&effort["reasoningEffort"]))
                 .collect(),
         };
-        match (method, line["error"]["message"].as_str().map(String::from)) {
-            ("model/list" | "turn/interrupt", Some(_)) => {}
-            (_, Some(why)) if is_open => out.tell(Happening::TurnEnded(Conclusion::Failed(why))),
-            (_, Some(why)) => out.tell(Happening::Fatal(why)),
-            ("initialize", _) => {
+        if let Some(why) = line["error"]["message"].as_str() {
+            match method {
+                "model/list" | "turn/interrupt" => {}
+                _ if is_open => out.tell(Happening::TurnEnded(Conclusion::Failed(why.into()))),
+                _ => out.tell(Happening::Fatal(why.into())),
+            }
+            return;
+        }
+        match method {
+            "initialize" => {
                 out.send(json!({"method": "initialized"}));
-                self.call(self.opening.0, self.opening.1.clone(), out);
+                let (method, params) = self.opening.clone();
+                self.call(method, params, out);
                 self.call("model/list", json!({"limit": MAX_MODELS}), out);
             }
-            ("model/list", _) => out.tell(Happening::Models(items_of(&result["data"]).map(model).collect())),
-            ("thread/start" | "thread/resume" | "thread/fork", _) => {
+            "model/list" => out.tell(Happening::Models(items_of(&result["data"]).map(model).collect())),
+            "thread/start" | "thread/resume" | "thread/fork" => {
                 self.thread = result["thread"]["id"].clone();
                 let Ok(id) = text_of(&self.thread).parse() else {
-                    return out.tell(Happening::Fatal("codex gave the conversation no id".into()));
+                    out.tell(Happening::Fatal("codex gave the conversation no id".into()));
+                    return;
                 };
                 out.tell(Happening::Identified(id, result["thread"]["path"].as_str().map(Into::into)));
                 out.tell(if is_open { Happening::TurnEnded(Conclusion::Finished) } else { Happening::Ready });
@@ -77,41 +150,21 @@ impl AppServer {
         }
     }
 
-    fn on_request(&mut self, method: &str, line: &Value, out: &mut Outgoing) {
-        let (params, call) = (&line["params"], text_of(&line["params"]["itemId"]));
-        let reason = text_of(&params["reason"]);
-        let mut describe = |title: String, text| out.tell(Happening::Said(call.clone(), Message::tool(0, title, text)));
-        match method {
-            "item/commandExecution/requestApproval" if params["command"].is_string() => {
-                describe(format!("Run {}", text_of(&params["command"])), reason)
-            }
-            "item/commandExecution/requestApproval" | "item/permissions/requestApproval" => {
-                describe(format!("Grant more access {reason}"), format!("{params:#}"))
-            }
-            "item/fileChange/requestApproval" | "item/tool/requestUserInput" => {}
-            _ => {
-                out.tell(Happening::Notice(format!("Codex asked for {method}, which only its terminal can answer.")));
-                return out.send(
-                    json!({"id": line["id"], "error": {"code": -32601, "message": "a chat cannot answer this"}}),
-                );
-            }
-        }
-        out.tell(Happening::Asked(Ask { request: line.clone(), call, questions: questions_in(&params["questions"]) }));
-    }
-
     fn on_notification(&mut self, method: &str, params: &Value, out: &mut Outgoing) {
         let item = &params["item"];
         match method {
             "serverRequest/resolved" => out.tell(Happening::Withdrawn(params["requestId"].clone())),
-            "account/rateLimits/updated" => {
-                out.tell(Happening::Usage(super::windows(&params["rateLimits"], super::APP_SERVER_WINDOW)))
-            }
+            "account/rateLimits/updated" => match RateLimitsTold::deserialize(params) {
+                Ok(told) => out.tell(Happening::Usage(told.rate_limits.checked())),
+                Err(error) => out.tell(Happening::Notice(unreadable("the account's usage", &error))),
+            },
             // A sub-agent's.
             _ if params["threadId"] != self.thread => {}
             "turn/started" => {
                 self.turn = Some(params["turn"]["id"].clone());
                 out.tell(Happening::TurnBegan);
-                if std::mem::take(&mut self.owes_interrupt) {
+                if self.owes_interrupt {
+                    self.owes_interrupt = false;
                     self.interrupt(out);
                 }
             }
@@ -119,7 +172,9 @@ impl AppServer {
                 out.tell(Happening::Notice("The conversation was compacted.".into()))
             }
             "item/started" | "item/completed" => {
-                out.happenings.extend(message(item).map(|message| Happening::Said(text_of(&item["id"]), message)))
+                if let Some(message) = message(item) {
+                    out.tell(Happening::Said(text_of(&item["id"]), message));
+                }
             }
             "item/agentMessage/delta" | "item/commandExecution/outputDelta" => {
                 out.tell(Happening::Added(text_of(&params["itemId"]), text_of(&params["delta"])))
@@ -134,13 +189,59 @@ impl AppServer {
     }
 }
 
+fn on_request(method: &str, line: &Value, out: &mut Outgoing) {
+    if !ServerRequest::METHODS.contains(&method) {
+        out.tell(Happening::Notice(format!("Codex asked for {method}, which only its terminal can answer.")));
+        refuse(line, out);
+        return;
+    }
+    match ServerRequest::deserialize(line) {
+        Ok(request) => ask(request, line, out),
+        Err(error) => {
+            out.tell(Happening::Notice(unreadable(method, &error)));
+            refuse(line, out);
+        }
+    }
+}
+
+fn ask(request: ServerRequest, line: &Value, out: &mut Outgoing) {
+    let mut questions = Vec::new();
+    let call = match request {
+        ServerRequest::Command { item_id, command: Some(command), reason } => {
+            let message = Message::tool(0, format!("Run {command}"), reason.unwrap_or_default());
+            out.tell(Happening::Said(item_id.clone(), message));
+            item_id
+        }
+        ServerRequest::Command { item_id, command: None, reason }
+        | ServerRequest::Permissions { item_id, reason, .. } => {
+            let title = format!("Grant more access {}", reason.unwrap_or_default());
+            out.tell(Happening::Said(item_id.clone(), Message::tool(0, title, format!("{:#}", line["params"]))));
+            item_id
+        }
+        ServerRequest::FileChange { item_id } => item_id,
+        ServerRequest::UserInput { item_id, questions: named } => {
+            questions.extend(named.into_iter().map(|question| question.asked.into()));
+            item_id.unwrap_or_default()
+        }
+    };
+    out.tell(Happening::Asked(Ask { request: line.clone(), call, questions }));
+}
+
+fn refuse(request: &Value, out: &mut Outgoing) {
+    out.send(json!({"id": request["id"], "error": {"code": METHOD_NOT_FOUND, "message": "a chat cannot answer this"}}));
+}
+
 fn ending(turn: &Value) -> Conclusion {
-    let why = text_of(&turn["error"]["message"]);
-    match turn["status"].as_str() {
-        Some("completed") => Conclusion::Finished,
-        Some("interrupted") => Conclusion::Interrupted,
-        _ if turn["error"]["codexErrorInfo"] == "usageLimitExceeded" => Conclusion::Limited(why),
-        _ => Conclusion::Failed(why),
+    let turn = match CompletedTurn::deserialize(turn) {
+        Ok(turn) => turn,
+        Err(error) => return Conclusion::Failed(unreadable("how the turn ended", &error)),
+    };
+    let error = turn.error.unwrap_or_default();
+    match turn.status.as_str() {
+        "completed" => Conclusion::Finished,
+        "interrupted" => Conclusion::Interrupted,
+        _ if error.codex_error_info == "usageLimitExceeded" => Conclusion::Limited(error.message),
+        _ => Conclusion::Failed(error.message),
     }
 }
 
@@ -149,10 +250,13 @@ fn message(item: &Value) -> Option<Message> {
         "agentMessage" | "plan" => return Some(Message::new(0, Role::Agent, text_of(&item["text"]))),
         "commandExecution" => (format!("Run {}", text_of(&item["command"])), text_of(&item["aggregatedOutput"])),
         "fileChange" => {
-            let diff = |change: &Value| match (change["kind"]["type"].as_str(), text_of(&change["diff"])) {
-                (Some("add"), content) => signed('+', &content),
-                (Some("delete"), content) => signed('-', &content),
-                (_, diff) => diff,
+            let diff = |change: &Value| {
+                let text = text_of(&change["diff"]);
+                match change["kind"]["type"].as_str() {
+                    Some("add") => signed('+', &text),
+                    Some("delete") => signed('-', &text),
+                    _ => text,
+                }
             };
             let paths: Vec<String> = items_of(&item["changes"]).map(|change| text_of(&change["path"])).collect();
             (format!("Edit {}", paths.join(", ")), items_of(&item["changes"]).map(diff).collect())
@@ -164,7 +268,8 @@ fn message(item: &Value) -> Option<Message> {
         "webSearch" => (format!("Search {}", text_of(&item["query"])), String::new()),
         _ => return None,
     };
-    Some(Message::tool(0, if item["status"] == "declined" { format!("Denied: {title}") } else { title }, text))
+    let title = if item["status"] == "declined" { format!("Denied: {title}") } else { title };
+    Some(Message::tool(0, title, text))
 }
 
 impl Dialect for AppServer {
@@ -176,7 +281,7 @@ impl Dialect for AppServer {
     fn hear(&mut self, line: &Value, out: &mut Outgoing) {
         match (line["method"].as_str(), &line["id"]) {
             (Some(method), Value::Null) => self.on_notification(method, &line["params"], out),
-            (Some(method), _) => self.on_request(method, line, out),
+            (Some(method), _) => on_request(method, line, out),
             (None, id) => {
                 if let Some(method) = id.as_u64().and_then(|id| self.calls.remove(&id)) {
                     self.on_answer(method, line, out);
@@ -201,19 +306,10 @@ impl Dialect for AppServer {
     }
 
     fn answer(&mut self, request: &Value, answer: Decision, out: &mut Outgoing) {
-        let params = &request["params"];
-        let is_grant = request["method"] == "item/permissions/requestApproval";
-        let result = match answer {
-            Decision::Allow if is_grant => json!({"permissions": params["permissions"]}),
-            Decision::Deny(_) if is_grant => json!({"permissions": {}}),
-            Decision::Allow => json!({"decision": "accept"}),
-            Decision::Deny(_) => json!({"decision": "decline"}),
-            Decision::Chosen(chosen) => {
-                let ids = items_of(&params["questions"]).map(|question| text_of(&question["id"]));
-                json!({"answers": ids.zip(chosen).map(|(id, labels)| (id, json!({"answers": labels}))).collect::<Value>()})
-            }
-        };
-        out.send(json!({"id": request["id"], "result": result}));
+        match ServerRequest::deserialize(request) {
+            Ok(asked) => out.send(json!({"id": request["id"], "result": asked.result(answer)})),
+            Err(_) => refuse(request, out),
+        }
     }
 
     fn interrupt(&mut self, out: &mut Outgoing) {

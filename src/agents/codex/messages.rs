@@ -24,12 +24,17 @@ pub fn backwards(path: &Path) -> io::Result<Backwards> {
             let record = serde_json::from_slice::<Value>(&line).unwrap_or_default();
             let id = (files.len() as u64) << 48 | at;
             let base = &record["payload"]["history_base"];
-            if let (Some(thread), Some(end)) = (base["thread_id"].as_str(), base["end_byte_offset"].as_u64()) {
-                let earlier = file_of(thread, &newest).filter(|path| !files.contains(path));
-                files.extend(earlier.clone());
-                match earlier.map(|path| lines_backwards(&path, end)) {
-                    Some(Ok(earlier)) => lines = earlier,
-                    _ => return Some(Message::new(id, Role::Notice, "The file with the earlier turns is missing.")),
+            if let Some(thread) = base["thread_id"].as_str()
+                && let Some(end) = base["end_byte_offset"].as_u64()
+            {
+                let missing = Message::new(id, Role::Notice, "The file with the earlier turns is missing.");
+                let Some(path) = file_of(thread, &newest).filter(|path| !files.contains(path)) else {
+                    return Some(missing);
+                };
+                files.push(path.clone());
+                match lines_backwards(&path, end) {
+                    Ok(earlier) => lines = earlier,
+                    Err(_) => return Some(missing),
                 }
             } else if let Some(message) = message(id, &record["payload"]) {
                 return Some(message);
@@ -57,8 +62,8 @@ fn message(id: u64, event: &Value) -> Option<Message> {
         "FileChange" => {
             let changes = item["changes"].as_object()?;
             let diff = |change: &Value| {
-                text(&change["unified_diff"])
-                    + &signed(if change["type"] == "delete" { '-' } else { '+' }, &text(&change["content"]))
+                let sign = if change["type"] == "delete" { '-' } else { '+' };
+                text(&change["unified_diff"]) + &signed(sign, &text(&change["content"]))
             };
             let paths: Vec<&str> = changes.keys().map(String::as_str).collect();
             Message::tool(id, format!("Edit {}", paths.join(", ")), changes.values().map(diff).collect())

@@ -6,25 +6,23 @@ mod chat_dialect;
 mod hooks;
 mod messages;
 mod rollouts;
+mod usage;
 
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::chat_protocol::{ChatPlan, Dialect};
 use super::history::Summary;
-use super::{
-    Arguments, AsChild, Cli, CliFacts, Front, OnDisk, OnScreen, PROBE_PATIENCE, SessionStart, from_unix_seconds,
-    with_args,
-};
+use super::{Arguments, AsChild, Cli, CliFacts, Front, OnDisk, OnScreen, PROBE_PATIENCE, SessionStart, with_args};
 use crate::accounts::{Account, Login, Opening, Sharing};
 use crate::host::programs::Dialogue;
-use crate::protocol::message::{HookEvent, Report, UsageWindow};
-use crate::protocol::{ConversationId, Env, Program};
+use crate::protocol::message::{Report, UsageWindow};
+use crate::protocol::{ConversationId, Env, Program, RunId};
 use crate::terminal::{Attrs, Screen, printable};
+use usage::RateLimitsTold;
 
-/// What the app-server calls a usage window's fields.
-const APP_SERVER_WINDOW: [&str; 3] = ["usedPercent", "windowDurationMins", "resetsAt"];
 const DATABASE_HOME: &str = "CODEX_SQLITE_HOME";
 
 const FACTS: CliFacts = CliFacts {
@@ -61,16 +59,14 @@ impl Cli for Codex {
     }
 
     fn account_env(&self, account: &Account) -> Env {
-        let shared = account.sharing == Sharing::Shared;
-        shared.then(|| (DATABASE_HOME.into(), account.default_home.to_string_lossy().into())).into_iter().collect()
+        if account.sharing != Sharing::Shared {
+            return Env::new();
+        }
+        Env::from([(DATABASE_HOME.into(), account.default_home.to_string_lossy().into())])
     }
 
-    fn read_hook(&self, payload: &Value, report: &mut Report) {
-        if payload["status"] == "failed" && payload["thread_id"] == payload["session_id"] {
-            report.text = payload["error"].as_str().map(String::from);
-            let at_limit = report.text.as_ref().is_some_and(|text| text.contains("usage limit"));
-            report.event = if at_limit { HookEvent::HitLimit } else { HookEvent::TurnFailed };
-        }
+    fn read_hook(&self, run: RunId, payload: &Value) -> serde_json::Result<Report> {
+        hooks::read(run, payload)
     }
 }
 
@@ -92,7 +88,9 @@ impl OnDisk for Codex {
         // This dialog reports no state, and would hold up a move at the very moment that one is needed.
         args.extend(["-c".into(), "notice.hide_rate_limit_model_nudge=true".into()]);
         args.extend(hooks::flags(hook));
-        args.extend(session.prompt.into_iter().flat_map(|prompt| ["--".into(), prompt.into()]));
+        if let Some(prompt) = session.prompt {
+            args.extend(["--".into(), prompt.into()]);
+        }
         Ok(args)
     }
 
@@ -110,7 +108,7 @@ impl OnDisk for Codex {
         only: Option<&ConversationId>,
     ) -> std::io::Result<Vec<(ConversationId, PathBuf)>> {
         // An archived conversation is not lost, and Codex itself says how to get it back.
-        let folders = &FACTS.store[..if only.is_some() { 2 } else { 1 }];
+        let folders = if only.is_some() { &FACTS.store[..2] } else { &FACTS.store[..1] };
         rollouts::find(folders.iter().map(|folder| home.join(folder)), only)
     }
 
@@ -136,11 +134,33 @@ impl OnScreen for Codex {
         let cursor = screen.cursor();
         let cells = screen.row(cursor.row).cells;
         let is_dim = |cell: &crate::terminal::Cell| cell.pen.style.attrs.contains(Attrs::DIM);
-        !(cursor.visible
+        let is_empty = cursor.visible
             && cursor.col == 2
             && cells.first().is_some_and(|cell| cell.text == "›")
-            && cells.get(2).is_some_and(is_dim))
+            && cells.get(2).is_some_and(is_dim);
+        !is_empty
     }
+}
+
+/// The answer to `account/read`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct AccountRead {
+    account: ChatGptAccount,
+    workspace_routing: Option<WorkspaceRouting>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ChatGptAccount {
+    email: Option<String>,
+    plan_type: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct WorkspaceRouting {
+    chatgpt_account_id: Option<String>,
 }
 
 impl AsChild for Codex {
@@ -148,28 +168,24 @@ impl AsChild for Codex {
         let (signed_in, said) =
             Dialogue::start(&with_args(base, &["login", "status"]), PROBE_PATIENCE, true)?.finish()?;
         let mut login = Login { signed_in, api_key: signed_in && said.contains("API key"), ..Login::default() };
-        // This needs the network, and its failure does not mean "signed out".
-        if signed_in
-            && !login.api_key
-            && let Ok(answer) = app_server::ask(base, "account/read", json!({"refreshToken": false}))
-        {
-            let text = |value: &Value| value.as_str().map(printable);
-            login.email = text(&answer["account"]["email"]);
-            login.plan = text(&answer["account"]["planType"]);
-            login.organization = text(&answer["workspaceRouting"]["chatgptAccountId"]);
+        if !signed_in || login.api_key {
+            return Ok(login);
+        }
+        match app_server::ask(base, "account/read", json!({"refreshToken": false})) {
+            Ok(AccountRead { account, workspace_routing }) => {
+                let organization = workspace_routing.and_then(|routing| routing.chatgpt_account_id);
+                login.email = account.email.as_deref().map(printable);
+                login.plan = account.plan_type.as_deref().map(printable);
+                login.organization = organization.as_deref().map(printable);
+            }
+            // This needs the network, and its failure does not mean "signed out".
+            Err(error) => tracing::warn!("codex did not say whose login it has: {error:#}"),
         }
         Ok(login)
     }
 
     fn ask_usage(&self, base: &Program) -> anyhow::Result<Vec<UsageWindow>> {
-        let answer = app_server::ask(base, "account/rateLimits/read", Value::Null)?;
-        Ok(windows(&answer["rateLimits"], APP_SERVER_WINDOW))
+        let told: RateLimitsTold = app_server::ask(base, "account/rateLimits/read", Value::Null)?;
+        Ok(told.rate_limits.checked())
     }
-}
-
-fn windows(limits: &Value, [percent, minutes, reset]: [&str; 3]) -> Vec<UsageWindow> {
-    let window = |limit: &Value| {
-        UsageWindow::checked(limit[percent].as_f64(), limit[minutes].as_u64(), from_unix_seconds(&limit[reset]))
-    };
-    [&limits["primary"], &limits["secondary"]].into_iter().filter_map(window).collect()
 }

@@ -3,10 +3,13 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use serde_json::Value;
 
+use super::usage::RateLimits;
 use crate::agents::disk::{entries, is_folder};
 use crate::agents::history::{Summary, records_with, tail, texts_of};
+use crate::agents::{fault_in, nullable};
 use crate::protocol::ConversationId;
 use crate::protocol::message::UsageWindow;
 
@@ -14,7 +17,7 @@ const FOLDER_DEPTH: usize = 3;
 const PREFIX_LENGTH: usize = "rollout-2000-01-01T00-00-00-".len();
 const TAIL_BYTES: u64 = 256 << 10;
 
-/// Oldest first.
+/// The rollouts under these folders, oldest first. A folder that cannot be read is an error only if none is found.
 pub fn find(
     roots: impl Iterator<Item = PathBuf>,
     only: Option<&ConversationId>,
@@ -23,10 +26,13 @@ pub fn find(
     let mut fault = None;
     let mut folders: Vec<(PathBuf, usize)> = roots.map(|root| (root, 0)).collect();
     while let Some((folder, depth)) = folders.pop() {
-        let listing = entries(&folder).unwrap_or_else(|error| {
-            fault = Some(error);
-            Vec::new()
-        });
+        let listing = match entries(&folder) {
+            Ok(listing) => listing,
+            Err(error) => {
+                fault = Some(error);
+                continue;
+            }
+        };
         for entry in listing {
             match id_in(&entry.file_name().to_string_lossy()) {
                 Some(id) if only.is_none_or(|wanted| *wanted == id) => found.push((id, entry.path())),
@@ -36,13 +42,17 @@ pub fn find(
         }
     }
     found.sort_unstable_by(|(_, left), (_, right)| left.file_name().cmp(&right.file_name()));
-    fault.filter(|_| found.is_empty()).map_or(Ok(found), Err)
+    match fault {
+        Some(error) if found.is_empty() => Err(error),
+        _ => Ok(found),
+    }
 }
 
 fn id_in(file_name: &str) -> Option<ConversationId> {
-    let rest =
-        file_name.get(PREFIX_LENGTH..).filter(|_| file_name.starts_with("rollout-") && file_name.contains(".jsonl"))?;
-    rest.split(['.', '_']).next()?.parse().ok()
+    if !file_name.starts_with("rollout-") || !file_name.contains(".jsonl") {
+        return None;
+    }
+    file_name.get(PREFIX_LENGTH..)?.split(['.', '_']).next()?.parse().ok()
 }
 
 pub fn summarize(path: &Path) -> Option<Summary> {
@@ -56,15 +66,26 @@ pub fn summarize(path: &Path) -> Option<Summary> {
     Some(Summary { title, cwd: meta["cwd"].as_str()?.into() })
 }
 
+/// The payload of a `token_count` record.
+#[derive(Deserialize)]
+struct TokenCount {
+    #[serde(deserialize_with = "nullable")]
+    rate_limits: Option<RateLimits>,
+}
+
 pub fn limits_of_last_turn(path: &Path) -> Vec<UsageWindow> {
     let tail = tail(path, TAIL_BYTES).unwrap_or_default();
     let has = |line: &[u8], mark: &str| memchr::memmem::find(line, mark.as_bytes()).is_some();
     let this_turn = tail.rsplit(|&byte| byte == b'\n').take_while(|line| !has(line, "\"task_started\""));
-    let count = this_turn
+    let latest = this_turn
         .filter(|line| has(line, "\"token_count\""))
         .find_map(|line| serde_json::from_slice::<Value>(line).ok());
-    super::windows(
-        &count.unwrap_or_default()["payload"]["rate_limits"],
-        ["used_percent", "window_minutes", "resets_at"],
-    )
+    let Some(record) = latest else { return Vec::new() };
+    match TokenCount::deserialize(&record["payload"]) {
+        Ok(count) => count.rate_limits.map(RateLimits::checked).unwrap_or_default(),
+        Err(error) => {
+            tracing::warn!("cannot read the usage in {}: {}", path.display(), fault_in(&error));
+            Vec::new()
+        }
+    }
 }

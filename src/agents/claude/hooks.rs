@@ -1,0 +1,52 @@
+//! What Claude Code gives its hooks and its status line.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::usage::{PlanWindows, StatusLineWindow};
+use crate::agents::HookPayload;
+use crate::protocol::RunId;
+use crate::protocol::message::{HookEvent, Report};
+
+#[derive(Deserialize)]
+struct StopFailure {
+    error: String,
+}
+
+/// It is drawn late, so the conversation that it names may be one that has ended, and is not read.
+#[derive(Deserialize)]
+struct StatusLineInput {
+    transcript_path: Option<PathBuf>,
+    cwd: Option<PathBuf>,
+    /// Absent until the first reply.
+    rate_limits: Option<PlanWindows<StatusLineWindow>>,
+}
+
+pub fn read(run: RunId, payload: &Value) -> serde_json::Result<Report> {
+    if payload["hook_event_name"].is_null() {
+        return read_status_line(run, payload);
+    }
+    let hook = HookPayload::deserialize(payload)?;
+    let mut report = hook.report(run);
+    if hook.hook_event_name == "StopFailure" {
+        let failure = StopFailure::deserialize(payload)?;
+        report.event = if failure.error == "rate_limit" { HookEvent::HitLimit } else { HookEvent::TurnFailed };
+    }
+    Ok(report)
+}
+
+fn read_status_line(run: RunId, payload: &Value) -> serde_json::Result<Report> {
+    let input = StatusLineInput::deserialize(payload)?;
+    // The same figures are sent again and again, and are a new reading only after a request.
+    let seen = [&payload["cost"]["total_api_duration_ms"], &payload["rate_limits"]].map(Value::to_string);
+    Ok(Report {
+        transcript: input.transcript_path,
+        cwd: input.cwd,
+        windows: input.rate_limits.map(PlanWindows::checked).unwrap_or_default(),
+        usage_stamp: Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(seen)),
+        ..Report::new(run, HookEvent::Usage)
+    })
+}
