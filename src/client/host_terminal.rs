@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use crossterm::event::{
@@ -101,13 +101,13 @@ pub fn write(mut bytes: &[u8]) -> io::Result<()> {
 
 /// While this lives, the terminal is in raw mode and on its alternate screen.
 pub struct Taken {
-    pub replies: std::sync::Arc<SharedReplies>,
+    pub replies: Arc<SharedReplies>,
 }
 
 impl Taken {
     pub fn take() -> io::Result<Self> {
         terminal::enable_raw_mode()?;
-        let taken = Self { replies: Default::default() };
+        let taken = Self { replies: Arc::default() };
         let mut bytes = Vec::new();
         let keys =
             KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES | KeyboardEnhancementFlags::REPORT_ALTERNATE_KEYS;

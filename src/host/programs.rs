@@ -24,7 +24,8 @@ const TERMINFO_FOLDERS: [&str; 5] =
 pub fn find(name: &str, env: &Env, cwd: &Path) -> Option<PathBuf> {
     let runnable = |path: &PathBuf| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
     if name.contains('/') {
-        return Some(cwd.join(name)).filter(runnable);
+        let path = cwd.join(name);
+        return runnable(&path).then_some(path);
     }
     let path = env.get("PATH").map_or("/usr/local/bin:/usr/bin:/bin", String::as_str);
     std::env::split_paths(path).map(|folder| cwd.join(folder).join(name)).find(runnable)

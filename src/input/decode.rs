@@ -169,11 +169,15 @@ fn sgr_mouse(body: &str, released: bool) -> Option<ClientInput> {
 
 fn mouse(code: u32, col: u32, row: u32, released: bool) -> ClientInput {
     let button = (code & 0b1100_0011) as u8;
-    let action = match (code & 32 != 0, released) {
-        (true, _) if button == 3 => MouseAction::Move,
-        (true, _) => MouseAction::Drag(button),
-        (false, true) => MouseAction::Release(button),
-        (false, false) => MouseAction::Press(button),
+    let is_motion = code & 32 != 0;
+    let action = if is_motion && button == 3 {
+        MouseAction::Move
+    } else if is_motion {
+        MouseAction::Drag(button)
+    } else if released {
+        MouseAction::Release(button)
+    } else {
+        MouseAction::Press(button)
     };
     let from_zero = |place: u32| u16::try_from(place.saturating_sub(1)).unwrap_or(u16::MAX);
     let mods = Mods::from_bits_truncate((code >> 2 & 7) as u8);

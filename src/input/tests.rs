@@ -37,7 +37,9 @@ fn all_three_encodings_decode_to_the_same_keys() {
         ("世", &["世"]),
     ];
     for (name, sequences) in spellings {
-        sequences.iter().for_each(|bytes| assert_eq!(decoded(bytes), [ClientInput::Key(key(name))], "{bytes:?}"));
+        for bytes in sequences {
+            assert_eq!(decoded(bytes), [ClientInput::Key(key(name))], "{bytes:?}");
+        }
     }
 }
 

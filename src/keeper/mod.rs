@@ -148,7 +148,7 @@ impl Keeper {
                     self.runs.insert(run, started);
                 }
                 Err(error) => {
-                    tell(&mut self.server, &FromKeeper::SpawnFailed { run, reason: format!("{error:#}") }, None)
+                    tell(&mut self.server, &FromKeeper::SpawnFailed { run, reason: format!("{error:#}") }, None);
                 }
             },
             (ToKeeper::End { run }, _) => {
@@ -166,7 +166,7 @@ impl Keeper {
             (ToKeeper::HandOver { binary }, _) => match self.replace_server(&binary) {
                 Ok(()) => self.binary = binary,
                 Err(error) => {
-                    tell(&mut self.server, &FromKeeper::HandOverFailed { reason: format!("{error:#}") }, None)
+                    tell(&mut self.server, &FromKeeper::HandOverFailed { reason: format!("{error:#}") }, None);
                 }
             },
             (ToKeeper::Quit, _) => self.quit(),

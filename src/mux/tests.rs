@@ -73,7 +73,8 @@ fn the_focus_goes_to_the_pane_on_that_side_and_wraps() {
 #[test]
 fn a_phone_resizes_only_the_pane_that_it_shows() {
     let mut mux = three_panes();
-    let (window, sizes) = (window(&mut mux), |window: &Window| window.pane_sizes(&|_| false));
+    let window = window(&mut mux);
+    let sizes = |window: &Window| window.pane_sizes(&|_| false);
     let before = sizes(window);
     window.fit_to(Size { cols: 45, rows: 30 });
     assert_eq!(sizes(window), [(PaneId(0), Size { cols: 45, rows: 28 }), before[1], before[2]]);
@@ -91,7 +92,9 @@ fn panes_that_closed_are_put_back_as_they_were_even_if_their_session_went() {
         mux.remove_pane(pane);
     }
     assert!(mux.sessions.is_empty());
-    closed.iter().rev().for_each(|(pane, before)| mux.put_back(*pane, before));
+    for (pane, before) in closed.iter().rev() {
+        mux.put_back(*pane, before);
+    }
     assert_eq!(mux, original);
 }
 

@@ -50,7 +50,7 @@ impl Line {
             stored = &stored[c.len_utf8()..];
             match (last.advance(c), cells.last_mut()) {
                 (ClusterStep::Start(c, width), _) => {
-                    cells.push(Cell { text: [c].iter().collect(), width, pen: pen.clone() })
+                    cells.push(Cell { text: [c].iter().collect(), width, pen: pen.clone() });
                 }
                 (ClusterStep::Append(c), Some(cell)) if cell.text.len() < FULL_CELL => cell.text.push(c),
                 (ClusterStep::Widen(text), Some(cell)) => *cell = Cell { text, width: 2, pen: pen.clone() },

@@ -70,12 +70,13 @@ impl Messages {
     /// A reader who has scrolled back stays on their message.
     pub fn show(&mut self, page: Page) {
         let held = if self.is_at_end() { None } else { self.page.messages.get(self.current) };
-        match held.and_then(|held| page.messages.iter().position(|message| message.id == held.id)) {
-            Some(index) => self.current = index,
-            None => {
-                self.current = 0;
-                self.rows_below = 0;
-            }
+        if let Some(held) = held
+            && let Some(index) = page.messages.iter().position(|message| message.id == held.id)
+        {
+            self.current = index;
+        } else {
+            self.current = 0;
+            self.rows_below = 0;
         }
         let latest: HashMap<u64, &Message> = page.messages.iter().map(|message| (message.id, message)).collect();
         for changed in self.page.messages.iter().filter(|old| latest.get(&old.id) != Some(old)) {
@@ -90,14 +91,13 @@ impl Messages {
     /// Replaces the message with the same id, or else adds it as the newest.
     pub fn put(&mut self, message: Message) {
         self.laid_out.remove(&message.id);
-        match self.page.messages.iter_mut().find(|known| known.id == message.id) {
-            Some(known) => *known = message,
-            None => {
-                self.page.messages.insert(0, message);
-                if !self.is_at_end() {
-                    self.current += 1;
-                }
-            }
+        if let Some(known) = self.page.messages.iter_mut().find(|known| known.id == message.id) {
+            *known = message;
+            return;
+        }
+        self.page.messages.insert(0, message);
+        if !self.is_at_end() {
+            self.current += 1;
         }
     }
 

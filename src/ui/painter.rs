@@ -175,9 +175,9 @@ impl Painter {
             row.clear();
         }
         if by > 0 {
-            rows.rotate_left(moved)
+            rows.rotate_left(moved);
         } else {
-            rows.rotate_right(moved)
+            rows.rotate_right(moved);
         }
         true
     }

@@ -169,7 +169,7 @@ fn screens(size: Size, appearance: &Appearance) -> Vec<(String, Buffer)> {
             "question".into(),
             example.draw(size, appearance, |_, viewer| {
                 viewer.overlay =
-                    Some(Overlay::confirm("Close the pane \"builder\"?".into(), Command::KillServer.into(), None))
+                    Some(Overlay::confirm("Close the pane \"builder\"?".into(), Command::KillServer.into(), None));
             }),
         ),
     ];

@@ -39,7 +39,7 @@ pub fn read(args: &[String]) -> Arguments {
             Word::Flag("--fork-session", ..) => read.fork = true,
             Word::Flag("--session-id", value, _) => read.fresh_id = value.and_then(|id| id.parse().ok()),
             Word::Flag("-w" | "--worktree" | "--tmux" | "--file", _, words) => {
-                read.first_flags.extend_from_slice(words)
+                read.first_flags.extend_from_slice(words);
             }
             Word::Flag(name, value, words) => {
                 match name {

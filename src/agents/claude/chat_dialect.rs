@@ -131,7 +131,7 @@ impl StreamJson {
         out.send(json!({"type": "control_request", "request_id": id, "request": request}));
     }
 
-    fn on_response(&mut self, response: &Value, out: &mut Outgoing) {
+    fn on_response(response: &Value, out: &mut Outgoing) {
         let model = |model: &Value| Model {
             id: text_of(&model["value"]),
             description: text_of(&model["description"]),
@@ -223,7 +223,7 @@ impl StreamJson {
             }
             Some("tool_use") => out.tell(Happening::Said(text_of(&block["id"]), tool_call(0, block, ""))),
             Some("tool_result") => {
-                out.tell(Happening::Added(text_of(&block["tool_use_id"]), all_text(&block["content"])))
+                out.tell(Happening::Added(text_of(&block["tool_use_id"]), all_text(&block["content"])));
             }
             _ => {}
         }
@@ -301,14 +301,14 @@ impl Dialect for StreamJson {
 
     fn hear(&mut self, line: &Value, out: &mut Outgoing) {
         match line["type"].as_str().unwrap_or_default() {
-            "control_response" => self.on_response(&line["response"], out),
+            "control_response" => Self::on_response(&line["response"], out),
             "control_request" => self.on_request(line, out),
             "control_cancel_request" => out.tell(Happening::Withdrawn(line["request_id"].clone())),
             // A sub-agent's own messages, and an error that the result will repeat.
             _ if line["parent_tool_use_id"].is_string() || line["is_api_error_message"] == true => {}
             "system" => self.on_system(line, out),
             "stream_event" if line["event"]["delta"]["type"] == "text_delta" => {
-                out.tell(Happening::Added(self.texts.to_string(), text_of(&line["event"]["delta"]["text"])))
+                out.tell(Happening::Added(self.texts.to_string(), text_of(&line["event"]["delta"]["text"])));
             }
             role @ ("assistant" | "user") => {
                 for block in items_of(&line["message"]["content"]) {

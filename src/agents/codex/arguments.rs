@@ -95,7 +95,7 @@ pub fn for_app_server(flags: &[String]) -> Result<Vec<String>, &str> {
             "--search" => settings.push(("web_search", "live")),
             "--full-auto" => settings.extend([("approval_policy", "on-request"), ("sandbox_mode", "workspace-write")]),
             "--yolo" | "--dangerously-bypass-approvals-and-sandbox" => {
-                settings.extend([("approval_policy", "never"), ("sandbox_mode", "danger-full-access")])
+                settings.extend([("approval_policy", "never"), ("sandbox_mode", "danger-full-access")]);
             }
             "--add-dir" => folders.push(value),
             "--no-alt-screen" => {}

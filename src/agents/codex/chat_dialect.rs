@@ -169,7 +169,7 @@ impl AppServer {
                 }
             }
             "item/completed" if item["type"] == "contextCompaction" => {
-                out.tell(Happening::Notice("The conversation was compacted.".into()))
+                out.tell(Happening::Notice("The conversation was compacted.".into()));
             }
             "item/started" | "item/completed" => {
                 if let Some(message) = message(item) {
@@ -177,7 +177,7 @@ impl AppServer {
                 }
             }
             "item/agentMessage/delta" | "item/commandExecution/outputDelta" => {
-                out.tell(Happening::Added(text_of(&params["itemId"]), text_of(&params["delta"])))
+                out.tell(Happening::Added(text_of(&params["itemId"]), text_of(&params["delta"])));
             }
             "error" if params["willRetry"] == true => out.tell(Happening::Notice(text_of(&params["error"]["message"]))),
             "turn/completed" => {

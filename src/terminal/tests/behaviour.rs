@@ -153,7 +153,9 @@ fn the_kitty_stack_is_per_screen_and_survives_too_many_pops() {
 #[test]
 fn history_holds_exactly_its_limit_after_a_flood() {
     let mut terminal = Terminal::new(Size::default(), 5000);
-    (numbered(30_000).join("\r\n")).as_bytes().chunks(4096).for_each(|chunk| terminal.feed(chunk));
+    for chunk in numbered(30_000).join("\r\n").as_bytes().chunks(4096) {
+        terminal.feed(chunk);
+    }
     assert_eq!(lines(&mut terminal), numbered(30_000)[30_000 - 5024..]);
 }
 
@@ -161,11 +163,15 @@ fn history_holds_exactly_its_limit_after_a_flood() {
 fn endless_input_is_capped() {
     let mut terminal = Terminal::new(Size::default(), 100);
     terminal.feed(b"\x1b]2;");
-    (0..80).for_each(|_| terminal.feed(&[b'x'; 1 << 16]));
+    for _ in 0..80 {
+        terminal.feed(&[b'x'; 1 << 16]);
+    }
     assert!(serde_json::to_vec(&terminal.snapshot()).unwrap().len() < 4096);
     terminal.feed(b"\x07y\x1b[65535b");
     assert_eq!((lines(&mut terminal).concat().len(), terminal.title()), (4097, ""));
-    (0..16).for_each(|_| terminal.feed(&[b'z'; 1 << 16]));
+    for _ in 0..16 {
+        terminal.feed(&[b'z'; 1 << 16]);
+    }
     assert!(lines(&mut terminal).concat().len() < 400_000);
 }
 

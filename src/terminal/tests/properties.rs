@@ -152,7 +152,9 @@ proptest! {
         let seen = |terminal| {
             let (mut lines, cursor, modes) = outcome(terminal);
             for line in &mut lines {
-                line.cells.iter_mut().filter(|cell| cell.text == " ").for_each(|space| space.pen = Default::default());
+                for space in line.cells.iter_mut().filter(|cell| cell.text == " ") {
+    space.pen = Default::default();
+}
                 while line.cells.pop_if(|cell| cell.text == " ").is_some() {}
             }
             (lines, cursor, modes)
@@ -175,7 +177,9 @@ proptest! {
     fn resizing_loses_and_doubles_nothing(output in output(PLAIN_PIECES), sizes in prop::collection::vec(size(), 2..6)) {
         let mut terminal = showing(sizes[0].cols, sizes[0].rows, &output);
         let before = lines(&mut terminal);
-        sizes.into_iter().for_each(|size| terminal.resize(size));
+        for size in sizes {
+    terminal.resize(size);
+}
         prop_assert_eq!(lines(&mut terminal), before);
     }
 

@@ -139,7 +139,7 @@ impl ChatView {
                 if !talk.models.is_empty()
                     && !talk.models.iter().flat_map(|model| &model.efforts).any(|known| known == effort) =>
             {
-                self.offer(Topic::Effort, talk)
+                self.offer(Topic::Effort, talk);
             }
             ["/effort", effort] => talk.choose(ModelChoice { effort: Some(effort.into()), ..choice }),
             _ if talk.is_ready && !talk.is_in_turn() => self.send(talk),

@@ -272,7 +272,7 @@ impl CopyMode {
             }
             Op::SearchAgain { reverse } => {
                 self.finish_search();
-                self.search_from(self.cursor, self.search_forward != reverse)
+                self.search_from(self.cursor, self.search_forward != reverse);
             }
             _ => {
                 let place = self.destination(op);

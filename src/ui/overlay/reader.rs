@@ -95,8 +95,12 @@ impl Reader {
             canvas.write_flow(inside, body.height + 1, &keys);
         }
         canvas.text(row_of(inside, body.height + 1, 0), &self.messages.feedback, Tone::Warning);
-        let prompt = self.pane.map(|_| ("Reply:", &self.prompt));
-        if let Some((label, field)) = self.messages.search.as_ref().map(|field| ("Search:", field)).or(prompt) {
+        let prompt = match &self.messages.search {
+            Some(field) => Some(("Search:", field)),
+            None if self.pane.is_some() => Some(("Reply:", &self.prompt)),
+            None => None,
+        };
+        if let Some((label, field)) = prompt {
             let label = canvas.text(row_of(inside, body.height, 0), label, Tone::Accent);
             canvas.drawn.cursor = CursorOwner::At(field.draw(canvas, row_of(inside, body.height, label.width + 1)));
         }
