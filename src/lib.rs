@@ -19,6 +19,7 @@ mod mux;
 mod protocol;
 mod server;
 mod store;
+mod supervisor;
 mod terminal;
 mod ui;
 

@@ -32,7 +32,10 @@ impl Candidate<'_> {
 
     /// The share of the tightest window that each agent would have before the line. `None` if it is no target.
     fn runway(&self, line: f64, now: Timestamp) -> Option<f64> {
-        let reading = self.usage.usable(now).filter(|_| self.is_subscription() && !self.usage.is_at(line, now))?;
+        if !self.is_subscription() || self.usage.is_at(line, now) {
+            return None;
+        }
+        let reading = self.usage.usable(now)?;
         Some((line - reading.tightest(now).unwrap_or(0.0)) / (1 + self.active_agents) as f64)
     }
 }
@@ -48,7 +51,8 @@ pub fn candidates<'a>(
 ) -> Vec<Candidate<'a>> {
     let accounts = &ledger.accounts;
     let candidate = |key: AccountKey| {
-        let (login, name) = (accounts.logins.get(&key), accounts.name(&key.id));
+        let login = accounts.logins.get(&key);
+        let name = accounts.name(&key.id);
         Candidate {
             usage: usage.of(&key),
             signed_in: login.map(|login| login.signed_in),

@@ -90,7 +90,9 @@ impl Ledger {
             return;
         }
         if !self.records.waiting.is_empty() {
-            std::mem::take(&mut self.records_mut().waiting).into_iter().for_each(|change| self.change(change));
+            for change in std::mem::take(&mut self.records_mut().waiting) {
+                self.change(change);
+            }
         }
         for record in Arc::clone(&self.records).all() {
             if record.conversation.as_ref().is_some_and(|id| self.index.get(record.provider, id).is_none()) {
@@ -99,9 +101,23 @@ impl Ledger {
         }
     }
 
+    /// For a new server, which has the last one's accounts and open launch records. The files may lag behind those.
+    pub fn catch_up_with(&mut self, accounts: &Arc<Accounts>) {
+        if self.accounts_fault.is_none() {
+            self.accounts = Arc::clone(accounts);
+        }
+        for record in Arc::clone(&self.records).panes.values() {
+            if self.index_fault.is_none() && record.keep.is_some() && self.keep_of(record) != record.keep.as_ref() {
+                self.index_record(record);
+            }
+        }
+    }
+
     /// Every record of a conversation gets its keep, since the index may be rebuilt from any of them.
     fn index_record(&mut self, record: &LaunchRecord) {
-        if let Some(conversation) = record.full_conversation().filter(|_| record.keep.is_some()) {
+        if let Some(conversation) = record.full_conversation()
+            && record.keep.is_some()
+        {
             self.records_mut().change_each(
                 |other| other.is_of(&conversation) && other.keep != record.keep,
                 |other| other.keep.clone_from(&record.keep),
@@ -181,7 +197,8 @@ impl Ledger {
 
     pub fn keep_pane(&mut self, pane: PaneId, keep: Keep) {
         if let Some(record) = self.record_mut(pane) {
-            (record.keep, record.asked_account, record.asked_to_keep) = (Some(keep), None, false);
+            record.keep = Some(keep);
+            record.forget_asking();
             let record = record.clone();
             self.index_record(&record);
         }
@@ -192,7 +209,9 @@ impl Ledger {
         let Some(conversation) = unseen.full_conversation() else { return };
         let open = self.records.panes.iter().filter(|(_, record)| record.is_of(&conversation));
         let panes: Vec<PaneId> = open.map(|(&pane, _)| pane).collect();
-        panes.iter().for_each(|&pane| self.keep_pane(pane, keep.clone()));
+        for &pane in &panes {
+            self.keep_pane(pane, keep.clone());
+        }
         if panes.is_empty() {
             let record = LaunchRecord { keep: Some(keep), ..self.records.of(&conversation).cloned().unwrap_or(unseen) };
             self.index_record(&record);
@@ -202,16 +221,22 @@ impl Ledger {
 
     pub fn release_pane(&mut self, pane: PaneId) {
         let Some(record) = self.record_mut(pane) else { return };
-        (record.asked_account, record.asked_to_keep) = (None, false);
-        let (keep, conversation) = (record.keep.take(), record.full_conversation());
-        conversation.into_iter().for_each(|conversation| self.release_conversation(&conversation));
-        keep.into_iter().for_each(|keep| self.release_chain(&keep.chain));
+        record.forget_asking();
+        let keep = record.keep.take();
+        if let Some(conversation) = record.full_conversation() {
+            self.release_conversation(&conversation);
+        }
+        if let Some(keep) = keep {
+            self.release_chain(&keep.chain);
+        }
     }
 
     pub fn release_conversation(&mut self, conversation: &Conversation) {
-        let marked =
-            self.records.all().filter(|record| record.is_of(conversation)).filter_map(|record| record.keep.clone());
-        marked.collect::<Vec<_>>().iter().for_each(|keep| self.release_chain(&keep.chain));
+        let records = self.records.all().filter(|record| record.is_of(conversation));
+        let keeps: Vec<Keep> = records.filter_map(|record| record.keep.clone()).collect();
+        for keep in keeps {
+            self.release_chain(&keep.chain);
+        }
         if self.index_fault.is_some() || self.index.get(conversation.provider, &conversation.id).is_some() {
             self.change(KeepChange::Release(conversation.clone()));
         }
@@ -233,13 +258,10 @@ impl Ledger {
 
     pub fn close(&mut self, pane: PaneId) {
         // The record replaces an earlier one, from which a damaged index would have been rebuilt.
-        if let Some(keep) = self.record(pane).map(|record| self.keep_of(record).cloned()) {
-            let records = self.records_mut();
-            records
-                .panes
-                .remove(&pane)
-                .into_iter()
-                .for_each(|record| records.retire(LaunchRecord { keep: keep.clone(), ..record }));
+        let Some(keep) = self.record(pane).map(|record| self.keep_of(record).cloned()) else { return };
+        let records = self.records_mut();
+        if let Some(record) = records.panes.remove(&pane) {
+            records.retire(LaunchRecord { keep, ..record });
         }
     }
 
@@ -258,17 +280,30 @@ impl Ledger {
         if matches!(resolved.reason(), Reason::Moved | Reason::Placed) {
             record.pinned = account.clone();
         }
-        (record.account, record.home) = (account, Some(resolved.home().into()));
+        record.account = account;
+        record.home = Some(resolved.home().into());
         record.home_is_chosen &= resolved.reason() == Reason::ForcedHome;
-        (record.asked_account, record.asked_to_keep) = (None, false);
+        record.forget_asking();
         match resolved.opening() {
-            Opening::Fresh => (record.conversation, record.had_turn, record.transcript) = (fresh_id, false, None),
-            Opening::Resume(_, transcript) => (record.had_turn, record.transcript) = (true, Some(transcript.clone())),
-            Opening::Fork(_) => (record.conversation, record.transcript) = (None, None),
+            Opening::Fresh => {
+                record.conversation = fresh_id;
+                record.had_turn = false;
+                record.transcript = None;
+            }
+            Opening::Resume(_, transcript) => {
+                record.had_turn = true;
+                record.transcript = Some(transcript.clone());
+            }
+            Opening::Fork(_) => {
+                record.conversation = None;
+                record.transcript = None;
+            }
         }
         self.index_record(&record);
         let records = self.records_mut();
-        record.full_conversation().into_iter().for_each(|open| records.closed.retain(|closed| !closed.is_of(&open)));
+        if let Some(open) = record.full_conversation() {
+            records.closed.retain(|closed| !closed.is_of(&open));
+        }
         records.panes.insert(pane, record);
     }
 
@@ -285,7 +320,9 @@ impl Ledger {
                 self.keep_of(before).filter(|keep| is_first_id || Some(&keep.account) == record.account.as_ref());
             record.keep = own_keep.or(known.and_then(|known| known.keep.as_ref())).or(inherited).cloned();
             record.had_turn = known.is_some_and(|known| known.had_turn) || (is_first_id && record.had_turn);
-            record.fork_of = record.fork_of.filter(|_| is_first_id);
+            if !is_first_id {
+                record.fork_of = None;
+            }
             record.conversation = Some(conversation.id);
             self.index_record(&record);
             self.open(pane, record);
@@ -305,9 +342,12 @@ impl Ledger {
     /// Undoes a start on another account that the CLI would not go through with.
     pub fn go_back(&mut self, pane: PaneId, before: &LaunchRecord) {
         let Some(record) = self.record_mut(pane) else { return };
-        (record.account, record.home, record.pinned) =
-            (before.account.clone(), before.home.clone(), before.account.clone());
-        if let Some(keep) = before.keep.clone().filter(|_| record.keep.is_some()) {
+        record.account.clone_from(&before.account);
+        record.home.clone_from(&before.home);
+        record.pinned.clone_from(&before.account);
+        if let Some(keep) = before.keep.clone()
+            && record.keep.is_some()
+        {
             self.keep_pane(pane, keep);
         }
     }
@@ -320,27 +360,27 @@ impl Ledger {
 
     fn unpin(&mut self, which: impl Fn(&LaunchRecord) -> bool) {
         if self.records.panes.values().any(|record| record.pinned.is_some() && which(record)) {
-            self.records_mut()
-                .panes
-                .values_mut()
-                .filter(|record| which(record))
-                .for_each(|record| record.pinned = None);
+            for record in self.records_mut().panes.values_mut().filter(|record| which(record)) {
+                record.pinned = None;
+            }
         }
     }
 
     pub fn remove_account(&mut self, id: &AccountId) -> Result<(), Failure> {
         let accounts = self.accounts_mut()?;
         accounts.saved.retain(|account| account.id != *id);
-        accounts
-            .selected
-            .values_mut()
-            .filter(|selected| *selected == id)
-            .for_each(|selected| *selected = AccountId::default());
+        for selected in accounts.selected.values_mut().filter(|selected| *selected == id) {
+            *selected = AccountId::default();
+        }
         accounts.logins.retain(|key, _| key.id != *id);
         self.unpin(|record| record.pinned.as_ref() == Some(id));
         self.records_mut().change_each(
             |record| record.account.as_ref() == Some(id),
-            |record| (record.account, record.home, record.home_is_chosen) = (None, None, false),
+            |record| {
+                record.account = None;
+                record.home = None;
+                record.home_is_chosen = false;
+            },
         );
         self.unmark(|keep| keep.account == *id);
         self.change(KeepChange::ReleaseAccount(id.clone()));
@@ -354,11 +394,12 @@ impl Ledger {
                 self.index.get(conversation.provider, &conversation.id).is_some_and(|kept| kept.absent_since.is_some());
             // A pane that has the conversation still needs its keep, to say why it cannot start.
             let open = self.records.panes.values().any(|record| record.is_of(conversation));
-            let is_news = marked || (*transcript == Transcript::Absent && !open);
-            if is_news
-                && !(open && *transcript == Transcript::Absent)
-                && Arc::make_mut(&mut self.index).note_transcript(conversation, transcript, now)
-            {
+            let is_news = if *transcript == Transcript::Absent { !open } else { marked };
+            if !is_news {
+                continue;
+            }
+            let is_dropped = Arc::make_mut(&mut self.index).note_transcript(conversation, transcript, now);
+            if is_dropped {
                 self.records_mut().closed.retain(|record| !record.is_of(conversation));
             }
         }

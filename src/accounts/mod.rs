@@ -1,5 +1,7 @@
 //! Accounts, keeps, launch records and usage, and the decisions about who runs where. Nothing here does I/O.
 
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
+
 mod account;
 pub mod balance;
 pub mod gate;
@@ -14,7 +16,7 @@ mod tests;
 pub mod usage;
 
 pub use account::{Account, AccountKey, Accounts, Gateway, Login, Sharing};
-pub use kept::{Keep, Kept, KeptIndex};
+pub use kept::{Keep, KeptIndex};
 pub use ledger::{KeepStatus, Ledger};
 pub use record::{Archive, ChatRecord, LaunchRecord, LaunchRecords};
-pub use resolver::{Disk, Opening, Reason, Resolved, Start, Transcript, resolve};
+pub use resolver::{Chosen, Disk, Opening, Reason, Resolved, Start, Transcript, choose, resolve};

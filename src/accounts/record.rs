@@ -76,6 +76,12 @@ impl LaunchRecord {
         }
     }
 
+    /// For when `--account` and `--keep` have been honoured, or overruled.
+    pub(super) fn forget_asking(&mut self) {
+        self.asked_account = None;
+        self.asked_to_keep = false;
+    }
+
     pub fn full_conversation(&self) -> Option<Conversation> {
         self.conversation.clone().map(|id| Conversation { provider: self.provider, id })
     }
@@ -124,10 +130,13 @@ impl LaunchRecords {
 
     /// The archive is left as it is unless `is_it` picks one of its records.
     pub(super) fn change_each(&mut self, is_it: impl Fn(&LaunchRecord) -> bool, change: impl Fn(&mut LaunchRecord)) {
-        self.panes.values_mut().chain(&mut self.closed).filter(|record| is_it(record)).for_each(&change);
+        for record in self.panes.values_mut().chain(&mut self.closed).filter(|record| is_it(record)) {
+            change(record);
+        }
         if self.archive.records.iter().any(|record| is_it(record)) {
-            let archived = Arc::make_mut(&mut self.archive).records.iter_mut().filter(|record| is_it(record));
-            archived.for_each(|record| change(Arc::make_mut(record)));
+            for record in Arc::make_mut(&mut self.archive).records.iter_mut().filter(|record| is_it(record)) {
+                change(Arc::make_mut(record));
+            }
         }
     }
 
@@ -147,7 +156,8 @@ impl LaunchRecords {
 
     /// Returns whether there were any.
     pub fn drop_archived(&mut self) -> bool {
-        let (before, newest) = (self.closed.len(), self.archive.records.iter().rev().take(self.closed.len()));
+        let before = self.closed.len();
+        let newest = self.archive.records.iter().rev().take(before);
         let newest: HashMap<_, _> = newest.map(|record| (&record.conversation, &**record)).collect();
         self.closed.retain(|closed| newest.get(&closed.conversation) != Some(&closed));
         self.closed.len() < before
@@ -158,9 +168,10 @@ impl LaunchRecords {
     }
 
     pub(super) fn retire(&mut self, record: LaunchRecord) {
-        let Some(conversation) = record.full_conversation().filter(|_| record.had_turn || record.keep.is_some()) else {
+        let Some(conversation) = record.full_conversation() else { return };
+        if !record.had_turn && record.keep.is_none() {
             return;
-        };
+        }
         self.closed.retain(|closed| !closed.is_of(&conversation));
         self.closed.push(LaunchRecord { process: None, pinned: None, ..record });
         let mut excess =

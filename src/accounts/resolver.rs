@@ -6,6 +6,7 @@ use super::{Account, Keep, LaunchRecord, Ledger};
 use crate::config::Project;
 use crate::protocol::{AccountId, ConversationId, Failure, Provider};
 
+/// What a look for a conversation's transcript found.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Transcript {
     Found(PathBuf),
@@ -27,6 +28,7 @@ pub trait Disk {
     }
 }
 
+/// All that bears on where one agent starts.
 pub struct Start<'a> {
     pub record: &'a LaunchRecord,
     /// The System default's home, in the environment of this start.
@@ -38,6 +40,7 @@ pub struct Start<'a> {
     pub projects: &'a [Project],
 }
 
+/// The rule that gave a start its account.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
     Moved,
@@ -51,6 +54,7 @@ pub enum Reason {
     Selected,
 }
 
+/// How an agent begins its conversation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Opening {
     Fresh,
@@ -58,20 +62,37 @@ pub enum Opening {
     Fork(ConversationId),
 }
 
+/// Where the rules send a start. It has not been checked that it can run there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Chosen {
+    /// `None` for a folder that no account owns.
+    pub account: Option<AccountId>,
+    pub reason: Reason,
+}
+
+impl Chosen {
+    fn on(account: &AccountId, reason: Reason) -> Self {
+        Self { account: Some(account.clone()), reason }
+    }
+}
+
 /// Starting an agent takes one of these, and only [`resolve`] makes them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Resolved {
-    account: Option<AccountId>,
+    chosen: Chosen,
     saved: Option<Account>,
     home: PathBuf,
-    reason: Reason,
     opening: Opening,
 }
 
 impl Resolved {
+    pub fn chosen(&self) -> &Chosen {
+        &self.chosen
+    }
+
     /// `None` for a folder that no account owns.
     pub fn account(&self) -> Option<&AccountId> {
-        self.account.as_ref()
+        self.chosen().account.as_ref()
     }
 
     pub fn saved(&self) -> Option<&Account> {
@@ -83,12 +104,30 @@ impl Resolved {
     }
 
     pub fn reason(&self) -> Reason {
-        self.reason
+        self.chosen.reason
     }
 
     pub fn opening(&self) -> &Opening {
         &self.opening
     }
+}
+
+/// The first half of [`resolve`], for knowing where an agent would go.
+pub fn choose(ledger: &Ledger, disk: &dyn Disk, start: &Start<'_>) -> Result<Chosen, Failure> {
+    Resolver::new(ledger, disk, start)?.choose()
+}
+
+/// Picks the account for a start, and checks that the agent can run there with its conversation.
+pub fn resolve(ledger: &Ledger, disk: &dyn Disk, start: &Start<'_>) -> Result<Resolved, Failure> {
+    let resolver = Resolver::new(ledger, disk, start)?;
+    let chosen = resolver.choose()?;
+    let saved = chosen.account.as_ref().and_then(|id| ledger.accounts.get(id));
+    let home = start.forced_home.or(saved.map(|saved| &*saved.home)).unwrap_or(start.default_home);
+    if let Some(id) = &chosen.account {
+        resolver.check_account(id, chosen.reason, home)?;
+    }
+    let opening = resolver.opening(chosen.account.as_ref(), home)?;
+    Ok(Resolved { chosen, saved: saved.cloned(), home: home.into(), opening })
 }
 
 struct Resolver<'a> {
@@ -99,67 +138,85 @@ struct Resolver<'a> {
     keep: Option<&'a Keep>,
 }
 
-pub fn resolve(ledger: &Ledger, disk: &dyn Disk, start: &Start<'_>) -> Result<Resolved, Failure> {
-    let record = start.record;
-    if let Some(fault) = &ledger.accounts_fault {
-        return Err(Failure::refused(format!("no account can be chosen: {fault}")));
+impl<'a> Resolver<'a> {
+    fn new(ledger: &'a Ledger, disk: &'a dyn Disk, start: &'a Start<'a>) -> Result<Self, Failure> {
+        let record = start.record;
+        if let Some(fault) = &ledger.accounts_fault {
+            return Err(Failure::refused(format!("no account can be chosen: {fault}")));
+        }
+        if let (Some(_), Err(fault)) = (&record.conversation, ledger.index()) {
+            return Err(Failure::refused(format!(
+                "this conversation may be kept, but the kept index is unavailable: {fault}"
+            )));
+        }
+        Ok(Self { ledger, disk, start, provider: record.provider, keep: ledger.keep_of(record) })
     }
-    if let (Some(_), Err(fault)) = (&record.conversation, ledger.index()) {
-        return Err(Failure::refused(format!(
-            "this conversation may be kept, but the kept index is unavailable: {fault}"
-        )));
-    }
-    let resolver = Resolver { ledger, disk, start, provider: record.provider, keep: ledger.keep_of(record) };
-    let (account, reason) = resolver.choose()?;
-    let saved = account.as_ref().and_then(|id| ledger.accounts.get(id));
-    let home = start.forced_home.or(saved.map(|saved| &*saved.home)).unwrap_or(start.default_home);
-    if let Some(id) = &account {
-        resolver.check_account(id, reason, home)?;
-    }
-    let opening = resolver.opening(account.as_ref(), home)?;
-    Ok(Resolved { saved: saved.cloned(), home: home.into(), account, reason, opening })
-}
 
-impl Resolver<'_> {
-    fn name<'a>(&'a self, id: &'a AccountId) -> &'a str {
+    fn name<'n>(&'n self, id: &'n AccountId) -> &'n str {
         let remembered = self.keep.filter(|keep| keep.account == *id).map(|keep| &*keep.account_name);
         self.ledger.accounts.name(id).or(remembered).unwrap_or(id)
     }
 
-    fn choose(&self) -> Result<(Option<AccountId>, Reason), Failure> {
-        let Start { record, moving_to, placement, .. } = self.start;
-        let asked =
-            record.asked_account.as_ref().map(|name| self.ledger.accounts.named(self.provider, name)).transpose()?;
+    /// The rules, strongest first.
+    fn choose(&self) -> Result<Chosen, Failure> {
+        let promised = self.promised()?;
+        if let Some(folder) = self.start.forced_home {
+            let account = self.owner_of(folder, promised.and_then(|promised| promised.account))?;
+            return Ok(Chosen { account, reason: Reason::ForcedHome });
+        }
+        if let Some(promised) = promised {
+            return Ok(promised);
+        }
+        if let Some(holder) = self.holder() {
+            return Ok(Chosen::on(holder, Reason::HeldSeparately));
+        }
+        if let Some(pinned) = self.pinned() {
+            return Ok(Chosen::on(pinned, Reason::Pinned));
+        }
+        if let Some(account) = self.project_account()? {
+            return Ok(Chosen::on(&account, Reason::Project));
+        }
+        if let Some(placed) = self.start.placement {
+            return Ok(Chosen::on(placed, Reason::Placed));
+        }
+        Ok(Chosen::on(&self.selection()?, Reason::Selected))
+    }
+
+    /// The account that the user has named for this agent, by a move, a keep or `--account`.
+    fn promised(&self) -> Result<Option<Chosen>, Failure> {
+        let asked = match &self.start.record.asked_account {
+            Some(name) => Some(self.ledger.accounts.named(self.provider, name)?),
+            None => None,
+        };
         let kept = self.keep.map(|keep| &keep.account);
-        if let Some((kept, asked)) = kept.zip(asked.as_ref()).filter(|(kept, asked)| kept != asked) {
+        if let (Some(kept), Some(asked)) = (kept, &asked)
+            && kept != asked
+        {
             return Err(Failure::refused(format!(
                 "the conversation is kept on {:?}, not {:?}; start it without --account and use \"orca-tui move\", or release it",
                 self.name(kept),
                 self.name(asked)
             )));
         }
-        let promised = [(*moving_to, Reason::Moved), (kept, Reason::Kept), (asked.as_ref(), Reason::Asked)];
-        let promised = promised.into_iter().find_map(|(id, reason)| Some((id?.clone(), reason)));
-        if let Some(folder) = self.start.forced_home {
-            return self.owner_of(folder, promised).map(|owner| (owner, Reason::ForcedHome));
-        }
+        Ok(match (self.start.moving_to, kept, &asked) {
+            (Some(moving_to), ..) => Some(Chosen::on(moving_to, Reason::Moved)),
+            (None, Some(kept), _) => Some(Chosen::on(kept, Reason::Kept)),
+            (None, None, Some(asked)) => Some(Chosen::on(asked, Reason::Asked)),
+            (None, None, None) => None,
+        })
+    }
+
+    fn pinned(&self) -> Option<&AccountId> {
+        let record = self.start.record;
         // A chat stays on its first account until it is moved, whatever is selected meanwhile.
-        let first_account = || record.account.clone().filter(|_| record.chat.is_some());
-        let pinned = || first_account().or(record.pinned.clone()).filter(|id| self.ledger.accounts.name(id).is_some());
-        let (id, reason) = match promised.or_else(|| self.holder()).or_else(|| Some((pinned()?, Reason::Pinned))) {
-            Some(chosen) => chosen,
-            None => match (self.project_account()?, placement) {
-                (Some(id), _) => (id, Reason::Project),
-                (None, Some(id)) => ((*id).clone(), Reason::Placed),
-                (None, None) => (self.selection()?, Reason::Selected),
-            },
-        };
-        Ok((Some(id), reason))
+        let first_account = if record.chat.is_some() { record.account.as_ref() } else { None };
+        first_account.or(record.pinned.as_ref()).filter(|id| self.ledger.accounts.name(id).is_some())
     }
 
     /// An account that went without being removed took the selection with it, and the default is no safe guess.
     fn selection(&self) -> Result<AccountId, Failure> {
-        let (accounts, provider) = (&self.ledger.accounts, self.provider);
+        let accounts = &self.ledger.accounts;
+        let provider = self.provider;
         let has_vanished = self.start.record.account.as_ref().is_some_and(|last| accounts.name(last).is_none());
         if has_vanished && !accounts.selected.contains_key(&provider) {
             return Err(Failure::refused(format!(
@@ -169,12 +226,12 @@ impl Resolver<'_> {
         Ok(accounts.selected(provider))
     }
 
-    fn owner_of(&self, folder: &Path, promised: Option<(AccountId, Reason)>) -> Result<Option<AccountId>, Failure> {
+    fn owner_of(&self, folder: &Path, promised: Option<AccountId>) -> Result<Option<AccountId>, Failure> {
         let is_it = |home: &Path| self.disk.real(home) == self.disk.real(folder);
         let saved = self.ledger.accounts.of(self.provider).find(|account| is_it(&account.home));
         let owner = saved.map(|account| account.id.clone()).or(is_it(self.start.default_home).then(AccountId::default));
         match promised {
-            Some((id, _)) if owner.as_ref() != Some(&id) => Err(Failure::refused(format!(
+            Some(id) if owner.as_ref() != Some(&id) => Err(Failure::refused(format!(
                 "the agent must run on {:?}, but its home is set to {}; unset that variable, or release the keep",
                 self.name(&id),
                 folder.display()
@@ -188,18 +245,22 @@ impl Resolver<'_> {
     }
 
     /// The separate account that has the conversation's transcript.
-    fn holder(&self) -> Option<(AccountId, Reason)> {
-        let (id, last) = (self.subject()?, self.start.record.account.as_ref());
+    fn holder(&self) -> Option<&AccountId> {
+        let id = self.subject()?;
+        let last = self.start.record.account.as_ref();
         // If its folder cannot be read, the account that it last ran on still has it.
         let holds = |account: &&Account| match self.disk.transcript(self.provider, &account.home, id) {
             Transcript::Found(_) => true,
             _ => self.start.record.had_turn && last == Some(&account.id),
         };
         let holder = self.ledger.accounts.of(self.provider).filter(|account| account.is_separate()).find(holds)?;
-        Some((holder.id.clone(), Reason::HeldSeparately))
+        Some(&holder.id)
     }
 
     fn project_account(&self) -> Result<Option<AccountId>, Failure> {
+        if self.start.projects.is_empty() {
+            return Ok(None);
+        }
         let cwd = &self.start.record.cwd;
         let longest = |cwd: PathBuf| {
             let naming = self
@@ -209,10 +270,7 @@ impl Resolver<'_> {
                 .filter_map(|project| Some((project.account(self.provider)?, self.disk.real(&project.path))));
             naming.filter(|(_, path)| cwd.starts_with(path)).max_by_key(|(_, path)| path.components().count())
         };
-        let longest =
-            self.start.projects.first().and_then(|_| {
-                self.disk.in_main_checkout(cwd).and_then(longest).or_else(|| longest(self.disk.real(cwd)))
-            });
+        let longest = self.disk.in_main_checkout(cwd).and_then(longest).or_else(|| longest(self.disk.real(cwd)));
         let Some((name, path)) = longest else { return Ok(None) };
         let explain =
             |unknown| Failure::refused(format!("the [[project]] for {} cannot be followed: {unknown}", path.display()));
@@ -220,7 +278,8 @@ impl Resolver<'_> {
     }
 
     fn check_account(&self, id: &AccountId, reason: Reason, home: &Path) -> Result<(), Failure> {
-        let (name, provider) = (self.name(id), self.provider);
+        let name = self.name(id);
+        let provider = self.provider;
         let keep = self.keep.filter(|keep| keep.account == *id && reason != Reason::Moved);
         let (cause, fix) = if self.ledger.being_removed.contains(id) {
             ("which is being removed".into(), "wait for that to finish".into())
@@ -265,8 +324,8 @@ impl Resolver<'_> {
                 "is kept on {name:?}, but its transcript is gone; put it back, or release it and start a new agent"
             )),
             Transcript::Absent => {
-                let holder = self.holder().map(|(holder, _)| holder).filter(|holder| Some(holder) != account);
-                refuse(match holder.as_ref().or(account.filter(|id| self.ledger.accounts.is_separate(id))) {
+                let holder = self.holder().filter(|&holder| Some(holder) != account);
+                refuse(match holder.or(account.filter(|id| self.ledger.accounts.is_separate(id))) {
                     Some(separate) => format!(
                         "cannot be seen from {name:?}, because {:?} is separate and shares no conversations; use an account that has it",
                         self.name(separate)

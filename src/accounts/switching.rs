@@ -1,12 +1,15 @@
 //! What a change of the selected account means for an agent that is running.
 
-use super::{Reason, Resolved};
+use super::{Chosen, Reason};
 use crate::protocol::{AccountId, AgentState};
 
 /// The selected account, if the agent follows it and is not on it. `next_start` is where a restart would go.
-pub fn left_behind<'a>(running_on: Option<&AccountId>, next_start: &'a Resolved) -> Option<&'a AccountId> {
-    let follows = next_start.reason() == Reason::Selected;
-    next_start.account().filter(|&selected| follows && running_on.is_some_and(|now| now != selected))
+pub fn left_behind<'a>(running_on: Option<&AccountId>, next_start: &'a Chosen) -> Option<&'a AccountId> {
+    if next_start.reason != Reason::Selected {
+        return None;
+    }
+    let running_on = running_on?;
+    next_start.account.as_ref().filter(|&selected| selected != running_on)
 }
 
 /// What decides whether an agent's process can be ended without the user losing anything.
@@ -31,12 +34,16 @@ pub enum Busy {
 impl Activity {
     /// Why nothing automatic may end this agent now, if that is so.
     pub fn busy(&self) -> Option<Busy> {
-        let reasons = [
-            (!self.state.is_between_turns(), Busy::InTurn),
-            (self.has_background_task, Busy::BackgroundTask),
-            (self.has_draft, Busy::Draft),
-            (self.had_turn && !self.has_conversation, Busy::NoConversation),
-        ];
-        reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+        if !self.state.is_between_turns() {
+            Some(Busy::InTurn)
+        } else if self.has_background_task {
+            Some(Busy::BackgroundTask)
+        } else if self.has_draft {
+            Some(Busy::Draft)
+        } else if self.had_turn && !self.has_conversation {
+            Some(Busy::NoConversation)
+        } else {
+            None
+        }
     }
 }

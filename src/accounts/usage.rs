@@ -66,7 +66,9 @@ impl AccountUsage {
         if self.is_cooling(now) {
             self.cooldown_until = full_until(&reading, 100.0, now).or(self.cooldown_until);
         }
-        (self.reading, self.worked_since, self.failed_probes) = (Some(reading), false, 0);
+        self.reading = Some(reading);
+        self.worked_since = false;
+        self.failed_probes = 0;
     }
 
     pub fn hit_limit(&mut self, now: Timestamp) {
@@ -102,10 +104,12 @@ impl AccountUsage {
 
     /// When a window will be used up at the present pace, if that is before it resets.
     pub fn runs_out_at(&self, window: &UsageWindow) -> Option<Timestamp> {
-        let (earlier, latest) = (self.earlier.as_ref()?, self.reading.as_ref()?);
+        let earlier = self.earlier.as_ref()?;
+        let latest = self.reading.as_ref()?;
         let before =
             earlier.windows_at(latest.read_at).find(|before| before.window_minutes == window.window_minutes)?;
-        let (span, used) = (latest.read_at.duration_since(earlier.read_at), window.used_percent - before.used_percent);
+        let span = latest.read_at.duration_since(earlier.read_at);
+        let used = window.used_percent - before.used_percent;
         if span < PACE_SPAN[0] || used <= 0.0 || window.used_percent >= 100.0 {
             return None;
         }

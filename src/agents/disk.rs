@@ -16,7 +16,7 @@ pub struct RealDisk<'a> {
 
 impl Disk for RealDisk<'_> {
     fn folder_fault(&self, folder: &Path) -> Option<String> {
-        match fs::read_dir(folder).and_then(|_| folder.metadata()) {
+        match readable_folder(folder) {
             Ok(found) if found.uid() == rustix::process::geteuid().as_raw() => None,
             Ok(_) => Some("belongs to another user".into()),
             Err(error) if error.kind() == ErrorKind::NotFound => Some("is missing".into()),
@@ -47,6 +47,11 @@ impl Disk for RealDisk<'_> {
     fn real(&self, path: &Path) -> PathBuf {
         path.canonicalize().unwrap_or_else(|_| path.into())
     }
+}
+
+fn readable_folder(folder: &Path) -> std::io::Result<fs::Metadata> {
+    fs::read_dir(folder)?;
+    folder.metadata()
 }
 
 /// What a folder holds. One that does not exist holds nothing; one that cannot be read is an error.

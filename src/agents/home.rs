@@ -8,6 +8,7 @@ use anyhow::Context;
 
 use super::{cli, on_disk};
 use crate::accounts::{Account, Accounts, Disk, Sharing};
+use crate::host::stall;
 use crate::protocol::{Env, Provider};
 use crate::store::create_private_dir;
 
@@ -21,7 +22,11 @@ pub fn named_in(provider: Provider, env: &Env) -> Option<PathBuf> {
 
 /// The System default's home. A variable that names a saved account's was inherited from an agent, and does not count.
 pub fn of_default(provider: Provider, env: &Env, accounts: &Accounts) -> PathBuf {
-    let disk = super::RealDisk::default();
+    of_default_on(&super::RealDisk::default(), provider, env, accounts)
+}
+
+/// As [`of_default`], for a caller that must not touch the real disk.
+pub fn of_default_on(disk: &dyn Disk, provider: Provider, env: &Env, accounts: &Accounts) -> PathBuf {
     let is_saved =
         |folder: &PathBuf| accounts.of(provider).any(|account| disk.real(&account.home) == disk.real(folder));
     named_in(provider, env)
@@ -34,11 +39,14 @@ pub fn furnish(account: &Account, peers: &[Account], user_home: &Path) -> anyhow
     if account.sharing == Sharing::Adopted {
         return Ok(());
     }
+    stall::waiting_for(account.home.display());
     let cli = cli(account.provider);
     let store = if account.sharing == Sharing::Shared { cli.facts().store } else { &[] };
     let link_all = || -> io::Result<()> {
         create_private_dir(&account.home)?;
-        store.iter().try_for_each(|name| create_private_dir(&account.default_home.join(name)))?;
+        for name in store {
+            create_private_dir(&account.default_home.join(name))?;
+        }
         for name in store.iter().chain(cli.facts().settings).filter(|name| account.default_home.join(name).exists()) {
             match std::os::unix::fs::symlink(account.default_home.join(name), account.home.join(name)) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
@@ -62,8 +70,13 @@ pub fn clear(account: &Account) -> io::Result<()> {
         cli(account.provider).facts().store.contains(&name) || (account.is_separate() && name.contains(".sqlite"))
     };
     for entry in super::disk::entries(&account.home)? {
-        if !entry.file_name().to_str().is_some_and(is_store) {
-            if entry.file_type()?.is_dir() { fs::remove_dir_all(entry.path())? } else { fs::remove_file(entry.path())? }
+        if entry.file_name().to_str().is_some_and(is_store) {
+            continue;
+        }
+        if entry.file_type()?.is_dir() {
+            fs::remove_dir_all(entry.path())?;
+        } else {
+            fs::remove_file(entry.path())?;
         }
     }
     Ok(())

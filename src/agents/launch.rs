@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use super::chat_protocol::{CHAT_ROLE, ChatPlan};
-use super::{Front, HOOK_ROLE, SessionStart, cli, gateway, home, on_disk, with_args};
-use crate::accounts::{Account, Accounts, Opening, Resolved};
+use super::{Front, HOOK_ROLE, RealDisk, SessionStart, cli, gateway, home, on_disk, with_args};
+use crate::accounts::{Account, Accounts, Disk, Opening, Resolved};
 use crate::config::{Agents, Theme};
-use crate::host::programs;
+use crate::host::{programs, stall};
 use crate::protocol::message::ModelChoice;
 use crate::protocol::{ConversationId, Env, Failure, Program, Provider, RunId};
 
@@ -26,45 +26,62 @@ pub struct Base {
 }
 
 impl Base {
-    pub fn new(
+    /// This looks at the disk, for links in the System default's home.
+    pub fn new(provider: Provider, account: Option<&Account>, accounts: &Accounts, config: &Agents, env: &Env) -> Self {
+        Self::on(&RealDisk::default(), provider, account, accounts, config, env)
+    }
+
+    /// As [`Self::new`], for a caller that must not touch the real disk.
+    pub fn on(
+        disk: &dyn Disk,
         provider: Provider,
         account: Option<&Account>,
         accounts: &Accounts,
         config: &Agents,
         env: &Env,
-        cwd: &Path,
     ) -> Self {
-        let (facts, mut inherited) = (cli(provider).facts(), env.clone());
+        let facts = cli(provider).facts();
+        let mut inherited = env.clone();
         if account.is_some() {
             inherited.retain(|name, _| !facts.credentials.contains(&&**name) && !facts.redirections.contains(&&**name));
-        } else if home::named_in(provider, env).is_some_and(|named| named != home::of_default(provider, env, accounts))
+        } else if let Some(named) = home::named_in(provider, env)
+            && named != home::of_default_on(disk, provider, env, accounts)
         {
             inherited.remove(facts.home_variable);
         }
-        let (command, written) = (config.command(provider), config.of(provider).env.clone());
         Self {
             provider,
             account: account.cloned(),
             peers: accounts.of(provider).cloned().collect(),
-            command,
+            command: config.command(provider),
             inherited,
-            written,
-            cwd: cwd.into(),
+            written: config.of(provider).env.clone(),
+            cwd: "/".into(),
         }
     }
 
-    pub fn with_env(mut self, written: Env) -> Self {
+    /// For an agent that works in a folder, with the variables that a dotfile gave it.
+    pub fn at_work_in(mut self, cwd: &Path, written: Env) -> Self {
+        self.cwd = cwd.into();
         self.written.extend(written);
         self
     }
 
+    /// This looks at the disk.
     pub fn check_installed(&self) -> Result<(), Failure> {
-        let (name, provider, package) = (&self.command[0], self.provider, cli(self.provider).facts().package);
-        programs::find(name, &self.env(), &self.cwd).map(drop).ok_or_else(|| {
-            Failure::failed(format!(
-                "{name:?} is not installed, or not on PATH; install it with \"npm install -g {package}\", or set command under [agents.{provider}]"
-            ))
-        })
+        self.check_installed_by(|name, env, cwd| programs::find(name, env, cwd).is_some())
+    }
+
+    pub fn check_installed_by(&self, is_program: impl FnOnce(&str, &Env, &Path) -> bool) -> Result<(), Failure> {
+        let name = self.command.first().map_or("", String::as_str);
+        if is_program(name, &self.env(), &self.cwd) {
+            return Ok(());
+        }
+        let provider = self.provider;
+        let package = cli(provider).facts().package;
+        Err(Failure::failed(format!(
+            "{name:?} is not installed, or not on PATH; install it with \"npm install -g {package}\", or set command under [agents.{provider}]"
+        )))
     }
 
     fn env(&self) -> Env {
@@ -98,6 +115,7 @@ impl Base {
         if let Some(account) = &self.account {
             home::furnish(account, &self.peers, &home::user_home(&self.inherited))?;
             if let Some(gateway) = &account.gateway {
+                stall::waiting_for(format_args!("the key of {}", account.name));
                 program.env.insert(super::claude::GATEWAY_KEY.into(), gateway::key(account, gateway, &self.inherited)?);
             }
         }
@@ -122,8 +140,9 @@ pub struct Launch {
 impl Launch {
     pub fn plan(&self) -> anyhow::Result<Program> {
         let mut program = self.base.prepare()?;
-        let (binary, state, run) =
-            (self.binary.to_string_lossy(), self.state_dir.to_string_lossy(), self.run.to_string());
+        let binary = self.binary.to_string_lossy();
+        let state = self.state_dir.to_string_lossy();
+        let run = self.run.to_string();
         let hook = shlex::try_join([&*binary, HOOK_ROLE, &*state, &run, self.base.provider.name()])
             .context("cannot write the hook")?;
         let session = SessionStart {
@@ -138,6 +157,7 @@ impl Launch {
             env: &program.env,
             scratch: &self.scratch,
         };
+        stall::waiting_for(format_args!("the settings in {} and {}", session.cwd.display(), session.home.display()));
         let arguments = on_disk(self.base.provider).session_arguments(&session)?;
         program.argv.extend(arguments);
         if let Some((choice, theme)) = self.chat.clone() {
@@ -148,7 +168,8 @@ impl Launch {
     }
 
     fn chat_plan(&self, choice: ModelChoice, theme: Theme) -> ChatPlan {
-        let (provider, opening) = (self.base.provider, self.resolved.opening());
+        let provider = self.base.provider;
+        let opening = self.resolved.opening();
         let (earlier, transcript) = match opening {
             Opening::Fresh => (None, None),
             Opening::Resume(id, transcript) => (Some(id.clone()), Some(transcript.clone())),
@@ -157,8 +178,17 @@ impl Launch {
                 (Some(id.clone()), found.map(|(_, transcript)| transcript))
             }
         };
-        let (state_dir, cwd, prompt) = (self.state_dir.clone(), self.base.cwd.clone(), self.prompt.clone());
-        let is_fork = matches!(opening, Opening::Fork(_));
-        ChatPlan { provider, run: self.run, state_dir, cwd, earlier, is_fork, transcript, prompt, choice, theme }
+        ChatPlan {
+            provider,
+            run: self.run,
+            state_dir: self.state_dir.clone(),
+            cwd: self.base.cwd.clone(),
+            earlier,
+            is_fork: matches!(opening, Opening::Fork(_)),
+            transcript,
+            prompt: self.prompt.clone(),
+            choice,
+            theme,
+        }
     }
 }

@@ -11,6 +11,7 @@ mod disk;
 pub mod gateway;
 pub mod history;
 pub mod home;
+pub mod inquiry;
 pub mod launch;
 pub mod probe;
 mod request;
@@ -19,6 +20,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 pub mod transcript;
+pub mod wrappers;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -10,6 +10,7 @@ use crate::protocol::message::UsageWindow;
 /// Each CLI takes about 100 MB while it answers.
 const AT_ONCE: usize = 4;
 
+/// The questions for one account.
 pub struct Probe {
     key: AccountKey,
     base: Base,
@@ -18,6 +19,7 @@ pub struct Probe {
     with_usage: bool,
 }
 
+/// What a CLI said of one account.
 pub struct Finding {
     pub key: AccountKey,
     /// `None` if the CLI could not say.
@@ -27,16 +29,19 @@ pub struct Finding {
 }
 
 impl Probe {
+    /// This looks at the disk.
     pub fn new(key: AccountKey, with_usage: bool, accounts: &Accounts, config: &Agents, env: &Env) -> Self {
         let saved = accounts.get(&key.id);
         let folder =
             saved.map_or_else(|| home::of_default(key.provider, env, accounts), |account| account.home.clone());
-        let base = Base::new(key.provider, saved, accounts, config, env, "/".as_ref());
+        let base = Base::new(key.provider, saved, accounts, config, env);
         Self { key, has_home: folder.is_dir(), base, with_usage }
     }
 
     fn run(&self) -> Finding {
-        let (cli, program, key) = (as_child(self.key.provider), self.base.bare(), self.key.clone());
+        let cli = as_child(self.key.provider);
+        let program = self.base.bare();
+        let key = self.key.clone();
         let login = if self.base.account.as_ref().is_some_and(|account| account.gateway.is_some()) {
             Some(Login { signed_in: true, api_key: true, ..Login::default() })
         } else if self.has_home || self.base.uses_key() {
@@ -55,6 +60,7 @@ impl Probe {
     }
 }
 
+/// Asks the CLIs, a few at a time.
 pub fn run_all(probes: &[Probe]) -> Vec<Finding> {
     let together = |probes: &[Probe]| {
         std::thread::scope(|scope| {

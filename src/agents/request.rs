@@ -1,14 +1,17 @@
 //! Turns what the user asked of a new agent into its launch record.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use super::history::{self, Summary};
-use super::{Arguments, RealDisk, Resume, on_disk};
-use crate::accounts::{Disk, LaunchRecord, Ledger, Transcript};
+use serde::{Deserialize, Serialize};
+
+use super::inquiry::{Known, Query, Stores};
+use super::{Arguments, Resume};
+use crate::accounts::{LaunchRecord, Ledger};
 use crate::protocol::{Conversation, Env, Provider};
 
 /// What is given to an agent's first start, and never again.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FirstStart {
     pub prompt: Option<String>,
     pub flags: Vec<String>,
@@ -23,55 +26,62 @@ pub fn record_for(
     cwd: &Path,
     cwd_is_chosen: bool,
     ledger: &Ledger,
-    env: &Env,
+    env: &Arc<Env>,
+    disk: &Known,
 ) -> (LaunchRecord, FirstStart) {
     let cwd_is_chosen = cwd_is_chosen || read.cwd.is_some();
-    let mut record =
-        LaunchRecord::new(provider, cwd.join(read.cwd.unwrap_or_default()).components().collect(), read.flags);
+    let cwd = cwd.join(read.cwd.unwrap_or_default()).components().collect();
+    let mut record = LaunchRecord::new(provider, cwd, read.flags);
     let mut first = FirstStart { prompt: read.prompt, flags: read.first_flags, picker: Vec::new() };
-    let homes = || {
-        history::homes(&ledger.accounts, env).into_iter().filter(|(owner, _)| *owner == provider).collect::<Vec<_>>()
-    };
-    let disk = RealDisk::default();
+    let stores = Stores { accounts: Arc::clone(&ledger.accounts), env: Arc::clone(env) };
     let id = match read.resume {
         Resume::No => None,
         Resume::Id(id) => Some(id),
         // It is looked up here, and not by the CLI, so that its keep is honoured.
         Resume::Latest => {
-            let here = disk.real(&record.cwd);
-            history::list(&homes()).find(|past| disk.real(&past.cwd) == here).map(|past| past.conversation.id)
+            disk.conversation(Query::Latest { provider, cwd: record.cwd.clone(), stores: stores.clone() })
         }
         Resume::Picker(words) => {
             first.picker = words;
             None
         }
     };
-    // An id that the user chose may be one that exists, and is kept.
-    let Some(id) = id else { return (LaunchRecord { conversation: read.fresh_id, ..record }, first) };
-
-    let known = ledger.records.of(&Conversation { provider, id: id.clone() });
-    let summary = |(_, home): (Provider, std::path::PathBuf)| match disk.transcript(provider, &home, &id) {
-        Transcript::Found(path) => on_disk(provider).summarize(&path),
-        _ => None,
+    let Some(id) = id else {
+        // An id that the user chose may be one that exists, and is kept.
+        record.conversation = read.fresh_id;
+        return (record, first);
     };
+
+    let conversation = Conversation { provider, id: id.clone() };
+    let earlier = ledger.records.of(&conversation);
     if !cwd_is_chosen {
-        let own = known
-            .map(|known| known.cwd.clone())
-            .or_else(|| homes().into_iter().find_map(summary).map(|Summary { cwd, .. }| cwd));
+        let own = match earlier {
+            Some(earlier) => Some(earlier.cwd.clone()),
+            None => disk.path(Query::FolderOf { conversation, stores }),
+        };
         record.cwd = own.unwrap_or(record.cwd);
     }
-    if let Some(known) = known.filter(|_| record.args.is_empty()) {
-        record.args.clone_from(&known.args);
+    if let Some(earlier) = earlier
+        && record.args.is_empty()
+    {
+        record.args.clone_from(&earlier.args);
     }
     if read.fork {
         record.fork_of = Some(id);
     } else {
-        record.keep = known.and_then(|known| known.keep.clone());
-        if let Some(known) = known.filter(|known| known.chat.is_some()) {
-            (record.chat, record.account) = (known.chat.clone(), known.account.clone());
-        }
-        record.transcript = known.and_then(|known| known.transcript.clone());
-        (record.had_turn, record.conversation) = (known.is_none_or(|known| known.had_turn), Some(id));
+        record.conversation = Some(id);
+        go_on_from(&mut record, earlier);
     }
     (record, first)
+}
+
+fn go_on_from(record: &mut LaunchRecord, earlier: Option<&LaunchRecord>) {
+    record.had_turn = earlier.is_none_or(|earlier| earlier.had_turn);
+    let Some(earlier) = earlier else { return };
+    record.keep.clone_from(&earlier.keep);
+    record.transcript.clone_from(&earlier.transcript);
+    if earlier.chat.is_some() {
+        record.chat.clone_from(&earlier.chat);
+        record.account.clone_from(&earlier.account);
+    }
 }

@@ -44,11 +44,6 @@ fn kind(program: &Program) -> Option<Shell> {
     clap::ValueEnum::from_str(Path::new(program.argv.first()?).file_name()?.to_str()?, false).ok()
 }
 
-/// Whether [`equip`] writes a file for this shell.
-pub fn needs_file(program: &Program) -> bool {
-    kind(program) == Some(Shell::Zsh)
-}
-
 /// Gives an interactive bash, zsh or fish the functions. Other programs are left as they are.
 pub fn equip(program: &mut Program, binary: &Path, state_dir: &Path) -> io::Result<()> {
     match kind(program) {
@@ -57,12 +52,14 @@ pub fn equip(program: &mut Program, binary: &Path, state_dir: &Path) -> io::Resu
         })),
         Some(Shell::Fish) => program.argv.extend(["--init-command".into(), functions(Shell::Fish, binary)]),
         Some(Shell::Zsh) => {
-            let (folder, script) = (state_dir.join("zsh"), format!("{}{ZSHENV}", functions(Shell::Zsh, binary)));
+            let folder = state_dir.join("zsh");
+            let script = format!("{}{ZSHENV}", functions(Shell::Zsh, binary));
             if std::fs::read_to_string(folder.join(".zshenv")).ok().as_ref() != Some(&script) {
                 write_atomically(&folder.join(".zshenv"), script.as_bytes())?;
             }
-            let users = program.env.insert("ZDOTDIR".into(), folder.to_string_lossy().into());
-            program.env.extend(users.map(|folder| ("ORCA_ZDOTDIR".into(), folder)));
+            if let Some(users) = program.env.insert("ZDOTDIR".into(), folder.to_string_lossy().into()) {
+                program.env.insert("ORCA_ZDOTDIR".into(), users);
+            }
         }
         None => {}
     }

@@ -12,6 +12,7 @@ use crate::protocol::message::{HookEvent, Report};
 
 const MAX_BACKGROUND_TASKS: usize = 256;
 
+/// How a turn ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TurnEnd {
     Replied(String),
@@ -19,6 +20,7 @@ pub enum TurnEnd {
     Interrupted,
 }
 
+/// What one process of an agent has reported.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Agent {
@@ -58,7 +60,7 @@ impl Agent {
 
     /// How the latest turn ended, once the agent has also come to rest.
     pub fn turn_end(&self) -> Option<&TurnEnd> {
-        self.end.as_ref().filter(|_| self.state.is_between_turns() || self.has_background_task())
+        if self.state.is_between_turns() || self.has_background_task() { self.end.as_ref() } else { None }
     }
 
     pub fn is_in_turn(&self) -> bool {
@@ -130,10 +132,12 @@ impl Agent {
             HookEvent::TurnBegan => self.begin_turn(),
             HookEvent::TurnEnded => {
                 self.end = Some(TurnEnd::Replied(report.text.clone().unwrap_or_default()));
-                (self.in_turn, self.hit_limit) = (false, false);
+                self.in_turn = false;
+                self.hit_limit = false;
             }
             HookEvent::TurnFailed | HookEvent::HitLimit => {
-                (self.error, self.hit_limit) = (report.text.clone(), report.event == HookEvent::HitLimit);
+                self.error.clone_from(&report.text);
+                self.hit_limit = report.event == HookEvent::HitLimit;
                 self.unanswered.clone_from(&report.unanswered);
                 if self.hit_limit && self.state == AgentState::Error {
                     self.state = AgentState::Limited;
@@ -144,18 +148,28 @@ impl Agent {
     }
 
     fn begin_turn(&mut self) {
-        (self.expects_turn, self.was_ready) = (false, true);
-        if !std::mem::replace(&mut self.in_turn, true) {
-            self.turns += 1;
-            (self.seen_working, self.hit_limit, self.end, self.error, self.unanswered) = Default::default();
+        self.expects_turn = false;
+        self.was_ready = true;
+        if self.in_turn {
+            return;
         }
+        self.in_turn = true;
+        self.turns += 1;
+        self.seen_working = false;
+        self.hit_limit = false;
+        self.end = None;
+        self.error = None;
+        self.unanswered = None;
     }
 
     /// `otherwise` is how the turn ended if no hook has said.
     fn come_to_rest(&mut self, state: AgentState, otherwise: Option<TurnEnd>) {
-        if std::mem::take(&mut self.in_turn) && self.end.is_none() {
+        if self.in_turn && self.end.is_none() {
             self.end = otherwise;
         }
-        (self.state, self.was_ready, self.expects_turn) = (state, true, false);
+        self.in_turn = false;
+        self.state = state;
+        self.was_ready = true;
+        self.expects_turn = false;
     }
 }

@@ -31,21 +31,27 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
         };
         let mut exchange = Exchange::open(socket, &request);
         match follow(context, &mut exchange)? {
-            Next::Exit(status) => {
+            AfterExchange::Exit(status) => {
                 if let Some(Holder::Keeper(keeper)) = keeper {
                     connect::wait_for_stop(&context.paths, keeper);
                 }
                 return Ok(status);
             }
-            Next::Attach => match attach(context, exchange, request.clone())? {
-                Some(back) => (request.args, request.terminal, is_resuming) = (back, client::terminal_size(), true),
+            AfterExchange::Attach => match attach(context, exchange, request.clone())? {
+                Some(back) => {
+                    request.args = back;
+                    request.terminal = client::terminal_size();
+                    is_resuming = true;
+                }
                 None => return Ok(0),
             },
-            Next::Confirmed => request.confirmed = true,
-            Next::Accepted(args) => request.args = args,
+            AfterExchange::Confirmed => request.confirmed = true,
+            AfterExchange::Accepted(args) => request.args = args,
             // A server says hello as it takes the request, so without that nothing was done.
-            Next::Broken if exchange.server.is_none() => std::thread::sleep(std::time::Duration::from_millis(10)),
-            Next::Broken => {
+            AfterExchange::Broken if exchange.server.is_none() => {
+                std::thread::sleep(std::time::Duration::from_millis(10));
+            }
+            AfterExchange::Broken => {
                 request.args = exchange.resume.ok_or(Failure::failed(
                     "the server stopped before it answered; check whether the command took effect",
                 ))?;
@@ -79,20 +85,22 @@ fn request(context: &Surroundings, command: Option<&Command>, args: Vec<String>)
     // Inside a pane of another server, `ORCA_PANE` is not one of ours.
     let is_ours =
         context.env.get("ORCA_SOCKET").is_none_or(|socket| context.paths.socket() == std::path::Path::new(socket));
+    let pane = if is_ours { context.env.get("ORCA_PANE") } else { None };
+    let is_upgrade = matches!(command, Some(Command::Upgrade(_)));
     Ok(Request {
         args,
         cwd: context.cwd.clone(),
         env: context.env.clone(),
-        pane: context.env.get("ORCA_PANE").filter(|_| is_ours).and_then(|pane| pane.parse().ok()),
+        pane: pane.and_then(|pane| pane.parse().ok()),
         pid: std::process::id(),
-        binary: matches!(command, Some(Command::Upgrade(_))).then(|| process::own_binary().ok()).flatten(),
+        binary: if is_upgrade { process::own_binary().ok() } else { None },
         terminal: client::terminal_size(),
         stdin: stdin.transpose().or_fail("cannot read stdin")?,
         confirmed: false,
     })
 }
 
-enum Next {
+enum AfterExchange {
     Exit(u8),
     Attach,
     Confirmed,
@@ -100,37 +108,42 @@ enum Next {
     Broken,
 }
 
-fn follow(context: &Surroundings, exchange: &mut Exchange) -> Result<Next, Failure> {
+fn follow(context: &Surroundings, exchange: &mut Exchange) -> Result<AfterExchange, Failure> {
     let mut offered = None;
     while let Some(heard) = exchange.hear() {
         match heard {
-            Heard::Stdout(bytes) if !super::is_read(&bytes)? => return Ok(Next::Exit(0)),
+            Heard::Stdout(bytes) if !super::is_read(&bytes)? => return Ok(AfterExchange::Exit(0)),
             Heard::Stdout(_) => {}
             Heard::Message(FromServer::Offer { question, args, .. }) if io::stdin().is_terminal() => {
-                offered = Some((question, args))
+                offered = Some((question, args));
             }
             Heard::Message(FromServer::Offer { otherwise, .. }) => say(&otherwise),
             Heard::Message(FromServer::Notice { text }) => say(&text),
             Heard::Message(FromServer::Done { status, message }) => {
-                message.into_iter().for_each(|message| say(&format!("orca-tui: {message}")));
+                if let Some(message) = message {
+                    say(&format!("orca-tui: {message}"));
+                }
                 mention_upgrade(context, exchange.server.as_ref());
-                return Ok(offered
-                    .filter(|(question, _)| ask(question).is_ok())
-                    .map_or(Next::Exit(status), |(_, args)| Next::Accepted(args)));
+                if let Some((question, args)) = offered
+                    && ask(&question).is_ok()
+                {
+                    return Ok(AfterExchange::Accepted(args));
+                }
+                return Ok(AfterExchange::Exit(status));
             }
-            Heard::Message(FromServer::Attached) => return Ok(Next::Attach),
-            Heard::Message(FromServer::Ask { question }) => return ask(&question).map(|()| Next::Confirmed),
+            Heard::Message(FromServer::Attached) => return Ok(AfterExchange::Attach),
+            Heard::Message(FromServer::Ask { question }) => return ask(&question).map(|()| AfterExchange::Confirmed),
             Heard::Message(FromServer::Run { program, replace: true }) => {
                 let error = programs::command(&program).or_fail("cannot run the agent")?.exec();
                 return Err(error).or_fail("cannot run the agent");
             }
             Heard::Message(FromServer::Run { program, replace: false }) => {
-                exchange.send(&FromClient::Ran { success: run_here(context, &program) })
+                exchange.send(&FromClient::Ran { success: run_here(context, &program) });
             }
             Heard::Message(_) | Heard::Terminal(_) => {}
         }
     }
-    Ok(Next::Broken)
+    Ok(AfterExchange::Broken)
 }
 
 /// After a visit to another host, returns the arguments that attach here again.
@@ -162,9 +175,10 @@ fn ask(question: &str) -> Result<(), Failure> {
     write!(io::stderr(), "[y/N] ")
         .and_then(|()| io::stdin().read_line(&mut answer))
         .or_fail("cannot read the answer")?;
-    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
-        .then_some(())
-        .ok_or(Failure::failed("nothing was done"))
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Failure::failed("nothing was done")),
+    }
 }
 
 /// Returns whether it succeeded.
@@ -192,7 +206,8 @@ fn mention_upgrade(context: &Surroundings, server: Option<&Hello>) {
             || !message::CAPABILITIES.iter().all(|capability| server.can(capability))
     };
     let Some(server) = server.filter(is_older) else { return };
-    let (mark, pair) = (context.paths.socket().with_file_name("mentioned"), format!("{} {VERSION}", server.version));
+    let mark = context.paths.socket().with_file_name("mentioned");
+    let pair = format!("{} {VERSION}", server.version);
     if std::fs::read_to_string(&mark).ok().as_ref() != Some(&pair)
         && crate::store::write_atomically(&mark, pair.as_bytes()).is_ok()
     {

@@ -1,5 +1,6 @@
 //! Commands that need no server, and those that only read when there is none.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -10,11 +11,10 @@ use crate::agents::shell;
 use crate::agents::transcript::TranscriptSource;
 use crate::config::{self, ConfigFile};
 use crate::host::process;
-use crate::protocol::command::{AccountCommand, Command, ConfigCommand, Subject};
-use crate::protocol::{Failure, OrFail};
-use crate::server::preview::Preview;
+use crate::protocol::command::{AccountCommand, Command, ConfigCommand, Subject, UpArgs};
+use crate::protocol::{Conversation, Failure, OrFail};
 use crate::server::reports::{self, Listing};
-use crate::server::{SavedSessions, read_ledger};
+use crate::server::{preview, read_ledger};
 use crate::store;
 
 pub type Printout = Result<String, Failure>;
@@ -43,56 +43,67 @@ pub fn without_asking(context: &Surroundings, command: &Command) -> Option<Print
 
 /// `None` for a command that starts a server.
 pub fn without_server(context: &Surroundings, command: &Command) -> Option<Printout> {
-    let (paths, json) = (&context.paths, context.json);
-    let usage = || store::read(&paths.state).unwrap_or_default();
-    Some(match command {
-        Command::Ls | Command::Panes(_) => Ok(Listing { rows: Vec::new(), columns: &[] }.render(json)),
-        Command::Transcript(Subject { conversation: Some(conversation), .. }) => {
-            let (conversation, accounts, env) =
-                (conversation.clone(), read_ledger(paths).accounts, context.env.clone().into());
-            TranscriptSource {
-                conversation,
-                hint: None,
-                accounts,
-                env,
-                gateway_keys: Default::default(),
-                key_in_use: None,
-            }
-            .print(json)
+    let paths = &context.paths;
+    let listing = match command {
+        Command::Ls | Command::Panes(_) => Ok(Listing { rows: Vec::new(), columns: &[] }),
+        Command::Up(up) if up.dry_run => dry_run(context, up),
+        Command::Kept => reports::kept(&read_ledger(paths)),
+        Command::Refused => {
+            let refused = store::read(&paths.state).unwrap_or_default();
+            Ok(reports::refused(&refused, &read_ledger(paths), Timestamp::now()))
         }
-        Command::Up(up) if up.dry_run => context.config.load().and_then(|config| {
-            let mux = store::read::<SavedSessions>(&paths.state).unwrap_or_default().mux;
-            let preview =
-                Preview { ledger: &read_ledger(paths), usage: &usage(), config: &config, mux: &mux, env: &context.env };
-            Ok(preview.of(&config::sessions_to_start(up, &context.cwd, &context.config)?)?.render(json))
-        }),
+        Command::History(query) => Ok(reports::history(&read_ledger(paths), query, &context.env, &context.cwd)),
+        Command::Account(AccountCommand::List) => accounts(context),
+        Command::Usage => return Some(usage(context)),
+        Command::Transcript(Subject { conversation: Some(conversation), .. }) => {
+            return Some(transcript(context, conversation));
+        }
+        Command::KillServer => return Some(Ok(String::new())),
         Command::Events { .. }
         | Command::Export(_)
         | Command::Status
         | Command::Capture(_)
         | Command::Wait(_)
         | Command::Transcript(_) => Err(Failure::failed("no server is running; \"orca-tui start-server\" starts it")),
-        Command::KillServer => Ok(String::new()),
-        Command::Kept => reports::kept(&read_ledger(paths)).map(|listing| listing.render(json)),
-        Command::Refused => {
-            Ok(reports::refused(&store::read(&paths.state).unwrap_or_default(), &read_ledger(paths), Timestamp::now())
-                .render(json))
-        }
-        Command::History(query) => {
-            Ok(reports::history(&read_ledger(paths), query, &context.env, &context.cwd).render(json))
-        }
-        Command::Usage => {
-            context.config.load().map(|config| reports::usage(&read_ledger(paths), &usage(), config.balance.line, json))
-        }
-        Command::Account(AccountCommand::List) => context.config.load().and_then(|config| {
-            let mut ledger = read_ledger(paths);
-            let plan = |key| Probe::new(key, false, &ledger.accounts, &config.agents, &context.env);
-            let findings = probe::run_all(&ledger.accounts.keys().into_iter().map(plan).collect::<Vec<_>>());
-            Arc::make_mut(&mut ledger.accounts)
-                .logins
-                .extend(findings.into_iter().filter_map(|finding| Some((finding.key, finding.login?))));
-            reports::accounts(&ledger, &usage(), &context.env, |_| (0, 0)).map(|listing| listing.render(json))
-        }),
         _ => return None,
-    })
+    };
+    Some(listing.map(|listing| listing.render(context.json)))
+}
+
+fn dry_run(context: &Surroundings, up: &UpArgs) -> Result<Listing, Failure> {
+    let config = context.config.load()?;
+    let specs = config::sessions_to_start(up, &context.cwd, &context.config)?;
+    preview::without_server(&context.paths, config, specs, &context.cwd, context.env.clone())
+}
+
+fn accounts(context: &Surroundings) -> Result<Listing, Failure> {
+    let config = context.config.load()?;
+    let mut ledger = read_ledger(&context.paths);
+    let plan = |key| Probe::new(key, false, &ledger.accounts, &config.agents, &context.env);
+    let probes: Vec<Probe> = ledger.accounts.keys().into_iter().map(plan).collect();
+    for finding in probe::run_all(&probes) {
+        if let Some(login) = finding.login {
+            Arc::make_mut(&mut ledger.accounts).logins.insert(finding.key, login);
+        }
+    }
+    let usage = store::read(&context.paths.state).unwrap_or_default();
+    reports::accounts(&ledger, &usage, &context.env, &BTreeMap::new())
+}
+
+fn usage(context: &Surroundings) -> Printout {
+    let line = context.config.load()?.balance.line;
+    let usage = store::read(&context.paths.state).unwrap_or_default();
+    Ok(reports::usage(&read_ledger(&context.paths), &usage, line, context.json))
+}
+
+fn transcript(context: &Surroundings, conversation: &Conversation) -> Printout {
+    let source = TranscriptSource {
+        conversation: conversation.clone(),
+        hint: None,
+        accounts: read_ledger(&context.paths).accounts,
+        env: Arc::new(context.env.clone()),
+        gateway_keys: Default::default(),
+        key_in_use: None,
+    };
+    source.print(context.json)
 }

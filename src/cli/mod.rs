@@ -13,9 +13,9 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::agents::HOOK_ROLE;
 use crate::agents::chat_protocol::CHAT_ROLE;
 use crate::agents::gateway::{KEYRING_ROLE, keyring_main};
+use crate::agents::{HOOK_ROLE, wrappers};
 use crate::config::ConfigFile;
 use crate::keeper::{KEEPER_ROLE, SERVER_ROLE};
 use crate::protocol::command::{Command, Invocation, PanesArgs, split_remote};
@@ -36,6 +36,9 @@ pub fn main() -> ExitCode {
 fn run() -> Result<u8, Failure> {
     let args: Result<Vec<String>, _> = std::env::args_os().skip(1).map(std::ffi::OsString::into_string).collect();
     let args = args.map_err(|arg| Failure::usage(format!("the argument {arg:?} is not UTF-8")))?;
+    if let Some(provider) = std::env::args_os().next().and_then(|own| wrappers::called_as(own.as_ref())) {
+        return command([vec!["run".into(), provider.name().into(), "--".into()], args].concat());
+    }
     let served = match args.split_first().map(|(role, rest)| (role.as_str(), rest)) {
         Some((HOOK_ROLE, rest)) => {
             crate::client::hook::main(rest);
@@ -67,9 +70,10 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
     if let Some((host, rest)) = split_remote(&args) {
         return remote::run(&host?, rest);
     }
-    let invocation = Invocation::try_parse().unwrap_or_else(|error| error.exit());
+    let invocation = Invocation::parse_from(std::iter::once("orca-tui").chain(args.iter().map(String::as_str)));
     let paths = Paths::from_env().or_fail("cannot start")?;
-    let env = crate::host::process::own_environment();
+    let mut env = crate::host::process::own_environment();
+    wrappers::take_off_path(&mut env);
     let cwd = working_folder(&env).unwrap_or_else(|| paths.home.clone());
     let named_config = invocation.config.map(|path| cwd.join(crate::config::expand_home(&path, &paths.home)));
     let config = ConfigFile::new(&paths, named_config);

@@ -28,7 +28,9 @@ pub fn main(args: &[String]) {
     if let [command, ..] = own_status_line
         && let Ok(mut child) = Command::new("/bin/sh").args(["-c", command]).stdin(Stdio::piped()).spawn()
     {
-        let _ = child.stdin.take().map(|mut stdin| stdin.write_all(&payload));
+        if let Some(mut stdin) = child.stdin.take() {
+            let _ = stdin.write_all(&payload);
+        }
         let _ = child.wait();
     }
 }
@@ -48,10 +50,16 @@ pub fn deliver(state: &Path, report: Report) {
 /// Returns whether a server has the message.
 fn tell(socket: &Path, message: &FromClient) -> bool {
     let Ok(Some(mut stream)) = try_connect(socket) else { return false };
-    let _ = (stream.set_read_timeout(Some(ANSWER_PATIENCE)), stream.set_write_timeout(Some(ANSWER_PATIENCE * 10)));
+    let _ = stream.set_read_timeout(Some(ANSWER_PATIENCE));
+    let _ = stream.set_write_timeout(Some(ANSWER_PATIENCE * 10));
     super::send(&stream, message);
-    *message == FromClient::Spooled
-        || stream.read(&mut [0; 64]).map_or_else(|error| error.kind() == io::ErrorKind::WouldBlock, |length| length > 0)
+    if *message == FromClient::Spooled {
+        return true;
+    }
+    match stream.read(&mut [0; 64]) {
+        Ok(length) => length > 0,
+        Err(error) => error.kind() == io::ErrorKind::WouldBlock,
+    }
 }
 
 fn spool(folder: &Path, report: &Report) -> io::Result<()> {

@@ -30,6 +30,7 @@ impl ConfigSource {
             return Err(fail(&"it is over the limit of 1 MiB"));
         }
         let mut text = String::new();
+        crate::host::stall::waiting_for(path.display());
         match std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_string(&mut text)) {
             Ok(_) => Ok(Self::new(path, &text)),
             Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {

@@ -1,12 +1,15 @@
 //! Git worktrees: what their files say, and making and removing them with the user's own `git`.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 
 use super::programs::Dialogue;
+use super::stall;
 use crate::protocol::{Env, Program};
 
 /// Long enough to check out a large repository.
@@ -33,6 +36,7 @@ impl Worktree {
             if !is_small {
                 return None;
             }
+            stall::waiting_for(file.display());
             Some(fs::read_to_string(file).ok()?.trim_end().to_owned())
         };
         let folder = folder.canonicalize().ok()?;
@@ -84,6 +88,7 @@ impl Worktree {
 }
 
 fn git(folder: &Path, env: &Env, args: &[&str]) -> anyhow::Result<String> {
+    stall::waiting_for(format_args!("git in {}", folder.display()));
     let argv = ["git"].iter().chain(args).map(|&word| word.into()).collect();
     let mut program = Program { argv, env: env.clone(), cwd: folder.into() };
     program.env.retain(|name, _| !REDIRECTIONS.contains(&name.as_str()));
@@ -125,11 +130,22 @@ fn look_up(folder: &Path, branch: &str, env: &Env) -> anyhow::Result<(Option<Pat
     }
 }
 
+/// Two gits that add worktrees to one repository at once can trip over each other's half-made ones.
+fn turns_in(main: &Path) -> Arc<Mutex<()>> {
+    static TURNS: Mutex<BTreeMap<PathBuf, Arc<Mutex<()>>>> = Mutex::new(BTreeMap::new());
+    let mut turns = TURNS.lock().unwrap_or_else(PoisonError::into_inner);
+    Arc::clone(turns.entry(main.into()).or_default())
+}
+
 /// Finds or makes the worktree of a branch, and returns the place in it that `folder` is in its own.
 pub fn enter(folder: &Path, branch: &str, env: &Env) -> anyhow::Result<PathBuf> {
+    let (_, main) = look_up(folder, branch, env)?;
+    let turns = turns_in(&main);
+    let _turn = turns.lock();
+    // Whoever had the turn before may have made it.
     let root = match look_up(folder, branch, env)? {
         (Some(root), _) => root,
-        (None, main) => add(folder, &main, branch, env)?,
+        (None, _) => add(folder, &main, branch, env)?,
     };
     let inside: PathBuf = root.join(git(folder, env, &["rev-parse", "--show-prefix"])?).components().collect();
     // git has no folder in which nothing is committed yet.

@@ -6,3 +6,4 @@ pub mod memory;
 pub mod process;
 pub mod programs;
 pub mod ssh;
+pub mod stall;

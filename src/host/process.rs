@@ -51,7 +51,9 @@ impl Identity {
 
 /// Where a process is, if that is still a folder with a UTF-8 path.
 pub fn working_folder(pid: u32) -> Option<PathBuf> {
-    std::fs::read_link(format!("/proc/{pid}/cwd")).ok().filter(|folder| folder.to_str().is_some() && folder.is_dir())
+    let folder = std::fs::read_link(format!("/proc/{pid}/cwd")).ok()?;
+    // The folder itself is not looked at, since it may be on a disk that hangs.
+    if folder.to_str()?.ends_with(" (deleted)") { None } else { Some(folder) }
 }
 
 /// What the system calls a process.

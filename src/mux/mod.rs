@@ -1,5 +1,7 @@
 //! Sessions, their windows, and the places of panes in them. It knows a pane only by its id.
 
+#![deny(clippy::disallowed_methods)]
+
 mod layout;
 mod target;
 #[cfg(test)]

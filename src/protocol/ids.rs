@@ -135,6 +135,11 @@ impl ConversationId {
     pub fn random() -> Self {
         Self(uuid::Uuid::new_v4().to_string())
     }
+
+    /// For code that is handed its randomness.
+    pub fn from_random(bits: u128) -> Self {
+        Self(uuid::Builder::from_random_bytes(bits.to_be_bytes()).into_uuid().to_string())
+    }
 }
 
 impl AccountId {
@@ -234,5 +239,28 @@ impl AgentState {
 
     pub fn is_between_turns(self) -> bool {
         matches!(self, Self::Idle | Self::Done | Self::Error | Self::Limited)
+    }
+}
+
+/// Whether a pane has a process, and if not, why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ProcessState {
+    Running,
+    Queued,
+    Sleeping,
+    Refused,
+    Exited,
+}
+
+impl ProcessState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Queued => "queued",
+            Self::Sleeping => "sleeping",
+            Self::Refused => "refused",
+            Self::Exited => "exited",
+        }
     }
 }

@@ -115,8 +115,19 @@ pub struct Report {
 
 impl Report {
     pub fn new(run: RunId, event: HookEvent) -> Self {
-        let (conversation, transcript, cwd, text, windows, usage_stamp, choice, unanswered, draft) = Default::default();
-        Self { run, event, conversation, transcript, cwd, text, windows, usage_stamp, choice, unanswered, draft }
+        Self {
+            run,
+            event,
+            conversation: None,
+            transcript: None,
+            cwd: None,
+            text: None,
+            windows: Vec::new(),
+            usage_stamp: None,
+            choice: None,
+            unanswered: None,
+            draft: None,
+        }
     }
 }
 

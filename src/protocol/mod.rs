@@ -11,7 +11,8 @@ pub mod wire;
 
 pub use failure::{Failure, FailureKind, OrFail, nearest};
 pub use ids::{
-    AccountId, AgentState, Conversation, ConversationId, HostName, Name, PaneId, Provider, RunId, SessionId, WindowId,
+    AccountId, AgentState, Conversation, ConversationId, HostName, Name, PaneId, ProcessState, Provider, RunId,
+    SessionId, WindowId,
 };
 pub use key::{Chord, Code, Key, Mods};
 pub use message::{Env, Program, Size};

@@ -1,27 +1,43 @@
-//! `up --dry-run`: where each pane of a dotfile would run, and why. It changes nothing, and needs no server.
+//! A dotfile's panes as the supervisor is asked about them, and `up --dry-run`, which prints what it says.
 
-use jiff::Timestamp;
-use serde_json::{Value, json};
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
 
-use super::agents::{Asking, resolve_start};
-use super::commands::{agent_of, split_agent_line};
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
 use super::reports::Listing;
-use crate::accounts::usage::Usage;
-use crate::accounts::{AccountKey, Ledger, Reason, balance};
-use crate::agents::launch::Base;
-use crate::agents::{cli, home, record_for};
+use super::storage::{SavedSessions, read_ledger};
+use super::{events, workers};
+use crate::accounts::{Accounts, Reason};
 use crate::config::Config;
 use crate::config::dotfile::{self, PaneSpec, SessionSpec};
-use crate::host::git;
+use crate::host::{git, memory, process};
 use crate::mux::Mux;
-use crate::protocol::{Env, Failure};
+use crate::protocol::{Env, Failure, Name, OrFail, PaneId, Provider};
+use crate::store::{self, Paths};
+use crate::supervisor::{
+    Affairs, Books, ComposerState, Draft, Effect, Glance, Input, Monotonic, Petition, Prominence, Purpose, Settings,
+    ShellJobs, Supervisor, Ticket, Vetted, Vetting, Wish, agent_of,
+};
 
-pub struct Preview<'a> {
-    pub ledger: &'a Ledger,
-    pub usage: &'a Usage,
-    pub config: &'a Config,
-    pub mux: &'a Mux,
-    pub env: &'a Env,
+/// A dotfile's sessions, each with whether it was missing when the command began.
+pub struct UpSessions(Vec<(SessionSpec, bool)>);
+
+#[derive(Serialize)]
+struct PreviewRow<'a> {
+    session: &'a Name,
+    window: u32,
+    name: Option<&'a Name>,
+    cwd: Option<&'a Path>,
+    starts: bool,
+    runs: String,
+    worktree: Option<String>,
+    provider: Option<Provider>,
+    account: Option<&'a str>,
+    kept: Option<bool>,
+    why: Option<&'a str>,
 }
 
 fn why(reason: Reason) -> &'static str {
@@ -37,67 +53,211 @@ fn why(reason: Reason) -> &'static str {
     }
 }
 
-impl Preview<'_> {
-    pub fn of(&self, specs: &[SessionSpec]) -> Result<Listing, Failure> {
-        let (mut rows, mut placed) = (Vec::new(), Vec::new());
-        for spec in specs {
-            let exists = self.mux.session_named(spec.name.get_ref()).is_some();
-            for (window, index) in spec.windows.iter().zip(self.config.first_window..) {
+/// Whether git has anything against the worktrees that these panes ask for. This blocks, and changes nothing.
+pub fn check_worktrees<'a>(drafts: impl Iterator<Item = &'a Draft>, env: &Env) -> Result<(), Failure> {
+    for draft in drafts {
+        if let Some(branch) = &draft.saved.worktree {
+            git::check(&draft.saved.cwd, branch, env).map_err(|why| Failure::failed(format!("{why:#}")))?;
+        }
+    }
+    Ok(())
+}
+
+impl UpSessions {
+    pub fn new(specs: Vec<SessionSpec>, mux: &Mux) -> Self {
+        let is_missing = |spec: &SessionSpec| mux.session_named(spec.name.get_ref()).is_none();
+        let missing: Vec<bool> = specs.iter().map(is_missing).collect();
+        Self(specs.into_iter().zip(missing).collect())
+    }
+
+    pub fn first_name(&self) -> Option<&Name> {
+        self.0.first().map(|(spec, _)| spec.name.get_ref())
+    }
+
+    pub fn missing_sessions(&self) -> impl Iterator<Item = &SessionSpec> {
+        self.0.iter().filter(|(_, is_missing)| *is_missing).map(|(spec, _)| spec)
+    }
+
+    fn missing_panes(&self) -> impl Iterator<Item = &PaneSpec> {
+        self.missing_sessions().flat_map(SessionSpec::panes)
+    }
+
+    pub fn vetting(&self, cwd: &Path, env: &Arc<Env>, purpose: Purpose) -> Vetting {
+        let wish = |spec: &PaneSpec| Wish {
+            launch: spec.launch(),
+            folder: cwd.into(),
+            is_beside: false,
+            env: spec.env.clone(),
+            prompt: spec.prompt.clone(),
+        };
+        Vetting { wishes: self.missing_panes().map(wish).collect(), env: Arc::clone(env), purpose }
+    }
+
+    /// Adds its place in its file to the refusal of a wish.
+    pub fn blame(&self, index: usize, failure: Failure) -> Failure {
+        match self.missing_panes().nth(index) {
+            Some(spec) => spec.blame(failure),
+            None => failure,
+        }
+    }
+
+    /// Where each pane would run, and why. This runs git, if there are worktrees.
+    pub fn preview(
+        &self,
+        vetted: &[Vetted],
+        accounts: &Accounts,
+        config: &Config,
+        env: &Env,
+    ) -> Result<Listing, Failure> {
+        check_worktrees(vetted.iter().map(|vetted| &vetted.draft), env)?;
+        let mut vetted = vetted.iter();
+        let mut rows = Vec::new();
+        for (spec, is_missing) in &self.0 {
+            for (window, index) in spec.windows.iter().zip(config.first_window..) {
                 for pane in dotfile::leaves(&window.panes) {
-                    let launch = pane.launch();
-                    let mut row = json!({
-                        "session": spec.name.get_ref(), "window": index, "name": pane.name, "cwd": pane.cwd, "starts": !exists,
-                        "runs": agent_of(&launch).map(|(provider, _)| provider.name()).or(launch.words.first().map(String::as_str)).unwrap_or("shell"),
-                        "worktree": launch.worktree, "provider": null, "account": null, "kept": null, "why": exists.then_some("its session exists already"),
-                    });
-                    if !exists {
-                        self.add_account(pane, &mut row, &mut placed).map_err(|failure| pane.blame(failure))?;
-                    }
-                    rows.push(row);
+                    let verdict = if *is_missing { vetted.next() } else { None };
+                    rows.push(row(spec.name.get_ref(), index, pane, verdict, accounts));
                 }
             }
         }
-        Ok(Listing {
-            rows,
-            columns: &["session", "window", "name", "runs", "cwd", "worktree", "account", "kept", "why"],
-        })
+        Ok(Listing::of(rows, &["session", "window", "name", "runs", "cwd", "worktree", "account", "kept", "why"]))
+    }
+}
+
+/// `vetted` is `None` if the pane's session exists.
+fn row<'a>(
+    session: &'a Name,
+    window: u32,
+    pane: &'a PaneSpec,
+    vetted: Option<&'a Vetted>,
+    accounts: &'a Accounts,
+) -> PreviewRow<'a> {
+    let launch = pane.launch();
+    let provider = agent_of(&launch).map(|(provider, _)| provider);
+    let runs = provider.map(Provider::name).or(launch.words.first().map(String::as_str)).unwrap_or("shell");
+    let mut row = PreviewRow {
+        session,
+        window,
+        name: pane.name.as_ref(),
+        cwd: pane.cwd.as_deref(),
+        starts: false,
+        runs: runs.into(),
+        worktree: launch.worktree.clone(),
+        provider: None,
+        account: None,
+        kept: None,
+        why: vetted.and_then(|vetted| vetted.warning.as_deref()),
+    };
+    let Some(vetted) = vetted else {
+        row.why = Some("its session exists already");
+        return row;
+    };
+    if let Some((account, reason)) = &vetted.account {
+        row.provider = provider;
+        row.account = account.as_ref().and_then(|id| accounts.name(id));
+        row.kept = Some(launch.keep || matches!(reason, Reason::Asked | Reason::Kept));
+        row.why = Some(why(*reason));
+    }
+    match &vetted.held_back {
+        Some(refusal) => row.why = Some(&refusal.message),
+        None => row.starts = true,
+    }
+    row
+}
+
+/// With no server, a supervisor of this process's own is asked. Nothing is saved.
+pub fn without_server(
+    paths: &Paths,
+    config: Config,
+    specs: Vec<SessionSpec>,
+    cwd: &Path,
+    env: Env,
+) -> Result<Listing, Failure> {
+    let config = Arc::new(config);
+    let env = Arc::new(env);
+    let saved: SavedSessions = store::read(&paths.state).unwrap_or_default();
+    let binary = process::own_binary().or_fail("cannot find this program's own file")?;
+    let usage = Arc::new(store::read(&paths.state).unwrap_or_default());
+    let books = Books { ledger: read_ledger(paths), usage, ..Books::default() };
+    let settings = Settings::new(Arc::clone(&config), binary, paths);
+    let mut supervisor = Supervisor::new(settings, Affairs::restored(saved.placed_panes()), books);
+
+    let dotfile = UpSessions::new(specs, &saved.mux);
+    let vetting = dotfile.vetting(cwd, &env, Purpose::DryRun);
+    let vetted = vet(&mut supervisor, vetting).map_err(|(index, failure)| dotfile.blame(index, failure))?;
+    dotfile.preview(&vetted, &supervisor.fleet().ledger.accounts, &config, &env)
+}
+
+/// The server's loop in small: it does the errands itself, one after the other.
+fn vet(supervisor: &mut Supervisor, vetting: Vetting) -> Result<Vec<Vetted>, (usize, Failure)> {
+    let mut glance = NoTerminals(Arc::clone(&vetting.env));
+    let mut inputs = VecDeque::from([Input::Ask(Ticket(0), Petition::Vet(vetting))]);
+    while let Some(input) = inputs.pop_front() {
+        for effect in supervisor.step(events::now(), input, &mut glance) {
+            match effect {
+                Effect::Look(job, queries) => inputs.push_back(workers::look(job, queries)),
+                Effect::Probe(job, asked, env) => {
+                    let accounts = &supervisor.fleet().ledger.accounts;
+                    inputs.push_back(workers::probe(job, asked, accounts, &supervisor.settings().config, &env));
+                }
+                Effect::Vetted(_, verdict) => return verdict,
+                Effect::Reply(_, Err(failure)) => return Err((usize::MAX, failure)),
+                _ => {}
+            }
+        }
+    }
+    Err((usize::MAX, Failure::failed("the dry run came to no answer; start the server, and try again")))
+}
+
+/// What there is to see when no pane runs.
+struct NoTerminals(Arc<Env>);
+
+impl Glance for NoTerminals {
+    fn composer(&mut self, _: PaneId, _: Provider) -> ComposerState {
+        ComposerState::Occupied
     }
 
-    /// `placed` is where the agents before it would go.
-    fn add_account(&self, pane: &PaneSpec, row: &mut Value, placed: &mut Vec<AccountKey>) -> Result<(), Failure> {
-        let (Self { ledger, config, env, .. }, mut launch) = (self, pane.launch());
-        let cwd = launch.cwd.clone().unwrap_or_default();
-        super::panes::check_folder(&cwd)?;
-        if launch.agent.is_none() {
-            split_agent_line(&mut launch.words);
-        }
-        let Some((provider, args)) = agent_of(&launch) else {
-            let program =
-                launch.words.first().filter(|word| launch.words.len() > 1 || !word.contains(char::is_whitespace));
-            let env = Env::clone(env).into_iter().chain(pane.env.clone()).collect();
-            return program.map_or(Ok(()), |name| super::panes::check_program(name, &env, &cwd));
-        };
-        launch
-            .worktree
-            .iter()
-            .try_for_each(|branch| git::check(&cwd, branch, env))
-            .map_err(|why| Failure::failed(format!("{why:#}")))?;
-        let (mut record, _) = record_for(provider, cli(provider).read_arguments(args), &cwd, true, ledger, env);
-        record.asked_account.clone_from(&launch.account);
-        let forced = home::named_in(provider, &pane.env);
-        let candidates = balance::candidates(ledger, self.usage, &config.balance, provider, &[], |key| {
-            placed.iter().filter(|other| *other == key).count()
-        });
-        let asking = Asking { moving_to: None, forced_home: forced.as_deref(), may_place: true };
-        let resolved = resolve_start(ledger, config, &record, env, &asking, || candidates, Timestamp::now())?;
-        Base::new(provider, resolved.saved(), &ledger.accounts, &config.agents, env, &cwd)
-            .with_env(pane.env.clone())
-            .check_installed()?;
-        placed.extend(resolved.account().map(|id| AccountKey { provider, id: id.clone() }));
-        (row["provider"], row["account"]) =
-            (json!(provider), json!(resolved.account().and_then(|id| ledger.accounts.name(id))));
-        row["kept"] = json!(launch.keep || matches!(resolved.reason(), Reason::Asked | Reason::Kept));
-        row["why"] = why(resolved.reason()).into();
-        Ok(())
+    fn last_input(&self, _: PaneId) -> Option<Monotonic> {
+        None
+    }
+
+    fn shell_jobs(&self, _: PaneId, _: u32) -> ShellJobs {
+        ShellJobs::default()
+    }
+
+    fn foreground_job(&self, _: PaneId) -> Option<String> {
+        None
+    }
+
+    fn last_line(&mut self, _: PaneId) -> String {
+        String::new()
+    }
+
+    fn environment(&self, _: Option<PaneId>) -> Arc<Env> {
+        Arc::clone(&self.0)
+    }
+
+    fn prominence(&self, _: PaneId) -> Prominence {
+        Prominence::default()
+    }
+
+    fn memory_pressure(&self) -> Option<String> {
+        memory::critical_pressure()
+    }
+
+    fn has_light_background(&self) -> bool {
+        false
+    }
+
+    fn is_watched(&self) -> bool {
+        false
+    }
+
+    fn time_zone(&self) -> TimeZone {
+        TimeZone::system()
+    }
+
+    fn random(&mut self) -> u128 {
+        uuid::Uuid::new_v4().as_u128()
     }
 }

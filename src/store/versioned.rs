@@ -1,7 +1,8 @@
 //! JSON files with a top-level `version`.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -38,7 +39,7 @@ pub fn read<D: Document>(dir: &Path) -> Result<D, Unusable> {
         version: u64,
     }
     let path = dir.join(D::FILE);
-    let bytes = match fs::read(&path) {
+    let bytes = match read_without_waiting(&path) {
         Ok(bytes) => bytes,
         // A link to nowhere may be to a disk that is not mounted yet.
         Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => return Ok(D::default()),
@@ -90,4 +91,15 @@ pub fn set_aside(path: &Path) -> io::Result<PathBuf> {
     let aside = path.with_added_extension(format!("corrupt-{}", jiff::Timestamp::now().as_millisecond()));
     fs::rename(path, &aside)?;
     Ok(aside)
+}
+
+/// A file that another process holds a lease on is an error here, and so is a pipe. Neither can hang the server.
+pub fn read_without_waiting(path: &Path) -> io::Result<Vec<u8>> {
+    let mut file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    if !file.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

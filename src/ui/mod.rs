@@ -25,6 +25,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use crate::mux::Slot;
+use crate::protocol::ProcessState;
 use crate::protocol::command::Command;
 use crate::protocol::{PaneId, Size, WindowId};
 use crate::terminal::Cursor;
@@ -33,10 +34,10 @@ use canvas::Canvas;
 pub use chat_view::{ChatView, ChatWish};
 pub use color::ColorDepth;
 pub use copy_mode::{CopyMode, CopyOutcome};
-pub use overlay::{Naming, Overlay, Reader, Response, search_history};
+pub use overlay::{Naming, Overlay, Response, search_history};
 pub use painter::{HostState, Painter};
 pub use pane::{draw_changed_rows, first_shown};
-pub use scene::{AgentView, Banner, Choice, FarAgent, FarHost, PaneView, Panes, ProcessState, Scene};
+pub use scene::{AgentView, Banner, Choice, FarAgent, FarHost, PaneView, Panes, Scene};
 
 /// A message above the bar, which the next key takes away.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde::Serialize;
 
 use crate::accounts::usage::Usage;
 use crate::accounts::{AccountKey, KeepStatus, Ledger};
@@ -12,7 +11,7 @@ use crate::agents::history::Past;
 use crate::config::Config;
 use crate::mux::{Mux, Names};
 use crate::protocol::command::Command;
-use crate::protocol::{AgentState, PaneId, Provider};
+use crate::protocol::{AgentState, PaneId, ProcessState, Provider};
 use crate::terminal::Screen;
 
 /// All that drawing reads, borrowed from the server for one frame.
@@ -60,29 +59,6 @@ pub trait Panes: Names {
     fn screen(&self, pane: PaneId) -> Option<Screen<'_>>;
     fn banner(&self, pane: PaneId) -> Option<Banner>;
     fn needs_status(&self, pane: PaneId) -> bool;
-}
-
-/// Whether a pane has a process, and if not, why.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ProcessState {
-    Running,
-    Queued,
-    Sleeping,
-    Refused,
-    Exited,
-}
-
-impl ProcessState {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Queued => "queued",
-            Self::Sleeping => "sleeping",
-            Self::Refused => "refused",
-            Self::Exited => "exited",
-        }
-    }
 }
 
 /// What is shown of a pane, apart from its screen.

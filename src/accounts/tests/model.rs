@@ -157,12 +157,11 @@ impl ModelRun {
                 self.model.panes.remove(&pane);
             }
             (_, Some(_)) => self.start_again(pane),
-            (_, None) => match self.maybe_closed_conversation() {
-                Some(name) => {
+            (_, None) => {
+                if let Some(name) = self.maybe_closed_conversation() {
                     let started = self.world.resume(pane, &name);
                     self.judge(pane, name, started);
-                }
-                None => {
+                } else {
                     let name = self.fresh("conversation");
                     let started = self.world.open(pane, |record| record.conversation = Some(id(&name)));
                     if started.is_ok() {
@@ -171,7 +170,7 @@ impl ModelRun {
                     }
                     self.judge(pane, name, started);
                 }
-            },
+            }
         }
     }
 }

@@ -162,7 +162,7 @@ fn only_an_agent_that_follows_is_left_behind_by_a_switch() {
     let behind = |world: &World| {
         let records = world.ledger.records.panes.values();
         records
-            .map(|record| left_behind(record.account.as_ref(), &world.resolve(record, None).unwrap()).is_some())
+            .map(|record| left_behind(record.account.as_ref(), world.resolve(record, None).unwrap().chosen()).is_some())
             .collect::<Vec<_>>()
     };
     world.select("b");

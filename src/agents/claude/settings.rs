@@ -7,11 +7,13 @@ use serde_json::{Value, json};
 
 use super::{FACTS, GATEWAY_KEY};
 use crate::agents::{Front, SessionStart};
+use crate::host::stall;
 use crate::store::write_atomically;
 
 const HOOKS: [&str; 4] = ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure"];
 
 fn read_json(path: &Path) -> anyhow::Result<Value> {
+    stall::waiting_for(path.display());
     Ok(serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?)
 }
 

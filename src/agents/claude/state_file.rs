@@ -10,12 +10,14 @@ use serde_json::{Map, Value, json};
 
 use super::FACTS;
 use crate::accounts::Account;
+use crate::host::stall;
 use crate::store::write_atomically;
 
 const FILE: &str = ".claude.json";
 /// The MCP servers that were carried over, so that later changes to them follow and the account's own are left alone.
 const CARRIED: &str = "orcaTuiSharedMcpServers";
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+const PEER_PATIENCE: Duration = Duration::from_millis(500);
 
 /// Only these keys of another home's file are read.
 #[derive(Default, Deserialize)]
@@ -34,7 +36,22 @@ struct ProjectChoices {
 }
 
 fn choices(path: PathBuf) -> Choices {
+    stall::waiting_for(path.display());
     std::fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}
+
+/// Another account's disk must not hold up this one's start. What it has to offer is carried over at a later one.
+fn choices_of_peers(peers: impl Iterator<Item = PathBuf>) -> std::io::Result<Vec<Choices>> {
+    let (sender, answers) = std::sync::mpsc::channel();
+    for file in peers {
+        let sender = sender.clone();
+        std::thread::Builder::new().spawn(move || {
+            // This fails if the answer comes too late.
+            let _ = sender.send(choices(file));
+        })?;
+    }
+    drop(sender);
+    Ok(std::iter::from_fn(|| answers.recv_timeout(PEER_PATIENCE).ok()).collect())
 }
 
 /// Whether the user has trusted a folder, or one above it, on this account or on the System default.
@@ -48,10 +65,10 @@ pub fn carry_over(account: &Account, peers: &[Account], user_home: &Path) -> any
     let beside_home = account.default_home == user_home.join(FACTS.default_folder);
     let default_folder = if beside_home { user_home } else { &account.default_home };
     let default = choices(default_folder.join(FILE));
-    let others: Vec<Choices> =
-        peers.iter().filter(|peer| peer.id != account.id).map(|peer| choices(peer.home.join(FILE))).collect();
+    let others = choices_of_peers(peers.iter().filter(|peer| peer.id != account.id).map(|peer| peer.home.join(FILE)))?;
 
     let path = account.home.join(FILE);
+    stall::waiting_for(path.display());
     let _lock = Lock::take(path.with_added_extension("lock"));
     let before = match std::fs::read(&path) {
         Ok(bytes) => serde_json::from_slice::<Map<String, Value>>(&bytes).ok(),

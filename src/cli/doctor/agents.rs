@@ -18,7 +18,7 @@ const VERSION_PATIENCE: Duration = Duration::from_secs(15);
 pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> {
     let mut findings = Vec::new();
     for provider in Provider::ALL {
-        let base = Base::new(provider, None, accounts, &config.agents, env, "/".as_ref());
+        let base = Base::new(provider, None, accounts, &config.agents, env);
         if let Err(missing) = base.check_installed() {
             let (detail, fix) = missing.message.split_once("; ").unwrap_or_default();
             let is_used = accounts.of(provider).next().is_some();

@@ -103,7 +103,7 @@ pub struct WaitArgs {
 }
 
 /// What `wait` can wait for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Until {
     State(AgentState),
     Exited,

@@ -53,6 +53,9 @@ pub struct Invocation {
     /// Answer yes to any question
     #[arg(long, global = true, help_heading = "Global options")]
     pub yes: bool,
+    /// This command is coming back after the server changed, for the answer to what it asked then.
+    #[arg(long, hide = true)]
+    pub ticket: Option<String>,
 }
 
 impl Invocation {

@@ -3,7 +3,6 @@
 //! They are read by a later server or by another host's, which may be of any version, so no spelling here may change.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use crate::protocol::{PaneId, WindowId};
 
@@ -30,19 +29,14 @@ pub fn upgrade_from(pid: u32) -> Vec<String> {
     words(["upgrade", "--from", &pid.to_string()])
 }
 
-/// Has the next server answer for a prompt that was sent as this turn, without sending it again.
-pub fn prompt_sent_as(pane: PaneId, turn: u64, wait: bool, json: bool, time_left: Option<Duration>) -> Vec<String> {
-    let mut args = words(["prompt", "-t", &pane.to_string(), "--sent-as", &turn.to_string(), "sent"]);
-    if wait {
-        args.push("--wait".into());
-    }
-    if json {
-        args.push("--json".into());
-    }
-    if let Some(time_left) = time_left {
-        args.push(format!("--timeout={}", time_left.as_secs_f64()));
-    }
-    args
+/// Goes before a command's own arguments, so that the next server of this keeper gives the answer that was coming.
+pub fn ticket(keeper: u32, number: u64) -> String {
+    format!("--ticket={keeper}-{number}")
+}
+
+/// The number in the value of `--ticket`, if it was given out under this keeper.
+pub fn read_ticket(value: &str, keeper: u32) -> Option<u64> {
+    value.strip_prefix(&format!("{keeper}-"))?.parse().ok()
 }
 
 /// Removes the worktrees that a shell's user was asked about.
@@ -78,7 +72,7 @@ mod tests {
             attach_again(WindowId(1), true),
             events_again(),
             upgrade_from(1),
-            prompt_sent_as(PaneId(1), 2, true, true, Some(Duration::from_millis(1500))),
+            vec![ticket(1, 2), "ls".into()],
             remove_worktrees(&["/a".into(), "/b".into()]),
             attach(PaneId(1)),
             interrupt(PaneId(1)),

@@ -62,11 +62,14 @@ impl Pace {
         let has_room = bytes < SMALL_IN_FLIGHT || self.in_flight.len() < FRAMES_IN_FLIGHT;
         let is_echo = has_echo && self.echo.is_some_and(|(at, frames)| frames > 0 && now - at < ECHO_WINDOW);
         let interval = if self.last_was_large { FRAME_INTERVAL * 2 } else { FRAME_INTERVAL };
-        match () {
-            () if is_echo && (has_room || (bytes < ECHO_IN_FLIGHT && !self.last_was_bulk)) => Turn::EchoOnly,
-            () if !has_room => Turn::After(ANSWER_PATIENCE - since_frame),
-            () if since_frame < interval => Turn::After(interval - since_frame),
-            () => Turn::Now,
+        if is_echo && (has_room || (bytes < ECHO_IN_FLIGHT && !self.last_was_bulk)) {
+            Turn::EchoOnly
+        } else if !has_room {
+            Turn::After(ANSWER_PATIENCE - since_frame)
+        } else if since_frame < interval {
+            Turn::After(interval - since_frame)
+        } else {
+            Turn::Now
         }
     }
 
@@ -75,7 +78,10 @@ impl Pace {
         let is_first = self.last_frame.is_none();
         match (turn, &mut self.echo) {
             (Turn::EchoOnly, Some((_, frames))) if !is_first => *frames -= 1,
-            _ => (self.last_frame, self.last_was_large) = (Some(now), bytes >= SMALL_IN_FLIGHT / 2 && !is_first),
+            _ => {
+                self.last_frame = Some(now);
+                self.last_was_large = bytes >= SMALL_IN_FLIGHT / 2 && !is_first;
+            }
         }
         self.last_was_bulk = own_bulk && bytes >= SMALL_IN_FLIGHT / 2;
         self.since_query += bytes;
@@ -93,12 +99,15 @@ mod tests {
 
     /// Floods for a second, and returns how many frames went out.
     fn flood(pace: &mut Pace, start: Instant, own: bool) -> usize {
-        let sent = |&millisecond: &u64| {
+        let mut frames = 0;
+        for millisecond in 0..1000 {
             let now = start + Duration::from_millis(millisecond);
-            let is_turn = pace.turn(now, false) == Turn::Now;
-            is_turn.then(|| pace.on_frame(now, 5000, &Turn::Now, own)).is_some()
-        };
-        (0..1000).filter(sent).count()
+            if pace.turn(now, false) == Turn::Now {
+                pace.on_frame(now, 5000, &Turn::Now, own);
+                frames += 1;
+            }
+        }
+        frames
     }
 
     fn answering() -> Pace {
@@ -126,7 +135,8 @@ mod tests {
 
     #[test]
     fn a_lost_answer_does_not_freeze_the_screen_for_ever() {
-        let (mut pace, start) = (answering(), Instant::now());
+        let mut pace = answering();
+        let start = Instant::now();
         flood(&mut pace, start, true);
         assert_eq!(pace.turn(start + ANSWER_PATIENCE * 2, false), Turn::Now);
     }

@@ -3,19 +3,60 @@
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
-use super::Client;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use super::client::Client;
 use super::flow::Turn;
+use super::{ClientTimer, Clients};
 use crate::mux::{Names, PHONE_COLS, Slot};
 use crate::protocol::PaneId;
 use crate::protocol::replies::STATUS_QUERY;
-use crate::server::events::Timer;
-use crate::server::{ConnectionId, Server};
+use crate::server::connections::Connections;
+use crate::server::events::ConnectionId;
+use crate::server::workspace::Workspace;
 use crate::terminal::Mouse;
-use crate::ui::{self, Appearance, HostState};
+use crate::ui::{self, Appearance, HostState, Scene};
 
-impl Server {
-    pub(in crate::server) fn draw_frames(&mut self) {
-        if self.echo.awaited.is_some() {
+/// How soon the other panes are drawn after a frame that held only an echo.
+const AFTER_ECHO: Duration = Duration::from_millis(8);
+
+/// Lends out all that drawing reads. `trouble` is for the bar.
+pub fn with_scene<T>(
+    clients: &Clients,
+    workspace: &Workspace,
+    trouble: Option<&str>,
+    narrow: bool,
+    look_at: impl FnOnce(&Scene<'_>) -> T,
+) -> T {
+    look_at(&Scene {
+        mux: &workspace.mux,
+        config: workspace.config(),
+        ledger: workspace.ledger(),
+        usage: &workspace.fleet().usage,
+        panes: &workspace.table(),
+        history: &clients.history.found,
+        hosts: &clients.hosts.listed,
+        messages: &workspace.messages.log,
+        trouble,
+        narrow,
+        home: &workspace.paths.home,
+        now: Timestamp::now(),
+        zone: &TimeZone::system,
+    })
+}
+
+/// The clients, with what their frames are drawn from and sent to.
+pub struct Frames<'a> {
+    pub clients: &'a mut Clients,
+    pub workspace: &'a mut Workspace,
+    pub connections: &'a mut Connections,
+    pub is_saving_stuck: bool,
+}
+
+impl Frames<'_> {
+    pub fn draw(&mut self) {
+        if self.workspace.ptys.is_awaiting_echo() {
             return;
         }
         // Whoever typed last comes first. Only one frame is drawn whole at each call, so that events get in between.
@@ -24,107 +65,134 @@ impl Server {
         order.sort_unstable();
         let mut may_draw_whole = true;
         for (_, id) in order {
-            // It is out of the table while it is drawn, so that the rest of the server can be read.
-            if let Some(mut client) = self.clients.attached.remove(&id) {
-                let is_whole = client.needs_full_frame;
-                if is_whole && !may_draw_whole {
-                    self.timers.set(Timer::Frame, Duration::ZERO);
-                } else {
-                    self.draw_if_due(id, &mut client);
-                    may_draw_whole &= is_whole == client.needs_full_frame;
+            // It is out of the table while it is drawn, so that the rest can be read.
+            let Some(mut client) = self.clients.attached.remove(&id) else { continue };
+            let is_whole = client.picture.needs_full_frame;
+            if is_whole && !may_draw_whole {
+                self.clients.timers.set(ClientTimer::Frame, Duration::ZERO);
+            } else {
+                self.draw_if_due(id, &mut client);
+                if is_whole && !client.picture.needs_full_frame {
+                    may_draw_whole = false;
                 }
-                self.clients.attached.insert(id, client);
             }
+            self.clients.attached.insert(id, client);
         }
+    }
+
+    fn changed_slots(&self, client: &Client) -> Vec<Slot> {
+        let has_changed = |slot: &&Slot| {
+            let revision = self.workspace.ptys.get(slot.pane).map(|pty| pty.terminal.revision());
+            let drawn_at = client.picture.revisions.get(&slot.pane).copied();
+            revision != drawn_at && !client.viewer.copy_modes.contains_key(&slot.pane)
+        };
+        client.picture.drawn.slots.iter().filter(has_changed).copied().collect()
     }
 
     fn draw_if_due(&mut self, id: ConnectionId, client: &mut Client) {
-        let focus = self.mux.window(client.viewer.window).map(|(_, window)| window.focus);
-        let has_changed = |slot: &&Slot| {
-            let revision = self.panes.get(&slot.pane).map(|pane| pane.terminal.revision());
-            !client.viewer.copy_modes.contains_key(&slot.pane) && revision != client.revisions.get(&slot.pane).copied()
-        };
-        let mut changed: Vec<Slot> = client.drawn.slots.iter().filter(has_changed).copied().collect();
-        if (changed.is_empty() && !client.needs_full_frame && client.extras.is_empty())
-            || self.connections.has_backlog(id)
-        {
+        let mut changed = self.changed_slots(client);
+        let is_whole = client.picture.needs_full_frame;
+        let has_news = !changed.is_empty() || is_whole || !client.picture.extras.is_empty();
+        if !has_news || self.connections.is_sending_frame(id) {
             return;
         }
-        let (now, own_changed) = (Instant::now(), changed.iter().any(|slot| Some(slot.pane) == focus));
-        let turn = client.pace.turn(now, own_changed || client.needs_full_frame);
+        let now = Instant::now();
+        let focus = self.workspace.mux.window(client.viewer.window).map(|(_, window)| window.focus);
+        let own_changed = changed.iter().any(|slot| Some(slot.pane) == focus);
+        let turn = client.picture.pace.turn(now, own_changed || is_whole);
         match turn {
-            Turn::After(wait) => return self.timers.set_within(Timer::Frame, wait),
-            Turn::EchoOnly if !client.needs_full_frame && changed.len() > 1 => {
-                changed.retain(|slot| Some(slot.pane) == focus);
-                self.timers.set_within(Timer::Frame, Duration::from_millis(8));
+            Turn::After(wait) => {
+                self.clients.timers.set_within(ClientTimer::Frame, wait);
+                return;
             }
-            _ => {}
+            Turn::EchoOnly if !is_whole && changed.len() > 1 => {
+                changed.retain(|slot| Some(slot.pane) == focus);
+                self.clients.timers.set_within(ClientTimer::Frame, AFTER_ECHO);
+            }
+            Turn::EchoOnly | Turn::Now => {}
         }
 
-        let mut touched = vec![client.needs_full_frame; client.viewer.size.rows.into()];
-        if std::mem::take(&mut client.needs_full_frame) {
-            self.draw_everything(client);
-        } else {
-            for slot in changed {
-                let Some(terminal) = self.panes.get_mut(&slot.pane).map(|pane| &mut pane.terminal) else { continue };
-                let screen = terminal.screen();
-                let since = client.revisions.insert(slot.pane, screen.revision()).unwrap_or(0);
-                ui::draw_changed_rows(
-                    &mut client.buffer,
-                    screen,
-                    slot.content,
-                    since,
-                    &client.drawn.covered,
-                    &mut touched,
-                );
-            }
-        }
-        // Its cursor is read even if none of its cells were.
-        if let Some(pane) = focus.and_then(|focus| self.panes.get_mut(&focus)) {
-            pane.terminal.screen();
-        }
-        let state = self.host_state(client, focus);
-        let mut frame =
-            client.painter.paint(&client.buffer, |row| touched.get(usize::from(row)) == Some(&true), &state);
-        frame.push_str(&std::mem::take(&mut client.extras));
+        let mut frame = self.paint(client, &changed, focus);
+        let pace = &mut client.picture.pace;
         if !frame.is_empty() {
-            frame.extend(client.pace.on_frame(now, frame.len(), &turn, own_changed).then_some(STATUS_QUERY));
+            if pace.on_frame(now, frame.len(), &turn, own_changed) {
+                frame.push_str(STATUS_QUERY);
+            }
             self.connections.send_frame(id, frame.as_bytes());
         } else if turn == Turn::Now {
             // A frame that came to nothing still cost its drawing, so it counts against the rate.
-            client.pace.on_frame(now, 0, &turn, false);
+            pace.on_frame(now, 0, &turn, false);
         }
+    }
+
+    /// Returns what is to be sent to its terminal.
+    fn paint(&mut self, client: &mut Client, changed: &[Slot], focus: Option<PaneId>) -> String {
+        let mut touched = vec![client.picture.needs_full_frame; client.viewer.size.rows.into()];
+        if client.picture.needs_full_frame {
+            self.draw_everything(client);
+        } else {
+            let picture = &mut client.picture;
+            for slot in changed {
+                let Some(pty) = self.workspace.ptys.get_mut(slot.pane) else { continue };
+                let screen = pty.terminal.screen();
+                let since = picture.revisions.insert(slot.pane, screen.revision()).unwrap_or(0);
+                let covered = &picture.drawn.covered;
+                ui::draw_changed_rows(&mut picture.buffer, screen, slot.content, since, covered, &mut touched);
+            }
+        }
+        // Its cursor is read even if none of its cells were.
+        if let Some(pty) = focus.and_then(|focus| self.workspace.ptys.get_mut(focus)) {
+            pty.terminal.screen();
+        }
+        let state = self.host_state(client, focus);
+        let picture = &mut client.picture;
+        let mut frame =
+            picture.painter.paint(&picture.buffer, |row| touched.get(usize::from(row)) == Some(&true), &state);
+        frame.push_str(&std::mem::take(&mut picture.extras));
+        frame
     }
 
     fn draw_everything(&mut self, client: &mut Client) {
-        client.revisions.clear();
-        let shown = self.mux.window(client.viewer.window).map(|(_, window)| window.layout.panes()).unwrap_or_default();
-        for id in shown {
-            if let Some(pane) = self.panes.get_mut(&id) {
-                client.revisions.insert(id, pane.terminal.screen().revision());
+        let picture = &mut client.picture;
+        picture.needs_full_frame = false;
+        picture.revisions.clear();
+        let shown = self.workspace.mux.window(client.viewer.window).map(|(_, window)| window.layout.panes());
+        for id in shown.unwrap_or_default() {
+            if let Some(pty) = self.workspace.ptys.get_mut(id) {
+                picture.revisions.insert(id, pty.terminal.screen().revision());
             }
         }
-        let look = Appearance::for_env(self.config.themes.for_terminal(client.palette.is_light()), &client.env);
-        self.with_scene(client.viewer.size.cols < PHONE_COLS, |scene| {
-            client.viewer.overlay.iter_mut().for_each(|overlay| overlay.refresh(scene));
-            client.drawn = ui::draw(scene, &mut client.viewer, &look, &mut client.buffer);
+        let theme = self.workspace.config().themes.for_terminal(client.palette.is_light());
+        let appearance = Appearance::for_env(theme, &client.env);
+        let is_narrow = client.viewer.size.cols < PHONE_COLS;
+        with_scene(self.clients, self.workspace, self.trouble().as_deref(), is_narrow, |scene| {
+            if let Some(overlay) = &mut client.viewer.overlay {
+                overlay.refresh(scene);
+            }
+            picture.drawn = ui::draw(scene, &mut client.viewer, &appearance, &mut picture.buffer);
         });
     }
 
+    /// In a few words, for the bar. The messages have the rest.
+    fn trouble(&self) -> Option<String> {
+        if self.is_saving_stuck {
+            return Some("state is not being saved".into());
+        }
+        let panes = self.workspace.fleet().panes.values();
+        let held_back = panes.filter(|pane| pane.held_back && pane.life.refusal().is_some()).count();
+        (held_back > 0).then(|| format!("{held_back} held back"))
+    }
+
     fn host_state(&self, client: &Client, focus: Option<PaneId>) -> HostState {
-        let (table, pane) = (self.pane_table(), focus.and_then(|focus| self.panes.get(&focus)));
-        let wanted = pane.map_or(Mouse::Off, |pane| pane.terminal.modes().mouse);
-        let own_title = || {
-            self.mux
-                .window(client.viewer.window)
-                .map(|(session, window)| format!("{}: {}", session.name, table.window_label(window)))
+        let table = self.workspace.table();
+        let terminal = focus.and_then(|focus| self.workspace.ptys.get(focus)).map(|pty| &pty.terminal);
+        let title = match (terminal, self.workspace.mux.window(client.viewer.window)) {
+            (Some(terminal), _) if !terminal.title().is_empty() => terminal.title().into(),
+            (_, Some((session, window))) => format!("{}: {}", session.name, table.window_label(window)),
+            (_, None) => String::new(),
         };
-        let title = pane
-            .map(|pane| pane.terminal.title())
-            .filter(|title| !title.is_empty())
-            .map(String::from)
-            .or_else(own_title);
-        let mouse = if self.config.mouse { wanted.max(Mouse::Drags) } else { wanted };
-        HostState { cursor: client.drawn.cursor(&table), mouse, title: title.unwrap_or_default() }
+        let wanted = terminal.map_or(Mouse::Off, |terminal| terminal.modes().mouse);
+        let mouse = if self.workspace.config().mouse { wanted.max(Mouse::Drags) } else { wanted };
+        HostState { cursor: client.picture.drawn.cursor(&table), mouse, title }
     }
 }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::mouse::MouseHandler;
+use super::{ClientTimer, Seat};
 use crate::config::Bindings;
 use crate::input::{ClientInput, PASTE_END, PASTE_START, TerminalReply, encode_key};
-use crate::protocol::command::{Command, On, Order, ShowArgs, View};
+use crate::protocol::command::{Command, On, Order, ShowArgs};
 use crate::protocol::{Code, Key, PaneId};
-use crate::server::commands::Caller;
-use crate::server::events::Timer;
-use crate::server::{ConnectionId, Server};
+use crate::supervisor::{Deed, Input};
+use crate::ui::Overlay;
 
 /// How long a lone ESC waits for the rest of a sequence.
 const ESCAPE_WAIT: Duration = Duration::from_millis(25);
@@ -26,259 +27,236 @@ pub enum Paste {
     Text(Vec<u8>),
 }
 
-impl Server {
-    pub(in crate::server) fn on_terminal_input(&mut self, id: ConnectionId, bytes: &[u8]) {
-        let Some(client) = self.clients.attached.get_mut(&id) else { return };
-        let inputs = client.decoder.feed(bytes);
-        match (client.decoder.holds_lone_escape(), client.has_kitty_keys) {
-            (true, kitty) => self.timers.set(Timer::Escape(id), if kitty { KITTY_ESCAPE_WAIT } else { ESCAPE_WAIT }),
-            (false, _) if client.decoder.is_in_paste() => self.timers.set(Timer::Escape(id), PASTE_PATIENCE),
-            (false, _) => self.timers.cancel(Timer::Escape(id)),
-        }
-        inputs.into_iter().for_each(|input| self.on_input(id, input));
-    }
+/// One client's keys.
+pub struct Keyboard<'s, 'a>(pub &'s mut Seat<'a>);
 
-    pub(in crate::server) fn on_escape_timeout(&mut self, id: ConnectionId) {
-        let inputs = self.clients.attached.get_mut(&id).map(|client| client.decoder.time_out()).unwrap_or_default();
-        inputs.into_iter().for_each(|input| self.on_input(id, input));
-    }
+/// What a key is, by the bindings.
+enum Meaning {
+    Bound(Order),
+    /// The prefix, or a key after it that has no binding.
+    Swallowed,
+    Itself,
+}
 
-    fn on_input(&mut self, id: ConnectionId, input: ClientInput) {
-        match input {
-            ClientInput::Key(key) => self.on_key(id, key),
-            ClientInput::Mouse(event) => self.on_mouse(id, event),
-            ClientInput::PasteStart => self.begin_paste(id),
-            ClientInput::Pasted(bytes) => self.on_pasted(id, &bytes),
-            ClientInput::PasteEnd => self.end_paste(id),
-            ClientInput::Focus(has_focus) => {
-                self.clients.attached.get_mut(&id).into_iter().for_each(|client| client.has_focus = has_focus);
-                self.focus_of(id).filter(|_| has_focus).into_iter().for_each(|pane| self.mark_seen(pane));
-                self.changed = true;
-            }
-            ClientInput::Reply(reply) => self.on_reply(id, reply),
-        }
-    }
-
-    fn on_reply(&mut self, id: ConnectionId, reply: TerminalReply) {
-        let Some(client) = self.clients.attached.get_mut(&id) else { return };
-        match reply {
-            TerminalReply::CaughtUp => return client.pace.on_answer(),
-            TerminalReply::SynchronizedOutput(works) => return client.painter.synchronized = works,
-            TerminalReply::KittyKeyboard => return client.has_kitty_keys = true,
-            TerminalReply::ThemeChanged => return client.ask_for_colors(),
-            TerminalReply::Foreground(color) => client.palette.foreground = Some(color),
-            TerminalReply::Background(color) => client.palette.background = Some(color),
-            TerminalReply::Indexed(index, color) => {
-                client.palette.indexed.get_mut(usize::from(index)).into_iter().for_each(|known| *known = Some(color))
-            }
-        }
-        client.needs_full_frame |= matches!(reply, TerminalReply::Background(_));
-        self.take_palette(id);
-    }
-
-    /// Panes are answered with the colours of the terminal that was used last.
-    fn take_palette(&mut self, id: ConnectionId) {
-        let Some(client) =
-            self.clients.attached.get(&id).filter(|client| !client.viewer.read_only && client.palette != self.palette)
-        else {
-            return;
-        };
-        self.palette = client.palette.clone();
-        for pane in self.panes.values_mut() {
-            pane.terminal.set_palette(&self.palette);
-            let replies = pane.terminal.take_replies();
-            pane.running_mut().into_iter().for_each(|running| running.write(&replies));
-        }
-        self.changed = true;
-    }
-
-    pub(in crate::server) fn focus_of(&self, id: ConnectionId) -> Option<PaneId> {
-        self.mux.window(self.clients.attached.get(&id)?.viewer.window).map(|(_, window)| window.focus)
-    }
-
-    /// The user has done something at this client.
-    pub(super) fn note_use(&mut self, id: ConnectionId) {
-        let Some(client) = self.clients.attached.get_mut(&id) else { return };
-        client.used_at = Instant::now();
-        client.pace.on_input(client.used_at);
-        let viewer = &mut client.viewer;
-        client.needs_full_frame |= std::mem::take(&mut viewer.shows_welcome) | viewer.toast.take().is_some();
-        if !viewer.read_only {
-            self.changed |= self.mux.latest.replace(client.session) != Some(client.session)
-                || !std::mem::replace(&mut client.has_focus, true);
-            self.take_palette(id);
-        }
-    }
-
-    fn on_key(&mut self, id: ConnectionId, key: Key) {
-        self.note_use(id);
-        let (Some(pane), Some(client)) = (self.focus_of(id), self.clients.attached.get_mut(&id)) else { return };
-        let (viewer, bindings) = (&mut client.viewer, &self.config.bindings);
-        let (after_prefix, is_prefix) = (std::mem::take(&mut viewer.after_prefix), key == self.config.prefix);
-        client.needs_full_frame |= after_prefix || is_prefix || std::mem::take(&mut viewer.shows_hints);
-        viewer.shows_hints = false;
-        if is_prefix && !after_prefix {
-            viewer.after_prefix = true;
-            return self.timers.set(Timer::Hints(id), HINT_DELAY);
-        }
-        let may_repeat = client.repeats_until.take().is_some_and(|until| Instant::now() < until);
-        let bound = Bindings::look_up(&bindings.after_prefix, key)
-            .filter(|binding| after_prefix || (may_repeat && binding.repeats()));
-        client.repeats_until = bound.filter(|binding| binding.repeats()).map(|_| Instant::now() + REPEAT_WINDOW);
-        let root = Bindings::look_up(&bindings.root, key).filter(|_| !after_prefix && viewer.overlay.is_none());
-        if let Some(command) = bound.or(root).map(|binding| Order::clone(&binding.order)) {
-            return self.run_binding(id, command);
-        }
-        if after_prefix && !is_prefix {
-            return;
-        }
-        if let Some(overlay) = &mut viewer.overlay {
-            let response = overlay.on_key(key.as_of_old());
-            return self.on_overlay_response(id, response);
-        }
-        if let Some(copy_mode) = viewer.copy_modes.get_mut(&pane) {
-            let outcome = copy_mode.on_key(key.as_of_old());
-            return self.on_copy_outcome(id, pane, outcome);
-        }
-        if !viewer.read_only {
-            self.key_to_pane(id, pane, key);
-        }
-    }
-
-    fn key_to_pane(&mut self, id: ConnectionId, pane_id: PaneId, key: Key) {
-        self.take_window_size(id, true);
-        let (Some(pane), Some(client)) = (self.panes.get_mut(&pane_id), self.clients.attached.get(&id)) else { return };
-        let in_turn = pane.agent.as_ref().is_some_and(|agent| agent.is_in_turn());
-        if key == Key::plain(Code::Escape) && pane.plans.dismiss() {
-            self.changed = true;
-            self.note_chat_turn(pane_id, in_turn);
-        } else if pane.is_running() || pane.takes_typeahead() {
-            let bytes = encode_key(key, pane.terminal.modes());
-            self.type_or_complain(id, pane_id, bytes.as_bytes());
-            self.await_echo(pane_id);
+impl Keyboard<'_, '_> {
+    pub fn decode(&mut self, bytes: &[u8]) {
+        let id = self.0.id;
+        let clients = &mut *self.0.clients;
+        let Some(keys) = clients.attached.get_mut(&id).map(|client| &mut client.keys) else { return };
+        let inputs = keys.decoder.feed(bytes);
+        keys.inputs.extend(inputs);
+        let timer = ClientTimer::Escape(id);
+        if keys.decoder.holds_lone_escape() {
+            clients.timers.set(timer, if keys.has_kitty_keys { KITTY_ESCAPE_WAIT } else { ESCAPE_WAIT });
+        } else if keys.decoder.is_in_paste() {
+            clients.timers.set(timer, PASTE_PATIENCE);
         } else {
-            self.key_without_process(pane_id, Some(key), &Arc::clone(&client.env));
+            clients.timers.cancel(timer);
         }
     }
 
-    pub(super) fn type_or_complain(&mut self, id: ConnectionId, pane: PaneId, bytes: &[u8]) {
-        if self.panes.get(&pane).is_some_and(|pane| pane.takes_typeahead()) {
-            let bytes = bytes.to_vec();
-            self.when_started(pane, move |server, started| {
-                if started.is_ok() {
-                    server.type_or_complain(id, pane, &bytes);
+    pub fn on_input(&mut self, input: ClientInput) {
+        match input {
+            ClientInput::Key(key) => self.on_key(key),
+            ClientInput::Mouse(event) => MouseHandler(self.0).on_event(event),
+            ClientInput::PasteStart => self.begin_paste(),
+            ClientInput::Pasted(bytes) => self.on_pasted(&bytes),
+            ClientInput::PasteEnd => self.end_paste(),
+            ClientInput::Focus(has_focus) => self.on_focus(has_focus),
+            ClientInput::Reply(reply) => self.on_reply(reply),
+        }
+    }
+
+    fn on_focus(&mut self, has_focus: bool) {
+        let Some(client) = self.0.client() else { return };
+        client.has_focus = has_focus;
+        if has_focus && let Some(pane) = self.0.focus() {
+            self.0.mark_seen(pane);
+        }
+        self.0.workspace.is_changed = true;
+    }
+
+    fn on_reply(&mut self, reply: TerminalReply) {
+        let Some(client) = self.0.client() else { return };
+        let colors_before = client.palette.clone();
+        match reply {
+            TerminalReply::CaughtUp => client.picture.pace.on_answer(),
+            TerminalReply::SynchronizedOutput(works) => client.picture.painter.synchronized = works,
+            TerminalReply::KittyKeyboard => client.keys.has_kitty_keys = true,
+            TerminalReply::ThemeChanged => client.ask_for_colors(),
+            TerminalReply::Foreground(color) => client.palette.foreground = Some(color),
+            TerminalReply::Background(color) => {
+                client.palette.background = Some(color);
+                client.redraw();
+            }
+            TerminalReply::Indexed(index, color) => {
+                if let Some(known) = client.palette.indexed.get_mut(usize::from(index)) {
+                    *known = Some(color);
                 }
-            });
-        } else if let Err(failure) = self.type_into(pane, bytes) {
-            self.toast(id, &failure.message, true);
+            }
+        }
+        if client.palette != colors_before {
+            self.0.share_palette();
+        }
+    }
+
+    fn on_key(&mut self, key: Key) {
+        self.0.note_use();
+        let Some(pane) = self.0.focus() else { return };
+        match self.look_up(key) {
+            Meaning::Bound(order) => self.run_binding(order),
+            Meaning::Swallowed => {}
+            Meaning::Itself => self.pass_on(pane, key),
+        }
+    }
+
+    fn look_up(&mut self, key: Key) -> Meaning {
+        let id = self.0.id;
+        let config = self.0.workspace.config();
+        let Some(client) = self.0.clients.attached.get_mut(&id) else { return Meaning::Swallowed };
+        let after_prefix = client.viewer.after_prefix;
+        let is_prefix = key == config.prefix;
+        if after_prefix || is_prefix || client.viewer.shows_hints {
+            client.redraw();
+        }
+        client.viewer.shows_hints = false;
+        client.viewer.after_prefix = is_prefix && !after_prefix;
+        if client.viewer.after_prefix {
+            self.0.clients.timers.set(ClientTimer::Hints(id), HINT_DELAY);
+            return Meaning::Swallowed;
+        }
+
+        let may_repeat = client.keys.repeats_until.take().is_some_and(|until| Instant::now() < until);
+        if let Some(binding) = Bindings::look_up(&config.bindings.after_prefix, key)
+            && (after_prefix || (may_repeat && binding.repeats()))
+        {
+            if binding.repeats() {
+                client.keys.repeats_until = Some(Instant::now() + REPEAT_WINDOW);
+            }
+            return Meaning::Bound(Order::clone(&binding.order));
+        }
+        if after_prefix {
+            return if is_prefix { Meaning::Itself } else { Meaning::Swallowed };
+        }
+        match Bindings::look_up(&config.bindings.root, key) {
+            Some(binding) if client.viewer.overlay.is_none() => Meaning::Bound(Order::clone(&binding.order)),
+            _ => Meaning::Itself,
         }
     }
 
     /// A binding replaces whatever overlay is open, and one for that same overlay just closes it.
-    fn run_binding(&mut self, id: ConnectionId, order: Order) {
+    fn run_binding(&mut self, order: Order) {
         if !order.leaves_size() {
-            self.take_window_size(id, true);
+            self.0.take_window_size(true);
         }
-        let open = self.clients.attached.get_mut(&id).and_then(|client| client.viewer.overlay.take());
-        let is_that_one = |mut overlay: crate::ui::Overlay| match order.command() {
-            Some(Command::Show(ShowArgs { on: On { target: None }, view })) => overlay.shows(*view),
-            Some(Command::Transcript(subject)) => *subject == On::HERE.into() && overlay.reader().is_some(),
-            _ => false,
-        };
-        if !open.is_some_and(is_that_one) {
-            self.run_for_client(id, order, false);
+        let open = self.0.client().and_then(|client| client.viewer.overlay.take());
+        if !open.is_some_and(|overlay| is_opened_by(overlay, &order)) {
+            self.0.order(order, false);
         }
     }
 
-    pub(super) fn run_for_client(&mut self, id: ConnectionId, order: Order, confirmed: bool) {
-        let (pane, Some(client)) = (self.focus_of(id), self.clients.attached.get_mut(&id)) else { return };
-        client.needs_full_frame = true;
-        let cwd = pane.and_then(|pane| self.panes.get(&pane)).map_or(client.cwd.clone(), |pane| pane.cwd().into());
-        let (env, terminal) = (Arc::clone(&client.env), Some(client.viewer.size));
-        self.invoke(Caller {
-            connection: id,
-            by_key: true,
-            args: Vec::new(),
-            order: Some(order),
-            json: false,
-            confirmed,
-            config: None,
-            cwd,
-            env,
-            pane,
-            pid: 0,
-            binary: None,
-            terminal,
-            stdin: None,
-        });
-    }
-
-    pub(in crate::server) fn hide_numbers(&mut self, id: ConnectionId) {
-        if let Some(client) = self.clients.attached.get_mut(&id) {
-            client.needs_full_frame |= client.viewer.overlay.take_if(|overlay| overlay.shows(View::Numbers)).is_some();
+    fn pass_on(&mut self, pane: PaneId, key: Key) {
+        let Some(client) = self.0.client() else { return };
+        if let Some(overlay) = &mut client.viewer.overlay {
+            let response = overlay.on_key(key.as_of_old());
+            self.0.on_overlay_response(response);
+        } else if let Some(copy_mode) = client.viewer.copy_modes.get_mut(&pane) {
+            let outcome = copy_mode.on_key(key.as_of_old());
+            self.0.on_copy_outcome(pane, outcome);
+        } else if client.is_in_charge() {
+            self.key_to_pane(pane, key);
         }
     }
 
-    pub(in crate::server) fn show_hints(&mut self, id: ConnectionId) {
-        if let Some(client) = self.clients.attached.get_mut(&id).filter(|client| client.viewer.after_prefix) {
-            (client.viewer.shows_hints, client.needs_full_frame) = (true, true);
+    fn key_to_pane(&mut self, pane: PaneId, key: Key) {
+        self.0.take_window_size(true);
+        let workspace = &mut *self.0.workspace;
+        let has_offer = workspace.fleet().live_agent(pane).is_some_and(|agent| agent.offer.is_some());
+        if has_offer && key == Key::plain(Code::Escape) {
+            workspace.post(Input::User(pane, Deed::Dismiss));
+        } else if workspace.takes_input(pane) {
+            let Some(pty) = workspace.ptys.get(pane) else { return };
+            let bytes = encode_key(key, pty.terminal.modes());
+            self.type_or_complain(pane, bytes.as_bytes());
+            self.0.workspace.ptys.await_echo(pane);
+        } else if workspace.is_started_by(pane, Some(key))
+            && let Some(client) = self.0.clients.attached.get(&self.0.id)
+        {
+            workspace.environment_near(pane, &Arc::clone(&client.env));
+            workspace.post(Input::Wake(pane));
         }
     }
 
-    fn begin_paste(&mut self, id: ConnectionId) {
-        self.note_use(id);
-        let (Some(pane), Some(client)) = (self.focus_of(id), self.clients.attached.get_mut(&id)) else { return };
-        let viewer = &mut client.viewer;
-        client.needs_full_frame |= std::mem::take(&mut viewer.after_prefix) | std::mem::take(&mut viewer.shows_hints);
-        let to_pane = viewer.overlay.is_none() && !viewer.copy_modes.contains_key(&pane) && !viewer.read_only;
-        let Some(bracketed) =
-            self.panes.get(&pane).filter(|_| to_pane).map(|pane| pane.terminal.modes().bracketed_paste)
-        else {
-            return client.paste = Some(Paste::Text(Vec::new()));
-        };
-        client.paste = Some(Paste::Pane { pane, bracketed });
-        self.take_window_size(id, true);
+    /// Returns whether it was typed.
+    pub fn type_or_complain(&mut self, pane: PaneId, bytes: &[u8]) -> bool {
+        let typed = self.0.workspace.type_into(pane, bytes);
+        if let Err(failure) = &typed {
+            self.0.complain(&failure.message);
+        }
+        typed.is_ok()
+    }
+
+    fn begin_paste(&mut self) {
+        self.0.note_use();
+        let Some(pane) = self.0.focus() else { return };
+        let bracketed = self.0.workspace.ptys.get(pane).is_some_and(|pty| pty.terminal.modes().bracketed_paste);
+        let Some(client) = self.0.client() else { return };
+        if client.viewer.after_prefix {
+            client.viewer.after_prefix = false;
+            client.viewer.shows_hints = false;
+            client.redraw();
+        }
+        if client.viewer.overlay.is_some() || client.viewer.copy_modes.contains_key(&pane) || !client.is_in_charge() {
+            client.keys.paste = Some(Paste::Text(Vec::new()));
+            return;
+        }
+        client.keys.paste = Some(Paste::Pane { pane, bracketed });
+        self.0.take_window_size(true);
         if bracketed {
-            self.type_or_complain(id, pane, PASTE_START);
+            self.type_or_complain(pane, PASTE_START);
         }
     }
 
-    fn on_pasted(&mut self, id: ConnectionId, bytes: &[u8]) {
-        match self.clients.attached.get_mut(&id).and_then(|client| client.paste.as_mut()) {
-            Some(&mut Paste::Pane { pane, .. }) if self.panes.get(&pane).is_some_and(|pane| pane.takes_typeahead()) => {
-                self.type_or_complain(id, pane, bytes)
-            }
+    fn on_pasted(&mut self, bytes: &[u8]) {
+        match self.0.client().and_then(|client| client.keys.paste.as_mut()) {
             Some(&mut Paste::Pane { pane, .. }) => {
-                if let Err(failure) = self.type_into(pane, bytes) {
+                if !self.type_or_complain(pane, bytes) {
                     // The rest is dropped too: a paste that is cut short does less harm than one with a hole.
-                    self.end_paste(id);
-                    self.toast(id, &failure.message, true);
+                    self.end_paste();
                 }
             }
             Some(Paste::Text(text)) if text.len() < MAX_PASTE_IN_OVERLAY => text.extend(bytes),
-            _ => {}
+            Some(Paste::Text(_)) | None => {}
         }
     }
 
-    pub(super) fn end_paste(&mut self, id: ConnectionId) {
-        let (focus, Some(client)) = (self.focus_of(id), self.clients.attached.get_mut(&id)) else { return };
-        match client.paste.take() {
+    pub fn end_paste(&mut self) {
+        let focus = self.0.focus();
+        let Some(client) = self.0.client() else { return };
+        match client.keys.paste.take() {
             Some(Paste::Pane { pane, bracketed: true }) => {
-                self.panes
-                    .get_mut(&pane)
-                    .and_then(|pane| pane.running_mut())
-                    .into_iter()
-                    .for_each(|running| running.write(PASTE_END));
+                if let Some(pty) = self.0.workspace.ptys.get_mut(pane) {
+                    pty.write(PASTE_END);
+                }
             }
             Some(Paste::Text(bytes)) => {
-                let (text, viewer) = (String::from_utf8_lossy(&bytes), &mut client.viewer);
-                match (&mut viewer.overlay, focus.and_then(|pane| viewer.copy_modes.get_mut(&pane))) {
-                    (Some(overlay), _) => overlay.on_paste(&text),
-                    (None, copy_mode) => copy_mode.into_iter().for_each(|copy_mode| copy_mode.on_paste(&text)),
+                let text = String::from_utf8_lossy(&bytes);
+                if let Some(overlay) = &mut client.viewer.overlay {
+                    overlay.on_paste(&text);
+                } else if let Some(copy_mode) = focus.and_then(|pane| client.viewer.copy_modes.get_mut(&pane)) {
+                    copy_mode.on_paste(&text);
                 }
-                client.needs_full_frame = true;
+                client.redraw();
             }
-            _ => {}
+            Some(Paste::Pane { bracketed: false, .. }) | None => {}
         }
+    }
+}
+
+fn is_opened_by(mut overlay: Overlay, order: &Order) -> bool {
+    match order.command() {
+        Some(Command::Show(ShowArgs { on: On { target: None }, view })) => overlay.shows(*view),
+        Some(Command::Transcript(subject)) => *subject == On::HERE.into() && overlay.reader().is_some(),
+        _ => false,
     }
 }

@@ -1,81 +1,251 @@
-//! Attached terminals: what each looks at, and how it is told things.
+//! Attached terminals: what each looks at, what it types, and how it is told things.
+//!
+//! A key that stands for a command gives a [`KeyOrder`] to the loop. Nothing here runs one.
 
-mod attach;
+mod attendance;
+mod client;
 mod flow;
 mod frames;
+mod history;
 mod hosts;
 mod keys;
 mod mouse;
 mod notices;
+mod seat;
 mod transcripts;
-mod views;
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Instant;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
-use ratatui::buffer::Buffer;
+use super::events::{ConnectionId, Events, Timers};
+use super::workspace::Workspace;
+use crate::protocol::command::View;
+use crate::protocol::{PaneId, SessionId, WindowId};
+use crate::terminal::printable;
+use crate::ui::{CopyMode, Overlay, Toast};
+pub use attendance::Attendance;
+use client::Client;
+pub use client::Newcomer;
+pub use frames::Frames;
+use history::HistoryList;
+use hosts::Hosts;
+pub use notices::Notices;
+pub use seat::{KeyOrder, Seat};
+use transcripts::Transcripts;
 
-use super::ConnectionId;
-use crate::agents::history::Past;
-use crate::input::Decoder;
-use crate::protocol::{Env, PaneId, SessionId, WindowId};
-use crate::terminal::Palette;
-use crate::ui::{Drawn, Painter, Viewer};
-
-struct Client {
-    viewer: Viewer,
-    session: SessionId,
-    last_window: Option<WindowId>,
-    last_session: Option<SessionId>,
-    env: Arc<Env>,
-    cwd: PathBuf,
-    used_at: Instant,
-    /// Its terminal has the user's focus, or does not say.
-    has_focus: bool,
-    palette: Palette,
-
-    decoder: Decoder,
-    /// With the kitty protocol, a lone ESC byte is never the Esc key.
-    has_kitty_keys: bool,
-    /// Until then, a key that repeats needs no prefix.
-    repeats_until: Option<Instant>,
-    paste: Option<keys::Paste>,
-    pointer: mouse::Pointer,
-
-    painter: Painter,
-    buffer: Buffer,
-    drawn: Drawn,
-    /// The revision at which each pane was last drawn.
-    revisions: HashMap<PaneId, u64>,
-    /// More than the panes' cells must be drawn.
-    needs_full_frame: bool,
-    /// Only the latest read of a transcript is shown.
-    transcript_reads: u64,
-    pace: flow::Pace,
-    /// Sequences that go out with the next frame: bells, copies, notifications and queries.
-    extras: String,
-}
-
-#[derive(Default)]
+/// Every attached terminal, and what they share.
 pub struct Clients {
     attached: BTreeMap<ConnectionId, Client>,
     /// The client whose first screen is to greet a newcomer.
     pub welcome: Option<ConnectionId>,
     pub paste_buffer: String,
     palette_lines: Vec<String>,
-    /// Past conversations, while someone has the list open.
-    pub history: Vec<Past>,
-    history_scan: u64,
-    pub hosts: hosts::Hosts,
-    transcripts: BTreeMap<ConnectionId, transcripts::Following>,
     /// Messages that nobody was attached to see.
     unseen: Vec<String>,
+    history: HistoryList,
+    hosts: Hosts,
+    transcripts: Transcripts,
+    timers: Timers<ClientTimer>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum ClientTimer {
+    Frame,
+    Escape(ConnectionId),
+    Hints(ConnectionId),
+    Numbers(ConnectionId),
+    Toast(ConnectionId),
+    Search(ConnectionId),
+    Transcript(ConnectionId),
+    Hosts,
 }
 
 impl Clients {
-    pub fn any(&self) -> bool {
-        !self.attached.is_empty()
+    pub fn new(events: &Events) -> Self {
+        Self {
+            attached: BTreeMap::new(),
+            welcome: None,
+            paste_buffer: String::new(),
+            palette_lines: Vec::new(),
+            unseen: Vec::new(),
+            history: HistoryList::new(events),
+            hosts: Hosts::new(events),
+            transcripts: Transcripts::new(events),
+            timers: Timers::default(),
+        }
+    }
+
+    pub fn ids(&self) -> Vec<ConnectionId> {
+        self.attached.keys().copied().collect()
+    }
+
+    pub fn of_session(&self, session: SessionId) -> Vec<ConnectionId> {
+        self.attached.iter().filter(|(_, client)| client.session == session).map(|(&id, _)| id).collect()
+    }
+
+    /// Those whose keys wait to be dealt with.
+    pub fn with_input(&self) -> impl Iterator<Item = ConnectionId> {
+        self.attached.iter().filter(|(_, client)| !client.keys.inputs.is_empty()).map(|(&id, _)| id)
+    }
+
+    pub fn shown_windows(&self) -> Vec<WindowId> {
+        self.attached.values().map(|client| client.viewer.window).collect()
+    }
+
+    pub fn is_read_only(&self, id: ConnectionId) -> bool {
+        self.attached.get(&id).is_some_and(|client| client.viewer.read_only)
+    }
+
+    pub fn session_of(&self, id: ConnectionId) -> Option<SessionId> {
+        self.attached.get(&id).map(|client| client.session)
+    }
+
+    pub fn last_window_of(&self, id: ConnectionId) -> Option<WindowId> {
+        self.attached.get(&id)?.last_window
+    }
+
+    pub fn last_session_of(&self, id: ConnectionId) -> Option<SessionId> {
+        self.attached.get(&id)?.last_session
+    }
+
+    /// The focused pane of the window that a client shows.
+    pub fn focus_of(&self, id: ConnectionId, workspace: &Workspace) -> Option<PaneId> {
+        let (_, window) = workspace.mux.window(self.attached.get(&id)?.viewer.window)?;
+        Some(window.focus)
+    }
+
+    fn latest(&self, suits: impl Fn(&Client) -> bool) -> Option<ConnectionId> {
+        let suitable = self.attached.iter().filter(|(_, client)| client.is_in_charge() && suits(client));
+        suitable.max_by_key(|(_, client)| client.used_at).map(|(&id, _)| id)
+    }
+
+    /// The client that was used last of those that show a window, and are not read-only.
+    pub fn latest_at(&self, window: WindowId) -> Option<ConnectionId> {
+        self.latest(|client| client.viewer.window == window)
+    }
+
+    pub fn latest_in(&self, session: SessionId) -> Option<ConnectionId> {
+        self.latest(|client| client.session == session)
+    }
+
+    /// Shows a message on one client's screen, for as long as it takes to read.
+    pub fn toast(&mut self, id: ConnectionId, text: &str, is_error: bool) {
+        let Some(client) = self.attached.get_mut(&id) else { return };
+        let lines: Vec<String> = text.lines().map(printable).collect();
+        client.viewer.toast = Some(Toast { text: lines.join("\n"), is_error });
+        client.redraw();
+        let reading_time = Duration::from_millis(2000 + 50 * text.len().min(400) as u64);
+        self.timers.set(ClientTimer::Toast(id), if is_error { reading_time * 2 } else { reading_time });
+    }
+
+    pub fn open_overlay(&mut self, id: ConnectionId, overlay: Overlay) {
+        if let Some(client) = self.attached.get_mut(&id) {
+            client.viewer.overlay = Some(overlay.over(client.viewer.overlay.take()));
+            client.redraw();
+        }
+    }
+
+    pub fn close_overlay(&mut self, id: ConnectionId) {
+        if let Some(client) = self.attached.get_mut(&id) {
+            client.viewer.overlay = None;
+            client.redraw();
+        }
+    }
+
+    /// Asks the other hosts for their agents, if anyone has that list open.
+    pub fn ask_hosts(&mut self, workspace: &Workspace) {
+        // A client that is looking lends its environment, for the sake of its SSH agent.
+        let looking = self.attached.values().find(|client| client.shows(View::Agents));
+        let names = &workspace.config().hosts;
+        match looking {
+            Some(client) if !names.is_empty() => {
+                self.hosts.ask(names, &client.env);
+                self.timers.set(ClientTimer::Hosts, hosts::ASK_EVERY);
+            }
+            _ => self.hosts.listed.clear(),
+        }
+    }
+
+    fn drop_unwatched_history(&mut self) {
+        if !self.attached.values().any(|client| client.shows(View::History)) {
+            self.history.clear();
+        }
+    }
+
+    /// Takes what has been read for the overlays.
+    pub fn take_done(&mut self, workspace: &mut Workspace) {
+        workspace.is_changed |= self.history.take_done();
+        workspace.is_changed |= self.hosts.take_done();
+        while let Some(read) = self.transcripts.take_done() {
+            self.timers.set(ClientTimer::Transcript(read.client), read.look_again_after);
+            if let (Some(client), Some(page)) = (self.attached.get_mut(&read.client), read.page)
+                && let Some(reader) = client.viewer.overlay.as_mut().and_then(Overlay::reader)
+            {
+                reader.messages.show(page);
+                client.redraw();
+            }
+        }
+    }
+
+    fn read_transcript(&mut self, id: ConnectionId, workspace: &Workspace) {
+        let overlay = self.attached.get_mut(&id).and_then(|client| client.viewer.overlay.as_mut());
+        match overlay.and_then(Overlay::reader) {
+            Some(reader) => self.transcripts.read(id, reader.messages.wanted(), workspace.ledger()),
+            None => self.transcripts.forget(id),
+        }
+    }
+
+    pub fn next_timer(&self) -> Option<Instant> {
+        self.timers.next()
+    }
+
+    pub fn fire_timers(&mut self, now: Instant, workspace: &Workspace) {
+        while let Some(timer) = self.timers.take_due(now) {
+            match timer {
+                // Frames are drawn at the end of every turn of the loop.
+                ClientTimer::Frame => {}
+                ClientTimer::Hosts => self.ask_hosts(workspace),
+                ClientTimer::Transcript(id) => self.read_transcript(id, workspace),
+                ClientTimer::Search(id) => self.go_on_searching(id),
+                ClientTimer::Escape(id) => self.change(id, |client| {
+                    let inputs = client.keys.decoder.time_out();
+                    client.keys.inputs.extend(inputs);
+                }),
+                ClientTimer::Hints(id) => self.change(id, |client| {
+                    if client.viewer.after_prefix {
+                        client.viewer.shows_hints = true;
+                        client.redraw();
+                    }
+                }),
+                ClientTimer::Numbers(id) => self.change(id, |client| {
+                    if client.viewer.overlay.take_if(|overlay| overlay.shows(View::Numbers)).is_some() {
+                        client.redraw();
+                    }
+                }),
+                ClientTimer::Toast(id) => self.change(id, |client| {
+                    if client.viewer.toast.take().is_some() {
+                        client.redraw();
+                    }
+                }),
+            }
+        }
+    }
+
+    fn change(&mut self, id: ConnectionId, change: impl FnOnce(&mut Client)) {
+        if let Some(client) = self.attached.get_mut(&id) {
+            change(client);
+        }
+    }
+
+    fn go_on_searching(&mut self, id: ConnectionId) {
+        let Some(client) = self.attached.get_mut(&id) else { return };
+        for copy_mode in client.viewer.copy_modes.values_mut() {
+            copy_mode.go_on_searching();
+        }
+        if client.viewer.copy_modes.values().any(CopyMode::is_searching) {
+            self.timers.set(ClientTimer::Search(id), Duration::ZERO);
+        } else {
+            client.redraw();
+        }
     }
 }

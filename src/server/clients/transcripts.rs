@@ -1,23 +1,35 @@
-//! `transcript`: printed for a shell, and for a client read again whenever its file changes.
+//! The transcripts that clients have open, each read again whenever its file changes.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
+use crate::accounts::Ledger;
 use crate::agents::transcript::{Page, TranscriptSource};
-use crate::protocol::command::Subject;
 use crate::protocol::{Failure, PaneId};
-use crate::server::commands::{Call, Outcome, Reply};
-use crate::server::events::Timer;
-use crate::server::{ConnectionId, Server};
-use crate::ui::Overlay;
+use crate::server::events::{ConnectionId, Events, Jobs};
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// With no file yet, each look searches the stores.
 const SEARCH_EVERY: Duration = Duration::from_secs(1);
 
-/// What a client's transcript view shows.
-pub struct Following {
+pub struct Transcripts {
+    /// The number of each client's latest view, and that view unless it is away being read.
+    open: BTreeMap<ConnectionId, (u64, Option<Following>)>,
+    opened: u64,
+    jobs: Jobs<(ConnectionId, Following, Option<Page>)>,
+}
+
+/// What a look at a client's transcript found.
+pub struct TranscriptRead {
+    pub client: ConnectionId,
+    /// `None` if nothing has changed.
+    pub page: Option<Page>,
+    pub look_again_after: Duration,
+}
+
+struct Following {
+    number: u64,
     pane: Option<PaneId>,
     source: TranscriptSource,
     /// The file, its length, and the number of messages that were asked for.
@@ -27,86 +39,59 @@ pub struct Following {
 impl Following {
     /// `None` if nothing has changed.
     fn read(&mut self, wanted: usize) -> Result<Option<Page>, Failure> {
+        let before = self.last_read.take();
         let file = self.source.file()?;
         self.source.hint = Some(file.clone());
         let now = Some((file.clone(), file.metadata().map_or(0, |file| file.len()), wanted));
-        if std::mem::replace(&mut self.last_read, now) == self.last_read {
-            return Ok(None);
-        }
-        Ok(Some(Page::of(self.source.messages(&file)?, wanted)))
+        let page = if now == before { None } else { Some(Page::of(self.source.messages(&file)?, wanted)) };
+        self.last_read = now;
+        Ok(page)
     }
 }
 
-impl Server {
-    pub(in crate::server) fn transcript(&mut self, call: &Call, subject: Subject) -> Reply {
-        let (pane, conversation) = match subject.conversation {
-            Some(conversation) => (self.pane_holding(&conversation, None), conversation),
-            None => {
-                let pane = self.target_pane(call, &subject.on)?;
-                let none =
-                    || Failure::failed(format!("{pane} has no conversation yet; \"history\" lists earlier ones"));
-                (Some(pane), self.ledger.record(pane).and_then(|record| record.full_conversation()).ok_or_else(none)?)
-            }
+impl Transcripts {
+    pub fn new(events: &Events) -> Self {
+        Self { open: BTreeMap::new(), opened: 0, jobs: Jobs::new(events) }
+    }
+
+    pub fn follow(&mut self, client: ConnectionId, pane: Option<PaneId>, source: TranscriptSource) {
+        self.opened += 1;
+        let following = Following { number: self.opened, pane, source, last_read: None };
+        self.open.insert(client, (self.opened, Some(following)));
+    }
+
+    pub fn forget(&mut self, client: ConnectionId) {
+        self.open.remove(&client);
+    }
+
+    /// Begins to read the last `wanted` messages.
+    pub fn read(&mut self, client: ConnectionId, wanted: usize, ledger: &Ledger) {
+        let Some(mut following) = self.open.get_mut(&client).and_then(|(_, following)| following.take()) else {
+            return;
         };
-        let source = TranscriptSource {
-            hint: self.ledger.records.of(&conversation).and_then(|record| record.transcript.clone()),
-            conversation,
-            accounts: Arc::clone(&self.ledger.accounts),
-            env: pane.map_or(Arc::clone(&call.env), |pane| self.environment_of(pane)),
-            gateway_keys: Default::default(),
-            key_in_use: pane.and_then(|pane| self.panes.get(&pane)?.gateway_key.clone()),
-        };
-        if call.by_key {
-            self.open_overlay(call.connection, Overlay::transcript(pane));
-            self.read_transcript(call.connection, Following { pane, source, last_read: None });
-        } else {
-            let (json, call) = (call.json, Arc::clone(call));
-            self.events.offload(
-                move || source.print(json),
-                move |server, text| server.answer(&call, text.map(Outcome::Print)),
-            );
-        }
-        Ok(Outcome::Later)
-    }
-
-    pub(in crate::server) fn look_at_transcript(&mut self, id: ConnectionId) {
-        if let Some(following) = self.clients.transcripts.remove(&id) {
-            self.read_transcript(id, following);
-        }
-    }
-
-    fn reader_of(&mut self, id: ConnectionId) -> Option<&mut crate::ui::Reader> {
-        self.clients.attached.get_mut(&id)?.viewer.overlay.as_mut()?.reader()
-    }
-
-    fn read_transcript(&mut self, id: ConnectionId, mut following: Following) {
-        self.clients.transcripts.remove(&id);
-        let Some(wanted) = self.reader_of(id).map(|reader| reader.messages.wanted()) else { return };
         // `/clear` and a rewind give the pane another conversation or file.
-        let record = following.pane.and_then(|pane| self.ledger.record(pane));
-        if let Some((conversation, record)) = record.and_then(|record| record.full_conversation()).zip(record) {
+        if let Some(record) = following.pane.and_then(|pane| ledger.record(pane))
+            && let Some(conversation) = record.full_conversation()
+        {
             following.source.conversation = conversation;
             following.source.hint = record.transcript.clone().or(following.source.hint);
         }
-        let Some(client) = self.clients.attached.get_mut(&id) else { return };
-        client.transcript_reads += 1;
-        let this_read = client.transcript_reads;
-        let read = move || {
-            let page = following.read(wanted).unwrap_or_else(|why| {
-                following.last_read = None;
-                Some(Page { note: why.message, ..Page::default() })
-            });
-            (following, page)
-        };
-        self.events.offload(read, move |server, (following, page)| {
-            let client = server.clients.attached.get_mut(&id);
-            let Some(client) = client.filter(|client| client.transcript_reads == this_read) else { return };
-            client.needs_full_frame |= page.is_some();
-            server.reader_of(id).zip(page).into_iter().for_each(|(reader, page)| reader.messages.show(page));
-            server
-                .timers
-                .set(Timer::Transcript(id), if following.last_read.is_some() { LOOK_EVERY } else { SEARCH_EVERY });
-            server.clients.transcripts.insert(id, following);
+        self.jobs.begin(move || {
+            let page = following.read(wanted).unwrap_or_else(|why| Some(Page { note: why.message, ..Page::default() }));
+            (client, following, page)
         });
+    }
+
+    pub fn take_done(&mut self) -> Option<TranscriptRead> {
+        loop {
+            let (client, following, page) = self.jobs.take_done()?;
+            if let Some((latest, place)) = self.open.get_mut(&client)
+                && *latest == following.number
+            {
+                let look_again_after = if following.last_read.is_some() { LOOK_EVERY } else { SEARCH_EVERY };
+                *place = Some(following);
+                return Some(TranscriptRead { client, page, look_again_after });
+            }
+        }
     }
 }

@@ -1,291 +1,186 @@
-//! Commands that make a pane. One that is refused makes nothing.
+//! Commands that make a pane. It is vetted first, so one that is refused makes nothing, not even a worktree.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::arrange::axis;
-use super::{Call, Outcome, Reply};
-use crate::accounts::LaunchRecord;
-use crate::agents::{FirstStart, Resume, cli, record_for};
+use super::attaching::check_can_attach;
+use super::call::Call;
+use super::outcome::{AfterAnswer, AfterVetting, DONE, Handled, Next, Outcome, repeatable_work, then};
+use super::targets::{Targets, bring_to_view};
+use super::worktrees;
 use crate::config::expand_home;
-use crate::mux::{Axis, FirstPane};
-use crate::protocol::command::{LaunchArgs, NewArgs, NewWindowArgs, On, OpenAs, SplitArgs};
-use crate::protocol::{Env, Failure, FailureKind, Name, PaneId, Provider, SessionId, Size};
-use crate::server::Server;
-use crate::server::panes::{Admitted, Kind, Pane, SavedPane};
+use crate::mux::Target;
+use crate::protocol::command::{LaunchArgs, NewArgs, NewWindowArgs, SplitArgs};
+use crate::protocol::{Env, Failure, PaneId, Size};
+use crate::server::clients::Clients;
+use crate::server::workspace::{Place, Workspace};
+use crate::supervisor::{Answer, Draft, Petition, Purpose, Refusal, Vetted, Vetting, Wish};
 
-/// A pane that does not exist yet.
-pub struct Wish {
-    pub saved: SavedPane,
-    pub record: Option<LaunchRecord>,
-    pub first: FirstStart,
+/// A pane that is being made.
+pub struct Creation {
+    place: Place,
+    landing: Landing,
+    /// The environment of its session.
+    env: Arc<Env>,
 }
 
-pub enum Place {
-    Session { name: Option<Name>, size: Size },
-    Window { session: SessionId, name: Option<Name>, size: Size },
-    Beside(PaneId, Axis),
-}
-
-/// The provider that a launch asks for, by `--agent` or as its command, and that agent's arguments.
-pub fn agent_of(launch: &LaunchArgs) -> Option<(Provider, &[String])> {
-    let as_command = || launch.words.split_first().and_then(|(first, rest)| Some((Provider::named(first)?, rest)));
-    launch.agent.map(|provider| (provider, &launch.words[..])).or_else(as_command)
-}
-
-/// A single word with spaces goes to the shell, unless it is plainly an agent and its arguments.
-pub fn split_agent_line(words: &mut Vec<String>) {
-    let is_plain = |line: &str| !line.contains(|c| "|&;<>()$`*?~\n".contains(c));
-    if let [line] = &words[..]
-        && is_plain(line)
-    {
-        let split =
-            shlex::split(line).filter(|split| split.first().is_some_and(|first| Provider::named(first).is_some()));
-        *words = split.unwrap_or(std::mem::take(words));
-    }
-}
-
-/// No command at all, or a shell with nothing to run.
-fn is_interactive_shell(words: &[String]) -> bool {
-    let is_shell =
-        |program: &String| matches!(program.rsplit('/').next(), Some("sh" | "bash" | "dash" | "ksh" | "zsh" | "fish"));
-    let is_switch =
-        |word: &String| word.starts_with('-') && !word.contains('=') && (word.starts_with("--") || !word.contains('c'));
-    words.split_first().is_none_or(|(program, rest)| is_shell(program) && rest.iter().all(is_switch))
-}
-
-impl Server {
-    /// `cwd` is where the pane opens if nothing says otherwise.
-    pub(super) fn wish(&self, mut launch: LaunchArgs, cwd: PathBuf, env: &Env) -> Result<Wish, Failure> {
-        if launch.agent.is_none() {
-            split_agent_line(&mut launch.words);
-        }
-        let mut saved = SavedPane::new(launch.name.clone(), launch.cwd.clone().unwrap_or(cwd), Kind::Shell);
-        let Some((provider, args)) = agent_of(&launch) else {
-            if launch.account.is_some()
-                || launch.keep
-                || launch.resume.is_some()
-                || launch.mode.chat
-                || launch.worktree.is_some()
-            {
-                return Err(Failure::usage(
-                    "--account, --keep, --resume, --chat and --worktree are for an agent; add --agent claude or --agent codex",
-                ));
-            }
-            if is_interactive_shell(&launch.words) {
-                saved.shell = launch.words;
-            } else {
-                saved.kind = Kind::Command { words: launch.words };
-            }
-            return Ok(Wish { saved, record: None, first: FirstStart::default() });
-        };
-        let mut read = cli(provider).read_arguments(args);
-        saved.worktree.clone_from(&launch.worktree);
-        if read.passes_through {
-            let run = [self.binary.to_string_lossy().into(), "run".into(), provider.name().into()];
-            let account = launch.account.iter().map(|name| format!("--account={name}"));
-            saved.kind = Kind::Command {
-                words: run.into_iter().chain(account).chain(["--".into()]).chain(args.iter().cloned()).collect(),
-            };
-            return Ok(Wish { saved, record: None, first: FirstStart::default() });
-        }
-        if let Some(id) = launch.resume.clone() {
-            (read.resume, read.fork) = (Resume::Id(id), launch.fork);
-        }
-        let (mut record, first) = record_for(provider, read, &saved.cwd, launch.cwd.is_some(), &self.ledger, env);
-        let by_config = self.config.agents.open_as == OpenAs::Chat && first.picker.is_empty();
-        let is_chat = launch.mode.asked().map_or(record.chat.is_some() || by_config, |mode| mode == OpenAs::Chat);
-        if is_chat && !first.picker.is_empty() {
-            return Err(Failure::usage(
-                "a chat has no list to choose a conversation from; give --resume an id from \"orca-tui history\"",
-            ));
-        }
-        record.chat = is_chat.then(|| record.chat.take().unwrap_or_else(|| self.new_chat(provider, &record.args)));
-        (record.asked_to_keep, record.asked_account) = (launch.keep || launch.account.is_some(), launch.account);
-        (saved.cwd, saved.kind) = (record.cwd.clone(), Kind::Agent { provider, in_shell: false });
-        Ok(Wish { saved, record: Some(record), first })
-    }
-
-    /// Makes `-c` absolute. A key's path has been through no shell, and starts from the pane's folder.
-    fn locate(&self, call: &Call, launch: &mut LaunchArgs, beside: &Path) {
-        let base = if call.by_key { beside } else { &call.cwd };
-        let tidy = |path: PathBuf| {
-            if path.components().any(|part| part.as_os_str() == "..") {
-                path.canonicalize().unwrap_or(path)
-            } else {
-                path.components().collect()
-            }
-        };
-        launch.cwd = launch.cwd.take().map(|cwd| tidy(base.join(expand_home(&cwd, &self.paths.home))));
-    }
-
-    pub(in crate::server) fn insert_pane(&mut self, wish: Wish, place: Place, env: &Arc<Env>) -> PaneId {
-        let (pane, lowest_index) = (self.mux.new_pane_id(), self.config.first_window);
-        match place {
-            Place::Session { name, size } => {
-                let session =
-                    self.mux.add_session(name, wish.saved.cwd.clone(), FirstPane { pane, size, lowest_index });
-                self.environments.give(session, env);
-                self.note_ssh_agent(env);
-            }
-            Place::Window { session, name, size } => {
-                self.mux
-                    .add_window(session, FirstPane { pane, size, lowest_index })
-                    .into_iter()
-                    .for_each(|window| window.name = name.clone());
-            }
-            Place::Beside(target, axis) => {
-                self.mux.window_of_mut(target).into_iter().for_each(|window| window.split(target, pane, axis))
-            }
-        }
-        self.panes.insert(pane, Pane::new(wish.saved, wish.first, self.config.scrollback, &self.palette));
-        wish.record.into_iter().for_each(|record| self.ledger.open(pane, record));
-        self.changed = true;
-        pane
-    }
-
-    fn admit_wish(&mut self, wish: &Wish, env: &Env) -> Result<Admitted, Failure> {
-        self.admit(None, &wish.saved, wish.record.as_ref(), env, None).inspect_err(|failure| {
-            if failure.status == FailureKind::Refused {
-                self.publish_refusal(wish.saved.kind.provider(), &wish.saved.cwd, &failure.message);
-            }
-        })
-    }
-
-    /// A start that would be refused gets no worktree.
-    fn create(&mut self, call: &Call, wish: Wish, place: Place, env: &Arc<Env>, then: Then) -> Reply {
-        if wish.saved.worktree.is_some() {
-            self.admit_wish(&wish, env)?;
-        }
-        let own_env = Arc::clone(env);
-        self.with_worktrees(call, vec![wish], env, move |server, call, mut wishes| {
-            let is_there = match &place {
-                Place::Session { name, .. } => {
-                    name.as_ref().is_none_or(|name| server.mux.session_named(name).is_none())
-                }
-                Place::Window { session, .. } => server.mux.session(*session).is_some(),
-                Place::Beside(pane, _) => server.panes.contains_key(pane),
-            };
-            let wish = wishes
-                .pop()
-                .filter(|_| is_there)
-                .ok_or(Failure::failed("its place was closed or taken while git made the worktree; try again"))?;
-            server.create_now(call, wish, place, &own_env, then)
-        })
-    }
-
-    /// Answers with the pane's id, or by attaching, once its process runs.
-    fn create_now(&mut self, call: &Call, wish: Wish, place: Place, env: &Arc<Env>, then: Then) -> Reply {
-        // A conversation whose pane is still there, asleep or refused, comes back in that pane.
-        let holder = wish.record.as_ref().and_then(|record| self.pane_holding(&record.full_conversation()?, None));
-        let pane = match holder {
-            Some(pane) if call.by_key && self.pane(pane)?.has_process() => {
-                self.bring_to_view(call, pane);
-                return Ok(Outcome::Said(format!("This conversation is already open, in {pane}.")));
-            }
-            Some(pane) if !self.pane(pane)?.has_process() => {
-                let (env, saved) = (self.environment_near(pane, &call.env), self.pane(pane)?.saved.clone());
-                let record = wish.record.zip(self.ledger.record(pane).cloned()).map(|(asked, held)| LaunchRecord {
-                    cwd: asked.cwd,
-                    args: asked.args,
-                    chat: asked.chat,
-                    asked_account: asked.asked_account,
-                    asked_to_keep: asked.asked_to_keep,
-                    ..held
-                });
-                let admitted = self.admit(Some(pane), &saved, record.as_ref(), &env, None)?;
-                self.tell(call, &format!("The conversation still has its pane, {pane}, and goes on there."));
-                self.begin_restore(&call.env);
-                record.into_iter().for_each(|record| self.ledger.open(pane, record));
-                self.pane_mut(pane)?.saved.cwd = wish.saved.cwd;
-                self.pane_mut(pane)?.first = wish.first;
-                self.launch(pane, admitted);
-                pane
-            }
-            _ => {
-                let admitted = self.admit_wish(&wish, env)?;
-                let pane = self.insert_pane(wish, place, env);
-                self.resize_now();
-                self.launch(pane, admitted);
-                self.begin_restore(&call.env);
-                pane
-            }
-        };
-        if then != Then::Stay {
-            self.bring_to_view(call, pane);
-        }
-        let call = Arc::clone(call);
-        self.when_started(pane, move |server, started| {
-            if started.is_err() && holder.is_none() {
-                server.close_pane(pane);
-            }
-            server.tell_note(&call, pane);
-            let reply = started.and_then(|()| match then {
-                Then::Attach => server.attach_to(&call, pane, false),
-                _ => Ok(Outcome::Changed(format!("{pane}\n"))),
-            });
-            server.answer(&call, reply);
-        });
-        Ok(Outcome::Later)
-    }
-
-    pub(super) fn new_session(&mut self, call: &Call, mut new: NewArgs) -> Reply {
-        if let Some(existing) = new.session.as_ref().and_then(|name| self.mux.session_named(name)) {
-            let pane = self.pane_of(crate::mux::Target::Session(existing.id))?;
-            if !new.attach_if_exists {
-                return Err(Failure::failed(format!(
-                    "there is already a session \"{}\"; attach to it with -A, or choose another name",
-                    existing.name
-                )));
-            }
-            self.begin_restore(&call.env);
-            return if new.detached {
-                Ok(Outcome::Changed(format!("{pane}\n")))
-            } else {
-                self.attach_to(call, pane, false)
-            };
-        }
-        if !new.detached {
-            self.check_can_attach(call)?;
-        }
-        self.locate(call, &mut new.launch, &call.cwd);
-        let wish = self.wish(new.launch, call.cwd.clone(), &call.env)?;
-        let around = call.terminal.filter(|_| !new.detached).unwrap_or_default();
-        let size = Size { cols: new.cols.unwrap_or(around.cols), rows: new.rows.unwrap_or(around.rows) }.for_screen();
-        let then = if new.detached { Then::Stay } else { Then::Attach };
-        self.create(call, wish, Place::Session { name: new.session, size }, &call.env, then)
-    }
-
-    pub(super) fn new_window(&mut self, call: &Call, new: NewWindowArgs) -> Reply {
-        let (session, window) = self.place_of(self.target_pane(call, &new.on)?)?;
-        let place = Place::Window { session: session.id, name: new.window_name, size: window.size };
-        self.create_near(call, &new.on, new.launch, place, new.detached)
-    }
-
-    pub(super) fn split(&mut self, call: &Call, split: SplitArgs) -> Reply {
-        let pane = self.target_pane(call, &split.on)?;
-        if let Some(obstacle) = self.place_of(pane)?.1.split_obstacle(pane, axis(split.side)) {
-            return Err(Failure::refused(obstacle));
-        }
-        self.create_near(call, &split.on, split.launch, Place::Beside(pane, axis(split.side)), split.detached)
-    }
-
-    /// The new pane opens in the target's folder.
-    fn create_near(&mut self, call: &Call, on: &On, mut launch: LaunchArgs, place: Place, detached: bool) -> Reply {
-        let near = self.target_pane(call, on)?;
-        self.inspect(near);
-        let cwd =
-            self.pane(near)?.cwd().ancestors().find(|folder| folder.is_dir()).unwrap_or(&self.paths.home).to_owned();
-        let env = self.environment_near(near, &call.env);
-        self.locate(call, &mut launch, &cwd);
-        let wish = self.wish(launch, cwd, &env)?;
-        self.create(call, wish, place, &env, if detached { Then::Stay } else { Then::Focus })
-    }
-}
-
+/// What becomes of the caller once the pane is there.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Then {
+pub enum Landing {
     Stay,
     Focus,
     Attach,
+}
+
+pub struct Creating<'a> {
+    pub call: &'a Call,
+    pub workspace: &'a mut Workspace,
+    pub clients: &'a mut Clients,
+}
+
+impl Creating<'_> {
+    fn targets(&self) -> Targets<'_> {
+        Targets { call: self.call, workspace: self.workspace }
+    }
+
+    pub fn new_session(&mut self, new: NewArgs) -> Handled {
+        let call = self.call;
+        if let Some(existing) = new.session.as_ref().and_then(|name| self.workspace.mux.session_named(name)) {
+            if !new.attach_if_exists {
+                return Err(name_is_taken(&existing.name));
+            }
+            let pane = self.targets().pane_of(Target::Session(existing.id))?;
+            self.workspace.begin_restore(&call.env);
+            return Ok(if new.detached { Outcome::Changed(format!("{pane}\n")) } else { Outcome::Attach(pane) });
+        }
+        let (landing, around) = if new.detached {
+            (Landing::Stay, Size::default())
+        } else {
+            check_can_attach(call)?;
+            (Landing::Attach, call.terminal.unwrap_or_default())
+        };
+        let size = Size { cols: new.cols.unwrap_or(around.cols), rows: new.rows.unwrap_or(around.rows) }.for_screen();
+        let place = Place::Session { name: new.session, size };
+        let wish = self.wish(new.launch, call.cwd.clone());
+        self.vet(wish, Creation { place, landing, env: Arc::clone(&call.env) })
+    }
+
+    pub fn new_window(&mut self, new: NewWindowArgs) -> Handled {
+        let near = self.targets().pane(&new.on)?;
+        let (session, window) = self.targets().place_of(near)?;
+        let place = Place::Window { session: session.id, name: new.window_name, size: window.size };
+        self.create_near(near, new.launch, place, new.detached)
+    }
+
+    pub fn split(&mut self, split: SplitArgs) -> Handled {
+        let near = self.targets().pane(&split.on)?;
+        let place = Place::Beside(near, axis(split.side));
+        self.check_room(&place)?;
+        self.create_near(near, split.launch, place, split.detached)
+    }
+
+    /// The new pane opens in the folder of the one that it is near.
+    fn create_near(&mut self, near: PaneId, launch: LaunchArgs, place: Place, detached: bool) -> Handled {
+        let folder = self.workspace.inspect(near).ok_or(Refusal::Closed(near))?;
+        let env = self.workspace.environment_near(near, &self.call.env);
+        let wish = Wish { is_beside: true, ..self.wish(launch, folder) };
+        let landing = if detached { Landing::Stay } else { Landing::Focus };
+        self.vet(wish, Creation { place, landing, env })
+    }
+
+    /// A shell's `-c` starts from the shell's own folder, and a key's from `folder`.
+    fn wish(&self, mut launch: LaunchArgs, folder: PathBuf) -> Wish {
+        let home = &self.workspace.paths.home;
+        if let Some(cwd) = &mut launch.cwd {
+            *cwd = if self.call.by_key() { expand_home(cwd, home) } else { self.call.locate(cwd, home) };
+        }
+        Wish { launch, folder, is_beside: false, env: Env::new(), prompt: None }
+    }
+
+    fn vet(&mut self, wish: Wish, creation: Creation) -> Handled {
+        let purpose = Purpose::Open { by_key: self.call.by_key() };
+        let vetting = Vetting { wishes: vec![wish], env: Arc::clone(&creation.env), purpose };
+        self.call.vet(self.workspace, vetting, AfterVetting::Create(creation))
+    }
+
+    pub fn on_vetted(&mut self, creation: Creation, mut vetted: Vec<Vetted>) -> Handled {
+        let Some(Vetted { mut draft, holder, warning, .. }) = vetted.pop() else { return DONE };
+        if draft.saved.worktree.is_none() {
+            return Ok(self.open(creation, Box::new(draft), holder)?.after_telling(warning.unwrap_or_default()));
+        }
+        repeatable_work(move || {
+            worktrees::enter_all(std::slice::from_mut(&mut draft), &creation.env)?;
+            then(Next::Create(creation, Box::new(draft), holder))
+        })
+    }
+
+    /// Its place may have been closed or taken since the command began.
+    fn check_room(&self, place: &Place) -> Result<(), Failure> {
+        let mux = &self.workspace.mux;
+        match place {
+            Place::Session { name: Some(name), .. } if mux.session_named(name).is_some() => Err(name_is_taken(name)),
+            Place::Window { session, .. } if mux.session(*session).is_none() => {
+                Err(Failure::failed("its session has ended"))
+            }
+            Place::Session { .. } | Place::Window { .. } => Ok(()),
+            Place::Beside(pane, axis) => match self.targets().place_of(*pane)?.1.split_obstacle(*pane, *axis) {
+                Some(obstacle) => Err(Failure::refused(obstacle)),
+                None => Ok(()),
+            },
+        }
+    }
+
+    /// A conversation whose pane is still there, asleep or refused, comes back in that pane, which is `holder`.
+    pub fn open(&mut self, creation: Creation, draft: Box<Draft>, holder: Option<PaneId>) -> Handled {
+        let call = self.call;
+        let Creation { place, landing, env } = creation;
+        let (pane, petition) = match holder {
+            Some(pane) if call.by_key() && self.workspace.fleet().pane(pane)?.life.is_active() => {
+                bring_to_view(call, self.workspace, self.clients, pane);
+                return Ok(Outcome::Said(format!("This conversation is already open, in {pane}.")));
+            }
+            Some(pane) => {
+                self.workspace.environment_near(pane, &call.env);
+                (pane, Petition::Reopen(pane, draft))
+            }
+            None => {
+                self.check_room(&place)?;
+                let pane = self.workspace.insert_pane(place, draft.saved.cwd.clone(), &env);
+                (pane, Petition::Open(pane, draft))
+            }
+        };
+        let asked = call.ask(self.workspace, petition, AfterAnswer::Created { landing, is_reopened: holder.is_some() });
+        // This comes second, so that the new pane is not the one that `max_panes` holds back.
+        self.workspace.begin_restore(&call.env);
+        if landing != Landing::Stay {
+            bring_to_view(call, self.workspace, self.clients, pane);
+        }
+        asked
+    }
+
+    pub fn on_started(&mut self, answer: Answer, landing: Landing, is_reopened: bool) -> Handled {
+        let Answer::Started { pane, note } = answer else { return DONE };
+        let mut outcome = match landing {
+            Landing::Attach => Outcome::Attach(pane),
+            Landing::Stay | Landing::Focus => Outcome::Changed(format!("{pane}\n")),
+        };
+        outcome = with_note(self.call, outcome, pane, note);
+        if is_reopened {
+            outcome = outcome.after_telling(format!("The conversation still has its pane, {pane}, and goes on there."));
+        }
+        Ok(outcome)
+    }
+}
+
+/// A script cannot see the pane, so it is told what the pane says of its start.
+pub fn with_note(call: &Call, outcome: Outcome, pane: PaneId, note: Option<String>) -> Outcome {
+    match note {
+        Some(note) if !call.by_key() => outcome.after_telling(format!("{pane}: {note}")),
+        _ => outcome,
+    }
+}
+
+fn name_is_taken(name: &str) -> Failure {
+    Failure::failed(format!("there is already a session \"{name}\"; attach to it with -A, or choose another name"))
 }

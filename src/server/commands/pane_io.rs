@@ -1,69 +1,169 @@
-//! Commands that type into a pane, and read it.
+//! Commands that type into a pane, read it, or open something over it.
 
-use super::{Call, Outcome, Reply};
+use std::sync::Arc;
+
+use super::call::Call;
+use super::create::with_note;
+use super::outcome::{AfterAnswer, DONE, Handled, Outcome, QUIET, repeatable_work};
+use super::targets::Targets;
+use crate::agents::transcript::TranscriptSource;
 use crate::input::{encode_key, encode_paste};
-use crate::protocol::command::{CaptureArgs, Command, On, SendKeysArgs};
-use crate::protocol::{Failure, Key};
-use crate::server::Server;
-use crate::terminal::{Line, LineReader};
+use crate::protocol::command::{CaptureArgs, Command, CopyModeArgs, On, SendKeysArgs, ShowArgs, Subject, View};
+use crate::protocol::{Failure, Key, PaneId};
+use crate::server::clients::{Clients, Seat};
+use crate::server::workspace::Workspace;
+use crate::supervisor::{Answer, Petition, Refusal};
+use crate::terminal::{Line, LineReader, Terminal};
+use crate::ui::CopyOutcome;
 
-impl Server {
-    pub(super) fn send_keys(&mut self, call: &Call, send: &SendKeysArgs) -> Reply {
-        let id = self.target_pane(call, &send.on)?;
-        // Text such as "up" or "end" stays text: only tmux's own spelling names a key.
-        let key_named =
-            |word: &str| word.parse::<Key>().ok().filter(|_| !send.literal && word.starts_with(char::is_uppercase));
-        if !self.pane(id)?.is_running() {
-            return match send.keys.iter().any(|word| self.key_without_process(id, key_named(word), &call.env)) {
-                true => self.answer_when_started(call, id),
-                false => Err(Failure::failed(format!(
-                    "{id} has no process to type to; start it with \"orca-tui restart -t {id}\""
-                ))),
-            };
-        }
-        let modes = self.pane(id)?.terminal.modes();
-        let bytes: String =
-            send.keys.iter().map(|word| key_named(word).map_or(word.clone(), |key| encode_key(key, modes))).collect();
-        self.type_into(id, bytes.as_bytes())?;
-        Ok(Outcome::Print(String::new()))
+pub struct PaneIo<'a> {
+    pub call: &'a Call,
+    pub workspace: &'a mut Workspace,
+    pub clients: &'a mut Clients,
+}
+
+impl PaneIo<'_> {
+    fn targets(&self) -> Targets<'_> {
+        Targets { call: self.call, workspace: self.workspace }
     }
 
-    pub(super) fn paste(&mut self, call: &Call, on: &On) -> Reply {
-        let id = self.target_pane(call, on)?;
-        if self.clients.paste_buffer.is_empty() {
+    fn terminal(&mut self, id: PaneId) -> Result<&mut Terminal, Refusal> {
+        Ok(&mut self.workspace.ptys.get_mut(id).ok_or(Refusal::Closed(id))?.terminal)
+    }
+
+    /// The client that something about this pane is shown in.
+    fn seat(&mut self, pane: PaneId) -> Result<Seat<'_>, Failure> {
+        match self.targets().client_for(self.clients, pane) {
+            Some(client) => Ok(Seat::new(client, self.clients, self.workspace)),
+            None => Err(Failure::failed("no terminal is attached to show this in; attach first")),
+        }
+    }
+
+    pub fn send_keys(&mut self, send: &SendKeysArgs) -> Handled {
+        let id = self.targets().pane(&send.on)?;
+        // Text such as "up" or "end" stays text: only tmux's own spelling names a key.
+        let key_named = |word: &str| {
+            if send.literal || !word.starts_with(char::is_uppercase) { None } else { word.parse::<Key>().ok() }
+        };
+        if self.workspace.takes_input(id) {
+            let modes = self.terminal(id)?.modes();
+            let encode = |word: &String| key_named(word).map_or(word.clone(), |key| encode_key(key, modes));
+            let bytes: String = send.keys.iter().map(encode).collect();
+            self.workspace.type_into(id, bytes.as_bytes())?;
+            return QUIET;
+        }
+        if !send.keys.iter().any(|word| self.workspace.is_started_by(id, key_named(word))) {
             return Err(Failure::failed(format!(
-                "nothing has been copied yet; {} starts copy mode",
-                self.config.keys_to_run(&Command::copy_mode(On::HERE))
+                "{id} has no process to type to; start it with \"orca-tui restart -t {id}\""
             )));
         }
-        self.type_into(id, &encode_paste(&self.clients.paste_buffer, self.pane(id)?.terminal.modes()))?;
-        Ok(Outcome::Print(String::new()))
+        self.workspace.environment_near(id, &self.call.env);
+        self.call.ask(self.workspace, Petition::Wake(id), AfterAnswer::Tell)
     }
 
-    pub(super) fn capture(&mut self, call: &Call, capture: &CaptureArgs) -> Reply {
-        let id = self.target_pane(call, &capture.on)?;
-        self.drain_pty(id);
-        let terminal = &mut self.pane_mut(id)?.terminal;
-        let (mut reader, cols) = (LineReader::new(terminal.freeze(capture.history)), terminal.size().cols);
-        let (call, join, ansi) = (call.clone(), capture.join, capture.ansi);
-        let render = move || {
-            let mut text = String::new();
-            for line in reader.lines().map(|number| reader.line(number)) {
-                for row in if join { std::iter::once(0..line.cells.len()).collect() } else { line.wrap(cols) } {
-                    let cells = &line.cells[row];
-                    if ansi {
-                        text.push_str(&Line::encode(cells))
-                    } else {
-                        text.push_str(Line::text_of(cells).trim_end_matches(' '))
-                    }
-                    text.push('\n');
-                }
-            }
-            text
-        };
-        self.events.offload(render, move |server, text| {
-            server.answer(&call, Ok(call.line("text", text.strip_suffix('\n').unwrap_or_default())))
-        });
-        Ok(Outcome::Later)
+    pub fn paste(&mut self, on: &On) -> Handled {
+        let id = self.targets().pane(on)?;
+        if self.clients.paste_buffer.is_empty() {
+            let keys = self.workspace.config().keys_to_run(&Command::copy_mode(On::HERE));
+            return Err(Failure::failed(format!("nothing has been copied yet; {keys} starts copy mode")));
+        }
+        let modes = self.terminal(id)?.modes().clone();
+        self.workspace.type_into(id, &encode_paste(&self.clients.paste_buffer, &modes))?;
+        QUIET
     }
+
+    pub fn capture(&mut self, capture: &CaptureArgs) -> Handled {
+        let id = self.targets().pane(&capture.on)?;
+        self.workspace.ptys.drain(id);
+        let terminal = self.terminal(id)?;
+        let cols = terminal.size().cols;
+        let reader = LineReader::new(terminal.freeze(capture.history));
+        let capture = capture.clone();
+        let call = self.call.clone();
+        repeatable_work(move || {
+            let text = render(reader, cols, &capture);
+            Ok(call.line("text", text.strip_suffix('\n').unwrap_or_default()))
+        })
+    }
+
+    pub fn copy_mode(&mut self, command: &CopyModeArgs) -> Handled {
+        let pane = self.targets().pane(&command.on)?;
+        self.seat(pane)?.with_copy_mode(pane, false, |copy_mode| {
+            if command.page_up {
+                copy_mode.page(-2);
+            }
+            CopyOutcome::Stay
+        });
+        QUIET
+    }
+
+    pub fn show(&mut self, show: &ShowArgs) -> Handled {
+        let pane = self.targets().pane(&show.on)?;
+        self.seat(pane)?.show(show.view, pane);
+        QUIET
+    }
+
+    pub fn transcript(&mut self, subject: Subject) -> Handled {
+        let fleet = self.workspace.fleet();
+        let (pane, conversation) = if let Some(conversation) = subject.conversation {
+            (fleet.pane_holding(&conversation), conversation)
+        } else {
+            let pane = self.targets().pane(&subject.on)?;
+            let Some(conversation) = fleet.ledger.record(pane).and_then(|record| record.full_conversation()) else {
+                return Err(Failure::failed(format!("{pane} has no conversation yet; \"history\" lists earlier ones")));
+            };
+            (Some(pane), conversation)
+        };
+        let source = TranscriptSource {
+            hint: fleet.ledger.records.of(&conversation).and_then(|record| record.transcript.clone()),
+            conversation,
+            accounts: Arc::clone(&fleet.ledger.accounts),
+            env: pane.map_or(Arc::clone(&self.call.env), |pane| self.workspace.environment_of(pane)),
+            gateway_keys: Default::default(),
+            key_in_use: pane.and_then(|pane| fleet.agent(pane).ok()?.stint.gateway_key.clone()),
+        };
+        if self.call.by_key() {
+            Seat::new(self.call.connection, self.clients, self.workspace).show_transcript(pane, source);
+            return Ok(Outcome::Later);
+        }
+        let json = self.call.json;
+        repeatable_work(move || source.print(json).map(Outcome::Print))
+    }
+
+    /// Passes on an answer of the supervisor's as the command's own.
+    pub fn tell(&mut self, answer: Answer) -> Handled {
+        let call = self.call;
+        match answer {
+            Answer::Done => DONE,
+            Answer::Started { pane, note } => Ok(with_note(call, DONE?, pane, note)),
+            Answer::Said(text) => Ok(Outcome::Said(text)),
+            Answer::Promised(text) => Ok(Outcome::promised(text)),
+            Answer::Kept { said, caveat: Some(caveat) } => Ok(Outcome::promised(format!("{said} {caveat}"))),
+            Answer::Kept { caveat: None, .. } if call.json => Ok(Outcome::promised(String::new())),
+            Answer::Kept { said, caveat: None } => Ok(Outcome::promised(said)),
+            Answer::Question(question) => Ok(Outcome::Ask(question)),
+            Answer::ChooseAccount(pane) => self.show(&ShowArgs { on: On::id(pane), view: View::Move }),
+            Answer::Reached(state) => Ok(call.line("state", state.name())),
+            Answer::Replied(reply) => Ok(call.line("reply", &reply)),
+            Answer::Run(program) => Ok(Outcome::Become(program)),
+        }
+    }
+}
+
+fn render(mut reader: LineReader, cols: u16, capture: &CaptureArgs) -> String {
+    let mut text = String::new();
+    for number in reader.lines() {
+        let line = reader.line(number);
+        let rows = if capture.join { std::iter::once(0..line.cells.len()).collect() } else { line.wrap(cols) };
+        for row in rows {
+            let cells = &line.cells[row];
+            if capture.ansi {
+                text.push_str(&Line::encode(cells));
+            } else {
+                text.push_str(Line::text_of(cells).trim_end_matches(' '));
+            }
+            text.push('\n');
+        }
+    }
+    text
 }

@@ -1,62 +1,86 @@
-//! Which config the server runs with.
+//! Which config the server runs with. The user chose its path, so it is read off the loop.
 
-use super::{Call, Outcome, Reply};
-use crate::config::{self, ConfigFile};
+use super::call::Call;
+use super::outcome::{Handled, Next, Outcome, repeatable_work, then, work};
+use crate::config::{self, Config, ConfigFile, OnSwitch};
 use crate::protocol::Failure;
 use crate::protocol::command::{Command, ConfigCommand};
-use crate::server::Server;
+use crate::server::workspace::Workspace;
 
-impl Server {
-    /// A server with no sessions has nothing to disturb, so it takes the config as it is now.
-    pub(super) fn follow_config(&mut self, call: &Call, command: Option<&Command>) -> Result<(), Failure> {
-        let is_unrelated = matches!(
-            command,
-            Some(Command::KillServer | Command::Status | Command::Ls | Command::Panes(_) | Command::Config(_))
-        );
-        if is_unrelated {
-            return Ok(());
+pub struct Configuring<'a> {
+    pub call: &'a Call,
+    pub workspace: &'a mut Workspace,
+}
+
+fn load(file: ConfigFile) -> Result<Box<(ConfigFile, Config)>, Failure> {
+    let config = file.load()?;
+    Ok(Box::new((file, config)))
+}
+
+impl Configuring<'_> {
+    /// The one that the caller named, else the one in use.
+    fn file(&self) -> ConfigFile {
+        match &self.call.config {
+            Some(named) => ConfigFile::new(&self.workspace.paths, Some(named.clone())),
+            None => self.workspace.config_file.clone(),
         }
-        if self.mux.sessions.is_empty() {
-            return self.load_config(call);
-        }
-        if call.config.as_ref().is_some_and(|named| *named != self.config_file.path) {
-            let running = self.config_file.path.display();
-            self.tell(
-                call,
-                &format!("the server runs with {running}; \"orca-tui --config FILE config reload\" changes that"),
-            );
-        }
-        Ok(())
     }
 
-    /// A config with a mistake changes nothing.
-    fn load_config(&mut self, call: &Call) -> Result<(), Failure> {
-        let file =
-            call.config.clone().map_or(self.config_file.clone(), |named| ConfigFile::new(&self.paths, Some(named)));
-        (self.config, self.config_file) = (file.load()?, file);
-        self.panes.values_mut().for_each(|pane| pane.terminal.set_scrollback(self.config.scrollback as usize));
-        self.changed = true;
-        Ok(())
+    /// What the caller must be told if it named a config that is not the one in use. Else it is empty.
+    pub fn warning(&self) -> String {
+        let running = &self.workspace.config_file.path;
+        if self.call.config.as_ref().is_none_or(|named| named == running) {
+            return String::new();
+        }
+        format!("the server runs with {}; \"orca-tui --config FILE config reload\" changes that", running.display())
     }
 
-    pub(super) fn config_command(&mut self, call: &Call, command: &ConfigCommand) -> Reply {
+    /// Reads the config, and then runs the command.
+    pub fn load_for(&self, command: Option<Command>) -> Handled {
+        let file = self.file();
+        work(move || then(Next::Configure(load(file)?, Some(Box::new(command)))))
+    }
+
+    pub fn take(&mut self, (file, config): (ConfigFile, Config)) -> Handled {
+        let said = format!("Reloaded {}", file.path.display());
+        self.workspace.config_file = file;
+        self.workspace.configure(config);
+        Ok(Outcome::Said(said))
+    }
+
+    pub fn run(&self, command: ConfigCommand) -> Handled {
+        let paths = self.workspace.paths.clone();
+        let cwd = self.call.cwd.clone();
+        let in_use = self.workspace.config_file.clone();
         match command {
             ConfigCommand::Reload => {
-                self.load_config(call)
-                    .map_err(|mistake| Failure::usage(format!("{mistake}\nThe config that was in use is kept.")))?;
-                Ok(Outcome::Said(format!("Reloaded {}", self.config_file.path.display())))
+                let file = self.file();
+                repeatable_work(move || match load(file) {
+                    Ok(loaded) => then(Next::Configure(loaded, None)),
+                    Err(mistake) => Err(Failure::usage(format!("{mistake}\nThe config that was in use is kept."))),
+                })
             }
             ConfigCommand::Check { file } => {
-                let file = file
-                    .as_ref()
-                    .map_or(self.config_file.clone(), |file| ConfigFile::new(&self.paths, Some(call.cwd.join(file))));
-                config::check(&file).map(Outcome::Print)
+                let file = file.map_or(in_use, |file| ConfigFile::new(&paths, Some(cwd.join(file))));
+                repeatable_work(move || config::check(&file).map(Outcome::Print))
             }
-            ConfigCommand::Path => Ok(Outcome::Print(format!("{}\n", self.config_file.path.display()))),
             ConfigCommand::ImportTmux { file } => {
-                config::import_tmux(file.as_deref(), &call.cwd, &self.paths).map(Outcome::Print)
+                repeatable_work(move || config::import_tmux(file.as_deref(), &cwd, &paths).map(Outcome::Print))
             }
+            ConfigCommand::Path => Ok(Outcome::Print(format!("{}\n", in_use.path.display()))),
             ConfigCommand::Default => Ok(Outcome::Print(config::DEFAULT_CONFIG.into())),
         }
+    }
+
+    /// For the "Always restart" of an "Account switched" prompt.
+    pub fn set_always_restart(&mut self) -> Handled {
+        let mut config = Config::clone(self.workspace.config());
+        config.agents.on_switch = OnSwitch::Restart;
+        self.workspace.configure(config);
+        let file = self.workspace.config_file.clone();
+        work(move || {
+            file.set_always_restart()?;
+            Ok(Outcome::Said(format!("Set on_switch = \"restart\" in {}.", file.path.display())))
+        })
     }
 }

@@ -1,56 +1,79 @@
-//! Finds what a command is to act on.
+//! Finds what a command is to act on, and which client it is for.
 
-use super::Call;
+use super::call::Caller;
 use crate::mux::{Session, Target, Window};
 use crate::protocol::command::{On, Scope};
 use crate::protocol::{Failure, PaneId};
-use crate::server::Server;
-use crate::server::panes::Pane;
+use crate::server::clients::{Clients, Seat};
+use crate::server::events::ConnectionId;
+use crate::server::workspace::Workspace;
+use crate::supervisor::Refusal;
 
-fn gone(pane: PaneId) -> Failure {
-    Failure::failed(format!("{pane} has closed"))
+/// The panes, as one caller names them.
+#[derive(Clone, Copy)]
+pub struct Targets<'a> {
+    pub call: &'a Caller,
+    pub workspace: &'a Workspace,
 }
 
-impl Server {
-    pub(in crate::server) fn target_named(&self, text: &str) -> Result<Target, Failure> {
-        self.mux.resolve(text, &self.pane_table())
+impl<'a> Targets<'a> {
+    pub fn named(self, text: &str) -> Result<Target, Failure> {
+        self.workspace.mux.resolve(text, &self.workspace.table())
     }
 
     /// With no `-t`: the caller's own pane, else the focused pane of the latest session.
-    pub(in crate::server) fn target(&self, call: &Call, on: &On) -> Result<Target, Failure> {
-        match (&on.target, call.pane) {
-            (Some(text), _) => self.target_named(text),
+    pub fn target(self, on: &On) -> Result<Target, Failure> {
+        match (&on.target, self.call.pane) {
+            (Some(text), _) => self.named(text),
             (None, Some(pane)) => Ok(Target::Pane(pane)),
-            (None, None) => {
-                let latest = self.mux.latest_session().and_then(Session::current_window);
-                latest
-                    .map(|window| Target::Pane(window.focus))
-                    .ok_or(Failure::failed("there is no session; start one with \"orca-tui new\""))
-            }
+            (None, None) => match self.workspace.mux.latest_session().and_then(Session::current_window) {
+                Some(window) => Ok(Target::Pane(window.focus)),
+                None => Err(Failure::failed("there is no session; start one with \"orca-tui new\"")),
+            },
         }
     }
 
-    pub(in crate::server) fn pane_of(&self, target: Target) -> Result<PaneId, Failure> {
-        self.mux
-            .focused_pane(target)
-            .filter(|pane| self.panes.contains_key(pane))
-            .ok_or(Failure::failed("the target has closed"))
+    pub fn pane_of(self, target: Target) -> Result<PaneId, Failure> {
+        let pane = self.workspace.mux.focused_pane(target);
+        pane.filter(|&pane| self.workspace.ptys.get(pane).is_some()).ok_or(Failure::failed("the target has closed"))
     }
 
-    pub(in crate::server) fn target_pane(&self, call: &Call, on: &On) -> Result<PaneId, Failure> {
-        self.pane_of(self.target(call, on)?)
+    pub fn pane(self, on: &On) -> Result<PaneId, Failure> {
+        self.pane_of(self.target(on)?)
+    }
+
+    pub fn pane_named(self, text: &str) -> Result<PaneId, Failure> {
+        self.pane_of(self.named(text)?)
+    }
+
+    /// Where a plain `orca-tui` attaches.
+    pub fn latest_pane(self) -> Result<PaneId, Failure> {
+        match self.workspace.mux.latest_session() {
+            Some(session) => self.pane_of(Target::Session(session.id)),
+            None => Err(Failure::failed("there is no session; start one with \"orca-tui\"")),
+        }
     }
 
     /// For commands that must not act on a pane that the user did not mean.
-    pub(in crate::server) fn named_target(&self, call: &Call, on: &On) -> Result<Target, Failure> {
-        if on.target.is_none() && call.pane.is_none() {
+    fn meant(self, on: &On) -> Result<Target, Failure> {
+        if on.target.is_none() && self.call.pane.is_none() {
             return Err(Failure::usage("outside a pane this command needs -t TARGET; \"orca-tui panes\" lists them"));
         }
-        self.target(call, on)
+        self.target(on)
     }
 
-    pub(in crate::server) fn scoped_target(&self, call: &Call, on: &On, scope: Scope) -> Result<Target, Failure> {
-        let target = self.named_target(call, on)?;
+    pub fn meant_pane(self, on: &On) -> Result<PaneId, Failure> {
+        self.pane_of(self.meant(on)?)
+    }
+
+    pub fn meant_agent(self, on: &On) -> Result<PaneId, Failure> {
+        let id = self.meant_pane(on)?;
+        self.workspace.fleet().agent(id)?;
+        Ok(id)
+    }
+
+    pub fn scoped(self, on: &On, scope: Scope) -> Result<Target, Failure> {
+        let target = self.meant(on)?;
         let (session, window) = self.place_of(self.pane_of(target)?)?;
         Ok(match scope {
             Scope { session: true, .. } => Target::Session(session.id),
@@ -59,27 +82,30 @@ impl Server {
         })
     }
 
-    pub(in crate::server) fn place_of(&self, pane: PaneId) -> Result<(&Session, &Window), Failure> {
-        self.mux.window_of(pane).ok_or(gone(pane))
+    pub fn place_of(self, pane: PaneId) -> Result<(&'a Session, &'a Window), Failure> {
+        Ok(self.workspace.mux.window_of(pane).ok_or(Refusal::Closed(pane))?)
     }
 
-    pub(in crate::server) fn window_of_mut(&mut self, pane: PaneId) -> Result<&mut Window, Failure> {
-        self.mux.window_of_mut(pane).ok_or(gone(pane))
-    }
-
-    pub(in crate::server) fn pane(&self, pane: PaneId) -> Result<&Pane, Failure> {
-        self.panes.get(&pane).ok_or(gone(pane))
-    }
-
-    pub(in crate::server) fn pane_mut(&mut self, pane: PaneId) -> Result<&mut Pane, Failure> {
-        self.panes.get_mut(&pane).ok_or(gone(pane))
-    }
-
-    pub(in crate::server) fn target_agent(&self, call: &Call, on: &On) -> Result<PaneId, Failure> {
-        let id = self.pane_of(self.named_target(call, on)?)?;
-        if self.pane(id)?.agent.is_none() {
-            return Err(Failure::refused(format!("{id} has no agent; this is for a pane that runs claude or codex")));
+    /// The client that gave the command, or that shows the pane in which it was typed.
+    pub fn own_client(self, clients: &Clients) -> Option<ConnectionId> {
+        if self.call.by_key() {
+            return Some(self.call.connection);
         }
-        Ok(id)
+        let (_, window) = self.workspace.mux.window_of(self.call.pane?)?;
+        clients.latest_at(window.id)
+    }
+
+    /// The client that a command about `pane` is for.
+    pub fn client_for(self, clients: &Clients, pane: PaneId) -> Option<ConnectionId> {
+        let (session, _) = self.workspace.mux.window_of(pane)?;
+        self.own_client(clients).or_else(|| clients.latest_in(session.id))
+    }
+}
+
+/// Focuses a pane, and shows it to the client that the command is for.
+pub fn bring_to_view(call: &Caller, workspace: &mut Workspace, clients: &mut Clients, pane: PaneId) {
+    match (Targets { call, workspace }).client_for(clients, pane) {
+        Some(id) => Seat::new(id, clients, workspace).turn_to(pane),
+        None => workspace.give_focus(pane),
     }
 }

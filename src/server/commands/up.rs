@@ -4,15 +4,210 @@ use std::sync::Arc;
 
 use toml::Spanned;
 
-use super::create::{Place, Wish};
-use super::{Call, Outcome, Reply};
+use super::attaching::check_can_attach;
+use super::call::Call;
+use super::create::Creating;
+use super::outcome::{AfterAnswer, AfterVetting, Handled, Next, Outcome, repeatable_work, then};
+use super::targets::Targets;
+use super::worktrees;
 use crate::config::dotfile::{self, Direction, PaneSpec, SessionSpec, WindowSpec};
 use crate::config::sessions_to_start;
-use crate::mux::{Axis, Layout, Target};
+use crate::mux::{Axis, Layout};
 use crate::protocol::command::{LayoutName, NewArgs, UpArgs};
-use crate::protocol::{Failure, PaneId};
-use crate::server::Server;
-use crate::server::preview::Preview;
+use crate::protocol::{Failure, PaneId, SessionId};
+use crate::server::clients::Clients;
+use crate::server::preview::UpSessions;
+use crate::server::workspace::{Place, Workspace};
+use crate::supervisor::{Draft, Input, Petition, Purpose, Vetted};
+
+/// A dotfile that is being started.
+pub struct Plan {
+    dotfile: UpSessions,
+    finale: Finale,
+}
+
+/// What the command does once the sessions are made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Finale {
+    /// None is made.
+    DryRun,
+    AwaitStarts,
+    AttachToFirst,
+    /// The sessions are the config's. A pane that cannot start says why in its place, so a mistake locks nobody out.
+    AttachToLatest,
+}
+
+/// Where `up` goes on after work off the loop.
+pub enum UpStage {
+    Read(Vec<SessionSpec>, Finale),
+    InWorktrees(Plan, Vec<Draft>),
+}
+
+pub struct Dotfiles<'a> {
+    pub call: &'a Call,
+    pub workspace: &'a mut Workspace,
+    pub clients: &'a mut Clients,
+}
+
+impl Dotfiles<'_> {
+    fn targets(&self) -> Targets<'_> {
+        Targets { call: self.call, workspace: self.workspace }
+    }
+
+    pub fn open_default(&mut self) -> Handled {
+        check_can_attach(self.call)?;
+        if !self.workspace.mux.sessions.is_empty() {
+            return Ok(Outcome::Attach(self.targets().latest_pane()?));
+        }
+        let specs = self.workspace.config().sessions.clone();
+        if specs.is_empty() {
+            self.clients.welcome = Some(self.call.connection);
+            let mut creating = Creating { call: self.call, workspace: self.workspace, clients: self.clients };
+            return creating.new_session(NewArgs::default());
+        }
+        self.vet(specs, Finale::AttachToLatest)
+    }
+
+    pub fn up(&mut self, up: UpArgs) -> Handled {
+        let finale = if up.dry_run {
+            Finale::DryRun
+        } else if up.detached {
+            Finale::AwaitStarts
+        } else {
+            Finale::AttachToFirst
+        };
+        let cwd = self.call.cwd.clone();
+        let config = self.workspace.config_file.clone();
+        repeatable_work(move || then(Next::Up(UpStage::Read(sessions_to_start(&up, &cwd, &config)?, finale))))
+    }
+
+    /// Answers once every pane has a process or a reason why not.
+    pub fn start_server(&mut self) -> Handled {
+        self.workspace.begin_restore(&self.call.env);
+        self.call.ask(self.workspace, Petition::AwaitRestore, AfterAnswer::Tell)
+    }
+
+    pub fn go_on(&mut self, stage: UpStage) -> Handled {
+        match stage {
+            UpStage::Read(specs, finale) => self.vet(specs, finale),
+            UpStage::InWorktrees(plan, drafts) => self.start(&plan, drafts),
+        }
+    }
+
+    fn vet(&mut self, specs: Vec<SessionSpec>, finale: Finale) -> Handled {
+        if finale == Finale::AttachToFirst {
+            check_can_attach(self.call)?;
+        }
+        let purpose = match finale {
+            Finale::DryRun => Purpose::DryRun,
+            Finale::AwaitStarts | Finale::AttachToFirst => Purpose::Queue,
+            Finale::AttachToLatest => Purpose::QueueAnyway,
+        };
+        let dotfile = UpSessions::new(specs, &self.workspace.mux);
+        let vetting = dotfile.vetting(&self.call.cwd, &self.call.env, purpose);
+        self.call.vet(self.workspace, vetting, AfterVetting::Up(Plan { dotfile, finale }))
+    }
+
+    pub fn on_vetted(&mut self, plan: Plan, verdict: Result<Vec<Vetted>, (usize, Failure)>) -> Handled {
+        let vetted = verdict.map_err(|(index, failure)| plan.dotfile.blame(index, failure))?;
+        let warnings: Vec<&str> = vetted.iter().filter_map(|vetted| vetted.warning.as_deref()).collect();
+        let warnings = warnings.join("\n");
+        Ok(self.carry_out(plan, vetted)?.after_telling(warnings))
+    }
+
+    fn carry_out(&mut self, plan: Plan, vetted: Vec<Vetted>) -> Handled {
+        let env = Arc::clone(&self.call.env);
+        if plan.finale == Finale::DryRun {
+            let accounts = Arc::clone(&self.workspace.ledger().accounts);
+            let config = Arc::clone(self.workspace.config());
+            let json = self.call.json;
+            return repeatable_work(move || {
+                Ok(Outcome::Print(plan.dotfile.preview(&vetted, &accounts, &config, &env)?.render(json)))
+            });
+        }
+        let mut drafts: Vec<Draft> = vetted.into_iter().map(|vetted| vetted.draft).collect();
+        if drafts.iter().all(|draft| draft.saved.worktree.is_none()) {
+            return self.start(&plan, drafts);
+        }
+        repeatable_work(move || {
+            worktrees::enter_all(&mut drafts, &env)?;
+            then(Next::Up(UpStage::InWorktrees(plan, drafts)))
+        })
+    }
+
+    /// The panes start as a restore does, a few agents at a time.
+    fn start(&mut self, plan: &Plan, drafts: Vec<Draft>) -> Handled {
+        let mut drafts = drafts.into_iter();
+        let mut queued = Vec::new();
+        let mut first_session = None;
+        for spec in plan.dotfile.missing_sessions() {
+            let own: Vec<Draft> = drafts.by_ref().take(spec.panes().count()).collect();
+            // Another `up` may have made it meanwhile.
+            if self.workspace.mux.session_named(spec.name.get_ref()).is_none() {
+                let session = self.make_session(spec, own, &mut queued);
+                first_session = first_session.or(session);
+            }
+        }
+        self.workspace.mux.latest = first_session.or(self.workspace.mux.latest);
+        self.workspace.post(Input::Queue(queued));
+        match (plan.finale, plan.dotfile.first_name()) {
+            (Finale::AttachToFirst, Some(name)) => Ok(Outcome::Attach(self.targets().pane_named(&format!("{name}:"))?)),
+            (Finale::AttachToFirst | Finale::AttachToLatest, _) => Ok(Outcome::Attach(self.targets().latest_pane()?)),
+            (Finale::AwaitStarts | Finale::DryRun, _) => self.start_server(),
+        }
+    }
+
+    /// Its panes are added to `queued`.
+    fn make_session(
+        &mut self,
+        spec: &SessionSpec,
+        drafts: Vec<Draft>,
+        queued: &mut Vec<(PaneId, Draft)>,
+    ) -> Option<SessionId> {
+        let size = self.call.terminal.unwrap_or_default().for_screen();
+        let mut drafts = drafts.into_iter();
+        let mut session = None;
+        // A window that asks for the focus itself comes before one with a pane that does.
+        let mut shown = None;
+        for window in &spec.windows {
+            let leaves = dotfile::leaves(&window.panes);
+            let mut panes: Vec<PaneId> = Vec::new();
+            for draft in drafts.by_ref().take(leaves.len()) {
+                let place = match (session, panes.last()) {
+                    (_, Some(&last)) => Place::Beside(last, Axis::Across),
+                    (Some(session), None) => Place::Window { session, name: None, size },
+                    (None, None) => Place::Session { name: Some(spec.name.get_ref().clone()), size },
+                };
+                let pane = self.workspace.insert_pane(place, spec.cwd.clone().unwrap_or_default(), &self.call.env);
+                panes.push(pane);
+                queued.push((pane, draft));
+                session = session.or(self.workspace.mux.latest);
+            }
+            let focused = leaves.iter().position(|pane| pane.focus);
+            let focus = *panes.get(focused.unwrap_or(0))?;
+            let made = self.workspace.mux.window_of_mut(focus)?;
+            made.layout = layout_of(window, &panes);
+            made.name.clone_from(&window.name);
+            made.preset = window.layout;
+            made.focus = focus;
+            if window.focus || focused.is_some() {
+                shown = shown.max(Some((window.focus, made.id)));
+            }
+        }
+        if let Some((_, window)) = shown {
+            self.workspace.mux.select_window(window);
+        }
+        session
+    }
+}
+
+fn layout_of(window: &WindowSpec, panes: &[PaneId]) -> Layout {
+    if window.is_drawn() {
+        drawn(&window.panes, window.split, Axis::Across, &mut panes.iter().copied())
+    } else {
+        Layout::preset(window.layout.unwrap_or(LayoutName::Tiled), panes)
+    }
+}
 
 /// A group that does not say is split across the one that holds it.
 fn drawn(
@@ -21,141 +216,18 @@ fn drawn(
     otherwise: Axis,
     panes: &mut impl Iterator<Item = PaneId>,
 ) -> Layout {
-    let axis = split.map_or(otherwise, |split| if split == Direction::Right { Axis::Across } else { Axis::Down });
-    let layout = |part: &PaneSpec| match part.panes.is_empty() {
-        true => panes.next().map(Layout::Pane),
-        false => Some(drawn(&part.panes, part.split, axis.other(), panes)),
+    let axis = match split {
+        Some(Direction::Right) => Axis::Across,
+        Some(Direction::Down) => Axis::Down,
+        None => otherwise,
     };
-    Layout::joined(
-        axis,
-        dotfile::weights(parts).into_iter().zip(parts.iter().map(Spanned::get_ref).filter_map(layout)).collect(),
-    )
-}
-
-fn layout_of(window: &WindowSpec, panes: &[PaneId]) -> Layout {
-    match window.is_drawn() {
-        true => drawn(&window.panes, window.split, Axis::Across, &mut panes.iter().copied()),
-        false => Layout::preset(window.layout.unwrap_or(LayoutName::Tiled), panes),
-    }
-}
-
-impl Server {
-    /// A config's pane that cannot start says why in its place, so that a mistake there locks nobody out.
-    pub(super) fn open_default(&mut self, call: &Call) -> Reply {
-        self.check_can_attach(call)?;
-        if self.mux.sessions.is_empty() && self.config.sessions.is_empty() {
-            self.clients.welcome = Some(call.connection);
-            return self.new_session(call, NewArgs::default());
+    let mut layouts = Vec::new();
+    for part in parts.iter().map(Spanned::get_ref) {
+        if !part.panes.is_empty() {
+            layouts.push(drawn(&part.panes, part.split, axis.other(), panes));
+        } else if let Some(pane) = panes.next() {
+            layouts.push(Layout::Pane(pane));
         }
-        let specs = if self.mux.sessions.is_empty() { self.config.sessions.clone() } else { Vec::new() };
-        let wishes = self.wishes_for(call, &specs)?;
-        self.with_worktrees(call, wishes, &call.env, move |server, call, wishes| {
-            server.make_sessions(call, &specs, wishes)?;
-            server.attach_to(call, server.target_pane_outside()?, false)
-        })
     }
-
-    pub(in crate::server) fn target_pane_outside(&self) -> Result<PaneId, Failure> {
-        let session =
-            self.mux.latest_session().ok_or(Failure::failed("there is no session; start one with \"orca-tui\""))?;
-        self.pane_of(Target::Session(session.id))
-    }
-
-    pub(super) fn up(&mut self, call: &Call, up: &UpArgs) -> Reply {
-        let mut specs = sessions_to_start(up, &call.cwd, &self.config_file)?;
-        if up.dry_run {
-            let (ledger, usage, config, mux) =
-                (self.ledger.clone(), Arc::clone(&self.usage), self.config.clone(), self.mux.clone());
-            let (asker, call) = (Arc::clone(call), Arc::clone(call));
-            let preview = move || {
-                let preview = Preview { ledger: &ledger, usage: &usage, config: &config, mux: &mux, env: &asker.env };
-                Ok(Outcome::Print(preview.of(&specs)?.render(asker.json)))
-            };
-            self.events.offload(preview, move |server, reply| server.answer(&call, reply));
-            return Ok(Outcome::Later);
-        }
-        if !up.detached {
-            self.check_can_attach(call)?;
-        }
-        let (first, detached) = (format!("{}:", specs[0].name.get_ref()), up.detached);
-        specs.retain(|spec| self.mux.session_named(spec.name.get_ref()).is_none());
-        let wishes = self.wishes_for(call, &specs)?;
-        for (pane, wish) in specs.iter().flat_map(SessionSpec::panes).zip(&wishes) {
-            self.admit_apart_from_gate(None, &wish.saved, wish.record.as_ref(), &call.env, None)
-                .map_err(|failure| pane.blame(failure))?;
-        }
-        self.with_worktrees(call, wishes, &call.env, move |server, call, wishes| {
-            server.make_sessions(call, &specs, wishes)?;
-            match detached {
-                true => server.start_server(call),
-                false => server.attach_to(call, server.pane_of(server.target_named(&first)?)?, false),
-            }
-        })
-    }
-
-    /// Answers once every pane has a process or a reason why not, or has to wait for its turn.
-    pub(super) fn start_server(&mut self, call: &Call) -> Reply {
-        self.begin_restore(&call.env);
-        let (call, queued) = (
-            Arc::clone(call),
-            self.panes.iter().filter(|(_, pane)| !pane.has_process()).map(|(&id, _)| id).collect::<Vec<_>>(),
-        );
-        self.when_restored(move |server| {
-            let refusals =
-                server.panes.iter().filter_map(|(id, pane)| Some(format!("{id} did not start: {}", pane.refusal()?)));
-            let news: Vec<String> = refusals.chain(server.cut_off_chats(&queued)).collect();
-            server.answer(&call, Ok(Outcome::Said(news.join("\n"))));
-        });
-        Ok(Outcome::Later)
-    }
-
-    fn wishes_for(&self, call: &Call, specs: &[SessionSpec]) -> Result<Vec<Wish>, Failure> {
-        let wish = |spec: &PaneSpec| {
-            let mut wish =
-                self.wish(spec.launch(), call.cwd.clone(), &call.env).map_err(|failure| spec.blame(failure))?;
-            wish.saved.env.clone_from(&spec.env);
-            wish.first.prompt = spec.prompt.clone().or(wish.first.prompt);
-            Ok(wish)
-        };
-        specs.iter().flat_map(SessionSpec::panes).map(wish).collect()
-    }
-
-    /// The panes start as a restore does, a few agents at a time.
-    fn make_sessions(&mut self, call: &Call, specs: &[SessionSpec], wishes: Vec<Wish>) -> Result<(), Failure> {
-        let (size, mut wishes, mut first_session) =
-            (call.terminal.unwrap_or_default().for_screen(), wishes.into_iter(), None);
-        for spec in specs {
-            // Another `up` may have made it while git was at work.
-            if self.mux.session_named(spec.name.get_ref()).is_some() {
-                wishes.by_ref().take(spec.panes().count()).for_each(drop);
-                continue;
-            }
-            let (mut session, mut shown) = (None, None);
-            for window in &spec.windows {
-                let (leaves, mut panes) = (dotfile::leaves(&window.panes), Vec::<PaneId>::new());
-                for wish in wishes.by_ref().take(leaves.len()) {
-                    let place = match (session, panes.last()) {
-                        (_, Some(&last)) => Place::Beside(last, Axis::Across),
-                        (Some(session), None) => Place::Window { session, name: None, size },
-                        (None, None) => Place::Session { name: Some(spec.name.get_ref().clone()), size },
-                    };
-                    panes.push(self.insert_pane(wish, place, &call.env));
-                    session = session.or(self.mux.latest);
-                }
-                let (focus, made) = (leaves.iter().position(|pane| pane.focus), self.window_of_mut(panes[0])?);
-                made.layout = layout_of(window, &panes);
-                (made.name, made.preset, made.focus) = (window.name.clone(), window.layout, panes[focus.unwrap_or(0)]);
-                shown = shown.max((window.focus || focus.is_some()).then_some((window.focus, made.id)));
-            }
-            shown.into_iter().for_each(|(_, window)| self.mux.select_window(window));
-            session
-                .and_then(|id| self.mux.session_mut(id))
-                .into_iter()
-                .for_each(|made| made.cwd = spec.cwd.clone().unwrap_or_default());
-            first_session = first_session.or(session);
-        }
-        self.mux.latest = first_session.or(self.mux.latest);
-        self.begin_restore(&call.env);
-        Ok(())
-    }
+    Layout::joined(axis, dotfile::weights(parts).into_iter().zip(layouts).collect())
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::OwnedFd;
 
-use super::Outbox;
+use super::outbox::Outbox;
 use crate::protocol::replies::Replies;
 use crate::server::events::Watched;
 

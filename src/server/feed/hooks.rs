@@ -1,92 +1,113 @@
 //! Runs the config's hooks. An event reaches one only as variables and as JSON on stdin.
 
 use std::collections::VecDeque;
-use std::io::Write;
-use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{bail, ensure};
-use rustix::process::Signal;
+use anyhow::{Context, ensure};
 use serde_json::Value;
 
-use crate::host::{process, programs};
-use crate::protocol::Program;
-use crate::server::Server;
+use crate::host::programs::{self, TimedChild};
+use crate::protocol::{Env, Program};
+use crate::server::events::{Events, Jobs};
+use crate::server::workspace::{MessageLog, Workspace};
+use crate::supervisor::{Settings, pane_environment};
 
 const AT_ONCE: usize = 8;
 const MAX_WAITING: usize = 1000;
 const PATIENCE: Duration = Duration::from_secs(60);
 
-#[derive(Default)]
-pub struct Queue {
-    waiting: VecDeque<(Program, Value)>,
+/// The hooks that run, and those that wait for their turn.
+pub struct HookQueue {
+    waiting: VecDeque<HookRun>,
     running: usize,
     is_overflowing: bool,
+    /// Each gives the event's name, and how it went.
+    jobs: Jobs<(String, anyhow::Result<()>)>,
 }
 
-impl Server {
-    pub(super) fn queue_hook(&mut self, event: Value) {
-        let Some(command) = event["event"].as_str().and_then(|name| self.config.hooks.for_event(name)) else { return };
+struct HookRun {
+    command: String,
+    event: Value,
+    session_env: Arc<Env>,
+    settings: Settings,
+}
+
+impl HookQueue {
+    pub fn new(events: &Events) -> Self {
+        Self { waiting: VecDeque::new(), running: 0, is_overflowing: false, jobs: Jobs::new(events) }
+    }
+
+    /// Runs the event's hook, if it has one.
+    pub fn offer(&mut self, event: Value, workspace: &mut Workspace) {
+        let Some(command) = event["event"].as_str().and_then(|name| workspace.config().hooks.for_event(name)) else {
+            return;
+        };
+        if self.waiting.len() >= MAX_WAITING {
+            if !self.is_overflowing {
+                let text = "1,000 hooks are waiting to run, so more are dropped; make them quicker.";
+                workspace.messages.announce(text.into(), true);
+            }
+            self.is_overflowing = true;
+            return;
+        }
         let pane = event["pane"].as_str().and_then(|id| id.parse().ok());
-        let folder = event["cwd"].as_str().map(std::path::Path::new).filter(|folder| folder.is_dir());
-        let cwd = folder.unwrap_or(&self.paths.home).to_owned();
-        let session_env = pane.map_or(self.environments.any(), |id| self.environment_of(id));
-        let mut env = self.pane_environment(&session_env, &cwd);
-        for (name, value) in event.as_object().into_iter().flatten() {
-            let text = if value.is_null() {
-                String::new()
-            } else {
-                value.as_str().map_or(value.to_string(), |text| text.replace('\0', ""))
+        self.waiting.push_back(HookRun {
+            command: command.into(),
+            event,
+            session_env: workspace.environments.of(&workspace.mux, pane),
+            settings: workspace.supervisor().settings().clone(),
+        });
+        self.begin_waiting();
+    }
+
+    fn begin_waiting(&mut self) {
+        while self.running < AT_ONCE {
+            let Some(hook) = self.waiting.pop_front() else {
+                self.is_overflowing = false;
+                return;
+            };
+            self.running += 1;
+            self.jobs.begin(move || (hook.event["event"].to_string(), hook.run()));
+        }
+    }
+
+    pub fn take_done(&mut self, messages: &mut MessageLog) {
+        while let Some((name, ran)) = self.jobs.take_done() {
+            self.running -= 1;
+            if let Err(why) = ran {
+                tracing::warn!("the hook for {name} failed: {why:#}");
+                messages.announce(format!("The hook for {name} failed: {why:#}"), true);
+            }
+            self.begin_waiting();
+        }
+    }
+}
+
+impl HookRun {
+    fn program(&self) -> Program {
+        let folder = self.event["cwd"].as_str().map(Path::new).filter(|folder| folder.is_dir());
+        let cwd = folder.unwrap_or(&self.settings.home).to_owned();
+        let mut env = pane_environment(&self.settings, &self.session_env, &cwd, programs::pane_term(&self.session_env));
+        for (name, value) in self.event.as_object().into_iter().flatten() {
+            let text = match value {
+                Value::Null => String::new(),
+                Value::String(text) => text.replace('\0', ""),
+                other => other.to_string(),
             };
             env.insert(format!("ORCA_{}", name.to_uppercase()), text);
         }
-        let (argv, queue) = (["/bin/sh", "-c", command].map(String::from).into(), &mut self.feed.hooks);
-        if queue.waiting.len() < MAX_WAITING {
-            queue.waiting.push_back((Program { argv, env, cwd }, event));
-            self.run_hooks();
-        } else if !std::mem::replace(&mut queue.is_overflowing, true) {
-            self.announce("1,000 hooks are waiting to run, so more are dropped; make them quicker.", true);
-        }
+        Program { argv: vec!["/bin/sh".into(), "-c".into(), self.command.clone()], env, cwd }
     }
 
-    fn run_hooks(&mut self) {
-        while self.feed.hooks.running < AT_ONCE {
-            let Some((program, event)) = self.feed.hooks.waiting.pop_front() else {
-                return self.feed.hooks.is_overflowing = false;
-            };
-            self.feed.hooks.running += 1;
-            let name = event["event"].to_string();
-            self.events.offload_aside(
-                move || run(&program, &event),
-                move |server, ran| {
-                    server.feed.hooks.running -= 1;
-                    if let Err(why) = ran {
-                        tracing::warn!("the hook for {name} failed: {why:#}");
-                        server.announce(&format!("The hook for {name} failed: {why:#}"), true);
-                    }
-                    server.run_hooks();
-                },
-            );
-        }
+    fn run(&self) -> anyhow::Result<()> {
+        let mut child = TimedChild::start(&self.program(), PATIENCE, Stdio::null(), Stdio::null())?;
+        // A hook need not read it.
+        let _ = child.say(&self.event.to_string());
+        let status = child.wait().context("it ran for over a minute, and was ended")?;
+        ensure!(status.success(), "{status}");
+        Ok(())
     }
-}
-
-fn run(program: &Program, event: &Value) -> anyhow::Result<()> {
-    let mut command = programs::command(program)?;
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()?;
-    // A hook need not read it.
-    let _ = child.stdin.take().map(|mut stdin| stdin.write_all(format!("{event}\n").as_bytes()));
-    let began = Instant::now();
-    while began.elapsed() < PATIENCE {
-        if let Some(status) = child.try_wait()? {
-            ensure!(status.success(), "{status}");
-            return Ok(());
-        }
-        std::thread::sleep((began.elapsed() / 4).clamp(Duration::from_millis(2), Duration::from_millis(500)));
-    }
-    let _ = process::pid(child.id()).map(|group| rustix::process::kill_process_group(group, Signal::KILL));
-    child.wait()?;
-    bail!("it ran for over a minute, and was ended")
 }

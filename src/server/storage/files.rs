@@ -1,48 +1,14 @@
-//! Reading the state files: at start-up, and again when something else has changed them.
+//! The state files together: read at start-up, and again when something else has changed them.
 
-use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 use std::sync::Arc;
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
-use super::Saver;
-use super::saver::Slot;
-use crate::accounts::{Disk, LaunchRecords, Ledger, Transcript};
-use crate::agents::{RealDisk, on_disk};
-use crate::mux::Mux;
-use crate::protocol::{Conversation, PaneId};
-use crate::server::Server;
-use crate::server::panes::{Kind, SavedPane};
-use crate::store::{self, Document, Paths, Unusable};
-use crate::terminal::Palette;
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SavedSessions {
-    #[serde(flatten)]
-    pub mux: Mux,
-    pub panes: BTreeMap<PaneId, SavedPane>,
-    /// So that agents which are restored before any terminal has answered still pick the right theme.
-    #[serde(default)]
-    pub colors: Palette,
-}
-
-impl Document for SavedSessions {
-    const FILE: &str = "sessions.json";
-
-    fn is_consistent(&self) -> bool {
-        self.mux.is_consistent() && self.mux.panes().all(|(_, _, pane)| self.panes.contains_key(&pane))
-    }
-}
-
-/// Tells one state of a file from another without reading it.
-pub type Stamp = Option<(u64, u64, i64, i64)>;
-
-pub fn stamp(path: &Path) -> Stamp {
-    path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
-}
+use super::SavedSessions;
+use super::slot::{FileSlot, Write, Written};
+use crate::accounts::refused::RefusedRestores;
+use crate::accounts::usage::Usage;
+use crate::accounts::{Accounts, Archive, KeptIndex, LaunchRecords, Ledger};
+use crate::store::{self, Paths, Unusable};
+use crate::supervisor::{Books, Fleet};
 
 /// The files as they are, for a command that only reads. Nothing is set aside or rebuilt on disk.
 pub fn read_ledger(paths: &Paths) -> Ledger {
@@ -57,128 +23,159 @@ pub fn read_ledger(paths: &Paths) -> Ledger {
     ledger
 }
 
-impl Server {
-    /// A file that is damaged is set aside and reported, and then reads as empty.
-    pub(super) fn load<D: Document>(&mut self, slot: fn(&mut Saver) -> &mut Slot<D>) -> Result<Arc<D>, Unusable> {
-        let path = slot(&mut self.saver).path();
-        let (mut seen, mut read) = (stamp(&path), store::read::<D>(&slot(&mut self.saver).folder));
-        if let Err(damage @ Unusable::Corrupt(..)) = &read
-            && let Ok(aside) = store::set_aside(&path)
-        {
-            let report = format!("{damage}, and was set aside as {}", aside.display());
-            tracing::error!("{} was damaged, and was set aside", path.display());
-            self.announce(&report, true);
-            self.saver.untold.push(report);
-            (seen, read) = (None, Ok(D::default()));
+pub struct StateFiles {
+    sessions: FileSlot<SavedSessions>,
+    records: FileSlot<LaunchRecords>,
+    has_read_records: bool,
+    pub archive: FileSlot<Archive>,
+    pub index: FileSlot<KeptIndex>,
+    accounts: FileSlot<Accounts>,
+    usage: FileSlot<Usage>,
+    refused: FileSlot<RefusedRestores>,
+    /// Files that have been set aside, of which nobody has been told yet.
+    pub damage: Vec<String>,
+}
+
+impl StateFiles {
+    pub fn new(paths: &Paths) -> Self {
+        Self {
+            sessions: FileSlot::new(&paths.state),
+            records: FileSlot::new(&paths.state),
+            has_read_records: false,
+            archive: FileSlot::new(&paths.state),
+            index: FileSlot::new(&paths.state),
+            accounts: FileSlot::new(&paths.data),
+            usage: FileSlot::new(&paths.state),
+            refused: FileSlot::new(&paths.state),
+            damage: Vec::new(),
         }
-        let (read, slot) = (read.map(Arc::new), slot(&mut self.saver));
-        (slot.stamp, slot.on_disk, slot.fault) = (seen, read.clone().unwrap_or_default(), read.clone().err());
-        read
     }
 
-    pub(super) fn load_ledger(&mut self) {
-        self.load_accounts();
-        self.load_records();
-        self.load_index();
-        self.usage = self.load(|saver| &mut saver.usage).unwrap_or_default();
-        self.refused = self.load(|saver| &mut saver.refused).unwrap_or_default();
+    pub fn load_sessions(&mut self) -> Result<Arc<SavedSessions>, Unusable> {
+        self.sessions.load(&mut self.damage)
     }
 
-    fn load_accounts(&mut self) {
-        let read = self.load(|saver| &mut saver.accounts);
-        self.ledger.accounts_fault = read.as_ref().err().cloned();
+    /// The launch records that `ledger` comes with are newer than the files'.
+    pub fn load_books(&mut self, mut ledger: Ledger) -> Books {
+        self.load_accounts(&mut ledger);
+        self.load_records(&mut ledger);
+        self.load_index(&mut ledger);
+        // The promise rests on neither of these.
+        let usage = self.usage.load(&mut self.damage).unwrap_or_default();
+        let refused = self.refused.load(&mut self.damage).unwrap_or_default();
+        Books { ledger, usage, refused }
+    }
+
+    fn load_accounts(&mut self, ledger: &mut Ledger) {
+        let read = self.accounts.load(&mut self.damage);
+        ledger.accounts_fault = read.as_ref().err().cloned();
         // If the file has gone or was set aside, what this server holds is written again.
-        self.ledger.accounts =
-            read.ok().filter(|_| self.saver.accounts.stamp.is_some()).unwrap_or(Arc::clone(&self.ledger.accounts));
+        if let Ok(accounts) = read
+            && self.accounts.exists()
+        {
+            ledger.accounts = accounts;
+        }
     }
 
     /// What this server has recorded since the file became unavailable is newer than the file.
-    fn load_records(&mut self) {
-        let was_read = self.saver.records.has_been_read;
-        let read = self.load(|saver| &mut saver.records);
-        self.ledger.records_fault = read.as_ref().err().cloned();
-        if let (Ok(on_disk), false) = (read, was_read) {
-            self.saver.records.has_been_read = true;
-            let ours = std::mem::replace(&mut self.ledger.records, on_disk);
-            if *ours != LaunchRecords::default() {
-                Arc::make_mut(&mut self.ledger.records).panes.extend(ours.panes.clone());
+    fn load_records(&mut self, ledger: &mut Ledger) {
+        let takes_archive = !self.has_read_records || self.archive.fault.is_some();
+        let read = self.records.load(&mut self.damage);
+        ledger.records_fault = read.as_ref().err().cloned();
+        if let Ok(on_disk) = read
+            && !self.has_read_records
+        {
+            self.has_read_records = true;
+            let ours = std::mem::replace(&mut ledger.records, on_disk);
+            if !ours.panes.is_empty() {
+                Arc::make_mut(&mut ledger.records).panes.extend(ours.panes.clone());
             }
         }
-        let (is_first, archive) =
-            (!was_read || self.saver.archive.fault.is_some(), self.load(|saver| &mut saver.archive));
-        match archive {
-            Ok(archive) if is_first => Arc::make_mut(&mut self.ledger.records).archive = archive,
+        match self.archive.load(&mut self.damage) {
+            Ok(archive) if takes_archive => Arc::make_mut(&mut ledger.records).archive = archive,
             Ok(_) => {}
-            Err(fault) => drop(self.ledger.records_fault.get_or_insert(fault)),
+            Err(fault) => {
+                ledger.records_fault.get_or_insert(fault);
+            }
         }
     }
 
-    fn load_index(&mut self) {
-        let read = self.load(|saver| &mut saver.index);
-        self.ledger.load_index(read.map(Arc::unwrap_or_clone));
+    fn load_index(&mut self, ledger: &mut Ledger) {
+        let read = self.index.load(&mut self.damage);
+        ledger.load_index(read.map(Arc::unwrap_or_clone));
     }
 
-    /// Reads again any file that could not be read, or that is no longer as this server left it.
-    pub(in crate::server) fn refresh_files(&mut self) {
-        let (saver, ledger) = (&self.saver, &self.ledger);
-        let index = ledger.index().ok();
-        let stale = [
-            saver.accounts.is_stale(Some(&ledger.accounts)),
-            saver.records.is_stale(None) || saver.archive.is_stale(None),
-            saver.index.is_stale(index),
-        ];
-        let loaders = [Self::load_accounts, Self::load_records, Self::load_index];
-        for (load, _) in loaders.into_iter().zip(stale).filter(|(_, is_stale)| *is_stale) {
-            load(self);
-            self.changed = true;
+    /// Reads again any file that could not be read, or that is no longer as this server left it. Returns whether one was.
+    pub fn refresh(&mut self, ledger: &mut Ledger) -> bool {
+        let stale_accounts = self.accounts.is_stale(Some(&ledger.accounts));
+        let stale_records = self.records.is_stale(None) || self.archive.is_stale(None);
+        let stale_index = self.index.is_stale(ledger.index().ok());
+        if stale_accounts {
+            self.load_accounts(ledger);
         }
-    }
-
-    /// What `sessions.json` should hold now.
-    pub(super) fn saved_sessions(&self) -> SavedSessions {
-        let panes = self.panes.iter().map(|(&id, pane)| (id, pane.saved.clone())).collect();
-        let mut saved = SavedSessions { mux: self.mux.clone(), panes, colors: self.palette.clone() };
-        for (id, _) in saved.panes.extract_if(.., |_, pane| pane.kind == Kind::SignIn) {
-            saved.mux.remove_pane(id);
+        if stale_records {
+            self.load_records(ledger);
         }
-        saved
-    }
-
-    /// Panes that ended by themselves a moment ago are still restored after a reboot.
-    pub(super) fn with_lingering(&self, mut saved: SavedSessions) -> SavedSessions {
-        for (id, (pane, session)) in
-            self.lingering.iter().rev().filter_map(|lingering| Some((lingering.pane, lingering.closed.as_ref()?)))
-        {
-            saved.mux.put_back(id, session);
-            saved.panes.extend(saved.mux.window_of(id).map(|_| (id, pane.clone())));
+        if stale_index {
+            self.load_index(ledger);
         }
-        saved
+        stale_accounts || stale_records || stale_index
     }
 
-    /// Looks for the transcripts of kept conversations, so that those long gone can be dropped.
-    pub(super) fn sweep_keeps(&mut self) {
-        let Some(index) = self.ledger.index().ok().filter(|index| !index.is_empty()).cloned() else { return };
-        let look = move || {
-            let mut listings = BTreeMap::new();
-            let find = |(provider, id, kept): (_, &crate::protocol::ConversationId, &crate::accounts::Kept)| {
-                let (home, disk) = (&kept.keep.home, RealDisk::default());
-                let listing = listings
-                    .entry((provider, home.clone()))
-                    .or_insert_with(|| on_disk(provider).transcripts(home, None).map(BTreeMap::from_iter).ok());
-                let found = match listing.as_ref().and_then(|listing| listing.get(id)) {
-                    Some(path) => Transcript::Found(path.clone()),
-                    // A home that is not there may be on a disk that is not mounted yet.
-                    None => disk
-                        .folder_fault(home)
-                        .map_or_else(|| disk.transcript(provider, home, id), Transcript::Unreadable),
-                };
-                (Conversation { provider, id: id.clone() }, found)
-            };
-            index.iter().map(find).collect::<Vec<_>>()
+    /// In this order, a power cut between two writes leaves a keep standing, and never a pane without its record.
+    pub fn plan_writes(&mut self, fleet: &Fleet, sessions: SavedSessions, with_index: bool) -> Vec<Write> {
+        let ledger = &fleet.ledger;
+        let index = match ledger.index() {
+            Ok(index) if with_index => Some(index),
+            _ => None,
         };
-        self.events.offload(look, |server, found| {
-            server.ledger.sweep(&found, Timestamp::now());
-            server.changed = true;
-        });
+        let writes = [
+            self.records.plan_write(&ledger.records),
+            self.archive.plan_write(&ledger.records.archive),
+            index.and_then(|index| self.index.plan_write(index)),
+            self.accounts.plan_write(&ledger.accounts),
+            self.sessions.plan_write(&Arc::new(sessions)),
+            self.refused.plan_write(&fleet.refused),
+            self.usage.plan_write(&fleet.usage),
+        ];
+        writes.into_iter().flatten().collect()
+    }
+
+    pub fn note(&mut self, results: &[Written]) {
+        self.records.note(results);
+        self.archive.note(results);
+        self.index.note(results);
+        self.accounts.note(results);
+        self.sessions.note(results);
+        self.refused.note(results);
+        self.usage.note(results);
+    }
+
+    /// What is wrong with the files that the promise rests on.
+    pub fn problems(&self) -> Vec<String> {
+        let problems = [
+            self.records.problem(),
+            self.archive.problem(),
+            self.index.problem(),
+            self.accounts.problem(),
+            self.sessions.problem(),
+        ];
+        problems.into_iter().flatten().collect()
+    }
+
+    /// Why one of the files that the promise rests on could not be written.
+    pub fn failure(&self) -> Option<String> {
+        let failures = [
+            &self.records.failure,
+            &self.archive.failure,
+            &self.index.failure,
+            &self.accounts.failure,
+            &self.sessions.failure,
+        ];
+        failures.into_iter().find_map(Clone::clone)
+    }
+
+    pub fn has_any_failure(&self) -> bool {
+        self.failure().is_some() || self.usage.failure.is_some() || self.refused.failure.is_some()
     }
 }

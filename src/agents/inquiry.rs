@@ -1,0 +1,236 @@
+//! What a decision needs to know of the disk, as questions and answers. That lets the decision be pure, and the disk slow.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{RealDisk, history, on_disk};
+use crate::accounts::{Accounts, Disk, Transcript};
+use crate::host::programs;
+use crate::protocol::{Conversation, ConversationId, Env, Program, Provider};
+
+/// One question for the disk.
+#[derive(Clone, PartialEq)]
+pub enum Query {
+    IsFolder(PathBuf),
+    /// Why a folder cannot be an account's home.
+    FolderFault(PathBuf),
+    /// The path with its links followed.
+    Real(PathBuf),
+    /// For a folder in a linked git worktree, the same one in the main checkout.
+    InMainCheckout(PathBuf),
+    /// `path` is the value of `PATH`.
+    IsProgram {
+        name: String,
+        path: Option<String>,
+        cwd: PathBuf,
+    },
+    /// The `TERM` for a pane with this environment.
+    Term(Arc<Env>),
+    /// `hint` is where it was last seen.
+    Transcript {
+        conversation: Conversation,
+        home: PathBuf,
+        hint: Option<PathBuf>,
+    },
+    /// The conversation that last had a turn in a folder.
+    Latest {
+        provider: Provider,
+        cwd: PathBuf,
+        stores: Stores,
+    },
+    /// The folder that a conversation was held in.
+    FolderOf {
+        conversation: Conversation,
+        stores: Stores,
+    },
+    /// Why an agent with these flags cannot be a chat.
+    ChatObstacle {
+        provider: Provider,
+        flags: Vec<String>,
+        home: PathBuf,
+        program: Program,
+    },
+}
+
+/// What tells where all conversations are stored.
+#[derive(Clone, PartialEq)]
+pub struct Stores {
+    pub accounts: Arc<Accounts>,
+    pub env: Arc<Env>,
+}
+
+impl Stores {
+    fn homes(&self, provider: Provider) -> Vec<(Provider, PathBuf)> {
+        let mut homes = history::homes(&self.accounts, &self.env);
+        homes.retain(|(owner, _)| *owner == provider);
+        homes
+    }
+}
+
+/// The disk's answer to a [`Query`].
+#[derive(Clone)]
+pub enum Fact {
+    Holds(bool),
+    Text(Option<String>),
+    Path(Option<PathBuf>),
+    Transcript(Transcript),
+    Conversation(Option<ConversationId>),
+}
+
+impl Query {
+    /// This blocks for as long as the disk does.
+    pub fn put_to_disk(&self) -> Fact {
+        let disk = RealDisk::default();
+        match self {
+            Self::IsFolder(folder) => Fact::Holds(folder.is_dir()),
+            Self::FolderFault(folder) => Fact::Text(disk.folder_fault(folder)),
+            Self::Real(path) => Fact::Path(Some(disk.real(path))),
+            Self::InMainCheckout(folder) => Fact::Path(disk.in_main_checkout(folder)),
+            Self::IsProgram { name, path, cwd } => {
+                let env: Env = path.iter().map(|path| ("PATH".into(), path.clone())).collect();
+                Fact::Holds(programs::find(name, &env, cwd).is_some())
+            }
+            Self::Term(env) => Fact::Text(Some(programs::pane_term(env).into())),
+            Self::Transcript { conversation, home, hint } => {
+                let disk = RealDisk { hint: hint.as_deref() };
+                Fact::Transcript(disk.transcript(conversation.provider, home, &conversation.id))
+            }
+            Self::Latest { provider, cwd, stores } => {
+                let here = disk.real(cwd);
+                let latest = history::list(&stores.homes(*provider)).find(|past| disk.real(&past.cwd) == here);
+                Fact::Conversation(latest.map(|past| past.conversation.id))
+            }
+            Self::FolderOf { conversation, stores } => Fact::Path(folder_of(conversation, stores)),
+            Self::ChatObstacle { provider, flags, home, program } => {
+                Fact::Text(on_disk(*provider).chat_obstacle(flags, home, program))
+            }
+        }
+    }
+
+    /// What it is about, to follow "waiting for".
+    pub fn subject(&self) -> String {
+        match self {
+            Self::IsFolder(path) | Self::FolderFault(path) | Self::Real(path) | Self::InMainCheckout(path) => {
+                path.display().to_string()
+            }
+            Self::IsProgram { name, .. } => format!("the folders of PATH, to find {name}"),
+            Self::Term(_) => "the terminfo folders".into(),
+            Self::Transcript { home, .. } => format!("the transcripts in {}", home.display()),
+            Self::Latest { provider, .. } => format!("the transcripts of {provider}"),
+            Self::FolderOf { conversation, .. } => format!("the transcript of {conversation}"),
+            Self::ChatObstacle { home, program, .. } => {
+                format!("the settings in {} and {}", program.cwd.display(), home.display())
+            }
+        }
+    }
+}
+
+fn folder_of(conversation: &Conversation, stores: &Stores) -> Option<PathBuf> {
+    let provider = conversation.provider;
+    for (_, home) in stores.homes(provider) {
+        if let Transcript::Found(path) = RealDisk::default().transcript(provider, &home, &conversation.id)
+            && let Some(summary) = on_disk(provider).summarize(&path)
+        {
+            return Some(summary.cwd);
+        }
+    }
+    None
+}
+
+/// The disk's answers so far.
+///
+/// A question with no answer yet is noted as missing, and gets a hopeful guess. The decision so goes on to its next
+/// questions, and they can all be put to the disk together.
+#[derive(Default)]
+pub struct Known {
+    facts: Vec<(Query, Fact)>,
+    missing: RefCell<Vec<Query>>,
+}
+
+impl Known {
+    pub fn learn(&mut self, facts: Vec<(Query, Fact)>) {
+        self.facts.extend(facts);
+    }
+
+    /// Whether every answer so far was the disk's own.
+    pub fn is_sure(&self) -> bool {
+        self.missing.borrow().is_empty()
+    }
+
+    pub fn take_missing(&mut self) -> Vec<Query> {
+        self.missing.take()
+    }
+
+    fn fact(&self, query: Query) -> Option<&Fact> {
+        if let Some((_, fact)) = self.facts.iter().find(|(asked, _)| *asked == query) {
+            return Some(fact);
+        }
+        let mut missing = self.missing.borrow_mut();
+        if !missing.contains(&query) {
+            missing.push(query);
+        }
+        None
+    }
+
+    pub fn holds(&self, query: Query) -> bool {
+        !matches!(self.fact(query), Some(Fact::Holds(false)))
+    }
+
+    pub fn text(&self, query: Query) -> Option<String> {
+        let Fact::Text(text) = self.fact(query)? else { return None };
+        text.clone()
+    }
+
+    pub fn path(&self, query: Query) -> Option<PathBuf> {
+        let Fact::Path(path) = self.fact(query)? else { return None };
+        path.clone()
+    }
+
+    pub fn conversation(&self, query: Query) -> Option<ConversationId> {
+        let Fact::Conversation(id) = self.fact(query)? else { return None };
+        id.clone()
+    }
+
+    pub fn is_folder(&self, folder: &Path) -> bool {
+        self.holds(Query::IsFolder(folder.into()))
+    }
+
+    pub fn is_program(&self, name: &str, env: &Env, cwd: &Path) -> bool {
+        self.holds(Query::IsProgram { name: name.into(), path: env.get("PATH").cloned(), cwd: cwd.into() })
+    }
+
+    /// As the resolver asks. `hint` is where the transcript in question was last seen.
+    pub fn as_disk<'a>(&'a self, hint: Option<&'a Path>) -> KnownDisk<'a> {
+        KnownDisk { known: self, hint }
+    }
+}
+
+/// [`Known`], as a [`Disk`].
+pub struct KnownDisk<'a> {
+    known: &'a Known,
+    hint: Option<&'a Path>,
+}
+
+impl Disk for KnownDisk<'_> {
+    fn folder_fault(&self, folder: &Path) -> Option<String> {
+        self.known.text(Query::FolderFault(folder.into()))
+    }
+
+    fn transcript(&self, provider: Provider, home: &Path, id: &ConversationId) -> Transcript {
+        let conversation = Conversation { provider, id: id.clone() };
+        let query = Query::Transcript { conversation, home: home.into(), hint: self.hint.map(PathBuf::from) };
+        match self.known.fact(query) {
+            Some(Fact::Transcript(transcript)) => transcript.clone(),
+            _ => Transcript::Absent,
+        }
+    }
+
+    fn real(&self, path: &Path) -> PathBuf {
+        self.known.path(Query::Real(path.into())).unwrap_or_else(|| path.into())
+    }
+
+    fn in_main_checkout(&self, folder: &Path) -> Option<PathBuf> {
+        self.known.path(Query::InMainCheckout(folder.into()))
+    }
+}

@@ -1,0 +1,51 @@
+//! Links named `claude` and `codex`, first on a pane's `PATH`. A script or `sh -c` that starts an agent so gets its account.
+
+use std::io;
+use std::path::Path;
+
+use crate::host::programs;
+use crate::protocol::{Env, Program, Provider};
+use crate::store::create_private_dir;
+
+/// In the state folder. It has a folder for each provider, so that only those that are installed are on `PATH`.
+const FOLDER: &str = "agent-wrappers";
+
+/// The provider that this binary stands in for, if it was started through one of the links.
+pub fn called_as(first_argument: &Path) -> Option<Provider> {
+    Provider::named(first_argument.file_name()?.to_str()?)
+}
+
+/// Puts the links of the CLIs that are installed on a program's `PATH`.
+pub fn put_on_path(program: &mut Program, binary: &Path, state_dir: &Path) -> io::Result<()> {
+    let Some(path) = program.env.get("PATH") else { return Ok(()) };
+    let mut folders = Vec::new();
+    for provider in Provider::ALL {
+        if programs::find(provider.name(), &program.env, &program.cwd).is_some() {
+            let folder = state_dir.join(FOLDER).join(provider.name());
+            link(binary, &folder, provider)?;
+            folders.push(folder);
+        }
+    }
+    folders.extend(std::env::split_paths(path));
+    let path = std::env::join_paths(folders).map_err(io::Error::other)?;
+    program.env.insert("PATH".into(), path.to_string_lossy().into());
+    Ok(())
+}
+
+fn link(binary: &Path, folder: &Path, provider: Provider) -> io::Result<()> {
+    let link = folder.join(provider.name());
+    if link.read_link().is_ok_and(|target| target == binary) {
+        return Ok(());
+    }
+    create_private_dir(folder)?;
+    let fresh = tempfile::Builder::new().make_in(folder, |fresh| std::os::unix::fs::symlink(binary, fresh))?;
+    fresh.persist(link)?;
+    Ok(())
+}
+
+/// For an environment in which the real CLIs must be found. It takes out any server's links.
+pub fn take_off_path(env: &mut Env) {
+    let Some(path) = env.get_mut("PATH") else { return };
+    let is_ours = |folder: &&str| Path::new(folder).parent().is_some_and(|parent| parent.ends_with(FOLDER));
+    *path = path.split(':').filter(|folder| !is_ours(folder)).collect::<Vec<_>>().join(":");
+}

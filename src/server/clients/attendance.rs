@@ -1,0 +1,141 @@
+//! Clients coming and going, and keeping each on a window that exists.
+
+use super::client::{Client, Newcomer};
+use super::keys::Keyboard;
+use super::{Clients, Seat};
+use crate::mux::Target;
+use crate::protocol::command::spelled;
+use crate::protocol::message::{self, FromServer};
+use crate::protocol::{Env, PaneId};
+use crate::server::connections::Connections;
+use crate::server::events::ConnectionId;
+use crate::server::workspace::Workspace;
+use crate::supervisor::Input;
+
+/// The clients, with their connections.
+pub struct Attendance<'a> {
+    pub clients: &'a mut Clients,
+    pub workspace: &'a mut Workspace,
+    pub connections: &'a mut Connections,
+}
+
+impl Attendance<'_> {
+    fn seat(&mut self, id: ConnectionId) -> Seat<'_> {
+        Seat::new(id, self.clients, self.workspace)
+    }
+
+    /// Makes a connection a client, which shows this pane.
+    pub fn admit(&mut self, id: ConnectionId, newcomer: Newcomer, pane: PaneId) {
+        let Some((session, window)) = self.workspace.mux.window_of(pane) else { return };
+        let mut client = Client::new(newcomer, session.id, window.id, self.workspace.ptys.palette().clone());
+        client.viewer.shows_welcome = self.clients.welcome.take() == Some(id);
+        let mut unseen = Vec::new();
+        if client.is_in_charge() {
+            self.workspace.follow_ssh_agent(&client.env);
+            unseen = std::mem::take(&mut self.clients.unseen);
+        }
+        self.clients.attached.insert(id, client);
+        self.connections.prepare_for_frames(id);
+        self.connections.send(id, &FromServer::Attached);
+        self.seat(id).turn_to(pane);
+        self.tell_where_to_resume();
+        if !unseen.is_empty() {
+            self.clients.toast(id, &unseen.join("\n"), true);
+        }
+        self.workspace.ptys.trim_soon();
+        // The supervisor watches the clock for what only a client would see.
+        self.workspace.post(Input::Due);
+    }
+
+    pub fn send_away(&mut self, id: ConnectionId, why: &str) {
+        self.connections.send(id, &FromServer::Done { status: 0, message: Some(why.into()) });
+        self.forget(id);
+    }
+
+    pub fn send_all_away(&mut self, why: &str) {
+        for id in self.clients.ids() {
+            self.send_away(id, why);
+        }
+    }
+
+    /// For a client that has gone.
+    pub fn forget(&mut self, id: ConnectionId) {
+        Keyboard(&mut self.seat(id)).end_paste();
+        let Some(gone) = self.clients.attached.remove(&id) else { return };
+        if let Some(link) = gone.env.get(message::LINK) {
+            self.clients.hosts.remember_link(link, gone.viewer.window);
+        }
+        if let Some(heir) = self.clients.latest_at(gone.viewer.window) {
+            self.seat(heir).take_window_size(false);
+        }
+        self.workspace.post(Input::Due);
+    }
+
+    /// Where a `--remote` that is coming back was. Its old client, whose cut may not have been noticed here, is let go.
+    pub fn pane_of_link(&mut self, env: &Env) -> Option<PaneId> {
+        let link = env.get(message::LINK)?;
+        let stale = self.clients.attached.iter().find(|(_, client)| client.env.get(message::LINK) == Some(link));
+        if let Some((&stale, _)) = stale {
+            self.send_away(stale, "its link has come back");
+        }
+        let (_, window) = self.workspace.mux.window(self.clients.hosts.window_of_link(link)?)?;
+        Some(window.focus)
+    }
+
+    /// After any change: keeps every client on a window that exists, and tells the terminals who sees them.
+    pub fn follow_windows(&mut self) {
+        for id in self.clients.ids() {
+            self.find_window(id);
+        }
+        let mut shown = Vec::new();
+        let mut focused = Vec::new();
+        for client in self.clients.attached.values_mut() {
+            client.redraw();
+            client.viewer.copy_modes.retain(|pane, _| self.workspace.ptys.get(*pane).is_some());
+            let Some((_, window)) = self.workspace.mux.window(client.viewer.window) else { continue };
+            let panes = window.layout.panes();
+            if client.is_in_charge() {
+                if client.has_focus {
+                    focused.push(window.focus);
+                }
+                for pane in &panes {
+                    if let Some(pty) = self.workspace.ptys.get_mut(*pane) {
+                        pty.rang_bell = false;
+                    }
+                }
+            }
+            shown.extend(panes);
+        }
+        self.workspace.ptys.set_watched(&shown, &focused);
+        self.clients.drop_unwatched_history();
+        self.tell_where_to_resume();
+    }
+
+    /// Moves a client on if its window has closed.
+    pub fn find_window(&mut self, id: ConnectionId) {
+        let mux = &self.workspace.mux;
+        let Some(client) = self.clients.attached.get(&id).filter(|client| mux.window(client.viewer.window).is_none())
+        else {
+            return;
+        };
+        let last = client.last_window.and_then(|last| mux.window(last));
+        let next = match last {
+            Some((session, window)) if session.id == client.session => Some(window.focus),
+            _ => mux.focused_pane(Target::Session(client.session)),
+        };
+        match next {
+            Some(pane) => self.seat(id).turn_to(pane),
+            None => self.send_away(id, "the session has ended"),
+        }
+    }
+
+    fn tell_where_to_resume(&mut self) {
+        for (&id, client) in &mut self.clients.attached {
+            let window = client.viewer.window;
+            if client.resumes_at != Some(window) {
+                client.resumes_at = Some(window);
+                self.connections.resume_with(id, spelled::attach_again(window, client.viewer.read_only));
+            }
+        }
+    }
+}

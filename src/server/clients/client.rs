@@ -1,0 +1,169 @@
+//! One attached terminal.
+
+use std::collections::{HashMap, VecDeque};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use ratatui::buffer::Buffer;
+
+use super::flow::Pace;
+use super::keys::Paste;
+use super::mouse::Pointer;
+use crate::input::{ClientInput, Decoder};
+use crate::protocol::command::View;
+use crate::protocol::{Env, PaneId, SessionId, Size, WindowId};
+use crate::terminal::{Palette, printable};
+use crate::ui::{ColorDepth, Drawn, Painter, Viewer};
+
+/// Bells and notifications past this much, for a client that is not reading, are dropped.
+const MAX_EXTRAS: usize = 8 << 10;
+/// A larger copy goes to the paste buffer only: terminals refuse it, and it would hold up the screen.
+const MAX_CLIPBOARD_BYTES: usize = 3 << 19;
+/// Terminals that show OSC 777 and not OSC 9.
+const OSC_777_TERMS: [&str; 2] = ["rxvt", "foot"];
+
+/// What a terminal brings when it attaches.
+pub struct Newcomer {
+    pub size: Size,
+    pub env: Arc<Env>,
+    pub cwd: PathBuf,
+    pub read_only: bool,
+}
+
+pub struct Client {
+    pub viewer: Viewer,
+    pub session: SessionId,
+    pub last_window: Option<WindowId>,
+    pub last_session: Option<SessionId>,
+    /// The window that it has been told to come back to under the next server.
+    pub resumes_at: Option<WindowId>,
+    pub env: Arc<Env>,
+    pub cwd: PathBuf,
+    pub used_at: Instant,
+    /// Its terminal has the user's focus, or does not say.
+    pub has_focus: bool,
+    pub palette: Palette,
+    pub keys: KeyState,
+    pub pointer: Pointer,
+    pub picture: Picture,
+}
+
+/// What it has typed, and that has not been dealt with yet.
+#[derive(Default)]
+pub struct KeyState {
+    pub decoder: Decoder,
+    pub inputs: VecDeque<ClientInput>,
+    /// With the kitty protocol, a lone ESC byte is never the Esc key.
+    pub has_kitty_keys: bool,
+    /// Until then, a key that repeats needs no prefix.
+    pub repeats_until: Option<Instant>,
+    pub paste: Option<Paste>,
+}
+
+/// What its terminal shows, and what is to be sent to it.
+pub struct Picture {
+    pub painter: Painter,
+    pub buffer: Buffer,
+    pub drawn: Drawn,
+    /// The revision at which each pane was last drawn.
+    pub revisions: HashMap<PaneId, u64>,
+    /// More than the panes' cells must be drawn.
+    pub needs_full_frame: bool,
+    pub pace: Pace,
+    /// Sequences that go out with the next frame: bells, copies, notifications and queries.
+    pub extras: String,
+}
+
+pub fn limited(size: Size) -> Size {
+    Size { cols: size.cols.clamp(1, Size::MAX.cols), rows: size.rows.clamp(1, Size::MAX.rows) }
+}
+
+impl Client {
+    pub fn new(newcomer: Newcomer, session: SessionId, window: WindowId, palette: Palette) -> Self {
+        let picture = Picture {
+            painter: Painter::new(ColorDepth::of(&newcomer.env)),
+            buffer: Buffer::default(),
+            drawn: Drawn::default(),
+            revisions: HashMap::new(),
+            needs_full_frame: true,
+            pace: Pace::default(),
+            extras: "\x1b[?2026$p\x1b[?u".into(),
+        };
+        let mut client = Self {
+            viewer: Viewer::new(limited(newcomer.size), window, newcomer.read_only),
+            session,
+            last_window: None,
+            last_session: None,
+            resumes_at: None,
+            env: newcomer.env,
+            cwd: newcomer.cwd,
+            used_at: Instant::now(),
+            has_focus: true,
+            palette,
+            keys: KeyState::default(),
+            pointer: Pointer::default(),
+            picture,
+        };
+        client.ask_for_colors();
+        client
+    }
+
+    pub fn redraw(&mut self) {
+        self.picture.needs_full_frame = true;
+    }
+
+    pub fn shows(&self, view: View) -> bool {
+        self.viewer.overlay.as_ref().is_some_and(|overlay| overlay.shows(view))
+    }
+
+    /// Whether it counts as the user, who sees panes and gives them their size.
+    pub fn is_in_charge(&self) -> bool {
+        !self.viewer.read_only
+    }
+
+    pub fn ask_for_colors(&mut self) {
+        // The Linux console would print these.
+        if self.env.get("TERM").is_none_or(|term| term != "linux") {
+            self.picture.extras.push_str("\x1b]10;?\x1b\\\x1b]11;?\x1b\\");
+            self.picture.extras.extend((0..16).map(|index| format!("\x1b]4;{index};?\x1b\\")));
+        }
+    }
+
+    pub fn copy_to_clipboard(&mut self, bytes: &[u8]) {
+        let extras = &mut self.picture.extras;
+        // Only the last copy matters, so one that has not gone out yet is replaced.
+        if let Some(start) = extras.find("\x1b]52;") {
+            let end = extras[start..].find('\x07').map_or(extras.len(), |length| start + length + 1);
+            extras.drain(start..end);
+        }
+        if bytes.len() <= MAX_CLIPBOARD_BYTES {
+            extras.extend(["\x1b]52;c;", &BASE64_STANDARD.encode(bytes), "\x07"]);
+        }
+    }
+
+    pub fn ring_bell(&mut self) {
+        let extras = &mut self.picture.extras;
+        if extras.len() < MAX_EXTRAS && extras != "\x07" {
+            extras.push('\x07');
+        }
+    }
+
+    pub fn notify(&mut self, text: &str) {
+        let uses_777 = self.env.get("TERM").is_some_and(|term| OSC_777_TERMS.iter().any(|name| term.contains(name)));
+        let text = printable(text);
+        // `9;4;...` would be a progress report, and other numbers are commands to some terminals.
+        let opening = if uses_777 {
+            "777;notify;orca-tui;"
+        } else if text.starts_with(|c: char| c.is_ascii_digit()) {
+            "9; "
+        } else {
+            "9;"
+        };
+        if self.picture.extras.len() < MAX_EXTRAS {
+            self.picture.extras.extend(["\x1b]", opening, &text, "\x1b\\"]);
+        }
+    }
+}

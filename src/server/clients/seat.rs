@@ -1,0 +1,296 @@
+//! What one client's user can do without a command: turn to a pane, use overlays, and copy.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::client::{Client, limited};
+use super::frames::with_scene;
+use super::keys::Keyboard;
+use super::{ClientTimer, Clients};
+use crate::agents::transcript::TranscriptSource;
+use crate::config::CopyKeys;
+use crate::mux::{PHONE_COLS, pane_area};
+use crate::protocol::command::{Order, View};
+use crate::protocol::{Env, Failure, PaneId, Size};
+use crate::server::events::ConnectionId;
+use crate::server::workspace::Workspace;
+use crate::supervisor::{Deed, Input, Petition};
+use crate::ui::{CopyMode, CopyOutcome, Overlay, Panes, Response};
+
+const MAX_PALETTE_LINES: usize = 100;
+const NUMBERS_SHOWN_FOR: Duration = Duration::from_secs(2);
+
+/// A command that a key or a click stands for, and where it was given.
+pub struct KeyOrder {
+    pub client: ConnectionId,
+    pub order: Order,
+    pub confirmed: bool,
+    pub pane: Option<PaneId>,
+    pub cwd: PathBuf,
+    pub env: Arc<Env>,
+    pub size: Size,
+}
+
+/// One client, with all that it can act on. If the client has gone, nothing is done.
+pub struct Seat<'a> {
+    pub(super) id: ConnectionId,
+    pub(super) clients: &'a mut Clients,
+    pub(super) workspace: &'a mut Workspace,
+    ordered: Option<KeyOrder>,
+}
+
+impl<'a> Seat<'a> {
+    pub fn new(id: ConnectionId, clients: &'a mut Clients, workspace: &'a mut Workspace) -> Self {
+        Self { id, clients, workspace, ordered: None }
+    }
+
+    pub(super) fn client(&mut self) -> Option<&mut Client> {
+        self.clients.attached.get_mut(&self.id)
+    }
+
+    pub(super) fn focus(&self) -> Option<PaneId> {
+        self.clients.focus_of(self.id, self.workspace)
+    }
+
+    pub(super) fn is_in_charge(&self) -> bool {
+        self.clients.attached.get(&self.id).is_some_and(Client::is_in_charge)
+    }
+
+    pub(super) fn complain(&mut self, text: &str) {
+        self.clients.toast(self.id, text, true);
+    }
+
+    /// Takes bytes from its terminal. They wait for [`Self::act_on_input`].
+    pub fn receive(&mut self, bytes: &[u8]) {
+        Keyboard(self).decode(bytes);
+    }
+
+    /// Deals with what it has typed, up to the first key that stands for a command. That must run before the rest.
+    pub fn act_on_input(mut self) -> Option<KeyOrder> {
+        while self.ordered.is_none() {
+            let input = self.client()?.keys.inputs.pop_front()?;
+            Keyboard(&mut self).on_input(input);
+        }
+        self.ordered
+    }
+
+    pub(super) fn order(&mut self, order: Order, confirmed: bool) {
+        let pane = self.focus();
+        let folder = pane.and_then(|pane| self.workspace.fleet().pane(pane).ok()).map(|pane| pane.folder().to_owned());
+        let id = self.id;
+        let Some(client) = self.client() else { return };
+        client.redraw();
+        let cwd = folder.unwrap_or_else(|| client.cwd.clone());
+        let env = Arc::clone(&client.env);
+        self.ordered = Some(KeyOrder { client: id, order, confirmed, pane, cwd, env, size: client.viewer.size });
+    }
+
+    /// The user has done something at this client.
+    pub(super) fn note_use(&mut self) {
+        let Some(client) = self.clients.attached.get_mut(&self.id) else { return };
+        client.used_at = Instant::now();
+        client.picture.pace.on_input(client.used_at);
+        if client.viewer.shows_welcome || client.viewer.toast.is_some() {
+            client.viewer.shows_welcome = false;
+            client.viewer.toast = None;
+            client.redraw();
+        }
+        if !client.is_in_charge() {
+            return;
+        }
+        if self.workspace.mux.latest != Some(client.session) || !client.has_focus {
+            self.workspace.mux.latest = Some(client.session);
+            client.has_focus = true;
+            self.workspace.is_changed = true;
+        }
+        self.share_palette();
+    }
+
+    /// Panes are answered with the colours of the terminal that was used last.
+    pub(super) fn share_palette(&mut self) {
+        let Some(client) = self.clients.attached.get(&self.id) else { return };
+        if client.is_in_charge() && client.palette != *self.workspace.ptys.palette() {
+            self.workspace.ptys.set_palette(&client.palette);
+            self.workspace.is_changed = true;
+        }
+    }
+
+    pub(super) fn mark_seen(&mut self, pane: PaneId) {
+        if self.is_in_charge() {
+            self.workspace.post(Input::User(pane, Deed::See));
+        }
+    }
+
+    /// Shows a pane's window. Unless the client is read-only, the pane gets the focus too.
+    pub fn turn_to(&mut self, pane: PaneId) {
+        let Some(client) = self.clients.attached.get_mut(&self.id) else { return };
+        let Some((session, window)) = self.workspace.mux.window_of(pane) else { return };
+        if client.session != session.id {
+            client.last_session = Some(client.session);
+            client.session = session.id;
+        }
+        if client.viewer.window != window.id {
+            client.last_window = Some(client.viewer.window);
+            client.viewer.window = window.id;
+        }
+        let had_solo = window.solo.is_some_and(|(_, size)| size == client.viewer.size);
+        self.workspace.is_changed = true;
+        if client.is_in_charge() {
+            self.workspace.give_focus(pane);
+            self.take_window_size(had_solo);
+            self.mark_seen(pane);
+        }
+    }
+
+    pub fn on_resized(&mut self, size: Size) {
+        let Some(client) = self.clients.attached.get_mut(&self.id) else { return };
+        let before = std::mem::replace(&mut client.viewer.size, limited(size));
+        client.picture.painter.forget_screen();
+        client.redraw();
+        let Some((_, window)) = self.workspace.mux.window(client.viewer.window) else { return };
+        let had_it = window.size == before || window.solo.is_some_and(|(_, solo)| solo == before);
+        if self.size_window(had_it) {
+            self.workspace.resize_when_quiet();
+        }
+    }
+
+    /// A client takes a window's size when it uses it, or when no other client shows it.
+    pub(super) fn take_window_size(&mut self, is_using: bool) {
+        if self.size_window(is_using) {
+            self.workspace.resize_now();
+        }
+    }
+
+    /// Returns whether the window's size has changed.
+    fn size_window(&mut self, is_using: bool) -> bool {
+        let Some(own) = self.clients.attached.get(&self.id).filter(|client| client.is_in_charge()) else {
+            return false;
+        };
+        let shares_it = |(&id, other): (&ConnectionId, &Client)| {
+            id != self.id && other.viewer.window == own.viewer.window && other.is_in_charge()
+        };
+        if !is_using && self.clients.attached.iter().any(shares_it) {
+            return false;
+        }
+        self.workspace.mux.window_mut(own.viewer.window).is_some_and(|window| window.fit_to(own.viewer.size))
+    }
+
+    /// Opens a list, a menu or a prompt about a pane.
+    pub fn show(&mut self, view: View, pane: PaneId) {
+        let env = self.workspace.environment_of(pane);
+        let accounts = Arc::clone(&self.workspace.ledger().accounts);
+        match view {
+            View::Accounts | View::Move if self.is_in_charge() => {
+                self.workspace.ask_and_forget(Petition::Probe { accounts: accounts.keys(), with_usage: true, env });
+            }
+            View::History => self.clients.history.scan(accounts, env),
+            View::Numbers => self.clients.timers.set(ClientTimer::Numbers(self.id), NUMBERS_SHOWN_FOR),
+            _ => {
+                self.workspace.inspect(pane);
+            }
+        }
+        let is_narrow = self.client().is_some_and(|client| client.viewer.size.cols < PHONE_COLS);
+        let overlay = with_scene(self.clients, self.workspace, None, is_narrow, |scene| {
+            Overlay::open(view, scene, pane, &self.clients.palette_lines)
+        });
+        self.clients.close_overlay(self.id);
+        self.clients.open_overlay(self.id, overlay);
+        if view == View::Agents {
+            self.clients.ask_hosts(self.workspace);
+        }
+    }
+
+    /// Opens a transcript, which is read again whenever its file changes.
+    pub fn show_transcript(&mut self, pane: Option<PaneId>, source: TranscriptSource) {
+        self.clients.open_overlay(self.id, Overlay::transcript(pane));
+        self.clients.transcripts.follow(self.id, pane, source);
+        self.clients.read_transcript(self.id, self.workspace);
+    }
+
+    pub(super) fn on_overlay_response(&mut self, response: Response) {
+        let Some(client) = self.client() else { return };
+        client.viewer.overlay.take_if(|overlay| overlay.is_closed());
+        client.redraw();
+        match response {
+            Response::Stay => {}
+            Response::Copy(text) => self.take_copy(text),
+            Response::Close => self.clients.drop_unwatched_history(),
+            Response::Run(order) | Response::RunHere(order) => self.order(order, false),
+            Response::Confirmed(order, pane) if pane == self.focus() => self.order(order, true),
+            Response::Confirmed(..) => {
+                self.complain("The focus moved while the question was open, so nothing was done.");
+            }
+            Response::Typed(line, order) => {
+                self.remember_palette_line(line);
+                match order {
+                    Ok(order) => self.order(order, false),
+                    Err(mistake) => self.show_failure(&mistake),
+                }
+            }
+            Response::Mistake(mistake) => self.show_failure(&mistake),
+        }
+    }
+
+    fn remember_palette_line(&mut self, line: String) {
+        if !self.is_in_charge() {
+            return;
+        }
+        let lines = &mut self.clients.palette_lines;
+        lines.retain(|earlier| *earlier != line);
+        lines.push(line);
+        lines.drain(..lines.len().saturating_sub(MAX_PALETTE_LINES));
+    }
+
+    pub fn show_failure(&mut self, failure: &Failure) {
+        if !self.clients.is_read_only(self.id) {
+            self.workspace.messages.mention(&failure.message);
+        }
+        self.complain(&failure.message);
+    }
+
+    /// Enters copy mode first if need be. A `casual` one was entered by the mouse, and ends more readily.
+    pub fn with_copy_mode(&mut self, pane: PaneId, casual: bool, act: impl FnOnce(&mut CopyMode) -> CopyOutcome) {
+        let Some(client) = self.clients.attached.get_mut(&self.id) else { return };
+        let Some((_, window)) = self.workspace.mux.window_of(pane) else { return };
+        let size = client.viewer.size;
+        let slots = window.slots(size, &|pane| self.workspace.table().needs_status(pane));
+        let area = slots.iter().find(|slot| slot.pane == pane).map_or(pane_area(size), |slot| slot.content);
+        let vi = match self.workspace.config().copy_keys {
+            CopyKeys::Auto => prefers_vi(&client.env),
+            keys => keys == CopyKeys::Vi,
+        };
+        let Some(pty) = self.workspace.ptys.get_mut(pane) else { return };
+        let copy_mode =
+            client.viewer.copy_modes.entry(pane).or_insert_with(|| CopyMode::new(&mut pty.terminal, area, vi, casual));
+        let outcome = act(copy_mode);
+        self.on_copy_outcome(pane, outcome);
+    }
+
+    pub(super) fn on_copy_outcome(&mut self, pane: PaneId, outcome: CopyOutcome) {
+        let Some(client) = self.clients.attached.get_mut(&self.id) else { return };
+        client.redraw();
+        if client.viewer.copy_modes.values().any(CopyMode::is_searching) {
+            self.clients.timers.set(ClientTimer::Search(self.id), Duration::ZERO);
+        }
+        if outcome != CopyOutcome::Stay {
+            client.viewer.copy_modes.remove(&pane);
+        }
+        if let CopyOutcome::Copy(text) = outcome {
+            self.take_copy(text);
+        }
+    }
+
+    fn take_copy(&mut self, text: String) {
+        let Some(client) = self.client() else { return };
+        client.copy_to_clipboard(text.as_bytes());
+        if client.is_in_charge() {
+            self.clients.paste_buffer = text;
+        }
+    }
+}
+
+fn prefers_vi(env: &Env) -> bool {
+    let editor = env.get("VISUAL").or(env.get("EDITOR"));
+    editor.and_then(|editor| editor.rsplit('/').next()).is_some_and(|name| name.contains("vi"))
+}

@@ -1,0 +1,154 @@
+//! Adding an account: its home is made first, and goes again if anything after that fails.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::sign_in::{SignInTarget, SignIns};
+use super::{AccountStage, go_on_with};
+use crate::accounts::{Account, Accounts, Disk, Gateway, Sharing};
+use crate::agents::launch::Base;
+use crate::agents::{RealDisk, gateway, home};
+use crate::config::Config;
+use crate::host::programs;
+use crate::protocol::command::AddAccountArgs;
+use crate::protocol::{AccountId, Failure, OrFail, Provider};
+use crate::server::commands::call::Call;
+use crate::server::commands::outcome::{Handled, Outcome, work};
+use crate::server::workspace::Workspace;
+use crate::store::Paths;
+use crate::supervisor::Reply;
+
+/// An account whose home is ready, and that has not been saved yet.
+pub struct Made {
+    pub account: Account,
+    /// More arguments for its sign-in, if it is to have one.
+    sign_in: Option<Vec<String>>,
+    /// What the user must know about it.
+    note: String,
+}
+
+/// All that making the home needs, off the loop.
+struct Maker {
+    call: Call,
+    add: AddAccountArgs,
+    accounts: Arc<Accounts>,
+    config: Arc<Config>,
+    paths: Paths,
+}
+
+pub fn begin(call: &Call, workspace: &Workspace, add: AddAccountArgs) -> Handled {
+    let accounts = Arc::clone(&workspace.ledger().accounts);
+    accounts.check_new_name(add.provider, &add.name)?;
+    let config = Arc::clone(workspace.config());
+    let maker = Maker { call: call.clone(), add, accounts, config, paths: workspace.paths.clone() };
+    work(move || go_on_with(AccountStage::Made(maker.make()?)))
+}
+
+pub fn on_saved(mut sign_ins: SignIns<'_>, made: Made, reply: Reply) -> Handled {
+    if let Err(failure) = reply {
+        return undo(made.account, failure);
+    }
+    let target = SignInTarget { key: made.account.key(), is_new: true };
+    let outcome = match made.sign_in {
+        Some(args) => sign_ins.plan(target, args)?,
+        None => sign_ins.announce(&target)?,
+    };
+    Ok(outcome.after_telling(made.note))
+}
+
+/// For an account that never came to be.
+pub fn undo(account: Account, failure: Failure) -> Handled {
+    work(move || {
+        discard_home(&account);
+        Ok(Outcome::Undone(failure))
+    })
+}
+
+/// Links are removed, not followed.
+fn discard_home(account: &Account) {
+    if account.sharing != Sharing::Adopted {
+        // What is left is an empty folder of links that nothing names.
+        let _ = std::fs::remove_dir_all(&account.home);
+    }
+}
+
+impl Maker {
+    fn make(self) -> Result<Made, Failure> {
+        let env = &self.call.env;
+        let account = self.account()?;
+        let signs_in = !self.add.no_login && account.gateway.is_none() && account.sharing != Sharing::Adopted;
+        if signs_in {
+            Base::new(account.provider, Some(&account), &self.accounts, &self.config.agents, env).check_installed()?;
+        }
+        if account.gateway.as_ref().is_some_and(|gateway| gateway.key_command.is_none()) {
+            self.store_key(&account)?;
+        }
+        let peers: Vec<Account> = self.accounts.of(account.provider).cloned().collect();
+        if let Err(error) = home::furnish(&account, &peers, &home::user_home(env)) {
+            discard_home(&account);
+            return Err(error).or_fail("cannot make the account");
+        }
+        let note = if account.gateway.is_some() { self.note_on_scrubbing() } else { String::new() };
+        Ok(Made { account, sign_in: signs_in.then_some(self.add.args), note })
+    }
+
+    fn account(&self) -> Result<Account, Failure> {
+        let add = &self.add;
+        let provider = add.provider;
+        let gateway = add.gateway.clone().map(|url| Gateway {
+            url,
+            model: add.model.clone(),
+            key_command: add.key_command.clone(),
+        });
+        if let Some(gateway) = &gateway {
+            gateway.check()?;
+            if provider != Provider::Claude {
+                return Err(Failure::usage("only claude has gateway accounts"));
+            }
+        }
+        let id = AccountId::random();
+        let default_home = home::of_default(provider, &self.call.env, &self.accounts);
+        let own_home = self.paths.data.join(format!("accounts/{provider}-{id}"));
+        let (home, sharing) = match &add.home {
+            Some(folder) => (self.folder_to_adopt(folder, &default_home)?, Sharing::Adopted),
+            None if add.separate => (own_home, Sharing::Separate),
+            None => (own_home, Sharing::Shared),
+        };
+        Ok(Account { id, provider, name: add.name.clone(), home, sharing, default_home, gateway })
+    }
+
+    fn folder_to_adopt(&self, written: &Path, default_home: &Path) -> Result<PathBuf, Failure> {
+        let disk = RealDisk::default();
+        let folder = self.call.locate(written, &self.paths.home);
+        let shown = folder.display();
+        if let Some(fault) = disk.folder_fault(&folder) {
+            return Err(Failure::failed(format!("{shown} {fault}; --home adopts a folder of your own that exists")));
+        }
+        let real = disk.real(&folder);
+        let owner = match self.accounts.saved.iter().find(|account| disk.real(&account.home) == real) {
+            Some(account) => &*account.name,
+            None if real == disk.real(default_home) => AccountId::DEFAULT,
+            // Codex names its keyring entry after the path, so the path is the one that the user has used.
+            None => return Ok(folder.components().collect()),
+        };
+        Err(Failure::refused(format!("{shown} is already the home of {owner:?}; use that account")))
+    }
+
+    fn store_key(&self, account: &Account) -> Result<(), Failure> {
+        let key = gateway::checked_key(self.call.stdin.as_deref().unwrap_or_default())
+            .or_fail("give the gateway's key on stdin, or use --key-command")?;
+        gateway::store_key(account, key, &self.call.env).map_err(|error| {
+            Failure::refused(format!(
+                "the key cannot go in the OS keyring; start one, or give a command that prints the key with --key-command: {error:#}"
+            ))
+        })
+    }
+
+    fn note_on_scrubbing(&self) -> String {
+        let is_installed = programs::find("bwrap", &self.call.env, "/".as_ref()).is_some();
+        let lack = if is_installed { "" } else { ", and it is not installed here" };
+        format!(
+            "The key is hidden from the commands that the agent runs. On Linux that needs bubblewrap (bwrap){lack}."
+        )
+    }
+}

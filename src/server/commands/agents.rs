@@ -1,0 +1,131 @@
+//! Commands about an agent's life. Each only finds its pane, and puts its request to the supervisor.
+
+use std::sync::Arc;
+
+use super::call::Call;
+use super::outcome::{AfterAnswer, Handled};
+use super::targets::Targets;
+use crate::host::process::{self, Identity};
+use crate::protocol::command::{
+    ConvertArgs, KeepArgs, MoveArgs, On, PromptArgs, RestartArgs, RunArgs, Subject, WaitArgs,
+};
+use crate::protocol::{Failure, PaneId};
+use crate::server::workspace::Workspace;
+use crate::supervisor::{KeepSubject, Petition, TypedLaunch, TypedProcess};
+
+pub struct AgentCommands<'a> {
+    pub call: &'a Call,
+    pub workspace: &'a mut Workspace,
+}
+
+impl AgentCommands<'_> {
+    fn targets(&self) -> Targets<'_> {
+        Targets { call: self.call, workspace: self.workspace }
+    }
+
+    fn ask(&mut self, petition: Petition) -> Handled {
+        self.call.ask(self.workspace, petition, AfterAnswer::Tell)
+    }
+
+    /// The agent that is meant. It may have to start, so its session is given an environment if it has none.
+    fn agent(&mut self, on: &On) -> Result<PaneId, Failure> {
+        let id = self.targets().meant_agent(on)?;
+        self.workspace.environment_near(id, &self.call.env);
+        Ok(id)
+    }
+
+    pub fn keep(&mut self, keep: KeepArgs) -> Handled {
+        let subject = match keep.subject.conversation {
+            Some(conversation) => KeepSubject::Conversation(conversation),
+            None => KeepSubject::Pane(self.agent(&keep.subject.on)?),
+        };
+        let env = Arc::clone(&self.call.env);
+        self.ask(Petition::Keep { subject, account: keep.account, cwd: self.call.cwd.clone(), env })
+    }
+
+    pub fn release(&mut self, subject: Subject) -> Handled {
+        let subject = match subject.conversation {
+            Some(conversation) => KeepSubject::Conversation(conversation),
+            None => KeepSubject::Pane(self.targets().meant_pane(&subject.on)?),
+        };
+        self.ask(Petition::Release(subject))
+    }
+
+    pub fn restart(&mut self, restart: &RestartArgs) -> Handled {
+        let id = self.targets().meant_pane(&restart.on)?;
+        self.workspace.environment_near(id, &self.call.env);
+        if restart.always {
+            return self.call.ask(self.workspace, Petition::RestartAllAsked(id), AfterAnswer::SaveAlwaysRestart);
+        }
+        self.ask(Petition::Restart(id, self.call.manner()))
+    }
+
+    pub fn sleep(&mut self, on: &On) -> Handled {
+        let id = self.targets().meant_agent(on)?;
+        self.ask(Petition::Sleep(id, self.call.manner()))
+    }
+
+    pub fn wake(&mut self, on: &On) -> Handled {
+        let id = self.agent(on)?;
+        self.ask(Petition::Wake(id))
+    }
+
+    pub fn move_to(&mut self, to: MoveArgs) -> Handled {
+        let id = self.agent(&to.on)?;
+        self.ask(Petition::Move(id, to.account, self.call.manner()))
+    }
+
+    pub fn convert(&mut self, convert: &ConvertArgs) -> Handled {
+        let id = self.agent(&convert.on)?;
+        self.ask(Petition::Convert(id, convert.mode.asked(), self.call.manner()))
+    }
+
+    pub fn prompt(&mut self, prompt: PromptArgs) -> Handled {
+        let pane = self.agent(&prompt.on)?;
+        let PromptArgs { wait: for_reply, timeout, .. } = prompt;
+        if let Some(number) = prompt.sent_as {
+            return self.ask(Petition::FollowTurn { pane, number, for_reply, timeout });
+        }
+        let text = if prompt.text == "-" { self.call.stdin.clone().unwrap_or_default() } else { prompt.text };
+        self.ask(Petition::Prompt { pane, text, for_reply, timeout })
+    }
+
+    pub fn wait(&mut self, wait: WaitArgs) -> Handled {
+        let by_id = wait.on.target.as_ref().and_then(|text| text.parse().ok());
+        let pane = match by_id {
+            // A quick command's pane may have closed before anyone could wait for it.
+            Some(id) if self.workspace.mux.has_had(id) => id,
+            _ => self.targets().meant_pane(&wait.on)?,
+        };
+        self.ask(Petition::Wait { pane, until: wait.until, timeout: wait.timeout })
+    }
+
+    /// A `claude` or `codex` that was typed in a shell. The client becomes the agent.
+    pub fn run(&mut self, run: RunArgs) -> Handled {
+        let call = self.call;
+        if call.by_key() {
+            return Err(Failure::usage("type this command in a shell; from here, use \"split --agent\""));
+        }
+        let launch = TypedLaunch {
+            provider: run.provider,
+            args: run.args,
+            account: run.account,
+            cwd: call.cwd.clone(),
+            env: Arc::clone(&call.env),
+            pane: call.pane,
+            process: self.process_on_own_pane(),
+        };
+        self.ask(Petition::RunTyped(Box::new(launch)))
+    }
+
+    /// `None` if the caller is inside another terminal in its pane, or on none.
+    fn process_on_own_pane(&self) -> Option<TypedProcess> {
+        let pid = self.call.pid;
+        let session = rustix::process::getsid(Some(process::pid(pid)?)).ok()?;
+        let shell = process::pid(self.workspace.ptys.get(self.call.pane?)?.pid()?)?;
+        if self.call.terminal.is_none() || session != shell {
+            return None;
+        }
+        Some(TypedProcess { pid, identity: Identity::of(pid) })
+    }
+}

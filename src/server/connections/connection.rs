@@ -1,0 +1,214 @@
+//! One client's connection: bytes in both directions, and the messages in them.
+
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+
+use super::lent::Lent;
+use super::outbox::Outbox;
+use crate::protocol::message::{FromClient, FromServer, Hello, Report, Request};
+use crate::protocol::wire::{self, Frame, Inbox};
+use crate::protocol::{Size, descriptor};
+use crate::server::events::{ConnectionId, Event, Events, Watched};
+
+/// How much is read from one connection before the others get their turn.
+const SLICE: usize = 64 << 10;
+
+/// Something that has arrived on a connection.
+pub enum Incoming {
+    Request(Request),
+    /// From an attached client's terminal.
+    Typed(Vec<u8>),
+    Resized(Size),
+    TerminalLost,
+    /// The program that the client was given to run has ended.
+    Ran {
+        success: bool,
+    },
+    Report(Box<Report>),
+    Spooled,
+}
+
+pub struct Connection {
+    id: ConnectionId,
+    socket: Watched<UnixStream>,
+    inbox: Inbox,
+    outbox: Outbox,
+    /// It came with a message that has not been read yet.
+    descriptor: Option<OwnedFd>,
+    lent: Option<Lent>,
+    has_said_hello: bool,
+    has_asked: bool,
+    /// It is closed once everything is sent.
+    is_done: bool,
+    is_broken: bool,
+}
+
+impl Connection {
+    pub fn new(id: ConnectionId, socket: Watched<UnixStream>) -> Self {
+        Self {
+            id,
+            socket,
+            inbox: Inbox::default(),
+            outbox: Outbox::default(),
+            descriptor: None,
+            lent: None,
+            has_said_hello: false,
+            has_asked: false,
+            is_done: false,
+            is_broken: false,
+        }
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.is_broken || (self.is_done && self.backlog() == 0)
+    }
+
+    pub fn backlog(&self) -> usize {
+        self.outbox.unsent().len()
+    }
+
+    pub fn is_sending_frame(&self) -> bool {
+        let frames = self.lent.as_ref().map_or(&self.outbox, |lent| &lent.frame);
+        !frames.unsent().is_empty()
+    }
+
+    pub fn send(&mut self, message: &FromServer) {
+        if matches!(message, FromServer::Done { .. } | FromServer::Hop { .. }) {
+            self.return_terminal();
+        }
+        if self.is_done {
+            return;
+        }
+        wire::put_message(self.outbox.end(), message);
+        self.is_done = matches!(message, FromServer::Done { .. } | FromServer::Ask { .. });
+        if self.flush().is_err() || self.is_done {
+            self.socket.come_back();
+        }
+    }
+
+    pub fn send_bytes(&mut self, kind: u8, bytes: &[u8]) {
+        if self.is_done {
+            return;
+        }
+        wire::put_bytes(self.outbox.end(), kind, bytes);
+        if self.flush().is_err() {
+            self.socket.come_back();
+        }
+    }
+
+    pub fn prepare_for_frames(&mut self) {
+        self.lent = Some(Lent::default());
+        // What the kernel buffers for an attached client is a backlog too, so it is given little room.
+        let _ = rustix::net::sockopt::set_socket_send_buffer_size(self.socket.get(), 16 << 10);
+    }
+
+    pub fn send_frame(&mut self, frame: &[u8]) {
+        let Some(lent) = &mut self.lent else {
+            self.send_bytes(wire::TERMINAL, frame);
+            return;
+        };
+        lent.frame.end().extend_from_slice(frame);
+        if lent.flush().is_err() {
+            self.socket.come_back();
+        }
+    }
+
+    pub fn return_terminal(&mut self) {
+        if let Some(Lent { replies, .. }) = self.lent.take() {
+            self.send(&FromServer::Returned { replies });
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.outbox.flush(|rest| self.socket.write(|mut socket| socket.write(rest)))
+    }
+
+    pub fn serve(&mut self, events: &Events) -> Vec<Incoming> {
+        let mut bytes = [0; 8 << 10];
+        let mut incoming = Vec::new();
+        if self.flush().is_err() {
+            self.is_broken = true;
+        }
+        self.fill(&mut bytes);
+        self.read_frames(events, &mut incoming);
+        if !self.is_broken {
+            self.serve_terminal(&mut bytes, &mut incoming);
+        }
+        incoming
+    }
+
+    fn fill(&mut self, bytes: &mut [u8]) {
+        for _ in 0..SLICE / bytes.len() {
+            match self.socket.read(|socket| descriptor::receive(socket, bytes, |received| self.descriptor = received)) {
+                None => return,
+                Some(Ok(0) | Err(_)) => {
+                    self.is_broken = true;
+                    return;
+                }
+                Some(Ok(length)) => self.inbox.push(&bytes[..length]),
+            }
+        }
+        self.socket.come_back();
+    }
+
+    fn read_frames(&mut self, events: &Events, incoming: &mut Vec<Incoming>) {
+        loop {
+            match self.inbox.next() {
+                Ok(None) => return,
+                Ok(Some(Frame::Message(message))) => self.on_message(message, events, incoming),
+                Ok(Some(Frame::Terminal(bytes))) => incoming.push(Incoming::Typed(bytes.into())),
+                Ok(Some(Frame::Stdout(_) | Frame::Unknown)) => {}
+                Err(error) => {
+                    tracing::warn!("dropping a client: {error}");
+                    self.send(&FromServer::Done { status: 1, message: Some(error.to_string()) });
+                    self.is_broken = true;
+                    return;
+                }
+            }
+        }
+    }
+
+    fn on_message(&mut self, message: FromClient, events: &Events, incoming: &mut Vec<Incoming>) {
+        match message {
+            FromClient::Hello(_) if !self.has_said_hello => {
+                self.has_said_hello = true;
+                self.send(&FromServer::Hello(Hello::ours()));
+            }
+            FromClient::Request(request) if !self.has_asked => {
+                self.has_asked = true;
+                incoming.push(Incoming::Request(request));
+            }
+            FromClient::Resize(size) => incoming.push(Incoming::Resized(size)),
+            FromClient::Ran { success } => incoming.push(Incoming::Ran { success }),
+            FromClient::Report(report) => incoming.push(Incoming::Report(Box::new(report))),
+            FromClient::Spooled => incoming.push(Incoming::Spooled),
+            FromClient::Lend => self.borrow_terminal(events),
+            FromClient::Hello(_) | FromClient::Request(_) | FromClient::Unknown => {}
+        }
+    }
+
+    fn borrow_terminal(&mut self, events: &Events) {
+        let Some(lent) = &mut self.lent else { return };
+        let event = Event::Connection(self.id);
+        lent.terminal = self.descriptor.take().and_then(|terminal| events.watch(terminal, event).ok());
+        if lent.terminal.is_none() {
+            // The client carries the bytes itself from here on.
+            let first_frame = std::mem::take(&mut lent.frame);
+            self.return_terminal();
+            self.send_frame(first_frame.unsent());
+        }
+    }
+
+    fn serve_terminal(&mut self, bytes: &mut [u8], incoming: &mut Vec<Incoming>) {
+        let Some(lent) = &mut self.lent else { return };
+        match lent.flush().and_then(|()| lent.read(bytes)) {
+            Ok([]) => {}
+            Ok(typed) => incoming.push(Incoming::Typed(typed.into())),
+            Err(error) => {
+                self.send(&FromServer::Done { status: 1, message: Some(format!("the terminal was lost: {error}")) });
+                incoming.push(Incoming::TerminalLost);
+            }
+        }
+    }
+}

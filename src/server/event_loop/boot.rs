@@ -1,0 +1,245 @@
+//! The server's start: it takes over from one that crashed or was upgraded, or else loads what was saved.
+
+use std::collections::BTreeMap;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use rustix::process::{Resource, Rlimit};
+
+use super::Server;
+use super::ending::{Phase, inode};
+use super::signals::Signals;
+use crate::accounts::Ledger;
+use crate::config::{Config, ConfigFile};
+use crate::host::process::{self, Identity};
+use crate::keeper::link::ToKeeper;
+use crate::protocol::{PaneId, VERSION};
+use crate::server::clients::Clients;
+use crate::server::commands::Desk;
+use crate::server::connections::Connections;
+use crate::server::events::Events;
+use crate::server::feed::Feed;
+use crate::server::ptys::{Greeting, Inheritance, KeeperLink, LeftJournal, LeftTerminal, Ptys, journal_name};
+use crate::server::storage::{FirstStatus, LeftMemo, MEMO, Memo, Parting, StateFiles, Storage};
+use crate::server::workers::{self, Workers};
+use crate::server::workspace::Workspace;
+use crate::store::Paths;
+use crate::supervisor::{Input, Settings, Spawned, Supervisor};
+
+/// The most files that the server asks to have open.
+const MAX_OPEN_FILES: u64 = 1 << 16;
+
+/// All that the last server left, decoded.
+struct Legacy {
+    memo: Option<Memo>,
+    config_file: ConfigFile,
+    config: Result<Config, crate::protocol::Failure>,
+    terminals: BTreeMap<PaneId, LeftTerminal>,
+    /// Panes whose journals cannot be read whole.
+    unreadable: Vec<PaneId>,
+}
+
+/// Everything is decoded before the keeper is told `Ready`, so what cannot be read fails an upgrade, and loses nothing.
+pub fn boot(paths: Paths, named_config: Option<PathBuf>, events: &Events) -> anyhow::Result<Server> {
+    raise_file_limit();
+    let signals = Signals::catch(events)?;
+    let (greeting, mut inheritance) = Greeting::receive()?;
+    let mut legacy = read_legacy(&paths, named_config, &mut inheritance)?;
+    paths.secure_socket_dir()?;
+    let parting = legacy.memo.as_ref().map(|memo| memo.parting);
+    let unreadable = legacy.unreadable.iter().map(PaneId::to_string).collect::<Vec<_>>().join(", ");
+    // A server that died while it handed over left the same memo, but cannot go on in this one's place.
+    let is_upgrade = parting.is_some_and(|parting| parting.handed_over);
+    if !unreadable.is_empty() && is_upgrade && UnixStream::connect(paths.socket()).is_ok() {
+        let why = format!(
+            "orca-tui {VERSION} cannot read the screen and history of {unreadable}; close {unreadable}, and upgrade again"
+        );
+        tracing::error!("{why}");
+        bail!(why);
+    }
+    let binary = process::own_binary()?;
+    let keeper = greeting.take_over(events)?;
+
+    let mut files = StateFiles::new(&paths);
+    let binary_inode = inode(&binary);
+    let workspace = build_workspace(&paths, binary, &mut legacy, &mut files, keeper, events);
+    let had_readers = parting.is_some_and(|parting| parting.handed_over && parting.has_readers);
+    let mut server = Server {
+        workspace,
+        connections: Connections::new(&paths, events),
+        clients: Clients::new(events),
+        feed: Feed::new(events, had_readers),
+        storage: Storage::new(files, events),
+        workers: Workers::new(events),
+        desk: Desk::new(events),
+        signals,
+        phase: Phase::Serving,
+        binary_inode,
+    };
+    server.listen();
+    server.storage.report_damage(&mut server.workspace);
+    server.publisher().catch_up();
+    take_over_runs(&mut server, inheritance, parting);
+
+    let messages = &mut server.workspace.messages;
+    if let Err(mistake) = legacy.config {
+        messages.announce(format!("{mistake}\nThe defaults apply until \"orca-tui config reload\"."), true);
+    }
+    if !unreadable.is_empty() {
+        let loss = format!("The screen and history of {unreadable} were lost when the server crashed.");
+        tracing::error!("{loss}");
+        messages.announce(loss, true);
+    }
+    tracing::info!("server {VERSION} has started, with {} panes", server.workspace.fleet().panes.len());
+    Ok(server)
+}
+
+fn raise_file_limit() {
+    let limit = rustix::process::getrlimit(Resource::Nofile);
+    let current = limit.maximum.map(|most| most.min(MAX_OPEN_FILES)).max(limit.current);
+    // With the old limit, a start that finds no descriptor says so.
+    let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+}
+
+fn read_legacy(paths: &Paths, named_config: Option<PathBuf>, inheritance: &mut Inheritance) -> anyhow::Result<Legacy> {
+    const UNREADABLE: &str = "cannot read what the last server left";
+    let left = inheritance.files.remove(MEMO).map(LeftMemo::read).transpose().context(UNREADABLE)?;
+    let mut unreadable = Vec::new();
+    let mut journals = BTreeMap::new();
+    for id in left.iter().flat_map(LeftMemo::panes) {
+        match inheritance.files.remove(&journal_name(id)).map(LeftJournal::read) {
+            Some(Some(journal)) => {
+                journals.insert(id, journal);
+            }
+            Some(None) => unreadable.push(id),
+            None => {}
+        }
+    }
+    let memo = match left {
+        Some(LeftMemo::Current(memo)) => Some(*memo),
+        Some(LeftMemo::First(first)) => {
+            let mut statuses = BTreeMap::new();
+            for (&id, journal) in &journals {
+                match journal.status::<FirstStatus>() {
+                    Some(status) => {
+                        statuses.insert(id, status);
+                    }
+                    None => unreadable.push(id),
+                }
+            }
+            Some(first.migrate(statuses, &inheritance.runs).context(UNREADABLE)?)
+        }
+        None => None,
+    };
+
+    let config_file = ConfigFile::new(paths, memo.as_ref().map_or(named_config, |memo| memo.named_config.clone()));
+    let config = config_file.load();
+    let scrollback = config.as_ref().map_or_else(|_| Config::default().scrollback, |config| config.scrollback);
+    let mut terminals = BTreeMap::new();
+    for (id, journal) in journals {
+        match journal.terminal(scrollback as usize) {
+            Some(terminal) => {
+                terminals.insert(id, terminal);
+            }
+            None => unreadable.push(id),
+        }
+    }
+    unreadable.sort();
+    unreadable.dedup();
+    Ok(Legacy { memo, config_file, config, terminals, unreadable })
+}
+
+/// Nothing is read from a pty or sent to the keeper until the loop runs.
+fn build_workspace(
+    paths: &Paths,
+    binary: PathBuf,
+    legacy: &mut Legacy,
+    files: &mut StateFiles,
+    keeper: KeeperLink,
+    events: &Events,
+) -> Workspace {
+    let mut ledger = Ledger::default();
+    if let Some(memo) = &legacy.memo {
+        Arc::make_mut(&mut ledger.records).panes.clone_from(&memo.records);
+    }
+    let mut books = files.load_books(ledger);
+    let on_disk = files.load_sessions();
+    let mut memo = match legacy.memo.take() {
+        Some(memo) => {
+            books.ledger.catch_up_with(&memo.accounts);
+            memo
+        }
+        None => Memo::of_saved(on_disk.as_deref().cloned().unwrap_or_default()),
+    };
+    memo.drop_empty_places();
+    let fleet = &memo.affairs.fleet;
+    let is_orphan = |id: &&PaneId| !fleet.panes.contains_key(id) && !fleet.lingering.contains_key(id);
+    let orphans: Vec<PaneId> = books.ledger.records.panes.keys().filter(is_orphan).copied().collect();
+    for id in orphans {
+        memo.sessions.reserve(id);
+        // If the sessions cannot be read, their panes may yet come back.
+        if on_disk.is_ok() {
+            books.ledger.close(id);
+        }
+    }
+
+    // Running panes matter more than a config that was broken after they started.
+    let config = Arc::new(legacy.config.clone().unwrap_or_default());
+    let mut ptys = Ptys::new(keeper, memo.colors, events);
+    for &id in fleet.panes.keys() {
+        match legacy.terminals.remove(&id) {
+            Some(left) => ptys.reopen(id, left),
+            None => ptys.open(id, config.scrollback),
+        }
+    }
+    let supervisor = Supervisor::new(Settings::new(config, binary, paths), memo.affairs, books);
+    let mut workspace = Workspace::new(paths.clone(), legacy.config_file.clone(), supervisor, ptys);
+    workspace.mux = memo.sessions;
+    workspace.environments = memo.environments;
+    workspace.left_places = memo.left_places;
+    workspace
+}
+
+/// Matches the keeper's processes with the panes, and ends those that have none. `parting` is the last server's.
+fn take_over_runs(server: &mut Server, inheritance: Inheritance, parting: Option<Parting>) {
+    let after_crash = parting.is_some_and(|parting| !parting.handed_over);
+    let mut runs = Vec::new();
+    let mut exits = Vec::new();
+    for (run, held) in inheritance.runs {
+        let workspace = &mut server.workspace;
+        let owner = workspace.fleet().ids_where(|pane| pane.life.run() == Some(run)).pop();
+        let adopted = owner.map(|id| (id, workspace.ptys.processes().adopt(id, run, held.pid, held.pty)));
+        match adopted {
+            Some((id, Ok(()))) => {
+                runs.push(Spawned { run, pid: held.pid, identity: Identity::of(held.pid) });
+                workspace.ptys.news.to_inspect.push(id);
+                if after_crash {
+                    workspace.ptys.ask_to_redraw(id);
+                }
+            }
+            Some((id, Err(error))) => tracing::error!("cannot take over {id}: {error}"),
+            None => {}
+        }
+        match held.exit {
+            Some(exit) => exits.push((run, exit)),
+            None if runs.last().is_none_or(|kept| kept.run != run) => {
+                workspace.ptys.keeper.send(&ToKeeper::End { run });
+            }
+            None => {}
+        }
+    }
+    for name in inheritance.files.into_keys() {
+        server.workspace.ptys.keeper.hold(name, None);
+    }
+    server.workspace.post(Input::Recovered { runs, after_crash });
+    if parting.is_some() {
+        server.read_spool();
+    } else if let Some(index) = server.workspace.ledger().index().ok().filter(|index| !index.is_empty()).cloned() {
+        server.workers.begin(move || Some(workers::sweep(&index)));
+    }
+    for (run, exit) in exits {
+        server.on_exited(run, exit);
+    }
+}

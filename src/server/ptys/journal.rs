@@ -1,0 +1,188 @@
+//! A pane's memory file, from which the next server gets its screen, its history and its modes.
+
+use std::io;
+use std::ops::Range;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileExt;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::store::MemoryFile;
+use crate::terminal::{Block, History, Modes, Packed, Shelf, Snapshot, Terminal};
+
+/// A file that does not say is of version 1.
+const VERSION: u8 = 1;
+
+/// The kinds of record.
+const BLOCK: u8 = 1;
+const SCREEN: u8 = 2;
+const STATUS: u8 = 3;
+const FORMAT: u8 = 4;
+
+/// The file is written anew once it holds this much that is out of date.
+const MAX_STALE_BYTES: u64 = 96 << 10;
+/// No lz4 block unpacks to more than this many times its size.
+const MAX_LZ4_RATIO: usize = 255;
+
+impl Shelf for std::fs::File {
+    fn read(&self, place: Range<u64>) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; (place.end - place.start) as usize];
+        self.read_exact_at(&mut bytes, place.start)?;
+        Ok(bytes)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Checkpoint {
+    snapshot: Snapshot,
+    first_line: u64,
+    tail_start: u64,
+    tail: String,
+}
+
+/// What is written at once, since it could not be drawn again after a crash.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct TerminalStatus {
+    modes: Modes,
+    /// Input that the program has not read. It is written only at an upgrade.
+    unsent: Vec<u8>,
+}
+
+/// The file that is being written.
+#[derive(Default)]
+pub struct Journal {
+    file: Option<MemoryFile>,
+    /// The end of the newest block that is in the file.
+    last_line: u64,
+    modes: Modes,
+    /// The length of the file if it held nothing out of date.
+    needed: u64,
+}
+
+fn append_packed(file: &mut MemoryFile, kind: u8, record: &impl Serialize) -> io::Result<u64> {
+    file.append(kind, &[&lz4_flex::compress_prepend_size(&serde_json::to_vec(record)?)])
+}
+
+fn append_block(file: &mut MemoryFile, block: &Block) -> io::Result<Packed> {
+    let start = block.lines.start.to_be_bytes();
+    let end = block.lines.end.to_be_bytes();
+    let unpacked_len = (block.unpacked_len as u64).to_be_bytes();
+    file.append(BLOCK, &[&start, &end, &unpacked_len, &block.packed.bytes()?])?;
+    Ok(Packed::Shelved(file.file().clone(), file.len() - block.packed.size()..file.len()))
+}
+
+impl Journal {
+    fn has_room(&self, file: &MemoryFile, stale_bytes: u64) -> bool {
+        file.len() <= self.needed + self.needed / 8 + stale_bytes
+    }
+
+    /// Returns whether the file holds these modes now. If not, a checkpoint is needed.
+    pub fn note_modes(&mut self, modes: &Modes) -> bool {
+        if self.modes == *modes {
+            return true;
+        }
+        let has_room = self.file.as_ref().is_some_and(|file| self.has_room(file, 2 * MAX_STALE_BYTES));
+        let (true, Some(file)) = (has_room, &mut self.file) else { return false };
+        let status = TerminalStatus { modes: modes.clone(), unsent: Vec::new() };
+        if append_packed(file, STATUS, &status).is_err() {
+            return false;
+        }
+        self.modes = status.modes;
+        true
+    }
+
+    /// Returns the file if it is a new one, which the keeper must be given.
+    pub fn checkpoint(&mut self, terminal: &mut Terminal, unsent: Vec<u8>) -> io::Result<Option<OwnedFd>> {
+        let snapshot = terminal.snapshot();
+        let status = TerminalStatus { modes: terminal.modes().clone(), unsent };
+        let usable = self.take_usable_file(terminal.history());
+        let is_new = usable.is_none();
+        let mut file = usable.map_or_else(MemoryFile::create, Ok)?;
+        terminal.shelve_history(|block| {
+            if matches!(block.packed, Packed::Shelved(..)) && !is_new {
+                return Ok(None);
+            }
+            append_block(&mut file, block).map(Some)
+        })?;
+        if is_new {
+            file.append(FORMAT, &[&[VERSION]])?;
+        }
+
+        let history = terminal.history();
+        let (tail_start, tail) = history.tail();
+        let screen = Checkpoint { snapshot, first_line: history.lines().start, tail_start, tail: tail.into() };
+        let latest = append_packed(&mut file, SCREEN, &screen)? + append_packed(&mut file, STATUS, &status)?;
+        let shared = if is_new { Some(file.share()?) } else { None };
+        *self = Self {
+            file: Some(file),
+            last_line: history.blocks().last().map_or(0, |block| block.lines.end),
+            modes: status.modes,
+            needed: latest + history.blocks().map(|block| block.packed.size()).sum::<u64>(),
+        };
+        Ok(shared)
+    }
+
+    fn take_usable_file(&mut self, history: &History) -> Option<MemoryFile> {
+        let file = self.file.take()?;
+        // A resize can take lines back out of history, and the file must not hold two versions of one.
+        let newest_shelved = history.blocks().filter(|block| matches!(block.packed, Packed::Shelved(..))).last();
+        let is_continued = newest_shelved.map_or(0, |block| block.lines.end) == self.last_line;
+        (is_continued && self.has_room(&file, MAX_STALE_BYTES)).then_some(file)
+    }
+}
+
+/// A file that the last server left.
+pub struct LeftJournal {
+    records: Vec<(u8, Vec<u8>)>,
+}
+
+/// A pane's terminal as of its last checkpoint, with its latest modes.
+pub struct LeftTerminal {
+    pub terminal: Terminal,
+    pub unsent: Vec<u8>,
+}
+
+impl LeftJournal {
+    /// `None` if it cannot be read, or a newer version wrote it.
+    pub fn read(descriptor: OwnedFd) -> Option<Self> {
+        let records = MemoryFile::records(descriptor).ok()?;
+        let is_newer = records.iter().any(|(kind, bytes)| *kind == FORMAT && bytes[..] != [VERSION]);
+        if is_newer { None } else { Some(Self { records }) }
+    }
+
+    /// The latest status. Version 0.1.0 kept the pane's agent in it too.
+    pub fn status<T: DeserializeOwned>(&self) -> Option<T> {
+        self.last(STATUS)
+    }
+
+    fn last<T: DeserializeOwned>(&self, wanted: u8) -> Option<T> {
+        let (_, bytes) = self.records.iter().rfind(|(kind, _)| *kind == wanted)?;
+        serde_json::from_slice(&lz4_flex::decompress_size_prepended(bytes).ok()?).ok()
+    }
+
+    /// `None` if any part of it does not decode.
+    pub fn terminal(&self, scrollback: usize) -> Option<LeftTerminal> {
+        let mut screen: Checkpoint = self.last(SCREEN)?;
+        let status: TerminalStatus = self.status()?;
+        let blocks = self.records.iter().filter(|(kind, _)| *kind == BLOCK).map(|(_, bytes)| read_block(bytes));
+        let blocks = blocks.collect::<Option<Vec<Block>>>()?;
+        let history = History::from_parts(scrollback, blocks, screen.first_line, screen.tail_start, &screen.tail);
+        screen.snapshot.set_modes(status.modes);
+        Some(LeftTerminal { terminal: Terminal::restore(&screen.snapshot, history), unsent: status.unsent })
+    }
+}
+
+/// The block is unpacked once here, because later a damaged one would only read as empty lines.
+fn read_block(bytes: &[u8]) -> Option<Block> {
+    let (header, packed) = bytes.split_first_chunk::<24>()?;
+    let number = |index: usize| u64::from_be_bytes(header.as_chunks().0[index]);
+    let unpacked_len = number(2) as usize;
+    if unpacked_len > packed.len() * MAX_LZ4_RATIO {
+        return None;
+    }
+    let text = lz4_flex::decompress(packed, unpacked_len).ok()?;
+    str::from_utf8(&text).ok()?;
+    Some(Block { lines: number(0)..number(1), unpacked_len, packed: Packed::Held(packed.into()) })
+}

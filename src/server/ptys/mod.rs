@@ -1,0 +1,369 @@
+//! The panes' terminals: reading and writing their ptys, their sizes, and what is left of them for the next server.
+//!
+//! Nothing here knows what a pane is for, or where it is shown.
+
+mod journal;
+mod keeper_link;
+mod processes;
+mod pty;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::time::{Duration, Instant};
+
+use super::events::{Events, Timers, steady_now};
+use crate::protocol::{Failure, PaneId, Size};
+use crate::terminal::{Palette, Signal, Terminal};
+pub use journal::{LeftJournal, LeftTerminal};
+pub use keeper_link::{Greeting, Inheritance, InheritedRun, KeeperLink, Received};
+use processes::Processes;
+use pty::Portion;
+pub use pty::Pty;
+
+/// Input that a program has not read. Past this, more is refused.
+const MAX_UNSENT: usize = 32 << 20;
+const CHECKPOINT_DELAY: Duration = Duration::from_millis(900);
+const INSPECT_DELAY: Duration = Duration::from_millis(80);
+const REDRAW_DELAY: Duration = Duration::from_millis(80);
+/// A frame that is not finished by then is drawn as it is.
+const FRAME_PATIENCE: Duration = Duration::from_millis(750);
+/// A hidden pane that has been quiet for this long has its screen packed.
+const QUIET: Duration = Duration::from_millis(300);
+const TRIM_DELAY: Duration = Duration::from_millis(100);
+
+/// For this long after a key, a flood in another pane rests after each slice, so that the next key finds a free processor.
+const TYPING: Duration = Duration::from_millis(250);
+const FLOOD_REST: Duration = Duration::from_micros(500);
+const ECHO_PATIENCE: Duration = Duration::from_millis(2);
+
+/// Every pane's terminal, and the link to the keeper that holds their processes.
+pub struct Ptys {
+    pub keeper: KeeperLink,
+    /// What the terminals have come across, for the layers above to take.
+    pub news: PtyNews,
+    table: BTreeMap<PaneId, Pty>,
+    /// The colours of the terminal that was used last.
+    palette: Palette,
+    echo: Echo,
+    events: Events,
+    timers: Timers<PtyTimer>,
+}
+
+/// What others have to act on.
+#[derive(Default)]
+pub struct PtyNews {
+    /// The bodies of OSC 7501 reports.
+    pub statuses: Vec<(PaneId, String)>,
+    /// Bells, notifications and copies.
+    pub alerts: Vec<(PaneId, Signal)>,
+    /// Panes in which another job may have the terminal now.
+    pub to_inspect: Vec<PaneId>,
+}
+
+/// Between a key and its echo, floods are neither read nor drawn, which leaves the processors to the program that echoes.
+#[derive(Default)]
+struct Echo {
+    awaited: Option<PaneId>,
+    held_back: Vec<PaneId>,
+    last_key: Option<(PaneId, Instant)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum PtyTimer {
+    Checkpoint(PaneId),
+    Inspect(PaneId),
+    HeldFrame(PaneId),
+    Redraw(PaneId),
+    Pack(PaneId),
+    Trim,
+    Echo,
+}
+
+/// The name under which the keeper holds a pane's journal.
+pub fn journal_name(pane: PaneId) -> String {
+    pane.to_string()
+}
+
+impl Ptys {
+    pub fn new(keeper: KeeperLink, palette: Palette, events: &Events) -> Self {
+        Self {
+            keeper,
+            news: PtyNews::default(),
+            table: BTreeMap::new(),
+            palette,
+            echo: Echo::default(),
+            events: events.clone(),
+            timers: Timers::default(),
+        }
+    }
+
+    pub fn get(&self, id: PaneId) -> Option<&Pty> {
+        self.table.get(&id)
+    }
+
+    pub fn get_mut(&mut self, id: PaneId) -> Option<&mut Pty> {
+        self.table.get_mut(&id)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Pty> {
+        self.table.values()
+    }
+
+    pub fn processes(&mut self) -> Processes<'_> {
+        Processes(self)
+    }
+
+    /// It gets its size when the panes are next fitted.
+    pub fn open(&mut self, id: PaneId, scrollback: u32) {
+        let mut terminal = Terminal::new(Size { cols: 2, rows: 1 }, scrollback as usize);
+        terminal.set_palette(&self.palette);
+        self.table.insert(id, Pty::new(terminal));
+    }
+
+    /// Goes on with the terminal that the last server left.
+    pub fn reopen(&mut self, id: PaneId, left: LeftTerminal) {
+        let mut pty = Pty::new(left.terminal);
+        pty.terminal.set_palette(&self.palette);
+        pty.unsent = left.unsent.into();
+        self.table.insert(id, pty);
+        self.checkpoint_or_log(id);
+    }
+
+    pub fn close(&mut self, id: PaneId) {
+        self.table.remove(&id);
+        self.keeper.hold(journal_name(id), None);
+    }
+
+    pub fn palette(&self) -> &Palette {
+        &self.palette
+    }
+
+    pub fn set_palette(&mut self, palette: &Palette) {
+        self.palette.clone_from(palette);
+        for pty in self.table.values_mut() {
+            pty.terminal.set_palette(palette);
+            pty.send_replies();
+        }
+    }
+
+    pub fn set_scrollback(&mut self, lines: u32) {
+        for pty in self.table.values_mut() {
+            pty.terminal.set_scrollback(lines as usize);
+        }
+    }
+
+    /// Tells the terminals which of them a client shows, and which have the user's focus.
+    pub fn set_watched(&mut self, shown: &[PaneId], focused: &[PaneId]) {
+        for (id, pty) in &mut self.table {
+            pty.is_shown = shown.contains(id);
+            if !pty.is_shown && !pty.terminal.is_packed() {
+                self.timers.set_if_unset(PtyTimer::Pack(*id), QUIET);
+            }
+            pty.set_focus(focused.contains(id));
+        }
+    }
+
+    /// Gives a pty that has become ready its turn.
+    pub fn serve(&mut self, id: PaneId) {
+        let Some(pty) = self.table.get_mut(&id) else { return };
+        pty.flush();
+        let is_typing_elsewhere = self.echo.last_key.is_some_and(|(pane, at)| pane != id && at.elapsed() < TYPING);
+        if is_typing_elsewhere && pty.is_flooding {
+            if self.timers.is_set(PtyTimer::Echo) {
+                self.echo.held_back.push(id);
+                return;
+            }
+            self.timers.set(PtyTimer::Echo, FLOOD_REST);
+        }
+        self.read(id, Portion::Slice);
+    }
+
+    /// Takes all that the program has written so far.
+    pub fn drain(&mut self, id: PaneId) {
+        self.read(id, Portion::All);
+    }
+
+    fn read(&mut self, id: PaneId, portion: Portion) {
+        let Some(pty) = self.table.get_mut(&id) else { return };
+        let frames_before = pty.terminal.frames_begun();
+        if !pty.read(portion) {
+            return;
+        }
+        self.timers.set_if_unset(PtyTimer::Pack(id), QUIET);
+        if !pty.terminal.holds_frame() {
+            self.timers.cancel(PtyTimer::HeldFrame(id));
+        } else if pty.terminal.frames_begun() != frames_before || !self.timers.is_set(PtyTimer::HeldFrame(id)) {
+            self.timers.set(PtyTimer::HeldFrame(id), FRAME_PATIENCE);
+        }
+        if self.echo.awaited == Some(id) {
+            self.stop_awaiting_echo();
+        }
+        self.on_output(id);
+    }
+
+    fn on_output(&mut self, id: PaneId) {
+        let Some(pty) = self.table.get_mut(&id) else { return };
+        pty.send_replies();
+        let signals = pty.terminal.take_signals();
+        if !pty.journal.note_modes(pty.terminal.modes()) {
+            self.checkpoint_or_log(id);
+        }
+        self.timers.set_if_unset(PtyTimer::Checkpoint(id), CHECKPOINT_DELAY);
+        for signal in signals {
+            match signal {
+                Signal::Status(body) => self.news.statuses.push((id, body)),
+                Signal::ScreenLost => self.ask_to_redraw(id),
+                alert => self.news.alerts.push((id, alert)),
+            }
+        }
+    }
+
+    /// Writes a line on the screen of a pane that has no process.
+    pub fn say(&mut self, id: PaneId, line: &str) {
+        let Some(pty) = self.table.get_mut(&id) else { return };
+        pty.unsent.clear();
+        pty.terminal.say(line);
+        self.checkpoint_or_log(id);
+    }
+
+    /// Input from the user, or from a script. With no process, it waits for the next.
+    pub fn type_into(&mut self, id: PaneId, bytes: &[u8]) -> Result<(), Failure> {
+        let Some(pty) = self.table.get_mut(&id) else { return Ok(()) };
+        if pty.unsent.len() + bytes.len() > MAX_UNSENT {
+            return Err(Failure::refused(format!(
+                "the program in {id} has not read the last 32 MiB of input, so no more is taken"
+            )));
+        }
+        pty.unsent.extend(bytes);
+        pty.flush();
+        pty.last_input = Some(steady_now());
+        if bytes.ends_with(b"\r") {
+            self.timers.set(PtyTimer::Inspect(id), INSPECT_DELAY);
+        }
+        Ok(())
+    }
+
+    pub fn await_echo(&mut self, id: PaneId) {
+        self.echo.last_key = Some((id, Instant::now()));
+        // Keys that keep coming must not hold a flood up for good.
+        if self.echo.awaited.is_none() && self.table.values().any(|pty| pty.is_flooding) {
+            self.echo.awaited = Some(id);
+            self.timers.set(PtyTimer::Echo, ECHO_PATIENCE);
+        }
+    }
+
+    pub fn is_awaiting_echo(&self) -> bool {
+        self.echo.awaited.is_some()
+    }
+
+    fn stop_awaiting_echo(&mut self) {
+        self.timers.cancel(PtyTimer::Echo);
+        self.echo.awaited = None;
+        for id in std::mem::take(&mut self.echo.held_back) {
+            if let Some(master) = self.table.get(&id).and_then(|pty| pty.master.as_ref()) {
+                master.descriptor.come_back();
+            }
+        }
+    }
+
+    pub fn resize(&mut self, id: PaneId, size: Size) {
+        if self.table.get(&id).is_none_or(|pty| pty.terminal.size() == size) {
+            return;
+        }
+        // What is in the pty was drawn for the old size.
+        self.drain(id);
+        if let Some(pty) = self.table.get_mut(&id) {
+            pty.terminal.resize(size);
+            pty.tell_size(pty.terminal.size());
+        }
+        self.on_output(id);
+    }
+
+    /// Many programs ignore a SIGWINCH that changes nothing, so the size is wrong for a moment.
+    pub fn ask_to_redraw(&mut self, id: PaneId) {
+        let Some(pty) = self.table.get(&id).filter(|pty| pty.master.is_some()) else { return };
+        let size = pty.terminal.size();
+        pty.tell_size(Size { cols: size.cols - 1, ..size });
+        self.timers.set(PtyTimer::Redraw(id), REDRAW_DELAY);
+    }
+
+    fn checkpoint(&mut self, id: PaneId, with_input: bool) -> io::Result<()> {
+        let Some(pty) = self.table.get_mut(&id) else { return Ok(()) };
+        let unsent = if with_input { pty.unsent.clone().into() } else { Vec::new() };
+        if let Some(file) = pty.journal.checkpoint(&mut pty.terminal, unsent)? {
+            self.keeper.hold(journal_name(id), Some(file));
+        }
+        Ok(())
+    }
+
+    fn checkpoint_or_log(&mut self, id: PaneId) {
+        if let Err(error) = self.checkpoint(id, false) {
+            tracing::warn!("cannot checkpoint {id}: {error}");
+        }
+    }
+
+    /// For an upgrade, after which nothing more may be read or written.
+    pub fn checkpoint_all(&mut self) -> io::Result<()> {
+        let ids: Vec<PaneId> = self.table.keys().copied().collect();
+        for id in ids {
+            self.checkpoint(id, true)?;
+        }
+        Ok(())
+    }
+
+    fn on_checkpoint_due(&mut self, id: PaneId) {
+        self.timers.cancel(PtyTimer::Checkpoint(id));
+        self.checkpoint_or_log(id);
+        self.news.to_inspect.push(id);
+    }
+
+    /// A pane that has gone quiet is put away at once, and not at its next checkpoint.
+    fn pack_if_quiet(&mut self, id: PaneId) {
+        let Some(pty) = self.table.get_mut(&id).filter(|pty| !pty.is_shown && !pty.terminal.is_packed()) else {
+            return;
+        };
+        // One that wakes again soon, as a clock or a slow spinner does, is left alone for longer each time.
+        let patience = QUIET * (1 << pty.packs_undone.min(8));
+        if let Some(left) = pty.last_output.and_then(|at| patience.checked_sub(at.elapsed())) {
+            self.timers.set(PtyTimer::Pack(id), left);
+            return;
+        }
+        pty.terminal.pack();
+        if self.timers.is_set(PtyTimer::Checkpoint(id)) {
+            self.on_checkpoint_due(id);
+        }
+        self.trim_soon();
+    }
+
+    /// After work that has freed much memory.
+    pub fn trim_soon(&mut self) {
+        self.timers.set_within(PtyTimer::Trim, TRIM_DELAY);
+    }
+
+    pub fn next_timer(&self) -> Option<Instant> {
+        self.timers.next()
+    }
+
+    pub fn fire_timers(&mut self, now: Instant) {
+        while let Some(timer) = self.timers.take_due(now) {
+            match timer {
+                PtyTimer::Checkpoint(id) => self.on_checkpoint_due(id),
+                PtyTimer::Inspect(id) => self.news.to_inspect.push(id),
+                PtyTimer::HeldFrame(id) => {
+                    if let Some(pty) = self.table.get_mut(&id) {
+                        pty.terminal.release_frame();
+                    }
+                    self.on_output(id);
+                }
+                PtyTimer::Redraw(id) => {
+                    if let Some(pty) = self.table.get(&id) {
+                        pty.tell_size(pty.terminal.size());
+                    }
+                }
+                PtyTimer::Pack(id) => self.pack_if_quiet(id),
+                PtyTimer::Trim => crate::host::memory::give_back_free_pages(),
+                PtyTimer::Echo => self.stop_awaiting_echo(),
+            }
+        }
+    }
+}

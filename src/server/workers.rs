@@ -1,0 +1,204 @@
+//! Does the supervisor's errands, off the loop: everything that a slow disk or a slow CLI could hold up.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
+
+use super::events::{Events, Jobs, SLOW_AFTER, Timers};
+use crate::accounts::{AccountKey, Accounts, Disk, KeptIndex, Transcript};
+use crate::agents::inquiry::Query;
+use crate::agents::probe::{self, Probe};
+use crate::agents::{RealDisk, on_disk, shell, wrappers};
+use crate::config::Config;
+use crate::host::git::Worktree;
+use crate::host::process::Identity;
+use crate::host::stall::{self, Stall};
+use crate::protocol::{Conversation, Env, Failure, Program};
+use crate::supervisor::{Equipment, Equipped, Input, JobId, Settings, Survey, Surveyed};
+use crate::terminal::printable;
+
+const SURVIVOR_GRACE: Duration = Duration::from_secs(5);
+
+/// The errands that are under way. An upgrade waits for none: the next server does them again.
+pub struct Workers {
+    jobs: Jobs<Option<Input>>,
+    /// Each with what it was last said to wait for.
+    watched: BTreeMap<JobId, (Stall, Option<String>)>,
+    timers: Timers<JobId>,
+}
+
+impl Workers {
+    pub fn new(events: &Events) -> Self {
+        Self { jobs: Jobs::new(events), watched: BTreeMap::new(), timers: Timers::default() }
+    }
+
+    /// `work` gives the supervisor's next input, if it has one.
+    pub fn begin(&mut self, work: impl FnOnce() -> Option<Input> + Send + 'static) {
+        self.jobs.begin(work);
+    }
+
+    /// For work that a start waits for, so that it can say for what.
+    pub fn begin_watched(&mut self, job: JobId, work: impl FnOnce() -> Input + Send + 'static) {
+        let stall = self.jobs.begin(|| Some(work()));
+        self.watched.insert(job, (stall, None));
+        self.timers.set(job, SLOW_AFTER);
+    }
+
+    pub fn take_done(&mut self) -> Option<Input> {
+        loop {
+            let Some(input) = self.jobs.take_done()? else { continue };
+            if let Input::Looked(job, _) | Input::Equipped(job, _) = &input {
+                self.watched.remove(job);
+                self.timers.cancel(*job);
+            }
+            return Some(input);
+        }
+    }
+
+    pub fn next_timer(&self) -> Option<Instant> {
+        self.timers.next()
+    }
+
+    /// A job is looked at until it is found where it was the last time, so one that hangs wakes nobody for long.
+    pub fn take_slow(&mut self, now: Instant) -> Option<Input> {
+        loop {
+            let job = self.timers.take_due(now)?;
+            let Some((stall, told)) = self.watched.get_mut(&job) else { continue };
+            let subject = stall.subject().unwrap_or("the disk".into());
+            if told.as_ref() != Some(&subject) {
+                *told = Some(subject.clone());
+                self.timers.set(job, SLOW_AFTER * 5);
+                return Some(Input::Slow(job, printable(&subject)));
+            }
+        }
+    }
+}
+
+pub fn look(job: JobId, queries: Vec<Query>) -> Input {
+    let mut facts = Vec::new();
+    for query in queries {
+        stall::waiting_for(query.subject());
+        let fact = query.put_to_disk();
+        facts.push((query, fact));
+    }
+    Input::Looked(job, facts)
+}
+
+pub fn equip(job: JobId, equipment: Equipment, settings: &Settings) -> Input {
+    let equipped = set_up(equipment, settings).map_err(|error| Failure::failed(format!("{error:#}")));
+    Input::Equipped(job, equipped)
+}
+
+fn set_up(equipment: Equipment, settings: &Settings) -> anyhow::Result<Equipped> {
+    match equipment {
+        Equipment::Shell(mut program) => {
+            if let Err(error) = shell::equip(&mut program, &settings.binary, &settings.state_dir) {
+                tracing::warn!("this shell will lack the claude and codex functions: {error}");
+            }
+            // The user may need this very shell to make room on the disk.
+            if let Err(error) = wrappers::put_on_path(&mut program, &settings.binary, &settings.state_dir) {
+                tracing::warn!("this shell will lack the links to claude and codex: {error}");
+            }
+            Ok(ready_to_run(program))
+        }
+        Equipment::Command(mut program) => {
+            if let Err(error) = wrappers::put_on_path(&mut program, &settings.binary, &settings.state_dir) {
+                tracing::warn!("this command will lack the links to claude and codex: {error}");
+            }
+            Ok(ready_to_run(program))
+        }
+        Equipment::SignIn(program) => Ok(ready_to_run(program)),
+        Equipment::Bare(base, args) => {
+            let mut program = base.prepare()?;
+            program.argv.extend(args);
+            Ok(ready_to_run(program))
+        }
+        Equipment::Agent { launch, survivor } => {
+            if let Some(survivor) = survivor {
+                end_survivor(&survivor);
+            }
+            let mut equipped = ready_to_run(launch.plan()?);
+            let cwd = &equipped.program.cwd;
+            equipped.branch = branch_of(cwd);
+            equipped.settings_give_login =
+                on_disk(launch.base.provider).settings_give_login(&launch.resolved, &launch.flags, cwd);
+            Ok(equipped)
+        }
+    }
+}
+
+fn ready_to_run(mut program: Program) -> Equipped {
+    // The keeper would look for `bin/tool` on `PATH`.
+    if let Some(name) = program.argv.first_mut()
+        && name.contains('/')
+        && !name.starts_with('/')
+        && !name.starts_with("./")
+    {
+        name.insert_str(0, "./");
+    }
+    stall::waiting_for(program.cwd.display());
+    Equipped { real_cwd: program.cwd.canonicalize().ok(), program, ..Equipped::default() }
+}
+
+/// An agent can outlive a keeper that was killed. Two processes must never have one conversation.
+fn end_survivor(process: &Identity) {
+    stall::waiting_for(format_args!("its earlier process, {}, to end", process.pid));
+    for signal in [Signal::HUP, Signal::KILL] {
+        process.signal(signal);
+        let began = Instant::now();
+        while process.is_alive() && began.elapsed() < SURVIVOR_GRACE {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+/// For a folder in a linked worktree.
+fn branch_of(folder: &std::path::Path) -> Option<String> {
+    let worktree = Worktree::around(folder)?;
+    Some(printable(worktree.branch.as_deref().unwrap_or("detached")))
+}
+
+/// Each account comes with whether its usage is read too.
+pub fn probe(job: JobId, asked: Vec<(AccountKey, bool)>, accounts: &Accounts, config: &Config, env: &Env) -> Input {
+    let plan = |(key, with_usage)| Probe::new(key, with_usage, accounts, &config.agents, env);
+    let probes: Vec<Probe> = asked.into_iter().map(plan).collect();
+    Input::Probed(job, probe::run_all(&probes))
+}
+
+pub fn survey(survey: Survey) -> Input {
+    let mut found = Surveyed { pane: survey.pane, branch: branch_of(&survey.cwd), stored: None, limits: None };
+    if let Some((conversation, transcript)) = survey.transcript {
+        if transcript.is_file() {
+            found.stored = Some(conversation);
+        }
+        if let Some(account) = survey.limits_of {
+            let windows = on_disk(account.provider).limits_of_last_turn(&transcript);
+            found.limits = Some((account, windows));
+        }
+    }
+    Input::Surveyed(found)
+}
+
+/// Looks for the transcripts of kept conversations, so that those long gone can be dropped.
+pub fn sweep(index: &Arc<KeptIndex>) -> Input {
+    let disk = RealDisk::default();
+    let mut listings: BTreeMap<_, BTreeMap<_, PathBuf>> = BTreeMap::new();
+    let mut found = Vec::new();
+    for (provider, id, kept) in index.iter() {
+        let home = &kept.keep.home;
+        let list = || on_disk(provider).transcripts(home, None).unwrap_or_default().into_iter().collect();
+        let transcript = if let Some(path) = listings.entry((provider, home)).or_insert_with(list).get(id) {
+            Transcript::Found(path.clone())
+        } else if let Some(fault) = disk.folder_fault(home) {
+            // A home that is not there may be on a disk that is not mounted yet.
+            Transcript::Unreadable(fault)
+        } else {
+            disk.transcript(provider, home, id)
+        };
+        found.push((Conversation { provider, id: id.clone() }, transcript));
+    }
+    Input::Swept(found)
+}

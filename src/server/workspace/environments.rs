@@ -1,0 +1,64 @@
+//! The environments that panes start with. Each comes from the client that made or restored its session.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::mux::Mux;
+use crate::protocol::{Env, PaneId, SessionId};
+
+/// They are held in memory only.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Environments {
+    of_sessions: BTreeMap<SessionId, Arc<Env>>,
+    /// For work that belongs to no session.
+    #[serde(skip)]
+    latest_caller: Option<Arc<Env>>,
+    ssh_agent: Option<PathBuf>,
+}
+
+impl Environments {
+    /// A session that has one keeps it.
+    pub fn give(&mut self, session: SessionId, env: &Arc<Env>) {
+        self.of_sessions.entry(session).or_insert_with(|| Arc::clone(env));
+    }
+
+    pub fn any_given(&self) -> bool {
+        !self.of_sessions.is_empty()
+    }
+
+    pub fn forget_ended(&mut self, mux: &Mux) {
+        self.of_sessions.retain(|&session, _| mux.session(session).is_some());
+    }
+
+    pub fn note_caller(&mut self, env: &Arc<Env>) {
+        self.latest_caller = Some(Arc::clone(env));
+    }
+
+    /// That of the pane's session, or with no pane, of any.
+    pub fn of(&self, mux: &Mux, pane: Option<PaneId>) -> Arc<Env> {
+        let place = pane.and_then(|pane| mux.window_of(pane));
+        let own = place.and_then(|(session, _)| self.of_sessions.get(&session.id));
+        own.or(self.of_sessions.values().next_back()).or(self.latest_caller.as_ref()).cloned().unwrap_or_default()
+    }
+
+    /// Panes reach the SSH agent through `link`, which follows the latest client that has an agent.
+    pub fn follow_ssh_agent(&mut self, env: &Env, link: &Path) {
+        let Some(theirs) = env.get("SSH_AUTH_SOCK").map(PathBuf::from) else { return };
+        if theirs.is_absolute() && theirs != link && Some(&theirs) != self.ssh_agent.as_ref() {
+            self.ssh_agent = Some(theirs);
+            self.point_ssh_agent(link);
+        }
+    }
+
+    pub fn point_ssh_agent(&self, link: &Path) {
+        let Some(agent) = &self.ssh_agent else { return };
+        let fresh = link.with_added_extension("new");
+        let _ = std::fs::remove_file(&fresh);
+        if let Err(error) = std::os::unix::fs::symlink(agent, &fresh).and_then(|()| std::fs::rename(&fresh, link)) {
+            tracing::warn!("cannot point panes at the SSH agent: {error}");
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! What agents say of themselves: status reports on their terminal, and hooks.
+
+use super::activity::had_input_just_now;
+use super::clock::Now;
+use super::effect::{Effect, Survey};
+use super::fleet::Fleet;
+use super::input::Surveyed;
+use super::life::Life;
+use super::resident::Offer;
+use super::step::Step;
+use crate::accounts::AccountKey;
+use crate::accounts::usage::AccountUsage;
+use crate::agents::{Agent, cli};
+use crate::protocol::message::{HookEvent, Report};
+use crate::protocol::{AgentState, ConversationId, Failure, PaneId};
+
+/// Has the disk around an agent looked at again.
+pub fn survey(fleet: &Fleet, step: &mut Step<'_>, pane: PaneId, limits_of: Option<AccountKey>) {
+    let Some(record) = fleet.agent_record(pane) else { return };
+    let transcript = record.conversation.clone().zip(record.transcript.clone());
+    step.emit(Effect::Survey(Survey { pane, cwd: record.cwd.clone(), transcript, limits_of }));
+}
+
+fn says_goodbye(status: &str) -> bool {
+    status.split(':').any(|field| field == "state=clear") && !status.contains("id=")
+}
+
+/// Whether a status report says only what is known already.
+pub fn is_old_status(fleet: &Fleet, id: PaneId, body: &str, now: Now) -> bool {
+    let Ok(agent) = fleet.agent(id) else { return true };
+    let mut turn = agent.turn.clone();
+    turn.on_status(body, now.wall);
+    turn == agent.turn && !says_goodbye(body) && !agent.stint.is_leaving
+}
+
+/// Claude Code reports its usage whenever it draws its status line, and mostly the same as the last time.
+pub fn is_old_reading(fleet: &Fleet, report: &Report) -> bool {
+    let Some(id) = fleet.pane_of_agent(report.run) else { return true };
+    let (Ok(agent), Some(record)) = (fleet.agent(id), fleet.ledger.record(id)) else { return false };
+    report.event == HookEvent::Usage
+        && report.usage_stamp == agent.turn.usage_stamp
+        && report.conversation == record.conversation
+        && report.choice.is_none()
+        && report.draft.is_none()
+}
+
+/// Takes in what agents report.
+pub struct Hearing<'a, 's> {
+    pub fleet: &'a mut Fleet,
+    pub step: &'a mut Step<'s>,
+}
+
+impl Hearing<'_, '_> {
+    pub fn on_status(&mut self, id: PaneId, body: &str) {
+        let Ok(pane) = self.fleet.pane(id) else { return };
+        // Quitting can take seconds, so it is the goodbye that has to follow the input closely.
+        let is_leaving = says_goodbye(body) && had_input_just_now(id, pane, self.step);
+        let Ok(agent) = self.fleet.agent_mut(id) else { return };
+        agent.stint.is_leaving = is_leaving;
+        let now = self.step.now.wall;
+        self.update_turn(id, |turn| turn.on_status(body, now));
+    }
+
+    /// A report from a process that has been replaced, or from an agent nested in the pane's own, has no pane.
+    pub fn on_report(&mut self, report: &Report) {
+        let Some(id) = self.fleet.pane_of_agent(report.run) else { return };
+        let Ok(agent) = self.fleet.agent_mut(id) else { return };
+        if report.draft.is_some() {
+            agent.draft.clone_from(&report.draft);
+            return;
+        }
+        let is_new_reading = !report.windows.is_empty() && report.usage_stamp != agent.turn.usage_stamp;
+        let names_folder = report.event == HookEvent::Opened && std::mem::take(&mut agent.stint.chooses_folder);
+
+        if let Some(conversation) = &report.conversation {
+            self.identify(id, conversation, report);
+        }
+        if let Some(choice) = &report.choice
+            && let Some(record) = self.fleet.ledger.record_mut(id)
+        {
+            record.chat.get_or_insert_default().choice = choice.clone();
+        }
+        // The conversation is told of before the turn that it begins with.
+        self.fleet.publish(&mut self.step.effects);
+        if report.event == HookEvent::TurnBegan {
+            self.fleet.ledger.turn_began(id);
+        }
+        if names_folder && let Some(cwd) = &report.cwd {
+            self.follow_to_folder(id, cwd);
+        }
+        if is_new_reading {
+            let now = self.step.now.wall;
+            self.change_usage(id, |usage| usage.record(report.windows.clone(), now));
+        }
+        self.update_turn(id, |turn| turn.on_report(report));
+    }
+
+    fn follow_to_folder(&mut self, id: PaneId, cwd: &std::path::Path) {
+        if let Some(record) = self.fleet.ledger.record_mut(id) {
+            record.cwd = cwd.into();
+        }
+        if let Ok(pane) = self.fleet.pane_mut(id) {
+            pane.go_to(cwd.into());
+        }
+        survey(self.fleet, self.step, id, None);
+    }
+
+    fn identify(&mut self, id: PaneId, conversation: &ConversationId, report: &Report) {
+        let earlier = self.fleet.ledger.record(id).and_then(|record| record.conversation.clone());
+        self.fleet.ledger.identify(id, conversation.clone(), report.transcript.clone());
+        if earlier.as_ref() == Some(conversation) {
+            return;
+        }
+        // The user has cleared, resumed or forked inside the agent. If its transcript exists, it has had a turn.
+        survey(self.fleet, self.step, id, None);
+        if let Some(record) = self.fleet.ledger.record(id)
+            && let Err(twice) = self.fleet.check_not_open(record, Some(id))
+        {
+            let twice = Failure::from(twice);
+            self.step.announce(format!("Close {id}, or two agents will write to one transcript: {twice}"), true);
+        }
+        if let Ok(agent) = self.fleet.agent_mut(id)
+            && cli(agent.provider).facts().locks_earlier_conversations
+        {
+            agent.stint.locked.extend(earlier);
+        }
+    }
+
+    pub fn on_surveyed(&mut self, found: Surveyed) {
+        if let Some((account, windows)) = found.limits {
+            let now = self.step.now.wall;
+            self.fleet.change_usage(account, |usage| usage.record(windows, now));
+        }
+        let Ok(agent) = self.fleet.agent_mut(found.pane) else { return };
+        agent.branch = found.branch;
+        let conversation = self.fleet.ledger.record(found.pane).and_then(|record| record.conversation.as_ref());
+        if found.stored.is_some() && found.stored.as_ref() == conversation {
+            self.fleet.ledger.turn_began(found.pane);
+        }
+    }
+
+    fn change_usage(&mut self, id: PaneId, change: impl FnOnce(&mut AccountUsage)) {
+        if let Some(account) = self.fleet.paying_account(id) {
+            self.fleet.change_usage(account, change);
+        }
+    }
+
+    /// Changes what an agent is doing, with all that follows from it. A process that is ending changes nothing.
+    pub fn update_turn(&mut self, id: PaneId, change: impl FnOnce(&mut Agent)) {
+        let Ok(pane) = self.fleet.pane_mut(id) else { return };
+        let (Life::Spawning(..) | Life::Running(_), Some(agent)) = (&pane.life, &mut pane.agent) else { return };
+        let state_before = agent.state();
+        let turns_before = agent.turn.turns;
+        let was_in_turn = agent.turn.is_in_turn();
+        change(&mut agent.turn);
+        let state = agent.state();
+        let turns = agent.turn.turns;
+        let is_in_turn = agent.turn.is_in_turn();
+
+        if turns != turns_before {
+            self.on_new_turn(id);
+        }
+        if is_in_turn != was_in_turn {
+            self.fleet.note_chat_turn(id, is_in_turn);
+        }
+        if state != state_before && (turns > 0 || state == AgentState::Limited) {
+            self.on_turn_state(id, state);
+        }
+    }
+
+    fn on_new_turn(&mut self, id: PaneId) {
+        let Ok(pane) = self.fleet.pane_mut(id) else { return };
+        let Some(agent) = &mut pane.agent else { return };
+        // That input was a prompt, and neither a draft nor a way out.
+        pane.input_counts_from = self.step.now.steady;
+        agent.stint.typed_into_at = None;
+        agent.stint.declined_move = false;
+        agent.continue_when_ready = false;
+        if agent.offer != Some(Offer::Switch) {
+            agent.offer = None;
+        }
+        if agent.turn.turns > 1 && agent.after_switch.is_none() {
+            agent.note = None;
+        }
+        self.change_usage(id, |usage| usage.worked_since = usage.reading.is_some());
+    }
+
+    fn on_turn_state(&mut self, id: PaneId, state: AgentState) {
+        let now = self.step.now.wall;
+        let is_kept = self.fleet.is_kept(id);
+        let Ok(agent) = self.fleet.agent_mut(id) else { return };
+        match state {
+            AgentState::Done => {
+                agent.trial = None;
+                self.change_usage(id, |usage| usage.cooldown_until = None);
+                survey(self.fleet, self.step, id, self.fleet.paying_account(id));
+            }
+            AgentState::Limited => {
+                if matches!(agent.offer, Some(Offer::Back(_))) {
+                    agent.offer = None;
+                }
+                self.change_usage(id, |usage| usage.hit_limit(now));
+                survey(self.fleet, self.step, id, self.fleet.paying_account(id));
+            }
+            AgentState::Error => {
+                if let Some(trial) = &agent.trial
+                    && (trial.was_moved || !is_kept)
+                {
+                    agent.offer = trial.before.account.clone().map(Offer::Back);
+                }
+            }
+            AgentState::Starting | AgentState::Idle | AgentState::Working | AgentState::Blocked => {}
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Requests that have not been acted on yet, because they wait for the disk, for readings, or for a pane's state.
+//!
+//! They have changed nothing, so a new server does not inherit them: their clients simply ask again.
+
+use super::clock::Monotonic;
+use super::controls::Controls;
+use super::draft::{Rejected, Vetter};
+use super::effect::Effect;
+use super::errands::Asker;
+use super::fleet::Fleet;
+use super::keeps::{KeepAsked, Keeps};
+use super::prompts::Prompt;
+use super::readings::ProbeBatch;
+use super::request::{Petition, Purpose, Vetting};
+use super::roster::Roster;
+use super::step::Step;
+use super::ticket::{Answer, Halt, Ticket};
+use super::typed::TypedStart;
+use super::waiters::Goal;
+use crate::protocol::{FailureKind, PaneId};
+
+/// What has come of a request that was acted on.
+pub enum Handling {
+    /// To ask again would do no harm, so the answer is not held for the next server.
+    Answered(Answer),
+    /// This answer is held, since it must not be given twice over.
+    Concluded(Answer),
+    Waits(Goal),
+    /// Its answer comes as an effect of its own.
+    Elsewhere,
+}
+
+struct Pending {
+    ticket: Ticket,
+    petition: Petition,
+    asked_at: Monotonic,
+}
+
+/// The requests that have yet to be acted on, oldest first.
+#[derive(Default)]
+pub struct Orders {
+    pending: Vec<Pending>,
+}
+
+impl Orders {
+    pub fn add(&mut self, ticket: Ticket, petition: Petition, now: Monotonic) {
+        self.pending.push(Pending { ticket, petition, asked_at: now });
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    pub fn withdraw(&mut self, ticket: Ticket) {
+        self.pending.retain(|order| order.ticket != ticket);
+    }
+
+    /// Acts on the first that can go ahead. Only on one, so that its changes are told before the next sees them.
+    pub fn take_next(&mut self, fleet: &mut Fleet, step: &mut Step<'_>) -> Option<(Ticket, Result<Handling, Halt>)> {
+        for (index, order) in self.pending.iter().enumerate() {
+            let taken = order.attempt(fleet, step);
+            if !matches!(taken, Err(Halt::Waits)) {
+                return Some((self.pending.remove(index).ticket, taken));
+            }
+        }
+        None
+    }
+}
+
+impl Pending {
+    fn controls<'a, 's>(&self, fleet: &'a mut Fleet, step: &'a mut Step<'s>, id: PaneId) -> Controls<'a, 's> {
+        Controls { fleet, step, ticket: self.ticket, id }
+    }
+
+    fn attempt(&self, fleet: &mut Fleet, step: &mut Step<'_>) -> Result<Handling, Halt> {
+        let ticket = self.ticket;
+        let deadline = |timeout: &Option<std::time::Duration>| timeout.map(|timeout| self.asked_at.plus(timeout));
+        match &self.petition {
+            Petition::Vet(vetting) => self.vet(fleet, step, vetting),
+            Petition::Open(id, draft) => Ok(self.controls(fleet, step, *id).open(draft)),
+            Petition::OpenSignIn(id, program) => Ok(self.controls(fleet, step, *id).open_sign_in(program)),
+            Petition::Reopen(id, draft) => self.controls(fleet, step, *id).reopen(draft),
+            Petition::RunTyped(launch) => {
+                let program = TypedStart { fleet, step, ticket, launch }.advance()?;
+                Ok(Handling::Concluded(Answer::Run(program)))
+            }
+            Petition::AwaitRestore => {
+                Ok(Handling::Waits(Goal::Restored(fleet.ids_where(|pane| !pane.life.is_running()))))
+            }
+
+            Petition::Wake(id) => self.controls(fleet, step, *id).wake(),
+            Petition::Restart(id, manner) => self.controls(fleet, step, *id).restart(*manner),
+            Petition::RestartAllAsked(id) => self.controls(fleet, step, *id).restart_all_asked(),
+            Petition::Sleep(id, manner) => self.controls(fleet, step, *id).sleep(*manner),
+            Petition::Move(id, name, manner) => self.controls(fleet, step, *id).move_to(name.as_deref(), *manner),
+            Petition::Convert(id, mode, manner) => self.controls(fleet, step, *id).convert(*mode, *manner),
+
+            Petition::Keep { subject, account, cwd, env } => {
+                let asked = KeepAsked { subject, account: account.as_deref(), cwd, env };
+                Keeps { fleet, step }.keep(ticket, &asked).map(Handling::Answered)
+            }
+            Petition::Release(subject) => Keeps { fleet, step }.release(subject).map(Handling::Answered),
+
+            Petition::Prompt { pane, text, for_reply, timeout } => {
+                let prompt = Prompt::queued(fleet, *pane, text, *for_reply, deadline(timeout))?;
+                Ok(Handling::Waits(Goal::Prompt(prompt)))
+            }
+            Petition::FollowTurn { pane, number, for_reply, timeout } => {
+                let prompt = Prompt::typed(fleet, *pane, *number, *for_reply, deadline(timeout))?;
+                Ok(Handling::Waits(Goal::Prompt(prompt)))
+            }
+            Petition::Wait { pane, until, timeout } => {
+                Ok(Handling::Waits(Goal::Reaches { pane: *pane, wanted: until.clone(), deadline: deadline(timeout) }))
+            }
+
+            Petition::Probe { accounts, with_usage, env } => {
+                // Two who look at once share the readings of one probe.
+                if *with_usage && step.readings.is_probing_any_of(accounts) {
+                    return Err(Halt::Waits);
+                }
+                let batch = ProbeBatch { accounts: accounts.clone(), with_usage: *with_usage, ticket: Some(ticket) };
+                step.probe(fleet, batch, env.clone());
+                Ok(Handling::Elsewhere)
+            }
+            Petition::Account(change) => Roster { fleet, step }.change(change, self.asked_at),
+        }
+    }
+
+    fn vet(&self, fleet: &Fleet, step: &mut Step<'_>, vetting: &Vetting) -> Result<Handling, Halt> {
+        let asker = Asker::Ticket(self.ticket);
+        let verdict =
+            step.consult(asker, |step, known| Vetter::new(fleet, step, known, vetting).vet_all().ok_or(Halt::Waits))?;
+        match verdict {
+            Ok(vetted) => {
+                // The start that follows need not ask the disk the same things again.
+                step.errands.carry_over(asker);
+                step.emit(Effect::Vetted(self.ticket, Ok(vetted)));
+            }
+            Err(Rejected { index, draft, failure }) => {
+                if let Some(draft) = draft
+                    && failure.status == FailureKind::Refused
+                    && vetting.purpose != Purpose::DryRun
+                {
+                    let provider = draft.saved.provider();
+                    let reason = failure.message.clone();
+                    step.emit(Effect::TurnedAway { pane: None, provider, cwd: draft.saved.cwd, reason });
+                }
+                step.emit(Effect::Vetted(self.ticket, Err((index, failure))));
+            }
+        }
+        Ok(Handling::Elsewhere)
+    }
+}

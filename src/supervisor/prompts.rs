@@ -1,0 +1,267 @@
+//! A prompt, from the queue to the reply of its turn. It is typed at most once.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::activity::can_take_prompt;
+use super::clock::Monotonic;
+use super::fleet::Fleet;
+use super::life::{AfterEnd, Cause, Life};
+use super::lives::Lives;
+use super::refusal::Refusal;
+use super::resident::Resident;
+use super::review::awaits_retry;
+use super::step::Step;
+use super::table::{Demand, Ruling, rule};
+use super::ticket::{Answer, Halt};
+use super::waiters::{check_not_stopped, wait_until};
+use crate::agents::TurnEnd;
+use crate::agents::transcript::harmless;
+use crate::protocol::{AgentState, PaneId, RunId};
+
+const MAX_PROMPT_BYTES: usize = 1 << 20;
+/// An agent that has not reported by then is showing something that reports nothing, such as a sign-in.
+const START_PATIENCE: Duration = Duration::from_secs(60);
+/// An agent can report `idle` before it has drawn its composer.
+const DRAFT_PATIENCE: Duration = Duration::from_secs(2);
+const DRAFT_RECHECK: Duration = Duration::from_millis(25);
+const BEGIN_PATIENCE: Duration = Duration::from_secs(15);
+/// The hook with a turn's reply can come a little after the turn's end.
+const REPLY_PATIENCE: Duration = Duration::from_secs(5);
+const NOT_SENT: &str = "; the prompt was not sent";
+const SENT: &str = "; the prompt was sent, and its turn goes on";
+
+/// A prompt that has been accepted.
+#[derive(Serialize, Deserialize)]
+pub struct Prompt {
+    pub pane: PaneId,
+    stage: Stage,
+    /// It is answered with the agent's reply, and not as soon as its turn has begun.
+    for_reply: bool,
+    deadline: Option<Monotonic>,
+    /// When it was first held up by what holds it up now.
+    stuck_since: Option<Monotonic>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Stage {
+    /// `may_wake` until it has seen the pane awake. A sleep that is asked for after that has the last word.
+    Queued { text: String, may_wake: bool },
+    /// It should become this turn of this process.
+    Typed { run: Option<RunId>, number: u64, is_in_doubt: bool },
+    /// The limit refused it, and it goes with the pane's next process.
+    BeingRetried,
+}
+
+impl Prompt {
+    pub fn queued(
+        fleet: &Fleet,
+        pane: PaneId,
+        text: &str,
+        for_reply: bool,
+        deadline: Option<Monotonic>,
+    ) -> Result<Self, Refusal> {
+        fleet.agent(pane)?;
+        if text.len() > MAX_PROMPT_BYTES {
+            return Err(Refusal::LongPrompt);
+        }
+        let text = text.trim();
+        if text.is_empty() {
+            return Err(Refusal::EmptyPrompt);
+        }
+        if text.starts_with('!') && !fleet.is_chat(pane) {
+            return Err(Refusal::ShellPrompt);
+        }
+        let stage = Stage::Queued { text: text.into(), may_wake: true };
+        Ok(Self { pane, stage, for_reply, deadline, stuck_since: None })
+    }
+
+    /// One that has been typed into the pane's present process.
+    pub fn typed(
+        fleet: &Fleet,
+        pane: PaneId,
+        number: u64,
+        for_reply: bool,
+        deadline: Option<Monotonic>,
+    ) -> Result<Self, Refusal> {
+        let stage = Stage::Typed { run: fleet.agent(pane)?.stint.run, number, is_in_doubt: false };
+        Ok(Self { pane, stage, for_reply, deadline, stuck_since: None })
+    }
+
+    pub fn doubt(&mut self) {
+        if let Stage::Typed { is_in_doubt, .. } = &mut self.stage {
+            *is_in_doubt = true;
+        }
+    }
+}
+
+/// Takes one prompt as far as it can go now.
+pub struct Prompting<'a, 's> {
+    pub fleet: &'a mut Fleet,
+    pub step: &'a mut Step<'s>,
+    pub prompt: &'a mut Prompt,
+}
+
+impl Prompting<'_, '_> {
+    /// `is_behind` if an earlier prompt for the same pane is still waiting.
+    pub fn advance(mut self, is_behind: bool) -> Result<Answer, Halt> {
+        let id = self.prompt.pane;
+        let outcome = match self.prompt.stage {
+            Stage::Queued { .. } => self.send(is_behind),
+            Stage::Typed { run, number, is_in_doubt } => self.follow_turn(run, number, is_in_doubt),
+            Stage::BeingRetried => self.follow_retry(),
+        };
+        let Err(Halt::Waits) = outcome else { return outcome };
+        let sent = if matches!(self.prompt.stage, Stage::Queued { .. }) { NOT_SENT } else { SENT };
+        Err(wait_until(self.fleet, self.step, id, self.prompt.deadline, sent))
+    }
+
+    fn agent(&self) -> Result<&Resident, Refusal> {
+        let id = self.prompt.pane;
+        check_not_stopped(self.fleet, id)?;
+        self.fleet.pane(id)?.agent.as_ref().ok_or(Refusal::AgentHasEnded(id))
+    }
+
+    /// Waits for as long as `patience` since this hold-up began, and then fails.
+    fn hold_on(&mut self, patience: Duration, refusal: Refusal) -> Halt {
+        let since = *self.prompt.stuck_since.get_or_insert(self.step.now.steady);
+        if self.step.has_passed(since, patience) { refusal.into() } else { Halt::Waits }
+    }
+
+    fn send(&mut self, is_behind: bool) -> Result<Answer, Halt> {
+        let id = self.prompt.pane;
+        self.agent()?;
+        self.wake_if_need_be()?;
+        match rule(id, &self.fleet.pane(id)?.life, Demand::Type) {
+            Ruling::Do if !is_behind => {}
+            Ruling::Refuse(refusal) => return Err(refusal.into()),
+            Ruling::Do | Ruling::Queue | Ruling::Join | Ruling::Redirect => {
+                self.prompt.stuck_since = None;
+                return Err(Halt::Waits);
+            }
+        }
+        self.await_empty_composer()?;
+
+        let agent = self.agent()?;
+        let typed = Stage::Typed { run: agent.stint.run, number: agent.turn.turns + 1, is_in_doubt: false };
+        let Stage::Queued { text, .. } = std::mem::replace(&mut self.prompt.stage, typed) else {
+            return Err(Halt::Waits);
+        };
+        self.prompt.stuck_since = None;
+        Lives { fleet: self.fleet, step: self.step }.submit(id, &text);
+        let begins_no_turn = matches!(text.split_whitespace().next(), Some("/model" | "/effort" | "/exit" | "/quit"));
+        if begins_no_turn && self.fleet.is_chat(id) { Ok(Answer::Done) } else { Err(Halt::Waits) }
+    }
+
+    fn wake_if_need_be(&mut self) -> Result<(), Halt> {
+        let id = self.prompt.pane;
+        let Stage::Queued { may_wake, .. } = &mut self.prompt.stage else { return Ok(()) };
+        match self.fleet.pane(id)?.life {
+            Life::Ending(_, AfterEnd::Sleep) => Ok(()),
+            Life::Sleeping | Life::Queued if *may_wake => {
+                *may_wake = false;
+                let ticket = self.step.new_ticket();
+                Lives { fleet: self.fleet, step: self.step }.wake(id, ticket)?;
+                Ok(())
+            }
+            Life::Sleeping => Err(Refusal::SleptBeforePrompt(id).into()),
+            _ => {
+                *may_wake = false;
+                Ok(())
+            }
+        }
+    }
+
+    fn await_empty_composer(&mut self) -> Result<(), Halt> {
+        let id = self.prompt.pane;
+        let agent = self.agent()?;
+        let state = agent.state();
+        if state == AgentState::Blocked {
+            return Err(Refusal::Blocked(id).into());
+        }
+        if !state.is_between_turns() || agent.turn.is_in_turn() {
+            let started_at = agent.stint.started_at.unwrap_or(self.step.now.steady);
+            let is_silent = state == AgentState::Starting && self.prompt.deadline.is_none();
+            if is_silent && self.step.has_passed(started_at, START_PATIENCE) {
+                return Err(Refusal::TimedOut { pane: id, state: state.name(), prompt: NOT_SENT }.into());
+            }
+            self.prompt.stuck_since = None;
+            return Err(Halt::Waits);
+        }
+        if let Some(record) = self.fleet.ledger.record(id) {
+            self.fleet.check_not_open(record, Some(id))?;
+        }
+        if !can_take_prompt(self.fleet, self.step, id) {
+            self.step.wake_at(self.step.now.steady.plus(DRAFT_RECHECK));
+            return Err(self.hold_on(DRAFT_PATIENCE, Refusal::HoldsDraft(id)));
+        }
+        Ok(())
+    }
+
+    fn is_being_retried(&self) -> bool {
+        let attempt = self.fleet.pane(self.prompt.pane).ok().and_then(|pane| pane.life.attempt());
+        attempt.is_some_and(|attempt| matches!(attempt.cause, Cause::Retry { .. }))
+    }
+
+    fn follow_retry(&mut self) -> Result<Answer, Halt> {
+        if self.is_being_retried() {
+            return Err(Halt::Waits);
+        }
+        self.agent()?;
+        let Some(retrying) = self.fleet.live_agent(self.prompt.pane).filter(|agent| agent.stint.is_retry) else {
+            return Err(Refusal::TurnFailed("the usage limit refused it, and it was not sent again".into()).into());
+        };
+        self.prompt.stage = Stage::Typed { run: retrying.stint.run, number: 1, is_in_doubt: false };
+        self.step.note_progress();
+        Err(Halt::Waits)
+    }
+
+    fn follow_turn(&mut self, run: Option<RunId>, number: u64, is_in_doubt: bool) -> Result<Answer, Halt> {
+        let id = self.prompt.pane;
+        self.agent()?;
+        let Some(agent) = self.fleet.live_agent(id).filter(|agent| agent.stint.run == run) else {
+            if self.prompt.for_reply && self.is_being_retried() {
+                self.prompt.stage = Stage::BeingRetried;
+                self.prompt.stuck_since = None;
+                return Err(Halt::Waits);
+            }
+            return Err(Refusal::TurnCutOff(id).into());
+        };
+        let turn = &agent.turn;
+        if turn.turns < number {
+            if agent.stint.is_retry && number == 1 {
+                return Err(Halt::Waits);
+            }
+            let refusal = if is_in_doubt { Refusal::PromptInDoubt(id) } else { Refusal::NoTurnBegan(id) };
+            return Err(self.hold_on(BEGIN_PATIENCE, refusal));
+        }
+        if !self.prompt.for_reply {
+            // Until its state says so too, a `wait` that came next could take the last turn's state for this one's.
+            let state_lags = turn.turns == number && turn.is_in_turn() && turn.state.is_between_turns();
+            if state_lags && matches!(self.hold_on(BEGIN_PATIENCE, Refusal::NoTurnBegan(id)), Halt::Waits) {
+                return Err(Halt::Waits);
+            }
+            return Ok(Answer::Done);
+        }
+        if turn.turns > number {
+            return Err(Refusal::TurnOvertaken(id).into());
+        }
+        if awaits_retry(agent, self.step.config()) {
+            return Err(Halt::Waits);
+        }
+        let masked = |text: &str| harmless(text, agent.stint.gateway_key.as_slice());
+        match turn.turn_end() {
+            Some(TurnEnd::Replied(reply)) => Ok(Answer::Replied(masked(reply))),
+            Some(TurnEnd::Failed(why)) => Err(Refusal::TurnFailed(masked(why)).into()),
+            Some(TurnEnd::Interrupted) => Err(Refusal::TurnInterrupted.into()),
+            None if turn.state.is_between_turns() && !turn.is_in_turn() => {
+                Err(self.hold_on(REPLY_PATIENCE, Refusal::ReplyNotHeard(id)))
+            }
+            None => {
+                self.prompt.stuck_since = None;
+                Err(Halt::Waits)
+            }
+        }
+    }
+}

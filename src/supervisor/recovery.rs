@@ -1,0 +1,44 @@
+//! A new server's first step: the work that the last one left is matched with the processes that the keeper has.
+
+use super::effect::Effect;
+use super::exits::Exits;
+use super::fleet::Fleet;
+use super::hearing::survey;
+use super::input::Spawned;
+use super::life::{AfterEnd, Life};
+use super::lives::Lives;
+use super::step::Step;
+use crate::keeper::link::Exit;
+use crate::protocol::PaneId;
+
+/// What a process that the keeper no longer has is said to have ended by.
+const LOST: Exit = Exit::Signal(9);
+
+/// The state is written before the keeper is asked for anything, so a crash can leave an order unsent, but none unknown.
+pub fn recover(fleet: &mut Fleet, step: &mut Step<'_>, runs: &[Spawned]) {
+    for id in fleet.ids_where(|_| true) {
+        recover_pane(fleet, step, id, runs);
+        survey(fleet, step, id, None);
+    }
+}
+
+fn recover_pane(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId, runs: &[Spawned]) {
+    let Ok(pane) = fleet.pane_mut(id) else { return };
+    let Some(run) = pane.life.run() else { return };
+    let spawned = runs.iter().find(|spawned| spawned.run == run);
+    match (&pane.life, spawned) {
+        (Life::Spawning(..), Some(spawned)) => Lives { fleet, step }.on_spawned(spawned.clone()),
+        (Life::Spawning(attempt, _), None) => pane.life = Life::Preparing(attempt.clone()),
+        (_, None) => Exits { fleet, step }.on_exited(run, LOST),
+        (Life::Ending(_, then), Some(_)) => {
+            step.emit(Effect::HangUp { pane: id, run, keeps_screen: matches!(then, AfterEnd::Sleep) });
+        }
+        (_, Some(_)) => {
+            if let Some(agent) = &pane.agent
+                && let (Some(run), Some(process)) = (agent.stint.run, agent.stint.typed.clone())
+            {
+                step.emit(Effect::WatchTyped { pane: id, run, process });
+            }
+        }
+    }
+}

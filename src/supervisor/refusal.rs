@@ -1,0 +1,149 @@
+//! Every reason for which the supervisor says no, with its words and its exit status. The resolver and the gate word
+//! their own.
+
+use std::path::PathBuf;
+
+use crate::protocol::{Conversation, Failure, PaneId, Provider};
+
+/// Why a request was not carried out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Closed(PaneId),
+    WasRefused(PaneId, String),
+    HasEnded(PaneId, String),
+    NoAgent(PaneId),
+    AgentHasEnded(PaneId),
+
+    NoFolder(PathBuf),
+    NoProgram(String),
+    OnlyForAgents,
+    PickerInChat,
+    RecordLost,
+    AskedForTwice,
+    AlreadyOpen(PaneId),
+    NoChat { obstacle: String },
+    SignInAgain,
+    Hung { on: String },
+    GaveWayToSleep(PaneId),
+    StartedAgain(PaneId),
+    StaysWhereItWas { why: String },
+
+    AccountNotNamed,
+    ConversationUnknown(PaneId),
+    NoSwitchPrompt(PaneId),
+
+    BeingMoved(PaneId),
+    NoRecord(PaneId),
+    NoKeep(PaneId),
+    UnknownAccount { provider: Provider, home: PathBuf },
+    WouldBeUnknownAccount,
+    BeingRemoved,
+    NoTranscript { account: String, conversation: Conversation },
+
+    EmptyPrompt,
+    LongPrompt,
+    ShellPrompt,
+    Blocked(PaneId),
+    HoldsDraft(PaneId),
+    SleptBeforePrompt(PaneId),
+    NoTurnBegan(PaneId),
+    PromptInDoubt(PaneId),
+    TurnCutOff(PaneId),
+    TurnFailed(String),
+    TurnInterrupted,
+    TurnOvertaken(PaneId),
+    ReplyNotHeard(PaneId),
+    TimedOut { pane: PaneId, state: &'static str, prompt: &'static str },
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        use Refusal::*;
+        match refusal {
+            Closed(pane) => Self::failed(format!("{pane} has closed")),
+            WasRefused(pane, why) => Self::refused(format!("{pane} was refused: {why}")),
+            HasEnded(pane, how) => Self::failed(format!("{pane} has ended: {how}")),
+            NoAgent(pane) => {
+                Self::refused(format!("{pane} has no agent; this is for a pane that runs claude or codex"))
+            }
+            AgentHasEnded(pane) => Self::failed(format!("the agent in {pane} has ended")),
+
+            NoFolder(folder) => Self::failed(format!(
+                "the folder {} does not exist; make it, or choose another with -c or cwd",
+                folder.display()
+            )),
+            NoProgram(name) => Self::failed(format!("{name:?} is not a program on PATH; check its name")),
+            OnlyForAgents => Self::usage(
+                "--account, --keep, --resume, --chat and --worktree are for an agent; add --agent claude or --agent codex",
+            ),
+            PickerInChat => Self::usage(
+                "a chat has no list to choose a conversation from; give --resume an id from \"orca-tui history\"",
+            ),
+            RecordLost => Self::refused("its launch record is lost; resume it from the history"),
+            AskedForTwice => Self::refused(
+                "the conversation is already open in an earlier pane of the file; take one out, or fork it",
+            ),
+            AlreadyOpen(pane) => Self::refused(format!(
+                "the conversation is already open in {pane}; go there with \"orca-tui focus -t {pane}\", or fork it"
+            )),
+            NoChat { obstacle } => {
+                Self::refused(format!("{obstacle}; open it with --terminal, or use \"orca-tui convert --terminal\""))
+            }
+            SignInAgain => {
+                Self::failed("a sign-in cannot be run again here; close this pane, and sign in from the accounts")
+            }
+            Hung { on } => {
+                Self::failed(format!("gave up after two minutes of waiting for {on}; try again once it answers"))
+            }
+            GaveWayToSleep(pane) => Self::refused(format!("{pane} was put to sleep before it had started; wake it")),
+            StartedAgain(pane) => Self::failed(format!("{pane} was ended again before it was ready")),
+            StaysWhereItWas { why } => Self::refused(format!("{why}; it stays where it was")),
+
+            AccountNotNamed => Self::usage("name the account with --account; \"orca-tui account list\" lists them"),
+            ConversationUnknown(pane) => Self::refused(format!(
+                "the conversation of {pane} is not known, so it cannot be continued; are its hooks turned off?"
+            )),
+            NoSwitchPrompt(pane) => Self::failed(format!("{pane} shows no \"Account switched\" prompt")),
+
+            BeingMoved(pane) => Self::refused(format!(
+                "{pane} is being moved to another account, so nothing was kept; keep it once it has arrived"
+            )),
+            NoRecord(pane) => Self::refused(format!("{pane} has no launch record, so its account is unknown")),
+            NoKeep(pane) => Self::refused(format!("{pane} has no agent, and so no keep")),
+            UnknownAccount { provider, home } => Self::refused(format!(
+                "the agent is on an unknown account: no account owns {0}; adopt it with \"orca-tui account add {provider} NAME --home {0}\"",
+                home.display()
+            )),
+            WouldBeUnknownAccount => Self::refused("it would start on an unknown account"),
+            BeingRemoved => Self::refused("that account is being removed"),
+            NoTranscript { account, conversation } => Self::refused(format!(
+                "{account} has no transcript of {conversation}; check the id with \"orca-tui history\", and note that a separate account shares none"
+            )),
+
+            EmptyPrompt => Self::usage("the prompt is empty"),
+            LongPrompt => Self::usage("the prompt is over the limit of 1 MiB; put it in a file, and name that"),
+            ShellPrompt => Self::usage(
+                "an agent runs a line that begins with \"!\" as a shell command; reword it, or use send-keys if that is what you want",
+            ),
+            Blocked(pane) => {
+                Self::refused(format!("{pane} is blocked on a question, where Enter would answer it; answer it first"))
+            }
+            HoldsDraft(pane) => Self::refused(format!(
+                "{pane} holds a draft, or shows something other than its composer; send or clear that first"
+            )),
+            SleptBeforePrompt(pane) => Self::refused(format!("{pane} was put to sleep; the prompt was not sent")),
+            NoTurnBegan(pane) => Self::failed(format!(
+                "the prompt was typed into {pane}, but no turn began; a slash command begins none"
+            )),
+            PromptInDoubt(pane) => Self::failed(format!(
+                "the server crashed as it typed the prompt into {pane}, and no turn has begun; it was not typed again, so look at the pane"
+            )),
+            TurnCutOff(pane) => Self::failed(format!("the agent in {pane} was started again before its turn ended")),
+            TurnFailed(why) => Self::failed(format!("the turn failed: {why}")),
+            TurnInterrupted => Self::failed("the turn was interrupted"),
+            TurnOvertaken(pane) => Self::failed(format!("{pane} began another turn before this one's reply was heard")),
+            ReplyNotHeard(pane) => Self::failed(format!("the turn ended, but no hook of {pane} told its reply")),
+            TimedOut { pane, state, prompt } => Self::timed_out(format!("timed out while {pane} is {state}{prompt}")),
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! The agent that lives in a pane, through all of that pane's processes.
+
+use serde::{Deserialize, Serialize};
+
+use super::clock::Monotonic;
+use crate::accounts::LaunchRecord;
+use crate::agents::{Agent, FirstStart};
+use crate::config::OnSwitch;
+use crate::host::process::Identity;
+use crate::protocol::{AccountId, AgentState, ConversationId, Provider, RunId};
+
+/// A pane's agent. Its account, folder and conversation are in the ledger's launch record.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Resident {
+    pub provider: Provider,
+    /// What its present process has reported.
+    pub turn: Agent,
+    /// What goes with that process.
+    pub stint: Stint,
+    /// It is held until a process has got it.
+    pub first: FirstStart,
+    /// Where a dotfile's vetting placed it, until it starts. So it starts where a dry run says.
+    pub planned_on: Option<AccountId>,
+    pub offer: Option<Offer>,
+    /// Another account has been selected, and this has yet to be done about it.
+    pub after_switch: Option<AfterSwitch>,
+    /// It is sent "continue" as soon as it is ready.
+    pub continue_when_ready: bool,
+    /// It has changed account, and no turn has succeeded on the new one yet.
+    pub trial: Option<Trial>,
+    /// Accounts on which it would not start.
+    pub refused_by: Vec<AccountId>,
+    /// Its account has been removed.
+    pub must_sleep: bool,
+    /// What a chat's composer held, for its next start.
+    pub draft: Option<String>,
+    /// What was last done to it, and why.
+    pub note: Option<String>,
+    /// If it works in a linked worktree.
+    pub branch: Option<String>,
+}
+
+/// What holds for one process of an agent, and is forgotten at the next.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Stint {
+    /// The token with which its hooks report.
+    pub run: Option<RunId>,
+    /// It runs inside the pane's shell or command.
+    pub typed: Option<TypedProcess>,
+    pub started_at: Option<Monotonic>,
+    /// It began a new conversation.
+    pub is_fresh: bool,
+    /// It was started to send a prompt that the limit refused, so its first turn is never sent again.
+    pub is_retry: bool,
+    /// It makes a folder of its own to work in, which its first hook names.
+    pub chooses_folder: bool,
+    /// Earlier conversations that it still has locked.
+    pub locked: Vec<ConversationId>,
+    /// Held in memory only, to be masked in what the agent says.
+    pub gateway_key: Option<String>,
+    /// When the supervisor last typed into it, since its latest turn began.
+    pub typed_into_at: Option<Monotonic>,
+    /// The user has waved away the offer to move, until the next turn.
+    pub declined_move: bool,
+    /// The user has just told it to quit.
+    pub is_leaving: bool,
+}
+
+/// The process of an agent that was typed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TypedProcess {
+    pub pid: u32,
+    pub identity: Option<Identity>,
+}
+
+/// A question on a pane, which a chord answers.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Offer {
+    /// Another account has been selected.
+    Switch,
+    /// Its account is at the line, and this one has room.
+    Move(AccountId),
+    /// Its first turn after a move failed, and it came from this account.
+    Back(AccountId),
+    /// A chat's last turn was cut off.
+    Continue,
+}
+
+/// What is done about an agent that a change of the selected account has left behind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum AfterSwitch {
+    Ask,
+    /// As soon as it is free.
+    Restart,
+}
+
+/// What an agent goes back to if its new account will not have it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Trial {
+    pub before: LaunchRecord,
+    /// It was moved, and did not just follow the selection or a keep.
+    pub was_moved: bool,
+}
+
+/// The note of an agent whose restart waits for it to be free.
+pub const RESTART_QUEUED: &str = "restarts on the selected account when it is free";
+
+impl Resident {
+    pub fn new(provider: Provider) -> Self {
+        Self {
+            provider,
+            turn: Agent::default(),
+            stint: Stint::default(),
+            first: FirstStart::default(),
+            planned_on: None,
+            offer: None,
+            after_switch: None,
+            continue_when_ready: false,
+            trial: None,
+            refused_by: Vec::new(),
+            must_sleep: false,
+            draft: None,
+            note: None,
+            branch: None,
+        }
+    }
+
+    pub fn state(&self) -> AgentState {
+        self.turn.state
+    }
+
+    /// Its process has been hung up on. Its hooks are still heard, for the conversation's id and a chat's draft.
+    pub fn begin_ending(&mut self) {
+        // Once it has resumed on its new account, a later start that fails is no fault of that account.
+        if self.turn.was_ready {
+            self.trial = None;
+        }
+        self.turn = Agent::default();
+        self.stint.typed = None;
+        self.offer = None;
+    }
+
+    pub fn fall_asleep(&mut self) {
+        self.turn.state = AgentState::Idle;
+        self.offer = None;
+        self.must_sleep = false;
+        self.continue_when_ready = false;
+    }
+
+    /// Returns whether there was an offer.
+    pub fn dismiss_offer(&mut self) -> bool {
+        if matches!(self.offer, Some(Offer::Move(_))) {
+            self.stint.declined_move = true;
+        }
+        self.offer.take().is_some()
+    }
+
+    /// Drops the "Account switched" prompt, and a restart that was queued in its place.
+    pub fn cancel_switch(&mut self) {
+        self.after_switch = None;
+        if self.offer == Some(Offer::Switch) {
+            self.offer = None;
+        }
+        if self.note.as_deref() == Some(RESTART_QUEUED) {
+            self.note = None;
+        }
+    }
+
+    pub fn restart_when_free(&mut self) {
+        self.reconsider_account(OnSwitch::Restart);
+    }
+
+    /// The selection has changed, or the agent has been released, so it may be on the wrong account now.
+    pub fn reconsider_account(&mut self, how: OnSwitch) {
+        self.cancel_switch();
+        self.refused_by.clear();
+        self.after_switch = match how {
+            OnSwitch::Ask => Some(AfterSwitch::Ask),
+            OnSwitch::Restart => Some(AfterSwitch::Restart),
+            OnSwitch::Leave => None,
+        };
+    }
+
+    /// An account has been removed, so nothing may offer it, or go back to it.
+    pub fn forget_account(&mut self, removed: &AccountId) {
+        if self.trial.as_ref().is_some_and(|trial| trial.before.account.as_ref() == Some(removed)) {
+            self.trial = None;
+        }
+        match &self.offer {
+            Some(Offer::Switch) => self.reconsider_account(OnSwitch::Ask),
+            Some(Offer::Move(account) | Offer::Back(account)) if account == removed => self.offer = None,
+            _ => {}
+        }
+    }
+
+    /// Whether [`Self::on_input`] would change anything.
+    pub fn minds_input(&self) -> bool {
+        self.continue_when_ready || self.state() == AgentState::Done
+    }
+
+    /// Something has been typed into it, so it has been seen, and it needs no "continue".
+    pub fn on_input(&mut self) {
+        self.continue_when_ready = false;
+        self.turn.mark_seen();
+    }
+}

@@ -1,0 +1,132 @@
+//! Starts the panes that are queued: shells at once, and agents a few at a time, those that show first.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::clock::Monotonic;
+use super::fleet::Fleet;
+use super::life::{Attempt, Cause, Life};
+use super::lives::Lives;
+use super::readings::Certainty;
+use super::resident::Offer;
+use super::step::Step;
+use crate::accounts::gate::RESTORES_AT_ONCE;
+use crate::accounts::refused::RefusedRestore;
+use crate::protocol::{AgentState, Failure, PaneId, Provider};
+use crate::ui::words;
+
+/// An agent that is not ready by then no longer holds up the next.
+const TURN: Duration = Duration::from_secs(3);
+
+/// The restore that is under way, if one is.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Restore {
+    is_under_way: bool,
+    /// The agents that have their turn.
+    starting: Vec<(PaneId, Monotonic)>,
+    started: Vec<PaneId>,
+    held_back: usize,
+}
+
+/// Tells which of these panes are chats whose last turn did not finish.
+pub fn cut_off_chats(fleet: &Fleet, among: &[PaneId]) -> Option<String> {
+    let is_cut_off = |id: &&PaneId| fleet.agent(**id).is_ok_and(|agent| agent.offer == Some(Offer::Continue));
+    let mut ids: Vec<PaneId> = among.iter().filter(is_cut_off).copied().collect();
+    ids.sort();
+    let first = ids.first()?;
+    let list: Vec<String> = ids.iter().map(PaneId::to_string).collect();
+    Some(format!(
+        "{} cut off in mid-turn: {}. Nothing was sent again; \"orca-tui prompt -t {first} continue\" goes on.",
+        words::count(ids.len(), "chat"),
+        list.join(", "),
+    ))
+}
+
+impl Restore {
+    pub fn begin(&mut self) {
+        self.is_under_way = true;
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        self.is_under_way
+    }
+
+    pub fn advance(&mut self, fleet: &mut Fleet, step: &mut Step<'_>) {
+        if !self.is_under_way {
+            return;
+        }
+        self.starting.retain(|&(id, since)| {
+            let is_active = fleet.pane(id).is_ok_and(|pane| pane.life.is_active());
+            let is_starting = fleet.agent(id).is_ok_and(|agent| agent.state() == AgentState::Starting);
+            is_active && is_starting && !step.has_passed(since, TURN)
+        });
+        let mut queued = fleet.ids_where(|pane| matches!(pane.life, Life::Queued));
+        queued.sort_by_cached_key(|&id| step.glance.prominence(id));
+        for id in queued {
+            // The order also decides who gets the last places under `max_panes`, so nothing overtakes.
+            if let Ok(agent) = fleet.agent(id) {
+                if self.starting.len() >= RESTORES_AT_ONCE || awaits_readings(fleet, step, agent.provider) {
+                    return;
+                }
+                self.starting.push((id, step.now.steady));
+            }
+            self.start(Lives { fleet, step }, id);
+        }
+        let is_starting = |id: &PaneId| {
+            fleet.pane(*id).is_ok_and(|pane| matches!(pane.life, Life::Preparing(_) | Life::Spawning(..)))
+        };
+        if !self.started.iter().any(is_starting) {
+            self.finish(fleet, step);
+        }
+    }
+
+    fn start(&mut self, mut lives: Lives<'_, '_>, id: PaneId) {
+        self.started.push(id);
+        let attempt = Attempt::new(lives.step.new_ticket(), Cause::Restore);
+        match lives.pass_gate(id) {
+            Ok(()) => lives.begin(id, attempt),
+            Err(refusal) => {
+                self.held_back += 1;
+                record_refusal(&mut lives, id, &refusal);
+                lives.fail(id, &attempt, refusal);
+            }
+        }
+    }
+
+    fn finish(&mut self, fleet: &Fleet, step: &mut Step<'_>) {
+        let Self { started, held_back, .. } = std::mem::take(self);
+        if held_back > 0 {
+            let panes = words::count(held_back, "pane");
+            step.announce(format!("{panes} held back by a limit; \"orca-tui refused\" lists the agents"), true);
+        }
+        if let Some(list) = cut_off_chats(fleet, &started) {
+            step.announce(list, false);
+        }
+        step.note_progress();
+    }
+}
+
+/// Were they all to wait for readings inside their turns, they would all start together afterwards.
+fn awaits_readings(fleet: &Fleet, step: &mut Step<'_>, provider: Provider) -> bool {
+    let may_be_placed = step.config().balance.place && fleet.ledger.accounts.of(provider).next().is_some();
+    may_be_placed && step.await_readings(fleet, provider, Certainty::Acting).is_err()
+}
+
+fn record_refusal(lives: &mut Lives<'_, '_>, id: PaneId, refusal: &Failure) {
+    let fleet = &mut *lives.fleet;
+    if let Ok(pane) = fleet.pane_mut(id) {
+        pane.held_back = true;
+    }
+    let Some(record) = fleet.agent_record(id) else { return };
+    let Some(conversation) = record.conversation.clone() else { return };
+    let entry = RefusedRestore {
+        provider: record.provider,
+        conversation,
+        cwd: record.cwd.clone(),
+        reason: refusal.message.clone(),
+        time: lives.step.now.wall,
+    };
+    Arc::make_mut(&mut fleet.refused).add(entry);
+}

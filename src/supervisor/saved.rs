@@ -1,0 +1,59 @@
+//! A pane as `sessions.json` holds it.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::{Env, Name, Provider};
+
+/// What a pane is restored from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SavedPane {
+    pub name: Option<Name>,
+    pub cwd: PathBuf,
+    #[serde(flatten)]
+    pub runs: Runs,
+    /// The shell that was asked for by name, in place of the user's own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shell: Vec<String>,
+    /// Only what a dotfile gave it.
+    #[serde(default, skip_serializing_if = "Env::is_empty")]
+    pub env: Env,
+    #[serde(default)]
+    pub sleeping: bool,
+    /// The branch that `--worktree` named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
+}
+
+/// What a restore starts in a pane.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "runs", rename_all = "snake_case")]
+pub enum Runs {
+    Shell,
+    Command {
+        words: Vec<String>,
+    },
+    Agent {
+        provider: Provider,
+        /// It was typed, and the pane goes back to its shell when it ends.
+        in_shell: bool,
+        /// The command that ran it, if one did. The pane goes back to that instead.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        in_command: Vec<String>,
+    },
+    SignIn,
+}
+
+impl SavedPane {
+    pub fn new(name: Option<Name>, cwd: PathBuf, runs: Runs) -> Self {
+        Self { name, cwd, runs, shell: Vec::new(), env: Env::new(), sleeping: false, worktree: None }
+    }
+
+    pub fn provider(&self) -> Option<Provider> {
+        match self.runs {
+            Runs::Agent { provider, .. } => Some(provider),
+            _ => None,
+        }
+    }
+}

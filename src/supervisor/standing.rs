@@ -1,0 +1,60 @@
+//! What holds a running agent on its account: a keep, a project, a move, or only the selection.
+
+use super::decide::{forced_home, written_for};
+use super::errands::Asker;
+use super::fleet::Fleet;
+use super::step::Step;
+use super::ticket::Halt;
+use crate::accounts::switching::left_behind;
+use crate::accounts::{Chosen, LaunchRecord, Reason, Start, choose};
+use crate::agents::home;
+use crate::protocol::PaneId;
+
+/// Where a pane's agent would go if it started again now with this record, leaving placement aside.
+pub fn next_account(fleet: &Fleet, step: &mut Step<'_>, id: PaneId, record: &LaunchRecord) -> Result<Chosen, Halt> {
+    let written = written_for(record, &fleet.pane(id)?.env, false);
+    let forced = forced_home(step, record, &written);
+    let env = step.glance.environment(Some(id));
+    step.consult(Asker::Standing(id), |step, known| {
+        let disk = known.as_disk(None);
+        let start = Start {
+            record,
+            default_home: &home::of_default_on(&disk, record.provider, &env, &fleet.ledger.accounts),
+            forced_home: forced.as_deref(),
+            moving_to: None,
+            placement: None,
+            projects: &step.config().projects,
+        };
+        Ok(choose(&fleet.ledger, &disk, &start)?)
+    })
+}
+
+/// Whether an agent follows the selection, and is not on it. `None` while the disk is being asked.
+pub fn is_left_behind(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> Option<bool> {
+    let Some(record) = fleet.agent_record(id) else { return Some(false) };
+    match next_account(fleet, step, id, record) {
+        Ok(next) => Some(left_behind(record.account.as_ref(), &next).is_some()),
+        Err(Halt::Fails(_)) => Some(false),
+        Err(Halt::Waits) => None,
+    }
+}
+
+/// Whether anything forbids moving an agent automatically. `None` while the disk is being asked.
+pub fn is_bound(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> Option<bool> {
+    let (Ok(agent), Some(record)) = (fleet.agent(id), fleet.agent_record(id)) else { return Some(true) };
+    if agent.turn.uses_key {
+        return Some(true);
+    }
+    // A chat is pinned to its account, which would hide that a project put it there.
+    let as_terminal = LaunchRecord { chat: None, ..record.clone() };
+    let is_separate = |account: Option<_>| account.is_some_and(|id| fleet.ledger.accounts.is_separate(id));
+    match next_account(fleet, step, id, &as_terminal) {
+        Ok(next) => {
+            let is_loose = matches!(next.reason, Reason::Selected | Reason::Pinned);
+            let goes_to = if record.chat.is_some() { record.account.as_ref() } else { next.account.as_ref() };
+            Some(!is_loose || is_separate(goes_to))
+        }
+        Err(Halt::Fails(_)) => Some(true),
+        Err(Halt::Waits) => None,
+    }
+}

@@ -1,0 +1,212 @@
+//! The one path of every start: decide, equip, and put on record. Only how the process is then spawned differs.
+
+use std::sync::Arc;
+
+use super::closing::Closings;
+use super::decide::{AgentDecision, Decided, Decider, Proposal, ToRun};
+use super::errands::{Asker, Equipment, Equipped};
+use super::fleet::Fleet;
+use super::life::{Cause, Claim, Reservation};
+use super::resident::{Offer, Stint, Trial};
+use super::step::Step;
+use super::ticket::Halt;
+use crate::accounts::{Opening, Reason, balance};
+use crate::agents::launch::Launch;
+use crate::agents::{Agent, cli, gateway};
+use crate::protocol::{ConversationId, PaneId, Program, RunId};
+use crate::ui::words;
+
+/// A start that is decided and equipped.
+pub struct Ready {
+    pub decision: Decided,
+    pub reservation: Reservation,
+    pub equipped: Equipped,
+}
+
+/// Takes a start as far as it can go now. It is called again after every input, until it gives a result.
+///
+/// Once it is equipped it is decided a second time, so a keep, a switch or a removal that came meanwhile is obeyed.
+pub fn prepare(
+    fleet: &Fleet,
+    step: &mut Step<'_>,
+    asker: Asker,
+    proposal: &Proposal,
+    claim: &mut Claim,
+) -> Result<Ready, Halt> {
+    step.await_errand(asker)?;
+    let reserved = claim.reservation.take();
+    let decision = step.consult(asker, |step, known| {
+        Decider { fleet, step, known, proposal, also_on: &[] }.decide(&mut claim.placement)
+    })?;
+    if let Some(reservation) = reserved
+        && reservation.target == decision.target()
+        && let Some(equipped) = step.errands.of(asker).equipped.take()
+    {
+        return Ok(Ready { decision, reservation: *reservation, equipped: equipped? });
+    }
+    let fresh_id = fresh_id(step, proposal);
+    let reservation = Reservation { run: step.new_run(), fresh_id, target: decision.target() };
+    let equipment = equipment(step, proposal, decision, &reservation);
+    step.equip(asker, equipment);
+    claim.reservation = Some(Box::new(reservation));
+    Err(Halt::Waits)
+}
+
+/// The id that a new conversation is given, if its CLI takes one.
+fn fresh_id(step: &mut Step<'_>, proposal: &Proposal) -> Option<ConversationId> {
+    let ToRun::Agent(record, first) = &proposal.subject else { return None };
+    if !cli(record.provider).facts().takes_fresh_id || !first.picker.is_empty() {
+        return None;
+    }
+    // A conversation that never had a turn keeps its id, and so its place in the kept index.
+    Some(record.conversation.clone().unwrap_or_else(|| ConversationId::from_random(step.glance.random())))
+}
+
+fn equipment(step: &Step<'_>, proposal: &Proposal, decision: Decided, reservation: &Reservation) -> Equipment {
+    let AgentDecision { record, resolved, base } = match decision {
+        Decided::Shell(program) => return Equipment::Shell(program),
+        Decided::Command(program) if matches!(proposal.subject, ToRun::SignIn(_)) => {
+            return Equipment::SignIn(program);
+        }
+        Decided::Command(program) => return Equipment::Command(program),
+        Decided::Agent(agent) => *agent,
+    };
+    let (first, pane) = match (&proposal.subject, proposal.pane) {
+        (ToRun::Agent(_, first), Some(pane)) => (first.clone(), pane),
+        (ToRun::Bare(_, args), _) => return Equipment::Bare(Box::new(base), args.clone()),
+        _ => return Equipment::Bare(Box::new(base), record.args),
+    };
+    let theme = step.config().themes.for_terminal(step.glance.has_light_background());
+    let launch = Launch {
+        base,
+        resolved,
+        fresh_id: reservation.fresh_id.clone(),
+        flags: [first.picker, record.args, first.flags].concat(),
+        prompt: first.prompt,
+        run: reservation.run,
+        binary: step.settings.binary.clone(),
+        state_dir: step.settings.state_dir.clone(),
+        scratch: step.settings.scratch_file(pane),
+        chat: record.chat.map(|chat| (chat.choice, theme)),
+    };
+    Equipment::Agent { launch: Box::new(launch), survivor: record.process }
+}
+
+/// Puts starts on record. From then on the pane shows the new account, and a keep binds that one.
+pub struct Recorder<'a, 's> {
+    pub fleet: &'a mut Fleet,
+    pub step: &'a mut Step<'s>,
+}
+
+impl Recorder<'_, '_> {
+    /// `note` is what the pane is to say of why it started. Returns what is to be spawned.
+    pub fn record(&mut self, id: PaneId, ready: Ready, cause: &Cause, note: Option<String>) -> (RunId, Program) {
+        let Ready { decision, reservation, equipped } = ready;
+        if let Decided::Agent(agent) = &decision {
+            let notes: Vec<String> = note.into_iter().chain(self.note_on_account(id, agent)).collect();
+            self.record_launch(id, agent, &reservation);
+            self.renew_agent(id, agent, &reservation, &equipped, cause);
+            if let Ok(resident) = self.fleet.agent_mut(id) {
+                resident.note = if notes.is_empty() { None } else { Some(notes.join("; ")) };
+            }
+        }
+        if let Ok(pane) = self.fleet.pane_mut(id) {
+            pane.wandered_to = None;
+            if let Decided::Agent(agent) = &decision {
+                pane.go_to(agent.record.cwd.clone());
+            }
+            if pane.cwd == equipped.program.cwd {
+                pane.real_cwd = equipped.real_cwd;
+            }
+            pane.input_counts_from = self.step.now.steady;
+            pane.held_back = false;
+        }
+        let mut program = equipped.program;
+        program.env.insert("ORCA_PANE".into(), id.to_string());
+        (reservation.run, program)
+    }
+
+    fn record_launch(&mut self, id: PaneId, agent: &AgentDecision, reservation: &Reservation) {
+        let ledger = &mut self.fleet.ledger;
+        if ledger.record(id) != Some(&agent.record) {
+            ledger.open(id, agent.record.clone());
+        }
+        ledger.started(id, &agent.resolved, reservation.fresh_id.clone());
+        let Some(conversation) = ledger.record(id).and_then(|record| record.full_conversation()) else { return };
+        if self.fleet.refused.contains(conversation.provider, &conversation.id) {
+            Arc::make_mut(&mut self.fleet.refused).remove(conversation.provider, &conversation.id);
+        }
+        Closings { fleet: self.fleet, step: self.step }.stop_restoring(&conversation);
+    }
+
+    fn renew_agent(
+        &mut self,
+        id: PaneId,
+        agent: &AgentDecision,
+        reservation: &Reservation,
+        equipped: &Equipped,
+        cause: &Cause,
+    ) {
+        let Ok(resident) = self.fleet.agent_mut(id) else { return };
+        let AgentDecision { record: before, resolved, base } = agent;
+        let is_retry = matches!(cause, Cause::Retry { .. });
+        let is_gateway = resolved.saved().is_some_and(|account| account.gateway.is_some());
+        let uses_key = (base.uses_key() && !is_gateway) || equipped.settings_give_login;
+        resident.turn = Agent::new(resident.first.prompt.is_some() || is_retry, uses_key);
+        resident.stint = Stint {
+            run: Some(reservation.run),
+            started_at: Some(self.step.now.steady),
+            is_fresh: *resolved.opening() == Opening::Fresh,
+            is_retry,
+            chooses_folder: !resident.first.flags.is_empty(),
+            gateway_key: gateway::key_in(&equipped.program.env),
+            ..Stint::default()
+        };
+        resident.branch.clone_from(&equipped.branch);
+        resident.after_switch = None;
+        let was_cut_off = before.chat.as_ref().is_some_and(|chat| chat.in_turn);
+        resident.offer = was_cut_off.then_some(Offer::Continue);
+        if let Cause::Move { then_continue, .. } = cause {
+            resident.continue_when_ready = *then_continue;
+        }
+        let changes_account = before.account.is_some() && before.account.as_ref() != resolved.account();
+        if changes_account && before.had_turn {
+            resident.trial = Some(Trial { before: before.clone(), was_moved: resolved.reason() == Reason::Moved });
+        }
+    }
+
+    /// What the user should know of where an agent starts.
+    fn note_on_account(&mut self, id: PaneId, agent: &AgentDecision) -> Option<String> {
+        if let Some(host) = agent.new_gateway() {
+            let note = format!("{host} will receive this whole conversation");
+            self.step.announce(format!("An agent has started on a gateway: {note}."), false);
+            return Some(note);
+        }
+        let policy = &self.step.config().balance;
+        if !policy.place {
+            return None;
+        }
+        let now = self.step.now;
+        let provider = agent.record.provider;
+        let account = agent.resolved.account()?;
+        let label = self.fleet.ledger.accounts.label(account);
+        let candidates = self.fleet.candidates(provider, Some(id), &[], policy, now);
+        let own = candidates.iter().find(|candidate| candidate.id == *account)?;
+        let note = match agent.resolved.reason() {
+            Reason::Placed if own.pays_by_token => format!("placed on {label}: every subscription is at its limit"),
+            Reason::Placed => format!("placed on {label}: the longest runway"),
+            Reason::Selected if own.usage.is_at(policy.line.into(), now.wall) => {
+                match balance::first_free(&candidates, policy, now.wall) {
+                    Some(free) => {
+                        let free = words::clock(free, now.wall, &self.step.glance.time_zone());
+                        format!("no account has room; the first frees up at {free}")
+                    }
+                    None => "no account has room; none has said when it frees up".into(),
+                }
+            }
+            _ => return None,
+        };
+        tracing::info!("a {provider} agent starts: {note}");
+        Some(note)
+    }
+}

@@ -1,0 +1,250 @@
+//! Requests that have been accepted, and wait for a pane. They are data, so they outlive the server.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::clock::Monotonic;
+use super::effect::Effect;
+use super::fleet::Fleet;
+use super::life::Life;
+use super::prompts::{Prompt, Prompting};
+use super::refusal::Refusal;
+use super::restore::cut_off_chats;
+use super::status::PaneStatus;
+use super::step::Step;
+use super::ticket::{Answer, Halt, Reply, Ticket};
+use crate::protocol::command::Until;
+use crate::protocol::{AgentState, PaneId, ProcessState};
+
+/// An agent that was moved, and has said nothing by then, is taken to have resumed.
+const RESUME_PATIENCE: Duration = Duration::from_secs(15);
+
+/// What a request waits for.
+#[derive(Serialize, Deserialize)]
+pub enum Goal {
+    /// The attempt has given the pane a process.
+    Started(PaneId, Ticket),
+    /// As `Started`, and the CLI has taken the conversation up on its new account.
+    Resumed(PaneId, Ticket),
+    Asleep(PaneId),
+    /// These agents, whose account has been removed, have ended.
+    Evicted(Vec<PaneId>),
+    /// The restore is over. These panes had no process when it was asked for.
+    Restored(Vec<PaneId>),
+    Reaches {
+        pane: PaneId,
+        wanted: Vec<Until>,
+        deadline: Option<Monotonic>,
+    },
+    Prompt(Prompt),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Waiter {
+    ticket: Ticket,
+    goal: Goal,
+}
+
+/// Every request that waits, oldest first.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Waiters {
+    waiting: Vec<Waiter>,
+    /// How many of this step's effects they have been shown.
+    #[serde(skip)]
+    effects_seen: usize,
+}
+
+/// What `wait` calls a pane's state, if it has a word for it. `None` is a pane that has closed.
+fn reached(status: Option<&PaneStatus>) -> Option<Until> {
+    let Some(status) = status else { return Some(Until::Exited) };
+    match status.process {
+        ProcessState::Exited => Some(Until::Exited),
+        ProcessState::Refused => None,
+        ProcessState::Running | ProcessState::Queued | ProcessState::Sleeping => status.state.map(Until::State),
+    }
+}
+
+/// Fails if a pane has stopped for good, or until the user does something.
+pub fn check_not_stopped(fleet: &Fleet, id: PaneId) -> Result<(), Refusal> {
+    match &fleet.pane(id)?.life {
+        Life::Refused(why) => Err(Refusal::WasRefused(id, why.clone())),
+        Life::Exited(how) => Err(Refusal::HasEnded(id, how.clone())),
+        _ => Ok(()),
+    }
+}
+
+/// Waits on until the deadline. `prompt` is what the time-out is to say of a prompt.
+pub fn wait_until(
+    fleet: &Fleet,
+    step: &mut Step<'_>,
+    id: PaneId,
+    deadline: Option<Monotonic>,
+    prompt: &'static str,
+) -> Halt {
+    match (deadline, fleet.pane(id)) {
+        (_, Err(closed)) => closed.into(),
+        (Some(deadline), Ok(pane)) if step.has_passed(deadline, Duration::ZERO) => {
+            let state = pane.live_agent().map_or(pane.life.state().name(), |agent| agent.state().name());
+            Refusal::TimedOut { pane: id, state, prompt }.into()
+        }
+        _ => Halt::Waits,
+    }
+}
+
+impl Waiters {
+    pub fn add(&mut self, ticket: Ticket, goal: Goal) {
+        self.waiting.push(Waiter { ticket, goal });
+    }
+
+    pub fn has(&self, ticket: Ticket) -> bool {
+        self.waiting.iter().any(|waiter| waiter.ticket == ticket)
+    }
+
+    pub fn withdraw(&mut self, ticket: Ticket) {
+        self.waiting.retain(|waiter| waiter.ticket != ticket);
+    }
+
+    pub fn is_prompting(&self, pane: PaneId) -> bool {
+        self.waiting.iter().any(|waiter| matches!(&waiter.goal, Goal::Prompt(prompt) if prompt.pane == pane))
+    }
+
+    /// The requests that the start of a pane holds up.
+    pub fn held_up_by(&self, pane: PaneId) -> Vec<Ticket> {
+        let is_held_up = |waiter: &&Waiter| match &waiter.goal {
+            Goal::Started(id, _) | Goal::Resumed(id, _) => *id == pane,
+            Goal::Restored(panes) => panes.contains(&pane),
+            Goal::Prompt(prompt) => prompt.pane == pane,
+            Goal::Asleep(_) | Goal::Evicted(_) | Goal::Reaches { .. } => false,
+        };
+        self.waiting.iter().filter(is_held_up).map(|waiter| waiter.ticket).collect()
+    }
+
+    /// A crash may have come between the note that a prompt is typed, and the typing.
+    pub fn doubt_typed_prompts(&mut self) {
+        for waiter in &mut self.waiting {
+            if let Goal::Prompt(prompt) = &mut waiter.goal {
+                prompt.doubt();
+            }
+        }
+    }
+
+    pub fn begin_step(&mut self) {
+        self.effects_seen = 0;
+    }
+
+    /// Returns the requests that are answered now. `is_restoring` is whether a restore is under way.
+    pub fn advance(&mut self, fleet: &mut Fleet, step: &mut Step<'_>, is_restoring: bool) -> Vec<(Ticket, Reply)> {
+        let mut replies = self.answer_from_changes(&step.effects);
+        let mut prompted: Vec<PaneId> = Vec::new();
+        let progress = step.progress();
+        self.waiting.retain_mut(|waiter| {
+            // Once one has typed or started something, the rest wait for the next round, when that has been told.
+            if step.progress() != progress {
+                return true;
+            }
+            let outcome = match &mut waiter.goal {
+                Goal::Started(id, attempt) => started(fleet, step, *id, *attempt),
+                Goal::Resumed(id, attempt) => resumed(fleet, step, *id, *attempt),
+                Goal::Asleep(id) => asleep(fleet, *id),
+                Goal::Evicted(panes) => evicted(fleet, panes),
+                Goal::Restored(_) if is_restoring => Err(Halt::Waits),
+                Goal::Restored(panes) => Ok(restored(fleet, panes)),
+                Goal::Reaches { pane, wanted, deadline } => reaches(fleet, step, *pane, wanted, *deadline),
+                Goal::Prompt(prompt) => {
+                    let is_behind = prompted.contains(&prompt.pane);
+                    Prompting { fleet, step, prompt }.advance(is_behind)
+                }
+            };
+            match outcome {
+                Ok(answer) => replies.push((waiter.ticket, Ok(answer))),
+                Err(Halt::Fails(failure)) => replies.push((waiter.ticket, Err(failure))),
+                Err(Halt::Waits) => {
+                    if let Goal::Prompt(prompt) = &waiter.goal {
+                        prompted.push(prompt.pane);
+                    }
+                    return true;
+                }
+            }
+            false
+        });
+        replies
+    }
+
+    /// `wait` reads the very changes that `events` prints, so it misses none, however short.
+    fn answer_from_changes(&mut self, effects: &[Effect]) -> Vec<(Ticket, Reply)> {
+        let mut replies = Vec::new();
+        for effect in effects.iter().skip(self.effects_seen) {
+            let Effect::Changed { pane: changed, now, .. } = effect else { continue };
+            let Some(state) = reached(now.as_deref()) else { continue };
+            let is_met = |waiter: &mut Waiter| matches!(&waiter.goal, Goal::Reaches { pane, wanted, .. } if pane == changed && wanted.contains(&state));
+            for waiter in self.waiting.extract_if(.., is_met) {
+                replies.push((waiter.ticket, Ok(Answer::Reached(state))));
+            }
+        }
+        self.effects_seen = effects.len();
+        replies
+    }
+}
+
+fn started(fleet: &Fleet, step: &Step<'_>, id: PaneId, attempt: Ticket) -> Result<Answer, Halt> {
+    if let Some((_, failure)) = step.failures.iter().find(|(failed, _)| *failed == attempt) {
+        return Err(failure.clone().into());
+    }
+    let pane = fleet.pane(id)?;
+    if pane.life.attempt().is_some_and(|under_way| under_way.id == attempt) {
+        return Err(Halt::Waits);
+    }
+    if pane.life.process().is_some_and(|process| process.attempt == attempt) {
+        return Ok(Answer::Started { pane: id, note: pane.agent.as_ref().and_then(|agent| agent.note.clone()) });
+    }
+    check_not_stopped(fleet, id)?;
+    Err(Refusal::StartedAgain(id).into())
+}
+
+fn resumed(fleet: &Fleet, step: &mut Step<'_>, id: PaneId, attempt: Ticket) -> Result<Answer, Halt> {
+    let answer = started(fleet, step, id, attempt)?;
+    if let Some(agent) = fleet.live_agent(id)
+        && agent.state() == AgentState::Starting
+        && agent.stint.started_at.is_some_and(|at| !step.has_passed(at, RESUME_PATIENCE))
+    {
+        return Err(Halt::Waits);
+    }
+    Ok(answer)
+}
+
+fn asleep(fleet: &Fleet, id: PaneId) -> Result<Answer, Halt> {
+    if matches!(fleet.pane(id)?.life, Life::Sleeping) { Ok(Answer::Done) } else { Err(Halt::Waits) }
+}
+
+fn evicted(fleet: &Fleet, panes: &[PaneId]) -> Result<Answer, Halt> {
+    let is_awake = |id: &PaneId| fleet.agent(*id).is_ok_and(|agent| agent.must_sleep);
+    if panes.iter().any(is_awake) { Err(Halt::Waits) } else { Ok(Answer::Done) }
+}
+
+fn restored(fleet: &Fleet, panes: &[PaneId]) -> Answer {
+    let mut news = Vec::new();
+    for (id, pane) in &fleet.panes {
+        if let Some(why) = pane.life.refusal() {
+            news.push(format!("{id} did not start: {why}"));
+        }
+    }
+    news.extend(cut_off_chats(fleet, panes));
+    Answer::Said(news.join("\n"))
+}
+
+fn reaches(
+    fleet: &Fleet,
+    step: &mut Step<'_>,
+    id: PaneId,
+    wanted: &[Until],
+    deadline: Option<Monotonic>,
+) -> Result<Answer, Halt> {
+    if let Some(state) = reached(fleet.told.status(id).map(|status| &**status))
+        && wanted.contains(&state)
+    {
+        return Ok(Answer::Reached(state));
+    }
+    check_not_stopped(fleet, id)?;
+    Err(wait_until(fleet, step, id, deadline, ""))
+}
