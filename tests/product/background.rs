@@ -3,10 +3,11 @@
 use std::fs;
 use std::process::Child;
 
+use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use crate::world::{Ran, World, until, until_eq};
+use crate::world::{Ran, World, signal, until, until_eq};
 
 /// Its output goes to files, so that it can be read at any time and never holds the command up.
 pub struct Background {
@@ -57,6 +58,10 @@ impl Background {
         let text = self.stdout();
         let whole_lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
         whole_lines.map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn signal(&self, kind: Signal) {
+        signal(&self.child.id().into(), kind);
     }
 
     pub fn has_ended(&mut self) -> bool {

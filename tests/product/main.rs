@@ -12,6 +12,7 @@ mod dotfiles;
 mod faults;
 mod keeps;
 mod multiplexer;
+mod overlap;
 mod pinned;
 mod real;
 mod released;
