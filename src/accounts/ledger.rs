@@ -352,6 +352,16 @@ impl Ledger {
         }
     }
 
+    /// For an agent that goes back after a move, and is kept on the account that `refused` it. Returns whether it was.
+    pub fn bring_keep_back(&mut self, pane: PaneId, refused: &AccountId) -> bool {
+        let Some(record) = self.record(pane) else { return false };
+        let Some(keep) = self.keep_of(record).filter(|keep| keep.account == *refused) else { return false };
+        let (Some(account), Some(home)) = (&record.account, &record.home) else { return false };
+        let keep = self.new_keep(account, home, Some(keep));
+        self.keep_pane(pane, keep);
+        true
+    }
+
     pub fn select(&mut self, provider: Provider, account: AccountId) -> Result<(), Failure> {
         self.accounts_mut()?.selected.insert(provider, account);
         self.unpin(|record| record.provider == provider);

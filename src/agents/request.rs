@@ -79,6 +79,8 @@ fn go_on_from(record: &mut LaunchRecord, earlier: Option<&LaunchRecord>) {
     record.had_turn = earlier.is_none_or(|earlier| earlier.had_turn);
     let Some(earlier) = earlier else { return };
     record.keep.clone_from(&earlier.keep);
+    // Only a pane that still holds the conversation has this, and a start in that pane would follow it.
+    record.pinned.clone_from(&earlier.pinned);
     record.transcript.clone_from(&earlier.transcript);
     if earlier.chat.is_some() {
         record.chat.clone_from(&earlier.chat);

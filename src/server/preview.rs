@@ -18,8 +18,8 @@ use crate::mux::Mux;
 use crate::protocol::{Env, Failure, Name, OrFail, PaneId, Provider};
 use crate::store::{self, Paths};
 use crate::supervisor::{
-    Affairs, Books, ComposerState, Draft, Effect, Glance, Input, Monotonic, Petition, Prominence, Purpose, Settings,
-    ShellJobs, Supervisor, Ticket, Vetted, Vetting, Wish, agent_of,
+    Affairs, Books, ComposerState, Draft, Effect, Glance, Input, Monotonic, Petition, Prominence, Purpose, Rejection,
+    Settings, ShellJobs, Supervisor, Ticket, Vetted, Vetting, Wish, agent_of,
 };
 
 /// A dotfile's sessions, each with whether it was missing when the command began.
@@ -74,6 +74,10 @@ impl UpSessions {
         self.0.first().map(|(spec, _)| spec.name.get_ref())
     }
 
+    pub fn has(&self, session: &Name) -> bool {
+        self.0.iter().any(|(spec, _)| spec.name.get_ref() == session)
+    }
+
     pub fn missing_sessions(&self) -> impl Iterator<Item = &SessionSpec> {
         self.0.iter().filter(|(_, is_missing)| *is_missing).map(|(spec, _)| spec)
     }
@@ -94,8 +98,8 @@ impl UpSessions {
     }
 
     /// Adds its place in its file to the refusal of a wish.
-    pub fn blame(&self, index: usize, failure: Failure) -> Failure {
-        match self.missing_panes().nth(index) {
+    pub fn blame(&self, Rejection { index, failure }: Rejection) -> Failure {
+        match index.and_then(|index| self.missing_panes().nth(index)) {
             Some(spec) => spec.blame(failure),
             None => failure,
         }
@@ -184,12 +188,12 @@ pub fn without_server(
 
     let dotfile = UpSessions::new(specs, &saved.mux);
     let vetting = dotfile.vetting(cwd, &env, Purpose::DryRun);
-    let vetted = vet(&mut supervisor, vetting).map_err(|(index, failure)| dotfile.blame(index, failure))?;
+    let vetted = vet(&mut supervisor, vetting).map_err(|rejection| dotfile.blame(rejection))?;
     dotfile.preview(&vetted, &supervisor.fleet().ledger.accounts, &config, &env)
 }
 
 /// The server's loop in small: it does the errands itself, one after the other.
-fn vet(supervisor: &mut Supervisor, vetting: Vetting) -> Result<Vec<Vetted>, (usize, Failure)> {
+fn vet(supervisor: &mut Supervisor, vetting: Vetting) -> Result<Vec<Vetted>, Rejection> {
     let mut glance = NoTerminals(Arc::clone(&vetting.env));
     let mut inputs = VecDeque::from([Input::Ask(Ticket(0), Petition::Vet(vetting))]);
     while let Some(input) = inputs.pop_front() {
@@ -201,12 +205,15 @@ fn vet(supervisor: &mut Supervisor, vetting: Vetting) -> Result<Vec<Vetted>, (us
                     inputs.push_back(workers::probe(job, asked, accounts, &supervisor.settings().config, &env));
                 }
                 Effect::Vetted(_, verdict) => return verdict,
-                Effect::Reply(_, Err(failure)) => return Err((usize::MAX, failure)),
+
                 _ => {}
             }
         }
     }
-    Err((usize::MAX, Failure::failed("the dry run came to no answer; start the server, and try again")))
+    Err(Rejection {
+        index: None,
+        failure: Failure::failed("the dry run came to no answer; start the server, and try again"),
+    })
 }
 
 /// What there is to see when no pane runs.

@@ -30,6 +30,11 @@ pub fn was_ended_by_user(id: PaneId, pane: &Pane, step: &Step<'_>) -> bool {
     pane.agent.as_ref().is_some_and(|agent| agent.stint.is_leaving) || had_input_just_now(id, pane, step)
 }
 
+/// A crash loses the last moments of input and output. Until the agents have shown more, any of them may be in use.
+pub fn is_catching_up(fleet: &Fleet, step: &mut Step<'_>) -> bool {
+    fleet.crashed_at.is_some_and(|at| !step.has_passed(at, TYPING))
+}
+
 /// A chat says itself whether it holds a draft. A terminal agent's screen is read.
 pub fn composer(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> ComposerState {
     let Ok(agent) = fleet.agent(id) else { return ComposerState::Occupied };
@@ -47,7 +52,8 @@ pub fn activity(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> Option<Activi
     let pane = fleet.panes.get(&id)?;
     let agent = pane.live_agent()?;
     let record = fleet.ledger.record(id)?;
-    let is_typing = last_input(id, pane, step).is_some_and(|at| !step.has_passed(at, TYPING));
+    let is_typing =
+        last_input(id, pane, step).is_some_and(|at| !step.has_passed(at, TYPING)) || is_catching_up(fleet, step);
     // Ending a typed agent ends its shell, and with it that shell's other jobs.
     let jobs = agent.stint.typed.as_ref().map(|typed| step.glance.shell_jobs(id, typed.pid)).unwrap_or_default();
     let has_draft = agent.state().is_between_turns()

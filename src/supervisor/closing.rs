@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use super::effect::{Closing, Effect};
-use super::fleet::{Fleet, Lingering};
+use super::fleet::{Dying, Fleet, Lingering};
 use super::pane::Occupant;
 use super::step::Step;
+use crate::accounts::LaunchRecord;
 use crate::protocol::{Conversation, PaneId};
 
 /// A shutdown kills the panes before the server, so what ended by itself stays saved for this long.
@@ -21,8 +22,10 @@ impl Closings<'_, '_> {
     pub fn close(&mut self, id: PaneId, why: Closing) {
         // Whoever follows events is told how it ended before they are told that it closed.
         self.fleet.publish(&mut self.step.effects);
+        let conversation = self.fleet.agent_record(id).and_then(LaunchRecord::full_conversation);
         let Some(pane) = self.fleet.panes.remove(&id) else { return };
         if let Some(run) = pane.life.run() {
+            self.fleet.dying.push(Dying { pane: id, run, conversation });
             self.step.emit(Effect::HangUp { pane: id, run, keeps_screen: false });
         }
         if matches!(why, Closing::ByItself) {

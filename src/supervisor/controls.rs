@@ -7,8 +7,8 @@ use super::errands::Asker;
 use super::fleet::Fleet;
 use super::life::{Attempt, Cause, Mover};
 use super::lives::{Admission, Lives};
-use super::orders::Handling;
 use super::pane::Pane;
+use super::pending::Handling;
 use super::refusal::Refusal;
 use super::request::Manner;
 use super::resident::{AfterSwitch, Offer};
@@ -93,7 +93,7 @@ impl<'s> Controls<'_, 's> {
         let follows_switch = self.shows_switch_prompt();
         if follows_switch && manner.by_key {
             self.fleet.agent_mut(self.id)?.restart_when_free();
-            return Ok(Handling::Answered(Answer::Done));
+            return Ok(Handling::Repeatable(Answer::Done));
         }
         if let Some(question) = self.question_of_loss(manner, "Restart") {
             return Ok(question);
@@ -112,7 +112,7 @@ impl<'s> Controls<'_, 's> {
                 agent.restart_when_free();
             }
         }
-        Ok(Handling::Answered(Answer::Done))
+        Ok(Handling::Repeatable(Answer::Done))
     }
 
     fn is_busy(&mut self) -> bool {
@@ -127,7 +127,7 @@ impl<'s> Controls<'_, 's> {
         }
         let foreground = self.step.glance.foreground_job(self.id);
         let label = self.fleet.pane(self.id).ok()?.label(foreground.as_deref());
-        Some(Handling::Answered(Answer::Question(format!("{verb} {label:?}? {WHAT_IS_LOST}"))))
+        Some(Handling::Repeatable(Answer::Question(format!("{verb} {label:?}? {WHAT_IS_LOST}"))))
     }
 
     pub fn sleep(&mut self, manner: Manner) -> Result<Handling, Halt> {
@@ -155,18 +155,20 @@ impl<'s> Controls<'_, 's> {
         let to = match (name, &agent.offer) {
             (Some(name), _) => ledger.accounts.named(agent.provider, name)?,
             (None, Some(Offer::Move(account) | Offer::Back(account))) => account.clone(),
-            (None, _) if manner.by_key => return Ok(Handling::Answered(Answer::ChooseAccount(id))),
+            (None, _) if manner.by_key => return Ok(Handling::Repeatable(Answer::ChooseAccount(id))),
             (None, _) => return Err(Refusal::AccountNotNamed.into()),
         };
         let stays = ledger.record(id).is_some_and(|record| {
             record.account.as_ref() == Some(&to) && ledger.keep_of(record).is_none_or(|keep| keep.account == to)
         });
         if stays && let Some(process) = self.fleet.live_agent(id).and(self.fleet.pane(id)?.life.process()) {
-            // It has only just arrived, and its CLI may yet refuse to resume there.
-            if agent.trial.is_some() && agent.state() == AgentState::Starting {
+            if process.is_arriving {
                 return Ok(Handling::Waits(Goal::Resumed(id, process.attempt)));
             }
-            return Ok(Handling::Answered(Answer::Said(format!("{id} is on {} already.", ledger.accounts.label(&to)))));
+            return Ok(Handling::Repeatable(Answer::Said(format!(
+                "{id} is on {} already.",
+                ledger.accounts.label(&to)
+            ))));
         }
         let takes_offer = agent.state() == AgentState::Limited && agent.offer == Some(Offer::Move(to.clone()));
         let under_way = self.fleet.pane(id)?.life.attempt().map(|attempt| &attempt.cause);
@@ -195,12 +197,12 @@ impl<'s> Controls<'_, 's> {
         let to_chat = mode.map_or(!is_chat, |mode| mode == OpenAs::Chat);
         if to_chat == is_chat {
             let kind = if is_chat { "chat" } else { "terminal" };
-            return Ok(Handling::Answered(Answer::Said(format!("{id} is a {kind} already."))));
+            return Ok(Handling::Repeatable(Answer::Said(format!("{id} is a {kind} already."))));
         }
         let chat = to_chat.then(|| new_chat(self.step.config(), record.provider, &record.args));
         self.check_conversation_is_known()?;
         if !manner.confirmed && self.is_busy() {
-            return Ok(Handling::Answered(Answer::Question(format!("Convert {id}? {WHAT_IS_LOST}"))));
+            return Ok(Handling::Repeatable(Answer::Question(format!("Convert {id}? {WHAT_IS_LOST}"))));
         }
         let cause = Cause::Convert(chat);
         let admission = self.admit(&cause)?;
@@ -215,5 +217,5 @@ fn question_of_gateway(admission: &Admission, manner: Manner) -> Option<Handling
         return None;
     }
     let question = format!("{} will receive this whole conversation. Continue there?", agent.new_gateway()?);
-    Some(Handling::Answered(Answer::Question(question)))
+    Some(Handling::Repeatable(Answer::Question(question)))
 }

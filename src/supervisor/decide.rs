@@ -253,6 +253,9 @@ impl Decider<'_, '_> {
         let ledger = &self.fleet.ledger;
         let moving_to = self.proposal.moving_to.as_ref();
         self.fleet.check_not_open(record, self.proposal.pane)?;
+        if self.fleet.is_still_being_closed(record) {
+            return Err(Halt::Waits);
+        }
         let moves_keep = moving_to.is_some() && ledger.keep_of(record).is_some();
         if record.asked_to_keep || moves_keep {
             ledger.check_keeps_can_change().map_err(Failure::refused)?;

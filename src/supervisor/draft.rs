@@ -58,6 +58,13 @@ pub struct Vetted {
     pub warning: Option<String>,
 }
 
+/// Why wishes would not be granted.
+pub struct Rejection {
+    /// Which of them it is about, if it is about one.
+    pub index: Option<usize>,
+    pub failure: Failure,
+}
+
 impl Draft {
     fn without_agent(saved: SavedPane) -> Self {
         Self { saved, record: None, first: FirstStart::default(), planned_on: None }
@@ -128,7 +135,7 @@ pub struct Vetter<'a, 's> {
 }
 
 /// The wish that was refused.
-pub struct Rejected {
+pub struct RefusedWish {
     pub index: usize,
     pub draft: Option<Box<Draft>>,
     pub failure: Failure,
@@ -140,12 +147,12 @@ impl<'a, 's> Vetter<'a, 's> {
     }
 
     /// `None` while it waits for the disk or for readings.
-    pub fn vet_all(mut self) -> Option<Result<Vec<Vetted>, Rejected>> {
+    pub fn vet_all(mut self) -> Option<Result<Vec<Vetted>, RefusedWish>> {
         let mut waits = false;
         for (index, wish) in self.vetting.wishes.iter().enumerate() {
             let draft = match self.draft(wish) {
                 Ok(draft) => draft,
-                Err(refusal) => return Some(Err(Rejected { index, draft: None, failure: refusal.into() })),
+                Err(refusal) => return Some(Err(RefusedWish { index, draft: None, failure: refusal.into() })),
             };
             match self.vet(&draft) {
                 Ok(vetted) => self.vetted.push(vetted),
@@ -153,7 +160,7 @@ impl<'a, 's> Vetter<'a, 's> {
                 Err(Halt::Waits) => waits = true,
                 Err(Halt::Fails(_)) if waits => return None,
                 Err(Halt::Fails(failure)) => {
-                    return Some(Err(Rejected { index, draft: Some(Box::new(draft)), failure }));
+                    return Some(Err(RefusedWish { index, draft: Some(Box::new(draft)), failure }));
                 }
             }
         }

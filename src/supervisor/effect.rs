@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::draft::Vetted;
+use super::draft::{Rejection, Vetted};
 use super::errands::{Equipment, JobId};
 use super::resident::TypedProcess;
 use super::status::PaneStatus;
 use super::ticket::{Reply, Ticket};
 use crate::accounts::AccountKey;
 use crate::agents::inquiry::Query;
-use crate::protocol::{ConversationId, Env, Failure, PaneId, Program, Provider, RunId};
+use crate::protocol::{ConversationId, Env, PaneId, Program, Provider, RunId};
 
 /// One thing for the server to do. A step's effects are carried out in order, before the next input.
 pub enum Effect {
@@ -56,8 +56,8 @@ pub enum Effect {
     Forgotten(PaneId),
 
     Reply(Ticket, Reply),
-    /// The reply to `Petition::Vet`. A failure comes with the index of the wish that it is about.
-    Vetted(Ticket, Result<Vec<Vetted>, (usize, Failure)>),
+    /// The reply to `Petition::Vet`.
+    Vetted(Ticket, Result<Vec<Vetted>, Rejection>),
     /// Something to say to a caller that goes on waiting.
     Note(Ticket, String),
 
@@ -132,7 +132,7 @@ impl Effect {
             Self::Closed(pane, _) => format!("closed {pane}"),
             Self::Forgotten(pane) => format!("forgotten {pane}"),
             Self::Reply(ticket, Ok(_)) | Self::Vetted(ticket, Ok(_)) => format!("reply {ticket:?}: ok"),
-            Self::Reply(ticket, Err(failure)) | Self::Vetted(ticket, Err((_, failure))) => {
+            Self::Reply(ticket, Err(failure)) | Self::Vetted(ticket, Err(Rejection { failure, .. })) => {
                 format!("reply {ticket:?}: {:?}", failure.status)
             }
             Self::Note(ticket, _) => format!("note {ticket:?}"),

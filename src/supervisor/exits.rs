@@ -7,7 +7,7 @@ use super::fleet::Fleet;
 use super::hearing::survey;
 use super::life::{AfterEnd, Attempt, Cause, Life, Process};
 use super::lives::Lives;
-use super::pane::Occupant;
+use super::pane::{Occupant, Pane};
 use super::step::Step;
 use crate::keeper::link::Exit;
 use crate::protocol::{PaneId, RunId};
@@ -23,6 +23,14 @@ fn is_from_outside(exit: Exit) -> bool {
     matches!(exit, Exit::Signal(1 | 9 | 15) | Exit::Code(129 | 137 | 143))
 }
 
+fn how_it_ended(pane: &Pane, exit: Exit) -> String {
+    let what = pane.describe();
+    match exit {
+        Exit::Code(code) => format!("{what} exited with status {code}."),
+        Exit::Signal(signal) => format!("{what} was ended by signal {signal}."),
+    }
+}
+
 impl<'s> Exits<'_, 's> {
     fn lives(&mut self) -> Lives<'_, 's> {
         Lives { fleet: self.fleet, step: self.step }
@@ -33,16 +41,27 @@ impl<'s> Exits<'_, 's> {
     }
 
     pub fn on_exited(&mut self, run: RunId, exit: Exit) {
+        self.fleet.dying.retain(|dying| dying.run != run);
         let is_its = |life: &Life| life.process().is_some_and(|process| process.run == run);
         let Some((&id, pane)) = self.fleet.panes.iter_mut().find(|(_, pane)| is_its(&pane.life)) else { return };
         if let Some(agent) = &mut pane.agent {
             agent.stint.run = None;
         }
-        match std::mem::take(&mut pane.life) {
+        match pane.life.clone() {
             Life::Ending(_, AfterEnd::Sleep) => pane.fall_asleep(),
             Life::Ending(_, AfterEnd::Start(attempt)) => pane.life = Life::Preparing(attempt),
-            Life::Running(process) => self.on_unasked_end(id, process, exit),
-            without_process => pane.life = without_process,
+            Life::Running(process) => {
+                // What follows may change this again, but nothing must take the process for one that runs.
+                pane.life = Life::Exited(how_it_ended(pane, exit));
+                self.on_unasked_end(id, process, exit);
+            }
+            Life::Queued
+            | Life::AwaitsEnter
+            | Life::Preparing(_)
+            | Life::Spawning(..)
+            | Life::Sleeping
+            | Life::Refused(_)
+            | Life::Exited(_) => {}
         }
     }
 
@@ -73,22 +92,12 @@ impl<'s> Exits<'_, 's> {
                 self.show_failure(id, process, exit);
             }
             Occupant::Agent if !succeeded => self.show_failure(id, process, exit),
-            Occupant::Shell(_) | Occupant::Command(_) | Occupant::Agent => self.end_pane(id, exit, by_user),
+            Occupant::Shell(_) | Occupant::Command(_) | Occupant::Agent => self.end_pane(id, by_user),
         }
     }
 
-    fn how_it_ended(&self, id: PaneId, exit: Exit) -> String {
-        let what = self.fleet.pane(id).map(|pane| pane.describe()).unwrap_or_default();
-        match exit {
-            Exit::Code(code) => format!("{what} exited with status {code}."),
-            Exit::Signal(signal) => format!("{what} was ended by signal {signal}."),
-        }
-    }
-
-    fn end_pane(&mut self, id: PaneId, exit: Exit, by_user: bool) {
-        let how = self.how_it_ended(id, exit);
-        let Ok(pane) = self.fleet.pane_mut(id) else { return };
-        pane.life = Life::Exited(how);
+    fn end_pane(&mut self, id: PaneId, by_user: bool) {
+        let Ok(pane) = self.fleet.pane(id) else { return };
         let worktree = pane.worktree.as_ref().map(|_| pane.cwd.clone());
         self.close(id, if by_user { Closing::ByUser { worktree } } else { Closing::ByItself });
     }
@@ -106,10 +115,11 @@ impl<'s> Exits<'_, 's> {
 
     /// The pane stays, and says how its process ended.
     fn show_failure(&mut self, id: PaneId, process: Process, exit: Exit) {
-        let how = self.how_it_ended(id, exit);
+        let Ok(pane) = self.fleet.pane(id) else { return };
+        let how = how_it_ended(pane, exit);
         let last_words = self.step.glance.last_line(id);
         self.doubt_first_turn(id);
-        self.lives().stop(id, Life::Exited(how));
+        self.lives().leave_without_process(id, Life::Exited(how));
         let Ok(agent) = self.fleet.agent_mut(id) else { return };
         let would_not_resume = matches!(exit, Exit::Code(_)) && !agent.turn.was_ready;
         if would_not_resume && let Some(trial) = agent.trial.take() {

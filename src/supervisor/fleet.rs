@@ -31,6 +31,8 @@ pub struct Fleet {
     pub panes: BTreeMap<PaneId, Pane>,
     /// Panes that have closed by themselves, and that a reboot would still bring back.
     pub lingering: BTreeMap<PaneId, Lingering>,
+    /// The processes of closed panes, until they have ended.
+    pub(super) dying: Vec<Dying>,
     #[serde(skip)]
     pub ledger: Ledger,
     #[serde(skip)]
@@ -40,6 +42,9 @@ pub struct Fleet {
     /// Agents that were typed, and have not started yet.
     #[serde(skip)]
     pub(super) arrivals: BTreeMap<Ticket, TypedArrival>,
+    /// When this server took over from one that crashed.
+    #[serde(skip)]
+    pub(super) crashed_at: Option<Monotonic>,
     #[serde(skip)]
     pub(super) told: Told,
 }
@@ -49,6 +54,15 @@ pub struct Fleet {
 pub struct Lingering {
     pub saved: SavedPane,
     pub until: Monotonic,
+}
+
+/// A process that has been hung up on, and whose pane has closed.
+#[derive(Serialize, Deserialize)]
+pub struct Dying {
+    pub pane: PaneId,
+    pub run: RunId,
+    /// It may still be writing to this one's transcript.
+    pub conversation: Option<Conversation>,
 }
 
 /// A typed agent on its way to its start.
@@ -147,6 +161,11 @@ impl Fleet {
             Some(host) => Err(Refusal::AlreadyOpen(host)),
             None => Ok(()),
         }
+    }
+
+    /// Whether a closed pane's process still has the record's conversation. The keeper kills one that stays.
+    pub fn is_still_being_closed(&self, record: &LaunchRecord) -> bool {
+        self.dying.iter().filter_map(|dying| dying.conversation.as_ref()).any(|conversation| record.is_of(conversation))
     }
 
     /// A provider's accounts as targets, for the agent of `besides`. `also_on` are agents that have no pane yet.

@@ -16,7 +16,7 @@ use super::ticket::{Answer, Halt, Ticket};
 use crate::accounts::{Disk, Keep, LaunchRecord, Start, Transcript, resolve};
 use crate::agents::inquiry::Known;
 use crate::agents::{Arguments, Resume, home, record_for};
-use crate::protocol::{AccountId, Env, PaneId};
+use crate::protocol::{AccountId, Env, PaneId, Provider};
 
 /// Changes which account conversations are kept on.
 pub struct Keeps<'a, 's> {
@@ -99,14 +99,38 @@ impl Keeps<'_, '_> {
                 provider
             }
         };
-        for id in kept_before {
-            if !self.fleet.is_kept(id) {
-                self.fleet.agent_mut(id)?.reconsider_account(self.step.config().agents.on_switch);
+        let named = match subject {
+            KeepSubject::Pane(id) => Some(*id),
+            KeepSubject::Conversation(conversation) => self.fleet.pane_holding(conversation),
+        };
+        kept_before.retain(|&id| !self.fleet.is_kept(id));
+        for &id in &kept_before {
+            self.fleet.agent_mut(id)?.reconsider_account(self.step.config().agents.on_switch);
+        }
+        // A move that took the keep along has pinned the agent too.
+        for id in kept_before.into_iter().chain(named) {
+            if let Some(record) = self.fleet.ledger.record_mut(id) {
+                record.pinned = None;
             }
         }
+        Ok(self.promise(format!("Released. {}", self.describe_released(provider, named))))
+    }
+
+    fn describe_released(&self, provider: Provider, pane: Option<PaneId>) -> String {
         let accounts = &self.fleet.ledger.accounts;
-        let selected = accounts.selected(provider);
-        Ok(self.promise(format!("Released. It follows the selected account, {}.", accounts.label(&selected))))
+        if let Some(record) = pane.and_then(|id| self.fleet.agent_record(id))
+            && let Some(own) = &record.account
+        {
+            if accounts.is_separate(own) && record.had_turn {
+                return format!("It stays on {}, which is separate.", accounts.label(own));
+            }
+            if record.chat.is_some() {
+                return format!("As a chat, it stays on {} until it is moved.", accounts.label(own));
+            }
+        }
+        let has_projects = self.step.config().projects.iter().any(|project| project.account(provider).is_some());
+        let unless = if has_projects { ", unless a [[project]] covers its folder" } else { "" };
+        format!("It follows the selected account, {}{unless}.", accounts.label(&accounts.selected(provider)))
     }
 
     fn promise(&self, said: String) -> Answer {

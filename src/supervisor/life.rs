@@ -35,6 +35,8 @@ pub struct Process {
     pub pid: u32,
     /// The attempt that started it.
     pub attempt: Ticket,
+    /// It has just changed account, and its CLI has not said yet whether it takes the conversation up.
+    pub is_arriving: bool,
 }
 
 /// What follows once a process has ended.

@@ -6,7 +6,7 @@ use super::effect::{Closing, Effect};
 use super::errands::Asker;
 use super::fleet::Fleet;
 use super::input::Spawned;
-use super::life::{AfterEnd, Attempt, Cause, Claim, Life, Placement, Process};
+use super::life::{AfterEnd, Attempt, Cause, Claim, Life, Mover, Placement, Process};
 use super::pane::Occupant;
 use super::refusal::Refusal;
 use super::resident::Trial;
@@ -14,6 +14,7 @@ use super::start::{Recorder, prepare};
 use super::step::Step;
 use super::table::{Demand, Ruling, rule};
 use super::ticket::{Halt, Ticket};
+use crate::accounts::LaunchRecord;
 use crate::agents::FirstStart;
 use crate::protocol::{AccountId, Failure, FailureKind, PaneId, RunId};
 use crate::terminal::printable;
@@ -252,7 +253,12 @@ impl Lives<'_, '_> {
     /// If its pane has closed meanwhile, the process has been hung up on already.
     pub fn on_spawned(&mut self, spawned: Spawned) {
         let Some((id, attempt)) = self.spawning(spawned.run) else { return };
-        self.set_life(id, Life::Running(Process { run: spawned.run, pid: spawned.pid, attempt: attempt.id }));
+        let is_on_trial = self.fleet.agent(id).is_ok_and(|agent| agent.trial.is_some());
+        let is_arriving = is_on_trial || matches!(attempt.cause, Cause::Move { by: Mover::User, .. });
+        self.set_life(
+            id,
+            Life::Running(Process { run: spawned.run, pid: spawned.pid, attempt: attempt.id, is_arriving }),
+        );
         let Ok(agent) = self.fleet.agent_mut(id) else { return };
         agent.first = FirstStart::default();
         if let Some(record) = self.fleet.ledger.record_mut(id) {
@@ -261,11 +267,12 @@ impl Lives<'_, '_> {
     }
 
     pub fn on_spawn_failed(&mut self, run: RunId, failure: Failure) {
+        self.fleet.dying.retain(|dying| dying.run != run);
         let Some((id, attempt)) = self.spawning(run) else { return };
         let trial = self.fleet.agent_mut(id).ok().and_then(|agent| agent.trial.take());
         match trial {
             Some(trial) => {
-                self.stop(id, Life::Refused(failure.message.clone()));
+                self.leave_without_process(id, Life::Refused(failure.message.clone()));
                 self.fail_trial(id, attempt.id, &trial, &failure.message);
                 self.step.failures.push((attempt.id, failure));
             }
@@ -275,20 +282,20 @@ impl Lives<'_, '_> {
 
     /// A start has failed before it had a process.
     pub fn fail(&mut self, id: PaneId, attempt: &Attempt, failure: Failure) {
-        let old_account = self.fleet.agent_record(id).and_then(|record| record.account.clone());
-        let provider = self.fleet.agent(id).map(|agent| agent.provider);
-        if let (Some(old_account), Ok(provider)) = (old_account, provider)
-            && attempt.cause.has_way_back()
+        // One that had no process before has nothing to go back to.
+        if attempt.cause.has_way_back()
+            && attempt.holds_conversation
+            && let Some(old) = self.fleet.agent_record(id).and_then(LaunchRecord::account_key)
         {
-            let tried = attempt.cause.moving_to().cloned().unwrap_or(self.fleet.ledger.accounts.selected(provider));
+            let tried = attempt.cause.moving_to().cloned().unwrap_or(self.fleet.ledger.accounts.selected(old.provider));
             if let Some(record) = self.fleet.ledger.record_mut(id) {
-                record.pinned = Some(old_account);
+                record.pinned = Some(old.id);
             }
-            let why = self.stay(id, attempt.id, tried, &failure.message);
-            self.go_back(id, why);
+            let why = self.tell_of_staying(id, attempt.id, tried, &failure.message);
+            self.start_back(id, why);
             return;
         }
-        self.stop(id, Life::Refused(failure.message.clone()));
+        self.leave_without_process(id, Life::Refused(failure.message.clone()));
         self.step.failures.push((attempt.id, failure));
         if matches!(attempt.cause, Cause::New | Cause::SignIn(_)) {
             Closings { fleet: self.fleet, step: self.step }.close(id, Closing::Commanded);
@@ -300,14 +307,18 @@ impl Lives<'_, '_> {
         let Some(tried) = self.fleet.ledger.record(id).and_then(|record| record.account.clone()) else { return };
         self.fleet.publish(&mut self.step.effects);
         self.fleet.ledger.go_back(id, &trial.before);
-        let why = self.stay(id, attempt, tried, last_words);
+        let mut cause = last_words.to_owned();
+        if trial.was_moved && self.fleet.ledger.bring_keep_back(id, &tried) {
+            cause += "; its keep has come back with it";
+        }
+        let why = self.tell_of_staying(id, attempt, tried, &cause);
         if trial.was_moved {
-            self.go_back(id, why);
+            self.start_back(id, why);
         }
     }
 
     /// Tells everyone that the agent stays on its old account. Returns why.
-    fn stay(&mut self, id: PaneId, attempt: Ticket, tried: AccountId, cause: &str) -> String {
+    fn tell_of_staying(&mut self, id: PaneId, attempt: Ticket, tried: AccountId, cause: &str) -> String {
         let why = format!("it would not resume on {}: {}", self.fleet.ledger.accounts.label(&tried), printable(cause));
         if let Ok(agent) = self.fleet.agent_mut(id) {
             agent.continue_when_ready = false;
@@ -319,7 +330,7 @@ impl Lives<'_, '_> {
         why
     }
 
-    fn go_back(&mut self, id: PaneId, why: String) {
+    fn start_back(&mut self, id: PaneId, why: String) {
         let mut attempt = Attempt::new(self.step.new_ticket(), Cause::Back);
         attempt.note = Some(why);
         attempt.holds_conversation = true;
@@ -327,7 +338,7 @@ impl Lives<'_, '_> {
     }
 
     /// Leaves a pane with no process, and writes the reason on its screen.
-    pub fn stop(&mut self, id: PaneId, life: Life) {
+    pub fn leave_without_process(&mut self, id: PaneId, life: Life) {
         let Ok(pane) = self.fleet.pane_mut(id) else { return };
         let reason = match &life {
             Life::Refused(why) => format!("Refused: {why}"),

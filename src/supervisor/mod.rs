@@ -25,8 +25,9 @@ mod input;
 mod keeps;
 mod life;
 mod lives;
-mod orders;
+
 mod pane;
+mod pending;
 mod prompts;
 mod readings;
 mod recovery;
@@ -43,6 +44,8 @@ mod start;
 mod status;
 mod step;
 mod table;
+#[cfg(test)]
+mod tests;
 mod ticket;
 mod typed;
 mod waiters;
@@ -60,7 +63,7 @@ pub use clock::{Monotonic, Now};
 use closing::Closings;
 pub use closing::LINGER;
 pub use deed::Deed;
-pub use draft::{Draft, Vetted, Wish, agent_of};
+pub use draft::{Draft, Rejection, Vetted, Wish, agent_of};
 pub use effect::{Closing, Effect, Survey};
 pub use environment::pane_environment;
 use errands::{Asker, Errands};
@@ -72,8 +75,8 @@ use hearing::Hearing;
 pub use input::{Input, Spawned, Surveyed};
 pub use life::{AfterEnd, Attempt, Cause, Life, Mover, Process};
 use lives::Lives;
-use orders::{Handling, Orders};
 pub use pane::{Occupant, Pane};
+use pending::{Handling, Petitions};
 use readings::Readings;
 pub use refusal::Refusal;
 pub use request::{AccountChange, KeepSubject, Manner, Petition, Purpose, TypedLaunch, Vetting};
@@ -112,7 +115,7 @@ pub struct Affairs {
     /// Replies that their callers may not have got yet.
     replies: VecDeque<(Ticket, Reply)>,
     #[serde(skip)]
-    orders: Orders,
+    pending: Petitions,
 }
 
 /// What the state files hold for the supervisor.
@@ -195,8 +198,8 @@ impl Supervisor {
     }
 
     /// Whether any request has yet to be acted on.
-    pub fn has_orders(&self) -> bool {
-        !self.affairs.orders.is_empty()
+    pub fn has_pending(&self) -> bool {
+        !self.affairs.pending.is_empty()
     }
 
     /// What a pane's start is stuck on, once that has taken long.
@@ -281,6 +284,7 @@ impl Affairs {
             Input::Recovered { runs, after_crash } => {
                 recovery::recover(fleet, step, &runs);
                 if after_crash {
+                    fleet.crashed_at = Some(step.now.steady);
                     self.waiters.doubt_typed_prompts();
                 }
             }
@@ -290,7 +294,7 @@ impl Affairs {
     fn on_ask(&mut self, ticket: Ticket, petition: Petition, step: &mut Step<'_>) {
         // A command of several requests uses one ticket for all of them, each after the reply to the one before.
         self.replies.retain(|(held, _)| *held != ticket);
-        self.orders.add(ticket, petition, step.now.steady);
+        self.pending.add(ticket, petition, step.now.steady);
     }
 
     fn repeat_reply(&mut self, ticket: Ticket, step: &mut Step<'_>) {
@@ -300,7 +304,7 @@ impl Affairs {
     }
 
     fn on_gone(&mut self, ticket: Ticket, step: &mut Step<'_>) {
-        self.orders.withdraw(ticket);
+        self.pending.withdraw(ticket);
         self.waiters.withdraw(ticket);
         self.replies.retain(|(held, _)| *held != ticket);
         self.fleet.arrivals.remove(&ticket);
@@ -339,10 +343,10 @@ impl Affairs {
     fn go_round(&mut self, step: &mut Step<'_>) -> bool {
         self.fleet.publish(&mut step.effects);
         let progress = step.progress();
-        for (ticket, reply) in self.waiters.advance(&mut self.fleet, step, self.restore.is_under_way()) {
+        for (ticket, reply) in self.waiters.advance(&mut self.fleet, step) {
             self.conclude(ticket, reply, step);
         }
-        if step.progress() != progress || self.take_order(step) {
+        if step.progress() != progress || self.take_petition(step) {
             return true;
         }
         let fleet = &mut self.fleet;
@@ -358,17 +362,33 @@ impl Affairs {
     }
 
     /// Returns whether there was one that could be acted on.
-    fn take_order(&mut self, step: &mut Step<'_>) -> bool {
-        let Some((ticket, taken)) = self.orders.take_next(&mut self.fleet, step) else { return false };
+    fn take_petition(&mut self, step: &mut Step<'_>) -> bool {
+        let Some((ticket, taken)) = self.pending.take_next(&mut self.fleet, step) else { return false };
         self.fleet.publish(&mut step.effects);
         match taken {
-            Ok(Handling::Answered(answer)) => step.emit(Effect::Reply(ticket, Ok(answer))),
-            Ok(Handling::Concluded(answer)) => self.conclude(ticket, Ok(answer), step),
-            Ok(Handling::Waits(goal)) => self.waiters.add(ticket, goal),
+            Ok(Handling::Repeatable(answer)) => step.emit(Effect::Reply(ticket, Ok(answer))),
+            Ok(Handling::Final(answer)) => self.conclude(ticket, Ok(answer), step),
+            Ok(Handling::Waits(goal)) => {
+                self.waiters.add(ticket, goal);
+                self.tell_of_hold_ups(ticket, step);
+            }
             Err(Halt::Fails(failure)) => step.emit(Effect::Reply(ticket, Err(failure))),
             Ok(Handling::Elsewhere) | Err(Halt::Waits) => {}
         }
         true
+    }
+
+    /// For a request that joins a start which is slow already.
+    fn tell_of_hold_ups(&self, ticket: Ticket, step: &mut Step<'_>) {
+        for (&id, pane) in &self.fleet.panes {
+            if let Some(attempt) = pane.life.attempt()
+                && let Some(waits_for) = step.errands.waits_for(Asker::Ticket(attempt.id))
+                && self.waiters.held_up_by(id).contains(&ticket)
+            {
+                let note = format!("{id} is waiting for {waits_for}");
+                step.emit(Effect::Note(ticket, note));
+            }
+        }
     }
 
     /// Replies, and holds the reply until the caller is known to have it.

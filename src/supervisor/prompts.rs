@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::activity::can_take_prompt;
+use super::activity::{can_take_prompt, is_catching_up};
 use super::clock::Monotonic;
 use super::fleet::Fleet;
-use super::life::{AfterEnd, Cause, Life};
+use super::life::Cause;
 use super::lives::Lives;
 use super::refusal::Refusal;
 use super::resident::Resident;
@@ -89,6 +89,16 @@ impl Prompt {
         Ok(Self { pane, stage, for_reply, deadline, stuck_since: None })
     }
 
+    pub fn is_typed(&self) -> bool {
+        matches!(self.stage, Stage::Typed { .. })
+    }
+
+    pub fn give_way_to_sleep(&mut self) {
+        if let Stage::Queued { may_wake, .. } = &mut self.stage {
+            *may_wake = false;
+        }
+    }
+
     pub fn doubt(&mut self) {
         if let Stage::Typed { is_in_doubt, .. } = &mut self.stage {
             *is_in_doubt = true;
@@ -157,20 +167,18 @@ impl Prompting<'_, '_> {
     fn wake_if_need_be(&mut self) -> Result<(), Halt> {
         let id = self.prompt.pane;
         let Stage::Queued { may_wake, .. } = &mut self.prompt.stage else { return Ok(()) };
-        match self.fleet.pane(id)?.life {
-            Life::Ending(_, AfterEnd::Sleep) => Ok(()),
-            Life::Sleeping | Life::Queued if *may_wake => {
+        match rule(id, &self.fleet.pane(id)?.life, Demand::Wake) {
+            Ruling::Do if *may_wake => {
                 *may_wake = false;
                 let ticket = self.step.new_ticket();
                 Lives { fleet: self.fleet, step: self.step }.wake(id, ticket)?;
-                Ok(())
             }
-            Life::Sleeping => Err(Refusal::SleptBeforePrompt(id).into()),
-            _ => {
-                *may_wake = false;
-                Ok(())
-            }
+            Ruling::Do => return Err(Refusal::SleptBeforePrompt(id).into()),
+            Ruling::Join | Ruling::Redirect => *may_wake = false,
+            Ruling::Queue => {}
+            Ruling::Refuse(refusal) => return Err(refusal.into()),
         }
+        Ok(())
     }
 
     fn await_empty_composer(&mut self) -> Result<(), Halt> {
@@ -191,6 +199,10 @@ impl Prompting<'_, '_> {
         }
         if let Some(record) = self.fleet.ledger.record(id) {
             self.fleet.check_not_open(record, Some(id))?;
+        }
+        if is_catching_up(self.fleet, self.step) {
+            self.prompt.stuck_since = None;
+            return Err(Halt::Waits);
         }
         if !can_take_prompt(self.fleet, self.step, id) {
             self.step.wake_at(self.step.now.steady.plus(DRAFT_RECHECK));

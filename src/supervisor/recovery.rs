@@ -16,6 +16,10 @@ const LOST: Exit = Exit::Signal(9);
 
 /// The state is written before the keeper is asked for anything, so a crash can leave an order unsent, but none unknown.
 pub fn recover(fleet: &mut Fleet, step: &mut Step<'_>, runs: &[Spawned]) {
+    fleet.dying.retain(|dying| runs.iter().any(|spawned| spawned.run == dying.run));
+    for dying in &fleet.dying {
+        step.emit(Effect::HangUp { pane: dying.pane, run: dying.run, keeps_screen: false });
+    }
     for id in fleet.ids_where(|_| true) {
         recover_pane(fleet, step, id, runs);
         survey(fleet, step, id, None);

@@ -22,8 +22,8 @@ pub enum Petition {
     Reopen(PaneId, Box<Draft>),
     /// A `claude` or `codex` that was typed in a shell.
     RunTyped(Box<TypedLaunch>),
-    /// Answers once every queued pane has a process or a reason why not.
-    AwaitRestore,
+    /// Answers once each of these queued panes has a process or a reason why not.
+    AwaitStarts(Vec<PaneId>),
 
     Wake(PaneId),
     Restart(PaneId, Manner),
@@ -141,6 +141,18 @@ pub enum AccountChange {
 }
 
 impl Petition {
+    /// The pane that it would give a new process.
+    pub fn starts(&self) -> Option<PaneId> {
+        match self {
+            Self::Reopen(pane, _)
+            | Self::Wake(pane)
+            | Self::Restart(pane, _)
+            | Self::Move(pane, ..)
+            | Self::Convert(pane, ..) => Some(*pane),
+            _ => None,
+        }
+    }
+
     /// For the log, which must hold no text of the user's.
     pub fn summary(&self) -> String {
         let (name, pane) = match self {
@@ -149,7 +161,7 @@ impl Petition {
             Self::OpenSignIn(pane, _) => ("open sign-in", Some(*pane)),
             Self::Reopen(pane, _) => ("reopen", Some(*pane)),
             Self::RunTyped(launch) => ("run typed", launch.pane),
-            Self::AwaitRestore => ("await restore", None),
+            Self::AwaitStarts(_) => ("await starts", None),
             Self::Wake(pane) => ("wake", Some(*pane)),
             Self::Restart(pane, _) => ("restart", Some(*pane)),
             Self::RestartAllAsked(pane) => ("restart all asked", Some(*pane)),

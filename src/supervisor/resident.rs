@@ -56,7 +56,7 @@ pub struct Stint {
     pub chooses_folder: bool,
     /// Earlier conversations that it still has locked.
     pub locked: Vec<ConversationId>,
-    /// Held in memory only, to be masked in what the agent says.
+    /// To be masked in what the agent says. It is in the memo, which must therefore never be a file on disk.
     pub gateway_key: Option<String>,
     /// When the supervisor last typed into it, since its latest turn began.
     pub typed_into_at: Option<Monotonic>,

@@ -27,6 +27,7 @@ pub struct Restore {
     /// The agents that have their turn.
     starting: Vec<(PaneId, Monotonic)>,
     started: Vec<PaneId>,
+    last_started_at: Monotonic,
     held_back: usize,
 }
 
@@ -49,10 +50,6 @@ impl Restore {
         self.is_under_way = true;
     }
 
-    pub fn is_under_way(&self) -> bool {
-        self.is_under_way
-    }
-
     pub fn advance(&mut self, fleet: &mut Fleet, step: &mut Step<'_>) {
         if !self.is_under_way {
             return;
@@ -66,6 +63,9 @@ impl Restore {
         queued.sort_by_cached_key(|&id| step.glance.prominence(id));
         for id in queued {
             // The order also decides who gets the last places under `max_panes`, so nothing overtakes.
+            if self.may_get_room(fleet, step, id) {
+                return;
+            }
             if let Ok(agent) = fleet.agent(id) {
                 if self.starting.len() >= RESTORES_AT_ONCE || awaits_readings(fleet, step, agent.provider) {
                     return;
@@ -74,16 +74,26 @@ impl Restore {
             }
             self.start(Lives { fleet, step }, id);
         }
-        let is_starting = |id: &PaneId| {
-            fleet.pane(*id).is_ok_and(|pane| matches!(pane.life, Life::Preparing(_) | Life::Spawning(..)))
-        };
-        if !self.started.iter().any(is_starting) {
+        if !self.has_unfinished_start(fleet) {
             self.finish(fleet, step);
         }
     }
 
+    fn has_unfinished_start(&self, fleet: &Fleet) -> bool {
+        let mut panes = self.started.iter().filter_map(|id| fleet.panes.get(id));
+        panes.any(|pane| matches!(pane.life, Life::Preparing(_) | Life::Spawning(..)))
+    }
+
+    /// Whether the gate would refuse a pane now, though a start before it may yet fail and leave it a place.
+    fn may_get_room(&self, fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId) -> bool {
+        self.has_unfinished_start(fleet)
+            && (Lives { fleet, step }).pass_gate(id).is_err()
+            && !step.has_passed(self.last_started_at, TURN)
+    }
+
     fn start(&mut self, mut lives: Lives<'_, '_>, id: PaneId) {
         self.started.push(id);
+        self.last_started_at = lives.step.now.steady;
         let attempt = Attempt::new(lives.step.new_ticket(), Cause::Restore);
         match lives.pass_gate(id) {
             Ok(()) => lives.begin(id, attempt),

@@ -14,7 +14,7 @@ use super::errands::Asker;
 use super::fleet::Fleet;
 use super::glance::ComposerState;
 use super::hearing::Hearing;
-use super::life::{Attempt, Cause, Mover};
+use super::life::{Attempt, Cause, Life, Mover};
 use super::lives::Lives;
 use super::readings::Certainty;
 use super::resident::{AfterSwitch, Offer, RESTART_QUEUED, Resident};
@@ -31,6 +31,8 @@ use crate::protocol::{AccountId, AgentState, PaneId};
 
 /// The reading that says when a limit resets comes just after the limit, and only while the process lives.
 const RESET_REPORT_PATIENCE: SignedDuration = SignedDuration::from_millis(1500);
+/// An agent that was moved, and has said nothing by then, is taken to have resumed.
+const RESUME_PATIENCE: Duration = Duration::from_secs(15);
 
 /// Whether a prompt that the limit refused may yet be sent on another account.
 pub fn awaits_retry(agent: &Resident, config: &Config) -> bool {
@@ -81,6 +83,9 @@ impl<'s> Review<'_, 's> {
 
     /// Each rule looks at the agent anew, so it does nothing if one before it has ended the process.
     fn review(&mut self, id: PaneId) {
+        if self.end_arrival(id) {
+            return;
+        }
         self.sleep_if_evicted(id);
         self.follow_switch(id);
         self.notice_limit_dialog(id);
@@ -128,6 +133,10 @@ impl<'s> Review<'_, 's> {
 
     /// An automatic start is a request like any other: it goes through the table, the gate and the resolver.
     fn start(&mut self, id: PaneId, cause: Cause, note: String) -> Acted {
+        // The hook with a turn's reply can come after the turn's end, and a retry is the one start that its caller follows.
+        if self.waiters.follows_turn_of(id) && !matches!(cause, Cause::Retry { .. }) {
+            return Acted::NotYet;
+        }
         match self.lives().admit(id, Asker::Automatic(id), &cause) {
             Ok(admission) => {
                 let mut attempt = Attempt::new(self.step.new_ticket(), cause);
@@ -143,6 +152,23 @@ impl<'s> Review<'_, 's> {
                 Acted::Refused
             }
         }
+    }
+
+    /// Returns whether it has arrived just now. Whoever moved it is then told before anything else is done to it.
+    fn end_arrival(&mut self, id: PaneId) -> bool {
+        let Ok(pane) = self.fleet.pane_mut(id) else { return false };
+        let (Life::Running(process), Some(agent)) = (&mut pane.life, &pane.agent) else { return false };
+        if !process.is_arriving {
+            return false;
+        }
+        if agent.state() == AgentState::Starting
+            && agent.stint.started_at.is_some_and(|at| !self.step.has_passed(at, RESUME_PATIENCE))
+        {
+            return false;
+        }
+        process.is_arriving = false;
+        self.step.note_progress();
+        true
     }
 
     fn sleep_if_evicted(&mut self, id: PaneId) {
@@ -311,10 +337,11 @@ impl<'s> Review<'_, 's> {
 
     /// An agent is no longer limited once its account's limit has reset.
     fn lift_limit(&mut self, id: PaneId) {
-        let is_limited = self.resting_agent(id).is_some_and(|agent| agent.state() == AgentState::Limited);
-        let (true, Some(account), Ok(pane)) = (is_limited, self.fleet.paying_account(id), self.fleet.pane(id)) else {
+        if self.resting_agent(id).is_none_or(|agent| agent.state() != AgentState::Limited) {
             return;
-        };
+        }
+        let Some(account) = self.fleet.paying_account(id) else { return };
+        let Ok(pane) = self.fleet.pane(id) else { return };
         if self.fleet.usage.of(&account).frees_at(100.0, self.step.now.wall).is_some() {
             return;
         }

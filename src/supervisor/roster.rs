@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use super::clock::Monotonic;
 use super::fleet::Fleet;
-use super::life::Placement;
-use super::orders::Handling;
+use super::life::{Attempt, Cause, Mover, Placement};
+use super::lives::Lives;
+use super::pending::Handling;
 use super::request::AccountChange;
-use super::standing::next_account;
+use super::standing::{can_follow_to, next_account};
 use super::step::Step;
 use super::ticket::{Answer, Halt};
 use super::waiters::Goal;
@@ -32,9 +33,9 @@ impl Roster<'_, '_> {
         let ledger = &mut self.fleet.ledger;
         match change {
             AccountChange::Add(account) => self.add(account)?,
-            AccountChange::Rename(id, name) => return Ok(Handling::Answered(self.rename(id, name)?)),
+            AccountChange::Rename(id, name) => return Ok(Handling::Final(self.rename(id, name)?)),
             AccountChange::Select { account, restart } => {
-                return Ok(Handling::Answered(self.select(account, *restart, asked_at)?));
+                return Ok(Handling::Repeatable(self.select(account, *restart, asked_at)?));
             }
             AccountChange::ForgetUsage(account) => {
                 self.fleet.change_usage(account.clone(), |usage| *usage = Default::default());
@@ -43,7 +44,7 @@ impl Roster<'_, '_> {
             AccountChange::CancelRemoval(id) => ledger.being_removed.retain(|other| other != id),
             AccountChange::Remove(account) => return Ok(Handling::Waits(self.remove(account)?)),
         }
-        Ok(Handling::Answered(Answer::Done))
+        Ok(Handling::Repeatable(Answer::Done))
     }
 
     fn add(&mut self, account: &Account) -> Result<(), Failure> {
@@ -82,6 +83,7 @@ impl Roster<'_, '_> {
             }
         }
         self.reopen_placements();
+        self.redirect_automatic_moves(account);
 
         let accounts = &self.fleet.ledger.accounts;
         let mut said = format!("{} is selected for {}.", accounts.label(&account.id), account.provider);
@@ -105,7 +107,13 @@ impl Roster<'_, '_> {
         for id in self.fleet.ids_where(|pane| pane.life.run().is_some()) {
             let Some(record) = self.fleet.agent_record(id) else { continue };
             let is_elsewhere = record.account.as_ref().is_some_and(|own| *own != account.id);
-            if record.provider != account.provider || !is_elsewhere {
+            let cause = self.fleet.pane(id)?.life.attempt().map(|attempt| &attempt.cause);
+            let goes_elsewhere = matches!(cause, Some(Cause::Move { by: Mover::User, .. } | Cause::Retry { .. }));
+            if record.provider != account.provider
+                || !is_elsewhere
+                || goes_elsewhere
+                || !can_follow_to(self.fleet, record, &account.id)
+            {
                 continue;
             }
             let unpinned = LaunchRecord { pinned: None, ..record.clone() };
@@ -119,6 +127,24 @@ impl Roster<'_, '_> {
             return Err(Halt::Waits);
         }
         Ok(behind)
+    }
+
+    /// An automatic move that has not started its new process gives way to the account that the user has now chosen.
+    fn redirect_automatic_moves(&mut self, selected: &AccountKey) {
+        for id in self.fleet.ids_where(|pane| pane.provider() == Some(selected.provider)) {
+            let Some(record) = self.fleet.ledger.record(id) else { continue };
+            let follows =
+                record.account.as_ref() != Some(&selected.id) && can_follow_to(self.fleet, record, &selected.id);
+            let Ok(pane) = self.fleet.pane_mut(id) else { continue };
+            if follows
+                && let Some(Attempt { cause: Cause::Move { by: Mover::Balance, then_continue, .. }, .. }) =
+                    pane.life.open_attempt_mut()
+                && let Some(agent) = &mut pane.agent
+            {
+                agent.continue_when_ready = *then_continue;
+                Lives { fleet: self.fleet, step: self.step }.redirect(id, Cause::Switch);
+            }
+        }
     }
 
     /// Starts that were placed, but are not on record yet, are placed again.

@@ -8,7 +8,7 @@ use super::ticket::Halt;
 use crate::accounts::switching::left_behind;
 use crate::accounts::{Chosen, LaunchRecord, Reason, Start, choose};
 use crate::agents::home;
-use crate::protocol::PaneId;
+use crate::protocol::{AccountId, PaneId};
 
 /// Where a pane's agent would go if it started again now with this record, leaving placement aside.
 pub fn next_account(fleet: &Fleet, step: &mut Step<'_>, id: PaneId, record: &LaunchRecord) -> Result<Chosen, Halt> {
@@ -29,11 +29,18 @@ pub fn next_account(fleet: &Fleet, step: &mut Step<'_>, id: PaneId, record: &Lau
     })
 }
 
+/// No conversation moves to a separate account.
+pub fn can_follow_to(fleet: &Fleet, record: &LaunchRecord, selected: &AccountId) -> bool {
+    !record.had_turn || !fleet.ledger.accounts.is_separate(selected)
+}
+
 /// Whether an agent follows the selection, and is not on it. `None` while the disk is being asked.
 pub fn is_left_behind(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> Option<bool> {
     let Some(record) = fleet.agent_record(id) else { return Some(false) };
     match next_account(fleet, step, id, record) {
-        Ok(next) => Some(left_behind(record.account.as_ref(), &next).is_some()),
+        Ok(next) => {
+            Some(left_behind(record.account.as_ref(), &next).is_some_and(|to| can_follow_to(fleet, record, to)))
+        }
         Err(Halt::Fails(_)) => Some(false),
         Err(Halt::Waits) => None,
     }
@@ -45,13 +52,19 @@ pub fn is_bound(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> Option<bool> 
     if agent.turn.uses_key {
         return Some(true);
     }
-    // A chat is pinned to its account, which would hide that a project put it there.
-    let as_terminal = LaunchRecord { chat: None, ..record.clone() };
+    // A pin, or being a chat, would hide that a project put it where it is.
+    let unpinned = LaunchRecord { chat: None, pinned: None, ..record.clone() };
     let is_separate = |account: Option<_>| account.is_some_and(|id| fleet.ledger.accounts.is_separate(id));
-    match next_account(fleet, step, id, &as_terminal) {
+    match next_account(fleet, step, id, &unpinned) {
         Ok(next) => {
-            let is_loose = matches!(next.reason, Reason::Selected | Reason::Pinned);
-            let goes_to = if record.chat.is_some() { record.account.as_ref() } else { next.account.as_ref() };
+            let is_pinned = record.pinned.is_some();
+            let is_loose = match next.reason {
+                Reason::Selected => true,
+                Reason::Project => is_pinned && next.account != record.account,
+                _ => false,
+            };
+            let goes_to =
+                if is_pinned || record.chat.is_some() { record.account.as_ref() } else { next.account.as_ref() };
             Some(!is_loose || is_separate(goes_to))
         }
         Err(Halt::Fails(_)) => Some(true),

@@ -55,12 +55,13 @@ pub fn rule(pane: PaneId, life: &Life, demand: Demand<'_>) -> Ruling {
         },
         Life::Spawning(..) => match demand {
             Wake => Ruling::Join,
-            Start(_) | Sleep | Type => Ruling::Queue,
-            Keep => Ruling::Do,
+            Start(_) | Sleep | Keep | Type => Ruling::Queue,
         },
-        Life::Running(_) => match demand {
+        Life::Running(process) => match demand {
             Wake => Ruling::Join,
             Start(Cause::Reopen(_)) => Ruling::Refuse(Refusal::AlreadyOpen(pane)),
+            // It may yet go back, so nobody can say where it is.
+            Start(_) | Sleep | Keep if process.is_arriving => Ruling::Queue,
             Start(_) | Sleep | Keep | Type => Ruling::Do,
         },
         Life::Ending(_, AfterEnd::Sleep) => match demand {

@@ -124,7 +124,7 @@ fn record_of(launch: &TypedLaunch, fleet: &Fleet, session_env: &Arc<Env>, known:
     let before = launch.pane.and_then(|id| ledger.record(id));
     if let Some(before) = before.filter(|before| before.provider == provider) {
         record.keep = record.keep.or(ledger.keep_of(before).cloned());
-        record.pinned.clone_from(&before.pinned);
+        record.pinned = record.pinned.or(before.pinned.clone());
     }
 
     // A home that the shell has set for it is obeyed. One that the shell was merely started with is not a choice.

@@ -15,10 +15,7 @@ use super::status::PaneStatus;
 use super::step::Step;
 use super::ticket::{Answer, Halt, Reply, Ticket};
 use crate::protocol::command::Until;
-use crate::protocol::{AgentState, PaneId, ProcessState};
-
-/// An agent that was moved, and has said nothing by then, is taken to have resumed.
-const RESUME_PATIENCE: Duration = Duration::from_secs(15);
+use crate::protocol::{PaneId, ProcessState};
 
 /// What a request waits for.
 #[derive(Serialize, Deserialize)]
@@ -30,7 +27,7 @@ pub enum Goal {
     Asleep(PaneId),
     /// These agents, whose account has been removed, have ended.
     Evicted(Vec<PaneId>),
-    /// The restore is over. These panes had no process when it was asked for.
+    /// None of these panes, which had no process when it was asked for, is queued or starting.
     Restored(Vec<PaneId>),
     Reaches {
         pane: PaneId,
@@ -65,6 +62,19 @@ fn reached(status: Option<&PaneStatus>) -> Option<Until> {
     }
 }
 
+impl Goal {
+    /// The answer, if this change of a pane is what is waited for. `now` is `None` if the pane has closed.
+    fn met_by(&self, changed: PaneId, now: Option<&PaneStatus>) -> Option<Answer> {
+        match self {
+            Self::Reaches { pane, wanted, .. } if *pane == changed => {
+                reached(now).filter(|state| wanted.contains(state)).map(Answer::Reached)
+            }
+            Self::Asleep(pane) if *pane == changed && now?.process == ProcessState::Sleeping => Some(Answer::Done),
+            _ => None,
+        }
+    }
+}
+
 /// Fails if a pane has stopped for good, or until the user does something.
 pub fn check_not_stopped(fleet: &Fleet, id: PaneId) -> Result<(), Refusal> {
     match &fleet.pane(id)?.life {
@@ -94,7 +104,26 @@ pub fn wait_until(
 
 impl Waiters {
     pub fn add(&mut self, ticket: Ticket, goal: Goal) {
+        if let Goal::Asleep(pane) = goal {
+            for prompt in self.prompts_mut().filter(|prompt| prompt.pane == pane) {
+                prompt.give_way_to_sleep();
+            }
+        }
         self.waiting.push(Waiter { ticket, goal });
+    }
+
+    fn prompts_mut(&mut self) -> impl Iterator<Item = &mut Prompt> {
+        self.waiting.iter_mut().filter_map(|waiter| match &mut waiter.goal {
+            Goal::Prompt(prompt) => Some(prompt),
+            _ => None,
+        })
+    }
+
+    /// Whether a prompt has been typed into the pane, and its caller has yet to hear what came of it.
+    pub fn follows_turn_of(&self, pane: PaneId) -> bool {
+        self.waiting
+            .iter()
+            .any(|waiter| matches!(&waiter.goal, Goal::Prompt(prompt) if prompt.pane == pane && prompt.is_typed()))
     }
 
     pub fn has(&self, ticket: Ticket) -> bool {
@@ -122,10 +151,8 @@ impl Waiters {
 
     /// A crash may have come between the note that a prompt is typed, and the typing.
     pub fn doubt_typed_prompts(&mut self) {
-        for waiter in &mut self.waiting {
-            if let Goal::Prompt(prompt) = &mut waiter.goal {
-                prompt.doubt();
-            }
+        for prompt in self.prompts_mut() {
+            prompt.doubt();
         }
     }
 
@@ -133,8 +160,8 @@ impl Waiters {
         self.effects_seen = 0;
     }
 
-    /// Returns the requests that are answered now. `is_restoring` is whether a restore is under way.
-    pub fn advance(&mut self, fleet: &mut Fleet, step: &mut Step<'_>, is_restoring: bool) -> Vec<(Ticket, Reply)> {
+    /// Returns the requests that are answered now.
+    pub fn advance(&mut self, fleet: &mut Fleet, step: &mut Step<'_>) -> Vec<(Ticket, Reply)> {
         let mut replies = self.answer_from_changes(&step.effects);
         let mut prompted: Vec<PaneId> = Vec::new();
         let progress = step.progress();
@@ -148,8 +175,7 @@ impl Waiters {
                 Goal::Resumed(id, attempt) => resumed(fleet, step, *id, *attempt),
                 Goal::Asleep(id) => asleep(fleet, *id),
                 Goal::Evicted(panes) => evicted(fleet, panes),
-                Goal::Restored(_) if is_restoring => Err(Halt::Waits),
-                Goal::Restored(panes) => Ok(restored(fleet, panes)),
+                Goal::Restored(panes) => restored(fleet, panes),
                 Goal::Reaches { pane, wanted, deadline } => reaches(fleet, step, *pane, wanted, *deadline),
                 Goal::Prompt(prompt) => {
                     let is_behind = prompted.contains(&prompt.pane);
@@ -176,11 +202,11 @@ impl Waiters {
         let mut replies = Vec::new();
         for effect in effects.iter().skip(self.effects_seen) {
             let Effect::Changed { pane: changed, now, .. } = effect else { continue };
-            let Some(state) = reached(now.as_deref()) else { continue };
-            let is_met = |waiter: &mut Waiter| matches!(&waiter.goal, Goal::Reaches { pane, wanted, .. } if pane == changed && wanted.contains(&state));
-            for waiter in self.waiting.extract_if(.., is_met) {
-                replies.push((waiter.ticket, Ok(Answer::Reached(state))));
-            }
+            self.waiting.retain(|waiter| {
+                let Some(answer) = waiter.goal.met_by(*changed, now.as_deref()) else { return true };
+                replies.push((waiter.ticket, Ok(answer)));
+                false
+            });
         }
         self.effects_seen = effects.len();
         replies
@@ -202,15 +228,13 @@ fn started(fleet: &Fleet, step: &Step<'_>, id: PaneId, attempt: Ticket) -> Resul
     Err(Refusal::StartedAgain(id).into())
 }
 
-fn resumed(fleet: &Fleet, step: &mut Step<'_>, id: PaneId, attempt: Ticket) -> Result<Answer, Halt> {
+fn resumed(fleet: &Fleet, step: &Step<'_>, id: PaneId, attempt: Ticket) -> Result<Answer, Halt> {
     let answer = started(fleet, step, id, attempt)?;
-    if let Some(agent) = fleet.live_agent(id)
-        && agent.state() == AgentState::Starting
-        && agent.stint.started_at.is_some_and(|at| !step.has_passed(at, RESUME_PATIENCE))
-    {
-        return Err(Halt::Waits);
+    if fleet.pane(id)?.life.process().is_some_and(|process| process.is_arriving) {
+        Err(Halt::Waits)
+    } else {
+        Ok(answer)
     }
-    Ok(answer)
 }
 
 fn asleep(fleet: &Fleet, id: PaneId) -> Result<Answer, Halt> {
@@ -222,15 +246,19 @@ fn evicted(fleet: &Fleet, panes: &[PaneId]) -> Result<Answer, Halt> {
     if panes.iter().any(is_awake) { Err(Halt::Waits) } else { Ok(Answer::Done) }
 }
 
-fn restored(fleet: &Fleet, panes: &[PaneId]) -> Answer {
+fn restored(fleet: &Fleet, panes: &[PaneId]) -> Result<Answer, Halt> {
     let mut news = Vec::new();
-    for (id, pane) in &fleet.panes {
-        if let Some(why) = pane.life.refusal() {
-            news.push(format!("{id} did not start: {why}"));
+    for &id in panes {
+        match fleet.pane(id).map(|pane| &pane.life) {
+            Ok(Life::Queued | Life::Preparing(_) | Life::Spawning(..)) => return Err(Halt::Waits),
+            Ok(Life::Refused(why)) => news.push(format!("{id} did not start: {why}")),
+            _ => {}
         }
     }
-    news.extend(cut_off_chats(fleet, panes));
-    Answer::Said(news.join("\n"))
+    if let Some(list) = cut_off_chats(fleet, panes) {
+        news.push(list);
+    }
+    Ok(Answer::Said(news.join("\n")))
 }
 
 fn reaches(

@@ -20,7 +20,7 @@ use crate::server::connections::Connections;
 use crate::server::feed::{Feed, Publisher};
 use crate::server::storage::Storage;
 use crate::server::workspace::Workspace;
-use crate::supervisor::{Reply, Vetted};
+use crate::supervisor::{Rejection, Reply, Vetted};
 
 const NEEDS_SHELL: &str = "run this command in a shell";
 
@@ -174,10 +174,10 @@ impl Dispatcher<'_> {
         }
     }
 
-    pub fn on_vetted(&mut self, after: AfterVetting, verdict: Result<Vec<Vetted>, (usize, Failure)>) -> Handled {
+    pub fn on_vetted(&mut self, after: AfterVetting, verdict: Result<Vec<Vetted>, Rejection>) -> Handled {
         match after {
             AfterVetting::Create(creation) => {
-                let vetted = verdict.map_err(|(_, failure)| failure)?;
+                let vetted = verdict.map_err(|rejection| rejection.failure)?;
                 self.creating().on_vetted(creation, vetted)
             }
             AfterVetting::Up(plan) => self.dotfiles().on_vetted(plan, verdict),

@@ -34,7 +34,7 @@ use super::workspace::Workspace;
 use crate::protocol::command::{Invocation, Order, spelled};
 use crate::protocol::message::Request;
 use crate::protocol::{Failure, PaneId};
-use crate::supervisor::{Input, Reply, Ticket, Vetted};
+use crate::supervisor::{Input, Rejection, Reply, Ticket, Vetted};
 pub use accounts::SignInPlace;
 pub use answers::Answers;
 pub use call::Call;
@@ -141,7 +141,7 @@ impl Commands<'_> {
         }
     }
 
-    pub fn on_vetted(&mut self, ticket: Ticket, verdict: Result<Vec<Vetted>, (usize, Failure)>) {
+    pub fn on_vetted(&mut self, ticket: Ticket, verdict: Result<Vec<Vetted>, Rejection>) {
         if let Some((call, WaitsOn::Vetting(after))) = self.desk.take(ticket) {
             self.run(&call, |dispatcher| dispatcher.on_vetted(after, verdict));
         }

@@ -14,11 +14,11 @@ use crate::config::dotfile::{self, Direction, PaneSpec, SessionSpec, WindowSpec}
 use crate::config::sessions_to_start;
 use crate::mux::{Axis, Layout};
 use crate::protocol::command::{LayoutName, NewArgs, UpArgs};
-use crate::protocol::{Failure, PaneId, SessionId};
+use crate::protocol::{PaneId, SessionId};
 use crate::server::clients::Clients;
 use crate::server::preview::UpSessions;
 use crate::server::workspace::{Place, Workspace};
-use crate::supervisor::{Draft, Input, Petition, Purpose, Vetted};
+use crate::supervisor::{Draft, Input, Petition, Purpose, Rejection, Vetted};
 
 /// A dotfile that is being started.
 pub struct Plan {
@@ -83,8 +83,12 @@ impl Dotfiles<'_> {
 
     /// Answers once every pane has a process or a reason why not.
     pub fn start_server(&mut self) -> Handled {
+        self.await_starts(self.workspace.mux.panes().map(|(_, _, pane)| pane).collect())
+    }
+
+    fn await_starts(&mut self, panes: Vec<PaneId>) -> Handled {
         self.workspace.begin_restore(&self.call.env);
-        self.call.ask(self.workspace, Petition::AwaitRestore, AfterAnswer::Tell)
+        self.call.ask(self.workspace, Petition::AwaitStarts(panes), AfterAnswer::Tell)
     }
 
     pub fn go_on(&mut self, stage: UpStage) -> Handled {
@@ -108,8 +112,8 @@ impl Dotfiles<'_> {
         self.call.vet(self.workspace, vetting, AfterVetting::Up(Plan { dotfile, finale }))
     }
 
-    pub fn on_vetted(&mut self, plan: Plan, verdict: Result<Vec<Vetted>, (usize, Failure)>) -> Handled {
-        let vetted = verdict.map_err(|(index, failure)| plan.dotfile.blame(index, failure))?;
+    pub fn on_vetted(&mut self, plan: Plan, verdict: Result<Vec<Vetted>, Rejection>) -> Handled {
+        let vetted = verdict.map_err(|rejection| plan.dotfile.blame(rejection))?;
         let warnings: Vec<&str> = vetted.iter().filter_map(|vetted| vetted.warning.as_deref()).collect();
         let warnings = warnings.join("\n");
         Ok(self.carry_out(plan, vetted)?.after_telling(warnings))
@@ -153,7 +157,10 @@ impl Dotfiles<'_> {
         match (plan.finale, plan.dotfile.first_name()) {
             (Finale::AttachToFirst, Some(name)) => Ok(Outcome::Attach(self.targets().pane_named(&format!("{name}:"))?)),
             (Finale::AttachToFirst | Finale::AttachToLatest, _) => Ok(Outcome::Attach(self.targets().latest_pane()?)),
-            (Finale::AwaitStarts | Finale::DryRun, _) => self.start_server(),
+            (Finale::AwaitStarts | Finale::DryRun, _) => {
+                let own = self.workspace.mux.panes().filter(|(session, ..)| plan.dotfile.has(&session.name));
+                self.await_starts(own.map(|(_, _, pane)| pane).collect())
+            }
         }
     }
 

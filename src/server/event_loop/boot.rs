@@ -48,10 +48,10 @@ pub fn boot(paths: Paths, named_config: Option<PathBuf>, events: &Events) -> any
     let (greeting, mut inheritance) = Greeting::receive()?;
     let mut legacy = read_legacy(&paths, named_config, &mut inheritance)?;
     paths.secure_socket_dir()?;
-    let parting = legacy.memo.as_ref().map(|memo| memo.parting);
+    let parting = legacy.memo.as_ref().map(|memo| memo.parting.clone());
     let unreadable = legacy.unreadable.iter().map(PaneId::to_string).collect::<Vec<_>>().join(", ");
     // A server that died while it handed over left the same memo, but cannot go on in this one's place.
-    let is_upgrade = parting.is_some_and(|parting| parting.handed_over);
+    let is_upgrade = parting.as_ref().is_some_and(|parting| parting.handed_over);
     if !unreadable.is_empty() && is_upgrade && UnixStream::connect(paths.socket()).is_ok() {
         let why = format!(
             "orca-tui {VERSION} cannot read the screen and history of {unreadable}; close {unreadable}, and upgrade again"
@@ -65,7 +65,7 @@ pub fn boot(paths: Paths, named_config: Option<PathBuf>, events: &Events) -> any
     let mut files = StateFiles::new(&paths);
     let binary_inode = inode(&binary);
     let workspace = build_workspace(&paths, binary, &mut legacy, &mut files, keeper, events);
-    let had_readers = parting.is_some_and(|parting| parting.handed_over && parting.has_readers);
+    let had_readers = parting.as_ref().is_some_and(|parting| parting.handed_over && parting.has_readers);
     let mut server = Server {
         workspace,
         connections: Connections::new(&paths, events),
@@ -204,37 +204,39 @@ fn build_workspace(
 
 /// Matches the keeper's processes with the panes, and ends those that have none. `parting` is the last server's.
 fn take_over_runs(server: &mut Server, inheritance: Inheritance, parting: Option<Parting>) {
-    let after_crash = parting.is_some_and(|parting| !parting.handed_over);
+    let after_crash = parting.as_ref().is_some_and(|parting| !parting.handed_over);
     let mut runs = Vec::new();
     let mut exits = Vec::new();
     for (run, held) in inheritance.runs {
         let workspace = &mut server.workspace;
-        let owner = workspace.fleet().ids_where(|pane| pane.life.run() == Some(run)).pop();
-        let adopted = owner.map(|id| (id, workspace.ptys.processes().adopt(id, run, held.pid, held.pty)));
-        match adopted {
-            Some((id, Ok(()))) => {
-                runs.push(Spawned { run, pid: held.pid, identity: Identity::of(held.pid) });
-                workspace.ptys.news.to_inspect.push(id);
-                if after_crash {
-                    workspace.ptys.ask_to_redraw(id);
-                }
-            }
-            Some((id, Err(error))) => tracing::error!("cannot take over {id}: {error}"),
-            None => {}
+        let spawned = Spawned { run, pid: held.pid, identity: Identity::of(held.pid) };
+        if let Some(exit) = held.exit {
+            exits.push((run, exit));
         }
-        match held.exit {
-            Some(exit) => exits.push((run, exit)),
-            None if runs.last().is_none_or(|kept| kept.run != run) => {
-                workspace.ptys.keeper.send(&ToKeeper::End { run });
-            }
-            None => {}
+        let Some(id) = workspace.fleet().ids_where(|pane| pane.life.run() == Some(run)).pop() else {
+            workspace.ptys.keeper.send(&ToKeeper::End { run });
+            runs.push(spawned);
+            continue;
+        };
+        if let Err(error) = workspace.ptys.processes().adopt(id, run, held.pid, held.pty) {
+            tracing::error!("cannot take over {id}: {error}");
+            workspace.ptys.keeper.send(&ToKeeper::End { run });
+            continue;
+        }
+        runs.push(spawned);
+        workspace.ptys.news.to_inspect.push(id);
+        if after_crash {
+            workspace.ptys.ask_to_redraw(id);
         }
     }
     for name in inheritance.files.into_keys() {
         server.workspace.ptys.keeper.hold(name, None);
     }
     server.workspace.post(Input::Recovered { runs, after_crash });
-    if parting.is_some() {
+    if let Some(parting) = parting {
+        for event in parting.waiting_hooks {
+            server.feed.hooks.offer(event, &mut server.workspace);
+        }
         server.read_spool();
     } else if let Some(index) = server.workspace.ledger().index().ok().filter(|index| !index.is_empty()).cloned() {
         server.workers.begin(move || Some(workers::sweep(&index)));

@@ -164,7 +164,7 @@ impl Succession<'_> {
     fn upgrade_if_ready(&mut self, waited: Duration) {
         let server = &mut *self.0;
         let would_be_repeated = server.desk.has_work_under_way()
-            || server.workspace.supervisor().has_orders()
+            || server.workspace.supervisor().has_pending()
             || server.feed.has_reader_behind(&server.connections);
         let would_be_lost =
             server.workspace.is_changed || !server.storage.is_idle() || server.desk.has_work_to_finish();

@@ -211,7 +211,8 @@ impl Server {
     /// This also sends what is queued for the keeper.
     fn write_memo(&mut self, handed_over: bool) {
         let has_readers = self.feed.has_readers() && !self.feed.has_reader_behind(&self.connections);
-        self.storage.write_memo(&mut self.workspace, Parting { handed_over, has_readers });
+        let waiting_hooks = if handed_over { self.feed.hooks.waiting_events() } else { Vec::new() };
+        self.storage.write_memo(&mut self.workspace, Parting { handed_over, has_readers, waiting_hooks });
     }
 
     fn draw_frames(&mut self) {
@@ -323,9 +324,9 @@ impl Server {
         if let Some(pane) = self.workspace.ptys.processes().pane_of(run) {
             self.workspace.ptys.drain(pane);
             self.workspace.ptys.processes().let_go(pane);
-            self.workspace.post(Input::Exited(run, exit));
-            self.run_supervisor();
         }
+        self.workspace.post(Input::Exited(run, exit));
+        self.run_supervisor();
         // Only now, since until the memo has the exit, the next server must be able to hear of it.
         self.workspace.ptys.keeper.send(&ToKeeper::Forget { run });
     }

@@ -63,6 +63,10 @@ impl HookQueue {
         self.begin_waiting();
     }
 
+    pub fn waiting_events(&self) -> Vec<Value> {
+        self.waiting.iter().map(|hook| hook.event.clone()).collect()
+    }
+
     fn begin_waiting(&mut self) {
         while self.running < AT_ONCE {
             let Some(hook) = self.waiting.pop_front() else {

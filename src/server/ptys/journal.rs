@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::store::MemoryFile;
+use crate::supervisor::Monotonic;
 use crate::terminal::{Block, History, Modes, Packed, Shelf, Snapshot, Terminal};
 
 /// A file that does not say is of version 1.
@@ -46,8 +47,17 @@ struct Checkpoint {
 #[serde(default)]
 struct TerminalStatus {
     modes: Modes,
-    /// Input that the program has not read. It is written only at an upgrade.
-    unsent: Vec<u8>,
+    #[serde(flatten)]
+    input: RecentInput,
+}
+
+/// What has been typed into a pane of late. It is written only at an upgrade.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RecentInput {
+    /// What the program has not read.
+    pub unsent: Vec<u8>,
+    pub last_input: Option<Monotonic>,
 }
 
 /// The file that is being written.
@@ -83,9 +93,11 @@ impl Journal {
         if self.modes == *modes {
             return true;
         }
-        let has_room = self.file.as_ref().is_some_and(|file| self.has_room(file, 2 * MAX_STALE_BYTES));
-        let (true, Some(file)) = (has_room, &mut self.file) else { return false };
-        let status = TerminalStatus { modes: modes.clone(), unsent: Vec::new() };
+        if self.file.as_ref().is_some_and(|file| !self.has_room(file, 2 * MAX_STALE_BYTES)) {
+            return false;
+        }
+        let Some(file) = &mut self.file else { return false };
+        let status = TerminalStatus { modes: modes.clone(), input: RecentInput::default() };
         if append_packed(file, STATUS, &status).is_err() {
             return false;
         }
@@ -94,9 +106,9 @@ impl Journal {
     }
 
     /// Returns the file if it is a new one, which the keeper must be given.
-    pub fn checkpoint(&mut self, terminal: &mut Terminal, unsent: Vec<u8>) -> io::Result<Option<OwnedFd>> {
+    pub fn checkpoint(&mut self, terminal: &mut Terminal, input: RecentInput) -> io::Result<Option<OwnedFd>> {
         let snapshot = terminal.snapshot();
-        let status = TerminalStatus { modes: terminal.modes().clone(), unsent };
+        let status = TerminalStatus { modes: terminal.modes().clone(), input };
         let usable = self.take_usable_file(terminal.history());
         let is_new = usable.is_none();
         let mut file = usable.map_or_else(MemoryFile::create, Ok)?;
@@ -141,7 +153,7 @@ pub struct LeftJournal {
 /// A pane's terminal as of its last checkpoint, with its latest modes.
 pub struct LeftTerminal {
     pub terminal: Terminal,
-    pub unsent: Vec<u8>,
+    pub input: RecentInput,
 }
 
 impl LeftJournal {
@@ -170,7 +182,7 @@ impl LeftJournal {
         let blocks = blocks.collect::<Option<Vec<Block>>>()?;
         let history = History::from_parts(scrollback, blocks, screen.first_line, screen.tail_start, &screen.tail);
         screen.snapshot.set_modes(status.modes);
-        Some(LeftTerminal { terminal: Terminal::restore(&screen.snapshot, history), unsent: status.unsent })
+        Some(LeftTerminal { terminal: Terminal::restore(&screen.snapshot, history), input: status.input })
     }
 }
 

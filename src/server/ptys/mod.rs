@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use super::events::{Events, Timers, steady_now};
 use crate::protocol::{Failure, PaneId, Size};
 use crate::terminal::{Palette, Signal, Terminal};
+use journal::RecentInput;
 pub use journal::{LeftJournal, LeftTerminal};
 pub use keeper_link::{Greeting, Inheritance, InheritedRun, KeeperLink, Received};
 use processes::Processes;
@@ -124,7 +125,8 @@ impl Ptys {
     pub fn reopen(&mut self, id: PaneId, left: LeftTerminal) {
         let mut pty = Pty::new(left.terminal);
         pty.terminal.set_palette(&self.palette);
-        pty.unsent = left.unsent.into();
+        pty.unsent = left.input.unsent.into();
+        pty.last_input = left.input.last_input;
         self.table.insert(id, pty);
         self.checkpoint_or_log(id);
     }
@@ -289,8 +291,12 @@ impl Ptys {
 
     fn checkpoint(&mut self, id: PaneId, with_input: bool) -> io::Result<()> {
         let Some(pty) = self.table.get_mut(&id) else { return Ok(()) };
-        let unsent = if with_input { pty.unsent.clone().into() } else { Vec::new() };
-        if let Some(file) = pty.journal.checkpoint(&mut pty.terminal, unsent)? {
+        let input = if with_input {
+            RecentInput { unsent: pty.unsent.clone().into(), last_input: pty.last_input }
+        } else {
+            RecentInput::default()
+        };
+        if let Some(file) = pty.journal.checkpoint(&mut pty.terminal, input)? {
             self.keeper.hold(journal_name(id), Some(file));
         }
         Ok(())

@@ -98,7 +98,11 @@ impl FirstMemo {
             }
             match (own, &status.stopped) {
                 (Some((&run, held)), _) => {
-                    go_on_running(pane, Process { run, pid: held.pid, attempt: new_ticket() }, status);
+                    go_on_running(
+                        pane,
+                        Process { run, pid: held.pid, attempt: new_ticket(), is_arriving: false },
+                        status,
+                    );
                 }
                 (None, Some(Stopped::Refused(why))) => pane.life = Life::Refused(why.clone()),
                 (None, Some(Stopped::Exited(how))) => pane.life = Life::Exited(how.clone()),
@@ -118,7 +122,11 @@ impl FirstMemo {
             left_places: Vec::new(),
             colors: self.sessions.colors,
             named_config: self.named_config,
-            parting: Parting { handed_over: self.handed_over, has_readers: self.has_readers },
+            parting: Parting {
+                handed_over: self.handed_over,
+                has_readers: self.has_readers,
+                waiting_hooks: Vec::new(),
+            },
         })
     }
 }

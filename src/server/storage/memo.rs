@@ -29,12 +29,14 @@ const MEMO_VERSION: u64 = 2;
 const MAX_FILE_BYTES: u64 = 256 << 10;
 
 /// How a server stood when it last wrote.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Parting {
     /// It checkpointed every pane and then stopped reading.
     pub handed_over: bool,
     /// Someone runs `events`, has been sent them all, and will come back for what happens meanwhile.
     pub has_readers: bool,
+    /// Events whose hooks it has not begun. It writes them only as it hands over, when it is sure to begin no more.
+    pub waiting_hooks: Vec<serde_json::Value>,
 }
 
 /// As it is read.

@@ -99,7 +99,7 @@ impl Storage {
         }
     }
 
-    /// Nothing goes to the keeper but through here, so it never has a process that the memo does not name.
+    /// Then sends what is queued for the keeper, which so never has a process that the memo does not name.
     pub fn write_memo(&mut self, workspace: &mut Workspace, parting: Parting) {
         match self.memo.write(workspace, parting) {
             Ok(Some(file)) => workspace.ptys.keeper.hold(MEMO.into(), Some(file)),

@@ -323,3 +323,17 @@ fn a_git_that_hangs_while_a_worktree_is_removed_holds_up_no_other_repository() {
     killing.ok();
     assert!(!world.path("slow.worktrees").exists());
 }
+
+#[test]
+fn a_dotfile_whose_start_hangs_holds_up_no_other_dotfile() {
+    let world = World::new();
+    add_slow_gateway(&world);
+    let stalled = Stalled::new(&world);
+    write_dotfile(&world, "{ agent = 'claude', account = 'gw' }");
+    let slow = world.spawn("up -d task.toml");
+    stalled.await_script();
+    world.write("other.toml", "[[session]]\nname = 'other'\n[[session.window]]\npanes = [{ command = 'cat' }]");
+    world.spawn("up -d other.toml").ok();
+    stalled.release();
+    slow.ok();
+}

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{SlowToEnd, answer, logins, prompts};
-use crate::world::{until, until_eq};
+use crate::world::{World, until, until_eq};
 
 /// The agent is back on `a` and kept there, and was told nothing.
 #[track_caller]
@@ -370,4 +370,77 @@ fn a_prompt_during_a_sleep_wakes_the_agent_and_goes_once() {
     answer(sleeping);
     assert_eq!(prompting.ok(), "a to: two");
     assert_eq!(prompts(&agent.world), ["one", "two"]);
+}
+
+#[test]
+fn a_conversation_is_not_resumed_while_the_process_of_its_closed_pane_is_ending() {
+    let agent = SlowToEnd::new("");
+    let world = &agent.world;
+    let id = world.conversation(&agent.pane);
+    agent.begin_ending("kill").ok();
+    let resuming = world.begin(&format!("new -d --agent claude --resume {id}"));
+    // This start was asked for later, and takes the same steps.
+    world.agent("codex");
+    assert_eq!(world.column("panes", "/agent/provider"), ["codex"]);
+    agent.let_it_end();
+    assert_eq!(world.prompt(&resuming.ok(), "two"), "a to: two");
+}
+
+#[test]
+fn a_sleep_has_the_last_word_over_a_wake_and_a_prompt_that_came_before_it() {
+    let agent = SlowToEnd::new("");
+    let first = agent.begin_ending("sleep");
+    let overruled = [agent.begin("wake"), agent.begin("prompt two")];
+    let last = agent.begin("sleep");
+    agent.let_it_end();
+    first.ok();
+    last.ok();
+    for command in overruled {
+        let ran = command.finish();
+        assert!(ran.status == 3 && ran.stderr.contains("put to sleep"), "{ran:?}");
+    }
+    assert_eq!(agent.process(), "sleeping");
+}
+
+#[test]
+fn an_automatic_move_gives_way_to_a_selection() {
+    let agent = SlowToEnd::moving_by_itself();
+    let world = &agent.world;
+    world.account("claude", "c");
+    world.fails("account select claude c --restart", 0, "1 running agent will restart on it");
+    agent.let_it_end();
+    assert_eq!(until(|| logins(world, "start"), |starts| starts.len() == 2), ["a", "c"]);
+    until_eq(|| prompts(world), ["one", "two", "continue"]);
+}
+
+#[test]
+fn a_refused_move_to_the_account_that_it_is_kept_on_brings_the_agent_and_the_keep_back() {
+    let world = World::with_accounts();
+    let pane = world.agent("claude");
+    world.prompt(&pane, "one");
+    world.write(world.home_of("claude", "b").join("refuses"), "");
+    world.ok(&format!("keep -t {pane} --account b"));
+    world.fails(&format!("move -t {pane} --account b"), 3, "its keep has come back with it");
+    assert_eq!(world.prompt(&pane, "two"), "a to: two");
+    assert_eq!(world.pane(&pane)["agent"]["kept_on"], "a");
+}
+
+#[test]
+fn an_agent_that_was_kept_moved_and_released_follows_the_account_that_release_names() {
+    let world = World::with_accounts();
+    let pane = world.agent("claude --keep");
+    world.prompt(&pane, "one");
+    world.ok(&format!("move -t {pane} --account b"));
+    world.fails(&format!("release -t {pane}"), 0, "follows the selected account, a.");
+    world.ok(&format!("restart -t {pane}"));
+    assert_eq!(world.prompt(&pane, "two"), "a to: two");
+}
+
+#[test]
+fn selecting_a_separate_account_promises_no_restart_of_a_shared_conversation() {
+    let world = World::with_accounts();
+    let pane = world.agent("claude");
+    world.prompt(&pane, "one");
+    world.ok("account add claude apart --separate --no-login");
+    assert_eq!(world.run("account select claude apart --restart").stderr, "apart is selected for claude.\n");
 }

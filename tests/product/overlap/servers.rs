@@ -2,7 +2,9 @@
 
 use rustix::process::Signal;
 
-use super::{Hung, SETTINGS, SlowToEnd, Stalled, add_slow_gateway, answer, logins, prompts, upgrade, write_dotfile};
+use super::{
+    HANG, Hung, SETTINGS, SlowToEnd, Stalled, add_slow_gateway, answer, logins, prompts, upgrade, write_dotfile,
+};
 use crate::world::{World, signal, until, until_eq};
 
 /// Makes two tests of each function: one that gives it an upgrade, and one a crash.
@@ -232,4 +234,25 @@ fn a_wait_still_times_out(change_server: fn(&World)) {
     change_server(&world);
     let waited = waiting.finish();
     assert!(waited.status == 4 && waited.stderr.contains("is idle"), "{waited:?}");
+}
+
+#[test]
+fn hooks_that_wait_for_their_turn_run_once_after_an_upgrade() {
+    let world = World::new();
+    world.configure(&format!(
+        "[limits]\nmax_panes = 1\n[hooks]\nrefused = '{HANG}; echo ${{ORCA_CWD##*/}} >> ~/hooked'"
+    ));
+    let stalled = Stalled::new(&world);
+    world.ok("new -d -- cat");
+    let folders: Vec<String> = (10..22).map(|number| number.to_string()).collect();
+    for folder in &folders {
+        world.write(format!("{folder}/file"), "");
+        world.fails(&format!("new -d -c {folder} -- cat"), 3, "max_panes");
+    }
+    upgrade(&world);
+    stalled.release();
+    let hooked = until(|| world.read("hooked"), |hooked| hooked.lines().count() >= folders.len());
+    let mut hooked: Vec<&str> = hooked.lines().collect();
+    hooked.sort_unstable();
+    assert_eq!(hooked, folders);
 }

@@ -4,13 +4,14 @@
 
 use super::clock::Monotonic;
 use super::controls::Controls;
-use super::draft::{Rejected, Vetter};
+use super::draft::{RefusedWish, Rejection, Vetter};
 use super::effect::Effect;
 use super::errands::Asker;
 use super::fleet::Fleet;
 use super::keeps::{KeepAsked, Keeps};
 use super::prompts::Prompt;
 use super::readings::ProbeBatch;
+use super::refusal::Refusal;
 use super::request::{Petition, Purpose, Vetting};
 use super::roster::Roster;
 use super::step::Step;
@@ -22,9 +23,9 @@ use crate::protocol::{FailureKind, PaneId};
 /// What has come of a request that was acted on.
 pub enum Handling {
     /// To ask again would do no harm, so the answer is not held for the next server.
-    Answered(Answer),
-    /// This answer is held, since it must not be given twice over.
-    Concluded(Answer),
+    Repeatable(Answer),
+    /// It must not be done twice, so the answer is held until the caller has it, through a crash too.
+    Final(Answer),
     Waits(Goal),
     /// Its answer comes as an effect of its own.
     Elsewhere,
@@ -38,11 +39,11 @@ struct Pending {
 
 /// The requests that have yet to be acted on, oldest first.
 #[derive(Default)]
-pub struct Orders {
+pub struct Petitions {
     pending: Vec<Pending>,
 }
 
-impl Orders {
+impl Petitions {
     pub fn add(&mut self, ticket: Ticket, petition: Petition, now: Monotonic) {
         self.pending.push(Pending { ticket, petition, asked_at: now });
     }
@@ -52,18 +53,30 @@ impl Orders {
     }
 
     pub fn withdraw(&mut self, ticket: Ticket) {
-        self.pending.retain(|order| order.ticket != ticket);
+        self.pending.retain(|pending| pending.ticket != ticket);
     }
 
     /// Acts on the first that can go ahead. Only on one, so that its changes are told before the next sees them.
     pub fn take_next(&mut self, fleet: &mut Fleet, step: &mut Step<'_>) -> Option<(Ticket, Result<Handling, Halt>)> {
-        for (index, order) in self.pending.iter().enumerate() {
-            let taken = order.attempt(fleet, step);
-            if !matches!(taken, Err(Halt::Waits)) {
-                return Some((self.pending.remove(index).ticket, taken));
+        for (index, pending) in self.pending.iter().enumerate() {
+            let handling = pending.attempt(fleet, step);
+            if matches!(handling, Err(Halt::Waits)) {
+                continue;
             }
+            let ticket = self.pending.remove(index).ticket;
+            if let Ok(Handling::Waits(Goal::Asleep(pane))) = handling {
+                self.give_way_to_sleep(pane, index, step);
+            }
+            return Some((ticket, handling));
         }
         None
+    }
+
+    /// A sleep has the last word over the starts that were asked for before it, which are among the first `count`.
+    fn give_way_to_sleep(&mut self, pane: PaneId, count: usize, step: &mut Step<'_>) {
+        for overruled in self.pending.extract_if(..count, |pending| pending.petition.starts() == Some(pane)) {
+            step.emit(Effect::Reply(overruled.ticket, Err(Refusal::GaveWayToSleep(pane).into())));
+        }
     }
 }
 
@@ -82,10 +95,12 @@ impl Pending {
             Petition::Reopen(id, draft) => self.controls(fleet, step, *id).reopen(draft),
             Petition::RunTyped(launch) => {
                 let program = TypedStart { fleet, step, ticket, launch }.advance()?;
-                Ok(Handling::Concluded(Answer::Run(program)))
+                Ok(Handling::Final(Answer::Run(program)))
             }
-            Petition::AwaitRestore => {
-                Ok(Handling::Waits(Goal::Restored(fleet.ids_where(|pane| !pane.life.is_running()))))
+            Petition::AwaitStarts(panes) => {
+                let mut panes = panes.clone();
+                panes.retain(|&id| fleet.pane(id).is_ok_and(|pane| !pane.life.is_running()));
+                Ok(Handling::Waits(Goal::Restored(panes)))
             }
 
             Petition::Wake(id) => self.controls(fleet, step, *id).wake(),
@@ -97,9 +112,9 @@ impl Pending {
 
             Petition::Keep { subject, account, cwd, env } => {
                 let asked = KeepAsked { subject, account: account.as_deref(), cwd, env };
-                Keeps { fleet, step }.keep(ticket, &asked).map(Handling::Answered)
+                Keeps { fleet, step }.keep(ticket, &asked).map(Handling::Repeatable)
             }
-            Petition::Release(subject) => Keeps { fleet, step }.release(subject).map(Handling::Answered),
+            Petition::Release(subject) => Keeps { fleet, step }.release(subject).map(Handling::Repeatable),
 
             Petition::Prompt { pane, text, for_reply, timeout } => {
                 let prompt = Prompt::queued(fleet, *pane, text, *for_reply, deadline(timeout))?;
@@ -128,15 +143,17 @@ impl Pending {
 
     fn vet(&self, fleet: &Fleet, step: &mut Step<'_>, vetting: &Vetting) -> Result<Handling, Halt> {
         let asker = Asker::Ticket(self.ticket);
-        let verdict =
-            step.consult(asker, |step, known| Vetter::new(fleet, step, known, vetting).vet_all().ok_or(Halt::Waits))?;
-        match verdict {
-            Ok(vetted) => {
+        match step.consult(asker, |step, known| Vetter::new(fleet, step, known, vetting).vet_all().ok_or(Halt::Waits)) {
+            Err(Halt::Waits) => return Err(Halt::Waits),
+            Err(Halt::Fails(failure)) => {
+                step.emit(Effect::Vetted(self.ticket, Err(Rejection { index: None, failure })));
+            }
+            Ok(Ok(vetted)) => {
                 // The start that follows need not ask the disk the same things again.
                 step.errands.carry_over(asker);
                 step.emit(Effect::Vetted(self.ticket, Ok(vetted)));
             }
-            Err(Rejected { index, draft, failure }) => {
+            Ok(Err(RefusedWish { index, draft, failure })) => {
                 if let Some(draft) = draft
                     && failure.status == FailureKind::Refused
                     && vetting.purpose != Purpose::DryRun
@@ -145,7 +162,7 @@ impl Pending {
                     let reason = failure.message.clone();
                     step.emit(Effect::TurnedAway { pane: None, provider, cwd: draft.saved.cwd, reason });
                 }
-                step.emit(Effect::Vetted(self.ticket, Err((index, failure))));
+                step.emit(Effect::Vetted(self.ticket, Err(Rejection { index: Some(index), failure })));
             }
         }
         Ok(Handling::Elsewhere)
