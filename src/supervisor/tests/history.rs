@@ -171,9 +171,17 @@ impl History {
         };
         let (form, _) = start(rng);
         let mut happenings = vec![Happening::Start(form, StartAsk { account: None, resumes: None })];
-        if rng.u8(..4) > 0 {
-            happenings.extend([Happening::AllArrives, Happening::UserPrompts(0), Happening::AllArrives]);
-        }
+        // Chance alone seldom gets as far as an automatic move, so a history begins with some part of the way there.
+        let to_a_move = [
+            Happening::AllArrives,
+            Happening::UserPrompts(0),
+            Happening::AllArrives,
+            Happening::TurnEnds(0, TurnOutcome::Limit),
+            Happening::AllArrives,
+            Happening::TimePasses(Duration::from_millis(1600)),
+            Happening::AllButExitsArrives,
+        ];
+        happenings.extend(&to_a_move[..pick(rng, &[0, 1, 3, 3, 3, 5, 7, 7])]);
         for _ in 0..rng.usize(5..40) {
             happenings.push(happening(rng));
         }

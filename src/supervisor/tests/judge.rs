@@ -15,7 +15,7 @@ use crate::supervisor::{Answer, Effect, Fleet, Input, Life, PaneStatus, Petition
 pub type Tally = BTreeMap<&'static str, usize>;
 
 pub const MUST_OCCUR: [&str; 9] = [
-    "a keep during an automatic end",
+    "a keep during an automatic move",
     "a move that went on under the next server",
     "a wake during a move",
     "a move to an account that would not resume",
@@ -55,6 +55,8 @@ pub struct Judge {
 struct PaneFile {
     shown: Option<Arc<PaneStatus>>,
     agents_started: usize,
+    /// The user has been told of an automatic move, and its process has not started yet.
+    is_moved_by_itself: bool,
     /// The account that a `keep` was told.
     kept_on: Option<&'static str>,
     /// The one before a move that may yet fail.
@@ -166,11 +168,13 @@ impl Judge {
 
     fn note_meeting(&mut self, pane: PaneId, command: PaneCommand, case: &mut Case, machine: &Machine) {
         let is_moving = self.open_cases(pane).any(|other| matches!(other.command(), Some(PaneCommand::Move(_))));
-        let has_upheaval = self.open_cases(pane).any(|other| other.is_upheaval());
+
         let is_ending = machine.process_in(pane).is_some_and(|process| process.is_hung_up);
         match command {
             PaneCommand::Wake if is_moving && is_ending => self.count("a wake during a move"),
-            PaneCommand::Keep(_) if is_ending && !has_upheaval => self.count("a keep during an automatic end"),
+            PaneCommand::Keep(_) if is_ending && self.file(pane).is_moved_by_itself => {
+                self.count("a keep during an automatic move")
+            }
             PaneCommand::Move(account) => {
                 self.file(pane).moves_asked.insert(account);
             }
@@ -295,6 +299,12 @@ impl Judge {
                 Ok(())
             }
             Effect::Type { text, .. } => self.on_prompt_sent(text),
+            Effect::Mention(text) => {
+                if let Some(pane) = text.split_once(" moved to ").and_then(|(pane, _)| pane.parse().ok()) {
+                    self.file(pane).is_moved_by_itself = true;
+                }
+                Ok(())
+            }
             _ => Ok(()),
         }
     }
@@ -344,6 +354,7 @@ impl Judge {
         let account = agent.account;
         let was_asked = file.moves_asked.contains(account);
         file.agents_started += 1;
+        file.is_moved_by_itself = false;
         file.kept_before_move = None;
         if let Some(kept_on) = file.kept_on {
             require!(account == kept_on || was_asked, "{pane} was kept on {kept_on}, and starts on {account}");

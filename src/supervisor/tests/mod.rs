@@ -9,7 +9,6 @@ mod judge;
 mod machine;
 mod world;
 
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use history::History;
@@ -54,7 +53,7 @@ fn report(seed: u64) -> String {
     )
 }
 
-fn simulate(seeds: Range<u64>) -> Tally {
+fn simulate(seeds: impl Iterator<Item = u64>) -> Tally {
     let mut tally = Tally::new();
     for seed in seeds {
         let (played, _) = play(&History::random(seed));
@@ -80,5 +79,12 @@ fn the_rules_hold_when_things_overlap() {
 fn the_rules_hold_over_many_histories() {
     let seeds = std::env::var("ORCA_SEEDS").unwrap_or("0..100000".into());
     let (first, end) = seeds.split_once("..").expect("ORCA_SEEDS is a range, such as 0..500");
-    println!("{:#?}", simulate(first.parse().unwrap()..end.parse().unwrap()));
+    let first: u64 = first.parse().unwrap();
+    let end: u64 = end.parse().unwrap();
+    let threads = std::thread::available_parallelism().unwrap().get();
+    std::thread::scope(|scope| {
+        for thread in 0..threads {
+            scope.spawn(move || println!("{:#?}", simulate((first..end).skip(thread).step_by(threads))));
+        }
+    });
 }
