@@ -215,7 +215,8 @@ impl Life {
             Self::Preparing(attempt) | Self::Spawning(attempt, _) | Self::Ending(_, AfterEnd::Start(attempt)) => {
                 Some(attempt)
             }
-            _ => None,
+            Self::Running(_) | Self::Ending(_, AfterEnd::Sleep) => None,
+            Self::Queued | Self::AwaitsEnter | Self::Sleeping | Self::Refused(_) | Self::Exited(_) => None,
         }
     }
 
@@ -223,23 +224,25 @@ impl Life {
     pub fn open_attempt_mut(&mut self) -> Option<&mut Attempt> {
         match self {
             Self::Preparing(attempt) | Self::Ending(_, AfterEnd::Start(attempt)) => Some(attempt),
-            _ => None,
+            Self::Spawning(..) | Self::Running(_) | Self::Ending(_, AfterEnd::Sleep) => None,
+            Self::Queued | Self::AwaitsEnter | Self::Sleeping | Self::Refused(_) | Self::Exited(_) => None,
         }
     }
 
     pub fn process(&self) -> Option<&Process> {
         match self {
             Self::Running(process) | Self::Ending(process, _) => Some(process),
-            _ => None,
+            Self::Preparing(_) | Self::Spawning(..) => None,
+            Self::Queued | Self::AwaitsEnter | Self::Sleeping | Self::Refused(_) | Self::Exited(_) => None,
         }
     }
 
     /// The run that the keeper has, or has been asked for.
     pub fn run(&self) -> Option<RunId> {
-        match self {
-            Self::Spawning(_, run) => Some(*run),
-            _ => self.process().map(|process| process.run),
+        if let Self::Spawning(_, run) = self {
+            return Some(*run);
         }
+        self.process().map(|process| process.run)
     }
 
     /// It has a process that has not been told to end.
@@ -267,9 +270,7 @@ impl Life {
     }
 
     pub fn refusal(&self) -> Option<&str> {
-        match self {
-            Self::Refused(why) => Some(why),
-            _ => None,
-        }
+        let Self::Refused(why) = self else { return None };
+        Some(why)
     }
 }

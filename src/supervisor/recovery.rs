@@ -33,16 +33,20 @@ fn recover_pane(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId, runs: &[Spaw
     match (&pane.life, spawned) {
         (Life::Spawning(..), Some(spawned)) => Lives { fleet, step }.on_spawned(spawned.clone()),
         (Life::Spawning(attempt, _), None) => pane.life = Life::Preparing(attempt.clone()),
-        (_, None) => Exits { fleet, step }.on_exited(run, LOST),
+        (Life::Running(_) | Life::Ending(..), None) => Exits { fleet, step }.on_exited(run, LOST),
         (Life::Ending(_, then), Some(_)) => {
             step.emit(Effect::HangUp { pane: id, run, keeps_screen: matches!(then, AfterEnd::Sleep) });
         }
-        (_, Some(_)) => {
+        (Life::Running(_), Some(_)) => {
             if let Some(agent) = &pane.agent
                 && let (Some(run), Some(process)) = (agent.stint.run, agent.stint.typed.clone())
             {
                 step.emit(Effect::WatchTyped { pane: id, run, process });
             }
         }
+        (
+            Life::Queued | Life::AwaitsEnter | Life::Preparing(_) | Life::Sleeping | Life::Refused(_) | Life::Exited(_),
+            _,
+        ) => {}
     }
 }

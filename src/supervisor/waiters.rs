@@ -80,7 +80,8 @@ pub fn check_not_stopped(fleet: &Fleet, id: PaneId) -> Result<(), Refusal> {
     match &fleet.pane(id)?.life {
         Life::Refused(why) => Err(Refusal::WasRefused(id, why.clone())),
         Life::Exited(how) => Err(Refusal::HasEnded(id, how.clone())),
-        _ => Ok(()),
+        Life::Queued | Life::AwaitsEnter | Life::Sleeping => Ok(()),
+        Life::Preparing(_) | Life::Spawning(..) | Life::Running(_) | Life::Ending(..) => Ok(()),
     }
 }
 
@@ -252,7 +253,8 @@ fn restored(fleet: &Fleet, panes: &[PaneId]) -> Result<Answer, Halt> {
         match fleet.pane(id).map(|pane| &pane.life) {
             Ok(Life::Queued | Life::Preparing(_) | Life::Spawning(..)) => return Err(Halt::Waits),
             Ok(Life::Refused(why)) => news.push(format!("{id} did not start: {why}")),
-            _ => {}
+            Ok(Life::AwaitsEnter | Life::Running(_) | Life::Ending(..) | Life::Sleeping | Life::Exited(_)) | Err(_) => {
+            }
         }
     }
     if let Some(list) = cut_off_chats(fleet, panes) {

@@ -88,7 +88,7 @@ fn sign_in(key: &AccountKey, login: Option<Login>, accounts: &Accounts, env: &En
             Err(why) => Diagnosis::problem(
                 check,
                 format!("{why:#}"),
-                "unlock the keyring or mend the key command, or add the account again",
+                "make the keyring or the key command answer, or add the account again",
             ),
             Ok(_) if cfg!(target_os = "linux") && programs::find("bwrap", env, "/".as_ref()).is_none() => {
                 Diagnosis::problem(

@@ -139,7 +139,7 @@ impl Maker {
             .or_fail("give the gateway's key on stdin, or use --key-command")?;
         gateway::store_key(account, key, &self.call.env).map_err(|error| {
             Failure::refused(format!(
-                "the key cannot go in the OS keyring; start one, or give a command that prints the key with --key-command: {error:#}"
+                "the key cannot go in the OS keyring ({error:#}); mend that, or give a command that prints the key with --key-command"
             ))
         })
     }
