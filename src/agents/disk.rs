@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use super::store;
 use crate::accounts::{Disk, Transcript};
 use crate::protocol::{ConversationId, Provider};
 
@@ -34,7 +35,7 @@ impl Disk for RealDisk<'_> {
         {
             return Transcript::Found(hint.into());
         }
-        match super::on_disk(provider).transcripts(home, Some(id)) {
+        match store::of(provider).transcripts(home, Some(id)) {
             Ok(mut found) => found.pop().map_or(Transcript::Absent, |(_, path)| Transcript::Found(path)),
             Err(error) => Transcript::Unreadable(format!("{}: {error}", store.display())),
         }

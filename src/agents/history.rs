@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{cli, home, on_disk};
+use super::store;
+use super::{cli, home};
 use crate::accounts::Accounts;
 use crate::protocol::{Conversation, Env, Provider};
 use crate::terminal::printable;
@@ -50,12 +51,12 @@ struct TranscriptFiles {
 pub fn list(homes: &[(Provider, PathBuf)]) -> impl Iterator<Item = Past> + use<> {
     let mut titles = HashMap::new();
     for &(provider, ref home) in homes {
-        for (id, title) in on_disk(provider).titles(home) {
+        for (id, title) in store::of(provider).titles(home) {
             titles.insert(Conversation { provider, id }, title);
         }
     }
     newest_first(homes).into_iter().filter_map(move |TranscriptFiles { conversation, paths, updated_at }| {
-        let summary = paths.iter().find_map(|path| on_disk(conversation.provider).summarize(path))?;
+        let summary = paths.iter().find_map(|path| store::of(conversation.provider).summarize(path))?;
         let title = printable(titles.get(&conversation).unwrap_or(&summary.title));
         let title = title.trim().chars().take(MAX_TITLE_CHARS).collect();
         Some(Past { conversation, title, cwd: summary.cwd, updated_at })
@@ -71,7 +72,7 @@ fn newest_first(homes: &[(Provider, PathBuf)]) -> Vec<TranscriptFiles> {
         if !stores.insert(store) {
             continue;
         }
-        for (id, path) in on_disk(provider).transcripts(home, None).unwrap_or_default() {
+        for (id, path) in store::of(provider).transcripts(home, None).unwrap_or_default() {
             let (updated_at, paths) =
                 found.entry(Conversation { provider, id }).or_insert((Timestamp::MIN, Vec::new()));
             *updated_at = modified_at(&path).unwrap_or_default().max(*updated_at);

@@ -6,11 +6,30 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use super::{cli, on_disk};
+use super::{claude, cli, codex};
 use crate::accounts::{Account, Accounts, Disk, Sharing};
 use crate::host::stall;
 use crate::protocol::{Env, Provider};
 use crate::store::create_private_dir;
+
+/// What differs between the CLIs in making a saved account the same agent as the System default.
+pub trait Homes: Sync {
+    /// Variables besides the home that a saved account needs.
+    fn account_env(&self, account: &Account) -> Env;
+
+    /// Brings into an account's home what cannot be a link.
+    fn carry_over(&self, _account: &Account, _peers: &[Account], _user_home: &Path) -> anyhow::Result<()> {
+        Ok(())
+    }
+}
+
+/// A provider's homes.
+pub fn of(provider: Provider) -> &'static dyn Homes {
+    match provider {
+        Provider::Claude => &claude::Claude,
+        Provider::Codex => &codex::Codex,
+    }
+}
 
 pub fn user_home(env: &Env) -> PathBuf {
     env.get("HOME").map(PathBuf::from).or_else(std::env::home_dir).unwrap_or_default()
@@ -56,7 +75,7 @@ pub fn furnish(account: &Account, peers: &[Account], user_home: &Path) -> anyhow
         Ok(())
     };
     link_all().with_context(|| format!("cannot set up {}", account.home.display()))?;
-    on_disk(account.provider).carry_over(account, peers, user_home)
+    of(account.provider).carry_over(account, peers, user_home)
 }
 
 /// Empties the home of an account that is going, but for the conversation store.

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::store;
 use super::{RealDisk, history, on_disk};
 use crate::accounts::{Accounts, Disk, Transcript};
 use crate::host::programs;
@@ -130,7 +131,7 @@ fn folder_of(conversation: &Conversation, stores: &Stores) -> Option<PathBuf> {
     let provider = conversation.provider;
     for (_, home) in stores.homes(provider) {
         if let Transcript::Found(path) = RealDisk::default().transcript(provider, &home, &conversation.id)
-            && let Some(summary) = on_disk(provider).summarize(&path)
+            && let Some(summary) = store::of(provider).summarize(&path)
         {
             return Some(summary.cwd);
         }

@@ -4,124 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use super::base::Base;
 use super::chat_protocol::{CHAT_ROLE, ChatPlan};
-use super::{Front, HOOK_ROLE, RealDisk, SessionStart, cli, gateway, home, on_disk, with_args};
-use crate::accounts::{Account, Accounts, Disk, Opening, Resolved};
-use crate::config::{Agents, Theme};
-use crate::host::{programs, stall};
+use super::store;
+use super::{Front, HOOK_ROLE, SessionStart, on_disk};
+use crate::accounts::{Opening, Resolved};
+use crate::config::Theme;
+use crate::host::stall;
 use crate::protocol::message::ModelChoice;
-use crate::protocol::{ConversationId, Env, Failure, Program, Provider, RunId};
-
-/// How to start a provider's CLI on one account.
-#[derive(Clone)]
-pub struct Base {
-    pub provider: Provider,
-    pub account: Option<Account>,
-    peers: Vec<Account>,
-    command: Vec<String>,
-    inherited: Env,
-    /// What the user wrote in the config or a dotfile, which is set last.
-    written: Env,
-    cwd: PathBuf,
-}
-
-impl Base {
-    /// This looks at the disk, for links in the System default's home.
-    pub fn new(provider: Provider, account: Option<&Account>, accounts: &Accounts, config: &Agents, env: &Env) -> Self {
-        Self::on(&RealDisk::default(), provider, account, accounts, config, env)
-    }
-
-    /// As [`Self::new`], for a caller that must not touch the real disk.
-    pub fn on(
-        disk: &dyn Disk,
-        provider: Provider,
-        account: Option<&Account>,
-        accounts: &Accounts,
-        config: &Agents,
-        env: &Env,
-    ) -> Self {
-        let facts = cli(provider).facts();
-        let mut inherited = env.clone();
-        if account.is_some() {
-            inherited.retain(|name, _| !facts.credentials.contains(&&**name) && !facts.redirections.contains(&&**name));
-        } else if let Some(named) = home::named_in(provider, env)
-            && named != home::of_default_on(disk, provider, env, accounts)
-        {
-            inherited.remove(facts.home_variable);
-        }
-        Self {
-            provider,
-            account: account.cloned(),
-            peers: accounts.of(provider).cloned().collect(),
-            command: config.command(provider),
-            inherited,
-            written: config.of(provider).env.clone(),
-            cwd: "/".into(),
-        }
-    }
-
-    /// For an agent that works in a folder, with the variables that a dotfile gave it.
-    pub fn at_work_in(mut self, cwd: &Path, written: Env) -> Self {
-        self.cwd = cwd.into();
-        self.written.extend(written);
-        self
-    }
-
-    /// This looks at the disk.
-    pub fn check_installed(&self) -> Result<(), Failure> {
-        self.check_installed_by(|name, env, cwd| programs::find(name, env, cwd).is_some())
-    }
-
-    pub fn check_installed_by(&self, is_program: impl FnOnce(&str, &Env, &Path) -> bool) -> Result<(), Failure> {
-        let name = self.command.first().map_or("", String::as_str);
-        if is_program(name, &self.env(), &self.cwd) {
-            return Ok(());
-        }
-        let provider = self.provider;
-        let package = cli(provider).facts().package;
-        Err(Failure::failed(format!(
-            "{name:?} is not installed, or not on PATH; install it with \"npm install -g {package}\", or set command under [agents.{provider}]"
-        )))
-    }
-
-    fn env(&self) -> Env {
-        let mut env = self.inherited.clone();
-        if let Some(account) = &self.account {
-            env.insert(cli(self.provider).facts().home_variable.into(), account.home.to_string_lossy().into());
-            env.extend(cli(self.provider).account_env(account));
-        }
-        env.extend(self.written.clone());
-        env
-    }
-
-    /// Whether a variable gives the agent a login other than its account's.
-    pub fn uses_key(&self) -> bool {
-        let env = self.env();
-        cli(self.provider).facts().credentials.iter().any(|name| env.get(*name).is_some_and(|value| !value.is_empty()))
-    }
-
-    /// For asking the CLI about the account: nothing is set up, and no gateway key is fetched.
-    pub fn bare(&self) -> Program {
-        Program { argv: self.command.clone(), env: self.env(), cwd: self.cwd.clone() }
-    }
-
-    pub fn with_args(&self, args: &[&str]) -> Program {
-        with_args(&self.bare(), args)
-    }
-
-    /// Sets up the account's home and fetches its key. This writes files and may run a command.
-    pub fn prepare(&self) -> anyhow::Result<Program> {
-        let mut program = self.bare();
-        if let Some(account) = &self.account {
-            home::furnish(account, &self.peers, &home::user_home(&self.inherited))?;
-            if let Some(gateway) = &account.gateway {
-                stall::waiting_for(format_args!("the key of {}", account.name));
-                program.env.insert(super::claude::GATEWAY_KEY.into(), gateway::key(account, gateway, &self.inherited)?);
-            }
-        }
-        Ok(program)
-    }
-}
+use crate::protocol::{ConversationId, Program, RunId};
 
 /// An interactive agent, ready to be planned off the server's task.
 pub struct Launch {
@@ -161,20 +52,20 @@ impl Launch {
         let arguments = on_disk(self.base.provider).session_arguments(&session)?;
         program.argv.extend(arguments);
         if let Some((choice, theme)) = self.chat.clone() {
-            let plan = serde_json::to_string(&self.chat_plan(choice, theme))?;
+            let plan = serde_json::to_string(&self.chat_plan(choice, theme, &program.cwd))?;
             program.argv.splice(0..0, [binary.into(), CHAT_ROLE.into(), plan]);
         }
         Ok(program)
     }
 
-    fn chat_plan(&self, choice: ModelChoice, theme: Theme) -> ChatPlan {
+    fn chat_plan(&self, choice: ModelChoice, theme: Theme, cwd: &Path) -> ChatPlan {
         let provider = self.base.provider;
         let opening = self.resolved.opening();
         let (earlier, transcript) = match opening {
             Opening::Fresh => (None, None),
             Opening::Resume(id, transcript) => (Some(id.clone()), Some(transcript.clone())),
             Opening::Fork(id) => {
-                let found = on_disk(provider).transcripts(self.resolved.home(), Some(id)).unwrap_or_default().pop();
+                let found = store::of(provider).transcripts(self.resolved.home(), Some(id)).unwrap_or_default().pop();
                 (Some(id.clone()), found.map(|(_, transcript)| transcript))
             }
         };
@@ -182,7 +73,7 @@ impl Launch {
             provider,
             run: self.run,
             state_dir: self.state_dir.clone(),
-            cwd: self.base.cwd.clone(),
+            cwd: cwd.into(),
             earlier,
             is_fork: matches!(opening, Opening::Fork(_)),
             transcript,

@@ -1,13 +1,16 @@
 //! Agents: their state, and the plans that start them.
 //!
-//! All that is particular to one CLI is behind four traits, one for each kind of effect: [`Cli`], [`OnDisk`],
-//! [`OnScreen`] and [`AsChild`].
+//! All that is particular to one CLI is behind traits, one for each kind of effect: [`Cli`] has none, [`OnDisk`] reads
+//! its settings, [`home::Homes`] furnishes its homes, [`store::Store`] reads its transcripts, [`OnScreen`] looks at its
+//! screen, and [`AsChild`] runs it.
 
 mod arguments;
+pub mod base;
 pub mod chat_protocol;
 mod claude;
 mod codex;
 mod disk;
+mod facts;
 pub mod gateway;
 pub mod history;
 pub mod home;
@@ -17,6 +20,7 @@ pub mod probe;
 mod request;
 pub mod shell;
 mod state;
+pub mod store;
 #[cfg(test)]
 mod tests;
 pub mod transcript;
@@ -34,6 +38,7 @@ use crate::protocol::{ConversationId, Env, Program, Provider, RunId};
 use crate::terminal::Screen;
 pub use arguments::{Arguments, Resume};
 pub use disk::RealDisk;
+pub use facts::CliFacts;
 pub use request::{FirstStart, record_for};
 pub use state::{Agent, TurnEnd};
 
@@ -66,30 +71,6 @@ pub enum Front<'a> {
     Chat(&'a ModelChoice),
 }
 
-/// Facts about a CLI that are only data.
-pub struct CliFacts {
-    pub home_variable: &'static str,
-    /// The System default's home, under the user's.
-    pub default_folder: &'static str,
-    /// Variables that give the CLI a login other than its home's.
-    pub credentials: &'static [&'static str],
-    /// Variables that send its home's login, or its data, somewhere else.
-    pub redirections: &'static [&'static str],
-    /// Folders that hold conversations; the first has the transcripts.
-    pub store: &'static [&'static str],
-    /// The user's own settings, which a saved account links to.
-    pub settings: &'static [&'static str],
-    pub sign_in: &'static [&'static str],
-    pub sign_out: &'static [&'static str],
-    pub takes_fresh_id: bool,
-    /// After a usage limit it goes on by itself at the reset.
-    pub continues_after_reset: bool,
-    /// A process holds on to every conversation that it has had open.
-    pub locks_earlier_conversations: bool,
-    pub package: &'static str,
-    pub tested_version: &'static str,
-}
-
 /// What is known of a CLI without any I/O.
 pub trait Cli: Sync {
     fn facts(&self) -> &'static CliFacts;
@@ -100,14 +81,11 @@ pub trait Cli: Sync {
     /// Its structured protocol, for one chat.
     fn dialect(&self, plan: &chat_protocol::ChatPlan, gateway_key: Option<String>) -> Box<dyn chat_protocol::Dialect>;
 
-    /// Variables besides the home that a saved account needs.
-    fn account_env(&self, account: &Account) -> Env;
-
     /// What one of its hooks tells. Fails if the payload lacks a field that the answer rests on.
     fn read_hook(&self, run: RunId, payload: &Value) -> serde_json::Result<Report>;
 }
 
-/// What reads or writes a CLI's files. Any of it may block for as long as a disk does.
+/// What reads a CLI's settings for a start. Any of it may block for as long as a disk does.
 pub trait OnDisk: Sync {
     /// The arguments that start the CLI as an agent.
     fn session_arguments(&self, session: &SessionStart<'_>) -> anyhow::Result<Vec<String>>;
@@ -118,34 +96,6 @@ pub trait OnDisk: Sync {
     /// Whether settings give a start a login other than its account's.
     fn settings_give_login(&self, _resolved: &Resolved, _flags: &[String], _cwd: &Path) -> bool {
         false
-    }
-
-    /// Brings into an account's home what cannot be a link.
-    fn carry_over(&self, _account: &Account, _peers: &[Account], _user_home: &Path) -> anyhow::Result<()> {
-        Ok(())
-    }
-
-    /// For a CLI whose hooks do not tell its usage.
-    fn limits_of_last_turn(&self, _transcript: &Path) -> Vec<UsageWindow> {
-        Vec::new()
-    }
-
-    /// Every transcript of a home, or just those of one conversation.
-    fn transcripts(
-        &self,
-        home: &Path,
-        only: Option<&ConversationId>,
-    ) -> std::io::Result<Vec<(ConversationId, PathBuf)>>;
-
-    /// A conversation's title and folder. `None` if the file holds no turn.
-    fn summarize(&self, transcript: &Path) -> Option<history::Summary>;
-
-    /// A transcript's messages, newest first.
-    fn messages_backwards(&self, transcript: &Path) -> std::io::Result<transcript::Backwards>;
-
-    /// Titles that are kept apart from the transcripts.
-    fn titles(&self, _home: &Path) -> Vec<(ConversationId, String)> {
-        Vec::new()
     }
 }
 
@@ -177,7 +127,7 @@ pub fn cli(provider: Provider) -> &'static dyn Cli {
     }
 }
 
-/// A provider's files.
+/// A provider's settings.
 pub fn on_disk(provider: Provider) -> &'static dyn OnDisk {
     match provider {
         Provider::Claude => &claude::Claude,

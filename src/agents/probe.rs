@@ -1,6 +1,6 @@
 //! Asks the providers' CLIs who is signed in to each account, and how much of its limits is used.
 
-use super::launch::Base;
+use super::base::Base;
 use super::{as_child, home};
 use crate::accounts::{AccountKey, Accounts, Login};
 use crate::config::Agents;

@@ -8,7 +8,8 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
-use super::{RealDisk, gateway, history, on_disk};
+use super::store;
+use super::{RealDisk, gateway, history};
 use crate::accounts::{Accounts, Disk, Transcript};
 use crate::protocol::{Conversation, Env, Failure, Name};
 
@@ -210,7 +211,7 @@ impl TranscriptSource {
                 format!("The key of the gateway \"{name}\" could not be read, so it is not masked."),
             )
         });
-        let read = on_disk(self.conversation.provider).messages_backwards(file);
+        let read = store::of(self.conversation.provider).messages_backwards(file);
         let read = read.map_err(|error| Failure::failed(format!("cannot read {}: {error}", file.display())))?;
         Ok(warnings.chain(read).map(move |message| Message {
             title: harmless(&message.title, &keys),

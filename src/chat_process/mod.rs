@@ -18,8 +18,9 @@ use serde_json::Value;
 use signal_hook::consts::{SIGHUP, SIGWINCH};
 
 use crate::agents::chat_protocol::{ChatPlan, Talk, TalkEffect};
+use crate::agents::gateway;
+use crate::agents::store;
 use crate::agents::transcript::{Message, Page};
-use crate::agents::{gateway, on_disk};
 use crate::client::{hook, terminal_size};
 use crate::input::{ClientInput, Decoder, MouseAction};
 use crate::protocol::message::{HookEvent, Report};
@@ -143,7 +144,7 @@ fn write_status(body: &str) -> io::Result<()> {
 impl ChatPane {
     fn show_earlier_messages(&mut self) {
         let read =
-            self.plan.transcript.as_ref().and_then(|path| on_disk(self.plan.provider).messages_backwards(path).ok());
+            self.plan.transcript.as_ref().and_then(|path| store::of(self.plan.provider).messages_backwards(path).ok());
         let shown = |message: Message| Message {
             title: self.talk.harmless(&message.title),
             text: self.talk.harmless(message.text.trim_end()),

@@ -11,6 +11,7 @@ use super::events::{Events, Jobs, SLOW_AFTER, Timers};
 use crate::accounts::{AccountKey, Accounts, Disk, KeptIndex, Transcript};
 use crate::agents::inquiry::Query;
 use crate::agents::probe::{self, Probe};
+use crate::agents::store;
 use crate::agents::{RealDisk, on_disk, shell, wrappers};
 use crate::config::Config;
 use crate::host::git::Worktree;
@@ -175,7 +176,7 @@ pub fn survey(survey: Survey) -> Input {
             found.stored = Some(conversation);
         }
         if let Some(account) = survey.limits_of {
-            let windows = on_disk(account.provider).limits_of_last_turn(&transcript);
+            let windows = store::of(account.provider).limits_of_last_turn(&transcript);
             found.limits = Some((account, windows));
         }
     }
@@ -189,7 +190,7 @@ pub fn sweep(index: &Arc<KeptIndex>) -> Input {
     let mut found = Vec::new();
     for (provider, id, kept) in index.iter() {
         let home = &kept.keep.home;
-        let list = || on_disk(provider).transcripts(home, None).unwrap_or_default().into_iter().collect();
+        let list = || store::of(provider).transcripts(home, None).unwrap_or_default().into_iter().collect();
         let transcript = if let Some(path) = listings.entry((provider, home)).or_insert_with(list).get(id) {
             Transcript::Found(path.clone())
         } else if let Some(fault) = disk.folder_fault(home) {

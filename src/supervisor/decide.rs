@@ -13,8 +13,8 @@ use super::step::Step;
 use super::ticket::Halt;
 use crate::accounts::gate::{self, Load};
 use crate::accounts::{AccountKey, LaunchRecord, Reason, Resolved, Start, balance, choose, resolve};
+use crate::agents::base::Base;
 use crate::agents::inquiry::{Known, Query};
-use crate::agents::launch::Base;
 use crate::agents::{FirstStart, cli, home};
 use crate::protocol::{AccountId, Env, Failure, PaneId, Program};
 

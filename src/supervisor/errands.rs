@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use super::clock::Monotonic;
 use super::ticket::Ticket;
+use crate::agents::base::Base;
 use crate::agents::inquiry::{Fact, Known, Query};
-use crate::agents::launch::{Base, Launch};
+use crate::agents::launch::Launch;
 use crate::host::process::Identity;
 use crate::protocol::{Failure, PaneId, Program};
 

@@ -11,6 +11,9 @@ use crate::agents::HookPayload;
 use crate::protocol::RunId;
 use crate::protocol::message::{HookEvent, Report};
 
+/// The events that we ask to be told of.
+pub const HOOKS: [&str; 4] = ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure"];
+
 #[derive(Deserialize)]
 struct StopFailure {
     error: String,

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod chat_dialect;
+mod facts;
+mod home;
 mod hooks;
 mod messages;
 mod settings;
@@ -9,63 +11,26 @@ mod state_file;
 mod transcripts;
 mod usage;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Context;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::chat_protocol::{ChatPlan, Dialect};
-use super::history::Summary;
 use super::{
     Arguments, AsChild, Cli, CliFacts, Front, OnDisk, OnScreen, PROBE_PATIENCE, SessionStart, nullable, read_answer,
     with_args,
 };
-use crate::accounts::{Account, Login, Opening, Resolved, Sharing};
+use crate::accounts::{Login, Opening, Resolved, Sharing};
 use crate::host::git::Worktree;
 use crate::host::programs::Dialogue;
 use crate::protocol::message::{Report, UsageWindow};
-use crate::protocol::{ConversationId, Env, Program, RunId};
+use crate::protocol::{Program, RunId};
 use crate::terminal::{Attrs, Cell, Screen, printable};
+use facts::FACTS;
+pub use facts::GATEWAY_KEY;
 use usage::{AnsweredWindow, PlanWindows};
-
-/// The variable that gives the CLI a gateway's key.
-pub const GATEWAY_KEY: &str = "ANTHROPIC_AUTH_TOKEN";
-
-const FACTS: CliFacts = CliFacts {
-    home_variable: "CLAUDE_CONFIG_DIR",
-    default_folder: ".claude",
-    credentials: &[
-        "ANTHROPIC_API_KEY",
-        GATEWAY_KEY,
-        "CLAUDE_CODE_OAUTH_TOKEN",
-        "CLAUDE_CODE_USE_BEDROCK",
-        "CLAUDE_CODE_USE_VERTEX",
-        "CLAUDE_CODE_USE_FOUNDRY",
-        "ANTHROPIC_PROFILE",
-    ],
-    redirections: &["ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_OAUTH_REFRESH_TOKEN"],
-    store: &["projects", "file-history", "plans", "tasks", "todos"],
-    settings: &[
-        "settings.json",
-        "keybindings.json",
-        "CLAUDE.md",
-        "rules",
-        "skills",
-        "agents",
-        "commands",
-        "hooks",
-        "output-styles",
-        "plugins",
-    ],
-    sign_in: &["auth", "login"],
-    sign_out: &["auth", "logout"],
-    takes_fresh_id: true,
-    continues_after_reset: true,
-    locks_earlier_conversations: false,
-    package: "@anthropic-ai/claude-code",
-    tested_version: "2.1.358",
-};
 
 pub struct Claude;
 
@@ -80,18 +45,6 @@ impl Cli for Claude {
 
     fn dialect(&self, plan: &ChatPlan, gateway_key: Option<String>) -> Box<dyn Dialect> {
         Box::new(chat_dialect::StreamJson::new(plan, gateway_key))
-    }
-
-    fn account_env(&self, account: &Account) -> Env {
-        let Some(gateway) = &account.gateway else { return Env::new() };
-        let mut env = Env::from([
-            ("ANTHROPIC_BASE_URL".into(), gateway.url.clone()),
-            ("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB".into(), "1".into()),
-        ]);
-        if let Some(model) = &gateway.model {
-            env.insert("ANTHROPIC_MODEL".into(), model.clone());
-        }
-        env
     }
 
     fn read_hook(&self, run: RunId, payload: &Value) -> serde_json::Result<Report> {
@@ -156,26 +109,6 @@ impl OnDisk for Claude {
         let is_unmasked = resolved.saved().is_none_or(|account| account.sharing == Sharing::Adopted);
         let (users_settings, _) = arguments::without_settings(flags);
         settings::displace_login(users_settings, is_unmasked.then(|| resolved.home()), cwd)
-    }
-
-    fn carry_over(&self, account: &Account, peers: &[Account], user_home: &Path) -> anyhow::Result<()> {
-        state_file::carry_over(account, peers, user_home)
-    }
-
-    fn transcripts(
-        &self,
-        home: &Path,
-        only: Option<&ConversationId>,
-    ) -> std::io::Result<Vec<(ConversationId, PathBuf)>> {
-        transcripts::find(&home.join(FACTS.store[0]), only)
-    }
-
-    fn summarize(&self, transcript: &Path) -> Option<Summary> {
-        transcripts::summarize(transcript)
-    }
-
-    fn messages_backwards(&self, transcript: &Path) -> std::io::Result<super::transcript::Backwards> {
-        messages::backwards(transcript)
     }
 }
 

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
+use super::hooks::HOOKS;
 use super::{FACTS, GATEWAY_KEY};
 use crate::agents::{Front, SessionStart};
 use crate::host::stall;
 use crate::store::write_atomically;
-
-const HOOKS: [&str; 4] = ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure"];
 
 fn read_json(path: &Path) -> anyhow::Result<Value> {
     stall::waiting_for(path.display());

@@ -5,12 +5,29 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::{Claude, FACTS, messages};
 use crate::agents::disk::{entries, is_folder};
 use crate::agents::history::{Summary, records_with, tail, texts_of};
+use crate::agents::store::Store;
+use crate::agents::transcript::Backwards;
 use crate::protocol::ConversationId;
 
 /// The title is written again from time to time, so the latest is near the end.
 const TAIL_BYTES: u64 = 64 << 10;
+
+impl Store for Claude {
+    fn transcripts(&self, home: &Path, only: Option<&ConversationId>) -> io::Result<Vec<(ConversationId, PathBuf)>> {
+        find(&home.join(FACTS.store[0]), only)
+    }
+
+    fn summarize(&self, transcript: &Path) -> Option<Summary> {
+        summarize(transcript)
+    }
+
+    fn messages_backwards(&self, transcript: &Path) -> io::Result<Backwards> {
+        messages::backwards(transcript)
+    }
+}
 
 /// A folder that cannot be read is an error only if nothing is found in the others.
 pub fn find(projects: &Path, only: Option<&ConversationId>) -> io::Result<Vec<(ConversationId, PathBuf)>> {

@@ -3,45 +3,28 @@
 mod app_server;
 mod arguments;
 mod chat_dialect;
+mod facts;
+mod home;
+mod hook_flags;
 mod hooks;
 mod messages;
 mod rollouts;
 mod usage;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::chat_protocol::{ChatPlan, Dialect};
-use super::history::Summary;
 use super::{Arguments, AsChild, Cli, CliFacts, Front, OnDisk, OnScreen, PROBE_PATIENCE, SessionStart, with_args};
-use crate::accounts::{Account, Login, Opening, Sharing};
+use crate::accounts::{Login, Opening};
 use crate::host::programs::Dialogue;
 use crate::protocol::message::{Report, UsageWindow};
-use crate::protocol::{ConversationId, Env, Program, RunId};
+use crate::protocol::{Program, RunId};
 use crate::terminal::{Attrs, Screen, printable};
+use facts::FACTS;
 use usage::RateLimitsTold;
-
-const DATABASE_HOME: &str = "CODEX_SQLITE_HOME";
-
-const FACTS: CliFacts = CliFacts {
-    home_variable: "CODEX_HOME",
-    default_folder: ".codex",
-    credentials: &["CODEX_ACCESS_TOKEN"],
-    // The two keys displace a login in `codex exec`, but not in the interface.
-    redirections: &["CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL", DATABASE_HOME],
-    store: &["sessions", "archived_sessions", "thread-writer-locks"],
-    settings: &["config.toml", "AGENTS.md", "AGENTS.override.md", "skills", "rules", "hooks.json"],
-    // The browser flow listens on a port of this host, which a user on SSH cannot reach.
-    sign_in: &["login", "--device-auth"],
-    sign_out: &["logout"],
-    takes_fresh_id: false,
-    continues_after_reset: false,
-    locks_earlier_conversations: true,
-    package: "@openai/codex",
-    tested_version: "0.177.3",
-};
 
 pub struct Codex;
 
@@ -56,13 +39,6 @@ impl Cli for Codex {
 
     fn dialect(&self, plan: &ChatPlan, _: Option<String>) -> Box<dyn Dialect> {
         Box::new(chat_dialect::AppServer::new(plan))
-    }
-
-    fn account_env(&self, account: &Account) -> Env {
-        if account.sharing != Sharing::Shared {
-            return Env::new();
-        }
-        Env::from([(DATABASE_HOME.into(), account.default_home.to_string_lossy().into())])
     }
 
     fn read_hook(&self, run: RunId, payload: &Value) -> serde_json::Result<Report> {
@@ -87,7 +63,7 @@ impl OnDisk for Codex {
         args.extend(["--no-daemon".into(), "-C".into(), session.cwd.to_string_lossy().into()]);
         // This dialog reports no state, and would hold up a move at the very moment that one is needed.
         args.extend(["-c".into(), "notice.hide_rate_limit_model_nudge=true".into()]);
-        args.extend(hooks::flags(hook));
+        args.extend(hook_flags::flags(session, hook));
         if let Some(prompt) = session.prompt {
             args.extend(["--".into(), prompt.into()]);
         }
@@ -96,35 +72,6 @@ impl OnDisk for Codex {
 
     fn chat_obstacle(&self, flags: &[String], _: &Path, _: &Program) -> Option<String> {
         arguments::for_app_server(flags).err().map(|flag| format!("a Codex chat cannot take {flag}"))
-    }
-
-    fn limits_of_last_turn(&self, transcript: &Path) -> Vec<UsageWindow> {
-        rollouts::limits_of_last_turn(transcript)
-    }
-
-    fn transcripts(
-        &self,
-        home: &Path,
-        only: Option<&ConversationId>,
-    ) -> std::io::Result<Vec<(ConversationId, PathBuf)>> {
-        // An archived conversation is not lost, and Codex itself says how to get it back.
-        let folders = if only.is_some() { &FACTS.store[..2] } else { &FACTS.store[..1] };
-        rollouts::find(folders.iter().map(|folder| home.join(folder)), only)
-    }
-
-    fn summarize(&self, transcript: &Path) -> Option<Summary> {
-        rollouts::summarize(transcript)
-    }
-
-    fn messages_backwards(&self, transcript: &Path) -> std::io::Result<super::transcript::Backwards> {
-        messages::backwards(transcript)
-    }
-
-    fn titles(&self, home: &Path) -> Vec<(ConversationId, String)> {
-        let named = super::history::records_with(&home.join("session_index.jsonl"), &["thread_name"]);
-        named
-            .filter_map(|entry| Some((entry["id"].as_str()?.parse().ok()?, entry["thread_name"].as_str()?.into())))
-            .collect()
     }
 }
 

@@ -7,8 +7,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::usage::RateLimits;
+use super::{Codex, FACTS, messages};
 use crate::agents::disk::{entries, is_folder};
 use crate::agents::history::{Summary, records_with, tail, texts_of};
+use crate::agents::store::Store;
+use crate::agents::transcript::Backwards;
 use crate::agents::{fault_in, nullable};
 use crate::protocol::ConversationId;
 use crate::protocol::message::UsageWindow;
@@ -16,6 +19,33 @@ use crate::protocol::message::UsageWindow;
 const FOLDER_DEPTH: usize = 3;
 const PREFIX_LENGTH: usize = "rollout-2000-01-01T00-00-00-".len();
 const TAIL_BYTES: u64 = 256 << 10;
+
+impl Store for Codex {
+    fn limits_of_last_turn(&self, transcript: &Path) -> Vec<UsageWindow> {
+        limits_of_last_turn(transcript)
+    }
+
+    fn transcripts(&self, home: &Path, only: Option<&ConversationId>) -> io::Result<Vec<(ConversationId, PathBuf)>> {
+        // An archived conversation is not lost, and Codex itself says how to get it back.
+        let folders = if only.is_some() { &FACTS.store[..2] } else { &FACTS.store[..1] };
+        find(folders.iter().map(|folder| home.join(folder)), only)
+    }
+
+    fn summarize(&self, transcript: &Path) -> Option<Summary> {
+        summarize(transcript)
+    }
+
+    fn messages_backwards(&self, transcript: &Path) -> io::Result<Backwards> {
+        messages::backwards(transcript)
+    }
+
+    fn titles(&self, home: &Path) -> Vec<(ConversationId, String)> {
+        let named = records_with(&home.join("session_index.jsonl"), &["thread_name"]);
+        named
+            .filter_map(|entry| Some((entry["id"].as_str()?.parse().ok()?, entry["thread_name"].as_str()?.into())))
+            .collect()
+    }
+}
 
 /// The rollouts under these folders, oldest first. A folder that cannot be read is an error only if none is found.
 pub fn find(

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Diagnosis;
 use crate::accounts::{Account, AccountKey, Accounts, Disk, Login, Sharing};
-use crate::agents::launch::Base;
+use crate::agents::base::Base;
 use crate::agents::probe::{self, Probe};
 use crate::agents::{RealDisk, cli, gateway};
 use crate::config::Config;

@@ -5,10 +5,12 @@
 mod agents;
 mod chats;
 mod fleet;
+mod homes;
 mod over_ssh;
 mod remote;
 mod sshd;
 mod system;
+mod transcripts;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::sign_in::{SignInTarget, SignIns};
 use super::{AccountStage, go_on_with};
 use crate::accounts::{Account, Accounts, Disk, Gateway, Sharing};
-use crate::agents::launch::Base;
+use crate::agents::base::Base;
 use crate::agents::{RealDisk, gateway, home};
 use crate::config::Config;
 use crate::host::programs;

@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 
 use super::{AccountAnswered, AccountStage, change, go_on_with};
 use crate::accounts::{Account, Sharing};
-use crate::agents::launch::Base;
+use crate::agents::base::Base;
 use crate::agents::{as_child, cli, gateway, home};
 use crate::host::programs::Dialogue;
 use crate::protocol::{Env, Failure, OrFail};

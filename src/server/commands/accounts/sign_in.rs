@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{AccountAnswered, AccountStage, change, go_on_with};
 use crate::accounts::AccountKey;
+use crate::agents::base::Base;
 use crate::agents::cli;
-use crate::agents::launch::Base;
 use crate::protocol::message::FromServer;
 use crate::protocol::{Failure, OrFail, PaneId, Program};
 use crate::server::clients::Clients;

@@ -1,0 +1,41 @@
+//! A CLI's conversation store: where its transcripts are, and what they hold.
+
+use std::path::{Path, PathBuf};
+
+use super::{claude, codex, history, transcript};
+use crate::protocol::message::UsageWindow;
+use crate::protocol::{ConversationId, Provider};
+
+/// What reads a CLI's transcripts. Any of it may block for as long as a disk does.
+pub trait Store: Sync {
+    /// For a CLI whose hooks do not tell its usage.
+    fn limits_of_last_turn(&self, _transcript: &Path) -> Vec<UsageWindow> {
+        Vec::new()
+    }
+
+    /// Every transcript of a home, or just those of one conversation.
+    fn transcripts(
+        &self,
+        home: &Path,
+        only: Option<&ConversationId>,
+    ) -> std::io::Result<Vec<(ConversationId, PathBuf)>>;
+
+    /// A conversation's title and folder. `None` if the file holds no turn.
+    fn summarize(&self, transcript: &Path) -> Option<history::Summary>;
+
+    /// A transcript's messages, newest first.
+    fn messages_backwards(&self, transcript: &Path) -> std::io::Result<transcript::Backwards>;
+
+    /// Titles that are kept apart from the transcripts.
+    fn titles(&self, _home: &Path) -> Vec<(ConversationId, String)> {
+        Vec::new()
+    }
+}
+
+/// A provider's transcripts.
+pub fn of(provider: Provider) -> &'static dyn Store {
+    match provider {
+        Provider::Claude => &claude::Claude,
+        Provider::Codex => &codex::Codex,
+    }
+}

@@ -1,0 +1,1 @@
+//! What a saved account shares with the System default.

@@ -1,0 +1,1 @@
+//! Transcripts and command lines, with the real CLIs.
