@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::store;
 use super::{cli, home};
 use crate::accounts::Accounts;
-use crate::protocol::{Conversation, Env, Provider};
+use crate::protocol::{Conversation, ConversationId, Env, Provider};
 use crate::terminal::printable;
 
 /// A conversation's folder and first prompt are looked for in this much of its transcript.
@@ -22,6 +22,15 @@ const MAX_TITLE_CHARS: usize = 120;
 pub struct Summary {
     pub title: String,
     pub cwd: PathBuf,
+    /// A script or another agent began it, so the CLI's terminal does not offer to continue it.
+    pub is_scripted: bool,
+}
+
+/// Which conversations a CLI chooses from when it is to continue the latest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Runs {
+    Interactive,
+    All,
 }
 
 /// One row of the list of past conversations.
@@ -61,6 +70,27 @@ pub fn list(homes: &[(Provider, PathBuf)]) -> impl Iterator<Item = Past> + use<>
         let title = title.trim().chars().take(MAX_TITLE_CHARS).collect();
         Some(Past { conversation, title, cwd: summary.cwd, updated_at })
     })
+}
+
+/// The conversation that a CLI would continue in the folder that `is_here`.
+pub fn latest(homes: &[(Provider, PathBuf)], among: Runs, is_here: impl Fn(&Path) -> bool) -> Option<ConversationId> {
+    let mut latest: Option<(Timestamp, ConversationId)> = None;
+    for TranscriptFiles { conversation, paths, updated_at } in newest_first(homes) {
+        // No turn is later than the last write to its file.
+        if latest.as_ref().is_some_and(|(at, _)| *at >= updated_at) {
+            break;
+        }
+        let store = store::of(conversation.provider);
+        let Some(summary) = paths.iter().find_map(|path| store.summarize(path)) else { continue };
+        if !is_here(&summary.cwd) || (summary.is_scripted && among == Runs::Interactive) {
+            continue;
+        }
+        let at = paths.iter().filter_map(|path| store.last_turn_at(path)).max().unwrap_or(updated_at);
+        if latest.as_ref().is_none_or(|(latest_at, _)| at > *latest_at) {
+            latest = Some((at, conversation.id));
+        }
+    }
+    latest.map(|(_, id)| id)
 }
 
 fn newest_first(homes: &[(Provider, PathBuf)]) -> Vec<TranscriptFiles> {

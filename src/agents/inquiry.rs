@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::history::Runs;
 use super::store;
 use super::{RealDisk, history, on_disk};
 use crate::accounts::{Accounts, Disk, Transcript};
@@ -34,10 +35,11 @@ pub enum Query {
         home: PathBuf,
         hint: Option<PathBuf>,
     },
-    /// The conversation that last had a turn in a folder.
+    /// The conversation that the CLI would continue in a folder.
     Latest {
         provider: Provider,
         cwd: PathBuf,
+        among: Runs,
         stores: Stores,
     },
     /// The folder that a conversation was held in.
@@ -97,10 +99,10 @@ impl Query {
                 let disk = RealDisk { hint: hint.as_deref() };
                 Fact::Transcript(disk.transcript(conversation.provider, home, &conversation.id))
             }
-            Self::Latest { provider, cwd, stores } => {
+            Self::Latest { provider, cwd, among, stores } => {
                 let here = disk.real(cwd);
-                let latest = history::list(&stores.homes(*provider)).find(|past| disk.real(&past.cwd) == here);
-                Fact::Conversation(latest.map(|past| past.conversation.id))
+                let is_here = |folder: &Path| disk.real(folder) == here;
+                Fact::Conversation(history::latest(&stores.homes(*provider), *among, is_here))
             }
             Self::FolderOf { conversation, stores } => Fact::Path(folder_of(conversation, stores)),
             Self::ChatObstacle { provider, flags, home, program } => {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::arguments::{PossibleSubcommand, add_flags};
+use super::history::Runs;
 use super::inquiry::{Known, Query, Stores};
 use super::{Arguments, Resume};
 use crate::accounts::{LaunchRecord, Ledger};
@@ -17,6 +19,11 @@ pub struct FirstStart {
     pub flags: Vec<String>,
     /// Arguments with which the CLI itself picks the conversation.
     pub picker: Vec<String>,
+    /// All the user's words, as they were typed, less those that chose the conversation and the folder.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub words: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub possible_subcommand: Option<PossibleSubcommand>,
 }
 
 /// A conversation that is resumed with no folder or arguments of its own gets those that it had.
@@ -32,14 +39,21 @@ pub fn record_for(
     let cwd_is_chosen = cwd_is_chosen || read.cwd.is_some();
     let cwd = cwd.join(read.cwd.unwrap_or_default()).components().collect();
     let mut record = LaunchRecord::new(provider, cwd, read.flags);
-    let mut first = FirstStart { prompt: read.prompt, flags: read.first_flags, picker: Vec::new() };
+    let mut first = FirstStart {
+        prompt: read.prompt,
+        flags: read.first_flags,
+        picker: Vec::new(),
+        words: read.words,
+        possible_subcommand: read.possible_subcommand,
+    };
     let stores = Stores { accounts: Arc::clone(&ledger.accounts), env: Arc::clone(env) };
     let id = match read.resume {
         Resume::No => None,
         Resume::Id(id) => Some(id),
         // It is looked up here, and not by the CLI, so that its keep is honoured.
         Resume::Latest => {
-            disk.conversation(Query::Latest { provider, cwd: record.cwd.clone(), stores: stores.clone() })
+            let among = if read.passes_through { Runs::All } else { Runs::Interactive };
+            disk.conversation(Query::Latest { provider, cwd: record.cwd.clone(), among, stores: stores.clone() })
         }
         Resume::Picker(words) => {
             first.picker = words;
@@ -65,6 +79,7 @@ pub fn record_for(
         && record.args.is_empty()
     {
         record.args.clone_from(&earlier.args);
+        add_flags(&mut first.words, earlier.args.clone());
     }
     if read.fork {
         record.fork_of = Some(id);

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
 use super::{claude, codex, history, transcript};
 use crate::protocol::message::UsageWindow;
 use crate::protocol::{ConversationId, Provider};
@@ -22,6 +24,11 @@ pub trait Store: Sync {
 
     /// A conversation's title and folder. `None` if the file holds no turn.
     fn summarize(&self, transcript: &Path) -> Option<history::Summary>;
+
+    /// For a CLI that orders conversations by their turns, and not by when their files were written.
+    fn last_turn_at(&self, _transcript: &Path) -> Option<Timestamp> {
+        None
+    }
 
     /// A transcript's messages, newest first.
     fn messages_backwards(&self, transcript: &Path) -> std::io::Result<transcript::Backwards>;

@@ -9,54 +9,6 @@ use crate::terminal::Terminal;
 
 const ID: &str = "e1f5355c-b06e-463c-8acd-75d719fec6df";
 
-fn read(provider: Provider, line: &str) -> Arguments {
-    cli(provider).read_arguments(&shlex::split(line).unwrap())
-}
-
-#[test]
-fn flags_are_told_from_the_prompt_and_from_the_resume() {
-    let claude = read(
-        Provider::Claude,
-        &format!("--model x 'fix it' --add-dir a b --verbose --resume {ID} --newer value -w tree"),
-    );
-    assert_eq!(claude.flags.join(" "), "--model x --add-dir a b --verbose --newer value");
-    assert_eq!(
-        (claude.prompt.as_deref(), claude.resume, claude.first_flags.join(" ")),
-        (Some("fix it"), Resume::Id(ID.parse().unwrap()), "-w tree".into())
-    );
-
-    let codex = read(Provider::Codex, &format!("-mgpt fork {ID} --search -C sub 'go on' -c a=b --no-daemon"));
-    assert_eq!(codex.flags.join(" "), "-mgpt --search -c a=b");
-    assert_eq!((codex.prompt.as_deref(), codex.fork, codex.cwd), (Some("go on"), true, Some("sub".into())));
-    assert_eq!(
-        [read(Provider::Claude, "-c").resume, read(Provider::Codex, "resume --last").resume],
-        [Resume::Latest, Resume::Latest]
-    );
-}
-
-#[test]
-fn a_run_with_no_interface_still_names_the_conversation_whose_keep_applies() {
-    for (provider, line) in [(Provider::Codex, "exec --skip-git-repo-check resume"), (Provider::Claude, "-p --resume")]
-    {
-        assert_eq!(read(provider, &format!("{line} {ID} hello")).resume, Resume::Id(ID.parse().unwrap()));
-    }
-}
-
-#[test]
-fn subcommands_and_runs_with_no_interface_pass_through() {
-    let lines = [
-        (Provider::Claude, "mcp list", true),
-        (Provider::Claude, "-p hello", true),
-        (Provider::Claude, "--model mcp", false),
-        (Provider::Codex, "exec hello", true),
-        (Provider::Codex, "-p profile", false),
-        (Provider::Codex, "--version", true),
-    ];
-    for (provider, line, passes) in lines {
-        assert_eq!(read(provider, line).passes_through, passes, "{provider} {line}");
-    }
-}
-
 /// Each step is a status body, or the name of a hook.
 fn after(mut agent: Agent, steps: &[&str]) -> Agent {
     for step in steps {

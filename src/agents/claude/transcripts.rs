@@ -62,6 +62,8 @@ pub fn summarize(path: &Path) -> Option<Summary> {
         records_with(path, &["\"user\""]).filter(|record| record["type"] == "user" && record["isSidechain"] != true);
     let first = prompts.next()?;
     let cwd = first["cwd"].as_str()?.into();
+    let is_scripted =
+        first["entrypoint"].as_str().is_some_and(|entry| entry.starts_with("sdk-")) || first["teamName"].is_string();
     let typed = |record: Value| {
         let text = texts_of(&record["message"]["content"]).next()?;
         // Slash commands and notices are wrapped in tags.
@@ -71,7 +73,7 @@ pub fn summarize(path: &Path) -> Option<Summary> {
         Some(text.to_owned())
     };
     let title = latest_title(path).or_else(|| std::iter::once(first).chain(prompts).find_map(typed))?;
-    Some(Summary { title, cwd })
+    Some(Summary { title, cwd, is_scripted })
 }
 
 fn latest_title(path: &Path) -> Option<String> {

@@ -1,82 +1,150 @@
-//! Codex's command line.
+//! Codex's command line. The lists come from the help, the completions and trials of 0.177.3, and include what is hidden.
 
-use crate::agents::arguments::{Arguments, Grammar, Resume, Word, listed};
+use crate::agents::arguments::{Arguments, Grammar, PossibleSubcommand, Resume, Word, conversation_id, listed};
 
-const GRAMMAR: Grammar = Grammar {
-    switches: "--strict-config --cloud --oss --approve-for-me --dangerously-bypass-approvals-and-sandbox --yolo --full-auto \
-        --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon -h --help -V --version --last \
-        --all --include-non-interactive --skip-git-repo-check --json --ephemeral",
-    one_value: "-c --config --enable --disable --remote --remote-auth-token-env --env -m --model --local-provider -p \
-        --profile -s --sandbox -C --cd --add-dir -a --ask-for-approval",
+/// The flags of `exec` are here too, since it can name a conversation that is kept.
+pub(super) const GRAMMAR: Grammar = Grammar {
+    switches: "--all --approve-for-me --cloud --dangerously-bypass-approvals-and-sandbox \
+        --dangerously-bypass-hook-trust --ephemeral --full-auto -h --help --ignore-rules --ignore-user-config \
+        --include-non-interactive --json --last --no-alt-screen --no-daemon --not-so-yolo --oss --search \
+        --skip-git-repo-check --strict-config --trust -V --version --worktree --yolo",
+    one_value: "--add-dir -a --ask-for-approval -C --cd --color -c --config --cyber-access-program --disable --enable \
+        --env --local-provider -m --model -o --output-last-message --output-schema -p --profile --remote \
+        --remote-auth-token-env -s --sandbox --thread-source",
     optional_value: "",
     many_values: "-i --image",
+    // The last line has those of earlier releases.
+    subcommands: "agents app-server archive completion debug delete doctor e exec exec-server execpolicy features fork \
+        git-credential help login logout mcp migrate-nfs-db migrate-rollouts plugin queue remote-control \
+        responses-api-proxy resume review sandbox tcp-tunnel unarchive update \
+        a app apply cloud cloud-tasks mcp-server stdio-to-uds",
+    short_joiner: "=",
 };
-const SUBCOMMANDS: &str = "agents exec e review login logout mcp mcp-server plugin app-server remote-control completion \
-    update doctor sandbox debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features \
-    apply cloud help";
 const NO_SESSION: &str = "-h --help -V --version --remote --cloud";
+const FIRST_START_ONLY: &str = "-i --image --worktree";
+/// With one of these, the CLI has to choose the conversation itself.
+const WIDER_CHOICE: &str = "--all --include-non-interactive";
+const REPEATABLE: &str = "-c --config --enable --disable --add-dir -i --image";
+const SYNONYMS: [&str; 4] = ["-m --model", "-p --profile", "-s --sandbox", "-a --ask-for-approval"];
+/// Each of these sets both the sandbox and the approvals.
+const PRESETS: &str = "--yolo --dangerously-bypass-approvals-and-sandbox --approve-for-me --not-so-yolo";
+const PERMISSIONS: &str = "-s --sandbox -a --ask-for-approval";
 
-pub fn read(args: &[String]) -> Arguments {
-    let mut read = Arguments::default();
-    let mut plain = Vec::new();
-    let mut last = false;
-    let mut picker_flags = Vec::new();
-    for word in GRAMMAR.split(args) {
-        match word {
-            Word::Plain(text) => plain.push(text),
-            Word::Flag("--last", ..) => last = true,
-            Word::Flag("--no-daemon", ..) => {}
-            Word::Flag("-C" | "--cd", folder, _) => read.cwd = folder.map(Into::into),
-            Word::Flag("--all" | "--include-non-interactive", _, words) => picker_flags.extend_from_slice(words),
-            Word::Flag("-i" | "--image" | "--worktree", _, words) => read.first_flags.extend_from_slice(words),
-            Word::Flag(name, value, words) => {
-                match name {
-                    "-m" | "--model" => read.choice.model = value.map(Into::into),
-                    "-c" | "--config" => {
-                        if let Some(effort) = value.and_then(|setting| setting.strip_prefix("model_reasoning_effort="))
-                        {
-                            read.choice.effort = Some(effort.trim_matches('"').into());
-                        }
-                    }
-                    _ => {}
-                }
-                read.passes_through |= listed(NO_SESSION, name);
-                read.flags.extend_from_slice(words);
-            }
+/// The `resume` or `fork` of a command line.
+#[derive(Clone, Copy)]
+struct Verb<'a> {
+    place: usize,
+    name: &'a str,
+}
+
+pub fn read(typed: &[String]) -> Arguments {
+    let args = GRAMMAR.separated(typed);
+    let words = GRAMMAR.split(&args);
+    // After `--`, no word is a subcommand.
+    let dashes = GRAMMAR.split_at_dashes(&args).0.len();
+    let mut plain = plain_words(&words).peekable();
+    let mut next_command = |names| plain.next_if(|&(place, text)| place < dashes && listed(names, text));
+
+    let mut read = Arguments { passes_through: next_command("exec e").is_some(), ..Arguments::default() };
+    let verb = next_command("resume fork").map(|(place, name)| Verb { place, name });
+    if verb.is_none() {
+        read.passes_through |= next_command(GRAMMAR.subcommands).is_some();
+    }
+    let mut taken = read_flags(&words, verb, &mut read);
+    if let Some(verb) = verb {
+        read.fork = verb.name == "fork";
+        let last = words.iter().position(|word| matches!(word, Word::Flag("--last", ..)));
+        let which = if last.is_some() { None } else { plain.next() };
+        read.resume = resume(verb, which.map(|(_, text)| text), &words);
+        taken.push(verb.place);
+        if !matches!(read.resume, Resume::Picker(_)) {
+            taken.extend(last.or(which.map(|(place, _)| place)));
         }
     }
-    let mut plain = plain.into_iter().peekable();
-    read.passes_through |= plain.peek().is_some_and(|first| listed(SUBCOMMANDS, first));
-    plain.next_if(|first| matches!(*first, "exec" | "e"));
-    if let Some(verb) = plain.next_if(|first| matches!(*first, "resume" | "fork")) {
-        read.fork = verb == "fork";
-        let which = if last { None } else { plain.next() };
-        read.resume = resume(verb, which, last, picker_flags);
+    if let Some((place, text)) = plain.next() {
+        read.prompt = Some(text.into());
+        if verb.is_none() && place < dashes {
+            read.possible_subcommand = PossibleSubcommand::named(text, typed);
+        }
     }
-    read.prompt = plain.next().map(String::from);
+    read.words = if taken.is_empty() { typed.into() } else { GRAMMAR.without(&args, &taken) };
+    if let (Some(verb), Resume::Picker(_)) = (verb, &read.resume) {
+        // So that the user's flags and ours are on one side of it.
+        read.words.insert(0, verb.name.into());
+    }
     read
 }
 
-/// What `resume` or `fork` asks for. `which` is an id, or a name that only the CLI can look up.
-fn resume(verb: &str, which: Option<&str>, last: bool, picker_flags: Vec<String>) -> Resume {
-    if let Some(which) = which
-        && uuid::Uuid::try_parse(which).is_ok()
-        && let Ok(id) = which.parse()
-    {
+fn plain_words<'a>(words: &[Word<'a>]) -> impl Iterator<Item = (usize, &'a str)> {
+    words.iter().enumerate().filter_map(|(place, word)| match word {
+        Word::Plain(text) => Some((place, *text)),
+        Word::Flag(..) => None,
+    })
+}
+
+/// Returns the places of those that the CLI is not to get.
+fn read_flags(words: &[Word<'_>], verb: Option<Verb<'_>>, read: &mut Arguments) -> Vec<usize> {
+    let mut taken = Vec::new();
+    let mut repeated = Vec::new();
+    for (place, word) in words.iter().enumerate() {
+        let Word::Flag(name, value, group) = *word else { continue };
+        // On one side of the verb, the two would be refused, or the looser would win.
+        if let Some(verb) = verb
+            && place < verb.place
+            && words[verb.place..].iter().any(|later| overrides(later, name))
+        {
+            taken.push(place);
+            continue;
+        }
+        match name {
+            "--no-daemon" => taken.push(place),
+            "-C" | "--cd" if value.is_some() => {
+                read.cwd = value.map(Into::into);
+                taken.push(place);
+            }
+            _ if name == "--last" || listed(WIDER_CHOICE, name) => {}
+            _ if listed(FIRST_START_ONLY, name) => read.first_flags.extend_from_slice(group),
+            _ => repeated.push(word),
+        }
+        read.passes_through |= listed(NO_SESSION, name);
+        if listed("-m --model", name) {
+            read.choice.model = value.map(Into::into);
+        }
+        if listed("-c --config", name)
+            && let Some(effort) = value.and_then(|setting| setting.strip_prefix("model_reasoning_effort="))
+        {
+            read.choice.effort = Some(effort.trim_matches('"').into());
+        }
+    }
+    read.flags = GRAMMAR.to_repeat(&repeated);
+    taken
+}
+
+/// Whether a flag after the verb takes the place of one before it.
+fn overrides(later: &Word<'_>, earlier: &str) -> bool {
+    let Word::Flag(later, ..) = *later else { return false };
+    let is_same = later == earlier || SYNONYMS.iter().any(|names| listed(names, later) && listed(names, earlier));
+    let sets_permissions = |name| listed(PRESETS, name) || listed(PERMISSIONS, name);
+    (is_same && !listed(REPEATABLE, earlier))
+        || (listed(PRESETS, earlier) && sets_permissions(later))
+        || (listed(PRESETS, later) && sets_permissions(earlier))
+}
+
+/// What the verb asks for. `which` is an id, or a name that only the CLI can look up.
+fn resume(verb: Verb<'_>, which: Option<&str>, words: &[Word<'_>]) -> Resume {
+    if let Some(id) = which.and_then(conversation_id) {
         return Resume::Id(id);
     }
-    if last && picker_flags.is_empty() {
-        return Resume::Latest;
+    let mut picker = vec![verb.name.to_owned()];
+    picker.extend(which.map(String::from));
+    for word in words {
+        if let Word::Flag(name, ..) = *word
+            && (name == "--last" || listed(WIDER_CHOICE, name))
+        {
+            picker.push(name.into());
+        }
     }
-    let mut words = vec![verb.to_owned()];
-    if let Some(which) = which {
-        words.push(which.into());
-    }
-    if last {
-        words.push("--last".into());
-    }
-    words.extend(picker_flags);
-    Resume::Picker(words)
+    if picker[1..] == ["--last"] { Resume::Latest } else { Resume::Picker(picker) }
 }
 
 /// The same wishes, as the settings that `app-server` takes in place of flags. An error is a flag that has none.

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -11,7 +12,7 @@ use super::{Codex, FACTS, messages};
 use crate::agents::disk::{entries, is_folder};
 use crate::agents::history::{Summary, records_with, tail, texts_of};
 use crate::agents::store::Store;
-use crate::agents::transcript::Backwards;
+use crate::agents::transcript::{Backwards, lines_backwards};
 use crate::agents::{fault_in, nullable};
 use crate::protocol::ConversationId;
 use crate::protocol::message::UsageWindow;
@@ -33,6 +34,10 @@ impl Store for Codex {
 
     fn summarize(&self, transcript: &Path) -> Option<Summary> {
         summarize(transcript)
+    }
+
+    fn last_turn_at(&self, transcript: &Path) -> Option<Timestamp> {
+        last_turn_at(transcript)
     }
 
     fn messages_backwards(&self, transcript: &Path) -> io::Result<Backwards> {
@@ -93,7 +98,15 @@ pub fn summarize(path: &Path) -> Option<Summary> {
     }
     let prompt = records.find_map(|record| texts_of(&record["payload"]["item"]["content"]).next().map(String::from));
     let title = prompt.or(meta["forked_from_id"].as_str().map(|parent| format!("fork of {parent}")))?;
-    Some(Summary { title, cwd: meta["cwd"].as_str()?.into() })
+    let is_scripted = meta["source"].as_str().is_some_and(|source| !matches!(source, "cli" | "vscode"));
+    Some(Summary { title, cwd: meta["cwd"].as_str()?.into(), is_scripted })
+}
+
+/// A resume writes to the rollout even if no turn follows.
+fn last_turn_at(path: &Path) -> Option<Timestamp> {
+    let mut records = lines_backwards(path, u64::MAX).ok()?.filter_map(|(_, line)| serde_json::from_slice(&line).ok());
+    let last: Value = records.find(|record: &Value| record["type"] == "response_item")?;
+    last["timestamp"].as_str()?.parse().ok()
 }
 
 /// The payload of a `token_count` record.
