@@ -77,7 +77,7 @@ impl Launch {
             earlier,
             is_fork: matches!(opening, Opening::Fork(_)),
             transcript,
-            prompt: self.prompt.clone(),
+            prompt: None,
             choice,
             theme,
         }

@@ -27,8 +27,10 @@ pub struct Agent {
     pub state: AgentState,
     /// It has been ready for a prompt, so its start or resume went through.
     pub was_ready: bool,
-    /// It was given a prompt as an argument, so its first `idle` is only a pause.
+    /// It was started with a prompt, so its first `idle` is only a pause.
     pub expects_turn: bool,
+    /// It has come to that pause.
+    pub has_paused: bool,
     /// How many turns this process has begun.
     pub turns: u64,
     pub idle_since: Option<Timestamp>,
@@ -72,6 +74,12 @@ impl Agent {
         self.idle_since = Some(now);
     }
 
+    /// Its first prompt has begun no turn, as a slash command does not.
+    pub fn stop_expecting_turn(&mut self, now: Timestamp) {
+        self.come_to_rest(AgentState::Idle, None);
+        self.idle_since = Some(now);
+    }
+
     /// The user has looked at the pane.
     pub fn mark_seen(&mut self) {
         if self.state == AgentState::Done {
@@ -104,7 +112,10 @@ impl Agent {
                 self.seen_working = true;
                 self.state = if self.was_ready { AgentState::Working } else { AgentState::Starting };
             }
-            ("idle", None) if self.expects_turn => self.state = AgentState::Starting,
+            ("idle", None) if self.expects_turn => {
+                self.state = AgentState::Starting;
+                self.has_paused = true;
+            }
             // The hook of a new turn can overtake the `idle` that came just before it.
             ("idle", None) if self.in_turn && !self.seen_working => self.state = AgentState::Idle,
             ("idle", None) if before == AgentState::Limited => {}

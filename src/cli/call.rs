@@ -23,7 +23,9 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
     loop {
         let socket = match connect::existing(&context.paths)? {
             Some(socket) => socket,
-            None if is_resuming => return Err(Failure::failed("the server has stopped")),
+            None if is_resuming => {
+                return Err(Failure::failed("the server has stopped; check whether the command took effect"));
+            }
             None => match command.and_then(|command| local::without_server(context, command)) {
                 Some(answer) => return print(answer?.as_bytes()).map(|()| 0),
                 None => start_server(context, command, &request)?,

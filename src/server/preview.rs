@@ -114,6 +114,11 @@ impl UpSessions {
         env: &Env,
     ) -> Result<Listing, Failure> {
         check_worktrees(vetted.iter().map(|vetted| &vetted.draft), env)?;
+        for (index, vetted) in vetted.iter().enumerate() {
+            if let Some(failure) = vetted.held_back.clone() {
+                return Err(self.blame(Rejection { index: Some(index), failure }));
+            }
+        }
         let mut vetted = vetted.iter();
         let mut rows = Vec::new();
         for (spec, is_missing) in &self.0 {
@@ -162,10 +167,7 @@ fn row<'a>(
         row.kept = Some(launch.keep || matches!(reason, Reason::Asked | Reason::Kept));
         row.why = Some(why(*reason));
     }
-    match &vetted.held_back {
-        Some(refusal) => row.why = Some(&refusal.message),
-        None => row.starts = true,
-    }
+    row.starts = true;
     row
 }
 

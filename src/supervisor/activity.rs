@@ -47,13 +47,22 @@ pub fn composer(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> ComposerState
     }
 }
 
+fn is_typed_in(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> bool {
+    let latest = fleet.pane(id).ok().and_then(|pane| last_input(id, pane, step));
+    latest.is_some_and(|at| !step.has_passed(at, TYPING)) || is_catching_up(fleet, step)
+}
+
+/// Whatever state the agent is said to be in.
+pub fn shows_empty_composer(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> bool {
+    !is_typed_in(fleet, step, id) && composer(fleet, step, id) == ComposerState::Empty
+}
+
 /// `None` if the pane has no agent that runs and is staying.
 pub fn activity(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> Option<Activity> {
     let pane = fleet.panes.get(&id)?;
     let agent = pane.live_agent()?;
     let record = fleet.ledger.record(id)?;
-    let is_typing =
-        last_input(id, pane, step).is_some_and(|at| !step.has_passed(at, TYPING)) || is_catching_up(fleet, step);
+    let is_typing = is_typed_in(fleet, step, id);
     // Ending a typed agent ends its shell, and with it that shell's other jobs.
     let jobs = agent.stint.typed.as_ref().map(|typed| step.glance.shell_jobs(id, typed.pid)).unwrap_or_default();
     let has_draft = agent.state().is_between_turns()

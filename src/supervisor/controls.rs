@@ -76,7 +76,9 @@ impl<'s> Controls<'_, 's> {
         let record = draft.record.clone().ok_or(Refusal::RecordLost)?;
         let cause = Cause::Reopen(Box::new(record));
         let admission = self.admit(&cause)?;
-        self.fleet.agent_mut(self.id)?.first = draft.first.clone();
+        let agent = self.fleet.agent_mut(self.id)?;
+        agent.first = draft.first.clone();
+        agent.first_prompt = draft.prompt.clone().or(agent.first_prompt.take());
         Ok(self.start(admission, cause))
     }
 

@@ -96,9 +96,6 @@ impl Proposal {
         proposal.pane = Some(id);
         proposal.moving_to = cause.moving_to().cloned();
         proposal.may_place = !matches!(cause, Cause::Switch);
-        if let (ToRun::Agent(_, first), Cause::Retry { prompt, .. }) = (&mut proposal.subject, cause) {
-            first.prompt = Some(prompt.clone());
-        }
         Ok(proposal)
     }
 }

@@ -7,6 +7,7 @@ use super::decide::{Decided, Decider, Proposal, pass_gate};
 use super::fleet::Fleet;
 use super::life::Placement;
 use super::pane::Pane;
+use super::prompts::checked_text;
 use super::refusal::Refusal;
 use super::request::{Purpose, Vetting};
 use super::saved::{Runs, SavedPane};
@@ -40,6 +41,8 @@ pub struct Draft {
     pub saved: SavedPane,
     pub record: Option<LaunchRecord>,
     pub first: FirstStart,
+    /// To be typed once the agent is ready.
+    pub prompt: Option<String>,
     /// For a pane that is queued: where it was placed.
     pub planned_on: Option<AccountId>,
 }
@@ -67,13 +70,14 @@ pub struct Rejection {
 
 impl Draft {
     fn without_agent(saved: SavedPane) -> Self {
-        Self { saved, record: None, first: FirstStart::default(), planned_on: None }
+        Self { saved, record: None, first: FirstStart::default(), prompt: None, planned_on: None }
     }
 
     pub fn to_pane(&self) -> Pane {
         let mut pane = Pane::new(self.saved.clone());
         if let Some(agent) = &mut pane.agent {
             agent.first = self.first.clone();
+            agent.first_prompt.clone_from(&self.prompt);
             agent.planned_on.clone_from(&self.planned_on);
         }
         pane
@@ -301,10 +305,13 @@ impl<'a, 's> Vetter<'a, 's> {
         }
         record.asked_to_keep = launch.keep || launch.account.is_some();
         record.asked_account.clone_from(&launch.account);
-        first.prompt = wish.prompt.clone().or(first.prompt);
+        // A chat's CLI takes no prompt as an argument.
+        let of_chat = if is_chat { first.prompt.take() } else { None };
+        let written = wish.prompt.clone().or(of_chat).filter(|text| !text.trim().is_empty());
+        let prompt = written.as_deref().map(checked_text).transpose()?;
         saved.cwd.clone_from(&record.cwd);
         saved.runs = Runs::Agent { provider, in_shell: false, in_command: Vec::new() };
-        Ok(Draft { saved, record: Some(record), first, planned_on: None })
+        Ok(Draft { saved, record: Some(record), first, prompt, planned_on: None })
     }
 
     /// What is not interactive, such as `claude mcp list`, runs as a command, and gets its account as a typed one does.

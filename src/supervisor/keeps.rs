@@ -156,6 +156,9 @@ impl KeepFinder<'_, '_> {
         let ledger = &self.fleet.ledger;
         let record = self.record(asked)?;
         let account = self.account(&record, asked.account)?;
+        if ledger.being_removed.contains(&account) {
+            return Err(Refusal::BeingRemoved.into());
+        }
         let keep = match ledger.keep_of(&record) {
             Some(existing) if existing.account == account => existing.clone(),
             existing => ledger.new_keep(&account, &self.checked_home(&record, &account)?, existing),
@@ -222,9 +225,7 @@ impl KeepFinder<'_, '_> {
         {
             return Ok(home.clone());
         }
-        if ledger.being_removed.contains(account) {
-            return Err(Refusal::BeingRemoved);
-        }
+
         let home = ledger.accounts.get(account).map_or_else(|| self.default_home(record), |saved| saved.home.clone());
         let disk = self.known.as_disk(record.transcript.as_deref());
         if let Some(conversation) = record.full_conversation()

@@ -8,6 +8,7 @@ use super::fleet::Fleet;
 use super::input::Spawned;
 use super::life::{AfterEnd, Attempt, Cause, Claim, Life, Mover, Placement, Process};
 use super::pane::Occupant;
+use super::prompts::as_pasted;
 use super::refusal::Refusal;
 use super::resident::Trial;
 use super::start::{Recorder, prepare};
@@ -173,6 +174,10 @@ impl Lives<'_, '_> {
     fn hang_up(&mut self, id: PaneId, process: Process, then: AfterEnd) {
         let Ok(pane) = self.fleet.pane_mut(id) else { return };
         if let Some(agent) = &mut pane.agent {
+            if !agent.save_first_prompt() {
+                self.step
+                    .announce(format!("{id} was ended as it got its first prompt, which is not sent again."), true);
+            }
             agent.begin_ending();
         }
         // An agent that goes to sleep keeps the screen that it had, not the one that it leaves.
@@ -291,7 +296,9 @@ impl Lives<'_, '_> {
             if let Some(record) = self.fleet.ledger.record_mut(id) {
                 record.pinned = Some(old.id);
             }
-            let why = self.tell_of_staying(id, attempt.id, tried, &failure.message);
+            let is_gone = self.fleet.ledger.accounts.name(&tried).is_none();
+            let cause = if is_gone { "it was removed meanwhile" } else { &failure.message };
+            let why = self.tell_of_staying(id, attempt.id, tried, cause);
             self.start_back(id, why);
             return;
         }
@@ -319,7 +326,9 @@ impl Lives<'_, '_> {
 
     /// Tells everyone that the agent stays on its old account. Returns why.
     fn tell_of_staying(&mut self, id: PaneId, attempt: Ticket, tried: AccountId, cause: &str) -> String {
-        let why = format!("it would not resume on {}: {}", self.fleet.ledger.accounts.label(&tried), printable(cause));
+        let accounts = &self.fleet.ledger.accounts;
+        let label = if accounts.name(&tried).is_some() { accounts.label(&tried) } else { "that account" };
+        let why = format!("it would not resume on {label}: {}", printable(cause));
         if let Ok(agent) = self.fleet.agent_mut(id) {
             agent.continue_when_ready = false;
             agent.refused_by.push(tried);
@@ -352,11 +361,9 @@ impl Lives<'_, '_> {
         self.step.emit(Effect::Write(id, printable(&reason)));
     }
 
-    /// One paste and Enter. The space keeps a last word such as `$name` from opening a completion that takes the Enter.
+    /// One paste and Enter.
     pub fn submit(&mut self, id: PaneId, text: &str) {
-        let ends_in_mention = text.rsplit(char::is_whitespace).next().is_some_and(|word| word.starts_with(['$', '@']));
-        let text = if ends_in_mention { format!("{text} ") } else { text.into() };
-        self.paste(id, text, true);
+        self.paste(id, as_pasted(text), true);
     }
 
     pub fn paste(&mut self, id: PaneId, text: String, then_enter: bool) {

@@ -97,10 +97,10 @@ impl Pending {
                 let program = TypedStart { fleet, step, ticket, launch }.advance()?;
                 Ok(Handling::Final(Answer::Run(program)))
             }
-            Petition::AwaitStarts(panes) => {
+            Petition::AwaitStarts { panes, needs_all } => {
                 let mut panes = panes.clone();
                 panes.retain(|&id| fleet.pane(id).is_ok_and(|pane| !pane.life.is_running()));
-                Ok(Handling::Waits(Goal::Restored(panes)))
+                Ok(Handling::Waits(Goal::Restored { panes, needs_all: *needs_all }))
             }
 
             Petition::Wake(id) => self.controls(fleet, step, *id).wake(),

@@ -24,11 +24,12 @@ const MAX_PROMPT_BYTES: usize = 1 << 20;
 /// An agent that has not reported by then is showing something that reports nothing, such as a sign-in.
 const START_PATIENCE: Duration = Duration::from_secs(60);
 /// An agent can report `idle` before it has drawn its composer.
-const DRAFT_PATIENCE: Duration = Duration::from_secs(2);
-const DRAFT_RECHECK: Duration = Duration::from_millis(25);
-const BEGIN_PATIENCE: Duration = Duration::from_secs(15);
+pub const DRAFT_PATIENCE: Duration = Duration::from_secs(2);
+pub const DRAFT_RECHECK: Duration = Duration::from_millis(25);
+pub const BEGIN_PATIENCE: Duration = Duration::from_secs(15);
 /// The hook with a turn's reply can come a little after the turn's end.
 const REPLY_PATIENCE: Duration = Duration::from_secs(5);
+const BYTE_ORDER_MARK: char = '\u{feff}';
 const NOT_SENT: &str = "; the prompt was not sent";
 const SENT: &str = "; the prompt was sent, and its turn goes on";
 
@@ -54,6 +55,29 @@ enum Stage {
     BeingRetried,
 }
 
+/// A prompt as it would reach a composer: a paste carries no control characters but tabs and line ends.
+pub fn checked_text(text: &str) -> Result<String, Refusal> {
+    if text.len() > MAX_PROMPT_BYTES {
+        return Err(Refusal::LongPrompt);
+    }
+    let text = text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\r' | '\t'), "");
+    let text = text.trim_start_matches(|c: char| c.is_whitespace() || c == BYTE_ORDER_MARK).trim_end();
+    if text.is_empty() {
+        return Err(Refusal::EmptyPrompt);
+    }
+    Ok(text.into())
+}
+
+/// What to paste into a terminal agent, so that Enter sends the text as it is. The CLIs trim the spaces again.
+pub fn as_pasted(text: &str) -> String {
+    // Without a space, `!` would begin a shell command.
+    let before = if text.starts_with('!') { " " } else { "" };
+    // Without one, Enter would pick from a completion, or after a backslash make a new line.
+    let ends_in_mention = text.rsplit(char::is_whitespace).next().is_some_and(|word| word.starts_with(['$', '@']));
+    let after = if ends_in_mention || text.ends_with('\\') { " " } else { "" };
+    format!("{before}{text}{after}")
+}
+
 impl Prompt {
     pub fn queued(
         fleet: &Fleet,
@@ -63,17 +87,18 @@ impl Prompt {
         deadline: Option<Monotonic>,
     ) -> Result<Self, Refusal> {
         fleet.agent(pane)?;
-        if text.len() > MAX_PROMPT_BYTES {
-            return Err(Refusal::LongPrompt);
-        }
-        let text = text.trim();
-        if text.is_empty() {
-            return Err(Refusal::EmptyPrompt);
-        }
+        let text = checked_text(text)?;
         if text.starts_with('!') && !fleet.is_chat(pane) {
             return Err(Refusal::ShellPrompt);
         }
-        let stage = Stage::Queued { text: text.into(), may_wake: true };
+        if fleet
+            .agent_record(pane)
+            .and_then(|record| record.account.as_ref())
+            .is_some_and(|id| fleet.ledger.being_removed.contains(id))
+        {
+            return Err(Refusal::BeingRemoved);
+        }
+        let stage = Stage::Queued { text, may_wake: true };
         Ok(Self { pane, stage, for_reply, deadline, stuck_since: None })
     }
 

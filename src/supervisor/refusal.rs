@@ -26,6 +26,7 @@ pub enum Refusal {
     Hung { on: String },
     GaveWayToSleep(PaneId),
     StartedAgain(PaneId),
+    NotAllStarted(Vec<String>),
     StaysWhereItWas { why: String },
 
     AccountNotNamed,
@@ -95,8 +96,11 @@ impl From<Refusal> for Failure {
             Hung { on } => {
                 Self::failed(format!("gave up after two minutes of waiting for {on}; try again once it answers"))
             }
-            GaveWayToSleep(pane) => Self::refused(format!("{pane} was put to sleep before it had started; wake it")),
+            GaveWayToSleep(pane) => Self::refused(format!(
+                "{pane} was put to sleep before it had started, so nothing else was done to it; wake it, and ask again"
+            )),
             StartedAgain(pane) => Self::failed(format!("{pane} was ended again before it was ready")),
+            NotAllStarted(reasons) => Self::refused(reasons.join("\n")),
             StaysWhereItWas { why } => Self::refused(format!("{why}; it stays where it was")),
 
             AccountNotNamed => Self::usage("name the account with --account; \"orca-tui account list\" lists them"),
@@ -138,7 +142,7 @@ impl From<Refusal> for Failure {
             PromptInDoubt(pane) => Self::failed(format!(
                 "the server crashed as it typed the prompt into {pane}, and no turn has begun; it was not typed again, so look at the pane"
             )),
-            TurnCutOff(pane) => Self::failed(format!("the agent in {pane} was started again before its turn ended")),
+            TurnCutOff(pane) => Self::failed(format!("the agent in {pane} was ended before its turn was over")),
             TurnFailed(why) => Self::failed(format!("the turn failed: {why}")),
             TurnInterrupted => Self::failed("the turn was interrupted"),
             TurnOvertaken(pane) => Self::failed(format!("{pane} began another turn before this one's reply was heard")),

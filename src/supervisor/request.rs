@@ -22,8 +22,11 @@ pub enum Petition {
     Reopen(PaneId, Box<Draft>),
     /// A `claude` or `codex` that was typed in a shell.
     RunTyped(Box<TypedLaunch>),
-    /// Answers once each of these queued panes has a process or a reason why not.
-    AwaitStarts(Vec<PaneId>),
+    /// Answers once each of these queued panes has a process or a reason why not. With `needs_all`, such a reason fails it.
+    AwaitStarts {
+        panes: Vec<PaneId>,
+        needs_all: bool,
+    },
 
     Wake(PaneId),
     Restart(PaneId, Manner),
@@ -161,7 +164,7 @@ impl Petition {
             Self::OpenSignIn(pane, _) => ("open sign-in", Some(*pane)),
             Self::Reopen(pane, _) => ("reopen", Some(*pane)),
             Self::RunTyped(launch) => ("run typed", launch.pane),
-            Self::AwaitStarts(_) => ("await starts", None),
+            Self::AwaitStarts { .. } => ("await starts", None),
             Self::Wake(pane) => ("wake", Some(*pane)),
             Self::Restart(pane, _) => ("restart", Some(*pane)),
             Self::RestartAllAsked(pane) => ("restart all asked", Some(*pane)),

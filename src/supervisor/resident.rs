@@ -19,6 +19,8 @@ pub struct Resident {
     pub stint: Stint,
     /// It is held until a process has got it.
     pub first: FirstStart,
+    /// It is typed once the agent is ready, since any user of the machine could read an argument.
+    pub first_prompt: Option<String>,
     /// Where a dotfile's vetting placed it, until it starts. So it starts where a dry run says.
     pub planned_on: Option<AccountId>,
     pub offer: Option<Offer>,
@@ -60,6 +62,10 @@ pub struct Stint {
     pub gateway_key: Option<String>,
     /// When the supervisor last typed into it, since its latest turn began.
     pub typed_into_at: Option<Monotonic>,
+    /// The prompt among the user's own arguments, until a turn begins.
+    pub prompt_in_arguments: Option<String>,
+    /// When it first came to rest with its first turn still to come.
+    pub paused_at: Option<Monotonic>,
     /// The user has waved away the offer to move, until the next turn.
     pub declined_move: bool,
     /// The user has just told it to quit.
@@ -112,6 +118,7 @@ impl Resident {
             turn: Agent::default(),
             stint: Stint::default(),
             first: FirstStart::default(),
+            first_prompt: None,
             planned_on: None,
             offer: None,
             after_switch: None,
@@ -127,6 +134,18 @@ impl Resident {
 
     pub fn state(&self) -> AgentState {
         self.turn.state
+    }
+
+    /// For a process that is about to end. Returns false if its first prompt is lost, or may be.
+    pub fn save_first_prompt(&mut self) -> bool {
+        if !self.turn.expects_turn || self.first_prompt.is_some() {
+            return true;
+        }
+        // One that still asks whether to trust its folder has surely sent nothing.
+        if self.state() == AgentState::Blocked {
+            self.first_prompt = self.stint.prompt_in_arguments.take();
+        }
+        self.first_prompt.is_some()
     }
 
     /// Its process has been hung up on. Its hooks are still heard, for the conversation's id and a chat's draft.

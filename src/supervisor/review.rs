@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 
-use super::activity::{activity, can_take_prompt, composer, is_free, last_input};
+use super::activity::{activity, can_take_prompt, composer, is_free, last_input, shows_empty_composer};
 use super::effect::Effect;
 use super::errands::Asker;
 use super::fleet::Fleet;
@@ -16,6 +16,7 @@ use super::glance::ComposerState;
 use super::hearing::Hearing;
 use super::life::{Attempt, Cause, Life, Mover};
 use super::lives::Lives;
+use super::prompts::{BEGIN_PATIENCE, DRAFT_PATIENCE, DRAFT_RECHECK};
 use super::readings::Certainty;
 use super::resident::{AfterSwitch, Offer, RESTART_QUEUED, Resident};
 use super::standing::{is_bound, is_left_behind};
@@ -46,7 +47,8 @@ pub fn watches_screen(agent: &Resident, config: &Config) -> bool {
     let by_policy = config.balance.moving != Moving::Off
         || config.balance.continue_after_reset
         || config.agents.sleep_after_seconds > 0;
-    let has_plans = by_policy || agent.after_switch.is_some() || agent.continue_when_ready;
+    let has_plans =
+        by_policy || agent.after_switch.is_some() || agent.continue_when_ready || agent.first_prompt.is_some();
     !agent.turn.is_in_turn() && (has_plans || agent.state() == AgentState::Blocked)
 }
 
@@ -89,6 +91,7 @@ impl<'s> Review<'_, 's> {
         self.sleep_if_evicted(id);
         self.follow_switch(id);
         self.notice_limit_dialog(id);
+        self.send_first_prompt(id);
         if self.resting_agent(id).is_some() {
             self.give_back_draft(id);
             self.retry_refused_prompt(id);
@@ -203,6 +206,37 @@ impl<'s> Review<'_, 's> {
         if is_blocked && composer(self.fleet, self.step, id) == ComposerState::LimitDialog {
             let now = self.step.now.wall;
             self.hearing().update_turn(id, |turn| turn.stop_at_limit(now));
+            self.fleet.publish(&mut self.step.effects);
+        }
+    }
+
+    fn send_first_prompt(&mut self, id: PaneId) {
+        let Some(agent) = self.fleet.live_agent(id) else { return };
+        let is_paused = agent.turn.expects_turn && agent.turn.has_paused && agent.state() == AgentState::Starting;
+        if agent.first_prompt.is_some() {
+            let is_ready = if is_paused {
+                shows_empty_composer(self.fleet, self.step, id)
+            } else {
+                can_take_prompt(self.fleet, self.step, id)
+            };
+            if is_ready && let Some(text) = self.fleet.agent_mut(id).ok().and_then(|agent| agent.first_prompt.take()) {
+                self.lives().submit(id, &text);
+            }
+        }
+        if is_paused {
+            self.await_first_turn(id);
+        }
+    }
+
+    fn await_first_turn(&mut self, id: PaneId) {
+        let now = self.step.now;
+        let Ok(agent) = self.fleet.agent_mut(id) else { return };
+        let paused_at = *agent.stint.paused_at.get_or_insert(now.steady);
+        if agent.first_prompt.is_some() && !self.step.has_passed(paused_at, DRAFT_PATIENCE) {
+            self.step.wake_at(now.steady.plus(DRAFT_RECHECK));
+        }
+        if self.step.has_passed(paused_at, BEGIN_PATIENCE) {
+            self.hearing().update_turn(id, |turn| turn.stop_expecting_turn(now.wall));
             self.fleet.publish(&mut self.step.effects);
         }
     }

@@ -152,13 +152,20 @@ impl Recorder<'_, '_> {
         let is_retry = matches!(cause, Cause::Retry { .. });
         let is_gateway = resolved.saved().is_some_and(|account| account.gateway.is_some());
         let uses_key = (base.uses_key() && !is_gateway) || equipped.settings_give_login;
-        resident.turn = Agent::new(resident.first.prompt.is_some() || is_retry, uses_key);
+        if let Cause::Retry { prompt, .. } = cause {
+            resident.first_prompt = Some(prompt.clone());
+        } else if resident.stint.is_retry {
+            // Its caller has been told that it was cut off.
+            resident.first_prompt = None;
+        }
+        resident.turn = Agent::new(resident.first.prompt.is_some() || resident.first_prompt.is_some(), uses_key);
         resident.stint = Stint {
             run: Some(reservation.run),
             started_at: Some(self.step.now.steady),
             is_fresh: *resolved.opening() == Opening::Fresh,
             is_retry,
             chooses_folder: !resident.first.flags.is_empty(),
+            prompt_in_arguments: resident.first.prompt.clone(),
             gateway_key: gateway::key_in(&equipped.program.env),
             ..Stint::default()
         };

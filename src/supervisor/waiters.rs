@@ -28,7 +28,10 @@ pub enum Goal {
     /// These agents, whose account has been removed, have ended.
     Evicted(Vec<PaneId>),
     /// None of these panes, which had no process when it was asked for, is queued or starting.
-    Restored(Vec<PaneId>),
+    Restored {
+        panes: Vec<PaneId>,
+        needs_all: bool,
+    },
     Reaches {
         pane: PaneId,
         wanted: Vec<Until>,
@@ -143,7 +146,7 @@ impl Waiters {
     pub fn held_up_by(&self, pane: PaneId) -> Vec<Ticket> {
         let is_held_up = |waiter: &&Waiter| match &waiter.goal {
             Goal::Started(id, _) | Goal::Resumed(id, _) => *id == pane,
-            Goal::Restored(panes) => panes.contains(&pane),
+            Goal::Restored { panes, .. } => panes.contains(&pane),
             Goal::Prompt(prompt) => prompt.pane == pane,
             Goal::Asleep(_) | Goal::Evicted(_) | Goal::Reaches { .. } => false,
         };
@@ -176,7 +179,7 @@ impl Waiters {
                 Goal::Resumed(id, attempt) => resumed(fleet, step, *id, *attempt),
                 Goal::Asleep(id) => asleep(fleet, *id),
                 Goal::Evicted(panes) => evicted(fleet, panes),
-                Goal::Restored(panes) => restored(fleet, panes),
+                Goal::Restored { panes, needs_all } => restored(fleet, panes, *needs_all),
                 Goal::Reaches { pane, wanted, deadline } => reaches(fleet, step, *pane, wanted, *deadline),
                 Goal::Prompt(prompt) => {
                     let is_behind = prompted.contains(&prompt.pane);
@@ -247,7 +250,7 @@ fn evicted(fleet: &Fleet, panes: &[PaneId]) -> Result<Answer, Halt> {
     if panes.iter().any(is_awake) { Err(Halt::Waits) } else { Ok(Answer::Done) }
 }
 
-fn restored(fleet: &Fleet, panes: &[PaneId]) -> Result<Answer, Halt> {
+fn restored(fleet: &Fleet, panes: &[PaneId], needs_all: bool) -> Result<Answer, Halt> {
     let mut news = Vec::new();
     for &id in panes {
         match fleet.pane(id).map(|pane| &pane.life) {
@@ -256,6 +259,9 @@ fn restored(fleet: &Fleet, panes: &[PaneId]) -> Result<Answer, Halt> {
             Ok(Life::AwaitsEnter | Life::Running(_) | Life::Ending(..) | Life::Sleeping | Life::Exited(_)) | Err(_) => {
             }
         }
+    }
+    if needs_all && !news.is_empty() {
+        return Err(Refusal::NotAllStarted(news).into());
     }
     if let Some(list) = cut_off_chats(fleet, panes) {
         news.push(list);

@@ -31,6 +31,7 @@ pub struct ChatPlan {
     pub earlier: Option<ConversationId>,
     pub is_fork: bool,
     pub transcript: Option<PathBuf>,
+    /// Only a server of version 0.1.0 gives one, which may start this binary before it is upgraded.
     pub prompt: Option<String>,
     pub choice: ModelChoice,
     pub theme: Theme,

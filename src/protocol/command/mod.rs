@@ -28,7 +28,7 @@ pub use arrange::{
 };
 pub use create::{LaunchArgs, Mode, NewArgs, NewWindowArgs, OpenAs, Side, SplitArgs, UpArgs};
 pub use order::{Order, split_remote};
-pub use screen::{AttachArgs, CaptureArgs, CopyModeArgs, SendKeysArgs, ShowArgs, View};
+pub use screen::{Amid, AttachArgs, CaptureArgs, CopyModeArgs, SendKeysArgs, ShowArgs, View};
 pub use setup::{ConfigCommand, ManPage, Shell, UpgradeArgs};
 pub use target::{On, Scope, Subject};
 

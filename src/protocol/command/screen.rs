@@ -18,6 +18,16 @@ pub struct AttachArgs {
     /// This client is coming back after the server changed.
     #[arg(long, hide = true)]
     pub again: bool,
+    /// What its user was in the middle of then.
+    #[arg(long, hide = true)]
+    pub amid: Option<Amid>,
+}
+
+/// Something that takes a client's next keys, which are therefore not meant for the pane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Amid {
+    Prefix,
+    Dialog,
 }
 
 /// The arguments of `send-keys`.

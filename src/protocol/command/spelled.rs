@@ -4,6 +4,7 @@
 
 use std::path::PathBuf;
 
+use super::Amid;
 use crate::protocol::{PaneId, WindowId};
 
 fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
@@ -11,10 +12,15 @@ fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
 }
 
 /// Brings an attached client back to its window under the next server.
-pub fn attach_again(window: WindowId, read_only: bool) -> Vec<String> {
+pub fn attach_again(window: WindowId, read_only: bool, amid: Option<Amid>) -> Vec<String> {
     let mut args = words(["attach", "--again", "-t", &window.to_string()]);
     if read_only {
         args.push("-r".into());
+    }
+    match amid {
+        Some(Amid::Prefix) => args.push("--amid=prefix".into()),
+        Some(Amid::Dialog) => args.push("--amid=dialog".into()),
+        None => {}
     }
     args
 }
@@ -69,7 +75,8 @@ mod tests {
     #[test]
     fn every_spelling_is_a_command() {
         let spellings = [
-            attach_again(WindowId(1), true),
+            attach_again(WindowId(1), true, Some(Amid::Prefix)),
+            attach_again(WindowId(1), false, Some(Amid::Dialog)),
             events_again(),
             upgrade_from(1),
             vec![ticket(1, 2), "ls".into()],

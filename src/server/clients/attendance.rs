@@ -4,13 +4,14 @@ use super::client::{Client, Newcomer};
 use super::keys::Keyboard;
 use super::{Clients, Seat};
 use crate::mux::Target;
-use crate::protocol::command::spelled;
+use crate::protocol::command::{Amid, spelled};
 use crate::protocol::message::{self, FromServer};
 use crate::protocol::{Env, PaneId};
 use crate::server::connections::Connections;
 use crate::server::events::ConnectionId;
 use crate::server::workspace::Workspace;
 use crate::supervisor::Input;
+use crate::ui::Overlay;
 
 /// The clients, with their connections.
 pub struct Attendance<'a> {
@@ -27,8 +28,14 @@ impl Attendance<'_> {
     /// Makes a connection a client, which shows this pane.
     pub fn admit(&mut self, id: ConnectionId, newcomer: Newcomer, pane: PaneId) {
         let Some((session, window)) = self.workspace.mux.window_of(pane) else { return };
+        let Newcomer { is_back, amid, .. } = newcomer;
         let mut client = Client::new(newcomer, session.id, window.id, self.workspace.ptys.palette().clone());
         client.viewer.shows_welcome = self.clients.welcome.take() == Some(id);
+        match amid {
+            Some(Amid::Prefix) => client.viewer.after_prefix = true,
+            Some(Amid::Dialog) => client.viewer.overlay = Some(Overlay::in_place_of_lost_one()),
+            None => {}
+        }
         let mut unseen = Vec::new();
         if client.is_in_charge() {
             self.workspace.follow_ssh_agent(&client.env);
@@ -37,7 +44,11 @@ impl Attendance<'_> {
         self.clients.attached.insert(id, client);
         self.connections.prepare_for_frames(id);
         self.connections.send(id, &FromServer::Attached);
-        self.seat(id).turn_to(pane);
+        if is_back {
+            self.seat(id).go_to(pane);
+        } else {
+            self.seat(id).turn_to(pane);
+        }
         self.tell_where_to_resume();
         if !unseen.is_empty() {
             self.clients.toast(id, &unseen.join("\n"), true);
@@ -108,7 +119,6 @@ impl Attendance<'_> {
         }
         self.workspace.ptys.set_watched(&shown, &focused);
         self.clients.drop_unwatched_history();
-        self.tell_where_to_resume();
     }
 
     /// Moves a client on if its window has closed.
@@ -129,12 +139,21 @@ impl Attendance<'_> {
         }
     }
 
-    fn tell_where_to_resume(&mut self) {
+    /// Before a frame, so that what a user sees is never ahead of this.
+    pub fn tell_where_to_resume(&mut self) {
         for (&id, client) in &mut self.clients.attached {
-            let window = client.viewer.window;
-            if client.resumes_at != Some(window) {
-                client.resumes_at = Some(window);
-                self.connections.resume_with(id, spelled::attach_again(window, client.viewer.read_only));
+            let viewer = &client.viewer;
+            let focus = self.workspace.mux.window(viewer.window).map(|(_, window)| window.focus);
+            let amid = if viewer.overlay.is_some() || focus.is_some_and(|pane| viewer.copy_modes.contains_key(&pane)) {
+                Some(Amid::Dialog)
+            } else if viewer.after_prefix {
+                Some(Amid::Prefix)
+            } else {
+                None
+            };
+            if client.resumes_at != Some((viewer.window, amid)) {
+                client.resumes_at = Some((viewer.window, amid));
+                self.connections.resume_with(id, spelled::attach_again(viewer.window, viewer.read_only, amid));
             }
         }
     }

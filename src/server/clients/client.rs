@@ -13,6 +13,7 @@ use super::flow::Pace;
 use super::keys::Paste;
 use super::mouse::Pointer;
 use crate::input::{ClientInput, Decoder};
+use crate::protocol::command::Amid;
 use crate::protocol::command::View;
 use crate::protocol::{Env, PaneId, SessionId, Size, WindowId};
 use crate::terminal::{Palette, printable};
@@ -31,6 +32,9 @@ pub struct Newcomer {
     pub env: Arc<Env>,
     pub cwd: PathBuf,
     pub read_only: bool,
+    /// It was attached to the last server, and its user has done nothing to come here.
+    pub is_back: bool,
+    pub amid: Option<Amid>,
 }
 
 pub struct Client {
@@ -38,8 +42,8 @@ pub struct Client {
     pub session: SessionId,
     pub last_window: Option<WindowId>,
     pub last_session: Option<SessionId>,
-    /// The window that it has been told to come back to under the next server.
-    pub resumes_at: Option<WindowId>,
+    /// What it has been told to come back to under the next server.
+    pub resumes_at: Option<(WindowId, Option<Amid>)>,
     pub env: Arc<Env>,
     pub cwd: PathBuf,
     pub used_at: Instant,

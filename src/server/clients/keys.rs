@@ -184,6 +184,8 @@ impl Keyboard<'_, '_> {
         {
             workspace.environment_near(pane, &Arc::clone(&client.env));
             workspace.post(Input::Wake(pane));
+        } else if workspace.fleet().pane(pane).is_ok_and(|pane| pane.life.is_active()) {
+            self.0.complain(&format!("{pane} is between two processes, so what you type now does not reach it."));
         }
     }
 

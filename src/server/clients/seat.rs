@@ -122,8 +122,14 @@ impl<'a> Seat<'a> {
         }
     }
 
-    /// Shows a pane's window. Unless the client is read-only, the pane gets the focus too.
+    /// The user goes to a pane, and so has seen it.
     pub fn turn_to(&mut self, pane: PaneId) {
+        self.go_to(pane);
+        self.mark_seen(pane);
+    }
+
+    /// Shows a pane's window. Unless the client is read-only, the pane gets the focus too.
+    pub(super) fn go_to(&mut self, pane: PaneId) {
         let Some(client) = self.clients.attached.get_mut(&self.id) else { return };
         let Some((session, window)) = self.workspace.mux.window_of(pane) else { return };
         if client.session != session.id {
@@ -139,7 +145,6 @@ impl<'a> Seat<'a> {
         if client.is_in_charge() {
             self.workspace.give_focus(pane);
             self.take_window_size(had_solo);
-            self.mark_seen(pane);
         }
     }
 

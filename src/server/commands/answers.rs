@@ -5,7 +5,7 @@ use super::call::Call;
 use super::desk::{Desk, WaitsOn};
 use super::outcome::{Handled, Outcome};
 use crate::protocol::Failure;
-use crate::protocol::command::{Order, spelled};
+use crate::protocol::command::{AttachArgs, Order, spelled};
 use crate::protocol::message::FromServer;
 use crate::server::clients::{Clients, Seat};
 use crate::server::connections::Connections;
@@ -50,7 +50,7 @@ impl Answers<'_> {
             Outcome::Attach(pane) => {
                 let attaching =
                     Attaching { call, workspace: self.workspace, clients: self.clients, connections: self.connections };
-                let attached = attaching.attach_to(pane, false);
+                let attached = attaching.attach_to(pane, &AttachArgs::default());
                 self.desk.release(call.ticket, self.workspace);
                 self.give(call, attached);
             }
@@ -70,7 +70,7 @@ impl Answers<'_> {
     }
 
     fn park(&mut self, call: &Call, on: WaitsOn) {
-        if on.outlives_server() && !call.by_key() {
+        if on.is_asked_again() && !call.by_key() {
             let mut args = call.args.clone();
             if !call.is_back {
                 args.insert(0, spelled::ticket(self.workspace.ptys.keeper.pid, call.ticket.0));

@@ -63,7 +63,7 @@ impl Attaching<'_> {
                 }
             }
         }
-        self.attach_to(pane, attach.read_only)
+        self.attach_to(pane, attach)
     }
 
     fn check_not_inside(&self, pane: PaneId) -> Result<(), Failure> {
@@ -80,8 +80,9 @@ impl Attaching<'_> {
     }
 
     /// Called from inside a pane that someone is looking at, it takes that client there instead of nesting another.
-    pub fn attach_to(mut self, pane: PaneId, read_only: bool) -> Handled {
+    pub fn attach_to(mut self, pane: PaneId, how: &AttachArgs) -> Handled {
         let call = self.call;
+        let read_only = how.read_only;
         self.check_not_inside(pane)?;
         if !read_only {
             self.workspace.begin_restore(&call.env);
@@ -92,7 +93,14 @@ impl Attaching<'_> {
         }
         if self.connections.is_open(call.connection) {
             let size = call.terminal.unwrap_or_default();
-            let newcomer = Newcomer { size, env: Arc::clone(&call.env), cwd: call.cwd.clone(), read_only };
+            let newcomer = Newcomer {
+                size,
+                env: Arc::clone(&call.env),
+                cwd: call.cwd.clone(),
+                read_only,
+                is_back: how.again,
+                amid: how.amid,
+            };
             self.attendance().admit(call.connection, newcomer, pane);
         }
         Ok(Outcome::Later)

@@ -51,6 +51,11 @@ pub(super) enum WaitsOn {
 }
 
 impl WaitsOn {
+    /// Whether its client is to ask the next server. A removal that a crash has cut off must be finished.
+    pub fn is_asked_again(&self) -> bool {
+        self.outlives_server() || matches!(self, Self::Answer(AfterAnswer::Account(after)) if after.is_of_removal())
+    }
+
     /// Whether the next server can answer in this one's place.
     pub fn outlives_server(&self) -> bool {
         match self {

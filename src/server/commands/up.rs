@@ -83,12 +83,12 @@ impl Dotfiles<'_> {
 
     /// Answers once every pane has a process or a reason why not.
     pub fn start_server(&mut self) -> Handled {
-        self.await_starts(self.workspace.mux.panes().map(|(_, _, pane)| pane).collect())
+        self.await_starts(self.workspace.mux.panes().map(|(_, _, pane)| pane).collect(), false)
     }
 
-    fn await_starts(&mut self, panes: Vec<PaneId>) -> Handled {
+    fn await_starts(&mut self, panes: Vec<PaneId>, needs_all: bool) -> Handled {
         self.workspace.begin_restore(&self.call.env);
-        self.call.ask(self.workspace, Petition::AwaitStarts(panes), AfterAnswer::Tell)
+        self.call.ask(self.workspace, Petition::AwaitStarts { panes, needs_all }, AfterAnswer::Tell)
     }
 
     pub fn go_on(&mut self, stage: UpStage) -> Handled {
@@ -159,7 +159,7 @@ impl Dotfiles<'_> {
             (Finale::AttachToFirst | Finale::AttachToLatest, _) => Ok(Outcome::Attach(self.targets().latest_pane()?)),
             (Finale::AwaitStarts | Finale::DryRun, _) => {
                 let own = self.workspace.mux.panes().filter(|(session, ..)| plan.dotfile.has(&session.name));
-                self.await_starts(own.map(|(_, _, pane)| pane).collect())
+                self.await_starts(own.map(|(_, _, pane)| pane).collect(), true)
             }
         }
     }

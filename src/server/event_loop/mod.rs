@@ -216,6 +216,7 @@ impl Server {
     }
 
     fn draw_frames(&mut self) {
+        self.attendance().tell_where_to_resume();
         let is_saving_stuck = self.storage.has_problems();
         let Self { clients, workspace, connections, .. } = self;
         Frames { clients, workspace, connections, is_saving_stuck }.draw();

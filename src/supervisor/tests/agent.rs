@@ -15,8 +15,6 @@ pub struct FakeAgent {
     pub token: RunId,
     pub conversation: ConversationId,
     pub is_resumed: bool,
-    /// The prompt that it was started with.
-    pub first_prompt: Option<String>,
     /// The prompt of the turn that is under way.
     pub turn: Option<String>,
     pub has_worked: bool,
@@ -40,9 +38,7 @@ pub fn program_for(launch: &Launch, new_id: ConversationId) -> Program {
     };
     program.env.insert("CONVERSATION".into(), conversation.to_string());
     program.env.insert("TOKEN".into(), launch.run.to_string());
-    if let Some(prompt) = &launch.prompt {
-        program.env.insert("PROMPT".into(), prompt.clone());
-    }
+
     program
 }
 
@@ -60,7 +56,7 @@ impl FakeAgent {
             token: program.env.get("TOKEN")?.parse().unwrap(),
             conversation: program.env["CONVERSATION"].parse().unwrap(),
             is_resumed: program.env.contains_key("RESUMED"),
-            first_prompt: program.env.get("PROMPT").cloned(),
+
             turn: None,
             has_worked: false,
             outbox: VecDeque::new(),
@@ -68,9 +64,6 @@ impl FakeAgent {
         if !agent.refuses_to_resume() {
             agent.hook(HookEvent::Opened, None);
             agent.outbox.push_back(Utterance::Status("state=idle"));
-            if let Some(prompt) = agent.first_prompt.clone() {
-                agent.begin_turn(prompt);
-            }
         }
         Some(agent)
     }

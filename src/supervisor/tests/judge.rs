@@ -65,6 +65,8 @@ struct PaneFile {
     moves_asked: BTreeSet<&'static str>,
     /// The prompt that its dotfile gave it.
     first_prompt: Option<String>,
+    /// The user has typed in it, or a crash came as something was typed.
+    may_lack_prompt: bool,
     /// The account that its start named.
     asked_account: Option<&'static str>,
 }
@@ -173,7 +175,7 @@ impl Judge {
         match command {
             PaneCommand::Wake if is_moving && is_ending => self.count("a wake during a move"),
             PaneCommand::Keep(_) if is_ending && self.file(pane).is_moved_by_itself => {
-                self.count("a keep during an automatic move")
+                self.count("a keep during an automatic move");
             }
             PaneCommand::Move(account) => {
                 self.file(pane).moves_asked.insert(account);
@@ -209,6 +211,8 @@ impl Judge {
     }
 
     pub fn on_user_typed(&mut self, pane: PaneId) {
+        self.file(pane).may_lack_prompt = true;
+
         // The user's turn can be taken for that of a prompt which is typed at the same moment.
         self.disturb(pane);
     }
@@ -294,6 +298,7 @@ impl Judge {
                 Ok(())
             }
             Effect::Type { pane, .. } if is_lost => {
+                self.file(*pane).may_lack_prompt = true;
                 self.count("a prompt that a crash left in doubt");
                 self.disturb(*pane);
                 Ok(())
@@ -365,12 +370,7 @@ impl Judge {
             let due = file.asked_account.unwrap_or(selected);
             require!(account == due || may_be_placed, "{pane} should start on {due}, and starts on {account}");
         }
-        let due_prompt = file.first_prompt.take();
-        require!(agent.first_prompt == due_prompt, "{pane} starts with {:?}, not {due_prompt:?}", agent.first_prompt);
-        match &agent.first_prompt {
-            Some(prompt) => self.on_prompt_sent(prompt),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// An answer is judged when the supervisor first gives it. If a crash loses it, it must be given again as it was.
@@ -558,6 +558,14 @@ impl Judge {
             let is_stuck =
                 matches!(pane.life, Life::Queued | Life::Preparing(_) | Life::Spawning(..) | Life::Ending(..));
             require!(!is_stuck, "{id} never finishes what it has begun");
+            let has_rested =
+                pane.live_agent().is_some_and(|agent| agent.state().is_between_turns()) && fleet.crashed_at.is_none();
+            if has_rested && let Some(text) = self.file(*id).first_prompt.clone() {
+                require!(
+                    self.prompts.contains_key(&text) || self.file(*id).may_lack_prompt,
+                    "{id} never gets its dotfile's prompt"
+                );
+            }
             require!(pane.life.is_running() == machine.process_in(*id).is_some(), "{id} is wrong about its process");
         }
         for process in &machine.processes {

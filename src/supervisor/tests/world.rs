@@ -491,7 +491,7 @@ impl World {
         if matches!(caller.intent, Intent::Start(StartForm::Dotfile, _)) {
             self.inputs.push_back(Input::Queue(vec![(pane, *draft)]));
             self.inputs.push_back(Input::BeginRestore);
-            self.inputs.push_back(Input::Ask(ticket, Petition::AwaitStarts(vec![pane])));
+            self.inputs.push_back(Input::Ask(ticket, Petition::AwaitStarts { panes: vec![pane], needs_all: false }));
         } else if vetted.holder.is_some() {
             self.inputs.push_back(Input::Ask(ticket, Petition::Reopen(pane, draft)));
         } else {
@@ -501,7 +501,7 @@ impl World {
         if let Some(caller) = self.callers.get_mut(&ticket)
             && matches!(caller.intent, Intent::Start(StartForm::Dotfile, _))
         {
-            caller.petition = Petition::AwaitStarts(vec![pane]);
+            caller.petition = Petition::AwaitStarts { panes: vec![pane], needs_all: false };
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::Scene;
 use super::appearance::Tone;
-use super::canvas::Canvas;
+use super::canvas::{Canvas, key_hint};
 use crate::input::{MouseAction, MouseEvent};
 use crate::protocol::command::{Command, On, Order, View};
 use crate::protocol::{Failure, Key, PaneId};
@@ -59,6 +59,8 @@ enum Layer {
     Launcher(Launcher),
     Numbers(Vec<PaneId>),
     Reader(Box<Reader>),
+    /// It stands in for one that the last server had open, and keeps the keys that were meant for that from the pane.
+    Lost,
 }
 
 impl Overlay {
@@ -106,6 +108,11 @@ impl Overlay {
         Self::of(Layer::Confirm(Confirm { question, order, pane }))
     }
 
+    /// For a client that had a dialog, or copy mode, open under the last server.
+    pub fn in_place_of_lost_one() -> Self {
+        Self::of(Layer::Lost)
+    }
+
     /// Puts this over what is open, which comes back when it closes.
     pub fn over(mut self, below: Option<Self>) -> Self {
         self.layers.splice(0..0, below.into_iter().flat_map(|below| below.layers));
@@ -145,6 +152,7 @@ impl Overlay {
                 let chosen = key.text().and_then(|c| c.to_digit(36)).and_then(|number| panes.get(number as usize));
                 chosen.map_or(Response::Close, |pane| Response::Run(Command::focus(On::id(pane)).into())).into()
             }
+            Some(Layer::Lost) => Response::Stay.into(),
             None => Response::Close.into(),
         };
         self.take_step(step)
@@ -209,6 +217,7 @@ impl Overlay {
                 Layer::Palette(palette) => palette.draw(canvas),
                 Layer::Launcher(launcher) => launcher.draw(canvas),
                 Layer::Numbers(panes) => draw_numbers(canvas, panes),
+                Layer::Lost => draw_lost(canvas),
             }
         }
         self.area = canvas.drawn.covered.last().copied().unwrap_or_default();
@@ -224,6 +233,11 @@ impl From<Response> for LayerStep {
     fn from(response: Response) -> Self {
         Self::Respond(response)
     }
+}
+
+fn draw_lost(canvas: &mut Canvas<'_>) {
+    let text = "The server was replaced, and what you had open here has closed.";
+    question::draw_words(canvas, "Closed", text, &[key_hint("Esc", "back to the pane")]);
 }
 
 fn draw_numbers(canvas: &mut Canvas<'_>, panes: &[PaneId]) {

@@ -5,7 +5,7 @@ use crate::protocol::command::{AccountCommand, AddAccountArgs, Command, NamedAcc
 use crate::protocol::{Code, Failure, Key, Name, PaneId, Provider};
 use crate::ui::CursorOwner;
 use crate::ui::appearance::Tone;
-use crate::ui::canvas::{Canvas, key_hint, row_of, width, wrap};
+use crate::ui::canvas::{Canvas, Piece, key_hint, row_of, width, wrap};
 use crate::ui::editor::LineEditor;
 
 /// What the user is asked to name.
@@ -78,12 +78,17 @@ impl Confirm {
     }
 
     pub fn draw(&self, canvas: &mut Canvas<'_>) {
-        let columns = canvas.dialog_width(width(&self.question).clamp(20, 64));
-        let rows = wrap(&self.question, columns);
-        let inside = canvas.dialog("Are you sure?", columns, rows.len() as u16 + 2);
-        for (index, row) in (0..).zip(&rows) {
-            canvas.text(row_of(inside, index, 0), row.trim_end(), Tone::Plain);
-        }
-        canvas.write_flow(inside, rows.len() as u16 + 1, &[key_hint("y", "yes"), key_hint("n", "no")]);
+        draw_words(canvas, "Are you sure?", &self.question, &[key_hint("y", "yes"), key_hint("n", "no")]);
     }
+}
+
+/// A dialog of a few sentences, and the keys that answer it.
+pub fn draw_words(canvas: &mut Canvas<'_>, title: &str, text: &str, keys: &[Vec<Piece>]) {
+    let columns = canvas.dialog_width(width(text).clamp(20, 64));
+    let rows = wrap(text, columns);
+    let inside = canvas.dialog(title, columns, rows.len() as u16 + 2);
+    for (index, row) in (0..).zip(&rows) {
+        canvas.text(row_of(inside, index, 0), row.trim_end(), Tone::Plain);
+    }
+    canvas.write_flow(inside, rows.len() as u16 + 1, keys);
 }

@@ -40,6 +40,7 @@ through_an_upgrade_and_a_crash! {
     a_dotfiles_prompt_is_sent_once,
     a_wait_goes_on_and_sees_a_short_state,
     a_wait_still_times_out,
+    keys_for_a_dialog_or_after_the_prefix_never_reach_the_pane,
 }
 
 fn a_move_goes_on(change_server: fn(&World)) {
@@ -255,4 +256,43 @@ fn hooks_that_wait_for_their_turn_run_once_after_an_upgrade() {
     let mut hooked: Vec<&str> = hooked.lines().collect();
     hooked.sort_unstable();
     assert_eq!(hooked, folders);
+}
+
+fn keys_for_a_dialog_or_after_the_prefix_never_reach_the_pane(change_server: fn(&World)) {
+    let world = World::with_accounts();
+    let pane = world.agent("claude");
+    let host = world.attach(100, 30);
+    host.send("\x02,");
+    host.shows("confirm");
+    change_server(&world);
+    host.shows("has closed");
+    host.send("my window\r\x1b[27u");
+    host.hides("has closed");
+
+    host.send("\x02");
+    host.shows("detach");
+    change_server(&world);
+    host.send("k");
+    until_eq(|| world.pane(&pane)["agent"]["keep"].clone(), "kept");
+    host.send("one\r");
+    assert_eq!(until(|| prompts(&world), |turns| !turns.is_empty()), ["one"]);
+}
+
+#[test]
+fn a_removal_refuses_keeps_and_prompts_and_is_finished_after_a_crash() {
+    let world = World::with_accounts();
+    let pane = world.agent("claude");
+    world.write("stand-in/.keep", "");
+    std::fs::rename(world.path("bin/claude"), world.path("stand-in/claude")).unwrap();
+    world.script("claude", &format!("if [ \"$2\" = logout ]; then {HANG}; fi; exec ~/stand-in/claude \"$@\""));
+    let stalled = Stalled::new(&world);
+    let removal = world.spawn("account remove claude a --yes");
+    stalled.await_script();
+    world.fails(&format!("keep -t {pane}"), 3, "being removed");
+    world.fails(&format!("prompt -t {pane} one"), 3, "being removed");
+    world.crash_server();
+    stalled.release();
+    removal.ok();
+    assert_eq!(world.pane(&pane)["process"], "sleeping");
+    assert_eq!(world.column("account list", "/name"), ["default", "b", "default", "a", "b"]);
 }

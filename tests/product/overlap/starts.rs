@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{answer, logins, write_dotfile};
+use super::{HANG, Stalled, answer, logins, write_dotfile};
 use crate::world::{World, until, until_eq};
 
 /// Placement is on, and Codex's `a`, which is selected, is past the line.
@@ -239,4 +239,23 @@ fn a_command_that_ran_an_agent_is_still_that_command() {
     assert!(exported().contains("job"), "{}", exported());
     world.ok(&format!("restart -t {pane}"));
     until_eq(|| world.read("runs"), "began\nbegan\n");
+}
+
+#[test]
+fn a_dotfiles_prompt_is_no_argument_and_waits_for_a_process_that_gets_ready() {
+    let world = World::with_accounts();
+    world.write("stand-in/.keep", "");
+    std::fs::rename(world.path("bin/claude"), world.path("stand-in/claude")).unwrap();
+    world.script("claude", &format!("if [ -t 0 ]; then {HANG}; fi; exec ~/stand-in/claude \"$@\""));
+    write_dotfile(&world, "{ name = 'task', agent = 'claude', prompt = '!a secret' }");
+    let stalled = Stalled::new(&world);
+    world.ok("up -d task.toml");
+    stalled.await_script();
+    world.ok("restart -t task");
+    world.ok("sleep -t task");
+    stalled.release();
+    world.ok("move -t task --account b");
+    world.wait("task", "done");
+    assert_eq!(super::prompts(&world), ["!a secret"]);
+    assert!(!world.logged("start")[0]["args"].to_string().contains("secret"));
 }

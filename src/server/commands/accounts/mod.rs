@@ -68,6 +68,10 @@ impl AccountStage {
 }
 
 impl AccountAnswered {
+    pub fn is_of_removal(&self) -> bool {
+        matches!(self, Self::RemovalBegun(_))
+    }
+
     pub fn go_on(self, dispatcher: &mut Dispatcher<'_>, reply: Reply) -> Handled {
         match self {
             Self::Saved(made) => adding::on_saved(dispatcher.sign_ins(), made, reply),
