@@ -2,11 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::store;
 use super::{cli, home};
@@ -14,8 +13,6 @@ use crate::accounts::Accounts;
 use crate::protocol::{Conversation, ConversationId, Env, Provider};
 use crate::terminal::printable;
 
-/// A conversation's folder and first prompt are looked for in this much of its transcript.
-const HEAD_BYTES: u64 = 8 << 20;
 const MAX_TITLE_CHARS: usize = 120;
 
 /// What a transcript says of its conversation as a whole.
@@ -123,15 +120,6 @@ fn modified_at(path: &Path) -> Option<Timestamp> {
     path.metadata().ok()?.modified().ok()?.try_into().ok()
 }
 
-/// The records at the start of a file that hold one of `marks`. Others are not parsed, and broken ones are skipped.
-pub(super) fn records_with(path: &Path, marks: &'static [&str]) -> impl Iterator<Item = Value> + use<> {
-    let lines = File::open(path)
-        .into_iter()
-        .flat_map(|file| BufReader::new(file.take(HEAD_BYTES)).split(b'\n').map_while(Result::ok));
-    let marked = lines.filter(|line| marks.iter().any(|mark| memchr::memmem::find(line, mark.as_bytes()).is_some()));
-    marked.filter_map(|line| serde_json::from_slice(&line).ok())
-}
-
 /// At most this many bytes from the end of a file.
 pub(super) fn tail(path: &Path, bytes: u64) -> io::Result<Vec<u8>> {
     let mut file = File::open(path)?;
@@ -139,10 +127,4 @@ pub(super) fn tail(path: &Path, bytes: u64) -> io::Result<Vec<u8>> {
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(bytes)))?;
     file.take(bytes).read_to_end(&mut tail)?;
     Ok(tail)
-}
-
-/// The texts of a message's content, which is a string or a list of blocks.
-pub(super) fn texts_of(content: &Value) -> impl Iterator<Item = &str> {
-    let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
-    content.as_str().into_iter().chain(blocks)
 }

@@ -132,9 +132,10 @@ impl Query {
 fn folder_of(conversation: &Conversation, stores: &Stores) -> Option<PathBuf> {
     let provider = conversation.provider;
     for (_, home) in stores.homes(provider) {
-        if let Transcript::Found(path) = RealDisk::default().transcript(provider, &home, &conversation.id)
-            && let Some(summary) = store::of(provider).summarize(&path)
-        {
+        let store = store::of(provider);
+        // The file that a rewind began may have no turn yet.
+        let files = store.transcripts(&home, Some(&conversation.id)).unwrap_or_default();
+        if let Some(summary) = files.iter().rev().find_map(|(_, path)| store.summarize(path)) {
             return Some(summary.cwd);
         }
     }

@@ -3,13 +3,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
 use super::{Claude, FACTS, messages};
 use crate::agents::disk::{entries, is_folder};
-use crate::agents::history::{Summary, records_with, tail, texts_of};
+use crate::agents::history::{Summary, tail};
 use crate::agents::store::Store;
-use crate::agents::transcript::Backwards;
+use crate::agents::transcript::{Backwards, records};
 use crate::protocol::ConversationId;
 
 /// The title is written again from time to time, so the latest is near the end.
@@ -58,21 +56,14 @@ fn id_in(path: &Path) -> Option<ConversationId> {
 }
 
 pub fn summarize(path: &Path) -> Option<Summary> {
-    let mut prompts =
-        records_with(path, &["\"user\""]).filter(|record| record["type"] == "user" && record["isSidechain"] != true);
+    let mut prompts = records::first_with(path, &["\"user\""])
+        .filter(|record| record["type"] == "user" && record["isSidechain"] != true);
     let first = prompts.next()?;
     let cwd = first["cwd"].as_str()?.into();
     let is_scripted =
         first["entrypoint"].as_str().is_some_and(|entry| entry.starts_with("sdk-")) || first["teamName"].is_string();
-    let typed = |record: Value| {
-        let text = texts_of(&record["message"]["content"]).next()?;
-        // Slash commands and notices are wrapped in tags.
-        if text.starts_with('<') || record["isMeta"] == true {
-            return None;
-        }
-        Some(text.to_owned())
-    };
-    let title = latest_title(path).or_else(|| std::iter::once(first).chain(prompts).find_map(typed))?;
+    let title = latest_title(path)
+        .or_else(|| std::iter::once(first).chain(prompts).find_map(|record| messages::title_in(&record)))?;
     Some(Summary { title, cwd, is_scripted })
 }
 
@@ -82,6 +73,6 @@ fn latest_title(path: &Path) -> Option<String> {
         let at = memchr::memmem::find_iter(&tail, &format!("\"{field}\"")).last()?;
         let start = memchr::memrchr(b'\n', &tail[..at]).map_or(0, |end| end + 1);
         let line = tail[start..].split(|&byte| byte == b'\n').next()?;
-        serde_json::from_slice::<Value>(line).ok()?[field].as_str().map(String::from)
+        records::parse(line)?[field].as_str().map(String::from)
     })
 }

@@ -1,4 +1,5 @@
-//! Codex's transcripts: `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`. A rewind starts another file for the same id.
+//! Codex's transcripts: `sessions/YYYY/MM/DD/rollout-TIME-ID.jsonl`. A rewind starts another file for the same id,
+//! and an old file may have been compressed into `.jsonl.zst`.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,15 +11,18 @@ use serde_json::Value;
 use super::usage::RateLimits;
 use super::{Codex, FACTS, messages};
 use crate::agents::disk::{entries, is_folder};
-use crate::agents::history::{Summary, records_with, tail, texts_of};
+use crate::agents::history::{Summary, tail};
 use crate::agents::store::Store;
-use crate::agents::transcript::{Backwards, lines_backwards};
+use crate::agents::transcript::Backwards;
+use crate::agents::transcript::records::{self, LinesBackwards};
 use crate::agents::{fault_in, nullable};
 use crate::protocol::ConversationId;
 use crate::protocol::message::UsageWindow;
 
 const FOLDER_DEPTH: usize = 3;
 const PREFIX_LENGTH: usize = "rollout-2000-01-01T00-00-00-".len();
+/// An editor puts its open files before this, and the prompt after it.
+const EDITOR_HEADING: &str = "## My request for Codex:";
 const TAIL_BYTES: u64 = 256 << 10;
 
 impl Store for Codex {
@@ -45,7 +49,7 @@ impl Store for Codex {
     }
 
     fn titles(&self, home: &Path) -> Vec<(ConversationId, String)> {
-        let named = records_with(&home.join("session_index.jsonl"), &["thread_name"]);
+        let named = records::first_with(&home.join("session_index.jsonl"), &["thread_name"]);
         named
             .filter_map(|entry| Some((entry["id"].as_str()?.parse().ok()?, entry["thread_name"].as_str()?.into())))
             .collect()
@@ -77,35 +81,44 @@ pub fn find(
         }
     }
     found.sort_unstable_by(|(_, left), (_, right)| left.file_name().cmp(&right.file_name()));
+    // While a file is being packed or unpacked there are two, and the plain one counts.
+    found.dedup_by(|(_, packed), (_, plain)| packed.with_extension("") == *plain);
     match fault {
         Some(error) if found.is_empty() => Err(error),
         _ => Ok(found),
     }
 }
 
+/// A rollout's name or path without its extensions.
+pub fn stem(name: &str) -> Option<&str> {
+    name.strip_suffix(".zst").unwrap_or(name).strip_suffix(".jsonl")
+}
+
 fn id_in(file_name: &str) -> Option<ConversationId> {
-    if !file_name.starts_with("rollout-") || !file_name.contains(".jsonl") {
+    if !file_name.starts_with("rollout-") {
         return None;
     }
-    file_name.get(PREFIX_LENGTH..)?.split(['.', '_']).next()?.parse().ok()
+    stem(file_name)?.get(PREFIX_LENGTH..)?.split('_').next()?.parse().ok()
 }
 
 pub fn summarize(path: &Path) -> Option<Summary> {
-    let mut records = records_with(path, &["\"session_meta\"", "\"UserMessage\""]);
-    let meta = records.next().filter(|first| first["type"] == "session_meta")?["payload"].take();
-    if meta["thread_source"].as_str().is_some_and(|source| source != "user") {
+    let (meta, prompt) = messages::opening(path)?;
+    let is_sub_agent = meta["source"].get("subagent").is_some();
+    if is_sub_agent || meta["thread_source"].as_str().is_some_and(|source| source != "user") {
         return None;
     }
-    let prompt = records.find_map(|record| texts_of(&record["payload"]["item"]["content"]).next().map(String::from));
-    let title = prompt.or(meta["forked_from_id"].as_str().map(|parent| format!("fork of {parent}")))?;
+    let title = match prompt {
+        Some(prompt) => prompt.rsplit(EDITOR_HEADING).next()?.into(),
+        None => format!("fork of {}", meta["forked_from_id"].as_str()?),
+    };
     let is_scripted = meta["source"].as_str().is_some_and(|source| !matches!(source, "cli" | "vscode"));
     Some(Summary { title, cwd: meta["cwd"].as_str()?.into(), is_scripted })
 }
 
 /// A resume writes to the rollout even if no turn follows.
 fn last_turn_at(path: &Path) -> Option<Timestamp> {
-    let mut records = lines_backwards(path, u64::MAX).ok()?.filter_map(|(_, line)| serde_json::from_slice(&line).ok());
-    let last: Value = records.find(|record: &Value| record["type"] == "response_item")?;
+    let mut records = LinesBackwards::new(path, u64::MAX).ok()?.filter_map(|line| records::parse(&line.bytes));
+    let last = records.find(|record| record["type"] == "response_item")?;
     last["timestamp"].as_str()?.parse().ok()
 }
 

@@ -1,8 +1,8 @@
 //! A conversation as messages. Transcripts are read from their end, so the latest cost the same however long one is.
 
-use std::fs::File;
-use std::io;
-use std::os::unix::fs::FileExt;
+mod compressed;
+pub(super) mod records;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -13,10 +13,8 @@ use super::{RealDisk, gateway, history};
 use crate::accounts::{Accounts, Disk, Transcript};
 use crate::protocol::{Conversation, Env, Failure, Name};
 
-const CHUNK: usize = 256 << 10;
 const MAX_PAGE_BYTES: usize = 32 << 20;
-/// A longer record is passed over.
-const MAX_RECORD_BYTES: usize = 32 << 20;
+pub(super) const COMPACTED: &str = "The conversation was compacted.";
 
 /// Who a message is from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -49,6 +47,12 @@ impl Message {
     /// A tool call, with its output or its diff as the text.
     pub fn tool(id: u64, title: String, text: String) -> Self {
         Self { id, role: Role::Tool, title, text }
+    }
+
+    /// The mark in place of a line that cannot be read.
+    pub(super) fn unreadable(line: &records::Line) -> Self {
+        let fault = if line.bytes.is_empty() { "is too large to read" } else { "is damaged" };
+        Self::new(line.at, Role::Notice, format!("A record here {fault}."))
     }
 
     /// As `transcript` prints it.
@@ -120,50 +124,16 @@ pub fn harmless(text: &str, keys: &[String]) -> String {
     masked.chars().map(shown).collect()
 }
 
-/// The lines of a file before `end`, last first, each with its offset. One with no line break yet is left out, and one
-/// that is too long comes as an empty line.
-pub(super) fn lines_backwards(path: &Path, end: u64) -> io::Result<impl Iterator<Item = (u64, Vec<u8>)> + use<>> {
-    let file = File::open(path)?;
-    let mut start = file.metadata()?.len().min(end);
-    let mut unread = Vec::new();
-    // Whether `unread` ends where a line does.
-    let mut is_whole = false;
-
-    Ok(std::iter::from_fn(move || {
-        loop {
-            if let Some(at) = memchr::memrchr(b'\n', &unread) {
-                let line = unread.split_off(at + 1);
-                unread.pop();
-                if is_whole {
-                    return Some((start + at as u64 + 1, line));
-                }
-                is_whole = true;
-            } else if start == 0 {
-                if !is_whole {
-                    return None;
-                }
-                is_whole = false;
-                return Some((0, std::mem::take(&mut unread)));
-            } else if unread.len() >= MAX_RECORD_BYTES {
-                unread = Vec::new();
-                is_whole = false;
-                return Some((start, Vec::new()));
-            } else {
-                // Doubling keeps the copying in proportion to the line.
-                let wanted = CHUNK.max(unread.len()).min(MAX_RECORD_BYTES - unread.len());
-                let length = start.min(wanted as u64);
-                let mut earlier = vec![0; length as usize];
-                start -= length;
-                file.read_exact_at(&mut earlier, start).ok()?;
-                earlier.append(&mut unread);
-                unread = earlier;
-            }
-        }
-    }))
+/// The text of a message's content, which is a string or a list of blocks.
+pub(super) fn all_text(content: &serde_json::Value) -> String {
+    let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
+    content.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
 }
 
-pub(super) fn all_text(content: &serde_json::Value) -> String {
-    history::texts_of(content).collect::<Vec<_>>().join("\n")
+/// What stands between the first `open` and the last `close`.
+pub(super) fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(open)?;
+    Some(rest.rsplit_once(close)?.0)
 }
 
 /// Lines marked as a diff marks them.
@@ -246,20 +216,6 @@ impl TranscriptSource {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn lines_of_any_length_come_back_in_reverse_without_an_unfinished_last_one() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..30 {
-            let mut line = || vec![random.u8(b'a'..=b'z'); [0, 1, 50, CHUNK - 1, CHUNK, 3 * CHUNK][random.usize(..6)]];
-            let text = [line(), line(), line(), line()].join(&b'\n');
-            std::fs::write(&file, &text).unwrap();
-            let found: Vec<_> = lines_backwards(file.path(), u64::MAX).unwrap().collect();
-            assert!(found.iter().map(|(_, line)| &line[..]).eq(text.rsplit(|&byte| byte == b'\n').skip(1)));
-            assert!(found.iter().all(|(at, line)| text[*at as usize..].starts_with(line)));
-        }
-    }
 
     #[test]
     fn a_tools_output_cannot_close_its_fence() {
