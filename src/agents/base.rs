@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{RealDisk, cli, gateway, home, with_args};
-use crate::accounts::{Account, Accounts, Disk};
+use crate::accounts::{Account, Accounts, Disk, Sharing};
 use crate::config::Agents;
 use crate::host::{programs, stall};
 use crate::protocol::{Env, Failure, Program, Provider};
@@ -39,7 +39,7 @@ impl Base {
         let facts = cli(provider).facts();
         let mut inherited = env.clone();
         if account.is_some() {
-            inherited.retain(|name, _| !facts.credentials.contains(&&**name) && !facts.redirections.contains(&&**name));
+            inherited.retain(|name, _| !facts.overrides_login(name));
         } else if let Some(named) = home::named_in(provider, env)
             && named != home::of_default_on(disk, provider, env, accounts)
         {
@@ -84,7 +84,7 @@ impl Base {
         let mut env = self.inherited.clone();
         if let Some(account) = &self.account {
             env.insert(cli(self.provider).facts().home_variable.into(), account.home.to_string_lossy().into());
-            env.extend(home::of(self.provider).account_env(account));
+            home::of(self.provider).adjust_env(account, &mut env);
         }
         env.extend(self.written.clone());
         env
@@ -105,15 +105,36 @@ impl Base {
         with_args(&self.bare(), args)
     }
 
+    /// As [`Self::bare`], with what keeps the shared settings off the account's login when `args` follow. This reads them.
+    pub fn guarded(&self, args: &[String]) -> Program {
+        let mut program = self.bare();
+        if let Some(account) = &self.account
+            && account.sharing != Sharing::Adopted
+        {
+            let overrides = home::of(self.provider).overrides(account, &program, args);
+            program.argv.extend(overrides);
+        }
+        program
+    }
+
     /// Sets up the account's home and fetches its key. This writes files and may run a command.
     pub fn prepare(&self) -> anyhow::Result<Program> {
-        let mut program = self.bare();
-        if let Some(account) = &self.account {
-            home::furnish(account, &self.peers, &home::user_home(&self.inherited))?;
-            if let Some(gateway) = &account.gateway {
-                stall::waiting_for(format_args!("the key of {}", account.name));
-                program.env.insert(super::claude::GATEWAY_KEY.into(), gateway::key(account, gateway, &self.inherited)?);
-            }
+        self.prepare_with(&[])
+    }
+
+    /// As [`Self::prepare`], for a run with just these arguments.
+    pub fn prepare_with(&self, args: &[String]) -> anyhow::Result<Program> {
+        match &self.account {
+            Some(account) => home::furnish(account, &self.peers, &home::user_home(&self.inherited))?,
+            None => home::gather(self.peers.iter()),
+        }
+        let mut program = self.guarded(args);
+        program.argv.extend_from_slice(args);
+        if let Some(account) = &self.account
+            && let Some(gateway) = &account.gateway
+        {
+            stall::waiting_for(format_args!("the key of {}", account.name));
+            program.env.insert(super::claude::GATEWAY_KEY.into(), gateway::key(account, gateway, &self.inherited)?);
         }
         Ok(program)
     }

@@ -26,6 +26,9 @@ impl Disk for RealDisk<'_> {
     }
 
     fn transcript(&self, provider: Provider, home: &Path, id: &ConversationId) -> Transcript {
+        if let Some(holds) = super::home::of(provider).holds() {
+            holds.bring_back(home, Some(id));
+        }
         let cli = super::cli(provider);
         let store = home.join(cli.facts().store[0]);
         let names_it =

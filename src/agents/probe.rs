@@ -40,7 +40,8 @@ impl Probe {
 
     fn run(&self) -> Finding {
         let cli = as_child(self.key.provider);
-        let program = self.base.bare();
+        // A probe is a run with no interface.
+        let program = self.base.guarded(&["--print".into()]);
         let key = self.key.clone();
         let login = if self.base.account.as_ref().is_some_and(|account| account.gateway.is_some()) {
             Some(Login { signed_in: true, api_key: true, ..Login::default() })

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use super::settings::Settings;
+use crate::agents::cli;
 use crate::protocol::message::{LINK, RECONNECTED};
-use crate::protocol::{Env, VERSION};
+use crate::protocol::{Env, Provider, VERSION};
 
-/// What describes the terminal, the multiplexer or the agent that the client ran in, and would mislead a pane.
-const OUTER: [&str; 21] = [
+/// What describes the terminal, the multiplexer or the process that the client ran in, and would mislead a pane.
+const OUTER: &[&str] = &[
     LINK,
     RECONNECTED,
     "TMUX",
@@ -20,17 +21,42 @@ const OUTER: [&str; 21] = [
     "LINES",
     "OLDPWD",
     "_",
+    "SHLVL",
+    "COLORFGBG",
+    "GPG_TTY",
+    "SSH_TTY",
     "VTE_VERSION",
+    "XTERM_VERSION",
+    "XTERM_SHELL",
+    "XTERM_LOCALE",
     "TERM_SESSION_ID",
+    "TERM_FEATURES",
+    "TERMINAL_EMULATOR",
+    "TILIX_ID",
     "WT_SESSION",
+    "WT_PROFILE_ID",
     "LC_TERMINAL",
     "LC_TERMINAL_VERSION",
-    "CLAUDECODE",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_SESSION_ID",
-    "CODEX_THREAD_ID",
+    "__CFBundleIdentifier",
+    "INSIDE_EMACS",
+    "NVIM",
+    "NVIM_LISTEN_ADDRESS",
+    "VIM_TERMINAL",
+    "ZED_TERM",
+    "CURSOR_TRACE_ID",
+    "VSCODE_INJECTION",
+    "VSCODE_NONCE",
+    "VSCODE_PID",
+    "VSCODE_SHELL_INTEGRATION",
+    "INVOCATION_ID",
+    "JOURNAL_STREAM",
+    "NOTIFY_SOCKET",
+    "SYSTEMD_EXEC_PID",
+    "LISTEN_FDS",
+    "LISTEN_FDNAMES",
+    "LISTEN_PID",
 ];
-const OUTER_PREFIXES: [&str; 9] = [
+const OUTER_PREFIXES: &[&str] = &[
     "ZELLIJ",
     "KITTY_",
     "WEZTERM_",
@@ -38,6 +64,11 @@ const OUTER_PREFIXES: [&str; 9] = [
     "ALACRITTY_",
     "GHOSTTY_",
     "KONSOLE_",
+    "GNOME_TERMINAL_",
+    "TERMINATOR_",
+    "INTELLIJ_TERMINAL_",
+    "WARP_IS_",
+    "WARP_TERMINAL_",
     "BASH_FUNC_claude%",
     "BASH_FUNC_codex%",
 ];
@@ -46,10 +77,21 @@ fn is_outer(name: &str) -> bool {
     OUTER.contains(&name) || OUTER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
+/// What is left of a client's environment without the terminal and the agent that it ran in.
+fn users_own(session: &Env) -> Env {
+    let clis = Provider::ALL.map(|provider| cli(provider).facts());
+    let mut env = session.clone();
+    env.retain(|name, value| !is_outer(name) && !clis.iter().any(|facts| facts.has_set(name, value, session)));
+    if let Some(path) = env.get_mut("PATH") {
+        let is_users = |folder: &&str| !clis.iter().any(|facts| facts.has_added(folder));
+        *path = path.split(':').filter(is_users).collect::<Vec<_>>().join(":");
+    }
+    env
+}
+
 /// The variables for a process in a pane, but for `ORCA_PANE`, which is added once the pane has an id.
 pub fn pane_environment(settings: &Settings, session: &Env, cwd: &Path, term: &str) -> Env {
-    let mut env = session.clone();
-    env.retain(|name, _| !is_outer(name));
+    let mut env = users_own(session);
     let ssh_agent = settings.ssh_agent_link();
     let ours = [
         ("TERM", term),

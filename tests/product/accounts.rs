@@ -121,10 +121,10 @@ fn separate_and_adopted_accounts_hold_their_own_conversations() {
         assert_eq!(world.prompt(&pane, "two"), format!("{name} to: two"));
         let home = world.home_of("claude", name);
         assert!(world.run(&format!("account remove claude {name} --yes")).stderr.contains(home.to_str().unwrap()));
-        assert_eq!(
-            (fs::read_dir(home.join("projects/folder")).unwrap().count(), home.join("login").exists()),
-            (1, name == "adopted")
-        );
+        let files = fs::read_dir(home.join("projects/folder"))
+            .unwrap()
+            .filter(|entry| entry.as_ref().unwrap().path().is_file());
+        assert_eq!((files.count(), home.join("login").exists()), (1, name == "adopted"));
     }
 }
 

@@ -1,14 +1,20 @@
 //! The `--settings` of a launch: our hooks and status line, merged into any that the user gave.
 
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
+use super::facts::MEMORY_HOME;
+use super::home::plans;
 use super::hooks::HOOKS;
 use super::{FACTS, GATEWAY_KEY};
+use crate::accounts::{Account, Opening, Sharing};
+use crate::agents::disk::entries;
 use crate::agents::{Front, SessionStart};
 use crate::host::stall;
+use crate::protocol::{Env, Program};
 use crate::store::write_atomically;
 
 fn read_json(path: &Path) -> anyhow::Result<Value> {
@@ -22,6 +28,14 @@ fn table<'a>(parent: &'a mut Value, name: &str) -> &'a mut Value {
         parent[name] = json!({});
     }
     &mut parent[name]
+}
+
+/// Adds to a list, which is made if there is none.
+fn append(list: &mut Value, item: Value) {
+    match list {
+        Value::Array(items) => items.push(item),
+        _ => *list = json!([item]),
+    }
 }
 
 /// The settings files, strongest first.
@@ -44,7 +58,7 @@ pub fn displace_login(given: Option<&str>, unmasked_home: Option<&Path>, cwd: &P
         }
     }
     let Some(home) = unmasked_home else { return false };
-    layers(home, cwd).iter().any(|path| read_json(path).is_ok_and(|layer| gives_login(&layer)))
+    layers(home, cwd).iter().any(|path| file_gives_login(path))
 }
 
 /// The value for `--settings`: JSON, or the path of a file that holds it. `given` is the user's own value.
@@ -59,10 +73,7 @@ pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Re
     let [local, project, user] = files.each_ref().map(|path| read_json(path).unwrap_or_default());
     if let Front::Terminal { hook } = session.front {
         for event in HOOKS {
-            let groups = &mut table(&mut settings, "hooks")[event];
-            let mut all = groups.as_array().cloned().unwrap_or_default();
-            all.push(json!({"hooks": [{"type": "command", "command": hook}]}));
-            *groups = all.into();
+            append(&mut table(&mut settings, "hooks")[event], json!({"hooks": [{"type": "command", "command": hook}]}));
         }
         let own_line = [&settings, &local, &project, &user]
             .into_iter()
@@ -71,7 +82,7 @@ pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Re
         settings["statusLine"] = status_line(hook, own_line)?;
     }
     if let Some(account) = session.saved
-        && account.sharing != crate::accounts::Sharing::Adopted
+        && account.sharing != Sharing::Adopted
     {
         let is_gateway = account.gateway.is_some();
         for (layer, file) in [local, project, user].iter().zip(&files) {
@@ -81,8 +92,15 @@ pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Re
                 "{} sets {GATEWAY_KEY}, which would be sent to the gateway in place of its own key; take it out of that file",
                 file.display()
             );
-            mask_logins(&mut settings, layer, session, is_gateway);
+            mask_logins(&mut settings, layer, session.env, is_gateway);
         }
+        if account.sharing == Sharing::Shared {
+            allow_reading_results(&mut settings, account, session.cwd);
+            leave_local_memory(&mut settings, account, session.cwd, session.env);
+        }
+    }
+    if let Opening::Resume(_, transcript) = session.opening {
+        plans::bring_along(transcript, session.home, session.saved);
     }
 
     // What came from a file may hold secrets, which an argument would show to every user of the machine.
@@ -91,6 +109,50 @@ pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Re
     }
     write_atomically(session.scratch, settings.to_string().as_bytes()).context("cannot write the merged settings")?;
     Ok(session.scratch.to_string_lossy().into())
+}
+
+/// The value for `--settings` of a run with no interface, if it needs one.
+pub fn for_printing(account: &Account, program: &Program) -> Option<String> {
+    let mut settings = json!({});
+    for file in layers(&account.home, &program.cwd) {
+        mask_logins(&mut settings, &read_json(&file).unwrap_or_default(), &program.env, account.gateway.is_some());
+    }
+    leave_local_memory(&mut settings, account, &program.cwd, &program.env);
+    (settings != json!({})).then(|| settings.to_string())
+}
+
+/// The CLI saves long results of tools beside the transcript, and reads them back unasked, but not through a link.
+fn allow_reading_results(settings: &mut Value, account: &Account, cwd: &Path) {
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+    let project = real(cwd).to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let store = account.home.join(FACTS.store[0]);
+    for store in [real(&store), store] {
+        let store = store.to_string_lossy();
+        // In a rule these would stand for other paths too.
+        if !store.contains(['*', '?', '[', '(', ')', '\\']) {
+            let rule = format!("Read(/{store}/{project}/*/tool-results/**)");
+            append(&mut table(settings, "permissions")["allow"], rule.into());
+        }
+    }
+}
+
+/// The variable that shares the CLI's memory would also take a sub-agent's local memory out of its project.
+fn leave_local_memory(settings: &mut Value, account: &Account, cwd: &Path, env: &Env) {
+    if env.get(MEMORY_HOME).is_none_or(|folder| Path::new(folder) != account.default_home) {
+        return;
+    }
+    let is_local = |line: &str| line.strip_prefix("memory:").is_some_and(|scope| scope.contains("local"));
+    let has_local_memory =
+        |agent: DirEntry| std::fs::read_to_string(agent.path()).is_ok_and(|text| text.lines().any(is_local));
+    let folders = [account.home.join("agents"), cwd.join(".claude/agents")];
+    if folders.iter().flat_map(|folder| entries(folder).unwrap_or_default()).any(has_local_memory) {
+        table(settings, "env")[MEMORY_HOME] = "".into();
+    }
+}
+
+/// Whether a file of settings gives a login of its own.
+pub fn file_gives_login(path: &Path) -> bool {
+    read_json(path).is_ok_and(|layer| gives_login(&layer))
 }
 
 /// Ours replaces the user's, so it is given theirs to run.
@@ -104,7 +166,7 @@ fn status_line(hook: &str, own: Option<&Value>) -> anyhow::Result<Value> {
 }
 
 /// A login in a shared settings file would displace the account's own, and the pane's label would be wrong.
-fn mask_logins(settings: &mut Value, layer: &Value, session: &SessionStart<'_>, is_gateway: bool) {
+fn mask_logins(settings: &mut Value, layer: &Value, env: &Env, is_gateway: bool) {
     if layer["apiKeyHelper"].is_string() {
         settings["apiKeyHelper"] = "".into();
     }
@@ -116,7 +178,7 @@ fn mask_logins(settings: &mut Value, layer: &Value, session: &SessionStart<'_>, 
         if layer["env"][name].is_null() {
             continue;
         }
-        let wanted = session.env.get(name);
+        let wanted = env.get(name);
         // A credential's own value must not become an argument, so one that is wanted is left to the file.
         if wanted.is_some() && FACTS.credentials.contains(&name) {
             continue;

@@ -1,8 +1,9 @@
-//! Declares our hooks on Codex's command line, and trusts exactly those.
+//! Declares our hooks on Codex's command line, and trusts exactly those and the ones that the user has.
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::home::config::Config;
 use crate::agents::SessionStart;
 
 const EVENTS: [(&str, &str); 4] = [
@@ -14,14 +15,17 @@ const EVENTS: [(&str, &str); 4] = [
 const DEFAULT_TIMEOUT_SECONDS: u32 = 600;
 
 /// The arguments that have Codex run a shell command at each event.
-pub fn flags(_session: &SessionStart<'_>, command: &str) -> Vec<String> {
+pub fn flags(session: &SessionStart<'_>, command: &str) -> Vec<String> {
     let quoted = toml::Value::from(command);
     let declared =
         EVENTS.map(|(event, _)| format!("hooks.{event}=[{{hooks=[{{type=\"command\",command={quoted}}}]}}]"));
-    let trusted = EVENTS.map(|(_, event)| {
-        format!("\"/<session-flags>/config.toml:{event}:0:0\"={{trusted_hash=\"{}\"}}", hash(event, command))
-    });
-    let settings = declared.into_iter().chain([format!("hooks.state={{{}}}", trusted.join(","))]);
+    // Only the last `hooks.state` of a command line counts.
+    let mut states = Config::read(session.home).hook_states(session.saved);
+    for (_, event) in EVENTS {
+        let state = toml::Table::from_iter([("trusted_hash".into(), hash(event, command).into())]);
+        states.insert(format!("/<session-flags>/config.toml:{event}:0:0"), state.into());
+    }
+    let settings = declared.into_iter().chain([format!("hooks.state={}", toml::Value::Table(states))]);
     settings.flat_map(|setting| ["-c".into(), setting]).collect()
 }
 

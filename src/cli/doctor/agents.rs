@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Diagnosis;
 use crate::accounts::{Account, AccountKey, Accounts, Disk, Login, Sharing};
 use crate::agents::base::Base;
+use crate::agents::home::{self, LinkFault};
 use crate::agents::probe::{self, Probe};
 use crate::agents::{RealDisk, cli, gateway};
 use crate::config::Config;
@@ -36,6 +37,7 @@ pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> 
             }
         }
         findings.extend(accounts.of(provider).flat_map(links));
+        findings.extend(unclassed(provider, accounts, env));
         findings.extend(variables(provider, config, env));
     }
     for project in &config.projects {
@@ -119,43 +121,66 @@ fn links(account: &Account) -> Vec<Diagnosis> {
         let fix = format!("put it back, or run: {}", command_for("login", account.provider, &account.name));
         return vec![Diagnosis::problem(check, format!("its folder {} {fault}", account.home.display()), fix)];
     }
-    let facts = cli(account.provider).facts();
-    let mut shared = Vec::new();
-    if account.sharing == Sharing::Shared {
-        shared.extend_from_slice(facts.store);
+    let mut findings: Vec<Diagnosis> =
+        home::link_faults(account).iter().map(|(name, fault)| link(&check, account, name, *fault)).collect();
+    let aside = account.home.join(home::SET_ASIDE);
+    if aside.exists() {
+        let detail = format!("files of its own that clashed with the System default's are in {}", aside.display());
+        let fix = format!("move what you need of them into {}, and delete that folder", account.default_home.display());
+        findings.push(Diagnosis::warning(&check, detail, fix));
     }
-    if account.sharing != Sharing::Adopted {
-        shared.extend_from_slice(facts.settings);
-    }
-    shared.into_iter().filter_map(|name| link(&check, account, name)).collect()
+    findings
 }
 
-/// What is wrong with one of the links in an account's home, if anything is.
-fn link(check: &str, account: &Account, name: &str) -> Option<Diagnosis> {
-    let disk = RealDisk::default();
+/// What is wrong with one of the links in an account's home.
+fn link(check: &str, account: &Account, name: &str, fault: LinkFault) -> Diagnosis {
     let own = account.home.join(name);
     let common = account.default_home.join(name);
-    let is_store = cli(account.provider).facts().store.contains(&name);
-    let diagnose = |detail: String, fix: String| {
-        if is_store { Diagnosis::problem(check, detail, fix) } else { Diagnosis::warning(check, detail, fix) }
+    let (detail, fix) = match fault {
+        LinkFault::Missing => {
+            let fix = "start an agent on it, which makes the link";
+            return Diagnosis::warning(check, format!("its link {name} is missing"), fix);
+        }
+        LinkFault::Unshared => (
+            format!("its {name} is its own, and not shared"),
+            format!("start an agent on it; if that leaves {}, move it into {}", own.display(), common.display()),
+        ),
+        LinkFault::Dangling => (
+            format!("its link {name} leads nowhere"),
+            format!("put {} back, or delete {}", common.display(), own.display()),
+        ),
     };
-    if own.symlink_metadata().is_err() {
-        let fix = "start an agent on it, which makes the link";
-        return is_store.then(|| Diagnosis::warning(check, format!("its link {name} is missing"), fix));
+    if cli(account.provider).facts().store.contains(&name) {
+        Diagnosis::problem(check, detail, fix)
+    } else {
+        Diagnosis::warning(check, detail, fix)
     }
-    if common.exists() && disk.real(&own) != disk.real(&common) {
-        let fix = format!(
-            "move what you need of {} into {}, and delete it; the next start links it",
-            own.display(),
-            common.display()
-        );
-        return Some(diagnose(format!("its {name} is its own, and not shared"), fix));
+}
+
+/// The entries that one home has, and the others lack since nothing says what they are.
+fn unclassed(provider: Provider, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> {
+    let sharing = accounts.of(provider).filter(|account| account.sharing != Sharing::Adopted);
+    let mut homes: Vec<_> = sharing.map(|account| account.home.clone()).collect();
+    if !homes.is_empty() {
+        homes.insert(0, home::of_default(provider, env, accounts));
     }
-    if !own.exists() {
-        let fix = format!("put {} back, or delete {}", common.display(), own.display());
-        return Some(diagnose(format!("its link {name} leads nowhere"), fix));
+    let check = format!("{provider} home");
+    let mut findings = Vec::new();
+    for folder in homes {
+        let names = home::unclassed(provider, &folder, accounts);
+        if names.is_empty() {
+            continue;
+        }
+        let detail = format!("not known, and so not shared, in {}: {}", folder.display(), names.join(", "));
+        if names.iter().all(|name| home::may_be_login(name)) {
+            findings.push(Diagnosis::ok(&check, detail));
+        } else {
+            let fix =
+                "if an agent needs one on every account, and it is no login, link to it from each account's folder";
+            findings.push(Diagnosis::warning(&check, detail, fix));
+        }
     }
-    None
+    findings
 }
 
 /// Only names are told, since the values are secrets.

@@ -2,6 +2,7 @@
 
 mod files;
 mod first_memo;
+mod holder;
 mod memo;
 mod sessions;
 mod slot;
@@ -18,6 +19,7 @@ use crate::store::{self, Paths};
 use crate::supervisor::Input;
 pub use files::{StateFiles, read_ledger};
 pub use first_memo::FirstStatus;
+use holder::Holder;
 use memo::MemoFile;
 pub use memo::{LeftMemo, MEMO, Memo, Parting};
 pub use sessions::SavedSessions;
@@ -31,6 +33,7 @@ const MAX_CHANGES_WAITING: usize = 100;
 pub struct Storage {
     files: StateFiles,
     memo: MemoFile,
+    holder: Holder,
     /// Files that were set aside, which the next command is told of.
     pub untold: Vec<String>,
     /// The latest mark that has been given out, and the latest that a save has covered.
@@ -65,6 +68,7 @@ impl Storage {
         Self {
             files,
             memo: MemoFile::default(),
+            holder: Holder::new(events),
             untold: Vec::new(),
             asked: SaveMark::default(),
             covered: SaveMark::default(),
@@ -134,6 +138,7 @@ impl Storage {
 
     /// Begins to write the files that no longer hold what they should.
     pub fn save(&mut self, workspace: &mut Workspace) {
+        self.holder.follow(workspace.fleet());
         if self.in_flight.is_some() || (self.timers.is_set(SaveTimer::Retry) && !self.is_wanted()) {
             return;
         }
@@ -183,6 +188,7 @@ impl Storage {
 
     /// Takes the results of the save that was under way, if it is over.
     pub fn take_done(&mut self, workspace: &mut Workspace) {
+        self.holder.take_done(workspace.fleet());
         let Some(results) = self.jobs.take_done() else { return };
         let Some(save) = self.in_flight.take() else { return };
         let failed_before = self.files.failure().is_some();

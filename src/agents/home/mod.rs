@@ -1,0 +1,163 @@
+//! An account's home: where it is, and the links through which it shares the user's settings and conversations.
+
+pub(super) mod links;
+mod mending;
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+
+use super::facts::Class;
+use super::{claude, cli, codex};
+use crate::accounts::{Account, Accounts, Disk, Sharing};
+use crate::host::stall;
+use crate::protocol::{ConversationId, Env, Program, Provider};
+pub use links::{LinkFault, link_faults};
+pub use mending::SET_ASIDE;
+
+const PEER_PATIENCE: Duration = Duration::from_millis(500);
+
+/// What differs between the CLIs in making a saved account the same agent as the System default.
+pub trait Homes: Sync {
+    /// Sets the variables besides the home that a saved account needs.
+    fn adjust_env(&self, account: &Account, env: &mut Env);
+
+    /// Brings into an account's home what the settings refer to, and what cannot be a link.
+    fn carry_over(&self, account: &Account, peers: &[Account], user_home: &Path) -> anyhow::Result<()>;
+
+    /// Arguments to go before `args`, so that the shared settings mean on this account what they do on the System
+    /// default, and leave its login alone.
+    fn overrides(&self, account: &Account, program: &Program, args: &[String]) -> Vec<String>;
+
+    /// Whether a file of settings that was made on an account has a login in it, and so must stay that account's.
+    fn holds_login(&self, entry: &Path) -> bool;
+
+    /// For a CLI that deletes old conversations.
+    fn holds(&self) -> Option<&'static dyn Holds> {
+        None
+    }
+}
+
+/// Makes conversations outlast a CLI's clean-up by age. Any of it may block for as long as a disk does.
+pub trait Holds: Sync {
+    /// Holds these conversations of a home as they are now.
+    fn hold(&self, home: &Path, ids: &[&ConversationId]);
+
+    /// Leaves these conversations to the clean-up again.
+    fn let_go(&self, home: &Path, ids: &[&ConversationId]);
+
+    /// Puts back what the clean-up took of every held conversation, or of just one.
+    fn bring_back(&self, home: &Path, only: Option<&ConversationId>);
+}
+
+/// A provider's homes.
+pub fn of(provider: Provider) -> &'static dyn Homes {
+    match provider {
+        Provider::Claude => &claude::Claude,
+        Provider::Codex => &codex::Codex,
+    }
+}
+
+pub fn user_home(env: &Env) -> PathBuf {
+    env.get("HOME").map(PathBuf::from).or_else(std::env::home_dir).unwrap_or_default()
+}
+
+pub fn named_in(provider: Provider, env: &Env) -> Option<PathBuf> {
+    env.get(cli(provider).facts().home_variable).filter(|folder| !folder.is_empty()).map(PathBuf::from)
+}
+
+/// The System default's home. A variable that names a saved account's was inherited from an agent, and does not count.
+pub fn of_default(provider: Provider, env: &Env, accounts: &Accounts) -> PathBuf {
+    of_default_on(&super::RealDisk::default(), provider, env, accounts)
+}
+
+/// As [`of_default`], for a caller that must not touch the real disk.
+pub fn of_default_on(disk: &dyn Disk, provider: Provider, env: &Env, accounts: &Accounts) -> PathBuf {
+    let is_saved =
+        |folder: &PathBuf| accounts.of(provider).any(|account| disk.real(&account.home) == disk.real(folder));
+    named_in(provider, env)
+        .filter(|folder| !is_saved(folder))
+        .unwrap_or_else(|| user_home(env).join(cli(provider).facts().default_folder))
+}
+
+/// Makes the folder, and brings what it shares up to date. Nothing that was made in it is lost.
+pub fn furnish(account: &Account, peers: &[Account], user_home: &Path) -> anyhow::Result<()> {
+    if account.sharing == Sharing::Adopted {
+        return Ok(());
+    }
+    gather(peers.iter().filter(|peer| peer.id != account.id));
+    stall::waiting_for(account.home.display());
+    links::renew(account).with_context(|| format!("cannot set up {}", account.home.display()))?;
+    of(account.provider).carry_over(account, peers, user_home)
+}
+
+/// Gives the System default the settings that were first made on these accounts.
+pub fn gather<'a>(accounts: impl Iterator<Item = &'a Account>) {
+    let sharing = accounts.filter(|account| account.sharing != Sharing::Adopted);
+    ask_peers(sharing, links::hand_in_new_settings);
+}
+
+/// Another account's disk must not hold up this one's start. What it has to offer is taken at a later one.
+pub(super) fn ask_peers<'a, T: Send + 'static>(
+    peers: impl Iterator<Item = &'a Account>,
+    ask: fn(&Account) -> T,
+) -> Vec<T> {
+    let (sender, answers) = std::sync::mpsc::channel();
+    for peer in peers {
+        let peer = peer.clone();
+        let sender = sender.clone();
+        // With no thread to spare, or too late, there is no answer.
+        let _ = std::thread::Builder::new().spawn(move || sender.send(ask(&peer)).is_ok());
+    }
+    drop(sender);
+    let deadline = Instant::now() + PEER_PATIENCE;
+    std::iter::from_fn(|| answers.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()).collect()
+}
+
+/// Whether an entry that has no class is named as a login might be.
+pub fn may_be_login(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["auth", "credential", "key", "login", "secret", "token"].iter().any(|word| name.contains(word))
+}
+
+/// The entries of a home that have no class and are not shared, in order.
+pub fn unclassed(provider: Provider, home: &Path, accounts: &Accounts) -> Vec<String> {
+    let facts = cli(provider).facts();
+    let is_shared = |name: &str| accounts.of(provider).any(|account| links::is_linked(account, name));
+    let entries = super::disk::entries(home).unwrap_or_default();
+    let mut names: Vec<String> = entries.iter().map(|entry| entry.file_name().to_string_lossy().into()).collect();
+    names.retain(|name| facts.group_of(name).is_none() && name != SET_ASIDE && !is_shared(name));
+    names.sort();
+    names
+}
+
+/// Deletes the login and the private files of an account that is going.
+///
+/// Its links stay: conversations, plugins and trusted hooks are on record by their paths through the home that made them.
+pub fn clear(account: &Account) -> io::Result<()> {
+    if account.sharing == Sharing::Adopted {
+        return Ok(());
+    }
+    let facts = cli(account.provider).facts();
+    links::mend_all(account);
+    for entry in super::disk::entries(&account.home)? {
+        let name = entry.file_name();
+        let name = name.to_string_lossy();
+        let goes = match facts.group_of(&name) {
+            Some(group) => matches!(group.class, Class::Login | Class::Private),
+            None => may_be_login(&name),
+        };
+        if !goes {
+            continue;
+        }
+        if entry.file_type()?.is_dir() {
+            fs::remove_dir_all(entry.path())?;
+        } else {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}
