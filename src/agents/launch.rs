@@ -1,26 +1,33 @@
 //! Turns a resolved start into the process to run.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Context;
 
+use super::arguments::{PossibleSubcommand, end_of_flags};
 use super::base::Base;
 use super::chat_protocol::{CHAT_ROLE, ChatPlan};
 use super::store;
-use super::{Front, HOOK_ROLE, SessionStart, on_disk};
+use super::{Front, HOOK_ROLE, SessionStart, on_disk, with_args};
 use crate::accounts::{Opening, Resolved};
 use crate::config::Theme;
+use crate::host::programs::Dialogue;
 use crate::host::stall;
 use crate::protocol::message::ModelChoice;
 use crate::protocol::{ConversationId, Program, RunId};
+
+const HELP_PATIENCE: Duration = Duration::from_secs(5);
 
 /// An interactive agent, ready to be planned off the server's task.
 pub struct Launch {
     pub base: Base,
     pub resolved: Resolved,
     pub fresh_id: Option<ConversationId>,
+    /// The user's words. At a first start they may hold a prompt, and a `--`.
     pub flags: Vec<String>,
     pub prompt: Option<String>,
+    pub possible_subcommand: Option<PossibleSubcommand>,
     pub run: RunId,
     pub binary: PathBuf,
     pub state_dir: PathBuf,
@@ -31,6 +38,15 @@ pub struct Launch {
 impl Launch {
     pub fn plan(&self) -> anyhow::Result<Program> {
         let mut program = self.base.prepare()?;
+        // Beside a flag of ours, a CLI may refuse its subcommand, or take it for a prompt.
+        if let Some(subcommand) = &self.possible_subcommand
+            && self.chat.is_none()
+            && has_subcommand(&program, &subcommand.name)
+        {
+            program.argv.extend_from_slice(&subcommand.args);
+            return Ok(program);
+        }
+        let (flags, from_dashes) = self.flags.split_at(end_of_flags(&self.flags));
         let binary = self.binary.to_string_lossy();
         let state = self.state_dir.to_string_lossy();
         let run = self.run.to_string();
@@ -39,7 +55,7 @@ impl Launch {
         let session = SessionStart {
             opening: self.resolved.opening(),
             fresh_id: self.fresh_id.as_ref(),
-            flags: &self.flags,
+            flags,
             prompt: self.prompt.as_deref(),
             front: self.chat.as_ref().map_or(Front::Terminal { hook: &hook }, |(choice, _)| Front::Chat(choice)),
             home: self.resolved.home(),
@@ -51,6 +67,7 @@ impl Launch {
         stall::waiting_for(format_args!("the settings in {} and {}", session.cwd.display(), session.home.display()));
         let arguments = on_disk(self.base.provider).session_arguments(&session)?;
         program.argv.extend(arguments);
+        program.argv.extend_from_slice(from_dashes);
         if let Some((choice, theme)) = self.chat.clone() {
             let plan = serde_json::to_string(&self.chat_plan(choice, theme, &program.cwd))?;
             program.argv.splice(0..0, [binary.into(), CHAT_ROLE.into(), plan]);
@@ -82,4 +99,11 @@ impl Launch {
             theme,
         }
     }
+}
+
+/// Asks the CLI, which may be newer than our lists.
+fn has_subcommand(cli: &Program, name: &str) -> bool {
+    stall::waiting_for(format_args!("the agent's CLI, to say whether its first word is a subcommand"));
+    let asked = Dialogue::start(&with_args(cli, &[name, "--help"]), HELP_PATIENCE, true);
+    asked.and_then(Dialogue::finish).is_ok_and(|(_, help)| PossibleSubcommand::is_described_by(&help))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{PossibleSubcommand, add_flags};
+use super::arguments::{PossibleSubcommand, end_of_flags};
 use super::history::Runs;
 use super::inquiry::{Known, Query, Stores};
 use super::{Arguments, Resume};
@@ -24,6 +24,18 @@ pub struct FirstStart {
     pub words: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub possible_subcommand: Option<PossibleSubcommand>,
+}
+
+impl FirstStart {
+    /// The user's part of a start's command line. `repeated` are the flags of every start.
+    pub fn into_words(self, repeated: Vec<String>, is_chat: bool) -> Vec<String> {
+        if is_chat || self.words.is_empty() { [self.picker, repeated, self.flags].concat() } else { self.words }
+    }
+
+    /// A start that an earlier release handed over has its prompt, but no words.
+    pub fn prompt_outside_words(&self) -> Option<String> {
+        if self.words.is_empty() { self.prompt.clone() } else { None }
+    }
 }
 
 /// A conversation that is resumed with no folder or arguments of its own gets those that it had.
@@ -79,7 +91,8 @@ pub fn record_for(
         && record.args.is_empty()
     {
         record.args.clone_from(&earlier.args);
-        add_flags(&mut first.words, earlier.args.clone());
+        let end = end_of_flags(&first.words);
+        first.words.splice(end..end, earlier.args.clone());
     }
     if read.fork {
         record.fork_of = Some(id);

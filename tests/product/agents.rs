@@ -214,7 +214,7 @@ pub fn typed_launch_is_a_full_agent(shell: &str, rc_file: &str, rc: &str) {
     let agent = |field: &str| world.pane(&pane)["agent"][field].clone();
     world.type_line(&pane, "claude mcp list");
     world.shows(&pane, "mcp list as a");
-    world.type_line(&pane, "codex 'first prompt'");
+    world.type_line(&pane, "codex -- 'first prompt'");
     until_eq(|| agent("state"), "done");
     world.ok(&format!("keep -t {pane}"));
     world.ok("account select codex b");

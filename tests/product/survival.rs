@@ -14,7 +14,7 @@ use crate::world::{BINARY, World, is_alive, signal, until, until_eq};
 fn an_agent_comes_back_with_its_folder_flags_and_account_and_no_second_first_prompt() {
     let mut world = World::with_accounts();
     world.write("a b/file", "");
-    let pane = world.ok("new -d -c 'a b' --agent claude --account b -- --model x 'first prompt'");
+    let pane = world.ok("new -d -c 'a b' --agent claude --account b -- --model x -- 'first prompt'");
     world.wait(&pane, "done");
     world.set("FROM_CLIENT", "later");
     for _ in 0..2 {

@@ -59,6 +59,14 @@ impl PossibleSubcommand {
             && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
         is_name.then(|| Self { name: word.into(), args: args.into() })
     }
+
+    /// Whether the CLI's answer to `NAME --help` is that of a subcommand. For a prompt it gives its own usage.
+    pub fn is_described_by(help: &str) -> bool {
+        let words: Vec<&str> = help.split_whitespace().collect();
+        let usage = words.windows(3).find(|line| line[0].trim_end_matches(':').eq_ignore_ascii_case("usage"));
+        // It may be an alias, whose usage has another name.
+        usage.is_some_and(|line| line[2].starts_with(|c: char| c.is_ascii_lowercase()))
+    }
 }
 
 /// The forms of a CLI's command line. Each list has names with spaces between.
@@ -107,10 +115,9 @@ pub fn conversation_id(word: &str) -> Option<ConversationId> {
     word.parse().ok()
 }
 
-/// Adds flags as late as they still count as flags, which is before any `--`.
-pub fn add_flags(words: &mut Vec<String>, flags: impl IntoIterator<Item = String>) {
-    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
-    words.splice(end..end, flags);
+/// The last place at which a flag can be added, which is before any `--`.
+pub fn end_of_flags(words: &[String]) -> usize {
+    words.iter().position(|word| word == "--").unwrap_or(words.len())
 }
 
 fn is_flag(word: &str) -> bool {

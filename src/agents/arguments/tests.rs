@@ -150,3 +150,13 @@ fn a_flag_after_codexs_verb_replaces_one_before_it() {
         ],
     );
 }
+
+#[test]
+fn a_subcommand_is_told_from_a_prompt_by_the_usage_that_its_help_gives() {
+    for help in ["Usage: claude newer [options]", "About it\n\nUSAGE\n  claude long-name [options]"] {
+        assert!(PossibleSubcommand::is_described_by(help), "{help}");
+    }
+    for help in ["Usage: codex [OPTIONS] [PROMPT]\n  codex newer", "Usage: claude", "", "no such flag"] {
+        assert!(!PossibleSubcommand::is_described_by(help), "{help}");
+    }
+}

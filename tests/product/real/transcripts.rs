@@ -251,3 +251,29 @@ fn a_hidden_subcommand_runs_and_a_prompt_is_sent_once() {
         assert_eq!(real.turns(provider), ["a: hello", "a: hello, again"]);
     }
 }
+
+#[test]
+#[ignore = "needs the real claude and codex; .ci/run runs it"]
+fn a_prompt_arrives_whatever_was_taken_from_the_words_around_it() {
+    let real = Real::new("");
+    let lines = [
+        ("claude", "--allowedTools Read -c 'go on'"),
+        ("claude", "--allowedTools Read --settings {} 'go on' -cd"),
+        ("claude", "-c -- '--go on'"),
+        ("codex", "-m one resume -m two --last 'go on'"),
+        ("codex", "resume --last -- '--go on'"),
+    ];
+    for provider in PROVIDERS {
+        let pane = real.start(provider, "");
+        real.prompt(&pane, "one");
+        real.ok(&format!("kill -t {pane}"));
+    }
+    for (provider, line) in lines {
+        let before = real.turns(provider).pop().unwrap();
+        let pane = real.ok(&format!("new -d --agent {provider} -c 'a project' -- {line}"));
+        real.wait(&pane, "done");
+        let prompt = line.split('\'').nth(1).unwrap();
+        assert_eq!(real.turns(provider).pop().unwrap(), format!("{before}, {prompt}"));
+        real.ok(&format!("kill -t {pane}"));
+    }
+}
