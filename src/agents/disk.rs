@@ -26,9 +26,7 @@ impl Disk for RealDisk<'_> {
     }
 
     fn transcript(&self, provider: Provider, home: &Path, id: &ConversationId) -> Transcript {
-        if let Some(holds) = super::home::of(provider).holds() {
-            holds.bring_back(home, Some(id));
-        }
+        let holds = super::home::of(provider).holds();
         let cli = super::cli(provider);
         let store = home.join(cli.facts().store[0]);
         let names_it =
@@ -36,7 +34,13 @@ impl Disk for RealDisk<'_> {
         if let Some(hint) =
             self.hint.filter(|hint| hint.is_file() && names_it(hint) && self.real(hint).starts_with(self.real(&store)))
         {
+            if let Some(holds) = holds {
+                holds.bring_back_at(home, hint);
+            }
             return Transcript::Found(hint.into());
+        }
+        if let Some(holds) = holds {
+            holds.bring_back(home, Some(id));
         }
         match store::of(provider).transcripts(home, Some(id)) {
             Ok(mut found) => found.pop().map_or(Transcript::Absent, |(_, path)| Transcript::Found(path)),

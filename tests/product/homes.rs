@@ -74,7 +74,10 @@ fn an_account_is_mended_and_loses_nothing_even_when_it_is_removed() {
     unshare(&world, &home, "CLAUDE.md", "the account's");
     unshare(&world, &home, "history.jsonl", "two\n");
     world.write(home.join("skills/own/SKILL.md"), "own");
+    world.write(home.join("../elsewhere/SKILL.md"), "linked");
+    std::os::unix::fs::symlink("../../elsewhere", home.join("skills/linked")).unwrap();
     start_on(&world, "claude", "a");
+    assert_eq!(world.read(".claude/skills/linked/SKILL.md"), "linked");
     for name in ["skills/both/SKILL.md", "CLAUDE.md"] {
         assert_eq!(world.read(home.join(name)), "the user's");
         assert_eq!(world.read(home.join("orca-tui-set-aside").join(name)), "the account's");
@@ -93,6 +96,25 @@ fn an_account_is_mended_and_loses_nothing_even_when_it_is_removed() {
     assert_eq!(staying.map(|name| home.join(name).exists()), [true; 3]);
     assert_eq!(going.map(|name| home.join(name).exists()), [false; 3]);
     assert!(home.join("orca-tui-set-aside/CLAUDE.md").exists() && home.join("plugins").is_symlink());
+}
+
+#[test]
+fn a_path_that_no_link_can_serve_is_given_whole_and_bad_settings_stop_no_start() {
+    let world = World::with_accounts();
+    world.write(".codex/config.toml", "sandbox_workspace_write.writable_roots = ['/srv', '..']\nsqlite_home = 'db'");
+    world.write(".codex/broken.config.toml", "[");
+    world.write(
+        ".codex/odd.config.toml",
+        "hooks.state = { ':' = 1, '/:::' = [] }\nconfig_file = ''\nwritable_roots = 1",
+    );
+    let args = start_on(&world, "codex", "a")["args"].clone();
+    let home = world.home.display();
+    for setting in [
+        format!(r#"sandbox_workspace_write.writable_roots=["/srv", "{home}"]"#),
+        format!(r#"sqlite_home="{home}/.codex/db""#),
+    ] {
+        assert!(args.as_array().unwrap().contains(&json!(setting)), "{setting} in {args}");
+    }
 }
 
 #[test]
@@ -123,7 +145,8 @@ fn change_state(world: &World, account: &str, change: impl FnOnce(&mut Value)) {
 fn choices_in_the_state_file_follow_whoever_changed_them_last() {
     let world = World::with_accounts();
     let project = json!({"allowedTools": ["Bash(ls)"], "disabledMcpServers": ["m"], "hasTrustDialogAccepted": true});
-    let own = json!({"primaryApiKey": "made-up-key", "editorMode": "vim", "mcpServers": {"m": {}}, "projects": {"/p": project}});
+    let own = json!({"primaryApiKey": "made-up-key", "env": {"ANTHROPIC_API_KEY": "made-up-key"},
+        "editorMode": "vim", "mcpServers": {"m": {}}, "projects": {"/p": project}});
     world.write(".claude.json", &own.to_string());
     let state = state_after_start(&world, "a");
     assert_eq!([&state["editorMode"], &state["projects"]["/p"]], [&json!("vim"), &project]);

@@ -7,6 +7,8 @@ pub const GATEWAY_KEY: &str = "ANTHROPIC_AUTH_TOKEN";
 
 /// The folder under which the CLI keeps its memory of each project.
 pub const MEMORY_HOME: &str = "CLAUDE_CODE_REMOTE_MEMORY_DIR";
+/// The folder of the login, if that is not the home. Empty, it stands for the System default's.
+pub const LOGIN_HOME: &str = "CLAUDE_SECURESTORAGE_CONFIG_DIR";
 /// The folder of the plugins.
 pub const PLUGIN_HOME: &str = "CLAUDE_CODE_PLUGIN_CACHE_DIR";
 
@@ -96,7 +98,7 @@ pub const FACTS: CliFacts = CliFacts {
     ],
     redirections: &[
         // Where the login is read from, or sent.
-        "CLAUDE_SECURESTORAGE_CONFIG_DIR",
+        LOGIN_HOME,
         "ANTHROPIC_CONFIG_DIR",
         "ANTHROPIC_BASE_URL",
         "ANTHROPIC_UNIX_SOCKET",

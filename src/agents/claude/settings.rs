@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
-use super::facts::MEMORY_HOME;
+use super::facts::{LOGIN_HOME, MEMORY_HOME};
 use super::home::plans;
 use super::hooks::HOOKS;
 use super::{FACTS, GATEWAY_KEY};
-use crate::accounts::{Account, Opening, Sharing};
+use crate::accounts::{Account, Sharing};
 use crate::agents::disk::entries;
 use crate::agents::{Front, SessionStart};
 use crate::host::stall;
@@ -99,9 +99,7 @@ pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Re
             leave_local_memory(&mut settings, account, session.cwd, session.env);
         }
     }
-    if let Opening::Resume(_, transcript) = session.opening {
-        plans::bring_along(transcript, session.home, session.saved);
-    }
+    plans::bring_along(session);
 
     // What came from a file may hold secrets, which an argument would show to every user of the machine.
     if file.is_none() {
@@ -170,17 +168,24 @@ fn mask_logins(settings: &mut Value, layer: &Value, env: &Env, is_gateway: bool)
     if layer["apiKeyHelper"].is_string() {
         settings["apiKeyHelper"] = "".into();
     }
+    for name in [FACTS.home_variable, LOGIN_HOME] {
+        if !layer["env"][name].is_null()
+            && let Some(folder) = env.get(name).or(env.get(FACTS.home_variable))
+        {
+            table(settings, "env")[name] = folder.as_str().into();
+        }
+    }
     // A URL with no login beside it is a proxy that the user wants, but a gateway has a URL of its own.
     if !is_gateway && !gives_login(layer) {
         return;
     }
     for &name in FACTS.credentials.iter().chain(FACTS.redirections) {
-        if layer["env"][name].is_null() {
+        if layer["env"][name].is_null() || name == LOGIN_HOME {
             continue;
         }
         let wanted = env.get(name);
         // A credential's own value must not become an argument, so one that is wanted is left to the file.
-        if wanted.is_some() && FACTS.credentials.contains(&name) {
+        if wanted.is_some() && (FACTS.credentials.contains(&name) || name.ends_with("_TOKEN")) {
             continue;
         }
         table(settings, "env")[name] = wanted.cloned().unwrap_or_default().into();

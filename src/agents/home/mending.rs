@@ -72,6 +72,11 @@ fn merge(own: &Path, common: &Path, aside: &Path) -> io::Result<()> {
 /// Also works from one disk to another.
 fn relocate(from: &Path, to: &Path) -> io::Result<()> {
     let found = from.symlink_metadata()?;
+    if found.is_symlink() && from.read_link()?.starts_with("..") {
+        // From its new place it would lead elsewhere.
+        symlink(from.canonicalize().or_else(|_| from.read_link())?, to)?;
+        return fs::remove_file(from);
+    }
     // Unlike a rename, this cannot replace a file that has appeared meanwhile.
     if found.is_file() && fs::hard_link(from, to).is_ok() {
         return fs::remove_file(from);

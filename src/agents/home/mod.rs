@@ -51,6 +51,9 @@ pub trait Holds: Sync {
 
     /// Puts back what the clean-up took of every held conversation, or of just one.
     fn bring_back(&self, home: &Path, only: Option<&ConversationId>);
+
+    /// The same for the conversation of this transcript, with no search for it.
+    fn bring_back_at(&self, home: &Path, transcript: &Path);
 }
 
 /// A provider's homes.

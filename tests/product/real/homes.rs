@@ -335,11 +335,15 @@ fn no_shared_setting_displaces_or_deletes_an_accounts_login() {
          model_provider = 'other'\nmodel_providers.other = {elsewhere}"
     ));
     homes.write(".codex/.env", "OPENAI_FEDERATION_RULE_ID=made-up\n");
-    homes.write(".claude/settings.json", r#"{"env": {"ANTHROPIC_API_KEY": "made-up"}}"#);
+    let default_home = homes.path(".claude");
+    let env = json!({"ANTHROPIC_API_KEY": "made-up", "CLAUDE_CONFIG_DIR": default_home, "CLAUDE_SECURESTORAGE_CONFIG_DIR": default_home});
+    homes.write(".claude/settings.json", &json!({"env": env}).to_string());
     assert!(homes.typed("a", "codex exec --skip-git-repo-check hello").contains("reply from a"));
     for provider in super::PROVIDERS {
         let pane = homes.start(provider, "");
         assert_eq!(homes.turn(provider, &pane, "one"), "a: one");
+        homes.ok(&format!("move -t {pane} --account b"));
+        assert_eq!(homes.turn(provider, &pane, "two"), "b: one, two");
     }
     assert_eq!(logins(), before);
 }

@@ -55,6 +55,15 @@ impl Holds for Claude {
             hold.attempt("bring back", Hold::bring_back);
         }
     }
+
+    fn bring_back_at(&self, home: &Path, transcript: &Path) {
+        let Some(project) = transcript.parent().and_then(Path::file_name) else { return };
+        let Some(id) = transcript.file_stem().and_then(|id| id.to_str()) else { return };
+        let hold = Hold { home, project: home.join(FACTS.store[0]).join(project), id: id.into() };
+        if hold.folder().exists() {
+            hold.attempt("bring back", Hold::bring_back);
+        }
+    }
 }
 
 /// The places of these conversations, or of all that are held.

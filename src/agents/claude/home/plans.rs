@@ -5,7 +5,9 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::accounts::Account;
+use crate::accounts::{Account, Disk, Opening, Transcript};
+use crate::agents::{RealDisk, SessionStart};
+use crate::protocol::Provider;
 use crate::store::write_atomically;
 
 pub const FOLDER: &str = "plans";
@@ -28,11 +30,19 @@ pub fn name_in(transcript: &Path) -> Option<String> {
     (!slug.contains('/')).then(|| format!("{slug}.md"))
 }
 
-/// Gives `home` the latest version of a conversation's plan, if it has one.
-pub fn bring_along(transcript: &Path, home: &Path, account: Option<&Account>) {
-    let Some(name) = name_in(transcript) else { return };
-    if let Err(error) = copy_latest(&Path::new(FOLDER).join(name), transcript, home, account) {
-        tracing::warn!("cannot bring a conversation's plan to {}: {error}", home.display());
+/// Gives a start's home the latest version of its conversation's plan, if it has one.
+pub fn bring_along(session: &SessionStart<'_>) {
+    let transcript = match session.opening {
+        Opening::Fresh => return,
+        Opening::Resume(_, transcript) => transcript.clone(),
+        Opening::Fork(id) => match RealDisk::default().transcript(Provider::Claude, session.home, id) {
+            Transcript::Found(transcript) => transcript,
+            Transcript::Absent | Transcript::Unreadable(_) => return,
+        },
+    };
+    let Some(name) = name_in(&transcript) else { return };
+    if let Err(error) = copy_latest(&Path::new(FOLDER).join(name), &transcript, session.home, session.saved) {
+        tracing::warn!("cannot bring a conversation's plan to {}: {error}", session.home.display());
     }
 }
 

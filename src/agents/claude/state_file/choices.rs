@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::agents::claude::facts::{CHOICES, PROJECT_CHOICES};
+use crate::agents::claude::facts::{CHOICES, FACTS, PROJECT_CHOICES};
 
 const NOTES: &str = "orcaTuiChoices";
 /// What earlier versions noted: the names of the MCP servers that they had carried over.
@@ -102,7 +102,10 @@ impl Choices {
                 Some(Value::Bool(false)) if project.is_some() => {}
                 Some(Value::Object(members)) => {
                     for (name, value) in members {
-                        self.values.insert(choice(Some(Part::Member(name))), value);
+                        let is_login = key == "env" && (FACTS.overrides_login(&name) || name == FACTS.home_variable);
+                        if !is_login {
+                            self.values.insert(choice(Some(Part::Member(name))), value);
+                        }
                     }
                 }
                 Some(Value::Array(items)) => {
