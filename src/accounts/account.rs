@@ -100,6 +100,21 @@ pub struct Login {
     pub organization: Option<String>,
     /// It pays by the token.
     pub api_key: bool,
+    /// What the CLI's login file was like when it said so. While that is the same, it need not be asked again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stamp: Option<u64>,
+}
+
+impl Login {
+    fn names_someone(&self) -> bool {
+        self.signed_in && self.email.is_some()
+    }
+
+    /// An organization that is not told is no sign of another.
+    fn is_same_as(&self, other: &Self) -> bool {
+        let organizations = self.organization.as_ref().zip(other.organization.as_ref());
+        self.names_someone() && self.email == other.email && organizations.is_none_or(|(one, other)| one == other)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -110,6 +125,9 @@ pub struct Accounts {
     pub(super) selected: BTreeMap<Provider, AccountId>,
     #[serde(default)]
     pub logins: BTreeMap<AccountKey, Login>,
+    /// Whose login an account was, while another, or none, is in its place.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) displaced: BTreeMap<AccountKey, Login>,
 }
 
 impl Document for Accounts {
@@ -176,6 +194,32 @@ impl Accounts {
             )));
         }
         Ok(())
+    }
+
+    /// Takes what the CLI says now, and remembers whose login the account was until the user accepts another.
+    pub fn note_login(&mut self, key: &AccountKey, login: Login) {
+        let last = self.logins.get(key).filter(|last| last.names_someone()).cloned();
+        if let Some(owner) = self.displaced.remove(key).or(last)
+            && !login.is_same_as(&owner)
+        {
+            self.displaced.insert(key.clone(), owner);
+        }
+        self.logins.insert(key.clone(), login);
+    }
+
+    /// The login that has taken the place of an account's own, and that one.
+    pub fn stranger_on(&self, key: &AccountKey) -> Option<(&Login, &Login)> {
+        self.logins.get(key).filter(|login| login.names_someone()).zip(self.displaced.get(key))
+    }
+
+    /// Whoever is signed in to the account is its owner from now on.
+    pub fn accept_login(&mut self, key: &AccountKey) {
+        self.displaced.remove(key);
+    }
+
+    /// Whether the user has ever chosen one of a provider's accounts.
+    pub fn has_selection(&self, provider: Provider) -> bool {
+        self.selected.contains_key(&provider)
     }
 
     /// Another account that is signed in as the same person, in the same organization.

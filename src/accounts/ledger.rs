@@ -64,6 +64,13 @@ impl Ledger {
         }
     }
 
+    /// The fault of an index from a newer version, if its text has this id. Where that is kept cannot be told.
+    pub fn newer_index_naming(&self, id: &ConversationId) -> Option<&Unusable> {
+        let names_it =
+            |text: &str| text.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).any(|word| word == &**id);
+        self.index_fault.as_ref().filter(|fault| matches!(fault, Unusable::Newer(_, _, text) if names_it(text)))
+    }
+
     /// How many changes of the index its file may lack, since the launch records hold them.
     pub fn changes_waiting(&self) -> usize {
         self.records.waiting.len()
@@ -310,8 +317,10 @@ impl Ledger {
     /// The pane's process has said which conversation it is in.
     pub fn identify(&mut self, pane: PaneId, id: ConversationId, transcript: Option<PathBuf>) {
         let Some(before) = self.record(pane) else { return };
-        let mut record = LaunchRecord { transcript: transcript.or(before.transcript.clone()), ..before.clone() };
-        if record.conversation.as_ref() != Some(&id) {
+        let is_same = before.conversation.as_ref() == Some(&id);
+        let transcript = if is_same { transcript.or(before.transcript.clone()) } else { transcript };
+        let mut record = LaunchRecord { transcript, ..before.clone() };
+        if !is_same {
             let conversation = Conversation { provider: record.provider, id };
             let known = self.records.of(&conversation);
             let own_keep = self.index.get(record.provider, &conversation.id).map(|kept| &kept.keep);
@@ -383,6 +392,7 @@ impl Ledger {
             *selected = AccountId::default();
         }
         accounts.logins.retain(|key, _| key.id != *id);
+        accounts.displaced.retain(|key, _| key.id != *id);
         self.unpin(|record| record.pinned.as_ref() == Some(id));
         self.records_mut().change_each(
             |record| record.account.as_ref() == Some(id),

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::AccountKey;
 use super::kept::{Keep, KeepChange};
 use crate::host::process::Identity;
+use crate::protocol::message::ModelChoice;
 use crate::protocol::{AccountId, Conversation, ConversationId, PaneId, Provider};
 use crate::store::Document;
 
@@ -28,6 +29,9 @@ pub struct LaunchRecord {
     pub home_is_chosen: bool,
     pub cwd: PathBuf,
     pub args: Vec<String>,
+    /// The CLI's own file, where the user's shell named it by its path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
     pub conversation: Option<ConversationId>,
     /// Until its first turn, a fork has no transcript of its own.
     pub fork_of: Option<ConversationId>,
@@ -43,15 +47,34 @@ pub struct LaunchRecord {
     pub process: Option<Identity>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chat: Option<ChatRecord>,
+    #[serde(default, skip_serializing_if = "SessionSettings::is_empty")]
+    pub last_had: SessionSettings,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ChatRecord {
     #[serde(flatten)]
-    pub choice: crate::protocol::message::ModelChoice,
+    pub choice: ModelChoice,
     /// If this is still set at its next start, the turn was cut off.
     pub in_turn: bool,
+}
+
+/// What an agent was last set to, where its CLI would not bring that back by itself. It outranks the arguments.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SessionSettings {
+    /// In the CLI's own word.
+    pub permission_mode: Option<String>,
+    /// Only what the user chose while it ran.
+    #[serde(flatten)]
+    pub choice: ModelChoice,
+}
+
+impl SessionSettings {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl LaunchRecord {
@@ -63,6 +86,7 @@ impl LaunchRecord {
             home_is_chosen: false,
             cwd,
             args,
+            program: None,
             conversation: None,
             fork_of: None,
             had_turn: false,
@@ -73,7 +97,21 @@ impl LaunchRecord {
             asked_to_keep: false,
             process: None,
             chat: None,
+            last_had: SessionSettings::default(),
         }
+    }
+
+    /// As this chat, or with `None` as a terminal agent. The model and the effort that the user chose go with it.
+    pub fn converted(&self, chat: Option<ChatRecord>) -> Self {
+        let mut record = Self { chat, ..self.clone() };
+        let chosen = self.chat.as_ref().map_or(&self.last_had.choice, |chat| &chat.choice);
+        let choice = match &mut record.chat {
+            Some(chat) => &mut chat.choice,
+            None => &mut record.last_had.choice,
+        };
+        choice.model = chosen.model.clone().or(choice.model.take());
+        choice.effort = chosen.effort.clone().or(choice.effort.take());
+        record
     }
 
     /// For when `--account` and `--keep` have been honoured, or overruled.

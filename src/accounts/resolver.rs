@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Account, Keep, LaunchRecord, Ledger};
 use crate::config::Project;
 use crate::protocol::{AccountId, ConversationId, Failure, Provider};
@@ -41,7 +43,7 @@ pub struct Start<'a> {
 }
 
 /// The rule that gave a start its account.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reason {
     Moved,
     Kept,
@@ -147,6 +149,13 @@ impl<'a> Resolver<'a> {
         if let (Some(_), Err(fault)) = (&record.conversation, ledger.index()) {
             return Err(Failure::refused(format!(
                 "this conversation may be kept, but the kept index is unavailable: {fault}"
+            )));
+        }
+        if let Some(fault) = record.conversation.as_ref().and_then(|id| ledger.newer_index_naming(id))
+            && record.asked_account.is_none()
+        {
+            return Err(Failure::refused(format!(
+                "this conversation is kept, but {fault}, or resume it with --account"
             )));
         }
         Ok(Self { ledger, disk, start, provider: record.provider, keep: ledger.keep_of(record) })

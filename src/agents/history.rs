@@ -99,6 +99,9 @@ fn newest_first(homes: &[(Provider, PathBuf)]) -> Vec<TranscriptFiles> {
         if !stores.insert(store) {
             continue;
         }
+        if let Some(holds) = home::of(provider).holds() {
+            holds.bring_back(home, None);
+        }
         for (id, path) in store::of(provider).transcripts(home, None).unwrap_or_default() {
             let (updated_at, paths) =
                 found.entry(Conversation { provider, id }).or_insert((Timestamp::MIN, Vec::new()));

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::history::Runs;
+use super::login::LoginCheck;
 use super::store;
 use super::{RealDisk, history, on_disk};
-use crate::accounts::{Accounts, Disk, Transcript};
+use crate::accounts::{Accounts, Disk, Login, Transcript};
 use crate::host::programs;
 use crate::protocol::{Conversation, ConversationId, Env, Program, Provider};
 
@@ -47,6 +48,8 @@ pub enum Query {
         conversation: Conversation,
         stores: Stores,
     },
+    /// Who is signed in now. The answer goes to the ledger.
+    Login(Box<LoginCheck>),
     /// Why an agent with these flags cannot be a chat.
     ChatObstacle {
         provider: Provider,
@@ -79,6 +82,7 @@ pub enum Fact {
     Path(Option<PathBuf>),
     Transcript(Transcript),
     Conversation(Option<ConversationId>),
+    Login(Option<Login>),
 }
 
 impl Query {
@@ -104,6 +108,7 @@ impl Query {
                 let is_here = |folder: &Path| disk.real(folder) == here;
                 Fact::Conversation(history::latest(&stores.homes(*provider), *among, is_here))
             }
+            Self::Login(check) => Fact::Login(check.run()),
             Self::FolderOf { conversation, stores } => Fact::Path(folder_of(conversation, stores)),
             Self::ChatObstacle { provider, flags, home, program } => {
                 Fact::Text(on_disk(*provider).chat_obstacle(flags, home, program))
@@ -118,6 +123,7 @@ impl Query {
                 path.display().to_string()
             }
             Self::IsProgram { name, .. } => format!("the folders of PATH, to find {name}"),
+            Self::Login(check) => format!("{} to say who is signed in", check.account.provider),
             Self::Term(_) => "the terminfo folders".into(),
             Self::Transcript { home, .. } => format!("the transcripts in {}", home.display()),
             Self::Latest { provider, .. } => format!("the transcripts of {provider}"),
@@ -194,6 +200,10 @@ impl Known {
     pub fn conversation(&self, query: Query) -> Option<ConversationId> {
         let Fact::Conversation(id) = self.fact(query)? else { return None };
         id.clone()
+    }
+
+    pub fn has_answer(&self, query: Query) -> bool {
+        self.fact(query).is_some()
     }
 
     pub fn is_folder(&self, folder: &Path) -> bool {

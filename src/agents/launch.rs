@@ -8,9 +8,10 @@ use anyhow::Context;
 use super::arguments::{PossibleSubcommand, end_of_flags};
 use super::base::Base;
 use super::chat_protocol::{CHAT_ROLE, ChatPlan};
+use super::session::{self, Sequel};
 use super::store;
 use super::{Front, HOOK_ROLE, SessionStart, on_disk, with_args};
-use crate::accounts::{Opening, Resolved};
+use crate::accounts::{Opening, Resolved, SessionSettings};
 use crate::config::Theme;
 use crate::host::programs::Dialogue;
 use crate::host::stall;
@@ -26,6 +27,8 @@ pub struct Launch {
     pub fresh_id: Option<ConversationId>,
     /// The user's words. At a first start they may hold a prompt, and a `--`.
     pub flags: Vec<String>,
+    /// For a start that goes on from an earlier one.
+    pub last_had: Option<SessionSettings>,
     pub prompt: Option<String>,
     pub possible_subcommand: Option<PossibleSubcommand>,
     pub run: RunId,
@@ -47,6 +50,7 @@ impl Launch {
             return Ok(program);
         }
         let (flags, from_dashes) = self.flags.split_at(end_of_flags(&self.flags));
+        let flags = &self.as_it_left(flags)?;
         let binary = self.binary.to_string_lossy();
         let state = self.state_dir.to_string_lossy();
         let run = self.run.to_string();
@@ -75,16 +79,35 @@ impl Launch {
         Ok(program)
     }
 
+    fn earlier_transcript(&self) -> Option<PathBuf> {
+        match self.resolved.opening() {
+            Opening::Fresh => None,
+            Opening::Resume(_, transcript) => Some(transcript.clone()),
+            Opening::Fork(id) => {
+                let mut found = store::of(self.base.provider).transcripts(self.resolved.home(), Some(id)).ok()?;
+                found.pop().map(|(_, transcript)| transcript)
+            }
+        }
+    }
+
+    fn as_it_left(&self, flags: &[String]) -> anyhow::Result<Vec<String>> {
+        let Some(last_had) = &self.last_had else { return Ok(flags.into()) };
+        let is_plain_resume = self.chat.is_none() && matches!(self.resolved.opening(), Opening::Resume(..));
+        let transcript = self.earlier_transcript();
+        session::of(self.base.provider).flags_for(&Sequel {
+            flags,
+            last_had,
+            transcript: transcript.as_deref(),
+            is_plain_resume,
+        })
+    }
+
     fn chat_plan(&self, choice: ModelChoice, theme: Theme, cwd: &Path) -> ChatPlan {
         let provider = self.base.provider;
         let opening = self.resolved.opening();
-        let (earlier, transcript) = match opening {
-            Opening::Fresh => (None, None),
-            Opening::Resume(id, transcript) => (Some(id.clone()), Some(transcript.clone())),
-            Opening::Fork(id) => {
-                let found = store::of(provider).transcripts(self.resolved.home(), Some(id)).unwrap_or_default().pop();
-                (Some(id.clone()), found.map(|(_, transcript)| transcript))
-            }
+        let earlier = match opening {
+            Opening::Fresh => None,
+            Opening::Resume(id, _) | Opening::Fork(id) => Some(id.clone()),
         };
         ChatPlan {
             provider,
@@ -93,7 +116,7 @@ impl Launch {
             cwd: cwd.into(),
             earlier,
             is_fork: matches!(opening, Opening::Fork(_)),
-            transcript,
+            transcript: self.earlier_transcript(),
             prompt: None,
             choice,
             theme,

@@ -1,8 +1,8 @@
 //! Agents: their state, and the plans that start them.
 //!
 //! All that is particular to one CLI is behind traits, one for each kind of effect: [`Cli`] has none, [`OnDisk`] reads
-//! its settings, [`home::Homes`] furnishes its homes, [`store::Store`] reads its transcripts, [`OnScreen`] looks at its
-//! screen, and [`AsChild`] runs it.
+//! its settings, [`home::Homes`] furnishes its homes, [`store::Store`] reads its transcripts, [`session::Session`]
+//! follows a running one, [`OnScreen`] looks at its composer, and [`AsChild`] runs it.
 
 mod arguments;
 pub mod base;
@@ -16,8 +16,10 @@ pub mod history;
 pub mod home;
 pub mod inquiry;
 pub mod launch;
+pub mod login;
 pub mod probe;
 mod request;
+pub mod session;
 pub mod shell;
 mod state;
 pub mod store;

@@ -24,6 +24,9 @@ pub struct FirstStart {
     pub words: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub possible_subcommand: Option<PossibleSubcommand>,
+    /// Its flags are the ones that the user has just given, and not those of an earlier start.
+    #[serde(default)]
+    pub is_as_asked: bool,
 }
 
 impl FirstStart {
@@ -57,6 +60,7 @@ pub fn record_for(
         picker: Vec::new(),
         words: read.words,
         possible_subcommand: read.possible_subcommand,
+        is_as_asked: true,
     };
     let stores = Stores { accounts: Arc::clone(&ledger.accounts), env: Arc::clone(env) };
     let id = match read.resume {
@@ -91,6 +95,8 @@ pub fn record_for(
         && record.args.is_empty()
     {
         record.args.clone_from(&earlier.args);
+        record.last_had.clone_from(&earlier.last_had);
+        first.is_as_asked = false;
         let end = end_of_flags(&first.words);
         first.words.splice(end..end, earlier.args.clone());
     }
@@ -107,6 +113,7 @@ fn go_on_from(record: &mut LaunchRecord, earlier: Option<&LaunchRecord>) {
     record.had_turn = earlier.is_none_or(|earlier| earlier.had_turn);
     let Some(earlier) = earlier else { return };
     record.keep.clone_from(&earlier.keep);
+    record.program.clone_from(&earlier.program);
     // Only a pane that still holds the conversation has this, and a start in that pane would follow it.
     record.pinned.clone_from(&earlier.pinned);
     record.transcript.clone_from(&earlier.transcript);

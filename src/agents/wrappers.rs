@@ -1,8 +1,9 @@
 //! Links named `claude` and `codex`, first on a pane's `PATH`. A script or `sh -c` that starts an agent so gets its account.
 
-use std::io;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
+use crate::accounts::Accounts;
 use crate::host::programs;
 use crate::protocol::{Env, Program, Provider};
 use crate::store::create_private_dir;
@@ -15,14 +16,42 @@ pub fn called_as(first_argument: &Path) -> Option<Provider> {
     Provider::named(first_argument.file_name()?.to_str()?)
 }
 
+pub fn folder(state_dir: &Path) -> PathBuf {
+    state_dir.join(FOLDER)
+}
+
+/// Leaves the home of each provider's selected account where shells read it. For a System default that is nothing.
+pub fn note_selected(state_dir: &Path, accounts: &Accounts) -> io::Result<()> {
+    for provider in Provider::ALL {
+        let selected = accounts.get(&accounts.selected(provider));
+        let line = selected.map(|account| format!("{}\n", account.home.display()));
+        write_if_other(&folder(state_dir).join(provider.name()).join("home"), &line.unwrap_or_default())?;
+    }
+    Ok(())
+}
+
+/// For what is made anew whenever it is needed, and so is not synced.
+pub(super) fn write_if_other(path: &Path, text: &str) -> io::Result<()> {
+    if std::fs::read_to_string(path).unwrap_or_default() == text {
+        return Ok(());
+    }
+    let folder = path.parent().unwrap_or(path);
+    create_private_dir(folder)?;
+    let mut fresh = tempfile::NamedTempFile::new_in(folder)?;
+    fresh.write_all(text.as_bytes())?;
+    fresh.persist(path)?;
+    Ok(())
+}
+
 /// Puts the links of the CLIs that are installed on a program's `PATH`.
 pub fn put_on_path(program: &mut Program, binary: &Path, state_dir: &Path) -> io::Result<()> {
     let Some(path) = program.env.get("PATH") else { return Ok(()) };
     let mut folders = Vec::new();
     for provider in Provider::ALL {
+        let folder = folder(state_dir).join(provider.name());
+        // A shell may find the CLI only once it has read the user's files.
+        link(binary, &folder, provider)?;
         if programs::find(provider.name(), &program.env, &program.cwd).is_some() {
-            let folder = state_dir.join(FOLDER).join(provider.name());
-            link(binary, &folder, provider)?;
             folders.push(folder);
         }
     }

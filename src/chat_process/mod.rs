@@ -253,7 +253,7 @@ impl ChatPane {
             match effect {
                 TalkEffect::ToAgent(line) => agent.send(line),
                 TalkEffect::Status(body) => write_status(&body)?,
-                TalkEffect::Report(report) => hook::deliver(&self.plan.state_dir, report),
+                TalkEffect::Report(report) => hook::deliver(&self.plan.state_dir, *report),
                 TalkEffect::Fail(why) => return Ok(Some(ChatEnd::Failed(why))),
                 _ => {}
             }

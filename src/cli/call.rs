@@ -6,12 +6,13 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 
 use super::{Surroundings, local, print, say};
+use crate::client::launcher::{Launcher, Parting};
 use crate::client::{self, Exchange, Heard, Left, connect};
 use crate::host::{process, programs};
 use crate::keeper::lock::{self, Holder};
-use crate::protocol::command::{AccountCommand, Command};
+use crate::protocol::command::{AccountCommand, Command, spelled};
 use crate::protocol::message::{self, FromClient, FromServer, Hello, Request};
-use crate::protocol::{Failure, OrFail, Program, VERSION};
+use crate::protocol::{Failure, OrFail, Program, Provider, VERSION};
 
 /// One byte more than a prompt may have, so that the server can say that it is too long.
 const MAX_STDIN_BYTES: u64 = (1 << 20) + 1;
@@ -20,6 +21,10 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
     let mut request = request(context, command, args)?;
     let keeper = matches!(command, Some(Command::KillServer)).then(|| lock::holder(&context.paths));
     let mut is_resuming = false;
+    let mut typed = match command {
+        Some(Command::Run(run)) if request.can_launch => Some(TypedAgent::new(run.provider)?),
+        _ => None,
+    };
     loop {
         let socket = match connect::existing(&context.paths)? {
             Some(socket) => socket,
@@ -33,6 +38,16 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
         };
         let mut exchange = Exchange::open(socket, &request);
         match follow(context, &mut exchange)? {
+            AfterExchange::Launch(program) => {
+                let Some(typed) = &mut typed else { return Err(Failure::failed("the server's answer makes no sense")) };
+                drop(exchange);
+                match typed.launch(&program)? {
+                    Some(question) => request.args = question,
+                    None => return Ok(typed.status),
+                }
+                is_resuming = true;
+            }
+            AfterExchange::Exit(0) if let Some(typed) = &typed => return Ok(typed.status),
             AfterExchange::Exit(status) => {
                 if let Some(Holder::Keeper(keeper)) = keeper {
                     connect::wait_for_stop(&context.paths, keeper);
@@ -53,6 +68,8 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
             AfterExchange::Broken if exchange.server.is_none() => {
                 std::thread::sleep(std::time::Duration::from_millis(10));
             }
+            // What was safe to ask one new server is safe to ask the next.
+            AfterExchange::Broken if is_resuming && exchange.resume.is_none() => {}
             AfterExchange::Broken => {
                 request.args = exchange.resume.ok_or(Failure::failed(
                     "the server stopped before it answered; check whether the command took effect",
@@ -60,6 +77,39 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
                 is_resuming = true;
             }
         }
+    }
+}
+
+/// An agent that was typed in a shell, through all of its processes.
+struct TypedAgent {
+    provider: Provider,
+    launcher: Launcher,
+    has_run: bool,
+    /// What the shell is told in the end.
+    status: u8,
+}
+
+impl TypedAgent {
+    fn new(provider: Provider) -> Result<Self, Failure> {
+        Ok(Self { provider, launcher: Launcher::new().or_fail("cannot run the agent")?, has_run: false, status: 0 })
+    }
+
+    /// Returns what to ask the server next, if anything.
+    fn launch(&mut self, program: &Program) -> Result<Option<Vec<String>>, Failure> {
+        let is_first = !std::mem::replace(&mut self.has_run, true);
+        if !is_first {
+            self.launcher.forget_recalls();
+        }
+        match self.launcher.run(program).or_fail("cannot run the agent")? {
+            Parting::Recalled => self.status = 0,
+            // One that fails on a new account may have to go back to the old one.
+            Parting::ByItself(status) if status != 0 && !is_first => self.status = status,
+            Parting::ByItself(status) => {
+                self.status = status;
+                return Ok(None);
+            }
+        }
+        Ok(Some(spelled::run_after(self.provider, self.status)))
     }
 }
 
@@ -99,6 +149,7 @@ fn request(context: &Surroundings, command: Option<&Command>, args: Vec<String>)
         terminal: client::terminal_size(),
         stdin: stdin.transpose().or_fail("cannot read stdin")?,
         confirmed: false,
+        can_launch: matches!(command, Some(Command::Run(_))) && pane.is_some(),
     })
 }
 
@@ -107,6 +158,7 @@ enum AfterExchange {
     Attach,
     Confirmed,
     Accepted(Vec<String>),
+    Launch(Program),
     Broken,
 }
 
@@ -135,6 +187,7 @@ fn follow(context: &Surroundings, exchange: &mut Exchange) -> Result<AfterExchan
             }
             Heard::Message(FromServer::Attached) => return Ok(AfterExchange::Attach),
             Heard::Message(FromServer::Ask { question }) => return ask(&question).map(|()| AfterExchange::Confirmed),
+            Heard::Message(FromServer::Launch { program }) => return Ok(AfterExchange::Launch(program)),
             Heard::Message(FromServer::Run { program, replace: true }) => {
                 let error = programs::command(&program).or_fail("cannot run the agent")?.exec();
                 return Err(error).or_fail("cannot run the agent");

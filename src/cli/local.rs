@@ -1,6 +1,7 @@
 //! Commands that need no server, and those that only read when there is none.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -11,11 +12,13 @@ use crate::agents::shell;
 use crate::agents::transcript::TranscriptSource;
 use crate::config::{self, ConfigFile};
 use crate::host::process;
-use crate::protocol::command::{AccountCommand, Command, ConfigCommand, Subject, UpArgs};
+use crate::protocol::command::{AccountCommand, Command, ConfigCommand, Shell, Subject, UpArgs};
 use crate::protocol::{Conversation, Failure, OrFail};
 use crate::server::reports::{self, Listing};
 use crate::server::{preview, read_ledger};
 use crate::store;
+
+const MAX_DEFINITION_BYTES: u64 = 16 << 20;
 
 pub type Printout = Result<String, Failure>;
 
@@ -27,9 +30,7 @@ pub fn without_asking(context: &Surroundings, command: &Command) -> Option<Print
         Command::Config(ConfigCommand::ImportTmux { file }) => {
             config::import_tmux(file.as_deref(), &context.cwd, &context.paths)
         }
-        Command::ShellInit { shell } => process::own_binary()
-            .map(|binary| shell::functions(*shell, &binary))
-            .or_fail("cannot find this program's own file"),
+        Command::ShellInit { shell, paths } => shell_init(context, *shell, *paths),
         Command::Config(ConfigCommand::Default) => Ok(config::DEFAULT_CONFIG.into()),
         Command::Config(ConfigCommand::Path) => Ok(format!("{}\n", context.config.path.display())),
         Command::Config(ConfigCommand::Check { file: None }) => config::check(&context.config),
@@ -70,6 +71,16 @@ pub fn without_server(context: &Surroundings, command: &Command) -> Option<Print
     Some(listing.map(|listing| listing.render(context.json)))
 }
 
+fn shell_init(context: &Surroundings, shell: Shell, for_paths: bool) -> Printout {
+    let binary = process::own_binary().or_fail("cannot find this program's own file")?;
+    if !for_paths {
+        return Ok(shell::functions(shell, &binary));
+    }
+    let mut definitions = Vec::new();
+    std::io::stdin().take(MAX_DEFINITION_BYTES).read_to_end(&mut definitions).or_fail("cannot read stdin")?;
+    Ok(shell::functions_for_paths(&binary, &String::from_utf8_lossy(&definitions), &context.env))
+}
+
 fn dry_run(context: &Surroundings, up: &UpArgs) -> Result<Listing, Failure> {
     let config = context.config.load()?;
     let specs = config::sessions_to_start(up, &context.cwd, &context.config)?;
@@ -83,7 +94,7 @@ fn accounts(context: &Surroundings) -> Result<Listing, Failure> {
     let probes: Vec<Probe> = ledger.accounts.keys().into_iter().map(plan).collect();
     for finding in probe::run_all(&probes) {
         if let Some(login) = finding.login {
-            Arc::make_mut(&mut ledger.accounts).logins.insert(finding.key, login);
+            Arc::make_mut(&mut ledger.accounts).note_login(&finding.key, login);
         }
     }
     let usage = store::read(&context.paths.state).unwrap_or_default();

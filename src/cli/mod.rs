@@ -4,6 +4,7 @@ mod call;
 mod complete;
 mod doctor;
 mod local;
+mod login_shell;
 mod manual;
 mod remote;
 
@@ -15,7 +16,7 @@ use clap::Parser;
 
 use crate::agents::chat_protocol::CHAT_ROLE;
 use crate::agents::gateway::{KEYRING_ROLE, keyring_main};
-use crate::agents::{HOOK_ROLE, wrappers};
+use crate::agents::{HOOK_ROLE, shell, wrappers};
 use crate::config::ConfigFile;
 use crate::keeper::{KEEPER_ROLE, SERVER_ROLE};
 use crate::protocol::command::{Command, Invocation, PanesArgs, split_remote};
@@ -45,6 +46,7 @@ fn run() -> Result<u8, Failure> {
             Ok(())
         }
         Some((CHAT_ROLE, rest)) => crate::chat_process::main(rest),
+        Some((login_shell::ENVIRONMENT_ROLE, [])) => login_shell::print_environment(),
         Some((KEEPER_ROLE, rest)) => crate::keeper::main(rest.into()),
         Some((SERVER_ROLE, rest)) => crate::server::main(rest.first().map(Into::into)),
         Some((KEYRING_ROLE, [verb, account])) => keyring_main(verb, account),
@@ -73,11 +75,12 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
     let invocation = Invocation::parse_from(std::iter::once("orca-tui").chain(args.iter().map(String::as_str)));
     let paths = Paths::from_env().or_fail("cannot start")?;
     let mut env = crate::host::process::own_environment();
-    wrappers::take_off_path(&mut env);
-    let cwd = working_folder(&env).unwrap_or_else(|| paths.home.clone());
+    shell::unequip(&mut env);
+    let cwd = working_folder(&env);
     let named_config = invocation.config.map(|path| cwd.join(crate::config::expand_home(&path, &paths.home)));
     let config = ConfigFile::new(&paths, named_config);
-    let context = Surroundings { paths, config, cwd, env, json: invocation.json };
+    let mut context = Surroundings { paths, config, cwd, env, json: invocation.json };
+    login_shell::complete(&mut context, invocation.command.as_ref());
     match invocation.command {
         Some(Command::Panes(PanesArgs { all_hosts: true, .. })) => return remote::list_all_hosts(&context),
         Some(Command::Doctor) => return doctor::run(&context),
@@ -95,11 +98,14 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
 }
 
 /// The shell's name for the folder is preferred, since it keeps the links that the user went through.
-fn working_folder(env: &crate::protocol::Env) -> Option<PathBuf> {
-    let real = std::env::current_dir().ok().filter(|cwd| cwd.to_str().is_some())?;
-    match env.get("PWD").map(PathBuf::from) {
-        Some(pwd) if pwd.is_absolute() && pwd.canonicalize().is_ok_and(|resolved| resolved == real) => Some(pwd),
-        _ => Some(real),
+///
+/// A folder that is gone, or whose name is not UTF-8, gets a name that leads nowhere. What needs it is then refused.
+fn working_folder(env: &crate::protocol::Env) -> PathBuf {
+    let named = env.get("PWD").map(PathBuf::from).filter(|pwd| pwd.is_absolute());
+    match (std::env::current_dir(), named) {
+        (Ok(real), Some(named)) if named.canonicalize().is_ok_and(|resolved| resolved == real) => named,
+        (Ok(real), _) => real.to_string_lossy().into_owned().into(),
+        (Err(_), named) => format!("{} (deleted)", named.unwrap_or("/".into()).display()).into(),
     }
 }
 

@@ -22,7 +22,7 @@ pub fn main(args: &[String]) {
     let _ = io::stdin().take(MAX_PAYLOAD_BYTES).read_to_end(&mut payload);
     let [state, run, provider, own_status_line @ ..] = args else { return };
     let read = || read_hook(Provider::named(provider)?, run.parse().ok()?, &serde_json::from_slice(&payload).ok()?);
-    if let Some(report) = read().filter(|report| report.event != HookEvent::Usage || !report.windows.is_empty()) {
+    if let Some(report) = read() {
         deliver(state.as_ref(), report);
     }
     if let [command, ..] = own_status_line

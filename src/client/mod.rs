@@ -4,6 +4,7 @@ mod attached;
 pub mod connect;
 pub mod hook;
 mod host_terminal;
+pub mod launcher;
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;

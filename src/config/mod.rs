@@ -139,6 +139,19 @@ impl Agents {
         }
     }
 
+    /// For an agent whose CLI the user has named by its path.
+    pub fn with_program(&self, provider: Provider, program: Option<&str>) -> Self {
+        let mut agents = self.clone();
+        let table = match provider {
+            Provider::Claude => &mut agents.claude,
+            Provider::Codex => &mut agents.codex,
+        };
+        if let Some(program) = program {
+            table.command = vec![program.into()];
+        }
+        agents
+    }
+
     /// The words that start a provider's CLI.
     pub fn command(&self, provider: Provider) -> Vec<String> {
         let configured = &self.of(provider).command;

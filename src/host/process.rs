@@ -67,6 +67,17 @@ pub fn children(pid: u32) -> Vec<u32> {
     listed.split_whitespace().filter_map(|child| child.parse().ok()).collect()
 }
 
+/// Its children, theirs, and so on.
+pub fn descendants(pid: u32) -> Vec<u32> {
+    let mut all = children(pid);
+    let mut next = 0;
+    while let Some(&parent) = all.get(next) {
+        all.extend(children(parent));
+        next += 1;
+    }
+    all
+}
+
 /// The leader of a process's group.
 pub fn group_of(raw: u32) -> Option<u32> {
     rustix::process::getpgid(Some(pid(raw)?)).ok().map(|group| group.as_raw_nonzero().get().unsigned_abs())

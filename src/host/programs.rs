@@ -31,6 +31,17 @@ pub fn find(name: &str, env: &Env, cwd: &Path) -> Option<PathBuf> {
     std::env::split_paths(path).map(|folder| cwd.join(folder).join(name)).find(runnable)
 }
 
+/// Puts the absolute folders of another environment's `PATH` at the end of this one's, where it lacks them.
+pub fn extend_path(env: &mut Env, other: &Env) {
+    let (Some(path), Some(others)) = (env.get_mut("PATH"), other.get("PATH")) else { return };
+    for folder in others.split(':').filter(|folder| folder.starts_with('/')) {
+        if !path.split(':').any(|own| own == folder) {
+            path.push(':');
+            path.push_str(folder);
+        }
+    }
+}
+
 /// The `TERM` for panes: the best one whose description this host has.
 pub fn pane_term(env: &Env) -> &'static str {
     let own = env.get("HOME").map(|home| Path::new(home).join(".terminfo"));

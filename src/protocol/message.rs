@@ -86,6 +86,9 @@ pub struct Request {
     pub stdin: Option<String>,
     /// The user has said yes to the question that this command asks.
     pub confirmed: bool,
+    /// The client can take a [`FromServer::Launch`].
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub can_launch: bool,
 }
 
 /// What an agent's hook told, in words that are the same for both providers.
@@ -111,6 +114,11 @@ pub struct Report {
     /// What a chat's composer held as its process ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub draft: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub permission_mode: Option<String>,
+    /// What a terminal agent uses now, whoever chose it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_use: Option<ModelChoice>,
 }
 
 impl Report {
@@ -127,6 +135,8 @@ impl Report {
             choice: None,
             unanswered: None,
             draft: None,
+            permission_mode: None,
+            in_use: None,
         }
     }
 }
@@ -234,6 +244,10 @@ pub enum FromServer {
     Run {
         program: Program,
         replace: bool,
+    },
+    /// Run this agent as the client's child. At SIGUSR1, end it and ask what is next.
+    Launch {
+        program: Program,
     },
     #[serde(other)]
     Unknown,

@@ -226,6 +226,10 @@ impl Glance for NoTerminals {
         ComposerState::Occupied
     }
 
+    fn permission_mode(&mut self, _: PaneId, _: Provider) -> Option<&'static str> {
+        None
+    }
+
     fn last_input(&self, _: PaneId) -> Option<Monotonic> {
         None
     }

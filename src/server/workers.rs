@@ -11,8 +11,9 @@ use super::events::{Events, Jobs, SLOW_AFTER, Timers};
 use crate::accounts::{AccountKey, Accounts, Disk, KeptIndex, Transcript};
 use crate::agents::inquiry::Query;
 use crate::agents::probe::{self, Probe};
+use crate::agents::session::{self, Whereabouts};
 use crate::agents::store;
-use crate::agents::{RealDisk, on_disk, shell, wrappers};
+use crate::agents::{RealDisk, home, login, on_disk, shell, wrappers};
 use crate::config::Config;
 use crate::host::git::Worktree;
 use crate::host::process::Identity;
@@ -95,8 +96,8 @@ pub fn equip(job: JobId, equipment: Equipment, settings: &Settings) -> Input {
 
 fn set_up(equipment: Equipment, settings: &Settings) -> anyhow::Result<Equipped> {
     match equipment {
-        Equipment::Shell(mut program) => {
-            if let Err(error) = shell::equip(&mut program, &settings.binary, &settings.state_dir) {
+        Equipment::Shell(mut program, accounts) => {
+            if let Err(error) = shell::equip(&mut program, &settings.binary, &settings.state_dir, &accounts) {
                 tracing::warn!("this shell will lack the claude and codex functions: {error}");
             }
             // The user may need this very shell to make room on the disk.
@@ -113,8 +114,7 @@ fn set_up(equipment: Equipment, settings: &Settings) -> anyhow::Result<Equipped>
         }
         Equipment::SignIn(program) => Ok(ready_to_run(program)),
         Equipment::Bare(base, args) => {
-            let mut program = base.prepare()?;
-            program.argv.extend(args);
+            let program = base.prepare_with(&args)?;
             Ok(ready_to_run(program))
         }
         Equipment::Agent { launch, survivor } => {
@@ -164,13 +164,41 @@ fn branch_of(folder: &std::path::Path) -> Option<String> {
 
 /// Each account comes with whether its usage is read too.
 pub fn probe(job: JobId, asked: Vec<(AccountKey, bool)>, accounts: &Accounts, config: &Config, env: &Env) -> Input {
+    // Taken first, so that a sign-in during the probe is not missed.
+    let mut stamps = BTreeMap::new();
+    for (key, _) in &asked {
+        let home = accounts
+            .get(&key.id)
+            .map_or_else(|| home::of_default(key.provider, env, accounts), |saved| saved.home.clone());
+        stamps.insert(key.clone(), login::stamp(key.provider, &home));
+    }
     let plan = |(key, with_usage)| Probe::new(key, with_usage, accounts, &config.agents, env);
     let probes: Vec<Probe> = asked.into_iter().map(plan).collect();
-    Input::Probed(job, probe::run_all(&probes))
+    let mut findings = probe::run_all(&probes);
+    for finding in &mut findings {
+        if let Some(login) = &mut finding.login {
+            login.stamp = stamps.remove(&finding.key).flatten();
+        }
+    }
+    Input::Probed(job, findings)
 }
 
 pub fn survey(survey: Survey) -> Input {
-    let mut found = Surveyed { pane: survey.pane, branch: branch_of(&survey.cwd), stored: None, limits: None };
+    let mut found = Surveyed {
+        pane: survey.pane,
+        branch: branch_of(&survey.cwd),
+        stored: None,
+        open: None,
+        login: None,
+        limits: None,
+    };
+    if let Some((account, home)) = survey.home {
+        found.login = login::stamp(account.provider, &home).map(|stamp| (account, stamp));
+    }
+    if let Some(search) = survey.search {
+        let whereabouts = Whereabouts { home: &search.home, pid: search.pid, id_start: search.id_start.as_deref() };
+        found.open = Some((search.run, session::of(search.provider).open_conversation(&whereabouts)));
+    }
     if let Some((conversation, transcript)) = survey.transcript {
         if transcript.is_file() {
             found.stored = Some(conversation);

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -28,8 +29,9 @@ pub enum Unusable {
     Unreadable(PathBuf, String),
     #[error("{0} is damaged ({1})")]
     Corrupt(PathBuf, String),
+    /// With its text.
     #[error("{0} was written by a newer orca-tui (format {1}), and is left as it is; install the newer one")]
-    Newer(PathBuf, u64),
+    Newer(PathBuf, u64, Arc<str>),
 }
 
 /// A file that does not exist reads as empty.
@@ -48,7 +50,7 @@ pub fn read<D: Document>(dir: &Path) -> Result<D, Unusable> {
     let corrupt = |error: serde_json::Error| Unusable::Corrupt(path.clone(), error.to_string());
     let Header { version } = serde_json::from_slice(&bytes).map_err(corrupt)?;
     if version > D::VERSION {
-        return Err(Unusable::Newer(path, version));
+        return Err(Unusable::Newer(path, version, String::from_utf8_lossy(&bytes).into()));
     }
     let document: D = serde_json::from_slice(&bytes).map_err(corrupt)?;
     if !document.is_consistent() {

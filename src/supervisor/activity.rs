@@ -7,6 +7,7 @@ use super::fleet::Fleet;
 use super::glance::ComposerState;
 use super::pane::Pane;
 use super::step::Step;
+use super::tracking::is_untracked;
 use crate::accounts::switching::Activity;
 use crate::protocol::{AgentState, PaneId};
 
@@ -63,7 +64,7 @@ pub fn activity(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> Option<Activi
     let agent = pane.live_agent()?;
     let record = fleet.ledger.record(id)?;
     let is_typing = is_typed_in(fleet, step, id);
-    // Ending a typed agent ends its shell, and with it that shell's other jobs.
+    // With no launcher, ending a typed agent ends its shell, and with it that shell's other jobs.
     let jobs = agent.stint.typed.as_ref().map(|typed| step.glance.shell_jobs(id, typed.pid)).unwrap_or_default();
     let has_draft = agent.state().is_between_turns()
         && match composer(fleet, step, id) {
@@ -74,9 +75,9 @@ pub fn activity(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> Option<Activi
     Some(Activity {
         state: if agent.turn.is_in_turn() { AgentState::Working } else { agent.state() },
         has_draft,
-        has_background_task: agent.turn.has_background_task() || jobs.has_others,
+        has_background_task: agent.turn.has_background_task() || (jobs.has_others && pane.launcher.is_none()),
         had_turn: record.had_turn || agent.turn.turns > 0,
-        has_conversation: record.conversation.is_some(),
+        has_conversation: record.conversation.is_some() && !is_untracked(agent),
     })
 }
 

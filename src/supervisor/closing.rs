@@ -24,7 +24,7 @@ impl Closings<'_, '_> {
         self.fleet.publish(&mut self.step.effects);
         let conversation = self.fleet.agent_record(id).and_then(LaunchRecord::full_conversation);
         let Some(pane) = self.fleet.panes.remove(&id) else { return };
-        if let Some(run) = pane.life.run() {
+        if let Some(run) = pane.keepers_run() {
             self.fleet.dying.push(Dying { pane: id, run, conversation });
             self.step.emit(Effect::HangUp { pane: id, run, keeps_screen: false });
         }

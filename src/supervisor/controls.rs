@@ -15,6 +15,7 @@ use super::resident::{AfterSwitch, Offer};
 use super::saved::{Runs, SavedPane};
 use super::step::Step;
 use super::ticket::{Answer, Halt, Ticket};
+use super::tracking::check_can_come_back;
 use super::waiters::Goal;
 use crate::protocol::command::OpenAs;
 use crate::protocol::{AgentState, PaneId, Program};
@@ -92,6 +93,7 @@ impl<'s> Controls<'_, 's> {
     }
 
     pub fn restart(&mut self, manner: Manner) -> Result<Handling, Halt> {
+        self.check_can_come_back(manner)?;
         let follows_switch = self.shows_switch_prompt();
         if follows_switch && manner.by_key {
             self.fleet.agent_mut(self.id)?.restart_when_free();
@@ -135,6 +137,7 @@ impl<'s> Controls<'_, 's> {
     pub fn sleep(&mut self, manner: Manner) -> Result<Handling, Halt> {
         let id = self.id;
         self.fleet.agent(id)?;
+        self.check_can_come_back(manner)?;
         if let Some(question) = self.question_of_loss(manner, "Put to sleep") {
             return Ok(question);
         }
@@ -142,12 +145,8 @@ impl<'s> Controls<'_, 's> {
         Ok(Handling::Waits(Goal::Asleep(id)))
     }
 
-    fn check_conversation_is_known(&self) -> Result<(), Refusal> {
-        let has_no_id = self.fleet.ledger.record(self.id).is_some_and(|record| record.conversation.is_none());
-        if has_no_id && self.fleet.agent(self.id)?.turn.turns > 0 {
-            return Err(Refusal::ConversationUnknown(self.id));
-        }
-        Ok(())
+    fn check_can_come_back(&self, manner: Manner) -> Result<(), Refusal> {
+        if manner.confirmed && !manner.by_key { Ok(()) } else { check_can_come_back(self.fleet, self.id) }
     }
 
     pub fn move_to(&mut self, name: Option<&str>, manner: Manner) -> Result<Handling, Halt> {
@@ -175,7 +174,7 @@ impl<'s> Controls<'_, 's> {
         let takes_offer = agent.state() == AgentState::Limited && agent.offer == Some(Offer::Move(to.clone()));
         let under_way = self.fleet.pane(id)?.life.attempt().map(|attempt| &attempt.cause);
         let then_continue = takes_offer || matches!(under_way, Some(Cause::Move { then_continue: true, .. }));
-        self.check_conversation_is_known()?;
+        check_can_come_back(self.fleet, id)?;
 
         let cause = Cause::Move { to, by: Mover::User, then_continue };
         let admission = self.admit(&cause)?;
@@ -202,7 +201,7 @@ impl<'s> Controls<'_, 's> {
             return Ok(Handling::Repeatable(Answer::Said(format!("{id} is a {kind} already."))));
         }
         let chat = to_chat.then(|| new_chat(self.step.config(), record.provider, &record.args));
-        self.check_conversation_is_known()?;
+        check_can_come_back(self.fleet, id)?;
         if !manner.confirmed && self.is_busy() {
             return Ok(Handling::Repeatable(Answer::Question(format!("Convert {id}? {WHAT_IS_LOST}"))));
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::environment::pane_environment;
 use super::fleet::Fleet;
 use super::life::{AgentTarget, Cause, Placement};
+use super::logins;
 use super::pane::{Occupant, Pane};
 use super::readings::Certainty;
 use super::refusal::Refusal;
@@ -16,6 +17,7 @@ use crate::accounts::{AccountKey, LaunchRecord, Reason, Resolved, Start, balance
 use crate::agents::base::Base;
 use crate::agents::inquiry::{Known, Query};
 use crate::agents::{FirstStart, cli, home};
+use crate::protocol::message::ModelChoice;
 use crate::protocol::{AccountId, Env, Failure, PaneId, Program};
 
 /// A start that is asked for, in the same terms whoever asks: a command, a restore, a policy, a shell or a dry run.
@@ -94,6 +96,7 @@ impl Proposal {
         }
         let mut proposal = Self::of(pane, record, session_env)?;
         proposal.pane = Some(id);
+        proposal.typed_env = pane.launcher.as_ref().map(|launcher| Arc::clone(&launcher.env));
         proposal.moving_to = cause.moving_to().cloned();
         proposal.may_place = !matches!(cause, Cause::Switch);
         Ok(proposal)
@@ -254,7 +257,9 @@ impl Decider<'_, '_> {
             return Err(Halt::Waits);
         }
         let moves_keep = moving_to.is_some() && ledger.keep_of(record).is_some();
-        if record.asked_to_keep || moves_keep {
+        let says_where = record.asked_account.is_some()
+            && record.conversation.as_ref().is_some_and(|id| ledger.newer_index_naming(id).is_some());
+        if (record.asked_to_keep && !says_where) || moves_keep {
             ledger.check_keeps_can_change().map_err(Failure::refused)?;
         }
 
@@ -262,7 +267,7 @@ impl Decider<'_, '_> {
         let written = written_for(record, &self.proposal.written, moving_to.is_some());
         let resolved = self.resolve(record, &written, placement)?;
         let disk = self.known.as_disk(None);
-        let agents = &self.step.config().agents;
+        let agents = &self.step.config().agents.with_program(record.provider, record.program.as_deref());
         let base = Base::on(&disk, record.provider, resolved.saved(), &ledger.accounts, agents, &env);
         let base = base.at_work_in(&record.cwd, written);
         base.check_installed_by(|name, env, cwd| self.known.is_program(name, env, cwd))?;
@@ -277,7 +282,20 @@ impl Decider<'_, '_> {
                 return Err(Refusal::NoChat { obstacle }.into());
             }
         }
-        Ok(AgentDecision { record: record.clone(), resolved, base })
+        let mut decision = AgentDecision { record: record.clone(), resolved, base };
+        // A gateway has models of its own.
+        let is_gateway = |id: Option<&AccountId>| {
+            id.and_then(|id| ledger.accounts.get(id)).is_some_and(|saved| saved.gateway.is_some())
+        };
+        let from = record.account.as_ref();
+        let to = decision.resolved.account();
+        if from != to && (is_gateway(from) || is_gateway(to)) {
+            decision.record.last_had.choice = ModelChoice::default();
+        }
+        if matches!(self.proposal.subject, ToRun::Agent(..)) {
+            logins::check(ledger, self.known, &decision)?;
+        }
+        Ok(decision)
     }
 
     fn resolve(&mut self, record: &LaunchRecord, written: &Env, placement: &mut Placement) -> Result<Resolved, Halt> {

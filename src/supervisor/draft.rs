@@ -28,7 +28,7 @@ pub struct Wish {
     pub launch: LaunchArgs,
     /// Where it opens if nothing says otherwise.
     pub folder: PathBuf,
-    /// `folder` is another pane's. If it has been deleted, the nearest one that is left will do.
+    /// `folder` is another pane's. If it has been deleted, the nearest one that is left will do for a shell.
     pub is_beside: bool,
     /// What a dotfile gives it.
     pub env: Env,
@@ -236,7 +236,8 @@ impl<'a, 's> Vetter<'a, 's> {
 
     fn folder(&self, wish: &Wish) -> PathBuf {
         let mut folder = wish.folder.as_path();
-        if wish.is_beside && !wish.launch.cwd.as_ref().is_some_and(|cwd| cwd.is_absolute()) {
+        let is_shell = agent_of(&wish.launch).is_none() && is_interactive_shell(&wish.launch.words);
+        if wish.is_beside && is_shell && !wish.launch.cwd.as_ref().is_some_and(|cwd| cwd.is_absolute()) {
             let nearest = folder.ancestors().find(|folder| self.known.is_folder(folder));
             folder = nearest.unwrap_or(&self.step.settings.home);
         }

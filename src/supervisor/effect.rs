@@ -36,6 +36,16 @@ pub enum Effect {
         run: RunId,
         keeps_screen: bool,
     },
+    /// As `HangUp`, for the agent of a launcher, which then asks what is next.
+    Recall {
+        pane: PaneId,
+        launcher: TypedProcess,
+        keeps_screen: bool,
+    },
+    /// A launcher is about to run another process, which draws the whole screen anew.
+    Clear(PaneId),
+    /// A typed agent has gone without putting the terminal back, and the shell has it again.
+    EndModes(PaneId),
     /// Its end is to come back as `Input::TypedEnded`.
     WatchTyped {
         pane: PaneId,
@@ -106,15 +116,30 @@ pub struct Survey {
     /// Its branch is wanted.
     pub cwd: PathBuf,
     pub transcript: Option<(ConversationId, PathBuf)>,
+    pub search: Option<ConversationSearch>,
+    /// Its account and that one's home, where somebody else may have signed in.
+    pub home: Option<(AccountKey, PathBuf)>,
     /// A turn has just been answered on this account, so the transcript's last figures are its own.
     pub limits_of: Option<AccountKey>,
+}
+
+/// For a process whose open conversation no hook has told.
+pub struct ConversationSearch {
+    pub run: RunId,
+    pub provider: Provider,
+    pub home: PathBuf,
+    pub pid: u32,
+    pub id_start: Option<String>,
 }
 
 impl Effect {
     /// Whether the outside could act on it or rely on it. The supervisor's state must then be left for the next server
     /// first, so that a crash cannot make it happen twice.
     pub fn is_binding(&self) -> bool {
-        matches!(self, Self::Spawn { .. } | Self::HangUp { .. } | Self::Type { .. } | Self::Reply(..))
+        matches!(
+            self,
+            Self::Spawn { .. } | Self::HangUp { .. } | Self::Recall { .. } | Self::Type { .. } | Self::Reply(..)
+        )
     }
 
     /// For the log, which must hold no text of the user's.
@@ -126,6 +151,9 @@ impl Effect {
             Self::Survey(survey) => format!("survey {}", survey.pane),
             Self::Spawn { pane, .. } => format!("spawn {pane}"),
             Self::HangUp { pane, .. } => format!("hang up {pane}"),
+            Self::Recall { pane, .. } => format!("recall {pane}"),
+            Self::Clear(pane) => format!("clear {pane}"),
+            Self::EndModes(pane) => format!("end the modes of {pane}"),
             Self::WatchTyped { pane, process, .. } => format!("watch pid {} in {pane}", process.pid),
             Self::Type { pane, text, .. } => format!("type {} bytes into {pane}", text.len()),
             Self::Write(pane, _) => format!("write on {pane}"),

@@ -5,10 +5,12 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::clock::Monotonic;
 use super::ticket::Ticket;
+use crate::accounts::Accounts;
 use crate::agents::base::Base;
 use crate::agents::inquiry::{Fact, Known, Query};
 use crate::agents::launch::Launch;
@@ -36,7 +38,7 @@ pub enum Asker {
 /// What must be done on disk before a start that has been decided can be spawned.
 pub enum Equipment {
     /// It gets the `claude` and `codex` functions.
-    Shell(Program),
+    Shell(Program, Arc<Accounts>),
     Command(Program),
     /// It is run as it is.
     SignIn(Program),

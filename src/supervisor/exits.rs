@@ -8,6 +8,7 @@ use super::hearing::survey;
 use super::life::{AfterEnd, Attempt, Cause, Life, Process};
 use super::lives::Lives;
 use super::pane::{Occupant, Pane};
+use super::refusal::Refusal;
 use super::step::Step;
 use crate::keeper::link::Exit;
 use crate::protocol::{PaneId, RunId};
@@ -42,6 +43,7 @@ impl<'s> Exits<'_, 's> {
 
     pub fn on_exited(&mut self, run: RunId, exit: Exit) {
         self.fleet.dying.retain(|dying| dying.run != run);
+        self.lose_launcher_in(run);
         let is_its = |life: &Life| life.process().is_some_and(|process| process.run == run);
         let Some((&id, pane)) = self.fleet.panes.iter_mut().find(|(_, pane)| is_its(&pane.life)) else { return };
         if let Some(agent) = &mut pane.agent {
@@ -62,6 +64,17 @@ impl<'s> Exits<'_, 's> {
             | Life::Sleeping
             | Life::Refused(_)
             | Life::Exited(_) => {}
+        }
+    }
+
+    /// With its shell gone, the agent's next process is the keeper's to start.
+    fn lose_launcher_in(&mut self, host: RunId) {
+        for pane in self.fleet.panes.values_mut() {
+            if pane.launcher.take_if(|launcher| launcher.host.run == host).is_some()
+                && let Life::Spawning(attempt, _) = &pane.life
+            {
+                pane.life = Life::Preparing(attempt.clone());
+            }
         }
     }
 
@@ -141,8 +154,10 @@ impl<'s> Exits<'_, 's> {
     }
 
     pub fn on_typed_ended(&mut self, run: RunId) {
-        let typed_here = self.fleet.ids_where(|pane| {
-            pane.agent.as_ref().is_some_and(|agent| agent.stint.typed.is_some() && agent.stint.run == Some(run))
+        let typed_here = self.fleet.ids_where(|pane| match (&pane.launcher, &pane.agent) {
+            (Some(launcher), _) => launcher.watched_as == run,
+            (None, Some(agent)) => agent.stint.typed.is_some() && agent.stint.run == Some(run),
+            (None, None) => false,
         });
         for id in typed_here {
             self.part_with_typed_agent(id);
@@ -154,8 +169,18 @@ impl<'s> Exits<'_, 's> {
         let Ok(pane) = self.fleet.pane_mut(id) else { return };
         let by_user = was_ended_by_user(id, pane, self.step);
         let Some(agent) = pane.agent.take() else { return };
+        let is_between_processes = pane.launcher.is_some() && !pane.life.is_running();
+        if is_between_processes || (agent.turn.was_ready && !agent.stint.said_goodbye) {
+            self.step.emit(Effect::EndModes(id));
+        }
+        if let Some(launcher) = pane.launcher.take() {
+            if let Some(attempt) = pane.life.attempt() {
+                self.step.failures.push((attempt.id, Refusal::AgentHasEnded(id).into()));
+            }
+            pane.life = Life::Running(launcher.host);
+        }
         // One that never got going has nothing to restore.
-        if !by_user && agent.turn.was_ready {
+        if !by_user && (agent.turn.was_ready || is_between_processes) {
             pane.departed = Some((agent.provider, self.step.now.steady.plus(LINGER)));
         }
     }

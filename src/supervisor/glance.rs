@@ -11,6 +11,9 @@ use crate::protocol::{Env, PaneId, Provider};
 pub trait Glance {
     fn composer(&mut self, pane: PaneId, provider: Provider) -> ComposerState;
 
+    /// The permission mode that the agent shows, if it shows one.
+    fn permission_mode(&mut self, pane: PaneId, provider: Provider) -> Option<&'static str>;
+
     /// When the user, or `send-keys`, last typed into the pane.
     fn last_input(&self, pane: PaneId) -> Option<Monotonic>;
 

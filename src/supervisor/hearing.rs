@@ -1,47 +1,100 @@
 //! What agents say of themselves: status reports on their terminal, and hooks.
 
-use super::activity::had_input_just_now;
+use std::path::{Path, PathBuf};
+
+use super::activity::{had_input_just_now, last_input};
 use super::clock::Now;
-use super::effect::{Effect, Survey};
+use super::effect::{ConversationSearch, Effect, Survey};
 use super::fleet::Fleet;
+use super::glance::Glance;
 use super::input::Surveyed;
 use super::life::Life;
+use super::pane::Occupant;
+use super::readings::ProbeBatch;
 use super::resident::Offer;
 use super::step::Step;
+use super::tracking::{Tracker, has_hooks_off, tells_of_change};
 use crate::accounts::AccountKey;
 use crate::accounts::usage::AccountUsage;
 use crate::agents::{Agent, cli};
 use crate::protocol::message::{HookEvent, Report};
-use crate::protocol::{AgentState, ConversationId, Failure, PaneId};
+use crate::protocol::{AgentState, ConversationId, Failure, PaneId, Provider};
 
 /// Has the disk around an agent looked at again.
 pub fn survey(fleet: &Fleet, step: &mut Step<'_>, pane: PaneId, limits_of: Option<AccountKey>) {
     let Some(record) = fleet.agent_record(pane) else { return };
     let transcript = record.conversation.clone().zip(record.transcript.clone());
-    step.emit(Effect::Survey(Survey { pane, cwd: record.cwd.clone(), transcript, limits_of }));
+    let home = fleet.paying_account(pane).zip(record.home.clone());
+    step.emit(Effect::Survey(Survey {
+        pane,
+        cwd: record.cwd.clone(),
+        transcript,
+        search: search(fleet, pane),
+        home,
+        limits_of,
+    }));
+}
+
+fn search(fleet: &Fleet, id: PaneId) -> Option<ConversationSearch> {
+    let agent = fleet.live_agent(id)?;
+    let record = fleet.ledger.record(id)?;
+    let id_start = agent.stint.tracking.id_start.clone();
+    let is_other = |start: &String| record.conversation.as_ref().is_none_or(|known| !known.starts_with(start));
+    let is_wanted = match &id_start {
+        Some(start) => is_other(start),
+        None => has_hooks_off(agent),
+    };
+    if !is_wanted {
+        return None;
+    }
+    let pid = match &agent.stint.typed {
+        Some(typed) => typed.pid,
+        None => fleet.pane(id).ok()?.life.process()?.pid,
+    };
+    Some(ConversationSearch {
+        run: agent.stint.run?,
+        provider: agent.provider,
+        home: record.home.clone()?,
+        pid,
+        id_start,
+    })
+}
+
+fn says_turn_ended(status: &str) -> bool {
+    status.split(':').any(|field| matches!(field, "state=done" | "state=error")) && !status.contains("id=")
 }
 
 fn says_goodbye(status: &str) -> bool {
     status.split(':').any(|field| field == "state=clear") && !status.contains("id=")
 }
 
+/// The provider of an agent that reports from a pane which started none, if that is news and could be on a wrong login.
+fn stray_in(fleet: &Fleet, id: PaneId, body: &str) -> Option<Provider> {
+    let pane = fleet.pane(id).ok().filter(|pane| pane.agent.is_none() && pane.occupant != Occupant::SignIn)?;
+    let app = body.split(':').find_map(|field| field.strip_prefix("app="))?;
+    let provider = Provider::named(app.split('-').next()?)?;
+    let has_accounts = fleet.ledger.accounts.of(provider).next().is_some();
+    (has_accounts && !pane.told_of_stray && !says_goodbye(body)).then_some(provider)
+}
+
 /// Whether a status report says only what is known already.
 pub fn is_old_status(fleet: &Fleet, id: PaneId, body: &str, now: Now) -> bool {
-    let Ok(agent) = fleet.agent(id) else { return true };
+    let Ok(agent) = fleet.agent(id) else { return stray_in(fleet, id, body).is_none() };
     let mut turn = agent.turn.clone();
     turn.on_status(body, now.wall);
-    turn == agent.turn && !says_goodbye(body) && !agent.stint.is_leaving
+    turn == agent.turn && !says_goodbye(body) && !agent.stint.said_goodbye
 }
 
 /// Claude Code reports its usage whenever it draws its status line, and mostly the same as the last time.
-pub fn is_old_reading(fleet: &Fleet, report: &Report) -> bool {
+pub fn is_old_reading(fleet: &Fleet, glance: &mut dyn Glance, report: &Report) -> bool {
     let Some(id) = fleet.pane_of_agent(report.run) else { return true };
     let (Ok(agent), Some(record)) = (fleet.agent(id), fleet.ledger.record(id)) else { return false };
     report.event == HookEvent::Usage
         && report.usage_stamp == agent.turn.usage_stamp
-        && report.conversation == record.conversation
+        && report.conversation.as_ref().is_none_or(|told| Some(told) == record.conversation.as_ref())
         && report.choice.is_none()
         && report.draft.is_none()
+        && !tells_of_change(fleet, glance, id, report)
 }
 
 /// Takes in what agents report.
@@ -52,13 +105,31 @@ pub struct Hearing<'a, 's> {
 
 impl Hearing<'_, '_> {
     pub fn on_status(&mut self, id: PaneId, body: &str) {
+        if let Some(provider) = stray_in(self.fleet, id, body)
+            && let Ok(pane) = self.fleet.pane_mut(id)
+        {
+            pane.told_of_stray = true;
+            let text = format!(
+                "The {provider} in {id} was not started through orca-tui, so no keep or project applies to it, and it will not be restored. Have it started as \"{provider}\"."
+            );
+            self.step.announce(text, true);
+        }
         let Ok(pane) = self.fleet.pane(id) else { return };
         // Quitting can take seconds, so it is the goodbye that has to follow the input closely.
         let is_leaving = says_goodbye(body) && had_input_just_now(id, pane, self.step);
+        let was_typed_in = last_input(id, pane, self.step).is_some();
         let Ok(agent) = self.fleet.agent_mut(id) else { return };
         agent.stint.is_leaving = is_leaving;
+        agent.stint.said_goodbye = says_goodbye(body);
         let now = self.step.now.wall;
+        // A quick turn can be over before its CLI has said that it works, and then only a hook would have told of it.
+        if was_typed_in && has_hooks_off(agent) && agent.state() == AgentState::Idle && says_turn_ended(body) {
+            self.update_turn(id, |turn| turn.on_status("state=working", now));
+        }
         self.update_turn(id, |turn| turn.on_status(body, now));
+        if self.fleet.live_agent(id).is_some_and(has_hooks_off) {
+            Tracker { fleet: self.fleet, step: self.step, id }.on_output();
+        }
     }
 
     /// A report from a process that has been replaced, or from an agent nested in the pane's own, has no pane.
@@ -73,8 +144,9 @@ impl Hearing<'_, '_> {
         let names_folder = report.event == HookEvent::Opened && std::mem::take(&mut agent.stint.chooses_folder);
 
         if let Some(conversation) = &report.conversation {
-            self.identify(id, conversation, report);
+            self.identify(id, conversation, report.transcript.clone());
         }
+        Tracker { fleet: self.fleet, step: self.step, id }.on_report(report);
         if let Some(choice) = &report.choice
             && let Some(record) = self.fleet.ledger.record_mut(id)
         {
@@ -95,7 +167,7 @@ impl Hearing<'_, '_> {
         self.update_turn(id, |turn| turn.on_report(report));
     }
 
-    fn follow_to_folder(&mut self, id: PaneId, cwd: &std::path::Path) {
+    fn follow_to_folder(&mut self, id: PaneId, cwd: &Path) {
         if let Some(record) = self.fleet.ledger.record_mut(id) {
             record.cwd = cwd.into();
         }
@@ -105,9 +177,9 @@ impl Hearing<'_, '_> {
         survey(self.fleet, self.step, id, None);
     }
 
-    fn identify(&mut self, id: PaneId, conversation: &ConversationId, report: &Report) {
+    fn identify(&mut self, id: PaneId, conversation: &ConversationId, transcript: Option<PathBuf>) {
         let earlier = self.fleet.ledger.record(id).and_then(|record| record.conversation.clone());
-        self.fleet.ledger.identify(id, conversation.clone(), report.transcript.clone());
+        self.fleet.ledger.identify(id, conversation.clone(), transcript);
         if earlier.as_ref() == Some(conversation) {
             return;
         }
@@ -127,15 +199,37 @@ impl Hearing<'_, '_> {
     }
 
     pub fn on_surveyed(&mut self, found: Surveyed) {
+        if let Some((account, stamp)) = found.login {
+            self.ask_if_login_is_new(found.pane, account, stamp);
+        }
         if let Some((account, windows)) = found.limits {
             let now = self.step.now.wall;
             self.fleet.change_usage(account, |usage| usage.record(windows, now));
         }
         let Ok(agent) = self.fleet.agent_mut(found.pane) else { return };
         agent.branch = found.branch;
+        if let Some((run, open)) = found.open
+            && agent.stint.run == Some(run)
+        {
+            let id_start = agent.stint.tracking.id_start.as_deref().unwrap_or_default();
+            agent.stint.tracking.is_unfound = open.is_none();
+            // The title may have moved on since.
+            if let Some(open) = open.filter(|open| open.starts_with(id_start)) {
+                self.identify(found.pane, &open, None);
+            }
+        }
         let conversation = self.fleet.ledger.record(found.pane).and_then(|record| record.conversation.as_ref());
         if found.stored.is_some() && found.stored.as_ref() == conversation {
             self.fleet.ledger.turn_began(found.pane);
+        }
+    }
+
+    fn ask_if_login_is_new(&mut self, id: PaneId, account: AccountKey, stamp: u64) {
+        let known = self.fleet.ledger.accounts.logins.get(&account).and_then(|login| login.stamp);
+        let accounts = vec![account];
+        if known != Some(stamp) && !self.step.readings.is_probing_any_of(&accounts) {
+            let env = self.step.glance.environment(Some(id));
+            self.step.probe(self.fleet, ProbeBatch { accounts, with_usage: false, ticket: None }, env);
         }
     }
 
@@ -152,11 +246,16 @@ impl Hearing<'_, '_> {
         let state_before = agent.state();
         let turns_before = agent.turn.turns;
         let was_in_turn = agent.turn.is_in_turn();
+        let was_ready = agent.turn.was_ready;
         change(&mut agent.turn);
+        let is_newly_ready = agent.turn.was_ready && !was_ready;
         let state = agent.state();
         let turns = agent.turn.turns;
         let is_in_turn = agent.turn.is_in_turn();
 
+        if is_newly_ready {
+            survey(self.fleet, self.step, id, None);
+        }
         if turns != turns_before {
             self.on_new_turn(id);
         }

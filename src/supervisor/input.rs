@@ -50,6 +50,10 @@ pub enum Input {
     /// The body of an OSC 7501 report.
     Status(PaneId, String),
     Heard(Box<Report>),
+    /// The pane's title names a conversation, whose id begins so.
+    Titled(PaneId, String),
+    /// An agent whose hooks are off has drawn something.
+    Drew(PaneId),
 
     /// This is a new server, and the keeper has these processes.
     Recovered {
@@ -74,6 +78,10 @@ pub struct Surveyed {
     pub branch: Option<String>,
     /// The conversation, if its transcript exists.
     pub stored: Option<ConversationId>,
+    /// The process that was asked about, and the conversation that it was found to have open.
+    pub open: Option<(RunId, Option<ConversationId>)>,
+    /// The stamp of the account's login file.
+    pub login: Option<(AccountKey, u64)>,
     pub limits: Option<(AccountKey, Vec<UsageWindow>)>,
 }
 
@@ -102,6 +110,8 @@ impl Input {
             Self::TypedEnded(_) => "typed agent ended".into(),
             Self::Status(pane, _) => format!("status {pane}"),
             Self::Heard(report) => format!("heard {:?}", report.event),
+            Self::Titled(pane, _) => format!("titled {pane}"),
+            Self::Drew(pane) => format!("drew {pane}"),
             Self::Recovered { runs, after_crash } => {
                 format!("recovered {} runs, after_crash={after_crash}", runs.len())
             }

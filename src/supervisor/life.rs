@@ -126,11 +126,12 @@ impl Cause {
     /// The pane's launch record, as this start would have it.
     pub fn amend(&self, held: &LaunchRecord) -> LaunchRecord {
         match self {
-            Self::Convert(chat) => LaunchRecord { chat: chat.clone(), pinned: held.account.clone(), ..held.clone() },
+            Self::Convert(chat) => LaunchRecord { pinned: held.account.clone(), ..held.converted(chat.clone()) },
             Self::Reopen(asked) => LaunchRecord {
                 cwd: asked.cwd.clone(),
                 args: asked.args.clone(),
                 chat: asked.chat.clone(),
+                last_had: asked.last_had.clone(),
                 asked_account: asked.asked_account.clone(),
                 asked_to_keep: asked.asked_to_keep,
                 ..held.clone()

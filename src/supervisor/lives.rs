@@ -15,9 +15,10 @@ use super::start::{Recorder, prepare};
 use super::step::Step;
 use super::table::{Demand, Ruling, rule};
 use super::ticket::{Halt, Ticket};
+use super::tracking::Tracker;
 use crate::accounts::LaunchRecord;
 use crate::agents::FirstStart;
-use crate::protocol::{AccountId, Failure, FailureKind, PaneId, RunId};
+use crate::protocol::{AccountId, Failure, FailureKind, PaneId, Program, RunId};
 use crate::terminal::printable;
 
 /// Starts and ends panes' processes.
@@ -172,6 +173,7 @@ impl Lives<'_, '_> {
     }
 
     fn hang_up(&mut self, id: PaneId, process: Process, then: AfterEnd) {
+        Tracker { fleet: self.fleet, step: self.step, id }.read_permission_mode();
         let Ok(pane) = self.fleet.pane_mut(id) else { return };
         if let Some(agent) = &mut pane.agent {
             if !agent.save_first_prompt() {
@@ -183,7 +185,11 @@ impl Lives<'_, '_> {
         // An agent that goes to sleep keeps the screen that it had, not the one that it leaves.
         let keeps_screen = matches!(then, AfterEnd::Sleep);
         pane.life = Life::Ending(process, then);
-        self.step.emit(Effect::HangUp { pane: id, run: process.run, keeps_screen });
+        if pane.launcher.is_some() {
+            self.step.note_progress();
+        } else {
+            self.step.emit(Effect::HangUp { pane: id, run: process.run, keeps_screen });
+        }
     }
 
     pub fn sleep(&mut self, id: PaneId) -> Result<(), Halt> {
@@ -237,8 +243,18 @@ impl Lives<'_, '_> {
                 attempt.claim = Claim::default();
                 self.set_life(id, Life::Spawning(attempt, run));
                 self.step.errands.abandon(Asker::Standing(id));
-                self.step.emit(Effect::Spawn { pane: id, run, program, is_agent });
+                self.spawn(id, run, program, is_agent);
             }
+        }
+    }
+
+    fn spawn(&mut self, id: PaneId, run: RunId, program: Program, is_agent: bool) {
+        match self.fleet.panes.get_mut(&id).and_then(|pane| pane.launcher.as_mut()) {
+            Some(launcher) => {
+                launcher.next = Some(program);
+                self.step.emit(Effect::Clear(id));
+            }
+            None => self.step.emit(Effect::Spawn { pane: id, run, program, is_agent }),
         }
     }
 
@@ -260,11 +276,14 @@ impl Lives<'_, '_> {
         let Some((id, attempt)) = self.spawning(spawned.run) else { return };
         let is_on_trial = self.fleet.agent(id).is_ok_and(|agent| agent.trial.is_some());
         let is_arriving = is_on_trial || matches!(attempt.cause, Cause::Move { by: Mover::User, .. });
-        self.set_life(
-            id,
-            Life::Running(Process { run: spawned.run, pid: spawned.pid, attempt: attempt.id, is_arriving }),
-        );
-        let Ok(agent) = self.fleet.agent_mut(id) else { return };
+        let Ok(pane) = self.fleet.pane_mut(id) else { return };
+        let (run, pid) = match &pane.launcher {
+            Some(launcher) => (launcher.host.run, launcher.host.pid),
+            None => (spawned.run, spawned.pid),
+        };
+        pane.life = Life::Running(Process { run, pid, attempt: attempt.id, is_arriving });
+        let Some(agent) = &mut pane.agent else { return };
+        agent.stint.typed = pane.launcher.as_ref().map(|launcher| launcher.process.clone());
         agent.first = FirstStart::default();
         if let Some(record) = self.fleet.ledger.record_mut(id) {
             record.process = spawned.identity;

@@ -23,9 +23,10 @@ mod glance;
 mod hearing;
 mod input;
 mod keeps;
+mod launcher;
 mod life;
 mod lives;
-
+mod logins;
 mod pane;
 mod pending;
 mod prompts;
@@ -47,6 +48,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod ticket;
+mod tracking;
 mod typed;
 mod waiters;
 
@@ -73,6 +75,7 @@ pub use fleet::Fleet;
 pub use glance::{ComposerState, Glance, Prominence, ShellJobs};
 use hearing::Hearing;
 pub use input::{Input, Spawned, Surveyed};
+use launcher::Launchers;
 pub use life::{AfterEnd, Attempt, Cause, Life, Mover, Process};
 use lives::Lives;
 pub use pane::{Occupant, Pane};
@@ -90,6 +93,7 @@ pub use status::PaneStatus;
 use step::Step;
 use ticket::Halt;
 pub use ticket::{Answer, Reply, Ticket};
+use tracking::Tracker;
 use waiters::Waiters;
 
 /// A step that has not come to rest by then goes on in the next, so that the server's other work gets its turn.
@@ -209,14 +213,24 @@ impl Supervisor {
     }
 
     /// Whether a step would surely change nothing. Most keys and most of what agents repeat so never enter one.
-    pub fn ignores(&self, now: Now, input: &Input) -> bool {
+    pub fn ignores(&self, now: Now, input: &Input, glance: &mut dyn Glance) -> bool {
         let fleet = self.fleet();
         match input {
             Input::User(id, Deed::Type | Deed::See) => !fleet.agent(*id).is_ok_and(Resident::minds_input),
             Input::Status(id, body) => hearing::is_old_status(fleet, *id, body, now),
-            Input::Heard(report) => hearing::is_old_reading(fleet, report),
+            Input::Heard(report) => hearing::is_old_reading(fleet, glance, report),
             _ => false,
         }
+    }
+
+    /// The input that a pane's title calls for, if it calls for one.
+    pub fn read_title(&self, pane: PaneId, title: &str) -> Option<Input> {
+        tracking::news_in_title(self.fleet(), pane, title).map(|id_start| Input::Titled(pane, id_start.into()))
+    }
+
+    /// Whether `Input::Drew` is wanted soon after the pane's output.
+    pub fn follows_output(&self, pane: PaneId) -> bool {
+        self.fleet().live_agent(pane).is_some_and(|agent| tracking::has_hooks_off(agent) && !agent.turn.is_in_turn())
     }
 
     /// Whether `Input::Due` is wanted soon after the pane's output.
@@ -260,7 +274,10 @@ impl Affairs {
             Input::User(id, deed) => deed.apply(fleet, id),
             Input::Configured(_) | Input::Due => {}
 
-            Input::Looked(job, facts) => step.errands.on_looked(job, facts),
+            Input::Looked(job, facts) => {
+                Roster { fleet, step }.take_logins(&facts);
+                step.errands.on_looked(job, facts);
+            }
             Input::Equipped(job, result) => step.errands.on_equipped(job, result),
             Input::Slow(job, waits_for) => self.on_slow(job, &waits_for, step),
             Input::Probed(job, findings) => {
@@ -280,6 +297,9 @@ impl Affairs {
             Input::TypedEnded(run) => Exits { fleet, step }.on_typed_ended(run),
             Input::Status(id, body) => Hearing { fleet, step }.on_status(id, &body),
             Input::Heard(report) => Hearing { fleet, step }.on_report(&report),
+
+            Input::Titled(id, id_start) => Tracker { fleet, step, id }.on_titled(id_start),
+            Input::Drew(id) => Tracker { fleet, step, id }.on_output(),
 
             Input::Recovered { runs, after_crash } => {
                 recovery::recover(fleet, step, &runs);
@@ -351,6 +371,7 @@ impl Affairs {
         }
         let fleet = &mut self.fleet;
         self.restore.advance(fleet, step);
+        Launchers { fleet, step }.recall_all();
         Lives { fleet, step }.advance_starts();
         if step.progress() != progress {
             return true;

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::clock::Monotonic;
+use super::launcher::Launcher;
 use super::life::Life;
 use super::resident::Resident;
 use super::saved::{Runs, SavedPane};
-use crate::protocol::{Env, Name, Provider};
+use crate::protocol::{Env, Name, Provider, RunId};
 use crate::terminal::printable;
 
 /// What a pane was made for. An agent that is typed in it does not change that.
@@ -36,6 +37,7 @@ pub struct Pane {
     pub life: Life,
     /// While there is one, it is what a start runs, whatever the occupant.
     pub agent: Option<Resident>,
+    pub launcher: Option<Launcher>,
     /// A typed agent that ended by itself, and until when a reboot would still bring it back.
     pub departed: Option<(Provider, Monotonic)>,
     /// Where a command has gone since it began. It is run again in the folder that it began in.
@@ -46,6 +48,9 @@ pub struct Pane {
     pub input_counts_from: Monotonic,
     /// The gate refused its restore.
     pub held_back: bool,
+    /// The user has been told of an agent in it that is not its own.
+    #[serde(default)]
+    pub told_of_stray: bool,
 }
 
 impl Pane {
@@ -68,11 +73,13 @@ impl Pane {
             worktree: saved.worktree,
             life: Life::Queued,
             agent,
+            launcher: None,
             departed: None,
             wandered_to: None,
             real_cwd: None,
             input_counts_from: Monotonic::default(),
             held_back: false,
+            told_of_stray: false,
         }
     }
 
@@ -151,6 +158,20 @@ impl Pane {
     /// The agent, if its process runs and is staying.
     pub fn live_agent(&self) -> Option<&Resident> {
         if self.life.is_running() { self.agent.as_ref() } else { None }
+    }
+
+    /// The run that the keeper has for it, or has been asked for.
+    pub fn keepers_run(&self) -> Option<RunId> {
+        match &self.launcher {
+            Some(launcher) => Some(launcher.host.run),
+            None => self.life.run(),
+        }
+    }
+
+    /// Whether it has an agent that no shell could bring back from a suspend.
+    pub fn has_agent_without_shell(&self) -> bool {
+        let is_in_shell = |agent: &Resident| agent.stint.typed.is_some() && matches!(self.occupant, Occupant::Shell(_));
+        self.agent.as_ref().is_some_and(|agent| !is_in_shell(agent))
     }
 
     /// Keys can arrive in the same packet as the chord that opens a shell.

@@ -9,6 +9,7 @@ use super::effect::Effect;
 use super::errands::Asker;
 use super::fleet::Fleet;
 use super::keeps::{KeepAsked, Keeps};
+use super::launcher::Launchers;
 use super::prompts::Prompt;
 use super::readings::ProbeBatch;
 use super::refusal::Refusal;
@@ -48,8 +49,9 @@ impl Petitions {
         self.pending.push(Pending { ticket, petition, asked_at: now });
     }
 
+    /// A launcher waits for as long as its agent sleeps, so it does not count.
     pub fn is_empty(&self) -> bool {
-        self.pending.is_empty()
+        self.pending.iter().all(|pending| matches!(pending.petition, Petition::RunAgain { .. }))
     }
 
     pub fn withdraw(&mut self, ticket: Ticket) {
@@ -93,9 +95,9 @@ impl Pending {
             Petition::Open(id, draft) => Ok(self.controls(fleet, step, *id).open(draft)),
             Petition::OpenSignIn(id, program) => Ok(self.controls(fleet, step, *id).open_sign_in(program)),
             Petition::Reopen(id, draft) => self.controls(fleet, step, *id).reopen(draft),
-            Petition::RunTyped(launch) => {
-                let program = TypedStart { fleet, step, ticket, launch }.advance()?;
-                Ok(Handling::Final(Answer::Run(program)))
+            Petition::RunTyped(launch) => TypedStart { fleet, step, ticket, launch }.advance().map(Handling::Final),
+            Petition::RunAgain { pane, pid, status } => {
+                Launchers { fleet, step }.whats_next(*pane, *pid, *status).map(Handling::Final)
             }
             Petition::AwaitStarts { panes, needs_all } => {
                 let mut panes = panes.clone();

@@ -5,6 +5,7 @@ use super::exits::Exits;
 use super::fleet::Fleet;
 use super::hearing::survey;
 use super::input::Spawned;
+use super::launcher::Launcher;
 use super::life::{AfterEnd, Life};
 use super::lives::Lives;
 use super::step::Step;
@@ -28,6 +29,9 @@ pub fn recover(fleet: &mut Fleet, step: &mut Step<'_>, runs: &[Spawned]) {
 
 fn recover_pane(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId, runs: &[Spawned]) {
     let Ok(pane) = fleet.pane_mut(id) else { return };
+    if let Some(launcher) = pane.launcher.clone() {
+        return recover_launcher(fleet, step, id, launcher, runs);
+    }
     let Some(run) = pane.life.run() else { return };
     let spawned = runs.iter().find(|spawned| spawned.run == run);
     match (&pane.life, spawned) {
@@ -48,5 +52,16 @@ fn recover_pane(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId, runs: &[Spaw
             Life::Queued | Life::AwaitsEnter | Life::Preparing(_) | Life::Sleeping | Life::Refused(_) | Life::Exited(_),
             _,
         ) => {}
+    }
+}
+
+fn recover_launcher(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId, launcher: Launcher, runs: &[Spawned]) {
+    if !runs.iter().any(|spawned| spawned.run == launcher.host.run) {
+        return Exits { fleet, step }.on_exited(launcher.host.run, LOST);
+    }
+    let Ok(pane) = fleet.pane_mut(id) else { return };
+    step.emit(Effect::WatchTyped { pane: id, run: launcher.watched_as, process: launcher.process });
+    if let Life::Spawning(attempt, _) = &pane.life {
+        pane.life = Life::Preparing(attempt.clone());
     }
 }

@@ -39,6 +39,8 @@ pub enum Refusal {
     UnknownAccount { provider: Provider, home: PathBuf },
     WouldBeUnknownAccount,
     BeingRemoved,
+    SignedOut { provider: Provider, name: String },
+    OtherLogin { provider: Provider, name: String, now: String, owner: String },
     NoTranscript { account: String, conversation: Conversation },
 
     EmptyPrompt,
@@ -69,6 +71,12 @@ impl From<Refusal> for Failure {
             }
             AgentHasEnded(pane) => Self::failed(format!("the agent in {pane} has ended")),
 
+            NoFolder(folder) if folder.to_string_lossy().contains(char::REPLACEMENT_CHARACTER) => {
+                Self::failed(format!(
+                    "the name of the folder {} is not UTF-8; rename it, or go there through a link",
+                    folder.display()
+                ))
+            }
             NoFolder(folder) => Self::failed(format!(
                 "the folder {} does not exist; make it, or choose another with -c or cwd",
                 folder.display()
@@ -105,7 +113,7 @@ impl From<Refusal> for Failure {
 
             AccountNotNamed => Self::usage("name the account with --account; \"orca-tui account list\" lists them"),
             ConversationUnknown(pane) => Self::refused(format!(
-                "the conversation of {pane} is not known, so it cannot be continued; are its hooks turned off?"
+                "the conversation of {pane} is not known, so it could not be brought back; turn its hooks on, or end it anyway with \"restart --yes\""
             )),
             NoSwitchPrompt(pane) => Self::failed(format!("{pane} shows no \"Account switched\" prompt")),
 
@@ -120,6 +128,14 @@ impl From<Refusal> for Failure {
             )),
             WouldBeUnknownAccount => Self::refused("it would start on an unknown account"),
             BeingRemoved => Self::refused("that account is being removed"),
+            SignedOut { provider, name } => Self::refused(format!(
+                "{name:?} is signed out; sign in with \"orca-tui account login {provider} {}\"",
+                quoted(&name)
+            )),
+            OtherLogin { provider, name, now, owner } => Self::refused(format!(
+                "{name:?} was the account of {owner}, and {now} is signed in to it now; accept that with \"orca-tui account accept {provider} {0}\", or sign in again with \"orca-tui account login {provider} {0}\"",
+                quoted(&name)
+            )),
             NoTranscript { account, conversation } => Self::refused(format!(
                 "{account} has no transcript of {conversation}; check the id with \"orca-tui history\", and note that a separate account shares none"
             )),
@@ -150,4 +166,9 @@ impl From<Refusal> for Failure {
             TimedOut { pane, state, prompt } => Self::timed_out(format!("timed out while {pane} is {state}{prompt}")),
         }
     }
+}
+
+/// As a shell takes it.
+fn quoted(name: &str) -> std::borrow::Cow<'_, str> {
+    shlex::try_quote(name).unwrap_or_default()
 }

@@ -22,6 +22,12 @@ pub enum Petition {
     Reopen(PaneId, Box<Draft>),
     /// A `claude` or `codex` that was typed in a shell.
     RunTyped(Box<TypedLaunch>),
+    /// The agent of the launcher with this process id has ended. It is answered when there is to be another, or none.
+    RunAgain {
+        pane: PaneId,
+        pid: u32,
+        status: u8,
+    },
     /// Answers once each of these queued panes has a process or a reason why not. With `needs_all`, such a reason fails it.
     AwaitStarts {
         panes: Vec<PaneId>,
@@ -116,6 +122,10 @@ pub struct TypedLaunch {
     pub pane: Option<PaneId>,
     /// Its process, if that is on the pane's own terminal, and so can be the pane's agent.
     pub process: Option<TypedProcess>,
+    /// Its client can stay, as its launcher.
+    pub can_launch: bool,
+    /// The CLI's own file, if the shell named one.
+    pub program: Option<String>,
 }
 
 /// What is kept or released.
@@ -136,6 +146,7 @@ pub enum AccountChange {
     },
     /// Somebody has signed in, so the readings were another login's.
     ForgetUsage(AccountKey),
+    AcceptLogin(AccountKey),
     /// Until `Remove` or `CancelRemoval`, starts on it are refused.
     BeginRemoval(AccountId),
     CancelRemoval(AccountId),
@@ -164,6 +175,7 @@ impl Petition {
             Self::OpenSignIn(pane, _) => ("open sign-in", Some(*pane)),
             Self::Reopen(pane, _) => ("reopen", Some(*pane)),
             Self::RunTyped(launch) => ("run typed", launch.pane),
+            Self::RunAgain { pane, .. } => ("run again", Some(*pane)),
             Self::AwaitStarts { .. } => ("await starts", None),
             Self::Wake(pane) => ("wake", Some(*pane)),
             Self::Restart(pane, _) => ("restart", Some(*pane)),

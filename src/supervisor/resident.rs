@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::clock::Monotonic;
-use crate::accounts::LaunchRecord;
+use super::tracking::{Tracking, UNTRACKED, is_untracked};
+use crate::accounts::{LaunchRecord, Reason};
 use crate::agents::{Agent, FirstStart};
 use crate::config::OnSwitch;
 use crate::host::process::Identity;
@@ -44,6 +45,7 @@ pub struct Resident {
 
 /// What holds for one process of an agent, and is forgotten at the next.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Stint {
     /// The token with which its hooks report.
     pub run: Option<RunId>,
@@ -66,10 +68,15 @@ pub struct Stint {
     pub prompt_in_arguments: Option<String>,
     /// When it first came to rest with its first turn still to come.
     pub paused_at: Option<Monotonic>,
+    pub tracking: Tracking,
+    /// The rule that gave it its account.
+    pub reason: Option<Reason>,
     /// The user has waved away the offer to move, until the next turn.
     pub declined_move: bool,
     /// The user has just told it to quit.
     pub is_leaving: bool,
+    /// Its last report was that it quits, so it has put the terminal back.
+    pub said_goodbye: bool,
 }
 
 /// The process of an agent that was typed.
@@ -130,6 +137,11 @@ impl Resident {
             note: None,
             branch: None,
         }
+    }
+
+    /// What its pane says beside its state.
+    pub fn shown_note(&self) -> Option<&str> {
+        if is_untracked(self) { Some(UNTRACKED) } else { self.note.as_deref() }
     }
 
     pub fn state(&self) -> AgentState {

@@ -14,6 +14,7 @@ use super::step::Step;
 use super::ticket::{Answer, Halt};
 use super::waiters::Goal;
 use crate::accounts::{Account, AccountKey, LaunchRecord, Reason};
+use crate::agents::inquiry::{Fact, Query};
 use crate::agents::probe::Finding;
 use crate::config::OnSwitch;
 use crate::protocol::{AccountId, Failure, Name};
@@ -40,6 +41,7 @@ impl Roster<'_, '_> {
             AccountChange::ForgetUsage(account) => {
                 self.fleet.change_usage(account.clone(), |usage| *usage = Default::default());
             }
+            AccountChange::AcceptLogin(account) => return Ok(Handling::Repeatable(self.accept_login(account)?)),
             AccountChange::BeginRemoval(id) => ledger.being_removed.push(id.clone()),
             AccountChange::CancelRemoval(id) => ledger.being_removed.retain(|other| other != id),
             AccountChange::Remove(account) => return Ok(Handling::Waits(self.remove(account)?)),
@@ -174,6 +176,23 @@ impl Roster<'_, '_> {
         Ok(Goal::Evicted(evicted))
     }
 
+    pub fn take_logins(&mut self, facts: &[(Query, Fact)]) {
+        for fact in facts {
+            if let (Query::Login(check), Fact::Login(login)) = fact {
+                self.take_finding(Finding { key: check.account.clone(), login: login.clone(), windows: None });
+            }
+        }
+    }
+
+    fn accept_login(&mut self, account: &AccountKey) -> Result<Answer, Failure> {
+        let accounts = self.fleet.ledger.accounts_mut()?;
+        accounts.accept_login(account);
+        let who =
+            accounts.logins.get(account).and_then(|login| login.email.as_deref()).unwrap_or("whoever signs in next");
+        let said = format!("{} is the account of {who}.", accounts.label(&account.id));
+        Ok(Answer::Promised(said))
+    }
+
     pub fn take_finding(&mut self, Finding { key, login, windows }: Finding) {
         let accounts = &self.fleet.ledger.accounts;
         if let Some(login) = login
@@ -182,9 +201,14 @@ impl Roster<'_, '_> {
             let known = accounts.logins.get(&key);
             // Codex needs the network to tell the e-mail address, and it has not changed just because that is down.
             let only_lacks_email = login.signed_in && !login.api_key && login.email.is_none();
-            let is_news = known != Some(&login) && !(only_lacks_email && known.is_some_and(|known| known.signed_in));
+            let is_news = known != Some(&login)
+                && !(only_lacks_email && known.is_some_and(|known| known.signed_in && known.email.is_some()));
             if is_news && let Ok(accounts) = self.fleet.ledger.accounts_mut() {
-                accounts.logins.insert(key.clone(), login);
+                let had_stranger = accounts.stranger_on(&key).is_some();
+                accounts.note_login(&key, login);
+                if !had_stranger && accounts.stranger_on(&key).is_some() {
+                    self.fleet.change_usage(key.clone(), |usage| *usage = Default::default());
+                }
             }
         }
         if let Some(windows) = windows {

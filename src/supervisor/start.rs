@@ -10,6 +10,7 @@ use super::life::{Cause, Claim, Reservation};
 use super::resident::{Offer, Stint, Trial};
 use super::step::Step;
 use super::ticket::Halt;
+use super::tracking::Tracking;
 use crate::accounts::{Opening, Reason, balance};
 use crate::agents::launch::Launch;
 use crate::agents::{Agent, cli, gateway};
@@ -46,7 +47,7 @@ pub fn prepare(
     }
     let fresh_id = fresh_id(step, proposal);
     let reservation = Reservation { run: step.new_run(), fresh_id, target: decision.target() };
-    let equipment = equipment(step, proposal, decision, &reservation);
+    let equipment = equipment(fleet, step, proposal, decision, &reservation);
     step.equip(asker, equipment);
     claim.reservation = Some(Box::new(reservation));
     Err(Halt::Waits)
@@ -62,9 +63,15 @@ fn fresh_id(step: &mut Step<'_>, proposal: &Proposal) -> Option<ConversationId> 
     Some(record.conversation.clone().unwrap_or_else(|| ConversationId::from_random(step.glance.random())))
 }
 
-fn equipment(step: &Step<'_>, proposal: &Proposal, decision: Decided, reservation: &Reservation) -> Equipment {
+fn equipment(
+    fleet: &Fleet,
+    step: &Step<'_>,
+    proposal: &Proposal,
+    decision: Decided,
+    reservation: &Reservation,
+) -> Equipment {
     let AgentDecision { record, resolved, base } = match decision {
-        Decided::Shell(program) => return Equipment::Shell(program),
+        Decided::Shell(program) => return Equipment::Shell(program, Arc::clone(&fleet.ledger.accounts)),
         Decided::Command(program) if matches!(proposal.subject, ToRun::SignIn(_)) => {
             return Equipment::SignIn(program);
         }
@@ -83,6 +90,7 @@ fn equipment(step: &Step<'_>, proposal: &Proposal, decision: Decided, reservatio
         fresh_id: reservation.fresh_id.clone(),
         prompt: first.prompt_outside_words(),
         possible_subcommand: first.possible_subcommand.clone(),
+        last_had: if first.is_as_asked { None } else { Some(record.last_had) },
         flags: first.into_words(record.args, record.chat.is_some()),
         run: reservation.run,
         binary: step.settings.binary.clone(),
@@ -90,7 +98,9 @@ fn equipment(step: &Step<'_>, proposal: &Proposal, decision: Decided, reservatio
         scratch: step.settings.scratch_file(pane),
         chat: record.chat.map(|chat| (chat.choice, theme)),
     };
-    Equipment::Agent { launch: Box::new(launch), survivor: record.process }
+    // A launcher is on record in its agent's place, and has seen that one end.
+    let survivor = if proposal.typed_env.is_some() { None } else { record.process };
+    Equipment::Agent { launch: Box::new(launch), survivor }
 }
 
 /// Puts starts on record. From then on the pane shows the new account, and a keep binds that one.
@@ -168,6 +178,8 @@ impl Recorder<'_, '_> {
             chooses_folder: !resident.first.flags.is_empty(),
             prompt_in_arguments: resident.first.prompt.clone(),
             gateway_key: gateway::key_in(&equipped.program.env),
+            tracking: if before.chat.is_some() { Tracking::default() } else { Tracking::of_new_process() },
+            reason: Some(resolved.reason()),
             ..Stint::default()
         };
         resident.branch.clone_from(&equipped.branch);

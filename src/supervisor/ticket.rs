@@ -35,6 +35,8 @@ pub enum Answer {
     Replied(String),
     /// The client that typed an agent is to become this.
     Run(Program),
+    /// As `Run`, but the client stays, as its launcher.
+    Launch(Program),
 }
 
 pub type Reply = Result<Answer, Failure>;

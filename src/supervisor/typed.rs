@@ -1,4 +1,4 @@
-//! A `claude` or `codex` that was typed in a shell. It starts as any agent does, but the client becomes the process.
+//! A `claude` or `codex` that was typed in a shell. It starts as any agent does, but its client runs the process.
 
 use std::sync::Arc;
 
@@ -6,13 +6,14 @@ use super::decide::{Proposal, ToRun, pass_gate};
 use super::effect::Effect;
 use super::errands::Asker;
 use super::fleet::{Fleet, TypedArrival};
+use super::launcher::Launcher;
 use super::life::{Cause, Claim};
 use super::pane::Occupant;
 use super::request::TypedLaunch;
 use super::resident::{Resident, TypedProcess};
 use super::start::{Ready, Recorder, prepare};
 use super::step::Step;
-use super::ticket::{Halt, Ticket};
+use super::ticket::{Answer, Halt, Ticket};
 use crate::accounts::LaunchRecord;
 use crate::agents::inquiry::Known;
 use crate::agents::{FirstStart, cli, home, record_for};
@@ -27,8 +28,8 @@ pub struct TypedStart<'a, 's> {
 }
 
 impl TypedStart<'_, '_> {
-    /// Returns what the client is to become.
-    pub fn advance(mut self) -> Result<Program, Halt> {
+    /// Returns what the client is to run.
+    pub fn advance(mut self) -> Result<Answer, Halt> {
         let mut claim = self.fleet.arrivals.remove(&self.ticket).map(|arrival| arrival.claim).unwrap_or_default();
         let host = self.host();
         let started = self.start(host, &mut claim);
@@ -59,7 +60,7 @@ impl TypedStart<'_, '_> {
         !cli(self.launch.provider).read_arguments(&self.launch.args).passes_through
     }
 
-    fn start(&mut self, host: Option<PaneId>, claim: &mut Claim) -> Result<Program, Halt> {
+    fn start(&mut self, host: Option<PaneId>, claim: &mut Claim) -> Result<Answer, Halt> {
         let asker = Asker::Ticket(self.ticket);
         self.step.await_errand(asker)?;
         if host.is_some() {
@@ -88,12 +89,12 @@ impl TypedStart<'_, '_> {
         let ready = prepare(self.fleet, self.step, asker, &proposal, claim)?;
         match (host, &launch.process) {
             (Some(id), Some(process)) => self.move_in(id, ready, first, process.clone()),
-            _ => Ok(Program { cwd: launch.cwd.clone(), ..ready.equipped.program }),
+            _ => Ok(Answer::Run(Program { cwd: launch.cwd.clone(), ..ready.equipped.program })),
         }
     }
 
     /// Makes it the pane's agent.
-    fn move_in(&mut self, id: PaneId, ready: Ready, first: FirstStart, process: TypedProcess) -> Result<Program, Halt> {
+    fn move_in(&mut self, id: PaneId, ready: Ready, first: FirstStart, process: TypedProcess) -> Result<Answer, Halt> {
         let pane = self.fleet.pane_mut(id)?;
         pane.agent = Some(Resident { first, ..Resident::new(self.launch.provider) });
         pane.departed = None;
@@ -106,8 +107,20 @@ impl TypedStart<'_, '_> {
         agent.trial = None;
         agent.stint.typed = Some(process.clone());
         self.step.errands.abandon(Asker::Standing(id));
-        self.step.emit(Effect::WatchTyped { pane: id, run, process });
-        Ok(program)
+        self.step.emit(Effect::WatchTyped { pane: id, run, process: process.clone() });
+        let pane = self.fleet.pane_mut(id)?;
+        let Some(&host) = pane.life.process().filter(|_| self.launch.can_launch) else {
+            return Ok(Answer::Run(program));
+        };
+        pane.launcher = Some(Launcher {
+            process,
+            watched_as: run,
+            host,
+            env: Arc::clone(&self.launch.env),
+            recalled_at: None,
+            next: None,
+        });
+        Ok(Answer::Launch(program))
     }
 }
 
@@ -117,6 +130,9 @@ fn record_of(launch: &TypedLaunch, fleet: &Fleet, session_env: &Arc<Env>, known:
     let read = cli(provider).read_arguments(&launch.args);
     let (mut record, first) = record_for(provider, read, &launch.cwd, true, ledger, session_env, known);
     record.chat = None;
+    if launch.program.is_some() {
+        record.program.clone_from(&launch.program);
+    }
     record.asked_to_keep = launch.account.is_some();
     record.asked_account.clone_from(&launch.account);
 

@@ -242,6 +242,7 @@ fn resumed(fleet: &Fleet, step: &Step<'_>, id: PaneId, attempt: Ticket) -> Resul
 }
 
 fn asleep(fleet: &Fleet, id: PaneId) -> Result<Answer, Halt> {
+    fleet.agent(id)?;
     if matches!(fleet.pane(id)?.life, Life::Sleeping) { Ok(Answer::Done) } else { Err(Halt::Waits) }
 }
 

@@ -281,6 +281,19 @@ impl Terminal {
         }
     }
 
+    /// For a program that was killed under a shell. The shell may have asked for bracketed pastes again already.
+    pub fn end_modes(&mut self) {
+        self.end_output();
+        if self.modes().alternate_screen {
+            self.feed(b"\x1b[?1049l");
+        }
+        self.feed(b"\x1b[m\x1b[?25h");
+        self.draw_pending();
+        let Modes { bracketed_paste, application_cursor, application_keypad, .. } = *self.modes();
+        self.emulator.state.modes =
+            Modes { bracketed_paste, application_cursor, application_keypad, ..Modes::default() };
+    }
+
     /// Writes a line of our own below what a program that has ended left on the main screen.
     pub fn say(&mut self, line: &str) {
         self.end_output();

@@ -75,12 +75,10 @@ impl Palette {
         self.background.is_some_and(|Rgb(r, g, b)| 3 * u32::from(r) + 6 * u32::from(g) + u32::from(b) > 1275)
     }
 
-    pub(super) fn foreground(&self) -> Rgb {
-        self.foreground.unwrap_or(Rgb::of_index(if self.is_light() { 0 } else { 7 }))
-    }
-
-    pub(super) fn background(&self) -> Rgb {
-        self.background.unwrap_or(Rgb::of_index(0))
+    /// A terminal that has told only its background still has text that can be read on it.
+    pub(super) fn foreground(&self) -> Option<Rgb> {
+        let contrasting = Rgb::of_index(if self.is_light() { 0 } else { 7 });
+        self.foreground.or(self.background.and(Some(contrasting)))
     }
 
     pub(super) fn color(&self, index: u8) -> Rgb {
@@ -96,7 +94,7 @@ impl Emulator {
 
     /// Takes the user's colours, and tells a program that asked if light and dark have changed.
     pub fn set_palette(&mut self, palette: &Palette) {
-        let theme_changed = palette.is_light() != self.palette.is_light();
+        let theme_changed = palette.is_light() != self.palette.is_light() || self.palette.background.is_none();
         self.palette = palette.clone();
         if theme_changed && self.state.modes.theme_events {
             self.answer_theme();
@@ -109,6 +107,9 @@ impl Emulator {
     }
 
     fn answer_theme(&mut self) {
+        if self.palette.background.is_none() {
+            return;
+        }
         let theme = if self.palette.is_light() { 2 } else { 1 };
         self.reply(format_args!("\x1b[?997;{theme}n"));
     }

@@ -22,8 +22,7 @@ impl Emulator {
     pub fn osc(&mut self, body: &str, terminator: &str) {
         let (code, text) = body.split_once(';').unwrap_or((body, ""));
         let after_first_field = text.split_once(';').map_or("", |(_, rest)| rest);
-        let foreground = self.palette.foreground();
-        let background = self.palette.background();
+
         match (code, text) {
             ("0" | "2", _) => self.state.title = printable(text),
             ("4", _) => self.answer_indexed_colors(text, terminator),
@@ -38,8 +37,8 @@ impl Emulator {
             ("99", _) if !text.contains("p=?") && !after_first_field.is_empty() => {
                 self.signal(Signal::Notification(printable(after_first_field)));
             }
-            ("10" | "12", "?") => self.reply(format_args!("\x1b]{code};{foreground}{terminator}")),
-            ("11", "?") => self.reply(format_args!("\x1b]11;{background}{terminator}")),
+            ("10" | "12", "?") => self.answer_color(code, self.palette.foreground(), terminator),
+            ("11", "?") => self.answer_color(code, self.palette.background, terminator),
             ("12", _) => self.state.cursor_color = Rgb::parse(text),
             ("112", _) => self.state.cursor_color = None,
             // A request to read the clipboard, `?`, is not base64, and so is ignored.
@@ -57,6 +56,13 @@ impl Emulator {
         let usable = !uri.is_empty() && uri.len() <= MAX_LINK_BYTES && !uri.contains(char::is_control);
         self.state.pen.link = usable.then(|| uri.into());
         self.grid.set_pen(&self.state.pen);
+    }
+
+    /// A program that gets no answer draws for any background. One that gets a guess may draw black on black.
+    fn answer_color(&mut self, code: &str, color: Option<Rgb>, terminator: &str) {
+        if let Some(color) = color {
+            self.reply(format_args!("\x1b]{code};{color}{terminator}"));
+        }
     }
 
     fn answer_indexed_colors(&mut self, pairs: &str, terminator: &str) {

@@ -87,6 +87,10 @@ pub struct AgentView<'a> {
     /// Of the linked worktree that it is in.
     pub branch: Option<&'a str>,
     pub is_chat: bool,
+    /// Who is signed in to its account in place of the owner.
+    pub stranger: Option<&'a str>,
+    /// The word for an agent that is not kept, and yet does not follow the selection.
+    pub stays: Option<&'static str>,
     /// A chat whose last turn never ended.
     pub was_cut_off: bool,
     pub keep: KeepStatus,

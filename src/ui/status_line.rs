@@ -35,15 +35,19 @@ pub fn state_of(view: &PaneView<'_>) -> (&'static str, &'static str, Tone) {
     (sign, agent.state.name(), tone)
 }
 
-/// The account's label, with a warning if a key takes the place of its login.
+/// The account's label, with a warning if a key or another person takes the place of its login.
 pub fn account_of(agent: &AgentView<'_>) -> String {
-    format!("{}{}", agent.account_label, if agent.uses_key { " (API key)" } else { "" })
+    match agent.stranger {
+        _ if agent.uses_key => format!("{} (API key)", agent.account_label),
+        Some(email) => format!("{} (now {email})", agent.account_label),
+        None => agent.account_label.into(),
+    }
 }
 
 /// Whether the agent is kept, and where if that is not where it runs.
 pub fn keep_of(agent: &AgentView<'_>, brief: bool) -> Piece {
     match (agent.keep, agent.kept_on) {
-        (KeepStatus::Follows, _) => ("follows".into(), Tone::Muted),
+        (KeepStatus::Follows, _) => (agent.stays.unwrap_or("follows").into(), Tone::Muted),
         (KeepStatus::KeptNextStart, Some(next)) if brief => (format!("kept→{next}"), Tone::Warning),
         (KeepStatus::KeptNextStart, Some(next)) => (format!("kept on {next} from its next start"), Tone::Warning),
         _ => ("kept".into(), Tone::Accent),

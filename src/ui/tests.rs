@@ -51,6 +51,8 @@ impl Panes for Example {
             AgentView {
                 branch: None,
                 is_chat: false,
+                stranger: None,
+                stays: None,
                 was_cut_off: false,
                 provider: key.provider,
                 state,

@@ -279,3 +279,33 @@ fn an_agent_typed_on_a_folder_that_no_account_owns_is_unknown_and_cannot_be_kept
     world.ok(&format!("restart -t {pane}"));
     assert_eq!(world.prompt(&pane, "two"), "stranger to: two");
 }
+
+#[test]
+fn an_agent_whose_conversation_cannot_be_followed_says_so_and_is_not_ended() {
+    let world = World::with_accounts();
+    world.script(
+        "claude",
+        r"say() { printf '\033]7501;state=%s\033\\' $1; }; say idle; while read -r _; do say working; say done; done",
+    );
+    let pane = world.agent("claude");
+    until(|| world.pane(&pane)["agent"]["note"].to_string(), |note| note.contains("hooks are off"));
+    world.type_line(&pane, "one");
+    world.wait(&pane, "done");
+    let pid = world.pane(&pane)["pid"].clone();
+    for command in ["restart", "sleep", "move --account b"] {
+        world.fails(&format!("{command} -t {pane}"), 3, "could not be brought back");
+    }
+    assert_eq!(world.pane(&pane)["pid"], pid);
+    world.ok(&format!("restart -t {pane} --yes"));
+}
+
+#[test]
+fn only_an_agent_that_would_follow_the_selection_says_that_it_follows() {
+    let world = World::with_accounts();
+    world.write("work/file", "");
+    world.configure("[[project]]\npath = '~/work'\nclaude = 'b'");
+    for (launch, label) in [("", "a · follows"), ("--chat", "a · stays"), ("-c work", "b · project")] {
+        let pane = world.agent(&format!("claude {launch}"));
+        world.terminal(&format!("attach -t {pane}"), 80, 24).shows(label);
+    }
+}

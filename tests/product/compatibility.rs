@@ -89,6 +89,9 @@ fn a_client_attaches_to_an_older_server_and_mentions_upgrade_once() {
         let host = world.terminal("attach", 200, 24);
         assert_eq!(host.exit_status(), 0);
         host.receives("a frame");
+        if mentions.is_empty() {
+            host.shows("orca-tui upgrade");
+        }
         let screen = host.shows("[detached from api]");
         assert!(!screen.contains("kill"));
         mentions.push(screen.contains("orca-tui upgrade"));

@@ -250,6 +250,10 @@ fn a_sleeping_conversation_outlasts_the_clean_up_with_its_files_and_its_date() {
     assert_eq!((transcript.metadata().unwrap().modified().unwrap(), &*world.read(&result)), (written, "result"));
 
     sweep(&transcript);
+    world.ok("history");
+    assert!(transcript.exists());
+
+    sweep(&transcript);
     world.ok(&format!("wake -t {pane}"));
     world.prompt(&pane, "three");
     assert_eq!(world.logged("turn")[2]["history"], json!(["one", "two"]));

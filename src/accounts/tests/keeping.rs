@@ -103,7 +103,7 @@ fn a_rebuilt_index_is_not_misled_by_the_record_that_a_typed_agent_left_behind() 
 #[test]
 fn a_newer_index_reads_as_nothing_kept_and_takes_no_change() {
     let mut world = World::with_kept();
-    world.ledger.load_index(Err(Unusable::Newer("index".into(), 9)));
+    world.ledger.load_index(Err(Unusable::Newer("index".into(), 9, "{}".into())));
     assert!(world.kept().is_empty());
     assert!(world.ledger.check_keeps_can_change().unwrap_err().message.contains("newer"));
 }

@@ -23,7 +23,7 @@ pub enum TalkEffect {
     ToAgent(Value),
     /// The body of an OSC 7501 report.
     Status(String),
-    Report(Report),
+    Report(Box<Report>),
     Show(Message),
     /// Bring the message with this id into view.
     Present(u64),
@@ -313,7 +313,7 @@ impl Talk {
     }
 
     fn report(&mut self, report: Report) {
-        self.effects.push(TalkEffect::Report(report));
+        self.effects.push(TalkEffect::Report(Box::new(report)));
     }
 }
 

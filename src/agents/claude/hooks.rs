@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::usage::{PlanWindows, StatusLineWindow};
 use crate::agents::HookPayload;
 use crate::protocol::RunId;
-use crate::protocol::message::{HookEvent, Report};
+use crate::protocol::message::{HookEvent, ModelChoice, Report};
 
 /// The events that we ask to be told of.
 pub const HOOKS: [&str; 4] = ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure"];
@@ -26,6 +26,19 @@ struct StatusLineInput {
     cwd: Option<PathBuf>,
     /// Absent until the first reply.
     rate_limits: Option<PlanWindows<StatusLineWindow>>,
+    model: Option<ModelInUse>,
+    /// Absent for a model that has no levels.
+    effort: Option<EffortInUse>,
+}
+
+#[derive(Deserialize)]
+struct ModelInUse {
+    id: String,
+}
+
+#[derive(Deserialize)]
+struct EffortInUse {
+    level: String,
 }
 
 pub fn read(run: RunId, payload: &Value) -> serde_json::Result<Report> {
@@ -34,6 +47,7 @@ pub fn read(run: RunId, payload: &Value) -> serde_json::Result<Report> {
     }
     let hook = HookPayload::deserialize(payload)?;
     let mut report = hook.report(run);
+    report.permission_mode = payload["permission_mode"].as_str().map(String::from);
     if hook.hook_event_name == "StopFailure" {
         let failure = StopFailure::deserialize(payload)?;
         report.event = if failure.error == "rate_limit" { HookEvent::HitLimit } else { HookEvent::TurnFailed };
@@ -49,6 +63,9 @@ fn read_status_line(run: RunId, payload: &Value) -> serde_json::Result<Report> {
         transcript: input.transcript_path,
         cwd: input.cwd,
         windows: input.rate_limits.map(PlanWindows::checked).unwrap_or_default(),
+        in_use: input
+            .model
+            .map(|model| ModelChoice { model: Some(model.id), effort: input.effort.map(|effort| effort.level) }),
         usage_stamp: Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(seen)),
         ..Report::new(run, HookEvent::Usage)
     })

@@ -6,6 +6,7 @@ mod facts;
 mod home;
 mod hooks;
 mod messages;
+mod session;
 mod settings;
 mod state_file;
 mod transcripts;
@@ -171,13 +172,23 @@ impl AsChild for Claude {
             plan: status.subscription_type.as_deref().map(printable),
             organization: status.org_id.as_deref().map(printable),
             api_key: status.auth_method.as_deref() == Some("api_key"),
+            stamp: None,
         })
     }
 
     fn ask_usage(&self, base: &Program) -> anyhow::Result<Vec<UsageWindow>> {
         let flags = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
+        // Only the last `--settings` counts, so this one keeps what `base` has.
+        let mut settings = match base.argv.iter().rposition(|arg| arg == "--settings") {
+            Some(at) => base.argv.get(at + 1).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default(),
+            None => serde_json::Map::new(),
+        };
+        // Some seconds after its start, the CLI deletes the conversations that are older than this.
+        settings.insert("cleanupPeriodDays".into(), 36500.into());
+        settings.insert("disableAllHooks".into(), true.into());
+        let settings = Value::Object(settings).to_string();
         // With no turn to run, the user's hooks and MCP servers have no reason to start.
-        let quiet = ["--no-session-persistence", "--strict-mcp-config", "--settings", r#"{"disableAllHooks":true}"#];
+        let quiet = ["--no-session-persistence", "--strict-mcp-config", "--settings", &settings];
         let mut dialogue = Dialogue::start(&with_args(base, &[&flags[..], &quiet].concat()), PROBE_PATIENCE, false)?;
         for subtype in ["initialize", "get_usage"] {
             let request = json!({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype}});

@@ -18,6 +18,10 @@ struct PostModelRequest {
 
 pub fn read(run: RunId, payload: &Value) -> serde_json::Result<Report> {
     let hook = HookPayload::deserialize(payload)?;
+    // The thread that keeps Codex's memories runs the hooks too. It alone says that it has no transcript.
+    if payload.get("transcript_path").is_some_and(Value::is_null) {
+        return Ok(Report::new(run, HookEvent::Other));
+    }
     let mut report = hook.report(run);
     if hook.hook_event_name == "PostModelRequest" {
         let request = PostModelRequest::deserialize(payload)?;

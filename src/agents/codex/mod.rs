@@ -9,6 +9,7 @@ mod hook_flags;
 mod hooks;
 mod messages;
 mod rollouts;
+mod session;
 mod usage;
 
 use std::path::Path;
@@ -63,6 +64,7 @@ impl OnDisk for Codex {
         args.extend(["--no-daemon".into(), "-C".into(), session.cwd.to_string_lossy().into()]);
         // This dialog reports no state, and would hold up a move at the very moment that one is needed.
         args.extend(["-c".into(), "notice.hide_rate_limit_model_nudge=true".into()]);
+        args.extend(["-c".into(), session::title_setting(session.flags, session.home)]);
         args.extend(hook_flags::flags(session, hook));
         if let Some(prompt) = session.prompt {
             args.extend(["--".into(), prompt.into()]);

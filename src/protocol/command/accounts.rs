@@ -29,6 +29,8 @@ pub enum AccountCommand {
         #[arg(last = true)]
         args: Vec<String>,
     },
+    /// Accept that somebody else is signed in to an account now, so that its kept conversations go on
+    Accept(NamedAccount),
     /// Sign out of an account and forget it; no conversation is deleted
     Remove(NamedAccount),
     /// Rename an account

@@ -17,6 +17,12 @@ pub struct RunArgs {
     /// Run on this account
     #[arg(long)]
     pub account: Option<String>,
+    /// The CLI's own file, where the shell named it by its path.
+    #[arg(long, hide = true)]
+    pub program: Option<String>,
+    /// The caller's agent has ended with this status, and it asks what is next.
+    #[arg(long, hide = true)]
+    pub after: Option<u8>,
     /// The agent's arguments
     #[arg(last = true)]
     pub args: Vec<String>,

@@ -187,7 +187,12 @@ pub enum Command {
     /// Run an agent in this terminal, on the right account
     Run(RunArgs),
     /// Print the claude and codex functions that call "orca-tui run"
-    ShellInit { shell: Shell },
+    ShellInit {
+        shell: Shell,
+        /// Print those for the paths of CLIs in the aliases and functions on stdin.
+        #[arg(long, hide = true)]
+        paths: bool,
+    },
     /// Check, find, print or reload the config
     #[command(subcommand)]
     Config(ConfigCommand),

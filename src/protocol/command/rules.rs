@@ -1,6 +1,7 @@
 //! What holds for each command, whoever runs it. A new command has to be given its place in each `match`.
 
-use super::{Command, NewArgs, UpArgs};
+use super::{AccountCommand, Command, NewArgs, UpArgs};
+use crate::protocol::Provider;
 
 impl Command {
     /// Whether it ends by showing a session in its caller's terminal.
@@ -11,6 +12,38 @@ impl Command {
                 | Self::New(NewArgs { detached: false, .. })
                 | Self::Up(UpArgs { detached: false, dry_run: false, .. })
         )
+    }
+
+    /// Whether its caller's environment may go to a pane or to a CLI.
+    pub fn may_run_programs(&self) -> bool {
+        matches!(
+            self,
+            Self::New(_)
+                | Self::NewWindow(_)
+                | Self::Split(_)
+                | Self::Attach(_)
+                | Self::Up(_)
+                | Self::StartServer
+                | Self::Restart(_)
+                | Self::Wake(_)
+                | Self::Move(_)
+                | Self::Convert(_)
+                | Self::Prompt(_)
+                | Self::Account(_)
+                | Self::Usage
+                | Self::Doctor
+        )
+    }
+
+    /// The provider whose CLI it names.
+    pub fn provider(&self) -> Option<Provider> {
+        match self {
+            Self::New(new) => new.launch.agent,
+            Self::NewWindow(new) => new.launch.agent,
+            Self::Split(split) => split.launch.agent,
+            Self::Account(AccountCommand::Add(add)) => Some(add.provider),
+            _ => None,
+        }
     }
 
     /// Whether a read-only client may run it. Such a client changes nothing but what it is looking at.

@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 
 use super::Amid;
-use crate::protocol::{PaneId, WindowId};
+use crate::protocol::{PaneId, Provider, WindowId};
 
 fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
     words.map(String::from).into()
@@ -23,6 +23,11 @@ pub fn attach_again(window: WindowId, read_only: bool, amid: Option<Amid>) -> Ve
         None => {}
     }
     args
+}
+
+/// Asks what is to follow a process of a typed agent, which has ended with this status.
+pub fn run_after(provider: Provider, status: u8) -> Vec<String> {
+    words(["run", provider.name(), "--after", &status.to_string()])
 }
 
 /// Goes on with `events` under the next server.
@@ -78,6 +83,7 @@ mod tests {
             attach_again(WindowId(1), true, Some(Amid::Prefix)),
             attach_again(WindowId(1), false, Some(Amid::Dialog)),
             events_again(),
+            run_after(Provider::Claude, 1),
             upgrade_from(1),
             vec![ticket(1, 2), "ls".into()],
             remove_worktrees(&["/a".into(), "/b".into()]),

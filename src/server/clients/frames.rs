@@ -186,8 +186,8 @@ impl Frames<'_> {
     fn host_state(&self, client: &Client, focus: Option<PaneId>) -> HostState {
         let table = self.workspace.table();
         let terminal = focus.and_then(|focus| self.workspace.ptys.get(focus)).map(|pty| &pty.terminal);
-        let title = match (terminal, self.workspace.mux.window(client.viewer.window)) {
-            (Some(terminal), _) if !terminal.title().is_empty() => terminal.title().into(),
+        let title = match (focus.map(|pane| table.title(pane)), self.workspace.mux.window(client.viewer.window)) {
+            (Some(title), _) if !title.is_empty() => title.into(),
             (_, Some((session, window))) => format!("{}: {}", session.name, table.window_label(window)),
             (_, None) => String::new(),
         };

@@ -182,7 +182,7 @@ impl Keyboard<'_, '_> {
         } else if workspace.is_started_by(pane, Some(key))
             && let Some(client) = self.0.clients.attached.get(&self.0.id)
         {
-            workspace.environment_near(pane, &Arc::clone(&client.env));
+            workspace.environment_for_agent(pane, &Arc::clone(&client.env));
             workspace.post(Input::Wake(pane));
         } else if workspace.fleet().pane(pane).is_ok_and(|pane| pane.life.is_active()) {
             self.0.complain(&format!("{pane} is between two processes, so what you type now does not reach it."));

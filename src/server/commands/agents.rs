@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::call::Call;
-use super::outcome::{AfterAnswer, Handled};
+use super::outcome::{AfterAnswer, DONE, Handled};
 use super::targets::Targets;
 use crate::host::process::{self, Identity};
 use crate::protocol::command::{
@@ -30,7 +30,7 @@ impl AgentCommands<'_> {
     /// The agent that is meant. It may have to start, so its session is given an environment if it has none.
     fn agent(&mut self, on: &On) -> Result<PaneId, Failure> {
         let id = self.targets().meant_agent(on)?;
-        self.workspace.environment_near(id, &self.call.env);
+        self.workspace.environment_for_agent(id, &self.call.env);
         Ok(id)
     }
 
@@ -53,7 +53,7 @@ impl AgentCommands<'_> {
 
     pub fn restart(&mut self, restart: &RestartArgs) -> Handled {
         let id = self.targets().meant_pane(&restart.on)?;
-        self.workspace.environment_near(id, &self.call.env);
+        self.workspace.environment_for_agent(id, &self.call.env);
         if restart.always {
             return self.call.ask(self.workspace, Petition::RestartAllAsked(id), AfterAnswer::SaveAlwaysRestart);
         }
@@ -106,6 +106,10 @@ impl AgentCommands<'_> {
         if call.by_key() {
             return Err(Failure::usage("type this command in a shell; from here, use \"split --agent\""));
         }
+        if let Some(status) = run.after {
+            let Some(pane) = call.pane else { return DONE };
+            return self.ask(Petition::RunAgain { pane, pid: call.pid, status });
+        }
         let launch = TypedLaunch {
             provider: run.provider,
             args: run.args,
@@ -114,6 +118,8 @@ impl AgentCommands<'_> {
             env: Arc::clone(&call.env),
             pane: call.pane,
             process: self.process_on_own_pane(),
+            can_launch: call.can_launch,
+            program: run.program,
         };
         self.ask(Petition::RunTyped(Box::new(launch)))
     }

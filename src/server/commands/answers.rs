@@ -47,6 +47,7 @@ impl Answers<'_> {
             Outcome::Become(program) => {
                 self.connections.send(call.connection, &FromServer::Run { program, replace: true });
             }
+            Outcome::Launch(program) => self.connections.send(call.connection, &FromServer::Launch { program }),
             Outcome::Attach(pane) => {
                 let attaching =
                     Attaching { call, workspace: self.workspace, clients: self.clients, connections: self.connections };

@@ -34,6 +34,7 @@ pub struct Caller {
     pub binary: Option<PathBuf>,
     pub terminal: Option<Size>,
     pub stdin: Option<String>,
+    pub can_launch: bool,
 }
 
 pub type Call = Arc<Caller>;
@@ -56,6 +57,7 @@ impl Caller {
             binary: request.binary,
             terminal: request.terminal,
             stdin: request.stdin,
+            can_launch: request.can_launch,
         }
     }
 
@@ -76,6 +78,7 @@ impl Caller {
             binary: None,
             terminal: Some(key.size),
             stdin: None,
+            can_launch: false,
         }
     }
 

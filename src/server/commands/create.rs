@@ -15,7 +15,7 @@ use crate::protocol::command::{LaunchArgs, NewArgs, NewWindowArgs, SplitArgs};
 use crate::protocol::{Env, Failure, PaneId, Size};
 use crate::server::clients::Clients;
 use crate::server::workspace::{Place, Workspace};
-use crate::supervisor::{Answer, Draft, Petition, Purpose, Refusal, Vetted, Vetting, Wish};
+use crate::supervisor::{Answer, Draft, Petition, Purpose, Refusal, Vetted, Vetting, Wish, agent_of};
 
 /// A pane that is being made.
 pub struct Creation {
@@ -83,7 +83,11 @@ impl Creating<'_> {
     /// The new pane opens in the folder of the one that it is near.
     fn create_near(&mut self, near: PaneId, launch: LaunchArgs, place: Place, detached: bool) -> Handled {
         let folder = self.workspace.inspect(near).ok_or(Refusal::Closed(near))?;
-        let env = self.workspace.environment_near(near, &self.call.env);
+        let env = if agent_of(&launch).is_some() {
+            self.workspace.environment_for_agent(near, &self.call.env)
+        } else {
+            self.workspace.environment_near(near, &self.call.env)
+        };
         let wish = Wish { is_beside: true, ..self.wish(launch, folder) };
         let landing = if detached { Landing::Stay } else { Landing::Focus };
         self.vet(wish, Creation { place, landing, env })

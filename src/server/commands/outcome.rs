@@ -36,6 +36,8 @@ pub enum Outcome {
     Ask(String),
     /// The caller is to become this program.
     Become(Program),
+    /// The caller is to run this agent, and stay.
+    Launch(Program),
     /// The caller's terminal is to show this pane.
     Attach(PaneId),
     /// Something to say on the way.

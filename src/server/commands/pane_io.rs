@@ -146,6 +146,7 @@ impl PaneIo<'_> {
             Answer::Reached(state) => Ok(call.line("state", state.name())),
             Answer::Replied(reply) => Ok(call.line("reply", &reply)),
             Answer::Run(program) => Ok(Outcome::Become(program)),
+            Answer::Launch(program) => Ok(Outcome::Launch(program)),
         }
     }
 }

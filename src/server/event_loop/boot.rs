@@ -213,7 +213,7 @@ fn take_over_runs(server: &mut Server, inheritance: Inheritance, parting: Option
         if let Some(exit) = held.exit {
             exits.push((run, exit));
         }
-        let Some(id) = workspace.fleet().ids_where(|pane| pane.life.run() == Some(run)).pop() else {
+        let Some(id) = workspace.fleet().ids_where(|pane| pane.keepers_run() == Some(run)).pop() else {
             workspace.ptys.keeper.send(&ToKeeper::End { run });
             runs.push(spawned);
             continue;

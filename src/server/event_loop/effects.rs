@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Server;
+use crate::agents::wrappers;
 use crate::input::encode_paste;
 use crate::protocol::PaneId;
 use crate::server::commands::SignInPlace;
@@ -18,7 +19,14 @@ impl Executor<'_> {
     pub fn carry_out(&mut self, effects: Vec<Effect>) {
         let needs_memo = effects.iter().any(Effect::is_binding);
         let (last, first): (Vec<_>, Vec<_>) = effects.into_iter().partition(|effect| {
-            matches!(effect, Effect::Type { .. } | Effect::Reply(..) | Effect::Vetted(..) | Effect::SignInEnded { .. })
+            matches!(
+                effect,
+                Effect::Type { .. }
+                    | Effect::Recall { .. }
+                    | Effect::Reply(..)
+                    | Effect::Vetted(..)
+                    | Effect::SignInEnded { .. }
+            )
         });
         for effect in first {
             self.apply(effect);
@@ -65,6 +73,11 @@ impl Executor<'_> {
                 workspace.ptys.processes().spawn(pane, run, program, is_agent);
             }
             Effect::HangUp { pane, run, keeps_screen } => workspace.ptys.processes().hang_up(pane, run, keeps_screen),
+            Effect::Recall { pane, launcher, keeps_screen } => {
+                workspace.ptys.processes().recall(pane, &launcher, keeps_screen);
+            }
+            Effect::Clear(pane) => workspace.ptys.processes().clear(pane),
+            Effect::EndModes(pane) => workspace.ptys.processes().end_modes(pane),
             Effect::WatchTyped { pane, run, process } => {
                 // The pane gains its status line now, so that the agent starts at its real size.
                 workspace.resize_now();
@@ -95,7 +108,12 @@ impl Executor<'_> {
             }
 
             Effect::Changed { pane, before, now } => self.on_changed(pane, before, now),
-            Effect::Selected(provider, account) => self.0.publisher().tell(&OtherEvent::Selected { provider, account }),
+            Effect::Selected(provider, account) => {
+                if let Err(error) = wrappers::note_selected(&workspace.paths.state, &workspace.ledger().accounts) {
+                    tracing::warn!("shells will not learn of the selected account: {error}");
+                }
+                self.0.publisher().tell(&OtherEvent::Selected { provider, account });
+            }
             Effect::TurnedAway { pane, provider, cwd, reason } => {
                 let pane = pane.map(|pane| pane.to_string());
                 self.0.publisher().tell(&OtherEvent::Refused { pane, provider, cwd, reason });

@@ -3,6 +3,8 @@
 use std::io;
 use std::os::fd::OwnedFd;
 
+use rustix::process::Signal;
+
 use super::Ptys;
 use super::pty::Master;
 use crate::host::process;
@@ -44,10 +46,43 @@ impl Processes<'_> {
 
     /// With `keeps_screen`, what the process prints from now on is dropped.
     pub fn hang_up(&mut self, id: PaneId, run: RunId, keeps_screen: bool) {
-        if let Some(master) = self.0.table.get_mut(&id).and_then(|pty| pty.master.as_mut()) {
-            master.is_muted = keeps_screen;
-        }
+        self.set_muted(id, keeps_screen);
         self.0.keeper.send(&ToKeeper::End { run });
+    }
+
+    fn set_muted(&mut self, id: PaneId, is_muted: bool) {
+        if let Some(master) = self.0.table.get_mut(&id).and_then(|pty| pty.master.as_mut()) {
+            master.is_muted = is_muted;
+        }
+    }
+
+    /// Has a launcher end its agent. One that is suspended is woken for that.
+    pub fn recall(&mut self, id: PaneId, launcher: &TypedProcess, keeps_screen: bool) {
+        self.set_muted(id, keeps_screen);
+        let Some(pid) = process::pid(launcher.pid) else { return };
+        if launcher.identity.as_ref().is_none_or(|identity| identity.is_alive()) {
+            // If it has just ended, its watch tells of that.
+            let _ = rustix::process::kill_process(pid, Signal::USR1);
+            if let Some(job) = process::group_of(launcher.pid).and_then(process::pid) {
+                let _ = rustix::process::kill_process_group(job, Signal::CONT);
+            }
+        }
+    }
+
+    /// The history is the shell's too, and stays.
+    pub fn clear(&mut self, id: PaneId) {
+        self.0.drain(id);
+        self.set_muted(id, false);
+        if let Some(pty) = self.0.table.get_mut(&id) {
+            pty.terminal.begin_anew(false);
+        }
+    }
+
+    pub fn end_modes(&mut self, id: PaneId) {
+        self.set_muted(id, false);
+        if let Some(pty) = self.0.table.get_mut(&id) {
+            pty.terminal.end_modes();
+        }
     }
 
     /// For a process that has ended, and whose last output has been read, or that never started.

@@ -30,6 +30,8 @@ pub struct AccountRow<'a> {
     provider: Provider,
     name: Option<&'a str>,
     email: Option<String>,
+    /// Whose account it was, if somebody else has signed in and that has not been accepted.
+    previous_email: Option<String>,
     plan: Option<String>,
     home: PathBuf,
     selected: bool,
@@ -107,6 +109,7 @@ pub fn account<'a>(
         provider: key.provider,
         name: accounts.name(&key.id),
         email: login.email,
+        previous_email: accounts.stranger_on(key).and_then(|(_, owner)| owner.email.clone()),
         plan: login.plan,
         home: saved.map_or_else(|| home::of_default(key.provider, env, accounts), |account| account.home.clone()),
         selected: accounts.selected(key.provider) == key.id,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::host::programs;
 use crate::mux::Mux;
 use crate::protocol::{Env, PaneId, SessionId};
 
@@ -23,6 +24,15 @@ impl Environments {
     /// A session that has one keeps it.
     pub fn give(&mut self, session: SessionId, env: &Arc<Env>) {
         self.of_sessions.entry(session).or_insert_with(|| Arc::clone(env));
+    }
+
+    /// A CLI may have been installed since the session was made, in a folder that only a later login has on its `PATH`.
+    pub fn extend_path(&mut self, session: SessionId, callers: &Env) {
+        if let Some(env) = self.of_sessions.get_mut(&session)
+            && env.get("PATH") != callers.get("PATH")
+        {
+            programs::extend_path(Arc::make_mut(env), callers);
+        }
     }
 
     pub fn any_given(&self) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use super::Environments;
-use crate::agents::on_screen;
+use crate::agents::{on_screen, session};
 use crate::host::memory;
 use crate::mux::Mux;
 use crate::protocol::{Env, PaneId, Provider, WindowId};
@@ -17,7 +17,7 @@ pub struct LiveGlance<'a> {
     pub environments: &'a Environments,
     pub ptys: &'a mut Ptys,
     /// The windows that clients show.
-    pub shown: &'a [WindowId],
+    pub shown: Vec<WindowId>,
 }
 
 impl Glance for LiveGlance<'_> {
@@ -31,6 +31,10 @@ impl Glance for LiveGlance<'_> {
         } else {
             ComposerState::Empty
         }
+    }
+
+    fn permission_mode(&mut self, pane: PaneId, provider: Provider) -> Option<&'static str> {
+        session::of(provider).shown_permission_mode(self.ptys.get_mut(pane)?.terminal.screen())
     }
 
     fn last_input(&self, pane: PaneId) -> Option<Monotonic> {

@@ -19,7 +19,7 @@ use crate::config::{Config, ConfigFile};
 use crate::mux::{Axis, FirstPane, Mux, Session};
 use crate::protocol::{Code, Env, Failure, Key, Name, PaneId, SessionId, Size, WindowId};
 use crate::store::Paths;
-use crate::supervisor::{Closing, Deed, Effect, Fleet, Input, Life, Petition, Supervisor, Ticket};
+use crate::supervisor::{Closing, Deed, Effect, Fleet, Input, Life, Pane, Petition, Supervisor, Ticket};
 use crate::ui::Panes;
 pub use environments::Environments;
 use glance::LiveGlance;
@@ -30,6 +30,9 @@ pub use scene::PaneTable;
 const RESIZE_QUIET: Duration = Duration::from_millis(150);
 /// How soon after an agent's output the supervisor looks at its screen again, if it is waiting for something there.
 const REVIEW_DELAY: Duration = Duration::from_millis(240);
+
+/// Ctrl-Z, in each way that a pane can ask for keys.
+const SUSPEND_KEYS: [&[u8]; 3] = [b"\x1a", b"\x1b[122;5u", b"\x1b[27;5;122~"];
 
 /// All the panes, and what they are set up with.
 pub struct Workspace {
@@ -56,6 +59,7 @@ enum WorkspaceTimer {
     Refit,
     Review,
     Deadline,
+    Drew(PaneId),
 }
 
 /// Where a new pane goes.
@@ -149,11 +153,16 @@ impl Workspace {
             let now = events::now();
             // A conversation's id is still worth saving while the server stops. Nothing else is acted on.
             let is_too_late = self.is_stopping && !matches!(input, Input::Heard(_));
-            if is_too_late || self.supervisor.ignores(now, &input) {
+            let mut glance = LiveGlance {
+                mux: &self.mux,
+                environments: &self.environments,
+                ptys: &mut self.ptys,
+                shown: Vec::new(),
+            };
+            if is_too_late || self.supervisor.ignores(now, &input, &mut glance) {
                 continue;
             }
-            let mut glance =
-                LiveGlance { mux: &self.mux, environments: &self.environments, ptys: &mut self.ptys, shown: &shown() };
+            glance.shown = shown();
             let effects = self.supervisor.step(now, input, &mut glance);
             match self.supervisor.next_deadline() {
                 Some(deadline) => self.timers.set(WorkspaceTimer::Deadline, deadline.since(now.steady)),
@@ -174,6 +183,7 @@ impl Workspace {
             match timer {
                 WorkspaceTimer::Refit => self.is_changed = true,
                 WorkspaceTimer::Review | WorkspaceTimer::Deadline => self.post(Input::Due),
+                WorkspaceTimer::Drew(pane) => self.post(Input::Drew(pane)),
             }
         }
     }
@@ -183,6 +193,12 @@ impl Workspace {
         self.ptys.serve(id);
         if self.supervisor.watches_screen(id) {
             self.timers.set_within(WorkspaceTimer::Review, REVIEW_DELAY);
+        }
+        if self.supervisor.follows_output(id) {
+            self.timers.set_within(WorkspaceTimer::Drew(id), REVIEW_DELAY);
+        }
+        if let Some(titled) = self.ptys.get(id).and_then(|pty| self.supervisor.read_title(id, pty.terminal.title())) {
+            self.post(titled);
         }
     }
 
@@ -254,6 +270,14 @@ impl Workspace {
         self.environment_of(pane)
     }
 
+    /// As [`Self::environment_near`], for an agent's start. Its CLI may also be where the caller would find it.
+    pub fn environment_for_agent(&mut self, pane: PaneId, callers: &Arc<Env>) -> Arc<Env> {
+        if let Some((session, _)) = self.mux.window_of(pane) {
+            self.environments.extend_path(session.id, callers);
+        }
+        self.environment_near(pane, callers)
+    }
+
     pub fn follow_ssh_agent(&mut self, env: &Env) {
         self.environments.follow_ssh_agent(env, &self.supervisor.settings().ssh_agent_link());
     }
@@ -275,6 +299,11 @@ impl Workspace {
     pub fn type_into(&mut self, id: PaneId, bytes: &[u8]) -> Result<(), Failure> {
         if !self.takes_input(id) {
             return Err(Failure::failed(format!("{id} has no process to type to")));
+        }
+        let would_hang = self.fleet().pane(id).is_ok_and(Pane::has_agent_without_shell) && !self.fleet().is_chat(id);
+        if would_hang && SUSPEND_KEYS.contains(&bytes) {
+            self.messages.announce(format!("{id} has no shell to go back to, so its agent was not suspended."), false);
+            return Ok(());
         }
         self.ptys.type_into(id, bytes)?;
         self.post(Input::User(id, Deed::Type));

@@ -1,7 +1,8 @@
 //! The panes, as the screen and the listings see them.
 
 use super::Workspace;
-use crate::accounts::KeepStatus;
+use crate::accounts::{KeepStatus, Reason};
+use crate::agents::session;
 use crate::mux::{Names, Window};
 use crate::protocol::PaneId;
 use crate::protocol::command::{Command, On, Scope};
@@ -24,6 +25,15 @@ impl<'a> PaneTable<'a> {
         Some(self.pane(id)?.label(foreground))
     }
 
+    /// Its terminal's title, without what an agent was asked to add to it.
+    pub fn title(&self, id: PaneId) -> &'a str {
+        let title = self.0.ptys.get(id).map_or("", |pty| pty.terminal.title());
+        match self.pane(id).and_then(Pane::provider) {
+            Some(provider) => session::of(provider).split_title(title).0,
+            None => title,
+        }
+    }
+
     fn agent(&self, id: PaneId, pane: &'a Pane) -> Option<AgentView<'a>> {
         let agent = pane.agent.as_ref()?;
         let ledger = self.0.ledger();
@@ -41,6 +51,9 @@ impl<'a> PaneTable<'a> {
             None => "unknown account",
         };
         let chat = record.and_then(|record| record.chat.as_ref());
+        let is_separate = record.is_some_and(|record| record.had_turn)
+            && account.as_ref().is_some_and(|key| ledger.accounts.is_separate(&key.id));
+        let stranger = account.as_ref().and_then(|key| ledger.accounts.stranger_on(key)?.0.email.as_deref());
         let is_at_work = agent.turn.is_in_turn() && pane.life.is_running();
         Some(AgentView {
             provider: agent.provider,
@@ -50,6 +63,14 @@ impl<'a> PaneTable<'a> {
             uses_key: agent.turn.uses_key,
             branch: agent.branch.as_deref(),
             is_chat: chat.is_some(),
+            stranger,
+            stays: if chat.is_some() || is_separate || agent.stint.reason == Some(Reason::ForcedHome) {
+                Some("stays")
+            } else if agent.stint.reason == Some(Reason::Project) {
+                Some("project")
+            } else {
+                None
+            },
             was_cut_off: chat.is_some_and(|chat| chat.in_turn) && !is_at_work,
             keep: record.map_or(KeepStatus::Follows, |record| ledger.keep_status(record, has_process)),
             kept_on: keep.map(|keep| ledger.accounts.label(&keep.account)),
@@ -129,7 +150,7 @@ impl Panes for PaneTable<'_> {
             cwd: pane.folder(),
             process: pane.life.state(),
             agent: self.agent(id, pane),
-            note: pane.agent.as_ref().and_then(|agent| agent.note.as_deref()),
+            note: pane.agent.as_ref().and_then(|agent| agent.shown_note()),
             rang_bell: self.0.ptys.get(id)?.rang_bell,
         })
     }

@@ -115,6 +115,8 @@ pub fn typed(
     machine: &Machine,
 ) -> FakeCaller {
     let launch = TypedLaunch {
+        can_launch: false,
+        program: None,
         provider,
         args: arguments(provider, resumed),
         account: account.map(String::from),

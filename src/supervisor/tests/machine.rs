@@ -92,6 +92,7 @@ impl Machine {
             Query::FolderFault(_) | Query::ChatObstacle { .. } => Fact::Text(None),
             Query::Real(path) => Fact::Path(Some(path.clone())),
             Query::InMainCheckout(_) | Query::FolderOf { .. } => Fact::Path(None),
+            Query::Login(_) => Fact::Login(None),
             Query::Term(_) => Fact::Text(Some("xterm".into())),
             Query::Latest { .. } => Fact::Conversation(self.transcripts.last().cloned()),
             Query::Transcript { conversation, home, .. } if self.transcripts.contains(&conversation.id) => {
@@ -103,7 +104,7 @@ impl Machine {
 
     pub fn equip(&mut self, equipment: Equipment) -> Equipped {
         let program = match equipment {
-            Equipment::Shell(program) | Equipment::Command(program) | Equipment::SignIn(program) => program,
+            Equipment::Shell(program, _) | Equipment::Command(program) | Equipment::SignIn(program) => program,
             Equipment::Bare(base, _) => base.bare(),
             Equipment::Agent { launch, .. } => program_for(&launch, ConversationId::from_random(self.random())),
         };
@@ -126,6 +127,10 @@ impl Machine {
 impl Glance for Machine {
     fn composer(&mut self, _: PaneId, _: Provider) -> ComposerState {
         ComposerState::Empty
+    }
+
+    fn permission_mode(&mut self, _: PaneId, _: Provider) -> Option<&'static str> {
+        None
     }
 
     fn last_input(&self, pane: PaneId) -> Option<Monotonic> {

@@ -399,7 +399,7 @@ impl World {
             self.trace.push(format!("    <- {}", input.summary()));
             self.machine.go_to(self.machine.now.steady.plus(Duration::from_micros(100)));
             self.judge.begin_step(&input);
-            if !self.supervisor.ignores(self.machine.now, &input) {
+            if !self.supervisor.ignores(self.machine.now, &input, &mut self.machine) {
                 let effects = self.supervisor.step(self.machine.now, input, &mut self.machine);
                 self.carry_out(effects)?;
             }

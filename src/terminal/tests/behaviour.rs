@@ -191,3 +191,11 @@ fn a_panic_in_emulation_costs_the_screen_and_keeps_history_and_modes() {
     assert_eq!(terminal.take_signals(), [Signal::ScreenLost]);
     assert_eq!((lines(&mut terminal), terminal.modes().bracketed_paste), (vec!["kept".into(), "after".into()], true));
 }
+
+#[test]
+fn a_colour_that_is_not_known_is_not_invented() {
+    let mut terminal = showing(80, 24, "\x1b[?2031h");
+    assert_eq!(replies(&mut terminal, "\x1b]10;?\x07\x1b]11;?\x07\x1b[?996n"), "");
+    terminal.set_palette(&Palette { background: Rgb::parse("#000000"), ..Palette::default() });
+    assert_eq!(terminal.take_replies(), b"\x1b[?997;1n");
+}

@@ -38,6 +38,10 @@ fn describe(scene: &Scene<'_>, key: &AccountKey, marked: bool) -> Item {
         Some(Sharing::Adopted) => details.push(("adopted folder: shares nothing".into(), Tone::Muted)),
         Some(Sharing::Shared) | None => {}
     }
+    if let Some((_, owner)) = accounts.stranger_on(key) {
+        let email = owner.email.as_deref().unwrap_or_default();
+        details.push((format!("! it was {email}; y accepts the new login"), Tone::Warning));
+    }
     if let Some(twin) = accounts.same_login_as(key) {
         details.push((format!("! the same login as {}", accounts.label(&twin.id)), Tone::Warning));
     }
@@ -62,6 +66,7 @@ pub fn switcher(scene: &Scene<'_>, pane: PaneId) -> Content {
             .runs(order(AccountCommand::Select { account: account(), restart: false }))
             .on(Key::char('a'), Action::Ask(add))
             .on(Key::char('l'), Action::RunHere(order(AccountCommand::Login { account: account(), args: Vec::new() })))
+            .on(Key::char('y'), Action::RunHere(order(AccountCommand::Accept(account()))))
             .on(Key::char('r'), Action::Ask(NamePrompt::new("New name", name, Naming::Account(account()))))
             .on(Key::char('d'), Action::RunHere(order(AccountCommand::Remove(account()))))
     };

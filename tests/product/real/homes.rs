@@ -339,6 +339,7 @@ fn no_shared_setting_displaces_or_deletes_an_accounts_login() {
     let env = json!({"ANTHROPIC_API_KEY": "made-up", "CLAUDE_CONFIG_DIR": default_home, "CLAUDE_SECURESTORAGE_CONFIG_DIR": default_home});
     homes.write(".claude/settings.json", &json!({"env": env}).to_string());
     assert!(homes.typed("a", "codex exec --skip-git-repo-check hello").contains("reply from a"));
+    assert!(homes.typed("a", "claude -p hello").contains("via a"));
     for provider in super::PROVIDERS {
         let pane = homes.start(provider, "");
         assert_eq!(homes.turn(provider, &pane, "one"), "a: one");
@@ -403,4 +404,21 @@ fn a_server_that_an_agent_starts_gives_its_panes_nothing_of_that_agent() {
         let by_agent = pane_variables(agent);
         assert!(by_agent.is_subset(&by_hand), "{:?}", by_agent.difference(&by_hand).collect::<Vec<_>>());
     }
+}
+
+#[test]
+#[ignore = "needs the real claude and codex; .ci/run runs it"]
+fn asking_claude_for_its_usage_deletes_nothing() {
+    let real = Real::new("");
+    let old = real.path(".claude/projects/p/11111111-1111-4111-8111-111111111111.jsonl");
+    real.write(&old, "{}\n");
+    age(&old);
+    real.ok("account remove claude b --yes");
+    // As on a slow network, the CLI's input stays open until it has cleaned up.
+    let slow = r#"PATH=${PATH#*:}; case "$*" in *stream-json*) ;; *) exec claude "$@";; esac
+        { cat; until [ -e "$CLAUDE_CONFIG_DIR/.last-cleanup" ]; do sleep 0.1; done; } | claude "$@""#;
+    real.script("claude", slow);
+    real.ok("usage");
+    until(|| real.home_of("claude", "a").join(".last-cleanup").exists(), |&is_over| is_over);
+    assert!(old.exists());
 }

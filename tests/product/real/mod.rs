@@ -8,6 +8,7 @@ mod fleet;
 mod homes;
 mod over_ssh;
 mod remote;
+mod sessions;
 mod sshd;
 mod system;
 mod transcripts;

@@ -74,7 +74,7 @@ fn two_hosts_agents_are_listed_and_a_client_recovers_from_a_link_cut_in_mid_turn
         host.shows(row);
     }
     host.send("builder\r");
-    host.shows("codex · a · follows");
+    host.shows("codex · a · stays");
     host.send("mock:ask echo made > file\r");
     host.shows("Allow this tool call?");
     first.cut_links();

@@ -39,6 +39,7 @@ pub enum AccountAnswered {
     SignInOpened(SignInTarget),
     /// With whether the sign-in's program succeeded.
     SignInChecked(SignInTarget, bool),
+    FirstSelected(SignInTarget),
     /// An account whose first sign-in failed has been taken out again.
     GivenUp(Account, Failure),
     RemovalBegun(Going),
@@ -78,6 +79,11 @@ impl AccountAnswered {
             Self::KnowsWhoIsSignedIn(key, args) => dispatcher.sign_ins().ask_or_begin(key, args),
             Self::SignInOpened(target) => dispatcher.sign_ins().on_opened(target, reply),
             Self::SignInChecked(target, succeeded) => dispatcher.sign_ins().on_checked(target, succeeded),
+            Self::FirstSelected(target) => {
+                reply?;
+                let note = "The new account is selected, since the System default is signed out.";
+                Ok(dispatcher.sign_ins().announce(&target)?.after_telling(note.into()))
+            }
             Self::GivenUp(account, failure) => adding::undo(account, failure),
             Self::RemovalBegun(going) => {
                 reply?;
@@ -110,6 +116,10 @@ impl AccountCommands<'_> {
             }
             AccountCommand::Login { account, args } => {
                 sign_in::begin(self.call, self.workspace, self.key_of(&account)?, args)
+            }
+            AccountCommand::Accept(account) => {
+                let account = self.key_of(&account)?;
+                self.ask(AccountChange::AcceptLogin(account))
             }
             AccountCommand::Remove(account) => {
                 let account = self.saved_account(&account, "removed")?;

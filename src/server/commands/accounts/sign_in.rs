@@ -7,7 +7,7 @@ use crate::accounts::AccountKey;
 use crate::agents::base::Base;
 use crate::agents::cli;
 use crate::protocol::message::FromServer;
-use crate::protocol::{Failure, OrFail, PaneId, Program};
+use crate::protocol::{AccountId, Failure, OrFail, PaneId, Program};
 use crate::server::clients::Clients;
 use crate::server::commands::call::Call;
 use crate::server::commands::outcome::{AfterAnswer, Handled, Outcome, work};
@@ -74,8 +74,8 @@ pub struct SignIns<'a> {
 }
 
 impl SignIns<'_> {
-    fn probe(&mut self, key: AccountKey, after: AccountAnswered) -> Handled {
-        let probe = Petition::Probe { accounts: vec![key], with_usage: false, env: Arc::clone(&self.call.env) };
+    fn probe(&mut self, accounts: Vec<AccountKey>, after: AccountAnswered) -> Handled {
+        let probe = Petition::Probe { accounts, with_usage: false, env: Arc::clone(&self.call.env) };
         self.call.ask(self.workspace, probe, AfterAnswer::Account(Box::new(after)))
     }
 
@@ -84,7 +84,7 @@ impl SignIns<'_> {
         if self.call.confirmed {
             return self.plan(SignInTarget { key, is_new: false }, args);
         }
-        self.probe(key.clone(), AccountAnswered::KnowsWhoIsSignedIn(key, args))
+        self.probe(vec![key.clone()], AccountAnswered::KnowsWhoIsSignedIn(key, args))
     }
 
     pub fn ask_or_begin(&mut self, key: AccountKey, args: Vec<String>) -> Handled {
@@ -163,7 +163,18 @@ impl SignIns<'_> {
             return self.give_up(target, Failure::failed(UNFINISHED));
         }
         self.workspace.ask_and_forget(Petition::Account(AccountChange::ForgetUsage(target.key.clone())));
-        self.probe(target.key.clone(), AccountAnswered::SignInChecked(target, succeeded))
+        let mut asked = vec![target.key.clone()];
+        if self.is_first(&target) {
+            asked.push(AccountKey { provider: target.key.provider, id: AccountId::default() });
+        }
+        self.probe(asked, AccountAnswered::SignInChecked(target, succeeded))
+    }
+
+    /// Whether it is the provider's only saved account, and the user has chosen none.
+    fn is_first(&self, target: &SignInTarget) -> bool {
+        let accounts = &self.workspace.ledger().accounts;
+        let provider = target.key.provider;
+        !target.key.id.is_default() && !accounts.has_selection(provider) && accounts.of(provider).count() == 1
     }
 
     pub fn on_checked(&mut self, target: SignInTarget, succeeded: bool) -> Handled {
@@ -171,7 +182,15 @@ impl SignIns<'_> {
         if !succeeded || login.is_some_and(|login| !login.signed_in) {
             return self.give_up(target, Failure::failed(UNFINISHED));
         }
-        self.announce(&target)
+        self.workspace.ask_and_forget(Petition::Account(AccountChange::AcceptLogin(target.key.clone())));
+        let default = AccountKey { provider: target.key.provider, id: AccountId::default() };
+        let default_is_signed_out =
+            self.workspace.ledger().accounts.logins.get(&default).is_some_and(|login| !login.signed_in);
+        if !(self.is_first(&target) && default_is_signed_out) {
+            return self.announce(&target);
+        }
+        let select = AccountChange::Select { account: target.key.clone(), restart: false };
+        change(self.call, self.workspace, select, AccountAnswered::FirstSelected(target))
     }
 
     fn give_up(&mut self, target: SignInTarget, failure: Failure) -> Handled {

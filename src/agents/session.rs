@@ -1,0 +1,57 @@
+//! What a CLI tells of a running session besides its hooks, and how a later start comes back as that session left.
+
+use std::path::Path;
+
+use super::{claude, codex};
+use crate::accounts::SessionSettings;
+use crate::protocol::{ConversationId, Provider};
+use crate::terminal::Screen;
+
+/// Where to look for the conversation that a process has open.
+pub struct Whereabouts<'a> {
+    pub home: &'a Path,
+    /// The CLI's process, or one that started it.
+    pub pid: u32,
+    /// How the id begins, if the terminal's title has told.
+    pub id_start: Option<&'a str>,
+}
+
+/// A start that goes on from an earlier one.
+pub struct Sequel<'a> {
+    pub flags: &'a [String],
+    pub last_had: &'a SessionSettings,
+    /// The transcript of the conversation that it resumes or forks.
+    pub transcript: Option<&'a Path>,
+    /// It resumes in the CLI's own interface, and is neither a fork nor a chat.
+    pub is_plain_resume: bool,
+}
+
+/// What differs between the CLIs in following a session.
+pub trait Session: Sync {
+    /// The permission mode that the screen shows, for a CLI that reports no change of it.
+    fn shown_permission_mode(&self, _screen: Screen<'_>) -> Option<&'static str> {
+        None
+    }
+
+    /// Takes the start of the conversation's id out of a terminal title. Returns the rest of the title, and that.
+    fn split_title<'t>(&self, title: &'t str) -> (&'t str, Option<&'t str>) {
+        (title, None)
+    }
+
+    /// Whether its hooks name the conversation as soon as it is ready, and not only at the first prompt.
+    fn reports_at_start(&self) -> bool;
+
+    /// The conversation that a process has open, whether or not its hooks are on. This reads the disk.
+    fn open_conversation(&self, whereabouts: &Whereabouts<'_>) -> Option<ConversationId>;
+
+    /// The flags that give it no more permission than it last had, and the same model. This may read the disk.
+    fn flags_for(&self, sequel: &Sequel<'_>) -> anyhow::Result<Vec<String>>;
+}
+
+/// A provider's sessions.
+pub fn of(provider: Provider) -> &'static dyn Session {
+    match provider {
+        Provider::Claude => &claude::Claude,
+        Provider::Codex => &codex::Codex,
+    }
+}

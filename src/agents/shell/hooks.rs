@@ -1,0 +1,159 @@
+//! Gives a pane's shell, and any that it starts, code to run at each prompt.
+
+use std::io;
+use std::path::Path;
+
+use super::{call, functions, quoted};
+use crate::accounts::{Account, Accounts};
+use crate::agents::wrappers::write_if_other;
+use crate::agents::{cli, wrappers};
+use crate::protocol::command::Shell;
+use crate::protocol::{Env, Program, Provider};
+
+/// In the state folder.
+const FOLDER: &str = "shell";
+/// The user's own `ZDOTDIR`, while that names our folder. Empty if they had none.
+const USERS_ZDOTDIR: &str = "ORCA_ZDOTDIR";
+/// How our part of `PROMPT_COMMAND` begins.
+const SAVE_STATUS: &str = "__orca_status=$?; ";
+
+/// zsh reads this in place of the user's `.zshenv`, and then goes on with their files.
+const ZSHENV: &str = r#"
+__orca_zdotdir=$ZDOTDIR
+__orca_leave_zdotdir() {
+    if [[ -n $ORCA_ZDOTDIR ]]; then ZDOTDIR=$ORCA_ZDOTDIR; else unset ZDOTDIR; fi
+    unset ORCA_ZDOTDIR
+}
+__orca_precmd() {
+    emulate -L zsh
+    [[ $ZDOTDIR != $__orca_zdotdir ]] || __orca_leave_zdotdir
+    __orca_prompt zsh "$aliases"
+    return 0
+}
+__orca_preexec() {
+    emulate -L zsh
+    __orca_each_cli
+    if [[ $3 == (exec |)((*/|)zsh|*\$(\{|)SHELL*|omz reload)(| *) ]]; then
+        export ORCA_ZDOTDIR=$ZDOTDIR ZDOTDIR=$__orca_zdotdir
+    fi
+}
+precmd_functions+=(__orca_precmd)
+preexec_functions+=(__orca_preexec)
+__orca_leave_zdotdir
+[[ -r ${ZDOTDIR:-$HOME}/.zshenv ]] && source "${ZDOTDIR:-$HOME}/.zshenv"
+"#;
+
+/// What the user has added to `PROMPT_COMMAND` is this shell's alone, and would fail in another.
+const BASH_PROMPT: &str = r#"
+[ "$PROMPT_COMMAND" = "$__orca_command" ] || export -n PROMPT_COMMAND
+__orca_prompt bash "${BASH_ALIASES[*]-}"
+return "$__orca_status"
+"#;
+
+/// The variable that holds what we last set a CLI's home variable to. While the two agree, the home is not the user's choice.
+fn our_home_variable(provider: Provider) -> String {
+    format!("ORCA_{}", cli(provider).facts().home_variable)
+}
+
+pub fn equip(program: &mut Program, binary: &Path, state_dir: &Path, accounts: &Accounts) -> io::Result<()> {
+    for provider in Provider::ALL {
+        let variable = cli(provider).facts().home_variable;
+        if let Some(Account { home, .. }) = accounts.get(&accounts.selected(provider))
+            && !program.env.contains_key(variable)
+        {
+            program.env.insert(variable.into(), home.to_string_lossy().into());
+            program.env.insert(our_home_variable(provider), home.to_string_lossy().into());
+        }
+    }
+    wrappers::note_selected(state_dir, accounts)?;
+    let folder = state_dir.join(FOLDER);
+    let common = common_script(binary, state_dir);
+    write_if_other(&folder.join(".zshenv"), &format!("{}{common}{ZSHENV}", functions(Shell::Zsh, binary)))?;
+    let users = program.env.insert("ZDOTDIR".into(), folder.to_string_lossy().into());
+    program.env.insert(USERS_ZDOTDIR.into(), users.unwrap_or_default());
+    equip_bash(program, binary, &folder, &common)?;
+    if kind(program) == Some(Shell::Fish) {
+        program.argv.extend(["--init-command".into(), functions(Shell::Fish, binary) + &fish_script(state_dir)]);
+    }
+    Ok(())
+}
+
+fn equip_bash(program: &mut Program, binary: &Path, folder: &Path, common: &str) -> io::Result<()> {
+    let script = folder.join("prompt.bash");
+    let command = format!("{SAVE_STATUS}[ ! -r {0} ] || . {0}", quoted(Shell::Bash, &script));
+    let name_command = format!("__orca_command={}\n", quoted(Shell::Bash, command.as_ref()));
+    write_if_other(&script, &format!("{name_command}{common}{BASH_PROMPT}"))?;
+    program.env.entry("PROMPT_COMMAND".into()).or_insert(command);
+    for provider in Provider::ALL {
+        let body = format!("() {{ {} \"$@\"; }}", call(Shell::Bash, binary, provider));
+        program.env.insert(format!("BASH_FUNC_{provider}%%"), body);
+    }
+    // Many a `.bashrc` sets `PROMPT_COMMAND` anew. A login shell takes no other file in its place.
+    if kind(program) == Some(Shell::Bash) && program.argv.len() == 1 {
+        let rcfile = folder.join("rc.bash");
+        let add_command = r#"[[ ${PROMPT_COMMAND[*]-} == *"$__orca_command"* ]] || PROMPT_COMMAND="$__orca_command${PROMPT_COMMAND:+; $PROMPT_COMMAND}""#;
+        write_if_other(&rcfile, &format!("[ ! -e ~/.bashrc ] || . ~/.bashrc\n{name_command}{add_command}\n"))?;
+        program.argv.extend(["--rcfile".into(), rcfile.to_string_lossy().into()]);
+    }
+    Ok(())
+}
+
+fn common_script(binary: &Path, state_dir: &Path) -> String {
+    let mut each_cli = String::new();
+    for provider in Provider::ALL {
+        let variable = cli(provider).facts().home_variable;
+        each_cli +=
+            &format!("__orca_lead {provider}; __orca_point {provider} {variable} {}; ", our_home_variable(provider));
+    }
+    format!(
+        "__orca_binary={}\n__orca_links={}\n__orca_each_cli() {{ {each_cli}}}\n{}",
+        quoted(Shell::Bash, binary),
+        quoted(Shell::Bash, &wrappers::folder(state_dir)),
+        include_str!("prompt.sh")
+    )
+}
+
+/// As `prompt.sh`. A function in fish cannot be named after a path.
+fn fish_script(state_dir: &Path) -> String {
+    let mut script = "function __orca_preexec --on-event fish_preexec\n".to_owned();
+    for provider in Provider::ALL {
+        let link = quoted(Shell::Fish, &wrappers::folder(state_dir).join(provider.name()));
+        let variable = cli(provider).facts().home_variable;
+        let ours = our_home_variable(provider);
+        script += &format!(
+            "if set -l found (command -s {provider}); and test $found != {link}/{provider}; set -gx PATH {link} $PATH; end\n\
+             if test \"${variable}\" = \"${ours}\"\n\
+             if test -s {link}/home; read -gx {variable} <{link}/home; set -gx {ours} ${variable}\n\
+             else; set -e {variable}; set -e {ours}; end\nend\n"
+        );
+    }
+    script + "end\n"
+}
+
+fn kind(program: &Program) -> Option<Shell> {
+    clap::ValueEnum::from_str(Path::new(program.argv.first()?).file_name()?.to_str()?, false).ok()
+}
+
+/// The environment as it would be had no server equipped its shell.
+pub fn unequip(env: &mut Env) {
+    wrappers::take_off_path(env);
+    for provider in Provider::ALL {
+        let variable = cli(provider).facts().home_variable;
+        if env.remove(&our_home_variable(provider)).is_some_and(|ours| env.get(variable) == Some(&ours)) {
+            env.remove(variable);
+        }
+    }
+    let is_ours = env.get("ZDOTDIR").is_some_and(|folder| Path::new(folder).ends_with(FOLDER));
+    if let Some(users) = env.remove(USERS_ZDOTDIR)
+        && is_ours
+    {
+        if users.is_empty() {
+            env.remove("ZDOTDIR");
+        } else {
+            env.insert("ZDOTDIR".into(), users);
+        }
+    }
+    if env.get("PROMPT_COMMAND").is_some_and(|command| command.starts_with(SAVE_STATUS)) {
+        env.remove("PROMPT_COMMAND");
+    }
+}

@@ -1,0 +1,149 @@
+//! Stays between a shell and an agent that was typed in it, so that the agent can start again and the shell live on.
+
+use std::io::{self, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, ExitStatus};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Signal, WaitId, WaitIdOptions};
+use rustix::termios::{self, OptionalActions, Termios};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGUSR1};
+use signal_hook::iterator::Signals;
+
+use crate::host::process::{self, Identity};
+use crate::host::programs;
+use crate::protocol::Program;
+
+/// As the keeper gives a pane's process.
+const GRACE: Duration = Duration::from_secs(5);
+/// The agent's to act on while it runs.
+const AGENTS_SIGNALS: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
+/// What an agent that is killed cannot say itself: that it has gone, and that its frame, keyboard, screen and mouse have.
+const FAREWELL: &str = "\x1b]7501;state=clear\x1b\\\x1b[?2026l\x1b[<99u\x1b[?1047l\x1b[<99u\x1b[>4m\
+    \x1b[?1000;1002;1003;1004;1006;2004;2031l\x1b[?25h\x1b[m";
+
+/// How an agent's process came to end.
+pub enum Parting {
+    /// With the status that a shell would make of it.
+    ByItself(u8),
+    /// The server has called it back, and will say what is to run next.
+    Recalled,
+}
+
+/// Runs one process of the agent after another.
+pub struct Launcher {
+    signals: Signals,
+    /// While it is, a signal ends this process as it would any other.
+    is_between_agents: Arc<AtomicBool>,
+}
+
+impl Launcher {
+    /// Before the server is asked, since it may call the agent back as soon as it has answered.
+    pub fn new() -> io::Result<Self> {
+        let is_between_agents = Arc::new(AtomicBool::new(true));
+        for signal in AGENTS_SIGNALS {
+            signal_hook::flag::register_conditional_default(signal, Arc::clone(&is_between_agents))?;
+        }
+        Ok(Self { signals: Signals::new([SIGCHLD, SIGUSR1, SIGHUP, SIGTERM])?, is_between_agents })
+    }
+
+    /// The server repeats a call back until it is heard. Those that are still here were for the process that has ended.
+    pub fn forget_recalls(&mut self) {
+        let _too_late: Vec<i32> = self.signals.pending().collect();
+    }
+
+    pub fn run(&mut self, program: &Program) -> anyhow::Result<Parting> {
+        let shells_modes = termios::tcgetattr(io::stdin()).ok();
+        let mut command = programs::command(program)?;
+        die_with_this_process(&mut command);
+        self.is_between_agents.store(false, Ordering::SeqCst);
+        let parting = self.await_end(&mut command.spawn()?)?;
+        self.is_between_agents.store(true, Ordering::SeqCst);
+        if !matches!(parting, Parting::ByItself(0)) {
+            put_terminal_back(shells_modes.as_ref());
+        }
+        Ok(parting)
+    }
+
+    fn await_end(&mut self, agent: &mut Child) -> io::Result<Parting> {
+        loop {
+            for signal in self.signals.wait() {
+                match signal {
+                    SIGUSR1 => return end(agent).map(|()| Parting::Recalled),
+                    SIGHUP => pass_on(agent, Signal::HUP),
+                    SIGTERM => pass_on(agent, Signal::TERM),
+                    _ => {}
+                }
+            }
+            if let Some(status) = agent.try_wait()? {
+                return Ok(Parting::ByItself(as_shell_status(status)));
+            }
+            if has_stopped(agent) {
+                // The shell sees only this process, and takes the terminal back when it stops.
+                signal_hook::low_level::raise(SIGSTOP)?;
+                pass_on(agent, Signal::CONT);
+            }
+        }
+    }
+}
+
+/// Once this process has gone, the server takes the conversation for closed.
+fn die_with_this_process(command: &mut std::process::Command) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: between fork and exec this makes one system call, and allocates nothing.
+    unsafe {
+        command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?));
+    }
+}
+
+fn has_stopped(agent: &Child) -> bool {
+    let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG;
+    process::pid(agent.id())
+        .is_some_and(|pid| matches!(rustix::process::waitid(WaitId::Pid(pid), options), Ok(Some(_))))
+}
+
+fn pass_on(agent: &Child, signal: Signal) {
+    if let Some(pid) = process::pid(agent.id()) {
+        // It has not been reaped, so this cannot fail, or reach another.
+        let _ = rustix::process::kill_process(pid, signal);
+    }
+}
+
+/// Ends the agent with what it runs in its own job. A script that started it is in that job too, and must stay.
+fn end(agent: &mut Child) -> io::Result<()> {
+    let job = process::group_of(agent.id());
+    let mut helpers = process::descendants(agent.id());
+    helpers.retain(|&pid| process::group_of(pid) == job);
+    let helpers: Vec<Identity> = helpers.into_iter().filter_map(Identity::of).collect();
+    for signal in [Signal::HUP, Signal::KILL] {
+        if agent.try_wait()?.is_none() {
+            pass_on(agent, signal);
+        }
+        for helper in &helpers {
+            helper.signal(signal);
+        }
+        let began = Instant::now();
+        while (agent.try_wait()?.is_none() || helpers.iter().any(Identity::is_alive)) && began.elapsed() < GRACE {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+    Ok(())
+}
+
+fn as_shell_status(status: ExitStatus) -> u8 {
+    let number = status.code().or(status.signal().map(|signal| 128 + signal));
+    number.and_then(|number| u8::try_from(number).ok()).unwrap_or(1)
+}
+
+/// The terminal may be gone, or be another job's, and is then left alone.
+fn put_terminal_back(modes: Option<&Termios>) {
+    if let Some(modes) = modes
+        && process::foreground(io::stdin()) == process::group_of(std::process::id())
+    {
+        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, modes);
+        let _ = io::stdout().write_all(FAREWELL.as_bytes());
+        let _ = io::stdout().flush();
+    }
+}
