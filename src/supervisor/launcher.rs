@@ -99,8 +99,10 @@ impl<'s> Launchers<'_, 's> {
     fn on_unasked_end(&mut self, id: PaneId, process: Process, status: u8) -> Result<Answer, Halt> {
         let last_words = self.step.glance.last_line(id);
         let agent = self.fleet.agent_mut(id)?;
-        let would_not_resume = status != 0 && !agent.turn.was_ready;
-        let Some(trial) = agent.trial.take_if(|_| would_not_resume) else { return Ok(Answer::Done) };
+        if status == 0 || agent.turn.was_ready {
+            return Ok(Answer::Done);
+        }
+        let Some(trial) = agent.trial.take() else { return Ok(Answer::Done) };
         if trial.was_moved {
             agent.stint.run = None;
             self.lives().leave_without_process(id, Life::Exited(format!("It exited with status {status}.")));

@@ -109,13 +109,15 @@ pub fn dry_run(provider: Provider, ask: StartAsk, machine: &Machine) -> FakeCall
 
 pub fn typed(
     provider: Provider,
+    ticket: Ticket,
     shell: PaneId,
     account: Option<&'static str>,
     resumed: Option<ConversationId>,
     machine: &Machine,
 ) -> FakeCaller {
     let launch = TypedLaunch {
-        can_launch: false,
+        // An agent that a client of version 0.1.0 started has no launcher.
+        can_launch: !ticket.0.is_multiple_of(4),
         program: None,
         provider,
         args: arguments(provider, resumed),

@@ -14,7 +14,8 @@ use crate::supervisor::{Answer, Effect, Fleet, Input, Life, PaneStatus, Petition
 /// How often each thing of interest has happened.
 pub type Tally = BTreeMap<&'static str, usize>;
 
-pub const MUST_OCCUR: [&str; 9] = [
+pub const MUST_OCCUR: [&str; 10] = [
+    "a typed agent that started again in its shell",
     "a keep during an automatic move",
     "a move that went on under the next server",
     "a wake during a move",
@@ -119,7 +120,7 @@ impl Judge {
         }
     }
 
-    fn count(&mut self, what: &'static str) {
+    pub fn count(&mut self, what: &'static str) {
         *self.tally.entry(what).or_default() += 1;
     }
 
@@ -290,7 +291,7 @@ impl Judge {
                 require!(machine.process_in(*pane).is_none(), "{pane} starts before its old process has ended");
                 Ok(())
             }
-            Effect::HangUp { pane, .. } => {
+            Effect::HangUp { pane, .. } | Effect::Recall { pane, .. } => {
                 // Whoever asked for the end has no excuse in it.
                 for case in self.open_cases(*pane).filter(|case| !case.is_upheaval()) {
                     case.has_excuse = true;

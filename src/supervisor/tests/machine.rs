@@ -41,6 +41,14 @@ pub struct FakeProcess {
     pub exit: Option<Exit>,
     /// The process itself, or one that was typed in it.
     pub agent: Option<FakeAgent>,
+    pub launcher: Option<FakeLauncher>,
+}
+
+#[derive(Clone, Copy)]
+pub struct FakeLauncher {
+    pub watched_as: RunId,
+    /// The end that is coming is only the agent's, and not the shell's.
+    pub outlives_agent: bool,
 }
 
 impl FakeProcess {

@@ -1,5 +1,7 @@
 //! Plays a history: it stands in for the server, and carries out the supervisor's effects on the fake machine.
 
+mod launchers;
+
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -31,6 +33,8 @@ pub struct World {
     callers: BTreeMap<Ticket, FakeCaller>,
     /// Callers that have not come back since the server changed.
     away: BTreeSet<Ticket>,
+    /// The shells whose launchers have no agent, and have asked what is next.
+    waiting_shells: BTreeMap<Ticket, FakeProcess>,
     /// Like the server's queue, these are lost with the server.
     inputs: VecDeque<Input>,
     jobs: Vec<Job>,
@@ -99,6 +103,7 @@ impl World {
             judge: Judge::new(setup),
             callers: BTreeMap::new(),
             away: BTreeSet::new(),
+            waiting_shells: BTreeMap::new(),
             inputs: VecDeque::new(),
             jobs: Vec::new(),
             crashes_after: None,
@@ -307,6 +312,9 @@ impl World {
             None => {
                 let process = self.machine.processes.remove(index);
                 self.judge.on_exited(&process);
+                if process.launcher.is_some_and(|launcher| launcher.outlives_agent) {
+                    return self.ask_whats_next(process);
+                }
                 Input::Exited(process.run, process.exit.unwrap())
             }
         }
@@ -371,7 +379,9 @@ impl World {
             process.is_announced = true;
             runs.push(spawned(process.run));
         }
+        runs.extend(self.waiting_shells.values().map(|shell| spawned(shell.run)));
         self.inputs.push_back(Input::Recovered { runs, after_crash });
+        self.let_launchers_ask_again();
         self.away = self.callers.keys().copied().collect();
         for &ticket in &self.away {
             if !self.supervisor.knows(ticket) {
@@ -411,7 +421,10 @@ impl World {
     fn carry_out(&mut self, effects: Vec<Effect>) -> Result<(), Fault> {
         let mut left = if effects.iter().any(Effect::is_binding) { self.crashes_after.take() } else { None };
         for effect in effects {
-            let is_lost = effect.is_binding() && left == Some(0);
+            // A launcher would fetch a lost answer at once, before anything could tell the difference.
+            let is_for_launcher =
+                matches!(&effect, Effect::Reply(ticket, _) if self.waiting_shells.contains_key(ticket));
+            let is_lost = effect.is_binding() && left == Some(0) && !is_for_launcher;
             if effect.is_binding() {
                 left = left.map(|left| left.saturating_sub(1));
             }
@@ -436,10 +449,16 @@ impl World {
             Effect::Spawn { pane, run, program, .. } => {
                 let agent = self.start_agent(pane, &program)?;
                 let exit = agent.as_ref().is_some_and(FakeAgent::refuses_to_resume).then_some(Exit::Code(1));
-                let process = FakeProcess { pane, run, is_announced: false, is_hung_up: false, exit, agent };
+                let process =
+                    FakeProcess { pane, run, is_announced: false, is_hung_up: false, exit, agent, launcher: None };
                 self.machine.processes.push(process);
             }
+            Effect::Recall { pane, .. } => self.recall(pane),
+            Effect::Reply(ticket, reply) if self.waiting_shells.contains_key(&ticket) => {
+                self.answer_launcher(ticket, reply)?
+            }
             Effect::HangUp { run, .. } => {
+                self.hang_up_on_launcher(run);
                 for process in self.machine.processes.iter_mut().filter(|process| process.run == run) {
                     process.is_hung_up = true;
                     process.exit.get_or_insert(Exit::Signal(1));
@@ -513,11 +532,14 @@ impl World {
         match (caller.intent, caller.petition, reply) {
             (Intent::OpenShell(account, resumed), _, Ok(Answer::Started { pane, .. })) => {
                 let ticket = self.new_ticket();
-                self.call(ticket, callers::typed(self.setup.provider, pane, account, resumed, &self.machine));
+                self.call(ticket, callers::typed(self.setup.provider, ticket, pane, account, resumed, &self.machine));
                 self.judge.on_given_pane(ticket, pane);
             }
             (_, Petition::RunTyped(launch), Ok(Answer::Run(program))) => {
                 self.become_agent(launch.pane.unwrap(), &program)?;
+            }
+            (_, Petition::RunTyped(launch), Ok(Answer::Launch(program))) => {
+                self.become_launcher(launch.pane.unwrap(), &program)?
             }
             _ => {}
         }
