@@ -27,7 +27,7 @@ pub struct Sequel<'a> {
 }
 
 /// What differs between the CLIs in following a session.
-pub trait Session: Sync {
+pub trait Tracker: Sync {
     /// The permission mode that the screen shows, for a CLI that reports no change of it.
     fn shown_permission_mode(&self, _screen: Screen<'_>) -> Option<&'static str> {
         None
@@ -49,7 +49,7 @@ pub trait Session: Sync {
 }
 
 /// A provider's sessions.
-pub fn of(provider: Provider) -> &'static dyn Session {
+pub fn of(provider: Provider) -> &'static dyn Tracker {
     match provider {
         Provider::Claude => &claude::Claude,
         Provider::Codex => &codex::Codex,

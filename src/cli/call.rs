@@ -6,10 +6,10 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 
 use super::{Surroundings, local, print, say};
-use crate::client::launcher::{Launcher, Parting};
+use crate::client::launcher::{AgentExit, Launcher};
 use crate::client::{self, Exchange, Heard, Left, connect};
 use crate::host::{process, programs};
-use crate::keeper::lock::{self, Holder};
+use crate::keeper::lock::{self, LockHolder};
 use crate::protocol::command::{AccountCommand, Command, spelled};
 use crate::protocol::message::{self, FromClient, FromServer, Hello, Request};
 use crate::protocol::{Failure, OrFail, Program, Provider, VERSION};
@@ -49,7 +49,7 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
             }
             AfterExchange::Exit(0) if let Some(typed) = &typed => return Ok(typed.status),
             AfterExchange::Exit(status) => {
-                if let Some(Holder::Keeper(keeper)) = keeper {
+                if let Some(LockHolder::Keeper(keeper)) = keeper {
                     connect::wait_for_stop(&context.paths, keeper);
                 }
                 return Ok(status);
@@ -101,10 +101,10 @@ impl TypedAgent {
             self.launcher.forget_recalls();
         }
         match self.launcher.run(program).or_fail("cannot run the agent")? {
-            Parting::Recalled => self.status = 0,
+            AgentExit::Recalled => self.status = 0,
             // One that fails on a new account may have to go back to the old one.
-            Parting::ByItself(status) if status != 0 && !is_first => self.status = status,
-            Parting::ByItself(status) => {
+            AgentExit::ByItself(status) if status != 0 && !is_first => self.status = status,
+            AgentExit::ByItself(status) => {
                 self.status = status;
                 return Ok(None);
             }

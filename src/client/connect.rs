@@ -9,7 +9,7 @@ use rustix::process::Signal;
 use crate::config::ConfigFile;
 use crate::host::process;
 use crate::keeper::KEEPER_ROLE;
-use crate::keeper::lock::{self, Holder};
+use crate::keeper::lock::{self, LockHolder};
 use crate::protocol::{Failure, OrFail};
 use crate::store::{Paths, create_private_file};
 
@@ -60,8 +60,8 @@ fn connect(paths: &Paths, mut start: impl FnMut() -> Result<bool, Failure>) -> R
             return Ok(Some(stream));
         }
         match lock::holder(paths) {
-            Holder::Nobody if !start()? => return Ok(None),
-            Holder::Keeper(Some(keeper)) if nudged.elapsed() > NUDGE_EVERY => {
+            LockHolder::Nobody if !start()? => return Ok(None),
+            LockHolder::Keeper(Some(keeper)) if nudged.elapsed() > NUDGE_EVERY => {
                 nudged = Instant::now();
                 if let Some(keeper) = process::pid(keeper) {
                     let _ = rustix::process::kill_process(keeper, Signal::USR1);
@@ -99,7 +99,7 @@ fn spawn_keeper(paths: &Paths, config: &ConfigFile) -> Result<Child, Failure> {
 /// Waits until the keeper that runs now, and so every pane, has ended.
 pub fn wait_for_stop(paths: &Paths, keeper: Option<u32>) {
     let began = Instant::now();
-    while matches!(lock::holder(paths), Holder::Keeper(now) if now == keeper) && began.elapsed() < PATIENCE {
+    while matches!(lock::holder(paths), LockHolder::Keeper(now) if now == keeper) && began.elapsed() < PATIENCE {
         std::thread::sleep(Duration::from_millis(2));
     }
 }

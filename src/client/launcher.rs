@@ -25,7 +25,7 @@ const FAREWELL: &str = "\x1b]7501;state=clear\x1b\\\x1b[?2026l\x1b[<99u\x1b[?104
     \x1b[?1000;1002;1003;1004;1006;2004;2031l\x1b[?25h\x1b[m";
 
 /// How an agent's process came to end.
-pub enum Parting {
+pub enum AgentExit {
     /// With the status that a shell would make of it.
     ByItself(u8),
     /// The server has called it back, and will say what is to run next.
@@ -54,31 +54,31 @@ impl Launcher {
         let _too_late: Vec<i32> = self.signals.pending().collect();
     }
 
-    pub fn run(&mut self, program: &Program) -> anyhow::Result<Parting> {
+    pub fn run(&mut self, program: &Program) -> anyhow::Result<AgentExit> {
         let shells_modes = termios::tcgetattr(io::stdin()).ok();
         let mut command = programs::command(program)?;
         die_with_this_process(&mut command);
         self.is_between_agents.store(false, Ordering::SeqCst);
         let parting = self.await_end(&mut command.spawn()?)?;
         self.is_between_agents.store(true, Ordering::SeqCst);
-        if !matches!(parting, Parting::ByItself(0)) {
+        if !matches!(parting, AgentExit::ByItself(0)) {
             put_terminal_back(shells_modes.as_ref());
         }
         Ok(parting)
     }
 
-    fn await_end(&mut self, agent: &mut Child) -> io::Result<Parting> {
+    fn await_end(&mut self, agent: &mut Child) -> io::Result<AgentExit> {
         loop {
             for signal in self.signals.wait() {
                 match signal {
-                    SIGUSR1 => return end(agent).map(|()| Parting::Recalled),
+                    SIGUSR1 => return end(agent).map(|()| AgentExit::Recalled),
                     SIGHUP => pass_on(agent, Signal::HUP),
                     SIGTERM => pass_on(agent, Signal::TERM),
                     _ => {}
                 }
             }
             if let Some(status) = agent.try_wait()? {
-                return Ok(Parting::ByItself(as_shell_status(status)));
+                return Ok(AgentExit::ByItself(as_shell_status(status)));
             }
             if has_stopped(agent) {
                 // The shell sees only this process, and takes the terminal back when it stops.

@@ -105,7 +105,7 @@ struct Envelope<M> {
 }
 
 /// Works on a blocking socket and on one that is not.
-pub struct Link {
+pub struct KeeperSocket {
     socket: UnixStream,
     inbox: Inbox,
     /// `None` stands for one that arrived when this process had no room for it.
@@ -113,7 +113,7 @@ pub struct Link {
     unsent: VecDeque<(Vec<u8>, Option<OwnedFd>)>,
 }
 
-impl Link {
+impl KeeperSocket {
     pub fn new(socket: UnixStream) -> Self {
         Self { socket, inbox: Inbox::default(), received: VecDeque::new(), unsent: VecDeque::new() }
     }

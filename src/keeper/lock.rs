@@ -18,18 +18,18 @@ pub fn acquire(paths: &Paths) -> io::Result<Option<File>> {
 }
 
 /// Who has the lock.
-pub enum Holder {
+pub enum LockHolder {
     Nobody,
     /// With the keeper's pid, once it has written it.
     Keeper(Option<u32>),
 }
 
 /// Looks at the lock without taking it.
-pub fn holder(paths: &Paths) -> Holder {
+pub fn holder(paths: &Paths) -> LockHolder {
     match File::open(paths.lock()) {
         Ok(file) if matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)) => {
-            Holder::Keeper(io::read_to_string(file).ok().and_then(|pid| pid.parse().ok()))
+            LockHolder::Keeper(io::read_to_string(file).ok().and_then(|pid| pid.parse().ok()))
         }
-        _ => Holder::Nobody,
+        _ => LockHolder::Nobody,
     }
 }

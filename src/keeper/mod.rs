@@ -24,7 +24,7 @@ use crate::host::{log, process};
 use crate::protocol::RunId;
 use crate::store::Paths;
 use backoff::Backoff;
-use link::{Exit, FromKeeper, Link, ToKeeper};
+use link::{Exit, FromKeeper, KeeperSocket, ToKeeper};
 use run::HeldRun;
 
 /// The first argument with which the binary is started as a keeper, or as a server.
@@ -38,7 +38,7 @@ const ENDING_POLL: Duration = Duration::from_millis(20);
 
 struct ServerProcess {
     child: Child,
-    link: Link,
+    link: KeeperSocket,
 }
 
 struct Keeper {
@@ -231,7 +231,7 @@ impl Keeper {
             .stdout(Stdio::null())
             .spawn()
             .with_context(|| format!("cannot run {}", binary.display()))?;
-        let mut server = ServerProcess { child, link: Link::new(ours) };
+        let mut server = ServerProcess { child, link: KeeperSocket::new(ours) };
         if let Err(error) = self.introduce(&mut server.link) {
             server.end();
             return Err(error.context(format!("{} did not start as a server", binary.display())));
@@ -244,7 +244,7 @@ impl Keeper {
         Ok(())
     }
 
-    fn introduce(&self, link: &mut Link) -> anyhow::Result<()> {
+    fn introduce(&self, link: &mut KeeperSocket) -> anyhow::Result<()> {
         link.socket().set_read_timeout(Some(START_PATIENCE))?;
         link.socket().set_write_timeout(Some(START_PATIENCE))?;
         link.send(

@@ -12,7 +12,7 @@ use super::pending::Handling;
 use super::refusal::Refusal;
 use super::request::Manner;
 use super::resident::{AfterSwitch, Offer};
-use super::saved::{Runs, SavedPane};
+use super::saved::{Restored, SavedPane};
 use super::step::Step;
 use super::ticket::{Answer, Halt, Ticket};
 use super::tracking::check_can_come_back;
@@ -67,7 +67,7 @@ impl<'s> Controls<'_, 's> {
     }
 
     pub fn open_sign_in(&mut self, program: &Program) -> Handling {
-        let saved = SavedPane::new(None, self.step.settings.home.clone(), Runs::SignIn);
+        let saved = SavedPane::new(None, self.step.settings.home.clone(), Restored::SignIn);
         self.fleet.panes.insert(self.id, Pane::new(saved));
         self.start(Admission::Begin(None), Cause::SignIn(program.clone()))
     }

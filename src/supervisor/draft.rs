@@ -10,7 +10,7 @@ use super::pane::Pane;
 use super::prompts::checked_text;
 use super::refusal::Refusal;
 use super::request::{Purpose, Vetting};
-use super::saved::{Runs, SavedPane};
+use super::saved::{Restored, SavedPane};
 use super::step::Step;
 use super::ticket::Halt;
 use crate::accounts::{AccountKey, ChatRecord, Disk, LaunchRecord, Reason};
@@ -176,7 +176,7 @@ impl<'a, 's> Vetter<'a, 's> {
         let mut vetted = Vetted { draft: draft.clone(), holder: None, account: None, held_back: None, warning };
         let conversation = draft.conversation();
         let admitted = self.vetted.iter().filter(|earlier| earlier.held_back.is_none()).count();
-        let gate = pass_gate(self.fleet, self.step, None, admitted, draft.saved.runs == Runs::Shell);
+        let gate = pass_gate(self.fleet, self.step, None, admitted, draft.saved.runs == Restored::Shell);
         match self.vetting.purpose {
             Purpose::QueueAnyway => return Ok(vetted),
             Purpose::Queue | Purpose::DryRun => vetted.held_back = gate.err(),
@@ -218,7 +218,7 @@ impl<'a, 's> Vetter<'a, 's> {
     }
 
     fn warning(&self, draft: &Draft) -> Option<String> {
-        let Runs::Command { words } = &draft.saved.runs else { return None };
+        let Restored::Command { words } = &draft.saved.runs else { return None };
         let accounts = &self.fleet.ledger.accounts;
         words.iter().flat_map(|word| word.split_whitespace()).find_map(|word| {
             let (_, name) = word.rsplit_once('/')?;
@@ -252,7 +252,7 @@ impl<'a, 's> Vetter<'a, 's> {
 
     fn draft(&self, wish: &Wish) -> Result<Draft, Refusal> {
         let launch = &wish.launch;
-        let mut saved = SavedPane::new(launch.name.clone(), self.folder(wish), Runs::Shell);
+        let mut saved = SavedPane::new(launch.name.clone(), self.folder(wish), Restored::Shell);
         saved.env.clone_from(&wish.env);
         saved.worktree.clone_from(&launch.worktree);
         if let Some((provider, args)) = agent_of(launch) {
@@ -265,7 +265,7 @@ impl<'a, 's> Vetter<'a, 's> {
         if is_interactive_shell(&launch.words) {
             saved.shell.clone_from(&launch.words);
         } else {
-            saved.runs = Runs::Command { words: launch.words.clone() };
+            saved.runs = Restored::Command { words: launch.words.clone() };
         }
         Ok(Draft::without_agent(saved))
     }
@@ -280,7 +280,7 @@ impl<'a, 's> Vetter<'a, 's> {
         let launch = &wish.launch;
         let mut read = cli(provider).read_arguments(&args);
         if read.passes_through {
-            saved.runs = Runs::Command { words: self.run_command(provider, launch.account.as_deref(), args) };
+            saved.runs = Restored::Command { words: self.run_command(provider, launch.account.as_deref(), args) };
             return Ok(Draft::without_agent(saved));
         }
         if let Some(id) = launch.resume.clone() {
@@ -311,7 +311,7 @@ impl<'a, 's> Vetter<'a, 's> {
         let written = wish.prompt.clone().or(of_chat).filter(|text| !text.trim().is_empty());
         let prompt = written.as_deref().map(checked_text).transpose()?;
         saved.cwd.clone_from(&record.cwd);
-        saved.runs = Runs::Agent { provider, in_shell: false, in_command: Vec::new() };
+        saved.runs = Restored::Agent { provider, in_shell: false, in_command: Vec::new() };
         Ok(Draft { saved, record: Some(record), first, prompt, planned_on: None })
     }
 

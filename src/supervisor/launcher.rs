@@ -22,7 +22,7 @@ const RECALL_EVERY: Duration = Duration::from_secs(1);
 
 /// One pane's launcher. While there is one, the pane's life is its agent's, and the pane's own process goes on beneath.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Launcher {
+pub struct KnownLauncher {
     pub process: TypedProcess,
     /// The name under which its end is told.
     pub watched_as: RunId,

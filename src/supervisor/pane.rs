@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::clock::Monotonic;
-use super::launcher::Launcher;
+use super::launcher::KnownLauncher;
 use super::life::Life;
 use super::resident::Resident;
-use super::saved::{Runs, SavedPane};
+use super::saved::{Restored, SavedPane};
 use crate::protocol::{Env, Name, Provider, RunId};
 use crate::terminal::printable;
 
@@ -37,7 +37,7 @@ pub struct Pane {
     pub life: Life,
     /// While there is one, it is what a start runs, whatever the occupant.
     pub agent: Option<Resident>,
-    pub launcher: Option<Launcher>,
+    pub launcher: Option<KnownLauncher>,
     /// A typed agent that ended by itself, and until when a reboot would still bring it back.
     pub departed: Option<(Provider, Monotonic)>,
     /// Where a command has gone since it began. It is run again in the folder that it began in.
@@ -58,12 +58,12 @@ impl Pane {
     pub fn new(saved: SavedPane) -> Self {
         let agent = saved.provider().map(Resident::new);
         let occupant = match saved.runs {
-            Runs::Shell => Occupant::Shell(saved.shell),
-            Runs::Command { words } => Occupant::Command(words),
-            Runs::Agent { in_shell: false, .. } => Occupant::Agent,
-            Runs::Agent { in_command, .. } if !in_command.is_empty() => Occupant::Command(in_command),
-            Runs::Agent { .. } => Occupant::Shell(saved.shell),
-            Runs::SignIn => Occupant::SignIn,
+            Restored::Shell => Occupant::Shell(saved.shell),
+            Restored::Command { words } => Occupant::Command(words),
+            Restored::Agent { in_shell: false, .. } => Occupant::Agent,
+            Restored::Agent { in_command, .. } if !in_command.is_empty() => Occupant::Command(in_command),
+            Restored::Agent { .. } => Occupant::Shell(saved.shell),
+            Restored::SignIn => Occupant::SignIn,
         };
         Self {
             name: saved.name,
@@ -85,7 +85,7 @@ impl Pane {
 
     /// A pane as it comes back after a reboot.
     pub fn restored(saved: SavedPane) -> Self {
-        let is_command = matches!(saved.runs, Runs::Command { .. });
+        let is_command = matches!(saved.runs, Restored::Command { .. });
         let is_sleeping = saved.sleeping;
         let mut pane = Self::new(saved);
         if is_command {
@@ -101,14 +101,14 @@ impl Pane {
         let provider = self.provider().or(self.departed.map(|(provider, _)| provider));
         let runs = match (provider, &self.occupant) {
             (Some(provider), Occupant::Command(words)) => {
-                Runs::Agent { provider, in_shell: true, in_command: words.clone() }
+                Restored::Agent { provider, in_shell: true, in_command: words.clone() }
             }
             (Some(provider), occupant) => {
-                Runs::Agent { provider, in_shell: *occupant != Occupant::Agent, in_command: Vec::new() }
+                Restored::Agent { provider, in_shell: *occupant != Occupant::Agent, in_command: Vec::new() }
             }
-            (None, Occupant::Command(words)) => Runs::Command { words: words.clone() },
-            (None, Occupant::SignIn) => Runs::SignIn,
-            (None, Occupant::Shell(_) | Occupant::Agent) => Runs::Shell,
+            (None, Occupant::Command(words)) => Restored::Command { words: words.clone() },
+            (None, Occupant::SignIn) => Restored::SignIn,
+            (None, Occupant::Shell(_) | Occupant::Agent) => Restored::Shell,
         };
         let shell = match &self.occupant {
             Occupant::Shell(words) => words.clone(),

@@ -5,7 +5,7 @@ use super::exits::Exits;
 use super::fleet::Fleet;
 use super::hearing::survey;
 use super::input::Spawned;
-use super::launcher::Launcher;
+use super::launcher::KnownLauncher;
 use super::life::{AfterEnd, Life};
 use super::lives::Lives;
 use super::step::Step;
@@ -55,7 +55,7 @@ fn recover_pane(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId, runs: &[Spaw
     }
 }
 
-fn recover_launcher(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId, launcher: Launcher, runs: &[Spawned]) {
+fn recover_launcher(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId, launcher: KnownLauncher, runs: &[Spawned]) {
     if !runs.iter().any(|spawned| spawned.run == launcher.host.run) {
         return Exits { fleet, step }.on_exited(launcher.host.run, LOST);
     }

@@ -12,7 +12,7 @@ pub struct SavedPane {
     pub name: Option<Name>,
     pub cwd: PathBuf,
     #[serde(flatten)]
-    pub runs: Runs,
+    pub runs: Restored,
     /// The shell that was asked for by name, in place of the user's own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shell: Vec<String>,
@@ -29,7 +29,7 @@ pub struct SavedPane {
 /// What a restore starts in a pane.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "runs", rename_all = "snake_case")]
-pub enum Runs {
+pub enum Restored {
     Shell,
     Command {
         words: Vec<String>,
@@ -46,13 +46,13 @@ pub enum Runs {
 }
 
 impl SavedPane {
-    pub fn new(name: Option<Name>, cwd: PathBuf, runs: Runs) -> Self {
+    pub fn new(name: Option<Name>, cwd: PathBuf, runs: Restored) -> Self {
         Self { name, cwd, runs, shell: Vec::new(), env: Env::new(), sleeping: false, worktree: None }
     }
 
     pub fn provider(&self) -> Option<Provider> {
         match self.runs {
-            Runs::Agent { provider, .. } => Some(provider),
+            Restored::Agent { provider, .. } => Some(provider),
             _ => None,
         }
     }

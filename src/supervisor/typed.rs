@@ -6,7 +6,7 @@ use super::decide::{Proposal, ToRun, pass_gate};
 use super::effect::Effect;
 use super::errands::Asker;
 use super::fleet::{Fleet, TypedArrival};
-use super::launcher::Launcher;
+use super::launcher::KnownLauncher;
 use super::life::{Cause, Claim};
 use super::pane::Occupant;
 use super::request::TypedLaunch;
@@ -108,11 +108,12 @@ impl TypedStart<'_, '_> {
         agent.stint.typed = Some(process.clone());
         self.step.errands.abandon(Asker::Standing(id));
         self.step.emit(Effect::WatchTyped { pane: id, run, process: process.clone() });
-        let pane = self.fleet.pane_mut(id)?;
-        let Some(&host) = pane.life.process().filter(|_| self.launch.can_launch) else {
+        if !self.launch.can_launch {
             return Ok(Answer::Run(program));
-        };
-        pane.launcher = Some(Launcher {
+        }
+        let pane = self.fleet.pane_mut(id)?;
+        let Some(&host) = pane.life.process() else { return Ok(Answer::Run(program)) };
+        pane.launcher = Some(KnownLauncher {
             process,
             watched_as: run,
             host,

@@ -37,7 +37,7 @@ pub use copy_mode::{CopyMode, CopyOutcome};
 pub use overlay::{Naming, Overlay, Response, search_history};
 pub use painter::{HostState, Painter};
 pub use pane::{draw_changed_rows, first_shown};
-pub use scene::{AgentView, Banner, Choice, FarAgent, FarHost, PaneView, Panes, Scene};
+pub use scene::{AgentView, Banner, BannerChoice, FarAgent, FarHost, PaneView, Panes, Scene};
 
 /// A message above the bar, which the next key takes away.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -115,13 +115,13 @@ impl PaneView<'_> {
 pub struct Banner {
     pub title: String,
     pub text: String,
-    pub choices: Vec<Choice>,
+    pub choices: Vec<BannerChoice>,
     pub is_error: bool,
 }
 
 /// One of the things that a banner offers.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Choice {
+pub struct BannerChoice {
     pub keys: String,
     pub label: &'static str,
     /// What a click runs.

@@ -185,7 +185,7 @@ fn screens(size: Size, appearance: &Appearance) -> Vec<(String, Buffer)> {
         "copy".into(),
         example.draw(size, appearance, |_, viewer| viewer.copy_modes.extend([(PaneId(0), copy_mode)])),
     ));
-    let choices = [("C-b r", "Restart"), ("C-b k", "Keep old account")].map(|(keys, label)| Choice {
+    let choices = [("C-b r", "Restart"), ("C-b k", "Keep old account")].map(|(keys, label)| BannerChoice {
         keys: keys.into(),
         label,
         command: None,

@@ -6,7 +6,7 @@ use super::Claude;
 use super::arguments::GRAMMAR;
 use crate::accounts::SessionSettings;
 use crate::agents::arguments::Word;
-use crate::agents::session::{Sequel, Session, Whereabouts};
+use crate::agents::session::{Sequel, Tracker, Whereabouts};
 use crate::host::process;
 use crate::protocol::ConversationId;
 use crate::terminal::Screen;
@@ -31,7 +31,7 @@ struct ProcessFile {
     session_id: ConversationId,
 }
 
-impl Session for Claude {
+impl Tracker for Claude {
     fn shown_permission_mode(&self, screen: Screen<'_>) -> Option<&'static str> {
         let mut shown = None;
         for row in (0..screen.size().rows).rev() {

@@ -10,7 +10,7 @@ use super::Codex;
 use super::arguments::GRAMMAR;
 use crate::agents::arguments::Word;
 use crate::agents::disk::entries;
-use crate::agents::session::{Sequel, Session, Whereabouts};
+use crate::agents::session::{Sequel, Tracker, Whereabouts};
 use crate::agents::transcript::records::{self, LinesBackwards};
 use crate::protocol::ConversationId;
 
@@ -38,7 +38,7 @@ struct NamedProfile {
     id: String,
 }
 
-impl Session for Codex {
+impl Tracker for Codex {
     fn split_title<'t>(&self, title: &'t str) -> (&'t str, Option<&'t str>) {
         let split =
             title.strip_suffix("...").and_then(|text| text.split_at_checked(text.len().checked_sub(ID_START_LENGTH)?));

@@ -1,4 +1,5 @@
 # Runs before each prompt of a bash or zsh pane, and so after the user's own files have had their say.
+# shellcheck shell=bash disable=SC2154 # The variables are set by the lines that orca-tui writes above these.
 
 # Puts a CLI's link ahead of any other program of its name.
 __orca_lead() {

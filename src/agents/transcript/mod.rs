@@ -50,7 +50,7 @@ impl Message {
     }
 
     /// The mark in place of a line that cannot be read.
-    pub(super) fn unreadable(line: &records::Line) -> Self {
+    pub(super) fn unreadable(line: &records::RecordLine) -> Self {
         let fault = if line.bytes.is_empty() { "is too large to read" } else { "is damaged" };
         Self::new(line.at, Role::Notice, format!("A record here {fault}."))
     }

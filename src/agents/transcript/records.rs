@@ -18,14 +18,14 @@ const MAX_RECORD_BYTES: usize = 32 << 20;
 const OPENINGS: [&str; 2] = ["{\"parentUuid\":", "{\"timestamp\":"];
 
 /// One line of a transcript.
-pub struct Line {
+pub struct RecordLine {
     /// Where it begins in its file.
     pub at: u64,
     /// Empty if it is too long to read.
     pub bytes: Vec<u8>,
 }
 
-impl Line {
+impl RecordLine {
     pub fn holds(&self, mark: &str) -> bool {
         memmem::find(&self.bytes, mark.as_bytes()).is_some()
     }
@@ -134,11 +134,11 @@ impl LinesBackwards {
     }
 
     /// Takes the line that begins at this place in `unread`, unless it is one to leave out.
-    fn take_line(&mut self, from: usize) -> Option<Line> {
-        let line = Line { at: self.start + from as u64, bytes: self.unread.split_off(from) };
+    fn take_line(&mut self, from: usize) -> Option<RecordLine> {
+        let line = RecordLine { at: self.start + from as u64, bytes: self.unread.split_off(from) };
         self.unread.pop();
         match std::mem::replace(&mut self.ends_in, LineKind::Whole) {
-            LineKind::Overlong => Some(Line { bytes: Vec::new(), ..line }),
+            LineKind::Overlong => Some(RecordLine { bytes: Vec::new(), ..line }),
             LineKind::Whole if !line.bytes.trim_ascii().is_empty() => Some(line),
             LineKind::Last if serde_json::from_slice::<IgnoredAny>(&line.bytes).is_ok() => Some(line),
             LineKind::Whole | LineKind::Last => None,
@@ -147,9 +147,9 @@ impl LinesBackwards {
 }
 
 impl Iterator for LinesBackwards {
-    type Item = Line;
+    type Item = RecordLine;
 
-    fn next(&mut self) -> Option<Line> {
+    fn next(&mut self) -> Option<RecordLine> {
         loop {
             if let Some(at) = memchr::memrchr(b'\n', &self.unread) {
                 if let Some(line) = self.take_line(at + 1) {

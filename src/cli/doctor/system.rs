@@ -8,7 +8,7 @@ use crate::accounts::refused::RefusedRestores;
 use crate::accounts::usage::Usage;
 use crate::accounts::{Accounts, KeptIndex, LaunchRecords};
 use crate::host::programs;
-use crate::keeper::lock::{self, Holder};
+use crate::keeper::lock::{self, LockHolder};
 use crate::protocol::Env;
 use crate::server::SavedSessions;
 use crate::store::{self, Document, Paths, Unusable};
@@ -150,7 +150,7 @@ fn logind_settings() -> String {
 }
 
 fn runs_as_service(paths: &Paths) -> bool {
-    let Holder::Keeper(Some(pid)) = lock::holder(paths) else { return false };
+    let LockHolder::Keeper(Some(pid)) = lock::holder(paths) else { return false };
     let groups = std::fs::read_to_string(format!("/proc/{pid}/cgroup")).unwrap_or_default();
     groups.trim_end().ends_with("/orca-tui.service")
 }

@@ -14,14 +14,14 @@ use crate::supervisor::{Pane, PaneStatus};
 #[derive(Clone, PartialEq, Serialize)]
 pub struct Facts {
     #[serde(flatten)]
-    pub whereabouts: Whereabouts,
+    pub whereabouts: Location,
     #[serde(flatten)]
     pub status: Arc<PaneStatus>,
 }
 
 /// Where a pane is, and what it is called.
 #[derive(Clone, PartialEq, Serialize)]
-pub struct Whereabouts {
+pub struct Location {
     pane: String,
     name: Option<Name>,
     session: Name,
@@ -31,7 +31,7 @@ pub struct Whereabouts {
     cwd: PathBuf,
 }
 
-impl Whereabouts {
+impl Location {
     /// `pane` is `None` for one that closed in the same step as it opened.
     pub fn of(session: &Session, window: &Window, id: PaneId, pane: Option<&Pane>) -> Self {
         Self {
@@ -73,7 +73,7 @@ pub fn changes<'a>(before: Option<&'a Facts>, now: Option<&'a Facts>) -> Vec<Pan
 fn differences(before: &Facts, now: &Facts) -> Vec<(&'static str, Value)> {
     let mut events = Vec::new();
     let was_focused = before.whereabouts.focused;
-    if before.whereabouts != (Whereabouts { focused: was_focused, ..now.whereabouts.clone() }) {
+    if before.whereabouts != (Location { focused: was_focused, ..now.whereabouts.clone() }) {
         events.push(("changed", Value::Null));
     }
     if now.whereabouts.focused && !was_focused {

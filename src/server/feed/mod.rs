@@ -18,7 +18,7 @@ use super::workspace::Workspace;
 use crate::protocol::message::FromServer;
 use crate::protocol::{PaneId, Provider};
 use crate::supervisor::PaneStatus;
-use change::{Facts, Whereabouts, changes};
+use change::{Facts, Location, changes};
 use hooks::HookQueue;
 
 /// What a reader may leave unread, besides what its pipe and the socket hold.
@@ -150,7 +150,7 @@ impl Publisher<'_> {
         let mut all = BTreeMap::new();
         for (session, window, id) in self.workspace.mux.panes() {
             if let Some(status) = self.workspace.supervisor().status(id) {
-                let whereabouts = Whereabouts::of(session, window, id, self.workspace.fleet().panes.get(&id));
+                let whereabouts = Location::of(session, window, id, self.workspace.fleet().panes.get(&id));
                 all.insert(id, Facts { whereabouts, status: Arc::clone(status) });
             }
         }
@@ -173,7 +173,7 @@ impl Publisher<'_> {
         let pane = self.workspace.fleet().panes.get(&id);
         let whereabouts = match (pane, told.get(&id), self.workspace.mux.window_of(id)) {
             (None, Some(before), _) => before.whereabouts.clone(),
-            (_, _, Some((session, window))) => Whereabouts::of(session, window, id, pane),
+            (_, _, Some((session, window))) => Location::of(session, window, id, pane),
             (_, _, None) => return,
         };
         self.update(id, Some(Facts { whereabouts, status }));

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 
-use crate::keeper::link::{Exit, FromKeeper, Link, ToKeeper};
+use crate::keeper::link::{Exit, FromKeeper, KeeperSocket, ToKeeper};
 use crate::protocol::RunId;
 use crate::server::events::{Event, Events, Watched};
 
@@ -31,7 +31,7 @@ pub struct InheritedRun {
 
 /// The link until the server has said that it is ready. Until then, an older server can still go on in its place.
 pub struct Greeting {
-    link: Link,
+    link: KeeperSocket,
     pid: u32,
     lock: Option<OwnedFd>,
 }
@@ -39,7 +39,7 @@ pub struct Greeting {
 impl Greeting {
     /// The link is the server's stdin.
     pub fn receive() -> anyhow::Result<(Self, Inheritance)> {
-        let mut link = Link::new(io::stdin().as_fd().try_clone_to_owned()?.into());
+        let mut link = KeeperSocket::new(io::stdin().as_fd().try_clone_to_owned()?.into());
         let (FromKeeper::Welcome { pid, .. }, lock) = link.receive().context("only a keeper starts a server")? else {
             bail!("the keeper gave no welcome");
         };
@@ -72,7 +72,7 @@ pub type Received = (FromKeeper, Option<OwnedFd>);
 
 /// The link of a server that serves.
 pub struct KeeperLink {
-    link: Link,
+    link: KeeperSocket,
     ready: Watched<UnixStream>,
     pub pid: u32,
     /// While this is open, no second keeper can start.

@@ -8,7 +8,7 @@ use crate::protocol::PaneId;
 use crate::protocol::command::{Command, On, Scope};
 use crate::supervisor::{Life, Offer, Pane};
 use crate::terminal::Screen;
-use crate::ui::{AgentView, Banner, Choice, PaneView, Panes};
+use crate::ui::{AgentView, Banner, BannerChoice, PaneView, Panes};
 
 /// Answers the questions of those who draw and list.
 #[derive(Clone, Copy)]
@@ -77,8 +77,12 @@ impl<'a> PaneTable<'a> {
         })
     }
 
-    fn choice(&self, pane: PaneId, command: fn(On) -> Command, label: &'static str) -> Choice {
-        Choice { keys: self.0.config().keys_to_run(&command(On::HERE)), label, command: Some(command(On::id(pane))) }
+    fn choice(&self, pane: PaneId, command: fn(On) -> Command, label: &'static str) -> BannerChoice {
+        BannerChoice {
+            keys: self.0.config().keys_to_run(&command(On::HERE)),
+            label,
+            command: Some(command(On::id(pane))),
+        }
     }
 
     fn offer(&self, id: PaneId, offer: &Offer) -> Option<Banner> {
@@ -117,7 +121,7 @@ impl<'a> PaneTable<'a> {
                 vec![self.choice(id, Command::tell_to_continue, "Continue")],
             ),
         };
-        choices.push(Choice { keys: "Esc".into(), label: "Dismiss", command: None });
+        choices.push(BannerChoice { keys: "Esc".into(), label: "Dismiss", command: None });
         Some(Banner { title, text, choices, is_error: false })
     }
 
@@ -126,7 +130,7 @@ impl<'a> PaneTable<'a> {
         Some(Banner { title: "Starting".into(), text, choices: vec![self.close(id)], is_error: false })
     }
 
-    fn close(&self, id: PaneId) -> Choice {
+    fn close(&self, id: PaneId) -> BannerChoice {
         self.choice(id, |on| Command::close(on, Scope::PANE), "Close")
     }
 }
@@ -172,7 +176,7 @@ impl Panes for PaneTable<'_> {
             Life::Refused(why) => ("Refused", why.clone(), "Enter", "Retry"),
             Life::Exited(how) => ("Exited", how.clone(), "Enter", "Start again"),
         };
-        let mut choices = vec![Choice { keys: keys.into(), ..self.choice(id, Command::restart, label) }];
+        let mut choices = vec![BannerChoice { keys: keys.into(), ..self.choice(id, Command::restart, label) }];
         let ledger = self.0.ledger();
         let is_kept = ledger.record(id).is_some_and(|record| ledger.keep_status(record, false) != KeepStatus::Follows);
         if is_kept && pane.life.refusal().is_some() {

@@ -334,8 +334,8 @@ impl Judge {
         let file = self.file(pane);
         require!(file.shown.as_ref() == before, "a change of {pane} went untold: {:?} became {before:?}", file.shown);
         file.shown = now.cloned();
-        let is_there = now.is_some_and(|now| !matches!(now.process, ProcessState::Exited | ProcessState::Refused));
-        let Some(state) = now.and_then(|now| now.state).filter(|_| is_there) else {
+        let present = now.filter(|now| !matches!(now.process, ProcessState::Exited | ProcessState::Refused));
+        let Some(state) = present.and_then(|now| now.state) else {
             self.disturb(pane);
             return Ok(());
         };

@@ -48,17 +48,17 @@ pub struct Text {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
+enum CharacterKind {
     Space,
     Word,
     Punctuation,
 }
 
-fn class_of(cell: Option<&Cell>) -> Class {
+fn class_of(cell: Option<&Cell>) -> CharacterKind {
     match cell.and_then(|cell| cell.text.chars().next()) {
-        None | Some(' ') => Class::Space,
-        Some(c) if c.is_alphanumeric() || c == '_' => Class::Word,
-        Some(_) => Class::Punctuation,
+        None | Some(' ') => CharacterKind::Space,
+        Some(c) if c.is_alphanumeric() || c == '_' => CharacterKind::Word,
+        Some(_) => CharacterKind::Punctuation,
     }
 }
 
@@ -175,9 +175,9 @@ impl Text {
     }
 
     /// With `big`, only spaces end a word.
-    fn class(&mut self, place: TextPlace, big: bool) -> Class {
+    fn class(&mut self, place: TextPlace, big: bool) -> CharacterKind {
         match class_of(self.get(place.line).line.cells.get(place.cell)) {
-            Class::Punctuation if big => Class::Word,
+            CharacterKind::Punctuation if big => CharacterKind::Word,
             class => class,
         }
     }
@@ -197,7 +197,7 @@ impl Text {
     pub fn past_spaces(&mut self, mut place: TextPlace, forward: bool) -> TextPlace {
         while let Some(next) = self.beside(place, forward) {
             place = next;
-            if self.class(place, false) != Class::Space {
+            if self.class(place, false) != CharacterKind::Space {
                 break;
             }
         }

@@ -26,7 +26,7 @@ const PLACES: [(&str, Option<Side>); 3] =
 const VALUE_COLUMN: u16 = 12;
 
 /// The form, and what has been chosen in it.
-pub struct Launcher {
+pub struct LaunchForm {
     pane: PaneId,
     row: usize,
     /// Which choice each row has.
@@ -37,7 +37,7 @@ pub struct Launcher {
     branch: LineEditor,
 }
 
-impl Launcher {
+impl LaunchForm {
     /// Its defaults come from `pane`, beside which the agent opens.
     pub fn new(scene: &Scene<'_>, pane: PaneId) -> Self {
         let accounts = &scene.ledger.accounts;

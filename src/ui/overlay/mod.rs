@@ -16,7 +16,7 @@ use super::canvas::{Canvas, key_hint};
 use crate::input::{MouseAction, MouseEvent};
 use crate::protocol::command::{Command, On, Order, View};
 use crate::protocol::{Failure, Key, PaneId};
-use launcher::Launcher;
+use launcher::LaunchForm;
 use list::List;
 pub use lists::search_history;
 use palette::CommandPalette;
@@ -56,7 +56,7 @@ enum Layer {
     Prompt(NamePrompt),
     Confirm(Confirm),
     Palette(CommandPalette),
-    Launcher(Launcher),
+    Launcher(LaunchForm),
     Numbers(Vec<PaneId>),
     Reader(Box<Reader>),
     /// It stands in for one that the last server had open, and keeps the keys that were meant for that from the pane.
@@ -72,7 +72,7 @@ impl Overlay {
     pub fn open(view: View, scene: &Scene<'_>, pane: PaneId, typed: &[String]) -> Self {
         Self::of(match view {
             View::Palette => Layer::Palette(CommandPalette::new(scene, typed)),
-            View::Launcher => Layer::Launcher(Launcher::new(scene, pane)),
+            View::Launcher => Layer::Launcher(LaunchForm::new(scene, pane)),
             View::Numbers => {
                 Layer::Numbers(scene.mux.window_of(pane).map(|(_, window)| window.layout.panes()).unwrap_or_default())
             }

@@ -13,14 +13,14 @@ use std::path::Path;
 use memchr::memmem;
 use serde_json::Value;
 
-use crate::agents::transcript::records::{self, Line, LinesBackwards};
+use crate::agents::transcript::records::{self, LinesBackwards, RecordLine};
 use crate::agents::transcript::{Backwards, Message, Role};
 use content::Results;
 pub use content::{title_in, tool_call};
 use queue::Queue;
 
 pub fn backwards(path: &Path) -> io::Result<Backwards> {
-    Ok(Box::new(Walk {
+    Ok(Box::new(ChainWalk {
         lines: LinesBackwards::new(path, u64::MAX)?,
         scout: Scout { lines: LinesBackwards::new(path, u64::MAX)?, places: HashMap::new() },
         parent: None,
@@ -34,7 +34,7 @@ pub fn backwards(path: &Path) -> io::Result<Backwards> {
     }))
 }
 
-struct Walk {
+struct ChainWalk {
     lines: LinesBackwards,
     scout: Scout,
     /// That of the earliest record taken so far.
@@ -75,7 +75,7 @@ enum Kind {
     Other,
 }
 
-impl Iterator for Walk {
+impl Iterator for ChainWalk {
     type Item = Message;
 
     fn next(&mut self) -> Option<Message> {
@@ -89,8 +89,8 @@ impl Iterator for Walk {
     }
 }
 
-impl Walk {
-    fn read_line(&mut self, line: &Line) {
+impl ChainWalk {
+    fn read_line(&mut self, line: &RecordLine) {
         if line.looks_whole() && !line.holds("\"parentUuid\"") && !line.holds("\"queue-operation\"") {
             return;
         }

@@ -13,7 +13,7 @@ use memchr::memmem;
 use serde_json::Value;
 
 use super::{FACTS, rollouts};
-use crate::agents::transcript::records::{self, Line, LinesBackwards};
+use crate::agents::transcript::records::{self, LinesBackwards, RecordLine};
 use crate::agents::transcript::{Backwards, Message, Role, all_text};
 use calls::Calls;
 
@@ -111,7 +111,7 @@ impl Iterator for Walk {
 }
 
 impl Walk {
-    fn read_line(&mut self, mut line: Line) -> Option<Message> {
+    fn read_line(&mut self, mut line: RecordLine) -> Option<Message> {
         let head = &line.bytes[..line.bytes.len().min(KIND_BYTES)];
         if line.looks_whole() && UNSHOWN.iter().any(|kind| memmem::find(head, kind.as_bytes()).is_some()) {
             return None;
