@@ -106,15 +106,15 @@ impl Base {
     }
 
     /// As [`Self::bare`], with what keeps the shared settings off the account's login when `args` follow. This reads them.
-    pub fn guarded(&self, args: &[String]) -> Program {
+    pub fn guarded(&self, args: &mut Vec<String>) -> anyhow::Result<Program> {
         let mut program = self.bare();
         if let Some(account) = &self.account
             && account.sharing != Sharing::Adopted
         {
-            let overrides = home::of(self.provider).overrides(account, &program, args);
+            let overrides = home::of(self.provider).overrides(account, &program, args)?;
             program.argv.extend(overrides);
         }
-        program
+        Ok(program)
     }
 
     /// Sets up the account's home and fetches its key. This writes files and may run a command.
@@ -124,12 +124,19 @@ impl Base {
 
     /// As [`Self::prepare`], for a run with just these arguments.
     pub fn prepare_with(&self, args: &[String]) -> anyhow::Result<Program> {
+        let mut args = args.to_vec();
+        let mut program = self.prepare_for(&mut args)?;
+        program.argv.extend(args);
+        Ok(program)
+    }
+
+    /// As [`Self::prepare`], for a caller that will add `args` itself.
+    pub fn prepare_for(&self, args: &mut Vec<String>) -> anyhow::Result<Program> {
         match &self.account {
             Some(account) => home::furnish(account, &self.peers, &home::user_home(&self.inherited))?,
             None => home::gather(self.peers.iter()),
         }
-        let mut program = self.guarded(args);
-        program.argv.extend_from_slice(args);
+        let mut program = self.guarded(args)?;
         if let Some(account) = &self.account
             && let Some(gateway) = &account.gateway
         {

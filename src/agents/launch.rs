@@ -40,7 +40,8 @@ pub struct Launch {
 
 impl Launch {
     pub fn plan(&self) -> anyhow::Result<Program> {
-        let mut program = self.base.prepare()?;
+        let mut flags = self.flags.clone();
+        let mut program = self.base.prepare_for(&mut flags)?;
         // Beside a flag of ours, a CLI may refuse its subcommand, or take it for a prompt.
         if let Some(subcommand) = &self.possible_subcommand
             && self.chat.is_none()
@@ -49,7 +50,7 @@ impl Launch {
             program.argv.extend_from_slice(&subcommand.args);
             return Ok(program);
         }
-        let (flags, from_dashes) = self.flags.split_at(end_of_flags(&self.flags));
+        let (flags, from_dashes) = flags.split_at(end_of_flags(&flags));
         let flags = &self.as_it_left(flags)?;
         let binary = self.binary.to_string_lossy();
         let state = self.state_dir.to_string_lossy();

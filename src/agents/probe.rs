@@ -40,9 +40,11 @@ impl Probe {
 
     fn run(&self) -> Finding {
         let cli = as_child(self.key.provider);
-        // A probe is a run with no interface.
-        let program = self.base.guarded(&["--print".into()]);
         let key = self.key.clone();
+        // A probe is a run with no interface.
+        let Ok(program) = self.base.guarded(&mut vec!["--print".into()]) else {
+            return Finding { key, login: None, windows: None };
+        };
         let login = if self.base.account.as_ref().is_some_and(|account| account.gateway.is_some()) {
             Some(Login { signed_in: true, api_key: true, ..Login::default() })
         } else if self.has_home || self.base.uses_key() {

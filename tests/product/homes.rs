@@ -118,6 +118,38 @@ fn a_path_that_no_link_can_serve_is_given_whole_and_bad_settings_stop_no_start()
 }
 
 #[test]
+fn no_flag_of_ours_overrules_the_profile_that_a_start_chooses() {
+    let world = World::with_accounts();
+    let config = "sandbox_workspace_write.writable_roots = ['..']\nmodel_provider = 'amazon-bedrock'";
+    world.write(".codex/config.toml", config);
+    world.write(".codex/safe.config.toml", "sandbox_workspace_write.writable_roots = []");
+    world.write(".codex/cloud.config.toml", "model_provider = 'amazon-bedrock-runtime'");
+    let start_with = |profile: &str| {
+        let pane = world.agent(&format!("codex --account a -- -p {profile}"));
+        let args = world.logged("start").pop().unwrap()["args"].to_string();
+        let uses_key = world.pane(&pane)["agent"]["uses_key"] == true;
+        (args.contains("writable_roots"), args.contains("model_provider=openai"), uses_key)
+    };
+    assert_eq!(start_with("safe"), (false, true, false));
+    assert_eq!(start_with("cloud"), (true, false, true));
+}
+
+#[test]
+fn paths_in_a_file_given_with_settings_stay_relative_to_that_file() {
+    let world = World::with_accounts();
+    let given = json!({"permissions": {"deny": ["Read(/secret/**)", "Edit(//etc/**)", "Bash(/bin/rm *)"]},
+        "sandbox": {"filesystem": {"denyRead": ["./secret", "~/.ssh", "/etc"]}}});
+    world.write("mine/settings.json", &given.to_string());
+    world.script("claude", r#"[ "$1" = --settings ] && cat "$2" >"$HOME/merged""#);
+    world.ok("new -d --agent claude -- --settings mine/settings.json");
+    let merged = until(|| serde_json::from_str::<Value>(&world.read("merged")), Result::is_ok).unwrap();
+    let secret = world.path("mine/secret");
+    let rule = format!("Read(/{}/**)", secret.display());
+    assert_eq!(merged["permissions"]["deny"], json!([rule, "Edit(//etc/**)", "Bash(/bin/rm *)"]));
+    assert_eq!(merged["sandbox"]["filesystem"]["denyRead"], json!([secret, "~/.ssh", "/etc"]));
+}
+
+#[test]
 fn a_login_in_the_shared_dotenv_stays_with_the_system_default() {
     let world = World::with_accounts();
     let own = world.home_of("codex", "a").join(".env");

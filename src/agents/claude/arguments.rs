@@ -24,7 +24,7 @@ pub(super) const GRAMMAR: Grammar = Grammar {
         --permission-prompts --plan-mode-instructions --plugin-dir --plugin-dir-no-mcp --plugin-url --pool --prefill \
         --prefill-b64 --proactivity --project-config-root --ref --remote-control-session-name-prefix \
         --resume-drops-turn --resume-session-at --rewind-files --runner-declares --sdk-url --session-began-as-copy \
-        --session-id --setting-sources --settings --settings-schema --system-prompt --system-prompt-file \
+        --session-id --setting-sources --settings --system-prompt --system-prompt-file \
         --system-prompt-snapshot --task-budget --team-name --teammate-mode --thinking --thinking-display \
         --tree-ready-file --watch-artifact --watch-artifact-no-autoreact --workload",
     optional_value: "--cloud -d --debug --from-pr --prompt-suggestions --rc --remote --remote-control -r --resume \
@@ -46,8 +46,8 @@ const ALIAS_FLAG: &str = "--dangerously-skip-permissions";
 const NO_SESSION: &str = "--args-from-env --attach-serve --background --bg --bg-pty-host --bg-spare \
     --check-settings-text --chrome-native-host --claude-in-chrome-mcp --cloud --copy-git-index --daemon-worker \
     --desktop --environment --eval-mock-server --handle-uri -h --help --init-only --pool --preload -p --print \
-    --print-signed-cache-roots --rc-folder-check --remote --rewind-files --run-setup-script --sdk-url --update \
-    --upgrade -v -V --version --voice-call-helper";
+    --print-signed-cache-roots --rc-folder-check --remote --rewind-files --run-setup-script --sdk-url \
+    --settings-schema --update --upgrade -v -V --version --voice-call-helper";
 const FIRST_START_ONLY: &str = "--deep-link-cwd-b64 --deep-link-last-fetch --deep-link-origin --deep-link-repo --file \
     --init --maintenance --prefill --prefill-b64 --reply-on-resume --resume-drops-turn --resume-session-at \
     --session-id --tmux -w --worktree";
@@ -119,6 +119,12 @@ fn resume(words: &[Word<'_>]) -> Resume {
         }
     }
     resume
+}
+
+/// Whether the model is to be asked with no interface.
+pub fn is_headless(typed: &[String]) -> bool {
+    let args = GRAMMAR.separated(typed);
+    GRAMMAR.split(&args).iter().any(|word| matches!(word, Word::Flag("-p" | "--print" | "--bg" | "--background", ..)))
 }
 
 /// The value of the last `--settings`, which is the one that counts, and the other words.

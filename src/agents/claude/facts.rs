@@ -9,6 +9,8 @@ pub const GATEWAY_KEY: &str = "ANTHROPIC_AUTH_TOKEN";
 pub const MEMORY_HOME: &str = "CLAUDE_CODE_REMOTE_MEMORY_DIR";
 /// The folder of the login, if that is not the home. Empty, it stands for the System default's.
 pub const LOGIN_HOME: &str = "CLAUDE_SECURESTORAGE_CONFIG_DIR";
+/// Headers for each request, one a line. They replace the CLI's own, and so can carry a login.
+pub const CUSTOM_HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
 /// The folder of the plugins.
 pub const PLUGIN_HOME: &str = "CLAUDE_CODE_PLUGIN_CACHE_DIR";
 
@@ -102,7 +104,7 @@ pub const FACTS: CliFacts = CliFacts {
         "ANTHROPIC_CONFIG_DIR",
         "ANTHROPIC_BASE_URL",
         "ANTHROPIC_UNIX_SOCKET",
-        "ANTHROPIC_CUSTOM_HEADERS",
+        CUSTOM_HEADERS,
         "CLAUDE_CODE_API_BASE_URL",
         "CLAUDE_CODE_CUSTOM_OAUTH_URL",
         "CLAUDE_CODE_OAUTH_CLIENT_ID",

@@ -147,6 +147,35 @@ fn resume(verb: Verb<'_>, which: Option<&str>, words: &[Word<'_>]) -> Resume {
     if picker[1..] == ["--last"] { Resume::Latest } else { Resume::Picker(picker) }
 }
 
+/// What a command line says about the config that it runs with.
+#[derive(Default)]
+pub struct ConfigChoice<'a> {
+    pub profile: Option<&'a str>,
+    /// The model provider that a flag asks for.
+    pub provider: Option<&'a str>,
+    pub ignores_files: bool,
+}
+
+pub fn config_choice(args: &[String]) -> ConfigChoice<'_> {
+    let mut choice = ConfigChoice::default();
+    for word in GRAMMAR.split(args) {
+        match word {
+            Word::Flag("-p" | "--profile", name, _) => choice.profile = name,
+            Word::Flag("--oss", ..) => choice.provider = Some("oss"),
+            Word::Flag("--ignore-user-config", ..) => choice.ignores_files = true,
+            Word::Flag("-c" | "--config", Some(setting), _) => {
+                if let Some((key, name)) = setting.split_once('=')
+                    && key.trim() == "model_provider"
+                {
+                    choice.provider = Some(name.trim().trim_matches(['"', '\'']));
+                }
+            }
+            _ => {}
+        }
+    }
+    choice
+}
+
 /// The same wishes, as the settings that `app-server` takes in place of flags. An error is a flag that has none.
 pub fn for_app_server(flags: &[String]) -> Result<Vec<String>, &str> {
     let mut passed = Vec::new();

@@ -21,8 +21,12 @@ pub const PATH_KEYS: &[&str] = &[
     "secret_file",
 ];
 
-/// The keys that give a model provider a login of its own.
-pub const PROVIDER_LOGINS: &[&str] = &["env_key", "experimental_bearer_token", "auth", "aws", "gateway_oauth"];
+/// The keys that give a model provider a login of its own. The last two are those of Vertex AI.
+pub const PROVIDER_LOGINS: &[&str] =
+    &["env_key", "experimental_bearer_token", "auth", "aws", "gateway_oauth", "credential_file", "project_id"];
+
+/// The built-in providers that sign in to a cloud, with no key in the config.
+pub const CLOUD_PROVIDERS: &[&str] = &["amazon-bedrock", "amazon-bedrock-runtime"];
 
 pub const FACTS: CliFacts = CliFacts {
     home_variable: "CODEX_HOME",

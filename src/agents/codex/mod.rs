@@ -19,12 +19,13 @@ use serde_json::{Value, json};
 
 use super::chat_protocol::{ChatPlan, Dialect};
 use super::{Arguments, AsChild, Cli, CliFacts, Front, OnDisk, OnScreen, PROBE_PATIENCE, SessionStart, with_args};
-use crate::accounts::{Login, Opening};
+use crate::accounts::{Login, Opening, Resolved, Sharing};
 use crate::host::programs::Dialogue;
 use crate::protocol::message::{Report, UsageWindow};
 use crate::protocol::{Program, RunId};
 use crate::terminal::{Attrs, Screen, printable};
 use facts::FACTS;
+use home::config::Config;
 use usage::RateLimitsTold;
 
 pub struct Codex;
@@ -74,6 +75,13 @@ impl OnDisk for Codex {
 
     fn chat_obstacle(&self, flags: &[String], _: &Path, _: &Program) -> Option<String> {
         arguments::for_app_server(flags).err().map(|flag| format!("a Codex chat cannot take {flag}"))
+    }
+
+    fn settings_give_login(&self, resolved: &Resolved, flags: &[String], _: &Path) -> bool {
+        let is_unmasked = resolved.saved().is_none_or(|account| account.sharing == Sharing::Adopted);
+        let config = Config::read(resolved.home());
+        let choice = arguments::config_choice(flags);
+        config.gives_login(&choice) && (is_unmasked || config.chooses_provider(&choice))
     }
 }
 

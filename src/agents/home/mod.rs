@@ -29,8 +29,9 @@ pub trait Homes: Sync {
     fn carry_over(&self, account: &Account, peers: &[Account], user_home: &Path) -> anyhow::Result<()>;
 
     /// Arguments to go before `args`, so that the shared settings mean on this account what they do on the System
-    /// default, and leave its login alone.
-    fn overrides(&self, account: &Account, program: &Program, args: &[String]) -> Vec<String>;
+    /// default, and leave its login alone. A flag of the user's that would replace one of them is merged into it, and
+    /// taken out of `args`.
+    fn overrides(&self, account: &Account, program: &Program, args: &mut Vec<String>) -> anyhow::Result<Vec<String>>;
 
     /// Whether a file of settings that was made on an account has a login in it, and so must stay that account's.
     fn holds_login(&self, entry: &Path) -> bool;
@@ -124,6 +125,11 @@ pub(super) fn ask_peers<'a, T: Send + 'static>(
 pub fn may_be_login(name: &str) -> bool {
     let name = name.to_lowercase();
     ["auth", "credential", "key", "login", "secret", "token"].iter().any(|word| name.contains(word))
+}
+
+/// Whether an HTTP header is one that signs a request in.
+pub fn is_login_header(name: &str) -> bool {
+    ["authorization", "api-key", "x-api-key"].iter().any(|known| name.trim().eq_ignore_ascii_case(known))
 }
 
 /// The entries of a home that have no class and are not shared, in order.

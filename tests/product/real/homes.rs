@@ -351,6 +351,54 @@ fn no_shared_setting_displaces_or_deletes_an_accounts_login() {
 
 #[test]
 #[ignore = "needs the real claude and codex; .ci/run runs it"]
+fn claude_keeps_its_accounts_login_beside_the_users_own_settings() {
+    let homes = Homes::new();
+    homes.write(".claude/settings.json", r#"{"env": {"ANTHROPIC_CUSTOM_HEADERS": "Authorization: Bearer header"}}"#);
+    assert!(homes.typed("default", "claude -p hello").contains("via header"));
+    assert!(homes.typed("a", "claude -p --settings '{}' hello").contains("via a"));
+    let own_key = r#"claude -p --settings '{"env": {"ANTHROPIC_AUTH_TOKEN": "given"}}' hello"#;
+    assert!(homes.typed("a", own_key).contains("via given"));
+
+    homes.outside("git init -q");
+    homes.write("a project/.claude/settings.local.json", r#"{"env": {"ANTHROPIC_AUTH_TOKEN": "local"}}"#);
+    homes.write("a project/inner/file", "");
+    assert!(homes.typed("a", "cd inner; claude -p hello; cd ..").contains("via a"));
+    assert!(homes.typed("a", own_key).contains("via given"));
+
+    homes.write("my [own] (1)/secret/file", "HIDDEN");
+    homes.write("my [own] (1)/open", "SHOWN");
+    let permissions = json!({"deny": ["Read(/secret/**)"], "allow": ["Read"]});
+    homes.write("my [own] (1)/settings.json", &json!({"permissions": permissions}).to_string());
+    let read = |file: &str| {
+        let prompt = format!("mock:tool Read {}", json!({"file_path": homes.path("my [own] (1)").join(file)}));
+        let flags = "--permission-mode manual --output-format stream-json --verbose";
+        homes.typed("a", &format!("claude -p {flags} --settings '../my [own] (1)/settings.json' '{prompt}'"))
+    };
+    let denied = read("secret/file");
+    assert!(denied.contains("via a") && !denied.contains("HIDDEN"), "{denied}");
+    assert!(read("open").contains("SHOWN"));
+}
+
+#[test]
+#[ignore = "needs the real claude and codex; .ci/run runs it"]
+fn codex_keeps_its_accounts_login_unless_the_runs_profile_chooses_a_provider() {
+    let homes = Homes::new();
+    let url = format!("http://127.0.0.1:{}/v1", homes.codex_port);
+    let keyed = format!("{{ name = 'keyed', base_url = '{url}', http_headers.Authorization = 'Bearer made-up' }}");
+    homes.set_in_codex(&format!("model_provider = 'keyed'\nmodel_providers.keyed = {keyed}"));
+    homes.write(".codex/chosen.config.toml", "model_provider = 'keyed'");
+    let home = homes.home.file_name().unwrap().display();
+    homes.write(".codex/far.config.toml", &format!("model_instructions_file = '../../{home}/far.txt'"));
+    homes.write("far.txt", "SKILL-OWN INSTRUCTIONS-FAR");
+    let run = |flags: &str| homes.typed("a", &format!("codex exec --skip-git-repo-check {flags} hello"));
+    assert!(run("").contains("reply from a"));
+    assert!(run("-p chosen").contains("provider: keyed"));
+    assert!(run("-p far").contains("reply from a"));
+    assert!(homes.last_sent("codex").contains("INSTRUCTIONS-FAR"));
+}
+
+#[test]
+#[ignore = "needs the real claude and codex; .ci/run runs it"]
 fn a_kept_conversation_outlasts_the_clean_up_of_a_claude_outside_and_a_deleted_one_does_not() {
     let homes = Homes::new();
     let [(kept, kept_file), (deleted, deleted_file)] = ["one", "other"].map(|prompt| {

@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::Context;
 
 use super::facts::{MEMORY_HOME, PLUGIN_HOME};
-use super::{Claude, settings, state_file};
+use super::{Claude, arguments, settings, state_file};
 use crate::accounts::{Account, Sharing};
 use crate::agents::home::{Holds, Homes, links};
 use crate::protocol::{Env, Program};
@@ -46,15 +46,15 @@ impl Homes for Claude {
         state_file::carry_over(account, peers, user_home)
     }
 
-    fn overrides(&self, account: &Account, program: &Program, args: &[String]) -> Vec<String> {
+    fn overrides(&self, account: &Account, program: &Program, args: &mut Vec<String>) -> anyhow::Result<Vec<String>> {
         // After a flag, some subcommands would be taken for a prompt.
-        if !args.iter().any(|arg| arg == "-p" || arg == "--print") {
-            return Vec::new();
+        if !arguments::is_headless(args) {
+            return Ok(Vec::new());
         }
-        match settings::for_printing(account, program) {
-            Some(settings) => vec!["--settings".into(), settings],
-            None => Vec::new(),
-        }
+        let (given, others) = arguments::without_settings(args);
+        let Some(settings) = settings::for_printing(account, program, given)? else { return Ok(Vec::new()) };
+        *args = others;
+        Ok(vec!["--settings".into(), settings])
     }
 
     fn holds_login(&self, entry: &Path) -> bool {

@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
 use crate::accounts::Account;
-use crate::agents::codex::facts::PROVIDER_LOGINS;
+use crate::agents::codex::arguments::ConfigChoice;
+use crate::agents::codex::facts::{CLOUD_PROVIDERS, PROVIDER_LOGINS};
 use crate::agents::disk::entries;
+use crate::agents::home::is_login_header;
 use crate::host::stall;
 
 const MAIN: &str = "config.toml";
@@ -30,7 +32,25 @@ pub fn file_concerns_login(path: &Path) -> bool {
     let mut providers = file.get("model_providers").and_then(Value::as_table).into_iter().flat_map(Table::values);
     file.contains_key("forced_chatgpt_workspace_id")
         || file.contains_key("forced_login_method")
-        || providers.any(|provider| provider.get("experimental_bearer_token").is_some())
+        || providers.any(|provider| {
+            provider.get("experimental_bearer_token").is_some() || has_login_header(provider, "http_headers")
+        })
+}
+
+fn has_login_header(provider: &Value, key: &str) -> bool {
+    provider.get(key).and_then(Value::as_table).is_some_and(|headers| headers.keys().any(|name| is_login_header(name)))
+}
+
+/// Lays one file over another as Codex does: tables are merged, and any other value is replaced.
+fn overlay(under: &mut Table, over: &Table) {
+    for (key, value) in over {
+        match (under.get_mut(key), value) {
+            (Some(Value::Table(under)), Value::Table(over)) => overlay(under, over),
+            _ => {
+                under.insert(key.clone(), value.clone());
+            }
+        }
+    }
 }
 
 impl Config {
@@ -47,8 +67,19 @@ impl Config {
         Self { home: home.into(), files }
     }
 
-    pub fn main(&self) -> Option<&Table> {
-        self.files.get(MAIN)
+    fn profile(&self, choice: &ConfigChoice<'_>) -> Option<&Table> {
+        self.files.get(&format!("{}.{MAIN}", choice.profile?))
+    }
+
+    /// What the files say to one run.
+    pub fn in_force(&self, choice: &ConfigChoice<'_>) -> Table {
+        let mut merged = Table::new();
+        if !choice.ignores_files {
+            for file in self.files.get(MAIN).into_iter().chain(self.profile(choice)) {
+                overlay(&mut merged, file);
+            }
+        }
+        merged
     }
 
     /// Whether any of the files has this key.
@@ -56,14 +87,25 @@ impl Config {
         self.files.values().any(|file| file.contains_key(key))
     }
 
-    /// Whether every agent would go to a provider that has a login of its own. If a profile chooses a provider too,
-    /// a flag would outrank that choice, and send its prompts somewhere else.
-    pub fn always_uses_another_login(&self) -> bool {
-        let Some(main) = self.main() else { return false };
-        let Some(name) = main.get("model_provider").and_then(Value::as_str) else { return false };
-        let Some(provider) = main.get("model_providers").and_then(|all| all.get(name)) else { return false };
-        let choosers = self.files.values().filter(|file| file.contains_key("model_provider")).count();
-        choosers == 1 && PROVIDER_LOGINS.iter().any(|key| provider.get(key).is_some())
+    /// Whether a run asks for its model provider, by a flag or a profile, and does not just take the usual one.
+    pub fn chooses_provider(&self, choice: &ConfigChoice<'_>) -> bool {
+        choice.provider.is_some() || self.profile(choice).is_some_and(|profile| profile.contains_key("model_provider"))
+    }
+
+    /// Whether a run, left as it is, would go to a provider that has a login of its own.
+    pub fn gives_login(&self, choice: &ConfigChoice<'_>) -> bool {
+        let config = self.in_force(choice);
+        let Some(name) = choice.provider.or_else(|| config.get("model_provider")?.as_str()) else { return false };
+        if CLOUD_PROVIDERS.contains(&name) {
+            return true;
+        }
+        let Some(provider) = config.get("model_providers").and_then(|all| all.get(name)) else { return false };
+        if PROVIDER_LOGINS.iter().any(|key| provider.get(key).is_some()) {
+            return true;
+        }
+        // The home's login takes the place of such a header.
+        let sends_homes_login = provider.get("requires_openai_auth").and_then(Value::as_bool) == Some(true);
+        !sends_homes_login && ["http_headers", "env_http_headers"].iter().any(|key| has_login_header(provider, key))
     }
 
     /// Codex notes that a hook is trusted or disabled under the path of its file. These are the notes that were made

@@ -11,8 +11,8 @@ use std::path::Path;
 use anyhow::Context;
 use toml::Value;
 
-use super::Codex;
 use super::facts::{DATABASE_HOME, FACTS};
+use super::{Codex, arguments};
 use crate::accounts::{Account, Sharing};
 use crate::agents::home::{Homes, links};
 use crate::agents::{PROBE_PATIENCE, with_args};
@@ -44,9 +44,12 @@ impl Homes for Codex {
             .with_context(|| format!("cannot set up {}", account.home.display()))
     }
 
-    fn overrides(&self, account: &Account, program: &Program, _: &[String]) -> Vec<String> {
+    fn overrides(&self, account: &Account, program: &Program, args: &mut Vec<String>) -> anyhow::Result<Vec<String>> {
         let config = Config::read(&account.home);
-        let mut settings = references::made_absolute(account, &config);
+        // A flag outranks a profile, so ours must say what the run's own profile does.
+        let choice = arguments::config_choice(args);
+        let in_force = config.in_force(&choice);
+        let mut settings = references::made_absolute(account, &in_force);
         // Codex deletes a login that does not fit these two.
         if config.sets("forced_chatgpt_workspace_id") {
             settings.push("forced_chatgpt_workspace_id=[]".into());
@@ -54,11 +57,11 @@ impl Homes for Codex {
         if config.sets("forced_login_method") {
             settings.push(format!("forced_login_method={}", login_method(program)));
         }
-        if config.always_uses_another_login() {
+        if config.gives_login(&choice) && !config.chooses_provider(&choice) {
             settings.push("model_provider=openai".into());
         }
         // This key outranks the variable.
-        if let Some(written) = config.main().and_then(|main| main.get("sqlite_home")?.as_str()) {
+        if let Some(written) = in_force.get("sqlite_home").and_then(Value::as_str) {
             if account.is_separate() {
                 settings.push(format!("sqlite_home={}", text_of(&account.home)));
             } else if references::is_relative(written) {
@@ -69,7 +72,7 @@ impl Homes for Codex {
         if !states.is_empty() {
             settings.push(format!("hooks.state={}", Value::Table(states)));
         }
-        settings.into_iter().flat_map(|setting| ["-c".into(), setting]).collect()
+        Ok(settings.into_iter().flat_map(|setting| ["-c".into(), setting]).collect())
     }
 
     fn holds_login(&self, entry: &Path) -> bool {

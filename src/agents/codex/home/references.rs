@@ -128,12 +128,10 @@ fn link_beside(account: &Account, name: &str) -> io::Result<()> {
     }
 }
 
-/// `KEY=VALUE` for the paths of `config.toml` that no link can lead to. A flag outranks a profile, so it is the last resort.
-pub fn made_absolute(account: &Account, config: &Config) -> Vec<String> {
+/// `KEY=VALUE` for the paths that no link can lead to. A flag outranks a project's config, so it is the last resort.
+pub fn made_absolute(account: &Account, in_force: &Table) -> Vec<String> {
     let mut settings = Vec::new();
-    if let Some(main) = config.main() {
-        add_absolute(account, "", main, &mut settings);
-    }
+    add_absolute(account, "", in_force, &mut settings);
     settings
 }
 

@@ -1,18 +1,22 @@
 //! The `--settings` of a launch: our hooks and status line, merged into any that the user gave.
 
+mod given;
+
 use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
-use super::facts::{LOGIN_HOME, MEMORY_HOME};
+use super::facts::{CUSTOM_HEADERS, LOGIN_HOME, MEMORY_HOME};
 use super::home::plans;
 use super::hooks::HOOKS;
 use super::{FACTS, GATEWAY_KEY};
 use crate::accounts::{Account, Sharing};
 use crate::agents::disk::entries;
+use crate::agents::home::is_login_header;
 use crate::agents::{Front, SessionStart};
+use crate::host::git::Worktree;
 use crate::host::stall;
 use crate::protocol::{Env, Program};
 use crate::store::write_atomically;
@@ -39,23 +43,36 @@ fn append(list: &mut Value, item: Value) {
 }
 
 /// The settings files, strongest first.
-fn layers(home: &Path, cwd: &Path) -> [PathBuf; 3] {
-    [cwd.join(".claude/settings.local.json"), cwd.join(".claude/settings.json"), home.join("settings.json")]
+fn layers(home: &Path, cwd: &Path) -> Vec<PathBuf> {
+    let mut files = vec![cwd.join(".claude/settings.local.json")];
+    // A repository's local settings apply in all its folders and worktrees.
+    if let Some(root) = main_checkout(cwd) {
+        files.insert(0, root.join(".claude/settings.local.json"));
+    }
+    files.extend([cwd.join(".claude/settings.json"), home.join("settings.json")]);
+    files
+}
+
+fn main_checkout(cwd: &Path) -> Option<PathBuf> {
+    if let Some(worktree) = Worktree::around(cwd) {
+        return Some(worktree.main);
+    }
+    cwd.canonicalize().ok()?.ancestors().find(|root| root.join(".git").exists()).map(PathBuf::from)
 }
 
 fn gives_login(layer: &Value) -> bool {
     let is_set = |value: &Value| !value.is_null() && value != "";
-    is_set(&layer["apiKeyHelper"]) || FACTS.credentials.iter().any(|name| is_set(&layer["env"][name]))
+    let headers = layer["env"][CUSTOM_HEADERS].as_str().unwrap_or_default();
+    is_set(&layer["apiKeyHelper"])
+        || FACTS.credentials.iter().any(|name| is_set(&layer["env"][name]))
+        || headers.lines().filter_map(|header| header.split_once(':')).any(|(name, _)| is_login_header(name))
 }
 
 /// Whether the settings give a login of their own. `unmasked_home` is the home of an account whose settings files apply
 /// as they are.
 pub fn displace_login(given: Option<&str>, unmasked_home: Option<&Path>, cwd: &Path) -> bool {
-    if let Some(text) = given {
-        let layer = serde_json::from_str(text).or_else(|_| read_json(&cwd.join(text)));
-        if layer.is_ok_and(|layer| gives_login(&layer)) {
-            return true;
-        }
+    if given.is_some_and(|text| given::read(text, cwd).is_ok_and(|layer| gives_login(&layer))) {
+        return true;
     }
     let Some(home) = unmasked_home else { return false };
     layers(home, cwd).iter().any(|path| file_gives_login(path))
@@ -63,20 +80,15 @@ pub fn displace_login(given: Option<&str>, unmasked_home: Option<&Path>, cwd: &P
 
 /// The value for `--settings`: JSON, or the path of a file that holds it. `given` is the user's own value.
 pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Result<String> {
-    let file = given.filter(|text| !text.trim_start().starts_with('{'));
-    let mut settings = match file {
-        Some(file) => read_json(&session.cwd.join(file)).with_context(|| format!("cannot read --settings {file}"))?,
-        None => serde_json::from_str(given.unwrap_or("{}")).context("--settings is not valid JSON")?,
-    };
-    ensure!(settings.is_object(), "--settings must be a JSON object");
+    let mut settings = given::read(given.unwrap_or("{}"), session.cwd)?;
     let files = layers(session.home, session.cwd);
-    let [local, project, user] = files.each_ref().map(|path| read_json(path).unwrap_or_default());
+    let layers: Vec<Value> = files.iter().map(|path| read_json(path).unwrap_or_default()).collect();
     if let Front::Terminal { hook } = session.front {
         for event in HOOKS {
             append(&mut table(&mut settings, "hooks")[event], json!({"hooks": [{"type": "command", "command": hook}]}));
         }
-        let own_line = [&settings, &local, &project, &user]
-            .into_iter()
+        let own_line = std::iter::once(&settings)
+            .chain(&layers)
             .map(|layer| &layer["statusLine"])
             .find(|line| line["command"].is_string());
         settings["statusLine"] = status_line(hook, own_line)?;
@@ -85,7 +97,7 @@ pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Re
         && account.sharing != Sharing::Adopted
     {
         let is_gateway = account.gateway.is_some();
-        for (layer, file) in [local, project, user].iter().zip(&files) {
+        for (layer, file) in layers.iter().zip(&files) {
             // Only an argument could outrank the file, and the gateway's key must never be one.
             ensure!(
                 !is_gateway || layer["env"][GATEWAY_KEY].is_null(),
@@ -102,21 +114,30 @@ pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Re
     plans::bring_along(session);
 
     // What came from a file may hold secrets, which an argument would show to every user of the machine.
-    if file.is_none() {
+    if !given.is_some_and(given::is_file) {
         return Ok(settings.to_string());
     }
     write_atomically(session.scratch, settings.to_string().as_bytes()).context("cannot write the merged settings")?;
     Ok(session.scratch.to_string_lossy().into())
 }
 
-/// The value for `--settings` of a run with no interface, if it needs one.
-pub fn for_printing(account: &Account, program: &Program) -> Option<String> {
-    let mut settings = json!({});
-    for file in layers(&account.home, &program.cwd) {
-        mask_logins(&mut settings, &read_json(&file).unwrap_or_default(), &program.env, account.gateway.is_some());
+/// The value for `--settings` of a run with no interface, if it needs another than the user has `given`.
+pub fn for_printing(account: &Account, program: &Program, given: Option<&str>) -> anyhow::Result<Option<String>> {
+    let with_ours = |mut settings: Value| {
+        for file in layers(&account.home, &program.cwd) {
+            mask_logins(&mut settings, &read_json(&file).unwrap_or_default(), &program.env, account.gateway.is_some());
+        }
+        leave_local_memory(&mut settings, account, &program.cwd, &program.env);
+        settings
+    };
+    if with_ours(json!({})) == json!({}) {
+        return Ok(None);
     }
-    leave_local_memory(&mut settings, account, &program.cwd, &program.env);
-    (settings != json!({})).then(|| settings.to_string())
+    let settings = with_ours(given::read(given.unwrap_or("{}"), &program.cwd)?).to_string();
+    if !given.is_some_and(given::is_file) {
+        return Ok(Some(settings));
+    }
+    given::save_in(&account.home, &settings).map(Some).context("cannot write the merged settings")
 }
 
 /// The CLI saves long results of tools beside the transcript, and reads them back unasked, but not through a link.
@@ -163,16 +184,27 @@ fn status_line(hook: &str, own: Option<&Value>) -> anyhow::Result<Value> {
     Ok(line)
 }
 
+/// What the user gave with `--settings` is meant for this very run, and stands.
+fn set_unless_given(table: &mut Value, name: &str, value: &str) {
+    if table[name].is_null() {
+        table[name] = value.into();
+    }
+}
+
 /// A login in a shared settings file would displace the account's own, and the pane's label would be wrong.
 fn mask_logins(settings: &mut Value, layer: &Value, env: &Env, is_gateway: bool) {
     if layer["apiKeyHelper"].is_string() {
-        settings["apiKeyHelper"] = "".into();
+        set_unless_given(settings, "apiKeyHelper", "");
+    }
+    // Its headers are for the user's own proxy, and may hold a token.
+    if is_gateway && layer["customHeadersHelper"].is_string() {
+        set_unless_given(settings, "customHeadersHelper", "");
     }
     for name in [FACTS.home_variable, LOGIN_HOME] {
         if !layer["env"][name].is_null()
             && let Some(folder) = env.get(name).or(env.get(FACTS.home_variable))
         {
-            table(settings, "env")[name] = folder.as_str().into();
+            set_unless_given(table(settings, "env"), name, folder);
         }
     }
     // A URL with no login beside it is a proxy that the user wants, but a gateway has a URL of its own.
@@ -188,6 +220,6 @@ fn mask_logins(settings: &mut Value, layer: &Value, env: &Env, is_gateway: bool)
         if wanted.is_some() && (FACTS.credentials.contains(&name) || name.ends_with("_TOKEN")) {
             continue;
         }
-        table(settings, "env")[name] = wanted.cloned().unwrap_or_default().into();
+        set_unless_given(table(settings, "env"), name, wanted.map_or("", String::as_str));
     }
 }
