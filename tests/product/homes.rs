@@ -1,6 +1,7 @@
 //! What a saved account shares with the System default, and what outlasts Claude Code's clean-up.
 
 use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -241,7 +242,12 @@ fn no_pane_inherits_what_describes_the_agent_or_the_terminal_that_started_the_se
 
 /// Makes a file look as if it had last been written 40 days ago, and returns that time.
 pub fn age(file: &Path) -> SystemTime {
-    File::open(file).unwrap().set_modified(SystemTime::now() - Duration::from_secs(40 * 24 * 60 * 60)).unwrap();
+    age_by(file, 40)
+}
+
+/// The same for any number of days.
+pub fn age_by(file: &Path, days: u64) -> SystemTime {
+    File::open(file).unwrap().set_modified(SystemTime::now() - Duration::from_secs(days * 24 * 60 * 60)).unwrap();
     file.metadata().unwrap().modified().unwrap()
 }
 
@@ -318,6 +324,55 @@ fn a_conversation_that_the_user_deletes_stays_deleted() {
         world.fails(&format!("wake -t {pane}"), 3, "transcript");
         assert!(!transcript.exists() && !transcript.with_extension("held").exists());
     }
+}
+
+#[test]
+fn a_conversation_outlasts_a_clean_up_with_a_shorter_period_than_the_users() {
+    let world = World::with_accounts();
+    let older = world.path(".claude/projects/other/older.jsonl");
+    // The user deleted it if nobody has cleaned up since, or if an older one is still there.
+    for (has_cleaned_up, has_older, is_back) in [(false, false, false), (true, false, true), (true, true, false)] {
+        let (pane, transcript) = held_agent(&world, "claude");
+        world.ok(&format!("sleep -t {pane}"));
+        if has_older {
+            world.write(&older, "{}");
+            age_by(&older, 9);
+        }
+        age_by(&transcript, 8);
+        sweep(&transcript);
+        if has_cleaned_up {
+            world.write(world.home_of("claude", "b").join(".last-cleanup"), "");
+        }
+        assert_eq!(world.run(&format!("wake -t {pane}")).status == 0, is_back, "{has_cleaned_up} {has_older}");
+    }
+}
+
+#[test]
+fn a_conversation_in_an_adopted_home_is_held_from_outside_it() {
+    let world = World::with_accounts();
+    world.ok("new -d");
+    world.write("mine/login", "adopted");
+    world.ok("account add claude adopted --home mine");
+    let pane = world.agent("claude --account adopted");
+    world.prompt(&pane, "one");
+    let id = world.conversation(&pane);
+    let project = world.path("mine/projects/folder");
+    let transcript = project.join(format!("{id}.jsonl"));
+    let names = || transcript.metadata().unwrap().nlink();
+    until(names, |&names| names == 2);
+    world.ok(&format!("sleep -t {pane}"));
+    assert_eq!(fs::read_dir(&project).unwrap().count(), 1);
+
+    age(&transcript);
+    fs::remove_dir_all(&project).unwrap();
+    world.ok(&format!("wake -t {pane}"));
+    world.prompt(&pane, "two");
+    assert_eq!(world.logged("turn")[1]["history"], json!(["one"]));
+    assert_eq!(fs::read_dir(&project).unwrap().count(), 1);
+
+    world.ok(&format!("release -t {pane}"));
+    world.ok(&format!("kill -t {pane}"));
+    until(names, |&names| names == 1);
 }
 
 #[test]

@@ -44,8 +44,8 @@ pub trait Homes: Sync {
 
 /// Makes conversations outlast a CLI's clean-up by age. Any of it may block for as long as a disk does.
 pub trait Holds: Sync {
-    /// Holds these conversations of a home as they are now.
-    fn hold(&self, home: &Path, ids: &[&ConversationId]);
+    /// Holds these conversations of a home as they are now. Nothing is added to one that `is_adopted`.
+    fn hold(&self, home: &Path, is_adopted: bool, ids: &[&ConversationId]);
 
     /// Leaves these conversations to the clean-up again.
     fn let_go(&self, home: &Path, ids: &[&ConversationId]);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::accounts::{KeptIndex, LaunchRecord, LaunchRecords};
+use crate::accounts::{Accounts, KeptIndex, LaunchRecord, LaunchRecords, Sharing};
 use crate::agents::home::{self, Holds};
 use crate::protocol::{ConversationId, Provider};
 use crate::server::events::{Events, Jobs};
@@ -54,7 +54,8 @@ impl Holder {
             return;
         }
         self.is_busy = true;
-        self.jobs.begin(move || update(&before, &now, records.as_deref(), is_whole));
+        let accounts = Arc::clone(&ledger.accounts);
+        self.jobs.begin(move || update(&before, &now, &accounts, records.as_deref(), is_whole));
     }
 
     /// Goes on with whatever has changed while a job was under way.
@@ -94,11 +95,13 @@ impl Wanted {
     }
 }
 
-fn update(before: &Wanted, now: &Wanted, records: Option<&LaunchRecords>, may_let_go: bool) {
+fn update(before: &Wanted, now: &Wanted, accounts: &Accounts, records: Option<&LaunchRecords>, may_let_go: bool) {
     let mut earlier = before.places();
     let wanted = now.places();
     let is_due = |place: &&Place| !earlier.contains(*place) || before.open.get(*place) != now.open.get(*place);
-    for_each_home(wanted.iter().filter(is_due), |holds, home, ids| holds.hold(home, ids));
+    let is_adopted =
+        |home: &Path| accounts.saved.iter().any(|account| account.sharing == Sharing::Adopted && account.home == home);
+    for_each_home(wanted.iter().filter(is_due), |holds, home, ids| holds.hold(home, is_adopted(home), ids));
     if !may_let_go {
         return;
     }

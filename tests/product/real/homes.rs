@@ -8,7 +8,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use super::{MOCKS, Real, Service};
-use crate::homes::{age, held};
+use crate::homes::{age, age_by, held};
 use crate::world::until;
 
 const PROJECT: &str = "a project";
@@ -424,6 +424,28 @@ fn a_kept_conversation_outlasts_the_clean_up_of_a_claude_outside_and_a_deleted_o
     homes.ok(&format!("wake -t {kept}"));
     assert_eq!(homes.turn("claude", &kept, "two"), "a: one, two");
     homes.fails(&format!("wake -t {deleted}"), 3, "transcript");
+}
+
+#[test]
+#[ignore = "needs the real claude and codex; .ci/run runs it"]
+fn a_conversation_outlasts_a_clean_up_whose_period_is_a_flags() {
+    let homes = Homes::new();
+    let pane = homes.start("claude", "");
+    homes.prompt(&pane, "one");
+    let project = fs::read_dir(homes.path(".claude/projects")).unwrap().next().unwrap().unwrap().path();
+    let transcript = project.join(format!("{}.jsonl", homes.conversation(&pane)));
+    homes.ok(&format!("sleep -t {pane}"));
+    held(&transcript);
+    age_by(&transcript, 3);
+    let line = r#"claude -p --input-format stream-json --output-format stream-json --verbose \
+        --settings '{"cleanupPeriodDays": 2}'"#;
+    let cleaner = Service(homes.outside_command(line).stdin(Stdio::piped()).spawn().unwrap());
+    until(|| homes.path(".claude/.last-cleanup").exists(), |&is_over| is_over);
+    drop(cleaner);
+    assert!(!transcript.exists());
+
+    homes.ok(&format!("wake -t {pane}"));
+    assert_eq!(homes.turn("claude", &pane, "two"), "a: one, two");
 }
 
 #[test]

@@ -32,6 +32,10 @@ pub fn name_in(transcript: &Path) -> Option<String> {
 
 /// Gives a start's home the latest version of its conversation's plan, if it has one.
 pub fn bring_along(session: &SessionStart<'_>) {
+    // No conversation comes to such a home from another.
+    if session.saved.is_some_and(Account::is_separate) {
+        return;
+    }
     let transcript = match session.opening {
         Opening::Fresh => return,
         Opening::Resume(_, transcript) => transcript.clone(),

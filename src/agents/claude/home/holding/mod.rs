@@ -6,22 +6,28 @@
 //!
 //! The clean-up deletes the folder `ID` together with the transcript, and leaves `ID.held`. A user who deletes the
 //! transcript leaves a witness in `ID`, or takes `ID.held` too.
+//!
+//! Nothing of ours may be in an adopted home. Its `ID.held` folders are on a *shelf* in the server's state folder, and
+//! it has no witnesses.
+
+mod clean_up;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::plans;
 use crate::agents::claude::{Claude, FACTS};
 use crate::agents::disk::{entries, is_folder};
 use crate::agents::home::Holds;
 use crate::protocol::ConversationId;
-use crate::store::{create_private_dir, create_private_file};
+use crate::store::{Paths, create_private_dir, create_private_file};
 
 const HELD: &str = "held";
 const TRANSCRIPT: &str = "transcript";
@@ -29,15 +35,17 @@ const WITNESS: &str = ".orca-tui-witness";
 /// Ends the links to the other files, so that nothing takes one for a transcript.
 const LINK: &str = ".link";
 
-const DEFAULT_PERIOD_DAYS: i64 = 30;
-const DAY_SECONDS: i64 = 24 * 60 * 60;
 /// The clean-up deletes a transcript and its folder within this many seconds of each other.
 const SAME_MOMENT_SECONDS: i64 = 2;
 /// How long a clean-up that has just taken a transcript is given to take its folder.
 const SWEEP_PATIENCE: Duration = Duration::from_millis(200);
 
 impl Holds for Claude {
-    fn hold(&self, home: &Path, ids: &[&ConversationId]) {
+    fn hold(&self, home: &Path, is_adopted: bool, ids: &[&ConversationId]) {
+        if is_adopted && let Err(error) = make_shelf(home) {
+            tracing::warn!("cannot hold the conversations of {}: {error:#}", home.display());
+            return;
+        }
         for hold in find(home, Some(ids)) {
             hold.attempt("hold", Hold::renew);
         }
@@ -59,27 +67,44 @@ impl Holds for Claude {
     fn bring_back_at(&self, home: &Path, transcript: &Path) {
         let Some(project) = transcript.parent().and_then(Path::file_name) else { return };
         let Some(id) = transcript.file_stem().and_then(|id| id.to_str()) else { return };
-        let hold = Hold { home, project: home.join(FACTS.store[0]).join(project), id: id.into() };
+        let hold = Hold::new(home, shelf_of(home).as_deref(), project, id);
         if hold.folder().exists() {
             hold.attempt("bring back", Hold::bring_back);
         }
     }
 }
 
+fn shelf_path(home: &Path) -> anyhow::Result<PathBuf> {
+    let digest = Sha256::digest(home.as_os_str().as_encoded_bytes());
+    let name: String = digest[..10].iter().map(|byte| format!("{byte:02x}")).collect();
+    Ok(Paths::from_env()?.state.join(HELD).join(name))
+}
+
+fn make_shelf(home: &Path) -> anyhow::Result<()> {
+    Ok(create_private_dir(&shelf_path(home)?)?)
+}
+
+/// `None` for a home whose holds are beside its transcripts.
+fn shelf_of(home: &Path) -> Option<PathBuf> {
+    shelf_path(home).ok().filter(|shelf| shelf.is_dir())
+}
+
 /// The places of these conversations, or of all that are held.
 fn find<'a>(home: &'a Path, ids: Option<&[&ConversationId]>) -> Vec<Hold<'a>> {
     let wanted: Option<BTreeSet<&str>> = ids.map(|ids| ids.iter().map(|id| &***id).collect());
-    let mut found = Vec::new();
-    for project in entries(&home.join(FACTS.store[0])).unwrap_or_default().iter().filter(|entry| is_folder(entry)) {
-        let hold = |id: &str| Hold { home, project: project.path(), id: id.into() };
+    let shelf = shelf_of(home);
+    let mut projects = entries(&home.join(FACTS.store[0])).unwrap_or_default();
+    if let Some(shelf) = &shelf {
+        projects.extend(entries(shelf).unwrap_or_default());
+    }
+    let mut found = BTreeSet::new();
+    for project in projects.iter().filter(|entry| is_folder(entry)) {
         if let Some([id]) = ids {
-            let hold = hold(id);
-            if hold.folder().exists() || hold.transcript().exists() {
-                found.push(hold);
+            if [HELD, "jsonl"].iter().any(|kind| project.path().join(format!("{id}.{kind}")).exists()) {
+                found.insert((project.file_name(), id.to_string()));
             }
             continue;
         }
-        let mut here = BTreeSet::new();
         for entry in entries(&project.path()).unwrap_or_default() {
             let name = entry.file_name();
             let Some((id, kind)) = name.to_str().and_then(|name| name.rsplit_once('.')) else { continue };
@@ -88,24 +113,34 @@ fn find<'a>(home: &'a Path, ids: Option<&[&ConversationId]>) -> Vec<Hold<'a>> {
                 None => kind == HELD,
             };
             if suits {
-                here.insert(id.to_owned());
+                found.insert((project.file_name(), id.to_owned()));
             }
         }
-        found.extend(here.iter().map(|id| hold(id)));
     }
-    found
+    found.iter().map(|(project, id)| Hold::new(home, shelf.as_deref(), project, id)).collect()
 }
 
 /// One conversation's place in the store.
 struct Hold<'a> {
     home: &'a Path,
     project: PathBuf,
+    /// The project's folder on the shelf, if the home has one.
+    shelf: Option<PathBuf>,
     id: String,
 }
 
-impl Hold<'_> {
+impl<'a> Hold<'a> {
+    fn new(home: &'a Path, shelf: Option<&Path>, project: &OsStr, id: &str) -> Self {
+        Self {
+            home,
+            project: home.join(FACTS.store[0]).join(project),
+            shelf: shelf.map(|shelf| shelf.join(project)),
+            id: id.into(),
+        }
+    }
+
     fn folder(&self) -> PathBuf {
-        self.project.join(format!("{}.{HELD}", self.id))
+        self.shelf.as_ref().unwrap_or(&self.project).join(format!("{}.{HELD}", self.id))
     }
 
     fn transcript(&self) -> PathBuf {
@@ -118,10 +153,10 @@ impl Hold<'_> {
 
     /// A start and the server's own round can meet on one conversation.
     fn attempt(&self, verb: &str, work: impl FnOnce(&Self) -> io::Result<()>) {
-        let lock = File::open(&self.project);
-        if let Ok(project) = &lock {
+        let lock = File::open(self.shelf.as_deref().and_then(Path::parent).unwrap_or(&self.project));
+        if let Ok(folder) = &lock {
             // Some file systems have no locks.
-            let _ = project.lock();
+            let _ = folder.lock();
         }
         if let Err(error) = work(self) {
             tracing::warn!("cannot {verb} {}: {error}", self.transcript().display());
@@ -134,8 +169,10 @@ impl Hold<'_> {
         if !self.transcript().is_file() {
             return Ok(());
         }
-        create_private_file(&self.witness())?;
-        relink(&self.witness(), &self.folder().join(WITNESS))?;
+        if self.shelf.is_none() {
+            create_private_file(&self.witness())?;
+            relink(&self.witness(), &self.folder().join(WITNESS))?;
+        }
         relink(&self.transcript(), &self.folder().join(TRANSCRIPT))?;
 
         let mut files = Vec::new();
@@ -181,7 +218,7 @@ impl Hold<'_> {
                 continue;
             }
             let held = link.metadata()?;
-            if is_swept || (held.nlink() == 1 && self.was_due(&held)) {
+            if is_swept || (held.nlink() == 1 && clean_up::was_due(self.home, &held)) {
                 relink(&link, &file)?;
             } else if held.nlink() == 1 {
                 fs::remove_file(link)?;
@@ -190,14 +227,25 @@ impl Hold<'_> {
         if !is_swept {
             return Ok(());
         }
-        // First, so that the transcript is never without it.
-        relink(&self.folder().join(WITNESS), &self.witness())?;
-        if is_there { rejoin(&link, &transcript) } else { fs::hard_link(link, transcript) }
+        if self.shelf.is_none() {
+            // First, so that the transcript is never without it.
+            relink(&self.folder().join(WITNESS), &self.witness())?;
+        }
+        if is_there {
+            return rejoin(&link, &transcript);
+        }
+        // The clean-up takes a project's folder once it is empty.
+        create_private_dir(&self.project)?;
+        fs::hard_link(link, transcript)
     }
 
     fn was_swept(&self, transcript: &Metadata) -> bool {
-        if !self.was_due(transcript) {
+        if !clean_up::was_due(self.home, transcript) {
             return false;
+        }
+        if self.shelf.is_some() {
+            // With no witness to tell who deleted it, it is better back than lost.
+            return true;
         }
         let is_recent = jiff::Timestamp::now().as_second() - transcript.ctime() <= SAME_MOMENT_SECONDS;
         if is_recent && self.witness().exists() {
@@ -207,16 +255,13 @@ impl Hold<'_> {
         !self.witness().exists() && witness.ctime() <= transcript.ctime() + SAME_MOMENT_SECONDS
     }
 
-    /// Whether a file was old enough for the clean-up when it was deleted.
-    fn was_due(&self, held: &Metadata) -> bool {
-        let settings = fs::read(self.home.join("settings.json")).unwrap_or_default();
-        let settings: Value = serde_json::from_slice(&settings).unwrap_or_default();
-        // A run that does not read the user's settings cleans up after the default period.
-        let days = settings["cleanupPeriodDays"].as_i64().unwrap_or(DEFAULT_PERIOD_DAYS).clamp(1, DEFAULT_PERIOD_DAYS);
-        held.ctime().saturating_sub(held.mtime()) >= days * DAY_SECONDS
-    }
-
     fn end(&self) -> io::Result<()> {
+        if let Some(shelf) = &self.shelf {
+            fs::remove_dir_all(self.folder())?;
+            // It may have the project's other conversations.
+            let _ = fs::remove_dir(shelf);
+            return Ok(());
+        }
         // The clean-up may have taken these, and the CLI may have files of its own in the folder.
         let _ = fs::remove_file(self.witness());
         let _ = fs::remove_dir(self.project.join(&self.id));
