@@ -24,9 +24,9 @@ pub trait Disk {
     fn transcript(&self, provider: Provider, home: &Path, id: &ConversationId) -> Transcript;
     /// The path with its links followed.
     fn real(&self, path: &Path) -> PathBuf;
-    /// For a folder in a linked git worktree, the same one in the main checkout.
-    fn in_main_checkout(&self, _folder: &Path) -> Option<PathBuf> {
-        None
+    /// For a folder in a linked git worktree, the same one in the main checkout. An error is why git cannot say.
+    fn in_main_checkout(&self, _folder: &Path) -> Result<Option<PathBuf>, String> {
+        Ok(None)
     }
 }
 
@@ -279,7 +279,14 @@ impl<'a> Resolver<'a> {
                 .filter_map(|project| Some((project.account(self.provider)?, self.disk.real(&project.path))));
             naming.filter(|(_, path)| cwd.starts_with(path)).max_by_key(|(_, path)| path.components().count())
         };
-        let longest = self.disk.in_main_checkout(cwd).and_then(longest).or_else(|| longest(self.disk.real(cwd)));
+        let in_main = self.disk.in_main_checkout(cwd);
+        let longest = in_main.clone().unwrap_or_default().and_then(longest).or_else(|| longest(self.disk.real(cwd)));
+        if let (Err(why), None) = (in_main, &longest) {
+            let folder = cwd.display();
+            return Err(Failure::refused(format!(
+                "a [[project]] may cover the main checkout of {folder}, which cannot be found: {why}; mend that, or give --account"
+            )));
+        }
         let Some((name, path)) = longest else { return Ok(None) };
         let explain =
             |unknown| Failure::refused(format!("the [[project]] for {} cannot be followed: {unknown}", path.display()));

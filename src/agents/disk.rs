@@ -48,10 +48,6 @@ impl Disk for RealDisk<'_> {
         }
     }
 
-    fn in_main_checkout(&self, folder: &Path) -> Option<PathBuf> {
-        crate::host::git::Worktree::around(folder)?.in_main(folder)
-    }
-
     fn real(&self, path: &Path) -> PathBuf {
         path.canonicalize().unwrap_or_else(|_| path.into())
     }

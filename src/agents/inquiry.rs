@@ -9,7 +9,8 @@ use super::login::LoginCheck;
 use super::store;
 use super::{RealDisk, history, on_disk};
 use crate::accounts::{Accounts, Disk, Login, Transcript};
-use crate::host::programs;
+use crate::host::git::Worktree;
+use crate::host::{process, programs};
 use crate::protocol::{Conversation, ConversationId, Env, Program, Provider};
 
 /// One question for the disk.
@@ -80,6 +81,7 @@ pub enum Fact {
     Holds(bool),
     Text(Option<String>),
     Path(Option<PathBuf>),
+    MainCheckout(Result<Option<PathBuf>, String>),
     Transcript(Transcript),
     Conversation(Option<ConversationId>),
     Login(Option<Login>),
@@ -93,7 +95,9 @@ impl Query {
             Self::IsFolder(folder) => Fact::Holds(folder.is_dir()),
             Self::FolderFault(folder) => Fact::Text(disk.folder_fault(folder)),
             Self::Real(path) => Fact::Path(Some(disk.real(path))),
-            Self::InMainCheckout(folder) => Fact::Path(disk.in_main_checkout(folder)),
+            Self::InMainCheckout(folder) => {
+                Fact::MainCheckout(in_main_checkout(folder).map_err(|why| format!("{why:#}")))
+            }
             Self::IsProgram { name, path, cwd } => {
                 let env: Env = path.iter().map(|path| ("PATH".into(), path.clone())).collect();
                 Fact::Holds(programs::find(name, &env, cwd).is_some())
@@ -133,6 +137,11 @@ impl Query {
             }
         }
     }
+}
+
+fn in_main_checkout(folder: &Path) -> anyhow::Result<Option<PathBuf>> {
+    let worktree = Worktree::around(folder, &process::own_environment())?;
+    Ok(worktree.and_then(|worktree| worktree.in_main(folder)))
 }
 
 fn folder_of(conversation: &Conversation, stores: &Stores) -> Option<PathBuf> {
@@ -244,7 +253,10 @@ impl Disk for KnownDisk<'_> {
         self.known.path(Query::Real(path.into())).unwrap_or_else(|| path.into())
     }
 
-    fn in_main_checkout(&self, folder: &Path) -> Option<PathBuf> {
-        self.known.path(Query::InMainCheckout(folder.into()))
+    fn in_main_checkout(&self, folder: &Path) -> Result<Option<PathBuf>, String> {
+        match self.known.fact(Query::InMainCheckout(folder.into())) {
+            Some(Fact::MainCheckout(answer)) => answer.clone(),
+            _ => Ok(None),
+        }
     }
 }

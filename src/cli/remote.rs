@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::{Surroundings, print, say};
 use crate::client;
-use crate::host::programs::Dialogue;
-use crate::host::{process, ssh};
+
+use crate::host::{child, process, ssh};
 use crate::protocol::command::{Command, Invocation};
 use crate::protocol::message::{LINK, RECONNECTED};
 use crate::protocol::{Failure, HostName, OrFail, Program, RunId};
@@ -53,10 +53,10 @@ fn way_back(args: &[String]) -> Option<Vec<String>> {
     Some(again)
 }
 
-fn command(host: &HostName, options: &[&str], variables: &[String], args: &[String]) -> Result<Process, Failure> {
+fn command(host: &HostName, options: &[&str], variables: &[String], args: &[String]) -> Process {
     let mut command = Process::new("ssh");
-    command.args(&ssh::argv(host, options, variables, args)?[1..]);
-    Ok(command)
+    command.args(&ssh::argv(host, options, variables, args)[1..]);
+    command
 }
 
 /// Runs a command line on a host, and returns its exit status.
@@ -66,7 +66,7 @@ pub fn run(host: &HostName, args: &[String]) -> Result<u8, Failure> {
         stay_attached(host, args, &again)?
     } else {
         let terminal_option = if has_terminal { "-t" } else { "-T" };
-        command(host, &[terminal_option], &[], args)?.status().or_fail("cannot run ssh")?.code()
+        command(host, &[terminal_option], &[], args).status().or_fail("cannot run ssh")?.code()
     };
     match status {
         Some(ssh::NOT_FOUND) => Err(Failure::failed(ssh::how_to_install(host))),
@@ -85,7 +85,7 @@ fn stay_attached(host: &HostName, first: &[String], again: &[String]) -> Result<
     loop {
         let (variables, args) = if was_attached { (&variables[..], again) } else { (&variables[..1], first) };
         let mut link =
-            command(host, &options, variables, args)?.stdout(Stdio::piped()).spawn().or_fail("cannot run ssh")?;
+            command(host, &options, variables, args).stdout(Stdio::piped()).spawn().or_fail("cannot run ssh")?;
         let has_drawn = link.stdout.take().is_some_and(relay);
         let status = link.wait().or_fail("cannot wait for ssh")?.code();
         was_attached |= has_drawn;
@@ -122,8 +122,7 @@ fn relay(mut drawn: impl Read) -> bool {
 pub fn own_panes(env: &crate::protocol::Env) -> anyhow::Result<Vec<Value>> {
     let argv = vec![process::own_binary()?.to_string_lossy().into(), "panes".into(), "--json".into()];
     let program = Program { argv, env: env.clone(), cwd: "/".into() };
-    let (_, said) = Dialogue::start(&program, ssh::LIST_PATIENCE, false)?.finish()?;
-    ssh::panes_in(&said)
+    ssh::panes_in(&child::run(&program, ssh::LIST_PATIENCE)?.text())
 }
 
 /// The hosts are asked at once, and each one's panes are printed as they come.

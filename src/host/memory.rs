@@ -8,6 +8,28 @@ const CRITICAL_STALL_PERCENT: f64 = 10.0;
 /// An agent needs about this much to start.
 const MIN_FREE_BYTES: u64 = 200 << 20;
 
+/// Where one version of cgroups keeps its figures.
+struct CgroupLayout {
+    root: &'static str,
+    limits: &'static [&'static str],
+    usage: &'static str,
+    /// What counts as used, and the kernel gives up when asked. Shared memory is not on these lists.
+    reclaimable: &'static [&'static str],
+}
+
+const CGROUP_V1: CgroupLayout = CgroupLayout {
+    root: "/sys/fs/cgroup/memory",
+    limits: &["memory.limit_in_bytes"],
+    usage: "memory.usage_in_bytes",
+    reclaimable: &["total_active_file ", "total_inactive_file "],
+};
+const CGROUP_V2: CgroupLayout = CgroupLayout {
+    root: "/sys/fs/cgroup",
+    limits: &["memory.max", "memory.high"],
+    usage: "memory.current",
+    reclaimable: &["active_file ", "inactive_file ", "slab_reclaimable "],
+};
+
 /// Why memory is critically short, if it is. What cannot be read counts as no pressure.
 pub fn critical_pressure() -> Option<String> {
     judge(&|path| fs::read_to_string(path).unwrap_or_default())
@@ -26,9 +48,18 @@ fn judge(read: &dyn Fn(&Path) -> String) -> Option<String> {
     if let Some(why) = judge_machine(read) {
         return Some(why);
     }
-    let membership = read("/proc/self/cgroup".as_ref());
-    let own = membership.lines().find_map(|line| line.strip_prefix("0::/"))?;
-    Path::new(own).ancestors().find_map(|group| judge_cgroup(group, read))
+    for line in read("/proc/self/cgroup".as_ref()).lines() {
+        let (layout, own) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+            [_, "", own] => (&CGROUP_V2, own),
+            [_, controllers, own] if controllers.split(',').any(|name| name == "memory") => (&CGROUP_V1, own),
+            _ => continue,
+        };
+        let mut groups = Path::new(own.trim_start_matches('/')).ancestors();
+        if let Some(why) = groups.find_map(|group| judge_cgroup(layout, group, read)) {
+            return Some(why);
+        }
+    }
+    None
 }
 
 fn judge_machine(read: &dyn Fn(&Path) -> String) -> Option<String> {
@@ -39,12 +70,14 @@ fn judge_machine(read: &dyn Fn(&Path) -> String) -> Option<String> {
     short_of_memory("the machine", available)
 }
 
-fn judge_cgroup(group: &Path, read: &dyn Fn(&Path) -> String) -> Option<String> {
-    let file = |name: &str| read(&Path::new("/sys/fs/cgroup").join(group).join(name));
+fn judge_cgroup(layout: &CgroupLayout, group: &Path, read: &dyn Fn(&Path) -> String) -> Option<String> {
+    let file = |name: &str| read(&Path::new(layout.root).join(group).join(name));
     let number = |name: &str| file(name).trim().parse::<u64>().ok();
-    let limit = ["memory.max", "memory.high"].into_iter().filter_map(number).min()?;
-    let reclaimable = field(&file("memory.stat"), "inactive_file ").unwrap_or(0);
-    let used = number("memory.current")?.saturating_sub(reclaimable);
+    let limit = layout.limits.iter().filter_map(|name| number(name)).min()?;
+    let statistics = file("memory.stat");
+    let reclaimable =
+        layout.reclaimable.iter().filter_map(|name| field(&statistics, name)).fold(0, u64::saturating_add);
+    let used = number(layout.usage)?.saturating_sub(reclaimable);
     short_of_memory("the cgroup", limit.saturating_sub(used)).or_else(|| stalled(&file("memory.pressure")))
 }
 
@@ -91,6 +124,23 @@ mod tests {
             ])
         };
         assert!(with_cache("inactive_file 0\n").unwrap().contains("cgroup"));
-        assert_eq!(with_cache("inactive_file 600000000\n"), None);
+        assert!(with_cache("shmem 600000000\nfile 600000000\n").is_some());
+        for reclaimable in ["inactive_file 600000000\n", "active_file 600000000\n", "slab_reclaimable 600000000\n"] {
+            assert_eq!(with_cache(reclaimable), None);
+        }
+    }
+
+    #[test]
+    fn the_first_version_of_cgroups_is_judged_alike() {
+        let with_cache = |stat| {
+            judged(&[
+                ("/proc/self/cgroup", "4:memory:/job\n3:cpu,cpuacct:/\n0::/\n"),
+                ("/sys/fs/cgroup/memory/job/memory.limit_in_bytes", "1073741824\n"),
+                ("/sys/fs/cgroup/memory/job/memory.usage_in_bytes", "1063741824\n"),
+                ("/sys/fs/cgroup/memory/job/memory.stat", stat),
+            ])
+        };
+        assert!(with_cache("total_active_file 0\n").is_some());
+        assert_eq!(with_cache("active_file 0\ntotal_active_file 600000000\n"), None);
     }
 }

@@ -1,5 +1,6 @@
 //! What the operating system knows: processes, memory, programs on `PATH`, and the log files.
 
+pub mod child;
 pub mod git;
 pub mod log;
 pub mod memory;

@@ -5,30 +5,53 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 
-use super::programs::Dialogue;
-use crate::protocol::{Env, Failure, HostName, OrFail, Program};
+use super::child::{self, Finished};
+use crate::protocol::{Env, HostName, Program};
 
 /// The exit status with which `ssh` tells of its own failure.
 pub const FAILED: i32 = 255;
 /// The exit status of a shell that did not find the command.
 pub const NOT_FOUND: i32 = 127;
-/// A command over SSH reads no profile, so the usual places to install to are added.
-const LAUNCHER: &str = r#"PATH="$PATH:$HOME/.cargo/bin:$HOME/.local/bin"; exec env "$@""#;
+/// Undoes [`quoted`], and adds the usual places to install to, since a command over SSH reads no profile. Every login shell
+/// reads it alike between single quotes.
+const LAUNCHER: &str = concat!(
+    r#"for a do shift; case $a in *%*) a=$(printf %b. "$(printf %s "$a" | tr % "\134")"); a=${a%.};; esac; "#,
+    r#"set -- "$@" "$a"; done; PATH="$PATH:$HOME/.cargo/bin:$HOME/.local/bin"; exec env "$@""#
+);
+/// They overrule what the host's entry may say of commands and input. An `ssh` before 8.7 knows only some of them.
+const OWN_SESSION: [&str; 7] = [
+    "-oIgnoreUnknown=*",
+    "-oRemoteCommand=none",
+    "-oSessionType=default",
+    "-oStdinNull=no",
+    "-oForkAfterAuthentication=no",
+    "-oPermitLocalCommand=no",
+    "-oEscapeChar=none",
+];
 /// A host that has not listed its panes by then counts as down.
 pub const LIST_PATIENCE: Duration = Duration::from_secs(4);
 
 /// The `ssh` command that runs orca-tui on a host. `variables` are given as `NAME=VALUE`.
-pub fn argv(host: &HostName, options: &[&str], variables: &[String], args: &[String]) -> Result<Vec<String>, Failure> {
-    let mut remote = vec!["sh", "-c", LAUNCHER, "sh"];
-    remote.extend(variables.iter().map(String::as_str));
-    remote.push("orca-tui");
-    remote.extend(args.iter().map(String::as_str));
-    let line = shlex::try_join(remote).or_fail("cannot pass the arguments on")?;
+pub fn argv(host: &HostName, options: &[&str], variables: &[String], args: &[String]) -> Vec<String> {
+    let mut remote = vec![format!("sh -c '{LAUNCHER}' sh")];
+    remote.extend(variables.iter().map(|variable| quoted(variable)));
+    remote.push("orca-tui".into());
+    remote.extend(args.iter().map(|arg| quoted(arg)));
+    let line = remote.join(" ");
+    [&["ssh"], &OWN_SESSION[..], options, &["--", host, &line]].concat().into_iter().map(String::from).collect()
+}
 
-    let mut local = vec!["ssh"];
-    local.extend(options);
-    local.extend(["--", host, &line]);
-    Ok(local.into_iter().map(String::from).collect())
+/// A word for a login shell of any kind. What csh or fish would still act on between quotes travels as `%0` and its octal code.
+fn quoted(word: &str) -> String {
+    let mut quoted = String::from("'");
+    for c in word.chars() {
+        if c.is_ascii_control() || "'!%\\".contains(c) {
+            quoted.push_str(&format!("%0{:03o}", u32::from(c)));
+        } else {
+            quoted.push(c);
+        }
+    }
+    quoted + "'"
 }
 
 /// What to tell the user of a host that has no orca-tui.
@@ -38,22 +61,24 @@ pub fn how_to_install(host: &HostName) -> String {
     )
 }
 
-/// Runs a command with nobody at hand to answer `ssh`. Returns all that it said.
-pub fn ask(host: &HostName, args: &[String], env: &Env, patience: Duration) -> anyhow::Result<String> {
-    let program =
-        Program { argv: argv(host, &["-T", "-oBatchMode=yes"], &[], args)?, env: env.clone(), cwd: "/".into() };
-    let (status, said) = Dialogue::start(&program, patience, true)?.finish_with_status()?;
-    ensure!(status.code() != Some(NOT_FOUND), how_to_install(host));
-    if !status.success() {
-        let complaint = said.lines().last().unwrap_or("ssh failed");
-        bail!("{}", complaint.trim().trim_start_matches("orca-tui: "));
+/// A command with nobody at hand to answer `ssh`.
+pub fn unattended(host: &HostName, args: &[String], env: &Env) -> Program {
+    Program { argv: argv(host, &["-T", "-oBatchMode=yes"], &[], args), env: env.clone(), cwd: "/".into() }
+}
+
+/// Runs an [`unattended`] command, and fails if it does.
+pub fn ask(host: &HostName, args: &[String], env: &Env, patience: Duration) -> anyhow::Result<Finished> {
+    let finished = child::run(&unattended(host, args, env), patience)?;
+    ensure!(finished.status.code() != Some(NOT_FOUND), how_to_install(host));
+    if !finished.status.success() {
+        bail!("{}", finished.complaint().unwrap_or("ssh failed").trim_start_matches("orca-tui: "));
     }
-    Ok(said)
+    Ok(finished)
 }
 
 /// A host's panes, as its `panes --json` lists them.
 pub fn panes(host: &HostName, env: &Env) -> anyhow::Result<Vec<Value>> {
-    panes_in(&ask(host, &["panes", "--json"].map(String::from), env, LIST_PATIENCE)?)
+    panes_in(&ask(host, &["panes", "--json"].map(String::from), env, LIST_PATIENCE)?.text())
 }
 
 /// Finds the list of panes in what a host said. A banner or a shell's start-up file can print around it.

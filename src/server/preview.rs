@@ -54,10 +54,12 @@ fn why(reason: Reason) -> &'static str {
 }
 
 /// Whether git has anything against the worktrees that these panes ask for. This blocks, and changes nothing.
-pub fn check_worktrees<'a>(drafts: impl Iterator<Item = &'a Draft>, env: &Env) -> Result<(), Failure> {
-    for draft in drafts {
-        if let Some(branch) = &draft.saved.worktree {
-            git::check(&draft.saved.cwd, branch, env).map_err(|why| Failure::failed(format!("{why:#}")))?;
+pub fn check_worktrees<'a>(drafts: impl Iterator<Item = &'a Draft>, env: &Env) -> Result<(), Rejection> {
+    for (index, draft) in drafts.enumerate() {
+        if let Some(branch) = &draft.saved.worktree
+            && let Err(why) = git::check(&draft.saved.cwd, branch, env)
+        {
+            return Err(Rejection { index: Some(index), failure: Failure::failed(format!("{why:#}")) });
         }
     }
     Ok(())
@@ -113,7 +115,7 @@ impl UpSessions {
         config: &Config,
         env: &Env,
     ) -> Result<Listing, Failure> {
-        check_worktrees(vetted.iter().map(|vetted| &vetted.draft), env)?;
+        check_worktrees(vetted.iter().map(|vetted| &vetted.draft), env).map_err(|rejection| self.blame(rejection))?;
         for (index, vetted) in vetted.iter().enumerate() {
             if let Some(failure) = vetted.held_back.clone() {
                 return Err(self.blame(Rejection { index: Some(index), failure }));

@@ -123,7 +123,7 @@ fn set_up(equipment: Equipment, settings: &Settings) -> anyhow::Result<Equipped>
             }
             let mut equipped = ready_to_run(launch.plan()?);
             let cwd = &equipped.program.cwd;
-            equipped.branch = branch_of(cwd);
+            equipped.branch = branch_of(cwd, &equipped.program.env);
             equipped.settings_give_login =
                 on_disk(launch.base.provider).settings_give_login(&launch.resolved, &launch.flags, cwd);
             Ok(equipped)
@@ -157,9 +157,10 @@ fn end_survivor(process: &Identity) {
 }
 
 /// For a folder in a linked worktree.
-fn branch_of(folder: &std::path::Path) -> Option<String> {
-    let worktree = Worktree::around(folder)?;
-    Some(printable(worktree.branch.as_deref().unwrap_or("detached")))
+fn branch_of(folder: &std::path::Path, env: &Env) -> Option<String> {
+    // It is only shown, so a git that cannot say is no fault.
+    let worktree = Worktree::around(folder, env).ok()??;
+    Some(printable(worktree.branch(env).ok()?.as_deref().unwrap_or("detached")))
 }
 
 /// Each account comes with whether its usage is read too.
@@ -183,10 +184,10 @@ pub fn probe(job: JobId, asked: Vec<(AccountKey, bool)>, accounts: &Accounts, co
     Input::Probed(job, findings)
 }
 
-pub fn survey(survey: Survey) -> Input {
+pub fn survey(survey: Survey, env: &Env) -> Input {
     let mut found = Surveyed {
         pane: survey.pane,
-        branch: branch_of(&survey.cwd),
+        branch: branch_of(&survey.cwd, env),
         stored: None,
         open: None,
         login: None,

@@ -1,6 +1,8 @@
 //! Agents in git worktrees.
 
-use crate::world::{World, until_eq};
+use rustix::process::Signal;
+
+use crate::world::{World, is_alive, signal, until_eq};
 
 impl World {
     #[track_caller]
@@ -117,4 +119,110 @@ fn closing_by_key_or_at_a_terminal_offers_the_removal() {
         asking.send(answer);
         assert!(asking.exit_status() == 0 && world.path("api.worktrees/x").exists() == stays);
     }
+}
+
+#[test]
+fn ignored_files_are_set_aside_and_build_output_is_not() {
+    let world = world();
+    world.write("api/.git/info/exclude", ".env\n*.log\ntarget/\nnode_modules/\nnotes/\n");
+    let pane = world.agent("codex -c api --worktree x");
+    for file in [".env", "src/run.log", "notes/plan", "target/CACHEDIR.TAG", "src/node_modules/left-pad"] {
+        world.write(format!("api.worktrees/x/{file}"), &format!("only copy of {file}"));
+    }
+    let said = world.run(&format!("kill --yes -t {pane}")).stderr;
+    let (_, aside) = said.trim_end().trim_end_matches('.').split_once("ignored files are in ").expect(&said);
+    for file in [".env", "src/run.log", "notes/plan"] {
+        assert_eq!(world.read(format!("{aside}/{file}")), format!("only copy of {file}"));
+    }
+    assert!(world.files_holding("only copy").len() == 3 && !world.path("api.worktrees/x").exists());
+}
+
+#[test]
+fn ignored_files_go_back_if_git_will_not_remove_the_worktree() {
+    let world = world();
+    world.write("api/.git/info/exclude", ".env\n");
+    let pane = world.agent("codex -c api --worktree x");
+    world.write("api.worktrees/x/.env", "only copy");
+    world.git("-C api worktree lock ../api.worktrees/x");
+    assert!(world.run(&format!("kill --yes -t {pane}")).stderr.contains("locked"));
+    assert_eq!(world.files_holding("only copy"), [world.path("api.worktrees/x/.env")]);
+}
+
+#[test]
+fn only_gits_stdout_is_its_answer_and_a_hooks_job_is_not_waited_for() {
+    let mut world = world();
+    let git = std::fs::read_link(world.path("bin/git")).unwrap();
+    // As git 2.34 does, it refuses a list of worktrees with -z.
+    let old = "case \"$*\" in *'worktree list'*-z*) echo usage: >&2; exit 129;; esac";
+    world.script("git", &format!("{old}; echo 'Warnung: etwas' >&2; exec {} \"$@\"", git.display()));
+    world.script("post-checkout", "sleep 600 & echo $! > ~/job");
+    world.git(&format!("-C api config core.hooksPath {}", world.path("bin").display()));
+    world.set("GIT_TRACE", "1");
+    let pane = world.agent("claude -c api/src --worktree fix");
+    let job = world.read("job").trim().parse().unwrap();
+    assert!(is_alive(&job));
+    signal(&job, Signal::KILL);
+    assert_eq!(world.pane(&pane)["cwd"], world.path("api.worktrees/fix/src").to_str().unwrap());
+    assert_eq!(world.pane(&pane)["agent"]["branch"], "fix");
+}
+
+#[test]
+fn the_branch_is_what_git_says_and_not_what_its_head_file_does() {
+    let world = world();
+    let git = std::fs::read_link(world.path("bin/git")).unwrap();
+    let answer = "case \"$*\" in symbolic-ref*) echo refs/heads/from-git; exit;; esac";
+    world.script("git", &format!("{answer}; exec {} \"$@\"", git.display()));
+    let pane = world.agent("claude -c api --worktree fix");
+    assert_eq!(world.pane(&pane)["agent"]["branch"], "from-git");
+}
+
+#[test]
+fn a_branch_of_several_remotes_is_the_default_ones_or_names_them() {
+    let world = world();
+    for remote in ["one", "two"] {
+        world.git(&format!("-C api remote add {remote} /nowhere"));
+        world.git(&format!("-C api update-ref refs/remotes/{remote}/fix HEAD"));
+    }
+    world.fails("new -d -c api --agent claude --worktree fix", 1, "the remotes one and two each have it");
+    world.git("-C api config checkout.defaultRemote two");
+    world.agent("claude -c api --worktree fix");
+    assert_eq!(world.git("-C api config branch.fix.remote"), "two\n");
+}
+
+#[test]
+fn a_refusal_gives_gits_reason_and_in_a_dotfile_its_line() {
+    let mut world = world();
+    world.write(
+        "api/.orca-tui.toml",
+        "[[session]]\nname = 's'\n[[session.window]]\npanes = [\n{},\n{ agent = 'claude', worktree = 'main' }]",
+    );
+    for flag in ["-d", "--dry-run"] {
+        world.fails(&format!("up {flag} api/.orca-tui.toml"), 2, ".orca-tui.toml:6: cannot have a worktree");
+    }
+    world.set("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1");
+    world.fails("new -d -c api --agent claude --worktree x", 1, "dubious ownership");
+}
+
+#[test]
+fn a_submodules_worktree_is_outside_its_superproject() {
+    let mut world = world();
+    world.repository("lib");
+    world.set("PATH", format!("{}:/usr/bin", world.env["PATH"]));
+    world.git("-C api -c protocol.file.allow=always submodule add ../lib");
+    world.configure("[[project]]\npath = '~/api/lib'\nclaude = 'b'");
+    world.fails("new -d -c api/lib --agent claude --worktree main", 1, "the main checkout has that branch");
+    let pane = world.agent("claude -c api/lib/src --worktree fix");
+    assert_eq!(world.pane(&pane)["cwd"], world.path("api.worktrees/lib.worktrees/fix/src").to_str().unwrap());
+    assert_eq!(world.pane(&pane)["agent"]["account"], "b");
+    assert!(world.run(&format!("kill --yes -t {pane}")).stderr.contains("Removed"));
+}
+
+#[test]
+fn a_worktree_that_git_cannot_place_gets_no_account_by_guess() {
+    let world = world();
+    world.git("-C api worktree add ../own");
+    world.configure("[[project]]\npath = '~/api'\nclaude = 'b'");
+    world.script("git", "echo 'fatal: out of order' >&2; exit 128");
+    world.fails("new -d -c own --agent claude", 3, "out of order");
+    world.agent("claude -c own --account a");
 }

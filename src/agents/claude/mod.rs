@@ -98,7 +98,8 @@ impl OnDisk for Claude {
             .into_iter()
             .find(|file| cwd.join(file).exists())?;
         let is_trusted = |folder: &Path| state_file::trusts(home, &user_home, folder);
-        if is_trusted(&cwd) || Worktree::around(&cwd).is_some_and(|worktree| is_trusted(&worktree.main)) {
+        let is_main_trusted = || matches!(Worktree::around(&cwd, &program.env), Ok(Some(own)) if is_trusted(&own.main));
+        if is_trusted(&cwd) || is_main_trusted() {
             return None;
         }
         Some(format!(

@@ -15,7 +15,7 @@ use self::keychain as keyring;
 #[cfg(not(target_os = "macos"))]
 use self::secret_service as keyring;
 use crate::accounts::{Account, Gateway};
-use crate::host::programs::Dialogue;
+use crate::host::child;
 use crate::protocol::{Env, Program};
 
 /// The first argument with which the binary is started to talk to the keyring. That takes a process of its own, since
@@ -42,14 +42,9 @@ fn ask_keyring(verb: &str, account: &Account, env: &Env, input: Option<&str>) ->
         env: env.clone(),
         cwd: "/".into(),
     };
-    let mut dialogue = Dialogue::start(&program, KEY_COMMAND_PATIENCE, true)?;
-    if let Some(line) = input {
-        // If it has failed already, its own words say more than a broken pipe.
-        let _ = dialogue.say(line);
-    }
-    let (succeeded, said) = dialogue.finish()?;
-    ensure!(succeeded, "{}", said.trim_start_matches("orca-tui: "));
-    Ok(said)
+    let finished = child::run_with_input(&program, input, KEY_COMMAND_PATIENCE)?;
+    ensure!(finished.status.success(), "{}", finished.stderr.trim().trim_start_matches("orca-tui: "));
+    Ok(finished.text())
 }
 
 pub fn checked_key(text: &str) -> anyhow::Result<&str> {
@@ -80,9 +75,9 @@ pub fn key(account: &Account, gateway: &Gateway, env: &Env) -> anyhow::Result<St
     };
     let argv = ["/bin/sh", "-c", command].map(String::from).into();
     let program = Program { argv, env: env.clone(), cwd: super::home::user_home(env) };
-    let (succeeded, said) = Dialogue::start(&program, KEY_COMMAND_PATIENCE, false)
-        .and_then(Dialogue::finish)
-        .context("the key command failed")?;
-    ensure!(succeeded, "the key command failed; run it yourself to see why");
-    checked_key(said.lines().next().unwrap_or_default()).map(String::from).context("the key command gave no key")
+    let finished = child::run(&program, KEY_COMMAND_PATIENCE).context("the key command failed")?;
+    ensure!(finished.status.success(), "the key command failed; run it yourself to see why");
+    checked_key(finished.text().lines().next().unwrap_or_default())
+        .map(String::from)
+        .context("the key command gave no key")
 }

@@ -141,6 +141,10 @@ impl Attaching<'_> {
             return Ok(Outcome::Ask(format!("Close {} on {host}?", kill.on.target.unwrap_or_default())));
         }
         let env = Arc::clone(&call.env);
-        work(move || then(Next::HeardFromHost(ssh::ask(&host, &args, &env, HOST_PATIENCE).or_fail(&host))))
+        work(move || {
+            let finished = ssh::ask(&host, &args, &env, HOST_PATIENCE).or_fail(&host);
+            let said = finished.map(|finished| format!("{}{}", finished.stderr, finished.text()).trim_end().to_owned());
+            then(Next::HeardFromHost(said))
+        })
     }
 }

@@ -15,7 +15,7 @@ use crate::config::Config;
 use crate::host::git::Worktree;
 use crate::mux::{Axis, Layout, Session, Target, Window, divide};
 use crate::protocol::command::{On, OpenAs};
-use crate::protocol::{Failure, PaneId, SessionId};
+use crate::protocol::{Env, Failure, PaneId, SessionId};
 use crate::server::workspace::Workspace;
 use crate::supervisor::{Occupant, Pane};
 use crate::ui::words;
@@ -34,6 +34,7 @@ pub fn begin(call: &Caller, workspace: &mut Workspace, on: &On) -> Handled {
 
 pub fn finish(workspace: &Workspace, session: SessionId) -> Handled {
     let export = Export {
+        env: workspace.environments.of(&workspace.mux, workspace.mux.panes_in(Target::Session(session)).pop()),
         session: workspace.mux.session(session).cloned().ok_or(Failure::failed("the session has ended"))?,
         panes: workspace.fleet().panes.clone(),
         ledger: workspace.ledger().clone(),
@@ -62,6 +63,7 @@ struct Export {
     ledger: Ledger,
     config: Arc<Config>,
     home: PathBuf,
+    env: Arc<Env>,
 }
 
 impl Export {
@@ -141,7 +143,7 @@ impl Export {
             },
             (_, Some(record)) => {
                 self.add_agent(record, &mut fields);
-                if let Some((branch, in_main)) = worktree_of(pane) {
+                if let Some((branch, in_main)) = worktree_of(pane, &self.env) {
                     fields.push(("worktree", branch.into()));
                     cwd = in_main;
                 }
@@ -183,9 +185,9 @@ impl Export {
 }
 
 /// The branch of the worktree that was made for a pane, and the pane's folder in the main checkout.
-fn worktree_of(pane: &Pane) -> Option<(String, PathBuf)> {
+fn worktree_of(pane: &Pane, env: &Env) -> Option<(String, PathBuf)> {
     pane.worktree.as_ref()?;
-    let worktree = Worktree::around(&pane.cwd)?;
+    let worktree = Worktree::around(&pane.cwd, env).ok()??;
     let in_main = worktree.in_main(&pane.cwd).unwrap_or(pane.cwd.clone());
-    Some((worktree.branch?, in_main))
+    Some((worktree.branch(env).ok()??, in_main))
 }

@@ -184,6 +184,7 @@ impl Commands<'_> {
     /// For an agent that the user has ended, where there is no command to put a question to.
     pub fn mention_worktree(&mut self, pane: PaneId, folder: PathBuf) {
         let others = worktrees::folders_of_others(self.workspace, &[pane]);
-        self.desk.asides.begin(move || worktrees::mention(pane, folder, &others));
+        let env = self.workspace.environments.of(&self.workspace.mux, Some(pane));
+        self.desk.asides.begin(move || worktrees::mention(pane, folder, &others, &env));
     }
 }

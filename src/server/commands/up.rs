@@ -134,7 +134,7 @@ impl Dotfiles<'_> {
             return self.start(&plan, drafts);
         }
         repeatable_work(move || {
-            worktrees::enter_all(&mut drafts, &env)?;
+            worktrees::enter_all(&mut drafts, &env).map_err(|rejection| plan.dotfile.blame(rejection))?;
             then(Next::Up(UpStage::InWorktrees(plan, drafts)))
         })
     }

@@ -12,7 +12,7 @@ use crate::protocol::message::FromServer;
 use crate::protocol::{Env, Failure, OrFail, PaneId};
 use crate::server::preview::check_worktrees;
 use crate::server::workspace::Workspace;
-use crate::supervisor::Draft;
+use crate::supervisor::{Draft, Rejection};
 use crate::ui::{Overlay, words};
 
 /// Panes, each with the folder that it is in.
@@ -27,14 +27,24 @@ fn why_it_stays(worktree: &Worktree, why: &anyhow::Error) -> String {
     format!("The worktree {} stays: {why:#}.", worktree.root.display())
 }
 
+/// Returns what to tell the user, either way.
+fn remove_one(worktree: &Worktree, env: &Env) -> Result<String, String> {
+    let root = worktree.root.display();
+    match worktree.remove(env) {
+        Ok(None) => Ok(format!("Removed the worktree {root}.")),
+        Ok(Some(aside)) => Ok(format!("Removed the worktree {root}. Its ignored files are in {}.", aside.display())),
+        Err(why) => Err(why_it_stays(worktree, &why)),
+    }
+}
+
 /// Moves each draft into the worktree that it asks for. None is made unless git has nothing against any of them.
-pub fn enter_all(drafts: &mut [Draft], env: &Env) -> Result<(), Failure> {
+pub fn enter_all(drafts: &mut [Draft], env: &Env) -> Result<(), Rejection> {
     check_worktrees(drafts.iter(), env)?;
-    for draft in drafts {
+    for (index, draft) in drafts.iter_mut().enumerate() {
         let Some(branch) = &draft.saved.worktree else { continue };
-        let cwd =
-            git::enter(&draft.saved.cwd, branch, env).or_fail(format!("cannot make a worktree for {branch:?}"))?;
-        draft.move_to(cwd);
+        let entered =
+            git::enter(&draft.saved.cwd, branch, env).or_fail(format!("cannot make a worktree for {branch:?}"));
+        draft.move_to(entered.map_err(|failure| Rejection { index: Some(index), failure })?);
     }
     Ok(())
 }
@@ -50,19 +60,20 @@ fn pane_inside(worktree: &Worktree, panes: &Occupied) -> Option<PaneId> {
 }
 
 /// The worktrees that were made for the panes in these folders, and that no other pane is in.
-fn left_behind(folders: &[PathBuf], others: &Occupied) -> Vec<Worktree> {
-    let mut left: Vec<Worktree> = folders.iter().filter_map(|folder| Worktree::around(folder)).collect();
+fn left_behind(folders: &[PathBuf], others: &Occupied, env: &Env) -> Vec<Worktree> {
+    // One that git cannot tell of is left alone.
+    let mut left: Vec<Worktree> = folders.iter().filter_map(|folder| Worktree::around(folder, env).ok()?).collect();
     left.sort_by(|one, other| one.root.cmp(&other.root));
     left.dedup();
-    left.retain(|worktree| worktree.is_ours() && pane_inside(worktree, others).is_none());
+    left.retain(|worktree| worktree.is_ours(env) && pane_inside(worktree, others).is_none());
     left
 }
 
 /// What is to be announced of the worktree of an agent that has ended.
-pub fn mention(pane: PaneId, folder: PathBuf, others: &Occupied) -> Vec<String> {
+pub fn mention(pane: PaneId, folder: PathBuf, others: &Occupied, env: &Env) -> Vec<String> {
     let advice =
         |worktree: Worktree| format!("The worktree of {pane} stays. To remove it: {}", command_line(&[worktree.root]));
-    left_behind(&[folder], others).into_iter().map(advice).collect()
+    left_behind(&[folder], others, env).into_iter().map(advice).collect()
 }
 
 /// For panes that are closing. `agreed` if the user has said beforehand that their worktrees are to go.
@@ -77,12 +88,13 @@ pub fn look_after(call: &Caller, workspace: &Workspace, closing: &[PaneId], agre
     work(move || {
         let mut said = Vec::new();
         let mut spare = Vec::new();
-        for worktree in left_behind(&folders, &others) {
-            let verdict = if agreed { worktree.remove(&env) } else { worktree.check_removable(&env) };
-            match verdict {
-                Err(why) => said.push(why_it_stays(&worktree, &why)),
-                Ok(()) if agreed => said.push(format!("Removed the worktree {}.", worktree.root.display())),
-                Ok(()) => spare.push(worktree.root),
+        for worktree in left_behind(&folders, &others, &env) {
+            if agreed {
+                said.push(remove_one(&worktree, &env).unwrap_or_else(|refusal| refusal));
+            } else if let Err(why) = worktree.check_removable(&env) {
+                said.push(why_it_stays(&worktree, &why));
+            } else {
+                spare.push(worktree.root);
             }
         }
         let said = said.join("\n");
@@ -94,10 +106,7 @@ pub fn look_after(call: &Caller, workspace: &Workspace, closing: &[PaneId], agre
 pub fn offer(caller: Attaching<'_>, roots: Vec<PathBuf>, said: String) -> Handled {
     let Attaching { call, workspace, clients, connections } = caller;
     let names: Vec<String> = roots.iter().map(|root| words::folder(root, &workspace.paths.home)).collect();
-    let question = format!(
-        "Nothing in {} is uncommitted or unmerged. Remove the worktree, with its ignored files?",
-        names.join(", ")
-    );
+    let question = format!("Nothing in {} is uncommitted or unmerged. Remove the worktree?", names.join(", "));
     let otherwise = format!("The worktree stays. To remove it: {}", command_line(&roots));
     match clients.focus_of(call.connection, workspace) {
         Some(focus) => {
@@ -120,23 +129,17 @@ pub fn remove(call: &Caller, workspace: &Workspace, folders: &[PathBuf]) -> Hand
     let env = Arc::clone(&call.env);
     work(move || {
         let worktrees: Vec<Worktree> =
-            folders.iter().map(|folder| unoccupied_worktree(folder, &panes)).collect::<Result<_, _>>()?;
-        let mut refusals = Vec::new();
-        for worktree in &worktrees {
-            if let Err(why) = worktree.remove(&env) {
-                refusals.push(why_it_stays(worktree, &why));
-            }
-        }
-        if !refusals.is_empty() {
-            return Err(Failure::refused(refusals.join("\n")));
-        }
-        Ok(Outcome::Said(format!("Removed {}.", words::count(worktrees.len(), "worktree"))))
+            folders.iter().map(|folder| unoccupied_worktree(folder, &panes, &env)).collect::<Result<_, _>>()?;
+        let results: Vec<_> = worktrees.iter().map(|worktree| remove_one(worktree, &env)).collect();
+        let are_all_gone = results.iter().all(Result::is_ok);
+        let said: Vec<String> = results.into_iter().map(|result| result.unwrap_or_else(|refusal| refusal)).collect();
+        if are_all_gone { Ok(Outcome::Said(said.join("\n"))) } else { Err(Failure::refused(said.join("\n"))) }
     })
 }
 
-fn unoccupied_worktree(folder: &Path, panes: &Occupied) -> Result<Worktree, Failure> {
+fn unoccupied_worktree(folder: &Path, panes: &Occupied, env: &Env) -> Result<Worktree, Failure> {
     let is_whole = |worktree: &Worktree| folder.canonicalize().is_ok_and(|real| real == worktree.root);
-    let Some(worktree) = Worktree::around(folder).filter(is_whole) else {
+    let Some(worktree) = Worktree::around(folder, env).or_fail(folder.display())?.filter(is_whole) else {
         return Err(Failure::failed(format!(
             "{} is not a linked worktree's own folder; \"git worktree list\" names them",
             folder.display()

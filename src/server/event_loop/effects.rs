@@ -58,7 +58,10 @@ impl Executor<'_> {
                 let config = Arc::clone(workspace.config());
                 workers.begin(move || Some(workers::probe(job, asked, &accounts, &config, &env)));
             }
-            Effect::Survey(survey) => workers.begin(move || Some(workers::survey(survey))),
+            Effect::Survey(survey) => {
+                let env = workspace.environments.of(&workspace.mux, Some(survey.pane));
+                workers.begin(move || Some(workers::survey(survey, &env)));
+            }
             Effect::Forgotten(pane) => {
                 let scratch = workspace.supervisor().settings().scratch_file(pane);
                 workers.begin(move || {

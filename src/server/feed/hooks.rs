@@ -9,7 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use serde_json::Value;
 
-use crate::host::programs::{self, TimedChild};
+use crate::host::child::TimedChild;
+use crate::host::programs;
 use crate::protocol::{Env, Program};
 use crate::server::events::{Events, Jobs};
 use crate::server::workspace::{MessageLog, Workspace};

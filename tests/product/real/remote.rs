@@ -99,3 +99,26 @@ fn two_hosts_agents_are_listed_and_a_client_recovers_from_a_link_cut_in_mid_turn
     host.send("y");
     until_eq(|| two.column("panes", "/id").len(), 0);
 }
+
+#[test]
+#[ignore = "needs sshd and tcsh; .ci/run runs it"]
+fn any_argument_and_any_paste_arrive_whatever_the_hosts_entry_and_login_shell() {
+    let here = World::new();
+    let (there, sshd) = host();
+    sshd.introduce("there", &there, &here);
+    let entry = "RemoteCommand tmux attach\nRequestTTY force\nSessionType none\nStdinNull yes\nEscapeChar ~\n";
+    here.write("ssh_config", &(here.read("ssh_config") + entry));
+    let login = there.read("login");
+    for shell in ["tcsh", "fish", "zsh", "sh"] {
+        there.write("login", &login.replace(" sh -c", &format!(" /usr/bin/{shell} -c")));
+        let word = "it's 100% a!b \\ \\\\ \"$x\" `é`\ntwo lines\n";
+        let mut start = here.command("--remote there new -d -- sh -c 'printf %s \"$1\" > \"$0\"'");
+        assert!(start.args([shell, word]).output().unwrap().status.success(), "{shell}");
+        until_eq(|| there.read(shell), word);
+    }
+    there.ok("new -d -s far -- sh -c 'cat > pasted'");
+    let host = here.terminal("--remote there attach -t far", 80, 24);
+    host.shows("far");
+    host.send("\r~~~\r~.\r");
+    until_eq(|| there.read("pasted"), "\n~~~\n~.\n");
+}

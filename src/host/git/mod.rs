@@ -1,0 +1,142 @@
+//! Git worktrees, through the user's own `git`, version 2.23 or later. Its files are never read: their formats change.
+
+mod adding;
+mod removing;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+
+use super::child::{self, Finished};
+use super::stall;
+use crate::protocol::{Env, Program};
+pub use adding::{check, enter};
+
+/// Long enough to check out a large repository.
+const PATIENCE: Duration = Duration::from_secs(300);
+/// A hook or an alias that ran the command may have left these, and they would point git at another repository.
+const REDIRECTIONS: [&str; 6] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE"];
+
+/// Runs `git` in one folder.
+#[derive(Clone, Copy)]
+struct Git<'a> {
+    folder: &'a Path,
+    env: &'a Env,
+}
+
+impl Git<'_> {
+    fn run(self, args: &[&str]) -> anyhow::Result<Finished> {
+        stall::waiting_for(format_args!("git in {}", self.folder.display()));
+        let argv = ["git"].iter().chain(args).map(|&word| word.into()).collect();
+        let mut program = Program { argv, env: self.env.clone(), cwd: self.folder.into() };
+        program.env.retain(|name, _| !REDIRECTIONS.contains(&name.as_str()) && !name.starts_with("GIT_TRACE"));
+        // Its reasons are found by their English beginnings.
+        program.env.insert("LC_ALL".into(), "C.UTF-8".into());
+        program.env.insert("LANGUAGE".into(), "C".into());
+        child::run(&program, PATIENCE).context("git")
+    }
+
+    /// Its answer, if it succeeds.
+    fn ask(self, args: &[&str]) -> anyhow::Result<String> {
+        let finished = self.run(args)?;
+        if !finished.status.success() {
+            bail!("git says: {}", reason(&finished));
+        }
+        Ok(finished.text())
+    }
+
+    /// For a question whose "no" is the status 1.
+    fn look_up(self, args: &[&str]) -> anyhow::Result<Option<String>> {
+        let finished = self.run(args)?;
+        match finished.status.code() {
+            Some(0) => Ok(Some(finished.text())),
+            Some(1) => Ok(None),
+            _ => bail!("git says: {}", reason(&finished)),
+        }
+    }
+
+    /// The main checkout, or a bare repository's own folder, and whether this folder is in a linked worktree.
+    fn main_checkout(self) -> anyhow::Result<(PathBuf, bool)> {
+        let own = PathBuf::from(self.ask(&["rev-parse", "--absolute-git-dir"])?);
+        let common = self.folder.join(self.ask(&["rev-parse", "--git-common-dir"])?).canonicalize()?;
+        let is_linked = own != common;
+        if common.ends_with(".git")
+            && let Some(checkout) = common.parent()
+        {
+            return Ok((checkout.into(), is_linked));
+        }
+        // A submodule's repository is inside its superproject's, and names its checkout.
+        let config = common.join("config");
+        match self.look_up(&["config", "--file", &config.to_string_lossy(), "core.worktree"])? {
+            Some(checkout) => Ok((common.join(checkout).canonicalize()?, is_linked)),
+            None => Ok((common, is_linked)),
+        }
+    }
+
+    /// For a main checkout. Beside it and not in it, where its own tools would take the worktrees for part of it.
+    fn home_of_worktrees(self) -> anyhow::Result<PathBuf> {
+        let beside = self.folder.with_added_extension("worktrees");
+        if !self.folder.join(".git").is_file() {
+            return Ok(beside);
+        }
+        let superproject = PathBuf::from(self.ask(&["rev-parse", "--show-superproject-working-tree"])?);
+        match beside.strip_prefix(&superproject) {
+            Ok(inside) if superproject.is_absolute() => {
+                Ok(Git { folder: &superproject, ..self }.home_of_worktrees()?.join(inside))
+            }
+            _ => Ok(beside),
+        }
+    }
+}
+
+/// Why git failed, with its advice, on one line. A warning or a hook's chatter may come before.
+fn reason(finished: &Finished) -> String {
+    let is_verdict = |line: &str| line.starts_with("fatal: ") || line.starts_with("error: ");
+    let lines = finished.stderr.lines().skip_while(|line| !is_verdict(line));
+    let kept: Vec<&str> = lines.map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("hint:")).collect();
+    if kept.is_empty() {
+        return finished.complaint().map_or_else(|| finished.status.to_string(), String::from);
+    }
+    kept.join(" ").trim_start_matches("fatal: ").into()
+}
+
+/// A linked worktree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Worktree {
+    pub root: PathBuf,
+    /// The main checkout, or a bare repository's own folder.
+    pub main: PathBuf,
+}
+
+impl Worktree {
+    /// The one that a folder is in. Most folders are plainly in none, and then nothing is run.
+    pub fn around(folder: &Path, env: &Env) -> anyhow::Result<Option<Self>> {
+        // A folder that is not there is in no worktree.
+        let Ok(folder) = folder.canonicalize() else { return Ok(None) };
+        let root = folder.ancestors().find(|root| root.join(".git").exists());
+        let Some(root) = root.filter(|root| root.join(".git").is_file()) else { return Ok(None) };
+        let (main, is_linked) = Git { folder: root, env }.main_checkout()?;
+        Ok(is_linked.then(|| Self { root: root.into(), main }))
+    }
+
+    /// `None` if its head is detached.
+    pub fn branch(&self, env: &Env) -> anyhow::Result<Option<String>> {
+        let head = Git { folder: &self.root, env }.look_up(&["symbolic-ref", "--quiet", "HEAD"])?;
+        Ok(head.map(|head| head.trim_start_matches("refs/heads/").into()))
+    }
+
+    /// It is where [`enter`] puts them, and so not one that the user made.
+    pub fn is_ours(&self, env: &Env) -> bool {
+        let home = Git { folder: &self.main, env }.home_of_worktrees();
+        home.is_ok_and(|home| self.root.parent() == Some(&home))
+    }
+
+    /// The same place as `folder`, in the main checkout.
+    pub fn in_main(&self, folder: &Path) -> Option<PathBuf> {
+        let folder = folder.canonicalize().ok()?;
+        let inside = folder.strip_prefix(&self.root).ok()?;
+        Some(self.main.join(inside).components().collect())
+    }
+}

@@ -1,0 +1,100 @@
+//! Removing a worktree, and nothing with it that git or a build cannot bring back.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+
+use super::{Git, Worktree, reason};
+use crate::protocol::Env;
+use crate::store::create_private_dir;
+
+/// Beside the worktree, so that a file gets there by a rename. No worktree's name begins with a dot.
+const SET_ASIDE: &str = ".set-aside";
+/// Folders that a tool makes again, by their names and by a file in them.
+const BUILD_FOLDERS: [&str; 3] = ["node_modules", "__pycache__", ".next"];
+const BUILD_MARKS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
+
+impl Worktree {
+    /// Fails if removing it would lose work, and says what.
+    pub fn check_removable(&self, env: &Env) -> anyhow::Result<()> {
+        let git = Git { folder: &self.root, env };
+        let changes = git.ask(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"])?;
+        ensure!(changes.is_empty(), "it has uncommitted changes");
+        for (tag, file) in self.entries(env, &["ls-files", "-z", "-v"], 2)? {
+            let is_hidden = tag.is_ascii_lowercase() || (tag == b'S' && self.root.join(&file).exists());
+            ensure!(!is_hidden, "git has been told not to look for changes in {}", file.display());
+        }
+        let unmerged = format!("{}..HEAD", Git { folder: &self.main, env }.ask(&["rev-parse", "HEAD"])?);
+        let count = git.ask(&["rev-list", "--count", &unmerged])?;
+        ensure!(count == "0", "it has commits that are not merged into {}", self.main.display());
+        Ok(())
+    }
+
+    /// Removes it, unless that would lose work. Its branch stays. Returns where its ignored files went, if it had any.
+    pub fn remove(&self, env: &Env) -> anyhow::Result<Option<PathBuf>> {
+        self.check_removable(env)?;
+        let home = self.root.parent().context("it is the root folder")?;
+        let name = self.root.file_name().unwrap_or_default().display();
+        let aside = home.join(SET_ASIDE).join(format!("{name}-{}", jiff::Timestamp::now().strftime("%F-%H%M%S%.3f")));
+        let ignored = self.ignored_files(env)?;
+        let main = Git { folder: &self.main, env };
+        let removed = move_all(&ignored, &self.root, &aside)
+            .and_then(|()| main.ask(&["worktree", "remove", "--", &self.root.to_string_lossy()]));
+        if let Err(error) = removed {
+            let mut moved = ignored;
+            moved.retain(|file| aside.join(file).symlink_metadata().is_ok());
+            move_all(&moved, &aside, &self.root)
+                .with_context(|| format!("{error:#}; its ignored files are in {}", aside.display()))?;
+            return Err(error);
+        }
+        if self.is_ours(env) {
+            // This fails, as it should, unless that was the last one.
+            let _ = fs::remove_dir(home);
+        }
+        Ok((!ignored.is_empty()).then_some(aside))
+    }
+
+    /// What git ignores, but for build output. A folder stands for all that is in it.
+    fn ignored_files(&self, env: &Env) -> anyhow::Result<Vec<PathBuf>> {
+        let args = ["status", "--porcelain", "-z", "--untracked-files=normal", "--ignored=matching"];
+        let mut files = Vec::new();
+        for (tag, file) in self.entries(env, &args, 3)? {
+            if tag == b'!' && !self.is_built(&file) {
+                files.push(file);
+            }
+        }
+        Ok(files)
+    }
+
+    fn is_built(&self, file: &Path) -> bool {
+        file.ancestors().filter(|folder| folder.file_name().is_some()).any(|folder| {
+            BUILD_FOLDERS.iter().any(|name| folder.ends_with(name))
+                || BUILD_MARKS.iter().any(|mark| self.root.join(folder).join(mark).is_file())
+        })
+    }
+
+    /// Reads a list whose entries each have a tag, and then a path that begins at `path_at`.
+    fn entries(&self, env: &Env, args: &[&str], path_at: usize) -> anyhow::Result<Vec<(u8, PathBuf)>> {
+        let finished = Git { folder: &self.root, env }.run(args)?;
+        if !finished.status.success() {
+            bail!("git says: {}", reason(&finished));
+        }
+        let entry = |bytes: &[u8]| {
+            let path = Path::new(OsStr::from_bytes(bytes.get(path_at..)?));
+            Some((*bytes.first()?, path.components().collect()))
+        };
+        Ok(finished.stdout.split(|&byte| byte == 0).filter_map(entry).collect())
+    }
+}
+
+fn move_all(files: &[PathBuf], from: &Path, to: &Path) -> anyhow::Result<()> {
+    for file in files {
+        let place = to.join(file);
+        let moved = create_private_dir(place.parent().unwrap_or(to)).and_then(|()| fs::rename(from.join(file), &place));
+        moved.with_context(|| format!("cannot move {} to {}", file.display(), to.display()))?;
+    }
+    Ok(())
+}
