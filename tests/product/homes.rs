@@ -87,16 +87,30 @@ fn an_account_is_mended_and_loses_nothing_even_when_it_is_removed() {
     assert!(world.run("doctor").stdout.contains("orca-tui-set-aside"));
 
     unshare(&world, &home, "projects/p/old.jsonl", "turns");
-    let staying = ["plans/plan.md", "image-cache/1.png", "from-a-newer-cli/part"];
+    let staying = ["plans/plan.md", "image-cache/1.png", "from-a-newer-cli/part", "authors.txt", "count-tokens.sh"];
     let going = [".credentials.json", "backups/.claude.json.backup.1", "newer-tokens.json"];
     for name in staying.iter().chain(&going) {
         world.write(home.join(name), "");
     }
     world.ok("account remove claude a --yes");
     assert_eq!(world.read(".claude/projects/p/old.jsonl"), "turns");
-    assert_eq!(staying.map(|name| home.join(name).exists()), [true; 3]);
+    assert_eq!(staying.map(|name| home.join(name).exists()), [true; 5]);
     assert_eq!(going.map(|name| home.join(name).exists()), [false; 3]);
     assert!(home.join("orca-tui-set-aside/CLAUDE.md").exists() && home.join("plugins").is_symlink());
+}
+
+#[test]
+fn mending_keeps_what_the_user_has_linked_from_the_system_default_to_an_account() {
+    let world = World::with_accounts();
+    let home = world.home_of("claude", "a");
+    unshare(&world, &home, "skills/only/SKILL.md", "the only copy");
+    world.write(home.join("skills/note.md"), "the only note");
+    for name in ["skills/only", "skills/note.md"] {
+        std::os::unix::fs::symlink(home.join(name), world.path(".claude").join(name)).unwrap();
+    }
+    start_on(&world, "claude", "a");
+    assert_eq!(world.read(home.join("skills/only/SKILL.md")), "the only copy");
+    assert_eq!(world.read(".claude/skills/note.md"), "the only note");
 }
 
 #[test]
@@ -162,6 +176,19 @@ fn a_login_in_the_shared_dotenv_stays_with_the_system_default() {
     }
 }
 
+#[test]
+fn a_dotenv_that_is_not_utf8_shares_no_login_and_is_not_overwritten() {
+    let world = World::with_accounts();
+    let [a, b] = ["a", "b"].map(|name| world.home_of("codex", name).join(".env"));
+    fs::write(world.path(".codex/.env"), b"export\tOPENAI_API_KEY=made-up\n# caf\xe9\n").unwrap();
+    fs::write(&b, b"# th\xe9\n").unwrap();
+    for account in ["a", "b"] {
+        start_on(&world, "codex", account);
+    }
+    assert!(fs::read(a).unwrap().ends_with(b"logins.\n# caf\xe9\n"));
+    assert_eq!(fs::read(b).unwrap(), b"# th\xe9\n");
+}
+
 fn state_after_start(world: &World, account: &str) -> Value {
     start_on(world, "claude", account);
     serde_json::from_str(&world.read(world.home_of("claude", account).join(".claude.json"))).unwrap()
@@ -198,6 +225,15 @@ fn choices_in_the_state_file_follow_whoever_changed_them_last() {
     let state = state_after_start(&world, "a");
     assert_eq!([&state["editorMode"], &state["mcpServers"]], [&json!("normal"), &json!({})]);
     assert_eq!(state["projects"]["/p"], json!({"allowedTools": [], "disabledMcpServers": []}));
+}
+
+#[test]
+fn choices_come_from_inside_the_usual_home_when_the_variable_names_it() {
+    let mut world = World::new();
+    world.set("CLAUDE_CONFIG_DIR", world.path(".claude"));
+    world.write(".claude/.claude.json", r#"{"mcpServers": {"m": {}}}"#);
+    world.account("claude", "a");
+    assert_eq!(state_after_start(&world, "a")["mcpServers"], json!({"m": {}}));
 }
 
 #[test]

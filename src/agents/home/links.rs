@@ -146,16 +146,12 @@ pub fn share_mentioned(account: &Account, settings: &str) -> io::Result<()> {
         let after = if after.starts_with([':', '-']) { after.split_once('}').unwrap_or_default().1 } else { after };
         let Some(path) = after.trim_start_matches(['}', '"', '\\']).strip_prefix('/') else { continue };
         let name = path.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).next().unwrap_or_default();
-        let may_be_login = super::may_be_login(name) && !is_script(name);
+        let may_be_login = super::may_be_login(name) && !super::is_script(name);
         if can_share(account, name) && !may_be_login {
             share(account, name)?;
         }
     }
     Ok(())
-}
-
-fn is_script(name: &str) -> bool {
-    [".sh", ".py", ".js", ".mjs", ".ts"].iter().any(|ending| name.ends_with(ending))
 }
 
 /// Moves to the System default the settings that it lacks and that were made in this home.

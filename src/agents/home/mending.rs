@@ -1,7 +1,7 @@
 //! Turns a file or a folder of an account's own into a link, and loses nothing that it held.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
@@ -36,7 +36,8 @@ fn replace_with_link(account: &Account, name: &str) -> io::Result<()> {
     create_private_dir(common.parent().unwrap_or(&account.default_home))?;
     let is_log = cli(account.provider).facts().group_of(name).is_some_and(|group| group.class == Class::Conversations);
     if is_log && found.is_file() && common.is_file() {
-        io::copy(&mut File::open(&own)?, &mut File::options().append(true).open(&common)?)?;
+        // In one write, so that no line of a running agent's lands inside one of these.
+        File::options().append(true).open(&common)?.write_all(&fs::read(&own)?)?;
         fs::remove_file(&own)?;
     } else {
         merge(&own, &common, &account.home.join(SET_ASIDE).join(name))?;
@@ -48,6 +49,11 @@ fn replace_with_link(account: &Account, name: &str) -> io::Result<()> {
 fn merge(own: &Path, common: &Path, aside: &Path) -> io::Result<()> {
     let kind = own.symlink_metadata()?.file_type();
     if common.symlink_metadata().is_err() {
+        return relocate(own, common);
+    }
+    // The user has linked the other way, so this is the only copy.
+    if !kind.is_symlink() && common.is_symlink() && common.canonicalize().ok() == Some(own.canonicalize()?) {
+        fs::remove_file(common)?;
         return relocate(own, common);
     }
     // Two checkouts would make one broken one.

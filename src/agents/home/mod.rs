@@ -19,6 +19,7 @@ pub use links::{LinkFault, link_faults};
 pub use mending::SET_ASIDE;
 
 const PEER_PATIENCE: Duration = Duration::from_millis(500);
+const LOGIN_WORDS: [&str; 8] = ["apikey", "auth", "credential", "key", "login", "oauth", "secret", "token"];
 
 /// What differs between the CLIs in making a saved account the same agent as the System default.
 pub trait Homes: Sync {
@@ -121,10 +122,21 @@ pub(super) fn ask_peers<'a, T: Send + 'static>(
     std::iter::from_fn(|| answers.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()).collect()
 }
 
-/// Whether an entry that has no class is named as a login might be.
+/// Whether an entry that has no class might be a login, by any part of its name. Such a one is not shared.
 pub fn may_be_login(name: &str) -> bool {
     let name = name.to_lowercase();
-    ["auth", "credential", "key", "login", "secret", "token"].iter().any(|word| name.contains(word))
+    LOGIN_WORDS.iter().any(|word| name.contains(word))
+}
+
+/// The same by a whole word, as is needed to delete it: `authors.txt` and `count-tokens.sh` are the user's.
+fn is_named_as_login(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let mut words = name.split(|c: char| !c.is_ascii_alphabetic());
+    !is_script(&name) && words.any(|word| LOGIN_WORDS.contains(&word.strip_suffix('s').unwrap_or(word)))
+}
+
+fn is_script(name: &str) -> bool {
+    [".sh", ".py", ".js", ".mjs", ".ts"].iter().any(|ending| name.ends_with(ending))
 }
 
 /// Whether an HTTP header is one that signs a request in.
@@ -157,7 +169,7 @@ pub fn clear(account: &Account) -> io::Result<()> {
         let name = name.to_string_lossy();
         let goes = match facts.group_of(&name) {
             Some(group) => matches!(group.class, Class::Login | Class::Private),
-            None => may_be_login(&name),
+            None => is_named_as_login(&name),
         };
         if !goes {
             continue;

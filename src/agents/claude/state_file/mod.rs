@@ -47,10 +47,19 @@ pub fn trusts(home: &Path, user_home: &Path, folder: &Path) -> bool {
     [home, user_home].into_iter().filter_map(choices_in).any(|choices| choices.trusts(folder))
 }
 
+/// The System default's file is beside `~/.claude`, unless the home's variable is set, even to that very folder.
+fn folder_of_default<'a>(default_home: &'a Path, user_home: &'a Path) -> &'a Path {
+    let written = |folder: &Path| folder.join(FILE).metadata().and_then(|file| file.modified()).ok();
+    if default_home != user_home.join(FACTS.default_folder) || written(default_home) > written(user_home) {
+        default_home
+    } else {
+        user_home
+    }
+}
+
 /// Gives an account's file the user's choices, from the System default and from the other accounts.
 pub fn carry_over(account: &Account, peers: &[Account], user_home: &Path) -> anyhow::Result<()> {
-    let beside_home = account.default_home == user_home.join(FACTS.default_folder);
-    let default = choices_in(if beside_home { user_home } else { &account.default_home });
+    let default = choices_in(folder_of_default(&account.default_home, user_home));
     let others = peers.iter().filter(|peer| peer.id != account.id && peer.default_home == account.default_home);
     let others: Vec<Choices> = ask_peers(others, choices_of_peer).into_iter().flatten().collect();
 

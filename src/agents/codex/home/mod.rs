@@ -4,7 +4,7 @@ pub(super) mod config;
 mod memory;
 mod references;
 
-use std::fs;
+use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
@@ -77,7 +77,7 @@ impl Homes for Codex {
 
     fn holds_login(&self, entry: &Path) -> bool {
         if entry.ends_with(DOTENV) {
-            return fs::read_to_string(entry).is_ok_and(|text| text.lines().any(sets_login));
+            return lines(&fs::read(entry).unwrap_or_default()).any(sets_login);
         }
         entry.extension().is_some_and(|kind| kind == "toml") && config::file_concerns_login(entry)
     }
@@ -96,27 +96,42 @@ fn login_method(program: &Program) -> &'static str {
     }
 }
 
-fn sets_login(line: &str) -> bool {
-    let Some((name, _)) = line.split_once('=') else { return false };
-    FACTS.overrides_login(name.trim().trim_start_matches("export ").trim_start())
+/// Codex reads the other lines of a file in which some are not UTF-8.
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split_inclusive(|&byte| byte == b'\n')
+}
+
+fn sets_login(line: &[u8]) -> bool {
+    let line = String::from_utf8_lossy(line);
+    let Some((before, _)) = line.trim_start_matches('\u{feff}').split_once('=') else { return false };
+    match before.split_whitespace().collect::<Vec<_>>()[..] {
+        [name] | ["export", name] => FACTS.overrides_login(name),
+        _ => false,
+    }
 }
 
 /// Nothing outranks a variable that this file sets, so an account gets the file without any that gives a login.
 fn share_dotenv(account: &Account) -> io::Result<()> {
     let path = account.home.join(DOTENV);
-    let common = fs::read_to_string(account.default_home.join(DOTENV)).unwrap_or_default();
-    let own = fs::read_to_string(&path).unwrap_or_default();
-    if !common.lines().any(sets_login) {
-        if own.starts_with(DOTENV_HEADING) {
+    // Starts on one account can overlap. Some file systems have no locks.
+    let home = File::open(&account.home)?;
+    let _ = home.lock();
+    let common = fs::read(account.default_home.join(DOTENV)).unwrap_or_default();
+    let own = fs::read(&path).unwrap_or_default();
+    let is_written_by_us = own.starts_with(DOTENV_HEADING.as_bytes());
+    if !lines(&common).any(sets_login) {
+        if is_written_by_us {
             fs::remove_file(path)?;
         }
+        // Mending takes the same lock.
+        drop(home);
         return links::share(account, DOTENV);
     }
-    let lines: String = common.split_inclusive('\n').filter(|line| !sets_login(line)).collect();
-    let wanted = format!("{DOTENV_HEADING}{lines}");
-    let is_ours = own.is_empty() || own.starts_with(DOTENV_HEADING) || links::is_linked(account, DOTENV);
+    let mut wanted = DOTENV_HEADING.as_bytes().to_vec();
+    wanted.extend(lines(&common).filter(|line| !sets_login(line)).flatten());
+    let is_ours = is_written_by_us || path.symlink_metadata().is_err() || links::is_linked(account, DOTENV);
     if is_ours && own != wanted {
-        write_atomically(&path, wanted.as_bytes())?;
+        write_atomically(&path, &wanted)?;
     }
     Ok(())
 }

@@ -120,7 +120,11 @@ fn link_beside(account: &Account, name: &str) -> io::Result<()> {
     let link = account.home.with_file_name(name);
     let target = account.default_home.with_file_name(name);
     if link.read_link().is_ok_and(|other| other != target) {
-        fs::remove_file(&link)?;
+        match fs::remove_file(&link) {
+            // Another start was quicker.
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            removed => removed?,
+        }
     }
     match std::os::unix::fs::symlink(target, link) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
