@@ -54,7 +54,7 @@ fn layers(home: &Path, cwd: &Path) -> Vec<PathBuf> {
 }
 
 fn main_checkout(cwd: &Path) -> Option<PathBuf> {
-    if let Some(worktree) = Worktree::around(cwd) {
+    if let Ok(Some(worktree)) = Worktree::around(cwd, &crate::host::process::own_environment()) {
         return Some(worktree.main);
     }
     cwd.canonicalize().ok()?.ancestors().find(|root| root.join(".git").exists()).map(PathBuf::from)
