@@ -66,6 +66,9 @@ pub struct ChatRecord {
 pub struct SessionSettings {
     /// In the CLI's own word.
     pub permission_mode: Option<String>,
+    /// The conversation that its process had before this one, and that this one took its settings from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inherited_from: Option<ConversationId>,
     /// Only what the user chose while it ran.
     #[serde(flatten)]
     pub choice: ModelChoice,

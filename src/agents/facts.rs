@@ -24,6 +24,8 @@ pub struct CliFacts {
     pub sign_in: &'static [&'static str],
     pub sign_out: &'static [&'static str],
     pub takes_fresh_id: bool,
+    /// Its terminal quits at a prompt that is one of these.
+    pub quitting_words: &'static [&'static str],
     /// After a usage limit it goes on by itself at the reset.
     pub continues_after_reset: bool,
     /// A process holds on to every conversation that it has had open.

@@ -8,7 +8,7 @@ use super::history::Runs;
 use super::login::LoginCheck;
 use super::store;
 use super::{RealDisk, history, on_disk};
-use crate::accounts::{Accounts, Disk, Login, Transcript};
+use crate::accounts::{Accounts, Disk, LaunchRecord, Login, Transcript};
 use crate::host::git::Worktree;
 use crate::host::{process, programs};
 use crate::protocol::{Conversation, ConversationId, Env, Program, Provider};
@@ -36,6 +36,8 @@ pub enum Query {
         conversation: Conversation,
         home: PathBuf,
         hint: Option<PathBuf>,
+        /// An answer from before the first turn says nothing of after it.
+        had_turn: bool,
     },
     /// The conversation that the CLI would continue in a folder.
     Latest {
@@ -103,7 +105,7 @@ impl Query {
                 Fact::Holds(programs::find(name, &env, cwd).is_some())
             }
             Self::Term(env) => Fact::Text(Some(programs::pane_term(env).into())),
-            Self::Transcript { conversation, home, hint } => {
+            Self::Transcript { conversation, home, hint, .. } => {
                 let disk = RealDisk { hint: hint.as_deref() };
                 Fact::Transcript(disk.transcript(conversation.provider, home, &conversation.id))
             }
@@ -223,16 +225,16 @@ impl Known {
         self.holds(Query::IsProgram { name: name.into(), path: env.get("PATH").cloned(), cwd: cwd.into() })
     }
 
-    /// As the resolver asks. `hint` is where the transcript in question was last seen.
-    pub fn as_disk<'a>(&'a self, hint: Option<&'a Path>) -> KnownDisk<'a> {
-        KnownDisk { known: self, hint }
+    /// As the resolver asks. `record` is that of the transcript in question.
+    pub fn as_disk<'a>(&'a self, record: Option<&'a LaunchRecord>) -> KnownDisk<'a> {
+        KnownDisk { known: self, record }
     }
 }
 
 /// [`Known`], as a [`Disk`].
 pub struct KnownDisk<'a> {
     known: &'a Known,
-    hint: Option<&'a Path>,
+    record: Option<&'a LaunchRecord>,
 }
 
 impl Disk for KnownDisk<'_> {
@@ -242,7 +244,9 @@ impl Disk for KnownDisk<'_> {
 
     fn transcript(&self, provider: Provider, home: &Path, id: &ConversationId) -> Transcript {
         let conversation = Conversation { provider, id: id.clone() };
-        let query = Query::Transcript { conversation, home: home.into(), hint: self.hint.map(PathBuf::from) };
+        let hint = self.record.and_then(|record| record.transcript.clone());
+        let had_turn = self.record.is_some_and(|record| record.had_turn);
+        let query = Query::Transcript { conversation, home: home.into(), hint, had_turn };
         match self.known.fact(query) {
             Some(Fact::Transcript(transcript)) => transcript.clone(),
             _ => Transcript::Absent,

@@ -84,18 +84,25 @@ impl Launch {
         match self.resolved.opening() {
             Opening::Fresh => None,
             Opening::Resume(_, transcript) => Some(transcript.clone()),
-            Opening::Fork(id) => {
-                let mut found = store::of(self.base.provider).transcripts(self.resolved.home(), Some(id)).ok()?;
-                found.pop().map(|(_, transcript)| transcript)
-            }
+            Opening::Fork(id) => self.transcript_of(id),
         }
+    }
+
+    fn transcript_of(&self, id: &ConversationId) -> Option<PathBuf> {
+        let mut found = store::of(self.base.provider).transcripts(self.resolved.home(), Some(id)).ok()?;
+        found.pop().map(|(_, transcript)| transcript)
     }
 
     fn as_it_left(&self, flags: &[String]) -> anyhow::Result<Vec<String>> {
         let Some(last_had) = &self.last_had else { return Ok(flags.into()) };
         let is_plain_resume = self.chat.is_none() && matches!(self.resolved.opening(), Opening::Resume(..));
         let transcript = self.earlier_transcript();
+        let inherited = match (&transcript, &last_had.inherited_from) {
+            (None, Some(id)) => self.transcript_of(id),
+            _ => None,
+        };
         session::of(self.base.provider).flags_for(&Sequel {
+            inherited: inherited.as_deref(),
             flags,
             last_had,
             transcript: transcript.as_deref(),

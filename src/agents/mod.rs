@@ -1,7 +1,7 @@
 //! Agents: their state, and the plans that start them.
 //!
 //! All that is particular to one CLI is behind traits, one for each kind of effect: [`Cli`] has none, [`OnDisk`] reads
-//! its settings, [`home::Homes`] furnishes its homes, [`store::Store`] reads its transcripts, [`session::Tracker`]
+//! its settings, [`home::Homes`] furnishes its homes, [`store::Store`] reads its transcripts, [`session::SessionReader`]
 //! follows a running one, [`OnScreen`] looks at its composer, and [`AsChild`] runs it.
 
 mod arguments;

@@ -1,6 +1,6 @@
 //! Turns what the user asked of a new agent into its launch record.
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use super::arguments::{PossibleSubcommand, end_of_flags};
 use super::history::Runs;
 use super::inquiry::{Known, Query, Stores};
 use super::{Arguments, Resume};
-use crate::accounts::{LaunchRecord, Ledger};
+use crate::accounts::{Disk, LaunchRecord, Ledger};
 use crate::protocol::{Conversation, Env, Provider};
 
 /// What is given to an agent's first start, and never again.
@@ -52,7 +52,11 @@ pub fn record_for(
     disk: &Known,
 ) -> (LaunchRecord, FirstStart) {
     let cwd_is_chosen = cwd_is_chosen || read.cwd.is_some();
-    let cwd = cwd.join(read.cwd.unwrap_or_default()).components().collect();
+    let mut cwd: PathBuf = cwd.join(read.cwd.unwrap_or_default()).components().collect();
+    // The folder that `..` leaves may be gone by the next start.
+    if cwd.components().any(|part| part == Component::ParentDir) {
+        cwd = disk.as_disk(None).real(&cwd);
+    }
     let mut record = LaunchRecord::new(provider, cwd, read.flags);
     let mut first = FirstStart {
         prompt: read.prompt,

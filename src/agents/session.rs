@@ -22,12 +22,14 @@ pub struct Sequel<'a> {
     pub last_had: &'a SessionSettings,
     /// The transcript of the conversation that it resumes or forks.
     pub transcript: Option<&'a Path>,
+    /// For a conversation with no transcript, that of the one whose settings it took over.
+    pub inherited: Option<&'a Path>,
     /// It resumes in the CLI's own interface, and is neither a fork nor a chat.
     pub is_plain_resume: bool,
 }
 
 /// What differs between the CLIs in following a session.
-pub trait Tracker: Sync {
+pub trait SessionReader: Sync {
     /// The permission mode that the screen shows, for a CLI that reports no change of it.
     fn shown_permission_mode(&self, _screen: Screen<'_>) -> Option<&'static str> {
         None
@@ -36,6 +38,11 @@ pub trait Tracker: Sync {
     /// Takes the start of the conversation's id out of a terminal title. Returns the rest of the title, and that.
     fn split_title<'t>(&self, title: &'t str) -> (&'t str, Option<&'t str>) {
         (title, None)
+    }
+
+    /// Whether a transcript holds what its conversation was set to. The screen then counts only until there is one.
+    fn saves_settings(&self) -> bool {
+        false
     }
 
     /// Whether its hooks name the conversation as soon as it is ready, and not only at the first prompt.
@@ -49,7 +56,7 @@ pub trait Tracker: Sync {
 }
 
 /// A provider's sessions.
-pub fn of(provider: Provider) -> &'static dyn Tracker {
+pub fn of(provider: Provider) -> &'static dyn SessionReader {
     match provider {
         Provider::Claude => &claude::Claude,
         Provider::Codex => &codex::Codex,

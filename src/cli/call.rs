@@ -139,6 +139,7 @@ fn request(context: &Surroundings, command: Option<&Command>, args: Vec<String>)
         context.env.get("ORCA_SOCKET").is_none_or(|socket| context.paths.socket() == std::path::Path::new(socket));
     let pane = if is_ours { context.env.get("ORCA_PANE") } else { None };
     let is_upgrade = matches!(command, Some(Command::Upgrade(_)));
+    let is_run = matches!(command, Some(Command::Run(_)));
     Ok(Request {
         args,
         cwd: context.cwd.clone(),
@@ -146,10 +147,11 @@ fn request(context: &Surroundings, command: Option<&Command>, args: Vec<String>)
         pane: pane.and_then(|pane| pane.parse().ok()),
         pid: std::process::id(),
         binary: if is_upgrade { process::own_binary().ok() } else { None },
-        terminal: client::terminal_size(),
+        // With its first prompt piped in, an agent still takes the terminal.
+        terminal: if is_run { client::output_size() } else { client::terminal_size() },
         stdin: stdin.transpose().or_fail("cannot read stdin")?,
         confirmed: false,
-        can_launch: matches!(command, Some(Command::Run(_))) && pane.is_some(),
+        can_launch: is_run && pane.is_some(),
     })
 }
 

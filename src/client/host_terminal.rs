@@ -31,7 +31,12 @@ const CTRL_C: u8 = 3;
 
 /// `None` unless both stdin and stdout are a terminal.
 pub fn terminal_size() -> Option<Size> {
-    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+    if io::stdin().is_terminal() { output_size() } else { None }
+}
+
+/// `None` unless stdout is a terminal.
+pub fn output_size() -> Option<Size> {
+    if !io::stdout().is_terminal() {
         return None;
     }
     match rustix::termios::tcgetwinsize(io::stdout()) {

@@ -55,7 +55,7 @@ impl Launcher {
     }
 
     pub fn run(&mut self, program: &Program) -> anyhow::Result<AgentExit> {
-        let shells_modes = termios::tcgetattr(io::stdin()).ok();
+        let shells_modes = termios::tcgetattr(io::stdout()).ok();
         let mut command = programs::command(program)?;
         die_with_this_process(&mut command);
         self.is_between_agents.store(false, Ordering::SeqCst);
@@ -71,7 +71,9 @@ impl Launcher {
         loop {
             for signal in self.signals.wait() {
                 match signal {
-                    SIGUSR1 => return end(agent).map(|()| AgentExit::Recalled),
+                    SIGUSR1 if has_terminal() => return end(agent).map(|()| AgentExit::Recalled),
+                    // In the background, a next process would only be stopped.
+                    SIGUSR1 => return end(agent).map(|()| AgentExit::ByItself(0)),
                     SIGHUP => pass_on(agent, Signal::HUP),
                     SIGTERM => pass_on(agent, Signal::TERM),
                     _ => {}
@@ -137,12 +139,16 @@ fn as_shell_status(status: ExitStatus) -> u8 {
     number.and_then(|number| u8::try_from(number).ok()).unwrap_or(1)
 }
 
+fn has_terminal() -> bool {
+    process::foreground(io::stdout()) == process::group_of(std::process::id())
+}
+
 /// The terminal may be gone, or be another job's, and is then left alone.
 fn put_terminal_back(modes: Option<&Termios>) {
     if let Some(modes) = modes
-        && process::foreground(io::stdin()) == process::group_of(std::process::id())
+        && has_terminal()
     {
-        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, modes);
+        let _ = termios::tcsetattr(io::stdout(), OptionalActions::Now, modes);
         let _ = io::stdout().write_all(FAREWELL.as_bytes());
         let _ = io::stdout().flush();
     }

@@ -12,7 +12,7 @@ use std::os::unix::net::UnixStream;
 use crate::protocol::message::{FromClient, FromServer, Hello, Request};
 use crate::protocol::wire::{self, Frame, Inbox};
 pub use attached::{Left, attach};
-pub use host_terminal::{drop_typeahead, read_secret, terminal_size, undo_modes};
+pub use host_terminal::{drop_typeahead, output_size, read_secret, terminal_size, undo_modes};
 
 /// One connection to the server, on which one request has been made.
 pub struct Exchange {

@@ -6,6 +6,7 @@ use super::clock::Monotonic;
 use super::fleet::Fleet;
 use super::glance::ComposerState;
 use super::pane::Pane;
+use super::refusal::Refusal;
 use super::step::Step;
 use super::tracking::is_untracked;
 use crate::accounts::switching::Activity;
@@ -79,6 +80,15 @@ pub fn activity(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> Option<Activi
         had_turn: record.had_turn || agent.turn.turns > 0,
         has_conversation: record.conversation.is_some() && !is_untracked(agent),
     })
+}
+
+/// Fails for a typed agent that has left the terminal to its shell. Its next process could not have it either.
+pub fn check_has_terminal(fleet: &Fleet, step: &Step<'_>, id: PaneId) -> Result<(), Refusal> {
+    let typed = fleet.live_agent(id).and_then(|agent| agent.stint.typed.as_ref());
+    if typed.is_some_and(|typed| step.glance.shell_jobs(id, typed.pid).agent_is_away) {
+        return Err(Refusal::Suspended(id));
+    }
+    Ok(())
 }
 
 /// Whether its process can be ended with nothing lost.

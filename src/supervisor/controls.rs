@@ -1,6 +1,6 @@
 //! Opening, restarting, waking, moving and converting a pane at the user's request, and putting it to sleep.
 
-use super::activity::activity;
+use super::activity::{activity, check_has_terminal};
 use super::decide::Decided;
 use super::draft::{Draft, new_chat};
 use super::errands::Asker;
@@ -45,6 +45,7 @@ impl<'s> Controls<'_, 's> {
 
     fn admit(&mut self, cause: &Cause) -> Result<Admission, Halt> {
         let id = self.id;
+        check_has_terminal(self.fleet, self.step, id)?;
         let asker = Asker::Ticket(self.ticket);
         self.lives().admit(id, asker, cause)
     }
@@ -137,6 +138,7 @@ impl<'s> Controls<'_, 's> {
     pub fn sleep(&mut self, manner: Manner) -> Result<Handling, Halt> {
         let id = self.id;
         self.fleet.agent(id)?;
+        check_has_terminal(self.fleet, self.step, id)?;
         self.check_can_come_back(manner)?;
         if let Some(question) = self.question_of_loss(manner, "Put to sleep") {
             return Ok(question);

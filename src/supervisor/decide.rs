@@ -292,7 +292,8 @@ impl Decider<'_, '_> {
         if from != to && (is_gateway(from) || is_gateway(to)) {
             decision.record.last_had.choice = ModelChoice::default();
         }
-        if matches!(self.proposal.subject, ToRun::Agent(..)) {
+        // A subcommand may be the very sign-in that mends it.
+        if matches!(self.proposal.subject, ToRun::Agent(..)) || record.conversation.is_some() {
             logins::check(ledger, self.known, &decision)?;
         }
         Ok(decision)
@@ -301,7 +302,7 @@ impl Decider<'_, '_> {
     fn resolve(&mut self, record: &LaunchRecord, written: &Env, placement: &mut Placement) -> Result<Resolved, Halt> {
         let ledger = &self.fleet.ledger;
         let config = self.step.config();
-        let disk = self.known.as_disk(record.transcript.as_deref());
+        let disk = self.known.as_disk(Some(record));
         let default_home = home::of_default_on(&disk, record.provider, &self.proposal.session_env, &ledger.accounts);
         let forced = forced_home(self.step, record, written);
         let mut start = Start {

@@ -179,9 +179,13 @@ impl Hearing<'_, '_> {
 
     fn identify(&mut self, id: PaneId, conversation: &ConversationId, transcript: Option<PathBuf>) {
         let earlier = self.fleet.ledger.record(id).and_then(|record| record.conversation.clone());
+        let had_turn = self.fleet.ledger.record(id).is_some_and(|record| record.had_turn);
         self.fleet.ledger.identify(id, conversation.clone(), transcript);
         if earlier.as_ref() == Some(conversation) {
             return;
+        }
+        if had_turn && let Some(earlier) = earlier.clone() {
+            Tracker { fleet: self.fleet, step: self.step, id }.on_left(earlier);
         }
         // The user has cleared, resumed or forked inside the agent. If its transcript exists, it has had a turn.
         survey(self.fleet, self.step, id, None);
@@ -191,10 +195,25 @@ impl Hearing<'_, '_> {
             let twice = Failure::from(twice);
             self.step.announce(format!("Close {id}, or two agents will write to one transcript: {twice}"), true);
         }
+        self.tell_if_kept_elsewhere(id);
         if let Ok(agent) = self.fleet.agent_mut(id)
             && cli(agent.provider).facts().locks_earlier_conversations
         {
             agent.stint.locked.extend(earlier);
+        }
+    }
+
+    /// The CLI's own picker knows nothing of keeps.
+    fn tell_if_kept_elsewhere(&mut self, id: PaneId) {
+        let ledger = &self.fleet.ledger;
+        let Some(record) = ledger.record(id) else { return };
+        if let Some(keep) = ledger.keep_of(record)
+            && Some(&keep.account) != record.account.as_ref()
+            && record.had_turn
+        {
+            let label = ledger.accounts.label(&keep.account);
+            let text = format!("The conversation that {id} has opened is kept on {label}. Restart it to go on there.");
+            self.step.announce(text, true);
         }
     }
 

@@ -213,7 +213,7 @@ impl KeepFinder<'_, '_> {
             placement: None,
             projects: &self.step.config().projects,
         };
-        let resolved = resolve(ledger, &self.known.as_disk(record.transcript.as_deref()), &start)?;
+        let resolved = resolve(ledger, &self.known.as_disk(Some(record)), &start)?;
         Ok(resolved.account().cloned().ok_or(Refusal::WouldBeUnknownAccount)?)
     }
 
@@ -227,7 +227,7 @@ impl KeepFinder<'_, '_> {
         }
 
         let home = ledger.accounts.get(account).map_or_else(|| self.default_home(record), |saved| saved.home.clone());
-        let disk = self.known.as_disk(record.transcript.as_deref());
+        let disk = self.known.as_disk(Some(record));
         if let Some(conversation) = record.full_conversation()
             && record.had_turn
             && disk.transcript(record.provider, &home, &conversation.id) == Transcript::Absent

@@ -230,7 +230,7 @@ impl Supervisor {
 
     /// Whether `Input::Drew` is wanted soon after the pane's output.
     pub fn follows_output(&self, pane: PaneId) -> bool {
-        self.fleet().live_agent(pane).is_some_and(|agent| tracking::has_hooks_off(agent) && !agent.turn.is_in_turn())
+        tracking::must_be_watched(self.fleet(), pane)
     }
 
     /// Whether `Input::Due` is wanted soon after the pane's output.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::activity::{can_take_prompt, is_catching_up};
+use super::activity::{can_take_prompt, check_has_terminal, is_catching_up};
 use super::clock::Monotonic;
 use super::fleet::Fleet;
 use super::life::Cause;
@@ -16,8 +16,8 @@ use super::step::Step;
 use super::table::{Demand, Ruling, rule};
 use super::ticket::{Answer, Halt};
 use super::waiters::{check_not_stopped, wait_until};
-use crate::agents::TurnEnd;
 use crate::agents::transcript::harmless;
+use crate::agents::{TurnEnd, cli};
 use crate::protocol::{AgentState, PaneId, RunId};
 
 const MAX_PROMPT_BYTES: usize = 1 << 20;
@@ -31,6 +31,7 @@ pub const BEGIN_PATIENCE: Duration = Duration::from_secs(15);
 const REPLY_PATIENCE: Duration = Duration::from_secs(5);
 const BYTE_ORDER_MARK: char = '\u{feff}';
 const NOT_SENT: &str = "; the prompt was not sent";
+const NOT_BEGUN: &str = "; the prompt was typed, and no turn has begun";
 const SENT: &str = "; the prompt was sent, and its turn goes on";
 
 /// A prompt that has been accepted.
@@ -86,10 +87,13 @@ impl Prompt {
         for_reply: bool,
         deadline: Option<Monotonic>,
     ) -> Result<Self, Refusal> {
-        fleet.agent(pane)?;
+        let provider = fleet.agent(pane)?.provider;
         let text = checked_text(text)?;
         if text.starts_with('!') && !fleet.is_chat(pane) {
             return Err(Refusal::ShellPrompt);
+        }
+        if cli(provider).facts().quitting_words.contains(&text.as_str()) && !fleet.is_chat(pane) {
+            return Err(Refusal::QuittingPrompt);
         }
         if fleet
             .agent_record(pane)
@@ -148,7 +152,12 @@ impl Prompting<'_, '_> {
             Stage::BeingRetried => self.follow_retry(),
         };
         let Err(Halt::Waits) = outcome else { return outcome };
-        let sent = if matches!(self.prompt.stage, Stage::Queued { .. }) { NOT_SENT } else { SENT };
+        let turns = self.fleet.agent(id).map_or(0, |agent| agent.turn.turns);
+        let sent = match self.prompt.stage {
+            Stage::Queued { .. } => NOT_SENT,
+            Stage::Typed { number, .. } if turns < number => NOT_BEGUN,
+            Stage::Typed { .. } | Stage::BeingRetried => SENT,
+        };
         Err(wait_until(self.fleet, self.step, id, self.prompt.deadline, sent))
     }
 
@@ -210,6 +219,7 @@ impl Prompting<'_, '_> {
         let id = self.prompt.pane;
         let agent = self.agent()?;
         let state = agent.state();
+        check_has_terminal(self.fleet, self.step, id)?;
         if state == AgentState::Blocked {
             return Err(Refusal::Blocked(id).into());
         }

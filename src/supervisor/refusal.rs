@@ -31,6 +31,7 @@ pub enum Refusal {
 
     AccountNotNamed,
     ConversationUnknown(PaneId),
+    Suspended(PaneId),
     NoSwitchPrompt(PaneId),
 
     BeingMoved(PaneId),
@@ -46,6 +47,7 @@ pub enum Refusal {
     EmptyPrompt,
     LongPrompt,
     ShellPrompt,
+    QuittingPrompt,
     Blocked(PaneId),
     HoldsDraft(PaneId),
     SleptBeforePrompt(PaneId),
@@ -145,6 +147,12 @@ impl From<Refusal> for Failure {
             ShellPrompt => Self::usage(
                 "an agent runs a line that begins with \"!\" as a shell command; reword it, or use send-keys if that is what you want",
             ),
+            QuittingPrompt => {
+                Self::usage("an agent quits at this word; reword it, or use kill if that is what you want")
+            }
+            Suspended(pane) => Self::refused(format!(
+                "the agent in {pane} is suspended or in the background; bring it back with \"fg\" in its shell first"
+            )),
             Blocked(pane) => {
                 Self::refused(format!("{pane} is blocked on a question, where Enter would answer it; answer it first"))
             }

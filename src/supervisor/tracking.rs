@@ -8,9 +8,10 @@ use super::hearing::survey;
 use super::refusal::Refusal;
 use super::resident::Resident;
 use super::step::Step;
+use crate::accounts::SessionSettings;
 use crate::agents::session;
-use crate::protocol::PaneId;
 use crate::protocol::message::{ModelChoice, Report};
+use crate::protocol::{ConversationId, PaneId};
 
 /// What a pane says of an agent that could not be brought back.
 pub const UNTRACKED: &str = "its hooks are off, and its conversation cannot be followed";
@@ -61,8 +62,18 @@ pub fn news_in_title<'t>(fleet: &Fleet, id: PaneId, title: &'t str) -> Option<&'
 /// The permission mode on the agent's screen, if it is not the one on record.
 pub fn new_permission_mode(fleet: &Fleet, glance: &mut dyn Glance, id: PaneId) -> Option<&'static str> {
     let record = fleet.live_agent(id).and(fleet.ledger.record(id)).filter(|record| record.chat.is_none())?;
+    if record.had_turn && session::of(record.provider).saves_settings() {
+        return None;
+    }
     let shown = glance.permission_mode(id, record.provider)?;
     (record.last_had.permission_mode.as_deref() != Some(shown)).then_some(shown)
+}
+
+/// Whether only what an agent draws can tell of a change in its conversation or its mode.
+pub fn must_be_watched(fleet: &Fleet, id: PaneId) -> bool {
+    let (Some(agent), Some(record)) = (fleet.live_agent(id), fleet.ledger.record(id)) else { return false };
+    let has_saved_nothing = !record.had_turn && record.chat.is_none() && session::of(agent.provider).saves_settings();
+    (has_hooks_off(agent) || has_saved_nothing) && !agent.turn.is_in_turn()
 }
 
 /// Whether a report would be noted: it is the first, or the model, the effort or the mode has changed since the last.
@@ -87,10 +98,20 @@ impl Tracker<'_, '_> {
         }
     }
 
-    /// With hooks off, anything that it draws may be a change of conversation or of mode.
     pub fn on_output(&mut self) {
         self.read_permission_mode();
-        survey(self.fleet, self.step, self.id, None);
+        if self.fleet.live_agent(self.id).is_some_and(has_hooks_off) {
+            survey(self.fleet, self.step, self.id, None);
+        }
+    }
+
+    /// The agent has left `earlier`, which had a turn, for another conversation.
+    pub fn on_left(&mut self, earlier: ConversationId) {
+        if let Some(record) = self.fleet.ledger.record_mut(self.id)
+            && session::of(record.provider).saves_settings()
+        {
+            record.last_had = SessionSettings { inherited_from: Some(earlier), ..SessionSettings::default() };
+        }
     }
 
     pub fn read_permission_mode(&mut self) {

@@ -32,6 +32,17 @@ fn a_kept_conversation_waits_for_the_user_when_somebody_else_has_signed_in_to_it
 }
 
 #[test]
+fn nor_does_a_run_with_no_interface_resume_it_under_the_other_login() {
+    let world = World::with_accounts();
+    let pane = world.agent("codex --account b");
+    world.prompt(&pane, "one");
+    let id = world.conversation(&pane);
+    world.ok(&format!("kill -t {pane} --yes"));
+    world.write(world.home_of("codex", "b").join("login"), "other");
+    world.fails(&format!("run codex -- exec resume {id} two"), 3, "other@example.com is signed in to it now");
+}
+
+#[test]
 fn an_agent_stays_where_it_is_rather_than_go_to_an_account_that_is_signed_out() {
     let world = World::with_accounts();
     let pane = world.agent("claude");

@@ -152,3 +152,38 @@ fn no_start_falls_back_to_another_folder() {
     assert!(await_file(&world, "unnamed").contains("not UTF-8"));
     assert!(world.logged("start").is_empty());
 }
+
+#[test]
+fn a_suspended_agent_is_not_started_again_or_typed_into_until_it_is_back() {
+    let world = World::with_accounts();
+    let pane = world.ok("new -d -- bash");
+    type_agent(&world, &pane, "claude");
+    world.prompt(&pane, "one");
+    crate::world::signal(&last_start(&world)["pid"], rustix::process::Signal::STOP);
+    world.shows(&pane, "Stopped");
+    for command in ["move --account b", "restart", "sleep", "prompt two"] {
+        world.fails(&format!("{command} -t {pane}"), 3, "\"fg\"");
+    }
+    world.type_line(&pane, "fg");
+    until_eq(|| world.run(&format!("move -t {pane} --account b")).status, 0);
+    assert_eq!(world.prompt(&pane, "two"), "b to: two");
+}
+
+#[test]
+fn a_word_at_which_the_cli_quits_is_no_prompt() {
+    let world = World::new();
+    let pane = world.agent("claude");
+    world.fails(&format!("prompt -t {pane} ' exit'"), 2, "quits at this word");
+    assert_eq!(world.prompt(&pane, "exit codes"), "own to: exit codes");
+}
+
+#[test]
+fn a_folder_that_was_named_from_below_it_outlasts_the_one_it_was_named_from() {
+    let world = World::new();
+    world.write("api/sub/file", "");
+    let pane = world.ok("new -d -c api/sub -- bash");
+    type_agent(&world, &pane, "codex -C ..");
+    std::fs::remove_dir_all(world.path("api/sub")).unwrap();
+    world.ok(&format!("restart -t {pane}"));
+    assert_eq!(world.prompt(&pane, "one"), "own to: one");
+}

@@ -281,6 +281,7 @@ pub const FACTS: CliFacts = CliFacts {
     sign_in: &["auth", "login"],
     sign_out: &["auth", "logout"],
     takes_fresh_id: true,
+    quitting_words: &["exit", "quit", ":q", ":q!", ":wq", ":wq!"],
     continues_after_reset: true,
     locks_earlier_conversations: false,
     package: "@anthropic-ai/claude-code",

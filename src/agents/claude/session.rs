@@ -6,7 +6,7 @@ use super::Claude;
 use super::arguments::GRAMMAR;
 use crate::accounts::SessionSettings;
 use crate::agents::arguments::Word;
-use crate::agents::session::{Sequel, Tracker, Whereabouts};
+use crate::agents::session::{Sequel, SessionReader, Whereabouts};
 use crate::host::process;
 use crate::protocol::ConversationId;
 use crate::terminal::Screen;
@@ -31,7 +31,7 @@ struct ProcessFile {
     session_id: ConversationId,
 }
 
-impl Tracker for Claude {
+impl SessionReader for Claude {
     fn shown_permission_mode(&self, screen: Screen<'_>) -> Option<&'static str> {
         let mut shown = None;
         for row in (0..screen.size().rows).rev() {
@@ -66,7 +66,7 @@ impl Tracker for Claude {
 
     /// A flag that still says what is so stays as it was written.
     fn flags_for(&self, sequel: &Sequel<'_>) -> anyhow::Result<Vec<String>> {
-        let SessionSettings { permission_mode, choice } = sequel.last_had;
+        let SessionSettings { permission_mode, choice, .. } = sequel.last_had;
         let mut flags = sequel.flags.to_vec();
         let skips_permissions = permission_mode.as_ref().is_none_or(|mode| mode == BYPASS);
         // It would outrank any mode. The other leaves it on offer, as it was.

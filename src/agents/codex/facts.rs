@@ -197,6 +197,7 @@ pub const FACTS: CliFacts = CliFacts {
     sign_in: &["login", "--device-auth"],
     sign_out: &["logout"],
     takes_fresh_id: false,
+    quitting_words: &[],
     continues_after_reset: false,
     locks_earlier_conversations: true,
     package: "@openai/codex",

@@ -10,15 +10,25 @@ use super::Codex;
 use super::arguments::GRAMMAR;
 use crate::agents::arguments::Word;
 use crate::agents::disk::entries;
-use crate::agents::session::{Sequel, Tracker, Whereabouts};
+use crate::agents::session::{Sequel, SessionReader, Whereabouts};
 use crate::agents::transcript::records::{self, LinesBackwards};
 use crate::protocol::ConversationId;
+use crate::terminal::Screen;
 
 const SETTINGS_RECORD: &str = "thread_settings_applied";
 const MODEL_KEYS: [&str; 2] = ["model", "model_reasoning_effort"];
 const PERMISSION_KEYS: [&str; 4] = ["sandbox_mode", "default_permissions", "approval_policy", "approvals_reviewer"];
 const TITLE_KEY: &str = "tui.terminal_title";
 const USUAL_TITLE: [&str; 3] = ["activity", "thread-name", "project-name"];
+/// How the screen tells of a choice in `/permissions`.
+const CHOICE_SHOWN: &str = "• Permission selection requested: ";
+/// Each choice, with its profile, its approval policy, and who approves.
+const CHOICES: [(&str, [&str; 3]); 4] = [
+    ("Read Only", [":read-only", "on-request", "user"]),
+    ("Ask for approval", [":workspace", "on-request", "user"]),
+    ("Approve for me", [":workspace", "on-request", "auto_review"]),
+    ("Full Access", [":danger-full-access", "never", "user"]),
+];
 /// A title has this much of an id, and then three dots.
 const ID_START_LENGTH: usize = 29;
 
@@ -38,7 +48,7 @@ struct NamedProfile {
     id: String,
 }
 
-impl Tracker for Codex {
+impl SessionReader for Codex {
     fn split_title<'t>(&self, title: &'t str) -> (&'t str, Option<&'t str>) {
         let split =
             title.strip_suffix("...").and_then(|text| text.split_at_checked(text.len().checked_sub(ID_START_LENGTH)?));
@@ -48,6 +58,18 @@ impl Tracker for Codex {
             }
             _ => (title, None),
         }
+    }
+
+    fn shown_permission_mode(&self, screen: Screen<'_>) -> Option<&'static str> {
+        let mut rows = (0..screen.size().rows).rev().map(|row| screen.row(row).text());
+        let chosen = rows.find_map(|row| Some(row.strip_prefix(CHOICE_SHOWN)?.trim_end().to_owned()))?;
+        // One that is not known counts as the least.
+        let [least, ..] = CHOICES;
+        Some(CHOICES.into_iter().find(|(name, _)| *name == chosen).unwrap_or(least).0)
+    }
+
+    fn saves_settings(&self) -> bool {
+        true
     }
 
     fn reports_at_start(&self) -> bool {
@@ -64,33 +86,64 @@ impl Tracker for Codex {
 
     /// A resume takes the thread's settings by itself, unless a flag overrules them. A fork and a chat must be told.
     fn flags_for(&self, sequel: &Sequel<'_>) -> anyhow::Result<Vec<String>> {
-        let last_had = match sequel.transcript {
-            Some(rollout) => last_settings(rollout).with_context(|| {
-                format!("cannot read in {} what the conversation was last allowed to do", rollout.display())
-            })?,
-            None => None,
-        };
-        let Some(last_had) = last_had else { return Ok(sequel.flags.into()) };
+        let last_had = last_had(sequel)?;
         let mut outdated = Vec::new();
-        let mut names_model = false;
+        let mut told = Vec::new();
         for (place, word) in GRAMMAR.split(sequel.flags).into_iter().enumerate() {
             let Word::Flag(name, value, _) = word else { continue };
             let asked = as_config(name, value.unwrap_or_default());
             if asked.iter().any(|(key, value)| last_had.overrules(key, value)) {
                 outdated.push(place);
-                continue;
+            } else if matches!(name, "-p" | "--profile") || asked.iter().any(|(key, _)| MODEL_KEYS.contains(key)) {
+                // Told only one of the model and the effort, it forgets the other.
+                told.extend(MODEL_KEYS);
             }
-            names_model |= matches!(name, "-p" | "--profile") || asked.iter().any(|(key, _)| MODEL_KEYS.contains(key));
+        }
+        // A resumed thread has its own, but the next `/new` takes those of the command line.
+        if !outdated.is_empty() || last_had.is_read_only() {
+            told.extend(PERMISSION_KEYS);
         }
         let mut flags = GRAMMAR.without(sequel.flags, &outdated);
-        for (key, value) in last_had.config() {
-            // Told only one of the model and the effort, it forgets the other.
-            if !sequel.is_plain_resume || (names_model && MODEL_KEYS.contains(&key)) {
+        for (key, value) in last_had.0 {
+            if !sequel.is_plain_resume || told.contains(&key) {
                 flags.extend(["-c".into(), format!("{key}={value}")]);
             }
         }
         Ok(flags)
     }
+}
+
+/// What a thread was last set to, by the keys of the config.
+#[derive(Default)]
+struct LastHad(Vec<(&'static str, toml::Value)>);
+
+impl LastHad {
+    fn overrules(&self, key: &str, value: &str) -> bool {
+        let knows = |keys: &[&str]| keys.contains(&key) && self.0.iter().any(|(own, _)| keys.contains(own));
+        (knows(&MODEL_KEYS) || knows(&PERMISSION_KEYS)) && !self.0.contains(&(key, value.into()))
+    }
+
+    fn is_read_only(&self) -> bool {
+        self.0.iter().any(|(_, value)| matches!(value.as_str(), Some(":read-only" | "read-only")))
+    }
+}
+
+/// A thread has no rollout until its first turn. Till then it has the settings of the one before, and what was chosen since.
+fn last_had(sequel: &Sequel<'_>) -> anyhow::Result<LastHad> {
+    let mut config = Vec::new();
+    if let Some(rollout) = sequel.transcript.or(sequel.inherited) {
+        let saved = last_settings(rollout).with_context(|| {
+            format!("cannot read in {} what the conversation was last allowed to do", rollout.display())
+        })?;
+        config = saved.map(|saved| saved.config()).unwrap_or_default();
+    }
+    let chosen = CHOICES.into_iter().find(|(name, _)| sequel.last_had.permission_mode.as_deref() == Some(name));
+    if let (None, Some((_, values))) = (sequel.transcript, chosen) {
+        config.retain(|(key, _)| !PERMISSION_KEYS.contains(key));
+        let keys = ["default_permissions", "approval_policy", "approvals_reviewer"];
+        config.extend(keys.into_iter().zip(values.map(toml::Value::from)));
+    }
+    Ok(LastHad(config))
 }
 
 /// The settings that a flag stands for, of those that a thread may remember.
@@ -123,11 +176,6 @@ fn last_settings(rollout: &Path) -> anyhow::Result<Option<ThreadSettings>> {
 }
 
 impl ThreadSettings {
-    fn overrules(&self, key: &str, value: &str) -> bool {
-        let is_remembered = MODEL_KEYS.contains(&key) || PERMISSION_KEYS.contains(&key);
-        is_remembered && !self.config().contains(&(key, value.into()))
-    }
-
     fn config(&self) -> Vec<(&'static str, toml::Value)> {
         let permissions = match &self.active_permission_profile {
             Some(profile) => ("default_permissions", profile.id.as_str().into()),

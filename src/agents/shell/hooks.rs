@@ -7,6 +7,7 @@ use super::{call, functions, quoted};
 use crate::accounts::{Account, Accounts};
 use crate::agents::wrappers::write_if_other;
 use crate::agents::{cli, wrappers};
+use crate::host::programs;
 use crate::protocol::command::Shell;
 use crate::protocol::{Env, Program, Provider};
 
@@ -14,6 +15,9 @@ use crate::protocol::{Env, Program, Provider};
 const FOLDER: &str = "shell";
 /// The user's own `ZDOTDIR`, while that names our folder. Empty if they had none.
 const USERS_ZDOTDIR: &str = "ORCA_ZDOTDIR";
+const DATA_FOLDERS: &str = "XDG_DATA_DIRS";
+/// What that variable means when it is not set.
+const USUAL_DATA_FOLDERS: &str = "/usr/local/share:/usr/share";
 /// How our part of `PROMPT_COMMAND` begins.
 const SAVE_STATUS: &str = "__orca_status=$?; ";
 
@@ -72,9 +76,21 @@ pub fn equip(program: &mut Program, binary: &Path, state_dir: &Path, accounts: &
     let users = program.env.insert("ZDOTDIR".into(), folder.to_string_lossy().into());
     program.env.insert(USERS_ZDOTDIR.into(), users.unwrap_or_default());
     equip_bash(program, binary, &folder, &common)?;
+    equip_fish(program, binary, state_dir)
+}
+
+/// Every fish runs what it finds in `fish/vendor_conf.d` of the data folders.
+fn equip_fish(program: &mut Program, binary: &Path, state_dir: &Path) -> io::Result<()> {
     if kind(program) == Some(Shell::Fish) {
-        program.argv.extend(["--init-command".into(), functions(Shell::Fish, binary) + &fish_script(state_dir)]);
+        program.argv.extend(["--init-command".into(), functions(Shell::Fish, binary)]);
+    } else if programs::find("fish", &program.env, &program.cwd).is_none() {
+        return Ok(());
     }
+    let folder = state_dir.join(FOLDER);
+    write_if_other(&folder.join("fish/vendor_conf.d/orca-tui.fish"), &fish_script(state_dir))?;
+    let users = program.env.get(DATA_FOLDERS).filter(|users| !users.is_empty());
+    let all = format!("{}:{}", users.map_or(USUAL_DATA_FOLDERS, String::as_str), folder.display());
+    program.env.insert(DATA_FOLDERS.into(), all);
     Ok(())
 }
 
@@ -152,6 +168,10 @@ pub fn unequip(env: &mut Env) {
         } else {
             env.insert("ZDOTDIR".into(), users);
         }
+    }
+    if let Some(folders) = env.get_mut(DATA_FOLDERS) {
+        let is_users = |folder: &&str| !Path::new(folder).ends_with(Path::new("orca-tui").join(FOLDER));
+        *folders = folders.split(':').filter(is_users).collect::<Vec<_>>().join(":");
     }
     if env.get("PROMPT_COMMAND").is_some_and(|command| command.starts_with(SAVE_STATUS)) {
         env.remove("PROMPT_COMMAND");

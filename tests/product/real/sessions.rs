@@ -198,3 +198,52 @@ fn a_typed_agent_is_caught_in_a_shell_that_replaced_the_first_and_put_the_cli_ah
         real.ok(&format!("kill -t {pane} --yes"));
     }
 }
+
+#[test]
+#[ignore = "needs the real codex; .ci/run runs it"]
+fn codex_keeps_the_permissions_of_a_thread_that_has_had_no_turn() {
+    let real = Real::new("");
+    let pane = real.agent("codex -c 'a project' -- --yolo");
+    let restart_and_take_turn = || {
+        real.ok(&format!("restart -t {pane}"));
+        real.prompt(&pane, "go");
+        real.turn_context(&pane)["sandbox_policy"]["type"].clone()
+    };
+    let begin_anew = || {
+        let before = real.conversation(&pane);
+        real.enter(&pane, "/new");
+        until(|| real.conversation(&pane), |now| *now != before);
+    };
+    // The menu lacks this choice until Codex has loaded its profiles.
+    let open_menu = || {
+        real.ok(&format!("send-keys -t {pane} Escape"));
+        until(|| real.ok(&format!("capture -t {pane}")), |screen| !screen.contains("esc back"));
+        real.enter(&pane, "/permissions");
+        real.shows(&pane, "esc back")
+    };
+    until(open_menu, |menu| menu.contains("4. Read Only"));
+    real.ok(&format!("send-keys -t {pane} 4"));
+    until(|| real.read(real.state("launch-records.json")), |records| records.contains("Read Only"));
+    assert_eq!(restart_and_take_turn(), "read-only");
+    begin_anew();
+    assert_eq!(restart_and_take_turn(), "read-only");
+    assert_eq!(restart_and_take_turn(), "read-only");
+    begin_anew();
+    real.prompt(&pane, "go");
+    assert_eq!(real.turn_context(&pane)["sandbox_policy"]["type"], "read-only");
+}
+
+#[test]
+#[ignore = "needs the real claude and fish; .ci/run runs it"]
+fn an_agent_with_a_piped_prompt_in_a_fish_that_another_shell_started_is_the_panes_own() {
+    let real = Real::new("");
+    real.write(".config/fish/config.fish", &format!("set -gx PATH (string split : '{}')", real.env["PATH"]));
+    let pane = real.ok("new -d -c 'a project' -- bash");
+    real.type_line(&pane, "exec fish");
+    real.shows(&pane, "Welcome to fish");
+    real.type_line(&pane, "echo piped | claude");
+    real.shows(&pane, " via a");
+    real.wait(&pane, "done,idle");
+    real.ok(&format!("move -t {pane} --account b"));
+    assert!(real.prompt(&pane, "two").ends_with("via b"));
+}

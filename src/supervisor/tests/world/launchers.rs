@@ -22,6 +22,13 @@ impl World {
         Ok(())
     }
 
+    /// The end of a launcher that was told to a server which then crashed is found again by the next.
+    pub(super) fn watch_typed(&mut self, run: RunId) {
+        if self.ended_launchers.contains(&run) {
+            self.inputs.push_back(Input::TypedEnded(run));
+        }
+    }
+
     pub(super) fn recall(&mut self, pane: PaneId) {
         let Some(shell) = self.machine.process_in_mut(pane) else { return };
         let Some(launcher) = &mut shell.launcher else { return };
@@ -57,6 +64,7 @@ impl World {
             shell.exit = outlives_agent.then_some(Exit::Code(1));
             shell.launcher = Some(FakeLauncher { watched_as, outlives_agent });
         } else {
+            self.ended_launchers.push(watched_as);
             self.inputs.push_back(Input::TypedEnded(watched_as));
         }
         self.machine.processes.push(shell);

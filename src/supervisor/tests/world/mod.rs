@@ -35,6 +35,7 @@ pub struct World {
     away: BTreeSet<Ticket>,
     /// The shells whose launchers have no agent, and have asked what is next.
     waiting_shells: BTreeMap<Ticket, FakeProcess>,
+    ended_launchers: Vec<RunId>,
     /// Like the server's queue, these are lost with the server.
     inputs: VecDeque<Input>,
     jobs: Vec<Job>,
@@ -104,6 +105,7 @@ impl World {
             callers: BTreeMap::new(),
             away: BTreeSet::new(),
             waiting_shells: BTreeMap::new(),
+            ended_launchers: Vec::new(),
             inputs: VecDeque::new(),
             jobs: Vec::new(),
             crashes_after: None,
@@ -454,6 +456,7 @@ impl World {
                 self.machine.processes.push(process);
             }
             Effect::Recall { pane, .. } => self.recall(pane),
+            Effect::WatchTyped { run, .. } => self.watch_typed(run),
             Effect::Reply(ticket, reply) if self.waiting_shells.contains_key(&ticket) => {
                 self.answer_launcher(ticket, reply)?
             }
