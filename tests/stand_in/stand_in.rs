@@ -41,7 +41,11 @@ fn main() {
     let is_claude = name == Some("claude");
     let (variable, folder) = if is_claude { ("CLAUDE_CONFIG_DIR", ".claude") } else { ("CODEX_HOME", ".codex") };
     let cli = Cli { is_claude, home: env::var(variable).map_or(user_home().join(folder), PathBuf::from), args };
-    let succeeded = match cli.args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+    let mut words: Vec<&str> = cli.args.iter().map(String::as_str).collect();
+    if let ["--settings", _, "auth" | "-p", ..] = words[..] {
+        words.drain(..2);
+    }
+    let succeeded = match words[..] {
         ["--version"] => {
             println!("stand-in 0.0.1");
             true
@@ -57,7 +61,7 @@ fn main() {
         ["app-server"] | ["-p", "--input-format", ..] => cli.serve(),
         [.., "--permission-prompt-tool", "stdio"] => agent::chat(&cli),
         ["mcp" | "exec" | "-p", ..] => {
-            println!("{} as {}", cli.args.join(" "), cli.login().unwrap_or_default());
+            println!("{} as {}", words.join(" "), cli.login().unwrap_or_default());
             true
         }
         _ => agent::run(&cli),

@@ -56,12 +56,8 @@ const CHOOSES_CONVERSATION: &str = "-c --continue -r --resume --from-pr --telepo
 pub fn read(typed: &[String]) -> Arguments {
     let args = GRAMMAR.separated(typed);
     let words = GRAMMAR.split(&args);
-    let leading = typed.iter().find(|word| *word != ALIAS_FLAG);
-    let mut read = Arguments {
-        passes_through: leading.is_some_and(|word| listed(LEADING_SUBCOMMANDS, word)),
-        resume: resume(&words),
-        ..Arguments::default()
-    };
+    let mut read =
+        Arguments { passes_through: has_leading_subcommand(typed), resume: resume(&words), ..Arguments::default() };
     let mut taken = Vec::new();
     let mut repeated = Vec::new();
     for (place, word) in words.iter().enumerate() {
@@ -105,6 +101,10 @@ pub fn read(typed: &[String]) -> Arguments {
     read
 }
 
+fn has_leading_subcommand(typed: &[String]) -> bool {
+    typed.iter().find(|word| *word != ALIAS_FLAG).is_some_and(|word| listed(LEADING_SUBCOMMANDS, word))
+}
+
 /// `--continue` wins over the others, wherever it stands.
 fn resume(words: &[Word<'_>]) -> Resume {
     let mut resume = Resume::No;
@@ -123,6 +123,9 @@ fn resume(words: &[Word<'_>]) -> Resume {
 
 /// Whether the model is to be asked with no interface.
 pub fn is_headless(typed: &[String]) -> bool {
+    if has_leading_subcommand(typed) {
+        return false;
+    }
     let args = GRAMMAR.separated(typed);
     GRAMMAR.split(&args).iter().any(|word| matches!(word, Word::Flag("-p" | "--print" | "--bg" | "--background", ..)))
 }

@@ -253,6 +253,9 @@ fn claude_uses_its_own_files_unasked_on_a_saved_account_and_its_plan_follows_it(
     let result = homes.home_of("claude", "a").join(project).join(homes.conversation(&pane)).join("tool-results/r.txt");
     homes.write(&result, "a long result");
     call(&pane, "Read", json!({"file_path": result}));
+    let flags = "--permission-mode manual --output-format stream-json --verbose";
+    let printed = homes.typed("a", &format!("claude -p {flags} 'mock:tool Read {}'", json!({"file_path": result})));
+    assert!(printed.contains("a long result"), "{printed}");
 
     homes.write(".claude/agents/local.md", "---\nname: local\ndescription: d\nmemory: local\n---\nSKILL-OWN");
     assert!(homes.sent("claude", "a", "--agent local").contains("a project/.claude/agent-memory-local"));

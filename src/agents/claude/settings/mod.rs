@@ -121,19 +121,28 @@ pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Re
     Ok(session.scratch.to_string_lossy().into())
 }
 
-/// The value for `--settings` of a run with no interface, if it needs another than the user has `given`.
+/// The value for `--settings` of a run with no interface. `None` if the one that the user has `given` must stay.
 pub fn for_printing(account: &Account, program: &Program, given: Option<&str>) -> anyhow::Result<Option<String>> {
-    let with_ours = |mut settings: Value| {
-        for file in layers(&account.home, &program.cwd) {
-            mask_logins(&mut settings, &read_json(&file).unwrap_or_default(), &program.env, account.gateway.is_some());
+    let layers: Vec<Value> =
+        layers(&account.home, &program.cwd).iter().map(|path| read_json(path).unwrap_or_default()).collect();
+    let masked = |mut settings: Value| {
+        for layer in &layers {
+            mask_logins(&mut settings, layer, &program.env, account.gateway.is_some());
         }
-        leave_local_memory(&mut settings, account, &program.cwd, &program.env);
         settings
     };
-    if with_ours(json!({})) == json!({}) {
-        return Ok(None);
+    let mut settings = match given::read(given.unwrap_or("{}"), &program.cwd) {
+        Ok(settings) => settings,
+        // Only a login is worth refusing the run for. The CLI may be able to read them, as from a pipe.
+        Err(_) if masked(json!({})) == json!({}) => return Ok(None),
+        Err(error) => return Err(error),
+    };
+    settings = masked(settings);
+    if account.sharing == Sharing::Shared {
+        allow_reading_results(&mut settings, account, &program.cwd);
+        leave_local_memory(&mut settings, account, &program.cwd, &program.env);
     }
-    let settings = with_ours(given::read(given.unwrap_or("{}"), &program.cwd)?).to_string();
+    let settings = settings.to_string();
     if !given.is_some_and(given::is_file) {
         return Ok(Some(settings));
     }
