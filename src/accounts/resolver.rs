@@ -308,7 +308,7 @@ impl<'a> Resolver<'a> {
         } else if self.ledger.accounts.get(id).is_none() {
             ("which is no longer saved".into(), "choose another account".into())
         } else if let Some(fault) = self.disk.folder_fault(home) {
-            let quoted = shlex::try_quote(name).unwrap_or_default();
+            let quoted = crate::protocol::command::spelled::for_shell(name);
             (
                 format!("whose folder {} {fault}", home.display()),
                 format!("sign in again with \"orca-tui account login {provider} {quoted}\""),

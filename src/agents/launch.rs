@@ -13,8 +13,8 @@ use super::store;
 use super::{Front, HOOK_ROLE, SessionStart, on_disk, with_args};
 use crate::accounts::{Opening, Resolved, SessionSettings};
 use crate::config::Theme;
-use crate::host::programs::Dialogue;
-use crate::host::stall;
+
+use crate::host::{child, stall};
 use crate::protocol::message::ModelChoice;
 use crate::protocol::{ConversationId, Program, RunId};
 
@@ -135,6 +135,6 @@ impl Launch {
 /// Asks the CLI, which may be newer than our lists.
 fn has_subcommand(cli: &Program, name: &str) -> bool {
     stall::waiting_for(format_args!("the agent's CLI, to say whether its first word is a subcommand"));
-    let asked = Dialogue::start(&with_args(cli, &[name, "--help"]), HELP_PATIENCE, true);
-    asked.and_then(Dialogue::finish).is_ok_and(|(_, help)| PossibleSubcommand::is_described_by(&help))
+    let asked = child::run(&with_args(cli, &[name, "--help"]), HELP_PATIENCE);
+    asked.is_ok_and(|help| PossibleSubcommand::is_described_by(&help.both_outputs()))
 }

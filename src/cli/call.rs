@@ -7,20 +7,29 @@ use std::os::unix::process::CommandExt;
 
 use super::{Surroundings, local, print, say};
 use crate::client::launcher::{AgentExit, Launcher};
-use crate::client::{self, Exchange, Heard, Left, connect};
+use crate::client::{self, Exchange, Heard, Left, Vigil, connect};
 use crate::host::{process, programs};
-use crate::keeper::lock::{self, LockHolder};
+use crate::keeper::lock;
 use crate::protocol::command::{AccountCommand, Command, spelled};
 use crate::protocol::message::{self, FromClient, FromServer, Hello, Request};
 use crate::protocol::{Failure, OrFail, Program, Provider, VERSION};
 
-/// One byte more than a prompt may have, so that the server can say that it is too long.
-const MAX_STDIN_BYTES: u64 = (1 << 20) + 1;
+/// How often a server may hang up before its hello, as one does that has all the clients it takes.
+const MAX_UNHEARD: u32 = 2000;
+/// As much as a prompt may have.
+const MAX_STDIN_BYTES: usize = 1 << 20;
 
 pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<String>) -> Result<u8, Failure> {
     let mut request = request(context, command, args)?;
     let keeper = matches!(command, Some(Command::KillServer)).then(|| lock::holder(&context.paths));
     let mut is_resuming = false;
+    let mut unheard = 0;
+    let vigil = match command {
+        Some(Command::Events { .. } | Command::Run(_)) => Vigil::until_hello(&context.paths),
+        Some(Command::Wait(wait)) => Vigil::new(&context.paths, wait.timeout),
+        Some(Command::Prompt(prompt)) => Vigil::new(&context.paths, prompt.timeout),
+        _ => Vigil::new(&context.paths, None),
+    };
     let mut typed = match command {
         Some(Command::Run(run)) if request.can_launch => Some(TypedAgent::new(run.provider)?),
         _ => None,
@@ -36,7 +45,7 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
                 None => start_server(context, command, &request)?,
             },
         };
-        let mut exchange = Exchange::open(socket, &request);
+        let mut exchange = Exchange::open(socket, &request, vigil.clone());
         match follow(context, &mut exchange)? {
             AfterExchange::Launch(program) => {
                 let Some(typed) = &mut typed else { return Err(Failure::failed("the server's answer makes no sense")) };
@@ -49,7 +58,9 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
             }
             AfterExchange::Exit(0) if let Some(typed) = &typed => return Ok(typed.status),
             AfterExchange::Exit(status) => {
-                if let Some(LockHolder::Keeper(keeper)) = keeper {
+                if let Some(keeper) = &keeper
+                    && status == 0
+                {
                     connect::wait_for_stop(&context.paths, keeper);
                 }
                 return Ok(status);
@@ -66,6 +77,14 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
             AfterExchange::Accepted(args) => request.args = args,
             // A server says hello as it takes the request, so without that nothing was done.
             AfterExchange::Broken if exchange.server.is_none() => {
+                unheard += 1;
+                if unheard == MAX_UNHEARD {
+                    let logs = context.paths.logs();
+                    return Err(Failure::failed(format!(
+                        "the server keeps hanging up; its logs are in {}",
+                        logs.display()
+                    )));
+                }
                 std::thread::sleep(std::time::Duration::from_millis(10));
             }
             // What was safe to ask one new server is safe to ask the next.
@@ -122,15 +141,18 @@ fn start_server(context: &Surroundings, command: Option<&Command>, request: &Req
     if command.is_none_or(Command::attaches) && request.terminal.is_none() {
         return Err(Failure::failed(message::NEEDS_TERMINAL));
     }
-    connect::or_start(&context.paths, &context.config)
+    connect::or_start(&context.paths, &context.config, &context.env)
 }
 
 fn request(context: &Surroundings, command: Option<&Command>, args: Vec<String>) -> Result<Request, Failure> {
-    let read_all = || io::read_to_string(io::stdin().take(MAX_STDIN_BYTES));
     let stdin = match command {
-        Some(Command::Prompt(prompt)) if prompt.text == "-" => Some(read_all()),
+        Some(Command::Prompt(prompt)) if prompt.text == "-" => Some(read_stdin()),
         Some(Command::Account(AccountCommand::Add(add))) if add.gateway.is_some() && add.key_command.is_none() => {
-            Some(if io::stdin().is_terminal() { client::read_secret("The gateway's key: ") } else { read_all() })
+            Some(if io::stdin().is_terminal() {
+                client::read_secret("The gateway's key: ").or_fail("cannot read the key")
+            } else {
+                read_stdin()
+            })
         }
         _ => None,
     };
@@ -149,10 +171,19 @@ fn request(context: &Surroundings, command: Option<&Command>, args: Vec<String>)
         binary: if is_upgrade { process::own_binary().ok() } else { None },
         // With its first prompt piped in, an agent still takes the terminal.
         terminal: if is_run { client::output_size() } else { client::terminal_size() },
-        stdin: stdin.transpose().or_fail("cannot read stdin")?,
+        stdin: stdin.transpose()?,
         confirmed: false,
         can_launch: is_run && pane.is_some(),
     })
+}
+
+fn read_stdin() -> Result<String, Failure> {
+    let mut bytes = Vec::new();
+    io::stdin().take(MAX_STDIN_BYTES as u64 + 1).read_to_end(&mut bytes).or_fail("cannot read stdin")?;
+    if bytes.len() > MAX_STDIN_BYTES {
+        return Err(Failure::usage("stdin is over the limit of 1 MiB; put the text in a file, and name that"));
+    }
+    String::from_utf8(bytes).map_err(|_| Failure::usage("stdin is not UTF-8; convert it with iconv"))
 }
 
 enum AfterExchange {
@@ -191,7 +222,7 @@ fn follow(context: &Surroundings, exchange: &mut Exchange) -> Result<AfterExchan
             Heard::Message(FromServer::Ask { question }) => return ask(&question).map(|()| AfterExchange::Confirmed),
             Heard::Message(FromServer::Launch { program }) => return Ok(AfterExchange::Launch(program)),
             Heard::Message(FromServer::Run { program, replace: true }) => {
-                let error = programs::command(&program).or_fail("cannot run the agent")?.exec();
+                let error = programs::command_for_caller(&program).or_fail("cannot run the agent")?.exec();
                 return Err(error).or_fail("cannot run the agent");
             }
             Heard::Message(FromServer::Run { program, replace: false }) => {
@@ -200,7 +231,7 @@ fn follow(context: &Surroundings, exchange: &mut Exchange) -> Result<AfterExchan
             Heard::Message(_) | Heard::Terminal(_) => {}
         }
     }
-    Ok(AfterExchange::Broken)
+    exchange.silence.take().map_or(Ok(AfterExchange::Broken), Err)
 }
 
 /// After a visit to another host, returns the arguments that attach here again.
@@ -246,7 +277,7 @@ fn run_here(context: &Surroundings, program: &Program) -> bool {
         std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false)),
     );
     let run = || -> anyhow::Result<bool> {
-        let mut command = programs::command(program)?;
+        let mut command = programs::command_for_caller(program)?;
         if context.json {
             command.stdout(io::stderr().as_fd().try_clone_to_owned()?);
         }

@@ -1,7 +1,7 @@
 //! Completions. The shell asks this binary at each Tab, so sessions, panes and accounts are the present ones.
 
 use clap::CommandFactory;
-use clap_complete::env::{Bash, EnvCompleter, Fish, Zsh};
+use clap_complete::env::{EnvCompleter, Fish, Zsh};
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 
 use crate::accounts::Accounts;
@@ -20,7 +20,7 @@ const ZSH_AUTOLOAD: &str = "[[ $funcstack[1] != _orca-tui ]] || _clap_dynamic_co
 /// What a shell loads in order to ask this binary for completions.
 pub fn script(shell: Shell) -> std::io::Result<String> {
     let (completer, ending): (&dyn EnvCompleter, _) = match shell {
-        Shell::Bash => (&Bash, ""),
+        Shell::Bash => return Ok(include_str!("complete.bash").into()),
         Shell::Zsh => (&Zsh, ZSH_AUTOLOAD),
         Shell::Fish => (&Fish, ""),
     };
@@ -59,7 +59,7 @@ fn with_candidates(command: clap::Command) -> clap::Command {
 fn escaped(word: &str) -> String {
     let mut escaped = String::new();
     for c in word.chars() {
-        if !c.is_alphanumeric() && !"%-_.:@/".contains(c) {
+        if !c.is_alphanumeric() && !"%-_.:@/=".contains(c) {
             escaped.push('\\');
         }
         escaped.push(c);
@@ -74,6 +74,7 @@ fn targets() -> Option<Vec<(String, String)>> {
         let id = pane["id"].as_str()?;
         let about = format!("{session}:{} {}", pane["window"], pane["agent"]["provider"].as_str().unwrap_or("pane"));
         targets.push((session.into(), "session".into()));
+        targets.push((format!("{session}:{}", pane["window"]), "window".into()));
         targets.push((id.into(), about.clone()));
         if let Some(name) = pane["name"].as_str() {
             targets.push((name.into(), about));

@@ -15,7 +15,7 @@ use crate::host::process;
 use crate::protocol::command::{AccountCommand, Command, ConfigCommand, Shell, Subject, UpArgs};
 use crate::protocol::{Conversation, Failure, OrFail};
 use crate::server::reports::{self, Listing};
-use crate::server::{preview, read_ledger};
+use crate::server::{SavedSessions, preview, read_ledger};
 use crate::store;
 
 const MAX_DEFINITION_BYTES: u64 = 16 << 20;
@@ -46,13 +46,15 @@ pub fn without_asking(context: &Surroundings, command: &Command) -> Option<Print
 pub fn without_server(context: &Surroundings, command: &Command) -> Option<Printout> {
     let paths = &context.paths;
     let listing = match command {
-        Command::Ls | Command::Panes(_) => Ok(Listing { rows: Vec::new(), columns: &[] }),
+        Command::Ls | Command::Panes(_) => {
+            mention_saved_sessions(context);
+            Ok(Listing { rows: Vec::new(), columns: &[] })
+        }
         Command::Up(up) if up.dry_run => dry_run(context, up),
         Command::Kept => reports::kept(&read_ledger(paths)),
-        Command::Refused => {
-            let refused = store::read(&paths.state).unwrap_or_default();
-            Ok(reports::refused(&refused, &read_ledger(paths), Timestamp::now()))
-        }
+        Command::Refused => store::read(&paths.state)
+            .or_fail("cannot list them")
+            .map(|refused| reports::refused(&refused, &read_ledger(paths), Timestamp::now())),
         Command::History(query) => Ok(reports::history(&read_ledger(paths), query, &context.env, &context.cwd)),
         Command::Account(AccountCommand::List) => accounts(context),
         Command::Usage => return Some(usage(context)),
@@ -69,6 +71,20 @@ pub fn without_server(context: &Surroundings, command: &Command) -> Option<Print
         _ => return None,
     };
     Some(listing.map(|listing| listing.render(context.json)))
+}
+
+fn mention_saved_sessions(context: &Surroundings) {
+    match store::read::<SavedSessions>(&context.paths.state) {
+        Ok(saved) if saved.mux.sessions.is_empty() => {}
+        Ok(saved) => {
+            let names: Vec<&str> = saved.mux.sessions.iter().map(|session| &*session.name).collect();
+            super::say(&format!(
+                "No server is running. These sessions are saved: {}. \"orca-tui\" or \"orca-tui start-server\" restores them.",
+                names.join(", ")
+            ));
+        }
+        Err(fault) => super::say(&format!("No server is running, and {fault}")),
+    }
 }
 
 fn shell_init(context: &Surroundings, shell: Shell, for_paths: bool) -> Printout {

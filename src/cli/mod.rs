@@ -18,6 +18,7 @@ use crate::agents::chat_protocol::CHAT_ROLE;
 use crate::agents::gateway::{KEYRING_ROLE, keyring_main};
 use crate::agents::{HOOK_ROLE, shell, wrappers};
 use crate::config::ConfigFile;
+use crate::host::inherited::Inherited;
 use crate::keeper::{KEEPER_ROLE, SERVER_ROLE};
 use crate::protocol::command::{Command, Invocation, PanesArgs, split_remote};
 use crate::protocol::{Failure, OrFail};
@@ -81,6 +82,12 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
     let config = ConfigFile::new(&paths, named_config);
     let mut context = Surroundings { paths, config, cwd, env, json: invocation.json };
     login_shell::complete(&mut context, invocation.command.as_ref());
+    Inherited::own().write_into(&mut context.env);
+    if invocation.command.as_ref().is_none_or(Command::may_run_programs) {
+        for (name, _) in crate::host::process::variables_that_are_not_text() {
+            say(&format!("orca-tui: the variable {} is not UTF-8, so panes will not have it", name.display()));
+        }
+    }
     match invocation.command {
         Some(Command::Panes(PanesArgs { all_hosts: true, .. })) => return remote::list_all_hosts(&context),
         Some(Command::Doctor) => return doctor::run(&context),

@@ -17,8 +17,7 @@ use crate::protocol::{Failure, HostName, OrFail, Program, RunId};
 use crate::server::reports::{self, Listing};
 
 const TAKES_SCREEN: &[u8] = b"\x1b[?1049h";
-/// Without these, a link that has dropped can look alive for hours.
-const NOTICE_A_DROP: [&str; 3] = ["-oServerAliveInterval=5", "-oServerAliveCountMax=3", "-oConnectTimeout=10"];
+
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 
@@ -78,7 +77,7 @@ pub fn run(host: &HostName, args: &[String]) -> Result<u8, Failure> {
 }
 
 fn stay_attached(host: &HostName, first: &[String], again: &[String]) -> Result<Option<i32>, Failure> {
-    let options = [&["-t"][..], &NOTICE_A_DROP].concat();
+    let options = [&["-t"][..], &ssh::NOTICE_A_DROP].concat();
     let variables = [format!("{LINK}={}", RunId::random()), format!("{RECONNECTED}=1")];
     let mut was_attached = false;
     let mut pause = FIRST_PAUSE;

@@ -10,12 +10,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
-use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGWINCH};
 use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::SignalOnly;
 
 use super::host_terminal::{self, SharedReplies, Taken, terminal_size};
-use super::{Exchange, Heard, connect};
+use super::{Exchange, Heard, Vigil, connect};
 use crate::protocol::message::{FromClient, FromServer, Request};
 use crate::protocol::{Failure, HostName, OrFail, descriptor, wire};
 use crate::store::Paths;
@@ -38,15 +38,17 @@ enum RelayEnd {
     Sent(Result<Left, Failure>),
     /// The server has gone. Its successor can be asked this.
     Broken(Option<Vec<String>>),
+    /// The client is to stop, or has been stopped, and has left the server for that. This attaches again.
+    Interrupted { signal: i32, resume: Option<Vec<String>> },
 }
 
 /// Runs until the client is detached, and returns why it was. The terminal is as it was found by then.
 pub fn attach(paths: &Paths, mut exchange: Exchange, mut request: Request) -> Result<Left, Failure> {
     let signals = UnixStream::pair().and_then(|(reader, writer)| {
-        Signals::with_pipe(reader, writer, SignalOnly, [SIGWINCH, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM])
+        Signals::with_pipe(reader, writer, SignalOnly, [SIGWINCH, SIGCONT, SIGTSTP, SIGHUP, SIGINT, SIGQUIT, SIGTERM])
     });
     let mut signals = signals.or_fail("cannot watch for signals")?;
-    let terminal = Taken::take().or_fail("cannot take over the terminal")?;
+    let mut terminal = take_terminal(&mut signals)?;
     if request.env.contains_key(crate::protocol::message::RECONNECTED) {
         host_terminal::drop_typeahead();
     }
@@ -58,19 +60,42 @@ pub fn attach(paths: &Paths, mut exchange: Exchange, mut request: Request) -> Re
         }
         let resume = match relay(exchange, &terminal.replies, &mut signals).or_fail("the terminal was lost")? {
             RelayEnd::Sent(why) => return why,
-            RelayEnd::Broken(resume) => resume,
+            RelayEnd::Broken(resume) => {
+                // The next server knows nothing of what this one drew or set.
+                host_terminal::write(b"\x1b[m\x1b[?25h\x1b[0 q\x1b[?1003l\x1b[?1002l\x1b[?1000l")
+                    .or_fail("the terminal was lost")?;
+                resume
+            }
+            RelayEnd::Interrupted { signal, resume } => {
+                drop(terminal);
+                if signal == SIGTSTP {
+                    signal_hook::low_level::raise(SIGSTOP).or_fail("cannot stop")?;
+                }
+                terminal = take_terminal(&mut signals)?;
+                resume
+            }
         };
-        let lost = || Failure::failed("the server has gone; run orca-tui to restore the sessions");
         if let Some(args) = resume {
             request.args = args;
         }
         request.terminal = terminal_size();
-        // The next server knows nothing of what this one drew or set.
-        host_terminal::write(b"\x1b[m\x1b[?25h\x1b[0 q\x1b[?1003l\x1b[?1002l\x1b[?1000l")
-            .or_fail("the terminal was lost")?;
+        let lost = || Failure::failed("the server has gone; run orca-tui to restore the sessions");
         let socket = connect::existing(paths)?.ok_or_else(lost)?;
-        exchange = Exchange::open(socket, &request);
+        exchange = Exchange::open(socket, &request, Vigil::until_hello(paths));
     }
+}
+
+/// In the background, this stops the process until it is in the foreground again.
+fn take_terminal(signals: &mut Signals) -> Result<Taken, Failure> {
+    let terminal = Taken::take().or_fail("cannot take over the terminal")?;
+    match signals.pending().find(|signal| !matches!(*signal, SIGCONT | SIGTSTP | SIGWINCH)) {
+        Some(signal) => Err(detached_by(signal)),
+        None => Ok(terminal),
+    }
+}
+
+fn detached_by(signal: i32) -> Failure {
+    Failure::failed(format!("detached by signal {signal}"))
 }
 
 /// Returns whether the server now has the terminal.
@@ -87,6 +112,10 @@ fn lend(exchange: &mut Exchange) -> bool {
 
 fn relay(mut exchange: Exchange, replies: &Arc<SharedReplies>, signals: &mut Signals) -> io::Result<RelayEnd> {
     let is_lent = lend(&mut exchange);
+    if let Some(silence) = exchange.silence.take() {
+        return Ok(RelayEnd::Sent(Err(silence)));
+    }
+    exchange.stop_watching();
     let socket = exchange.socket.try_clone()?;
     let (drawing_over, while_drawing) = io::pipe()?;
     crate::host::memory::give_back_free_pages();
@@ -103,7 +132,13 @@ fn relay(mut exchange: Exchange, replies: &Arc<SharedReplies>, signals: &mut Sig
         std::thread::sleep(Duration::from_millis(1));
     }
     let signal = stopped?.unwrap_or_default();
-    Ok(RelayEnd::Sent(Err(Failure::failed(format!("detached by signal {signal}")))))
+    if !matches!(signal, SIGTSTP | SIGCONT) || !drawer.is_finished() {
+        return Ok(RelayEnd::Sent(Err(detached_by(signal))));
+    }
+    match drawer.join().map_err(|_| io::Error::other("drawing failed"))?? {
+        RelayEnd::Broken(resume) => Ok(RelayEnd::Interrupted { signal, resume }),
+        other => Ok(other),
+    }
 }
 
 /// `news` is closed when this ends. A byte on it says that the server sends frames after all.
@@ -156,21 +191,21 @@ fn forward_input(
         let count = if is_lent { 2 } else { 3 };
         rustix::io::retry_on_intr(|| rustix::event::poll(&mut watched[..count], None))?;
         let [has_news, has_signal, has_input] = watched.map(|descriptor| !descriptor.revents().is_empty());
-        if has_news {
-            if io::Read::read(&mut drawing_over, &mut [0])? == 0 {
-                return Ok(None);
-            }
-            is_lent = false;
-        }
         if has_signal {
             for signal in signals.pending() {
-                if !matches!(signal, SIGWINCH | SIGCONT) {
+                if signal != SIGWINCH {
                     return Ok(Some(signal));
                 }
                 if let Some(size) = terminal_size() {
                     super::send(socket, &FromClient::Resize(size));
                 }
             }
+        }
+        if has_news {
+            if io::Read::read(&mut drawing_over, &mut [0])? == 0 {
+                return Ok(None);
+            }
+            is_lent = false;
         }
         if has_input {
             let length = match rustix::io::read(&stdin, &mut bytes) {

@@ -10,8 +10,8 @@ use crate::config::ConfigFile;
 use crate::host::process;
 use crate::keeper::KEEPER_ROLE;
 use crate::keeper::lock::{self, LockHolder};
-use crate::protocol::{Failure, OrFail};
-use crate::store::{Paths, create_private_file};
+use crate::protocol::{Env, Failure, OrFail};
+use crate::store::{Paths, beacon, create_private_file};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 /// A keeper whose server has been out of reach for this long is asked to bring the socket back.
@@ -32,7 +32,7 @@ pub fn existing(paths: &Paths) -> Result<Option<UnixStream>, Failure> {
 }
 
 /// Connects to the server, starting one if none runs.
-pub fn or_start(paths: &Paths, config: &ConfigFile) -> Result<UnixStream, Failure> {
+pub fn or_start(paths: &Paths, config: &ConfigFile, env: &Env) -> Result<UnixStream, Failure> {
     let mut keeper: Option<Child> = None;
     let start = || {
         match keeper.as_mut().map(Child::try_wait) {
@@ -43,7 +43,7 @@ pub fn or_start(paths: &Paths, config: &ConfigFile) -> Result<UnixStream, Failur
                 return Err(Failure::failed(format!("the server could not start: {cause}")));
             }
             // A keeper that ends without complaint lost the race for the lock.
-            _ => keeper = Some(spawn_keeper(paths, config)?),
+            _ => keeper = Some(spawn_keeper(paths, config, env)?),
         }
         Ok(true)
     };
@@ -60,13 +60,14 @@ fn connect(paths: &Paths, mut start: impl FnMut() -> Result<bool, Failure>) -> R
             return Ok(Some(stream));
         }
         match lock::holder(paths) {
+            LockHolder::Nobody if beacon::call(paths).is_some_and(process::peer_is_us) => {}
             LockHolder::Nobody if !start()? => return Ok(None),
             LockHolder::Keeper(Some(keeper)) if nudged.elapsed() > NUDGE_EVERY => {
                 nudged = Instant::now();
-                if let Some(keeper) = process::pid(keeper) {
-                    let _ = rustix::process::kill_process(keeper, Signal::USR1);
-                }
+                keeper.signal_alone(Signal::USR1);
             }
+            // A host that has just died can leave its name for the next keeper to write over.
+            LockHolder::OtherHost(host) if began.elapsed() > NUDGE_EVERY => return Err(runs_elsewhere(paths, &host)),
             _ => {}
         }
         std::thread::sleep((began.elapsed() / 10).clamp(Duration::from_micros(300), Duration::from_millis(50)));
@@ -78,12 +79,23 @@ fn connect(paths: &Paths, mut start: impl FnMut() -> Result<bool, Failure>) -> R
     )))
 }
 
-fn spawn_keeper(paths: &Paths, config: &ConfigFile) -> Result<Child, Failure> {
+fn runs_elsewhere(paths: &Paths, host: &str) -> Failure {
+    Failure::failed(format!(
+        "the server of {} runs on the host {host}; reach it with \"orca-tui --remote {host}\", or give this host its own XDG_STATE_HOME",
+        paths.state.display()
+    ))
+}
+
+fn spawn_keeper(paths: &Paths, config: &ConfigFile, env: &Env) -> Result<Child, Failure> {
     config.load()?;
+    let cannot_write = format!("cannot start the server, since it cannot write in {}", paths.state.display());
+    create_private_file(&paths.lock()).or_fail(cannot_write)?;
     paths.secure_socket_dir().or_fail("cannot start the server")?;
+    // With no room for its log, the server still starts.
     let log = create_private_file(&paths.startup_log()).and_then(|log| log.set_len(0).map(|()| log));
     let mut command = Command::new(process::own_binary().or_fail("cannot find this program's own file")?);
-    command.arg(KEEPER_ROLE);
+    // The server runs the user's own git, which only their shell may know the way to.
+    command.arg(KEEPER_ROLE).envs(env.get_key_value("PATH"));
     if config.named {
         command.arg(&config.path);
     }
@@ -97,9 +109,12 @@ fn spawn_keeper(paths: &Paths, config: &ConfigFile) -> Result<Child, Failure> {
 }
 
 /// Waits until the keeper that runs now, and so every pane, has ended.
-pub fn wait_for_stop(paths: &Paths, keeper: Option<u32>) {
+pub fn wait_for_stop(paths: &Paths, holder: &LockHolder) {
     let began = Instant::now();
-    while matches!(lock::holder(paths), LockHolder::Keeper(now) if now == keeper) && began.elapsed() < PATIENCE {
+    // A keeper that is ending has no name for a moment, and still has the lock.
+    let is_still_there =
+        |now: LockHolder| now != LockHolder::Nobody && (now == *holder || now == LockHolder::Keeper(None));
+    while is_still_there(lock::holder(paths)) && began.elapsed() < PATIENCE {
         std::thread::sleep(Duration::from_millis(2));
     }
 }

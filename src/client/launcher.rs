@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Signal, WaitId, WaitIdOptions};
+use rustix::process::{Signal, WaitId, WaitIdOptions, WaitOptions};
 use rustix::termios::{self, OptionalActions, Termios};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGUSR1};
 use signal_hook::iterator::Signals;
@@ -55,8 +55,11 @@ impl Launcher {
     }
 
     pub fn run(&mut self, program: &Program) -> anyhow::Result<AgentExit> {
+        // What the agent leaves behind is then found below this process.
+        #[cfg(target_os = "linux")]
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
         let shells_modes = termios::tcgetattr(io::stdout()).ok();
-        let mut command = programs::command(program)?;
+        let mut command = programs::command_for_caller(program)?;
         die_with_this_process(&mut command);
         self.is_between_agents.store(false, Ordering::SeqCst);
         let parting = self.await_end(&mut command.spawn()?)?;
@@ -79,7 +82,9 @@ impl Launcher {
                     _ => {}
                 }
             }
+            reap_orphans(agent);
             if let Some(status) = agent.try_wait()? {
+                end(agent)?;
                 return Ok(AgentExit::ByItself(as_shell_status(status)));
             }
             if has_stopped(agent) {
@@ -113,25 +118,33 @@ fn pass_on(agent: &Child, signal: Signal) {
     }
 }
 
-/// Ends the agent with what it runs in its own job. A script that started it is in that job too, and must stay.
+/// Ends the agent, if it still runs, with what it has started on this terminal, such as its MCP servers.
 fn end(agent: &mut Child) -> io::Result<()> {
-    let job = process::group_of(agent.id());
-    let mut helpers = process::descendants(agent.id());
-    helpers.retain(|&pid| process::group_of(pid) == job);
-    let helpers: Vec<Identity> = helpers.into_iter().filter_map(Identity::of).collect();
+    let session = process::session_of(std::process::id());
+    let family = session.map(process::own_descendants_in_session).unwrap_or_default();
+    let family: Vec<Identity> = family.into_iter().filter_map(Identity::of).collect();
     for signal in [Signal::HUP, Signal::KILL] {
         if agent.try_wait()?.is_none() {
             pass_on(agent, signal);
         }
-        for helper in &helpers {
-            helper.signal(signal);
+        for helper in family.iter().filter(|helper| helper.pid != agent.id()) {
+            helper.signal_alone(signal);
         }
         let began = Instant::now();
-        while (agent.try_wait()?.is_none() || helpers.iter().any(Identity::is_alive)) && began.elapsed() < GRACE {
+        while (agent.try_wait()?.is_none() || family.iter().any(Identity::is_alive)) && began.elapsed() < GRACE {
             std::thread::sleep(Duration::from_millis(5));
         }
     }
+    reap_orphans(agent);
     Ok(())
+}
+
+fn reap_orphans(agent: &Child) {
+    let orphans = process::children(std::process::id()).into_iter().filter(|&pid| pid != agent.id());
+    for orphan in orphans.filter_map(process::pid) {
+        // One that still runs is reaped at its own SIGCHLD.
+        let _ = rustix::process::waitpid(Some(orphan), WaitOptions::NOHANG);
+    }
 }
 
 fn as_shell_status(status: ExitStatus) -> u8 {

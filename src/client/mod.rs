@@ -5,14 +5,17 @@ pub mod connect;
 pub mod hook;
 mod host_terminal;
 pub mod launcher;
+mod vigil;
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 
+use crate::protocol::Failure;
 use crate::protocol::message::{FromClient, FromServer, Hello, Request};
 use crate::protocol::wire::{self, Frame, Inbox};
 pub use attached::{Left, attach};
 pub use host_terminal::{drop_typeahead, output_size, read_secret, terminal_size, undo_modes};
+pub use vigil::Vigil;
 
 /// One connection to the server, on which one request has been made.
 pub struct Exchange {
@@ -22,6 +25,9 @@ pub struct Exchange {
     pub server: Option<Hello>,
     /// What to ask of the next server, if this one goes.
     pub resume: Option<Vec<String>>,
+    vigil: Option<Vigil>,
+    /// Why it was given up on, if the server fell silent.
+    pub silence: Option<Failure>,
 }
 
 pub enum Heard {
@@ -31,13 +37,19 @@ pub enum Heard {
 }
 
 impl Exchange {
-    pub fn open(socket: UnixStream, request: &Request) -> Self {
+    pub fn open(socket: UnixStream, request: &Request, vigil: Vigil) -> Self {
+        let _ = socket.set_write_timeout(Some(vigil.patience(false)));
         let mut opening = Vec::new();
         wire::put_message(&mut opening, &FromClient::Hello(Hello::ours()));
         wire::put_message(&mut opening, &FromClient::Request(request.clone()));
         // If the server has gone, the next read says so.
         let _ = (&socket).write_all(&opening);
-        Self { socket, inbox: Inbox::default(), server: None, resume: None }
+        Self { socket, inbox: Inbox::default(), server: None, resume: None, vigil: Some(vigil), silence: None }
+    }
+
+    /// For a client that is attached, or waits for as long as its user likes. Its server is not asked for signs of life.
+    pub fn stop_watching(&mut self) {
+        self.vigil = None;
     }
 
     /// Waits until the server has taken the request. Returns whether it has.
@@ -57,6 +69,12 @@ impl Exchange {
     }
 
     fn fill(&mut self) -> Option<()> {
+        if let Some(vigil) = &self.vigil
+            && let Err(silence) = vigil.await_word(&self.socket, self.server.is_some())
+        {
+            self.silence = Some(silence);
+            return None;
+        }
         let mut bytes = [0; 16 << 10];
         match self.socket.read(&mut bytes) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => Some(()),

@@ -16,6 +16,10 @@ pub const PROJECT_FILE: &str = ".orca-tui.toml";
 const WHOLE: u32 = 10_000;
 const MAX_NESTING: usize = 24;
 const MAX_PANES: usize = 4096;
+/// Each pane gets its own copy of what it inherits, so a small file could fill the memory.
+const MAX_INHERITED_BYTES: usize = 16 << 20;
+/// What a variable takes besides its text.
+const VARIABLE_BYTES: usize = 100;
 const MAX_PROMPT_BYTES: usize = 64 << 10;
 
 /// A session to start. After loading, every pane has its absolute `cwd`, and no list is empty.
@@ -213,6 +217,7 @@ struct Checker<'a> {
     source: &'a ConfigSource,
     home: &'a Path,
     panes: usize,
+    inherited_bytes: usize,
 }
 
 /// Finds the mistakes that parsing cannot, and fills in what each window and pane inherits.
@@ -223,7 +228,7 @@ pub(super) fn check(
     default_cwd: &Path,
 ) -> Result<(), Failure> {
     let mut names = HashSet::new();
-    let mut checker = Checker { source, home, panes: 0 };
+    let mut checker = Checker { source, home, panes: 0, inherited_bytes: 0 };
     for session in sessions {
         if !names.insert(session.name.get_ref().clone()) {
             return Err(source.mistake(session.name.span(), "two sessions have this name; rename one"));
@@ -244,7 +249,7 @@ pub(super) fn check(
                 ));
             }
             let cwd = checker.inside(&session_cwd, window.cwd.as_deref());
-            checker.check_parts(&mut window.panes, &cwd, &Env::new(), 1)?;
+            checker.check_parts(&mut window.panes, &cwd, &Env::new(), 0)?;
         }
         session.cwd = Some(session_cwd);
     }
@@ -275,7 +280,13 @@ impl Checker<'_> {
             if pane.panes.is_empty() {
                 self.panes += 1;
             }
-            let fault = if self.panes > MAX_PANES {
+            let variables = env.iter().map(|(name, value)| name.len() + value.len() + VARIABLE_BYTES);
+            self.inherited_bytes += cwd.as_os_str().len() + variables.sum::<usize>();
+            let fault = if self.inherited_bytes > MAX_INHERITED_BYTES {
+                Some(
+                    "what the panes of this file inherit is over the limit of 16 MiB; set so many variables in your shell",
+                )
+            } else if self.panes > MAX_PANES {
                 Some("this file is over the limit of 4,096 panes")
             } else if depth > MAX_NESTING {
                 Some("groups are nested over the limit of 24 deep")
@@ -298,4 +309,22 @@ impl Checker<'_> {
         }
         Ok(())
     }
+}
+
+/// Fails if a session of the same name is another project's. `existing` has each session's folder. This reads the disk.
+pub fn check_names_are_free(specs: &[SessionSpec], existing: &[(Name, PathBuf)]) -> Result<(), Failure> {
+    let real = |folder: &Path| folder.canonicalize().unwrap_or(folder.into());
+    for spec in specs {
+        let name = spec.name.get_ref();
+        if let Some((_, theirs)) = existing.iter().find(|(taken, _)| taken == name)
+            && let Some(ours) = spec.cwd.as_deref().filter(|ours| real(ours) != real(theirs))
+        {
+            return Err(Failure::refused(format!(
+                "the session \"{name}\" exists already, in {} and not in {}; rename it, or give this one another name",
+                theirs.display(),
+                ours.display()
+            )));
+        }
+    }
+    Ok(())
 }

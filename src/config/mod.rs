@@ -11,6 +11,7 @@ mod tmux;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -281,22 +282,48 @@ pub struct ConfigFile {
     /// The user named it, so it must exist.
     pub named: bool,
     pub home: PathBuf,
+    /// Its text when it was last taken into use.
+    pub last_good: Option<Arc<str>>,
 }
 
 impl ConfigFile {
     /// The file that the user named, or else the usual one.
     pub fn new(paths: &crate::store::Paths, named: Option<PathBuf>) -> Self {
-        Self { named: named.is_some(), path: named.unwrap_or(paths.default_config.clone()), home: paths.home.clone() }
+        Self {
+            named: named.is_some(),
+            path: named.unwrap_or(paths.default_config.clone()),
+            home: paths.home.clone(),
+            last_good: None,
+        }
     }
 
     fn read(&self) -> Result<ConfigSource, Failure> {
-        let absent = !self.named && self.path.symlink_metadata().is_err();
+        let absent = !self.named && is_absent(&self.path);
         if absent { Ok(ConfigSource::new(&self.path, "")) } else { ConfigSource::read(&self.path) }
     }
 
     /// Reads and checks the file. If the usual one does not exist, the defaults apply.
     pub fn load(&self) -> Result<Config, Failure> {
         Config::parse(&self.read()?, &self.home)
+    }
+
+    /// As [`Self::load`], for a config that is taken into use.
+    pub fn load_and_remember(&mut self) -> Result<Config, Failure> {
+        let source = self.read()?;
+        let config = Config::parse(&source, &self.home)?;
+        self.last_good = Some(source.text().into());
+        Ok(config)
+    }
+
+    /// The config that was last in use. If its theme's file is what has broken, it has the usual theme.
+    pub fn load_last_good(&self) -> Option<Config> {
+        let mut document: toml_edit::DocumentMut = self.last_good.as_ref()?.parse().ok()?;
+        let parse = |text: String| Config::parse(&ConfigSource::new(&self.path, &text), &self.home).ok();
+        if let Some(config) = parse(document.to_string()) {
+            return Some(config);
+        }
+        document.remove("theme");
+        parse(document.to_string())
     }
 
     /// Sets `on_switch = "restart"`, and leaves the rest of the file as the user wrote it.
@@ -309,6 +336,18 @@ impl ConfigFile {
         let behind_links = self.path.canonicalize().unwrap_or(self.path.clone());
         crate::store::write_atomically(&behind_links, document.to_string().as_bytes()).or_fail(&step)
     }
+}
+
+/// A folder that may not be entered, or a link to a disk that is not mounted, could be hiding it.
+fn is_absent(path: &Path) -> bool {
+    for place in path.ancestors() {
+        match place.symlink_metadata() {
+            Ok(_) => return place != path && place.exists(),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
+            Err(_) => return false,
+        }
+    }
+    true
 }
 
 impl Config {

@@ -36,6 +36,11 @@ impl Finished {
         String::from_utf8_lossy(self.stdout.strip_suffix(b"\n").unwrap_or(&self.stdout)).into()
     }
 
+    /// For words that are meant for a person, which a program may put on either.
+    pub fn both_outputs(&self) -> String {
+        format!("{}{}", self.stderr, self.text()).trim_end().into()
+    }
+
     /// The last line of its stderr.
     pub fn complaint(&self) -> Option<&str> {
         self.stderr.lines().map(str::trim).rfind(|line| !line.is_empty())
@@ -183,11 +188,10 @@ pub struct Dialogue {
 }
 
 impl Dialogue {
-    /// Starts a program. What it writes to stderr is heard too, if `with_stderr`.
-    pub fn start(program: &Program, patience: Duration, with_stderr: bool) -> anyhow::Result<Self> {
+    /// Starts a program. What it writes to stderr is dropped.
+    pub fn start(program: &Program, patience: Duration) -> anyhow::Result<Self> {
         let (reader, writer) = io::pipe()?;
-        let stderr = if with_stderr { writer.try_clone()?.into() } else { Stdio::null() };
-        let child = TimedChild::start(program, patience, writer.into(), stderr)?;
+        let child = TimedChild::start(program, patience, writer.into(), Stdio::null())?;
         let output = child.deadline.runtime.block_on(async { pipe::Receiver::from_owned_fd(reader.into()) })?;
         let lines = BufReader::new(output.take(MAX_DIALOGUE_BYTES)).split(b'\n');
         Ok(Self { lines: Some(lines), child })
@@ -209,20 +213,12 @@ impl Dialogue {
         Ok(line.map(|line| String::from_utf8_lossy(&line).into()))
     }
 
-    /// Closes its input, and returns whether it succeeded and the rest of what it said.
-    pub fn finish(self) -> anyhow::Result<(bool, String)> {
-        let (status, said) = self.finish_with_status()?;
-        Ok((status.success(), said))
-    }
-
-    /// As [`Self::finish`], for a caller that tells failures apart.
-    pub fn finish_with_status(mut self) -> anyhow::Result<(ExitStatus, String)> {
+    /// Closes its input, and gives it the rest of its time to end by itself.
+    pub fn finish(mut self) {
         self.child.close_input();
-        let mut said = Vec::new();
-        while let Some(line) = self.hear()? {
-            said.push(line);
-        }
-        Ok((self.child.wait()?, said.join("\n")))
+        while let Ok(Some(_)) = self.hear() {}
+        // One that does not is killed as this is dropped.
+        let _ = self.child.wait();
     }
 }
 
@@ -230,21 +226,6 @@ impl Dialogue {
 mod tests {
     use super::*;
     use crate::host::process::{Identity, own_environment};
-
-    fn shell(script: &str, patience: Duration) -> Dialogue {
-        let argv = ["/bin/sh", "-c", script].map(String::from).into();
-        Dialogue::start(&Program { argv, env: own_environment(), cwd: "/".into() }, patience, true).unwrap()
-    }
-
-    #[test]
-    fn a_child_is_heard_on_both_outputs_until_its_input_closes() {
-        let mut dialogue = shell("cat; printf last >&2; exit 3", Duration::from_secs(30));
-        dialogue.say("first").unwrap();
-        assert_eq!(dialogue.hear().unwrap().as_deref(), Some("first"));
-        let (status, said) = dialogue.finish_with_status().unwrap();
-        assert_eq!(status.code(), Some(3));
-        assert_eq!(said, "last");
-    }
 
     fn script(text: &str) -> Program {
         Program { argv: ["/bin/sh", "-c", text].map(String::from).into(), env: own_environment(), cwd: "/".into() }
@@ -268,17 +249,13 @@ mod tests {
     }
 
     #[test]
-    fn a_child_that_overruns_is_killed() {
-        let mut dialogue = shell("echo $$; exec sleep 60", Duration::from_secs(1));
-        let pid = dialogue.hear().unwrap().unwrap().parse().unwrap();
-        assert_eq!(dialogue.finish().unwrap_err().to_string(), "it did not answer in time");
+    fn a_dialogue_that_overruns_is_killed() {
+        let mut dialogue =
+            Dialogue::start(&script("read word; echo $word $$; exec sleep 60"), Duration::from_secs(2)).unwrap();
+        dialogue.say("hello").unwrap();
+        let pid = dialogue.hear().unwrap().unwrap().strip_prefix("hello ").unwrap().parse().unwrap();
+        assert_eq!(dialogue.hear().unwrap_err().to_string(), "it did not answer in time");
+        dialogue.finish();
         assert_eq!(Identity::of(pid), None);
-    }
-
-    #[test]
-    fn a_child_that_never_stops_talking_is_cut_off() {
-        let (succeeded, said) = shell("exec cat /dev/zero", Duration::from_secs(30)).finish().unwrap();
-        assert!(!succeeded);
-        assert_eq!(said.len() as u64, MAX_DIALOGUE_BYTES);
     }
 }

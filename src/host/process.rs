@@ -1,5 +1,6 @@
 //! Questions about one process, asked by its id. The process table is never scanned.
 
+use std::ffi::OsString;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
@@ -38,6 +39,16 @@ impl Identity {
         Self::of(self.pid).as_ref() == Some(self)
     }
 
+    /// Signals the process, if it is still the same one.
+    pub fn signal_alone(&self, signal: Signal) {
+        if let Some(pid) = pid(self.pid)
+            && self.is_alive()
+        {
+            // It may end at this very moment.
+            let _ = rustix::process::kill_process(pid, signal);
+        }
+    }
+
     /// Signals the process and the group that it leads, if it is still the same one.
     pub fn signal(&self, signal: Signal) {
         if let Some(pid) = pid(self.pid)
@@ -61,9 +72,17 @@ pub fn name(pid: u32) -> Option<String> {
     std::fs::read_to_string(format!("/proc/{pid}/comm")).ok().map(|name| name.trim_end().into())
 }
 
-/// The processes that its main thread started.
+/// The word after the program's name on its command line.
+pub fn first_argument(pid: u32) -> Option<String> {
+    let line = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+    Some(String::from_utf8_lossy(line.split(|&byte| byte == 0).nth(1)?).into())
+}
+
+/// The processes that any of its threads started. One that has ended has none.
 pub fn children(pid: u32) -> Vec<u32> {
-    let listed = std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let listed: String =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok()).collect();
     listed.split_whitespace().filter_map(|child| child.parse().ok()).collect()
 }
 
@@ -81,6 +100,47 @@ pub fn descendants(pid: u32) -> Vec<u32> {
 /// The leader of a process's group.
 pub fn group_of(raw: u32) -> Option<u32> {
     rustix::process::getpgid(Some(pid(raw)?)).ok().map(|group| group.as_raw_nonzero().get().unsigned_abs())
+}
+
+/// The leader of a process's session.
+pub fn session_of(raw: u32) -> Option<u32> {
+    rustix::process::getsid(Some(pid(raw)?)).ok().map(|leader| leader.as_raw_nonzero().get().unsigned_abs())
+}
+
+/// What is below this process, and still on the terminal whose session `leader` began.
+pub fn own_descendants_in_session(leader: u32) -> Vec<u32> {
+    let is_in_it = |pid: &u32| session_of(*pid) == Some(leader);
+    let own = children(std::process::id()).into_iter().filter(is_in_it);
+    own.flat_map(|child| [vec![child], descendants(child)].concat()).filter(is_in_it).collect()
+}
+
+/// Tells, quickly enough to be asked at every key, whether a process runs and has its terminal.
+pub struct ForegroundCheck(std::fs::File);
+
+impl ForegroundCheck {
+    /// For the process at the other end of a socket. `None` if this system does not say.
+    pub fn of_peer(socket: impl AsFd) -> Option<Self> {
+        #[cfg(target_os = "linux")]
+        {
+            let peer = rustix::net::sockopt::socket_peercred(socket).ok()?.pid;
+            std::fs::File::open(format!("/proc/{}/stat", peer.as_raw_nonzero())).ok().map(Self)
+        }
+        #[cfg(not(target_os = "linux"))]
+        {
+            drop(socket);
+            None
+        }
+    }
+
+    pub fn holds(&self) -> bool {
+        let mut bytes = [0; 128];
+        let Ok(length) = rustix::io::pread(&self.0, &mut bytes, 0) else { return false };
+        let stat = String::from_utf8_lossy(&bytes[..length]);
+        let fields: Vec<&str> = stat.rsplit(") ").next().unwrap_or_default().split(' ').collect();
+        let [state, _parent, group, _session, _terminal, foreground, ..] = fields[..] else { return false };
+        // With no terminal of its own, no shell can take one from it.
+        foreground == "-1" || (state != "T" && foreground == group)
+    }
 }
 
 /// The leader of the job that has the terminal.
@@ -132,4 +192,14 @@ pub fn own_binary() -> io::Result<PathBuf> {
 /// Variables that are not UTF-8 are left out.
 pub fn own_environment() -> crate::protocol::Env {
     std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
+}
+
+/// Those that [`own_environment`] leaves out.
+pub fn variables_that_are_not_text() -> impl Iterator<Item = (OsString, OsString)> {
+    std::env::vars_os().filter(|(name, value)| name.to_str().is_none() || value.to_str().is_none())
+}
+
+/// What this machine calls itself.
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into()
 }

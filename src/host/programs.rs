@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::Context;
 
-pub use super::child::Dialogue;
+use super::inherited::{self, Inherited};
 use crate::protocol::{Env, Program};
 
 /// Those of tmux come first: unlike xterm's, they promise nothing that a pane lacks.
@@ -54,6 +54,17 @@ pub fn command(program: &Program) -> anyhow::Result<Command> {
     let path =
         find(name, &program.env, &program.cwd).with_context(|| format!("{name:?} is not installed, or not on PATH"))?;
     let mut command = Command::new(path);
-    command.args(args).env_clear().envs(&program.env).current_dir(&program.cwd);
+    command.args(args).env_clear().envs(&program.env).env_remove(inherited::VARIABLE).current_dir(&program.cwd);
+    let callers = Inherited::of(&program.env);
+    if callers.has_other_mask() {
+        callers.give_to(&mut command);
+    }
+    Ok(command)
+}
+
+/// As [`command`], for a client that runs it for its own caller, whose variables that are not UTF-8 it then gets too.
+pub fn command_for_caller(program: &Program) -> anyhow::Result<Command> {
+    let mut command = command(program)?;
+    command.envs(super::process::variables_that_are_not_text());
     Ok(command)
 }

@@ -1,5 +1,7 @@
 //! Running another host's orca-tui through the user's own `ssh`.
 
+use std::os::fd::OwnedFd;
+use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
@@ -28,6 +30,9 @@ const OWN_SESSION: [&str; 7] = [
     "-oPermitLocalCommand=no",
     "-oEscapeChar=none",
 ];
+const UNATTENDED: [&str; 2] = ["-T", "-oBatchMode=yes"];
+/// Without these, a link that has dropped can look alive for hours.
+pub const NOTICE_A_DROP: [&str; 3] = ["-oServerAliveInterval=5", "-oServerAliveCountMax=3", "-oConnectTimeout=10"];
 /// A host that has not listed its panes by then counts as down.
 pub const LIST_PATIENCE: Duration = Duration::from_secs(4);
 
@@ -62,8 +67,8 @@ pub fn how_to_install(host: &HostName) -> String {
 }
 
 /// A command with nobody at hand to answer `ssh`.
-pub fn unattended(host: &HostName, args: &[String], env: &Env) -> Program {
-    Program { argv: argv(host, &["-T", "-oBatchMode=yes"], &[], args), env: env.clone(), cwd: "/".into() }
+fn unattended(host: &HostName, args: &[String], env: &Env) -> Program {
+    Program { argv: argv(host, &UNATTENDED, &[], args), env: env.clone(), cwd: "/".into() }
 }
 
 /// Runs an [`unattended`] command, and fails if it does.
@@ -79,6 +84,30 @@ pub fn ask(host: &HostName, args: &[String], env: &Env, patience: Duration) -> a
 /// A host's panes, as its `panes --json` lists them.
 pub fn panes(host: &HostName, env: &Env) -> anyhow::Result<Vec<Value>> {
     panes_in(&ask(host, &["panes", "--json"].map(String::from), env, LIST_PATIENCE)?.text())
+}
+
+/// A command that runs on a host until this is dropped.
+pub struct Stream(Child);
+
+impl Stream {
+    /// Follows a host's `events`, and gives the pipe that they come on.
+    pub fn of_events(host: &HostName, env: &Env) -> anyhow::Result<(Self, OwnedFd)> {
+        let options = [&UNATTENDED[..], &NOTICE_A_DROP].concat();
+        let program =
+            Program { argv: argv(host, &options, &[], &["events".into()]), env: env.clone(), cwd: "/".into() };
+        let (lines, their_end) = std::io::pipe()?;
+        let mut command = super::programs::command(&program)?;
+        let child = command.stdin(Stdio::null()).stdout(their_end).stderr(Stdio::null()).spawn()?;
+        Ok((Self(child), lines.into()))
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // These fail only if it has ended already.
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
 }
 
 /// Finds the list of panes in what a host said. A banner or a shell's start-up file can print around it.

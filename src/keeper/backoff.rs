@@ -8,6 +8,10 @@ const FREE_RESTARTS: u32 = 5;
 const FIRST_DELAY: Duration = Duration::from_millis(250);
 const MAX_DELAY: Duration = Duration::from_secs(30);
 
+pub fn was_healthy(started: Instant, now: Instant) -> bool {
+    now - started >= HEALTHY_AFTER
+}
+
 /// Counts the crashes in a row that came soon after a start.
 #[derive(Default)]
 pub struct Backoff {
@@ -15,9 +19,13 @@ pub struct Backoff {
 }
 
 impl Backoff {
+    pub fn is_in_crash_loop(&self) -> bool {
+        self.quick_crashes >= FREE_RESTARTS
+    }
+
     /// How long to wait, now that the server begun at `started` has gone.
     pub fn delay_after_crash(&mut self, started: Instant, now: Instant) -> Duration {
-        self.quick_crashes = if now - started >= HEALTHY_AFTER { 1 } else { self.quick_crashes.saturating_add(1) };
+        self.quick_crashes = if was_healthy(started, now) { 1 } else { self.quick_crashes.saturating_add(1) };
         match self.quick_crashes.checked_sub(FREE_RESTARTS + 1) {
             None => Duration::ZERO,
             Some(doublings) => (FIRST_DELAY * (1 << doublings.min(10))).min(MAX_DELAY),

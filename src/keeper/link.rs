@@ -27,6 +27,8 @@ pub enum ToKeeper {
         label: String,
         program: Program,
         size: Size,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_agent: bool,
     },
     /// Hang up on the process, and kill it if it stays.
     End {
@@ -56,6 +58,9 @@ pub enum FromKeeper {
     Welcome {
         pid: u32,
         capabilities: Vec<String>,
+        /// The binary of an upgrade that kept crashing, if this server is started in its place.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        in_place_of: Option<PathBuf>,
     },
     /// Comes with the pty.
     Running {

@@ -1,6 +1,7 @@
 //! The parent of every pane and of the server. It holds the ptys, so the panes go on when a server dies or is replaced.
 
 mod backoff;
+mod binaries;
 pub mod link;
 pub mod lock;
 mod run;
@@ -20,10 +21,11 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 use signal_hook::iterator::backend::SignalDelivery;
 use signal_hook::iterator::exfiltrator::SignalOnly;
 
-use crate::host::{log, process};
+use crate::host::{inherited, log, process};
 use crate::protocol::RunId;
 use crate::store::Paths;
 use backoff::Backoff;
+use binaries::Binaries;
 use link::{Exit, FromKeeper, KeeperSocket, ToKeeper};
 use run::HeldRun;
 
@@ -43,7 +45,7 @@ struct ServerProcess {
 
 struct Keeper {
     lock: File,
-    binary: PathBuf,
+    binaries: Binaries,
     server_args: Vec<String>,
     server: Option<ServerProcess>,
     server_started: Instant,
@@ -57,11 +59,15 @@ struct Keeper {
 /// Runs as the keeper until its server says to quit. It returns at once if there is a keeper already.
 pub fn main(server_args: Vec<String>) -> anyhow::Result<()> {
     rustix::process::setsid().context("the keeper cannot leave its terminal")?;
+    inherited::close_descriptors();
+    inherited::heed_all_signals();
+    inherited::shed();
     let paths = Paths::from_env()?;
     let (reader, writer) = UnixStream::pair()?;
     let mut signals =
         SignalDelivery::with_pipe(reader, writer, SignalOnly, [SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1])?;
-    let locked = lock::acquire(&paths).with_context(|| format!("cannot lock {}", paths.lock().display()))?;
+    let locked =
+        lock::acquire(&paths, std::process::id()).with_context(|| format!("cannot lock {}", paths.lock().display()))?;
     let Some(lock) = locked else { return Ok(()) };
     log::start(paths.logs().join("keeper.log"));
     #[cfg(target_os = "linux")]
@@ -69,7 +75,7 @@ pub fn main(server_args: Vec<String>) -> anyhow::Result<()> {
 
     let mut keeper = Keeper {
         lock,
-        binary: process::own_binary()?,
+        binaries: Binaries::new(process::own_binary()?),
         server_args,
         server: None,
         server_started: Instant::now(),
@@ -79,7 +85,7 @@ pub fn main(server_args: Vec<String>) -> anyhow::Result<()> {
         held: BTreeMap::new(),
         quitting: false,
     };
-    keeper.replace_server(&keeper.binary.clone())?;
+    keeper.replace_server(&keeper.binaries.current(), None)?;
     while !(keeper.quitting && keeper.server.is_none() && keeper.runs.values().all(|run| run.reported)) {
         // Messages come before exits: a server's last word may be `Quit`.
         if keeper.wait(signals.get_read()) {
@@ -142,15 +148,17 @@ impl Keeper {
 
     fn obey(&mut self, message: ToKeeper, descriptor: Option<OwnedFd>) {
         match (message, descriptor) {
-            (ToKeeper::Spawn { run, label, program, size }, _) => match HeldRun::start(label, &program, size) {
-                Ok(started) => {
-                    tell(&mut self.server, &FromKeeper::Spawned { run, pid: started.pid }, Some(&started));
-                    self.runs.insert(run, started);
+            (ToKeeper::Spawn { run, label, program, size, is_agent }, _) => {
+                match HeldRun::start(label, &program, size, is_agent) {
+                    Ok(started) => {
+                        tell(&mut self.server, &FromKeeper::Spawned { run, pid: started.pid }, Some(&started));
+                        self.runs.insert(run, started);
+                    }
+                    Err(error) => {
+                        tell(&mut self.server, &FromKeeper::SpawnFailed { run, reason: format!("{error:#}") }, None);
+                    }
                 }
-                Err(error) => {
-                    tell(&mut self.server, &FromKeeper::SpawnFailed { run, reason: format!("{error:#}") }, None);
-                }
-            },
+            }
             (ToKeeper::End { run }, _) => {
                 if let Some(run) = self.runs.get_mut(&run) {
                     run.hang_up();
@@ -163,8 +171,11 @@ impl Keeper {
             (ToKeeper::Hold { name }, None) => {
                 self.held.remove(&name);
             }
-            (ToKeeper::HandOver { binary }, _) => match self.replace_server(&binary) {
-                Ok(()) => self.binary = binary,
+            (ToKeeper::HandOver { binary }, _) => match self.replace_server(&binary, None) {
+                Ok(()) => {
+                    self.binaries.upgrade_to(binary);
+                    self.backoff = Backoff::default();
+                }
                 Err(error) => {
                     tell(&mut self.server, &FromKeeper::HandOverFailed { reason: format!("{error:#}") }, None);
                 }
@@ -201,6 +212,9 @@ impl Keeper {
             server.end();
         }
         if !self.quitting {
+            if backoff::was_healthy(self.server_started, Instant::now()) {
+                self.binaries.trust_current();
+            }
             let delay = self.backoff.delay_after_crash(self.server_started, Instant::now());
             tracing::warn!("the server has gone; starting another in {delay:?}");
             self.restart_at = Some(Instant::now() + delay);
@@ -212,17 +226,35 @@ impl Keeper {
             return;
         }
         self.server_started = Instant::now();
-        // The binary on disk may be gone or broken, but this one is known to run.
-        let started =
-            self.replace_server(&self.binary.clone()).or_else(|_| self.replace_server("/proc/self/exe".as_ref()));
+        if self.backoff.is_in_crash_loop() && self.go_back() {
+            return;
+        }
+        // The file on disk may be gone or broken, but the one that is held open is known to run.
+        let started = self
+            .replace_server(&self.binaries.current(), None)
+            .or_else(|_| self.replace_server(&self.binaries.held(), None));
         if let Err(error) = started {
             tracing::error!("cannot start a server: {error:#}");
             self.lose_server();
         }
     }
 
+    /// Returns whether a server of the binary before the last upgrade now runs. It may not read what the new one left.
+    fn go_back(&mut self) -> bool {
+        let Some(earlier) = self.binaries.earlier() else { return false };
+        let crashing = self.binaries.path().to_owned();
+        if let Err(error) = self.replace_server(&earlier, Some(crashing)) {
+            tracing::error!("cannot go back to the earlier binary: {error:#}");
+            return false;
+        }
+        tracing::warn!("the new binary kept crashing, so the earlier one runs again");
+        self.binaries.go_back();
+        self.backoff = Backoff::default();
+        true
+    }
+
     /// The server that runs now, if any, is ended only once the new one is ready.
-    fn replace_server(&mut self, binary: &Path) -> anyhow::Result<()> {
+    fn replace_server(&mut self, binary: &Path, in_place_of: Option<PathBuf>) -> anyhow::Result<()> {
         let (ours, theirs) = UnixStream::pair()?;
         let child = Command::new(binary)
             .arg(SERVER_ROLE)
@@ -232,7 +264,7 @@ impl Keeper {
             .spawn()
             .with_context(|| format!("cannot run {}", binary.display()))?;
         let mut server = ServerProcess { child, link: KeeperSocket::new(ours) };
-        if let Err(error) = self.introduce(&mut server.link) {
+        if let Err(error) = self.introduce(&mut server.link, in_place_of) {
             server.end();
             return Err(error.context(format!("{} did not start as a server", binary.display())));
         }
@@ -244,11 +276,11 @@ impl Keeper {
         Ok(())
     }
 
-    fn introduce(&self, link: &mut KeeperSocket) -> anyhow::Result<()> {
+    fn introduce(&self, link: &mut KeeperSocket, in_place_of: Option<PathBuf>) -> anyhow::Result<()> {
         link.socket().set_read_timeout(Some(START_PATIENCE))?;
         link.socket().set_write_timeout(Some(START_PATIENCE))?;
         link.send(
-            &FromKeeper::Welcome { pid: std::process::id(), capabilities: vec![HAND_OVER.into()] },
+            &FromKeeper::Welcome { pid: std::process::id(), capabilities: vec![HAND_OVER.into()], in_place_of },
             Some(self.lock.as_fd()),
         )?;
         for (&run, process) in &self.runs {

@@ -1,14 +1,19 @@
 //! One process that the keeper started, and its pty.
 
+use std::fs::File;
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::CommandExt;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use portable_pty::{CommandBuilder, PtySize};
 use rustix::process::{Pid, Signal};
 
 use super::link::Exit;
-use crate::host::process;
+use crate::host::inherited::Inherited;
+use crate::host::{process, programs};
 use crate::protocol::{Program, Size};
 
 /// How long a process has to end after the hang-up. Codex can take four seconds to let go of a conversation.
@@ -23,6 +28,8 @@ pub struct HeldRun {
     pub exit: Option<Exit>,
     pub reported: bool,
     ending: Option<Ending>,
+    /// An agent's MCP servers have groups of their own, and must end with it. A shell's jobs may stay.
+    may_leave_helpers: bool,
 }
 
 struct Ending {
@@ -32,10 +39,7 @@ struct Ending {
 
 impl HeldRun {
     /// Starts a program on a new pty.
-    pub fn start(label: String, program: &Program, size: Size) -> anyhow::Result<Self> {
-        // portable-pty would quietly start in the home folder instead.
-        ensure!(program.cwd.is_dir(), "the folder {} does not exist", program.cwd.display());
-        ensure!(!program.argv.is_empty(), "the command is empty");
+    pub fn start(label: String, program: &Program, size: Size, is_agent: bool) -> anyhow::Result<Self> {
         let size = PtySize { rows: size.rows, cols: size.cols, pixel_width: 0, pixel_height: 0 };
         let pair = portable_pty::native_pty_system().openpty(size)?;
         let raw = pair.master.as_raw_fd().context("the pty has no descriptor")?;
@@ -44,15 +48,10 @@ impl HeldRun {
         let mut settings = rustix::termios::tcgetattr(&pty)?;
         settings.input_modes |= rustix::termios::InputModes::IUTF8;
         rustix::termios::tcsetattr(&pty, rustix::termios::OptionalActions::Now, &settings)?;
-
-        let mut command = CommandBuilder::from_argv(program.argv.iter().map(Into::into).collect());
-        command.env_clear();
-        for (name, value) in &program.env {
-            command.env(name, value);
-        }
-        command.cwd(&program.cwd);
-        let pid = pair.slave.spawn_command(command)?.process_id().context("the process has no id")?;
-        Ok(Self { label, pid, pty, exit: None, reported: false, ending: None })
+        let name = pair.master.tty_name().context("the pty has no name")?;
+        let terminal = File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(name)?;
+        let pid = spawn_on(terminal, program)?;
+        Ok(Self { label, pid, pty, exit: None, reported: false, ending: None, may_leave_helpers: is_agent })
     }
 
     /// The keeper's end of the pty.
@@ -72,6 +71,16 @@ impl HeldRun {
         self.ending = Some(Ending { groups, kill_at: Instant::now() + GRACE });
     }
 
+    fn hang_up_on_helpers(&mut self) {
+        let helpers = process::own_descendants_in_session(self.pid);
+        let mut groups: Vec<Pid> = helpers.into_iter().filter_map(process::group_of).filter_map(process::pid).collect();
+        let ending = self.ending.get_or_insert(Ending { groups: Vec::new(), kill_at: Instant::now() + GRACE });
+        groups.retain(|group| !ending.groups.contains(group));
+        signal(&groups, Signal::HUP);
+        signal(&groups, Signal::TERM);
+        ending.groups.extend(groups);
+    }
+
     /// Whether it has been hung up on, and something of it may be left.
     pub fn is_ending(&self) -> bool {
         self.ending.is_some()
@@ -79,6 +88,10 @@ impl HeldRun {
 
     /// Kills what has outstayed its grace. Gives the exit once, when nothing of the run is left.
     pub fn take_exit(&mut self) -> Option<Exit> {
+        if self.exit.is_some() && self.may_leave_helpers {
+            self.may_leave_helpers = false;
+            self.hang_up_on_helpers();
+        }
         if let Some(Ending { groups, kill_at }) = &mut self.ending {
             groups.retain(|&group| rustix::process::test_kill_process_group(group).is_ok());
             if Instant::now() >= *kill_at {
@@ -101,5 +114,33 @@ impl HeldRun {
 fn signal(groups: &[Pid], signal: Signal) {
     for &group in groups {
         let _ = rustix::process::kill_process_group(group, signal);
+    }
+}
+
+/// portable-pty's own way loses the reason why `exec` failed.
+fn spawn_on(terminal: File, program: &Program) -> anyhow::Result<u32> {
+    ensure!(program.cwd.is_dir(), "the folder {} does not exist", program.cwd.display());
+    let mut command = programs::command(program)?;
+    command.arg0(&program.argv[0]);
+    if !program.env.contains_key("SHELL") {
+        command.env("SHELL", CommandBuilder::new_default_prog().get_shell());
+    }
+    command.stdin(terminal.try_clone()?).stdout(terminal.try_clone()?).stderr(terminal);
+    Inherited::of(&program.env).give_to(&mut command);
+    // SAFETY: between fork and exec this makes two system calls, and allocates nothing.
+    unsafe {
+        command.pre_exec(|| {
+            rustix::process::setsid()?;
+            Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
+        });
+    }
+    let file = command.get_program().display().to_string();
+    match command.spawn() {
+        Ok(child) => Ok(child.id()),
+        // The file itself has just been found.
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            bail!("{file}: {error}; check the interpreter that its first line names")
+        }
+        Err(error) => bail!("{file}: {error}"),
     }
 }

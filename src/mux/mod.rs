@@ -83,6 +83,10 @@ impl Mux {
         self.sessions.iter_mut().find(|session| session.id == id)
     }
 
+    pub fn session_folders(&self) -> Vec<(Name, PathBuf)> {
+        self.sessions.iter().map(|session| (session.name.clone(), session.cwd.clone())).collect()
+    }
+
     pub fn session_named(&self, name: &str) -> Option<&Session> {
         self.sessions.iter().find(|session| *session.name == *name)
     }

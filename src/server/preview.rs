@@ -190,6 +190,7 @@ pub fn without_server(
     let settings = Settings::new(Arc::clone(&config), binary, paths);
     let mut supervisor = Supervisor::new(settings, Affairs::restored(saved.placed_panes()), books);
 
+    dotfile::check_names_are_free(&specs, &saved.mux.session_folders())?;
     let dotfile = UpSessions::new(specs, &saved.mux);
     let vetting = dotfile.vetting(cwd, &env, Purpose::DryRun);
     let vetted = vet(&mut supervisor, vetting).map_err(|rejection| dotfile.blame(rejection))?;

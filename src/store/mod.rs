@@ -1,5 +1,6 @@
 //! Where things are kept, and how: versioned files that are replaced whole, and files that live only in memory.
 
+pub mod beacon;
 mod memory_file;
 mod paths;
 mod versioned;

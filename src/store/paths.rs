@@ -35,7 +35,7 @@ impl Paths {
         })
     }
 
-    /// Held for as long as a keeper or a server runs. It holds the keeper's pid.
+    /// Held for as long as a keeper or a server runs.
     pub fn lock(&self) -> PathBuf {
         self.state.join("server.lock")
     }
@@ -61,9 +61,14 @@ impl Paths {
         if beside_state.as_os_str().len() <= MAX_SOCKET_PATH {
             return beside_state;
         }
+        format!("/tmp/{}/socket", Self::short_name_of(state)).into()
+    }
+
+    /// A name for this user's server that is the same length wherever its folder is.
+    pub(super) fn short_name_of(state: &Path) -> String {
         let digest = Sha256::digest(state.as_os_str().as_encoded_bytes());
         let name: String = digest[..10].iter().map(|byte| format!("{byte:02x}")).collect();
-        format!("/tmp/orca-tui-{}-{name}/socket", rustix::process::geteuid().as_raw()).into()
+        format!("orca-tui-{}-{name}", rustix::process::geteuid().as_raw())
     }
 
     /// The folder in which hooks leave reports that no server took.

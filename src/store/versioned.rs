@@ -83,9 +83,17 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let _ = fs::remove_file(dir.join(&prefix));
     let mut file = tempfile::Builder::new().prefix(&prefix).rand_bytes(0).tempfile_in(dir)?;
     file.write_all(bytes)?;
-    file.as_file().sync_data()?;
+    where_supported(file.as_file().sync_data())?;
     file.persist(path)?;
-    File::open(dir)?.sync_all()
+    where_supported(File::open(dir)?.sync_all())
+}
+
+/// Some network and FUSE file systems cannot be asked to sync, and keep what is written all the same.
+fn where_supported(synced: io::Result<()>) -> io::Result<()> {
+    match synced {
+        Err(error) if matches!(error.raw_os_error(), Some(libc::EINVAL | libc::ENOTSUP | libc::ENOSYS)) => Ok(()),
+        other => other,
+    }
 }
 
 /// Moves a damaged file out of the way, and returns its new name.

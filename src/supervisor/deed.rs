@@ -10,6 +10,8 @@ pub enum Deed {
     Rename(Name),
     See,
     Type,
+    /// Pastes into an agent that has no process just now. It is put in the composer of the next.
+    Paste(String),
     /// Waves the pane's offer away.
     Dismiss,
     /// The job that has the pane's terminal is in this folder now.
@@ -23,6 +25,7 @@ impl Deed {
             (Self::Rename(name), _) => pane.name = Some(name),
             (Self::See, Some(agent)) => agent.turn.mark_seen(),
             (Self::Type, Some(agent)) => agent.on_input(),
+            (Self::Paste(text), Some(agent)) => agent.draft.get_or_insert_default().push_str(&text),
             (Self::Dismiss, Some(agent)) => {
                 let is_in_turn = agent.turn.is_in_turn();
                 if agent.dismiss_offer() {
@@ -30,7 +33,7 @@ impl Deed {
                 }
             }
             (Self::GoTo(folder), None) => pane.go_to(folder),
-            (Self::See | Self::Type | Self::Dismiss, None) | (Self::GoTo(_), Some(_)) => {}
+            (Self::See | Self::Type | Self::Paste(_) | Self::Dismiss, None) | (Self::GoTo(_), Some(_)) => {}
         }
     }
 
@@ -40,6 +43,7 @@ impl Deed {
             Self::Rename(_) => "rename",
             Self::See => "see",
             Self::Type => "type into",
+            Self::Paste(_) => "paste into",
             Self::Dismiss => "dismiss the offer of",
             Self::GoTo(_) => "change the folder of",
         }

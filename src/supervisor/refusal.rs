@@ -3,6 +3,7 @@
 
 use std::path::PathBuf;
 
+use crate::protocol::command::spelled::for_shell;
 use crate::protocol::{Conversation, Failure, PaneId, Provider};
 
 /// Why a request was not carried out.
@@ -132,11 +133,11 @@ impl From<Refusal> for Failure {
             BeingRemoved => Self::refused("that account is being removed"),
             SignedOut { provider, name } => Self::refused(format!(
                 "{name:?} is signed out; sign in with \"orca-tui account login {provider} {}\"",
-                quoted(&name)
+                for_shell(&name)
             )),
             OtherLogin { provider, name, now, owner } => Self::refused(format!(
                 "{name:?} was the account of {owner}, and {now} is signed in to it now; accept that with \"orca-tui account accept {provider} {0}\", or sign in again with \"orca-tui account login {provider} {0}\"",
-                quoted(&name)
+                for_shell(&name)
             )),
             NoTranscript { account, conversation } => Self::refused(format!(
                 "{account} has no transcript of {conversation}; check the id with \"orca-tui history\", and note that a separate account shares none"
@@ -174,9 +175,4 @@ impl From<Refusal> for Failure {
             TimedOut { pane, state, prompt } => Self::timed_out(format!("timed out while {pane} is {state}{prompt}")),
         }
     }
-}
-
-/// As a shell takes it.
-fn quoted(name: &str) -> std::borrow::Cow<'_, str> {
-    shlex::try_quote(name).unwrap_or_default()
 }

@@ -23,7 +23,7 @@ impl Settings {
         Self { config, binary, state_dir: paths.state.clone(), socket: paths.socket(), home: paths.home.clone() }
     }
 
-    /// Panes reach the SSH agent through this link, which follows the latest client that has an agent.
+    /// Panes reach the SSH agent through this link, which follows the clients.
     pub fn ssh_agent_link(&self) -> PathBuf {
         self.socket.with_file_name("ssh")
     }

@@ -21,6 +21,7 @@ mod style;
 mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
 
 use memchr::memmem;
 
@@ -34,7 +35,7 @@ pub use line::{Cell, Line};
 pub use modes::{Modes, Mouse, MouseEncoding};
 use overdraw::Overdraw;
 pub use queries::{Palette, Rgb};
-use scanner::Scanner;
+use scanner::{Scanner, Token};
 pub use screen::Screen;
 pub use snapshot::Snapshot;
 pub use strings::printable;
@@ -42,6 +43,8 @@ pub use style::{Attrs, Color, Style};
 
 /// The most output held back while a program draws inside mode 2026.
 const MAX_HELD_FRAME: usize = 4 << 20;
+/// How long drawing may take where it cannot wait for the next turn.
+pub const LONG_TURN: Duration = Duration::from_millis(250);
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 /// A program that asks one of these inside a frame waits for the answer before it ends the frame.
 const QUERIES: [&[u8]; 4] = [b"\x1b[6n", b"\x1b[c", b"\x1b[5n", b"\x1b[?2026$p"];
@@ -56,6 +59,17 @@ pub struct Terminal {
     packed: Option<Box<Snapshot>>,
     /// Output of a frame that is not complete. The screen shows the frame before it.
     held: Option<Vec<u8>>,
+    /// Output that there was no time for. It comes after all the rest.
+    undrawn: Vec<u8>,
+    turn: Turn,
+}
+
+/// How long drawing may go on. A few bytes can ask for a great deal of work.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Turn {
+    Endless,
+    Until(Instant),
+    Over,
 }
 
 impl Terminal {
@@ -73,13 +87,37 @@ impl Terminal {
             overdraw: Overdraw::default(),
             packed: None,
             held: None,
+            undrawn: Vec::new(),
+            turn: Turn::Endless,
         }
     }
 
     /// Takes a program's output. Drawing it may be put off until somebody asks for the [`Self::screen`].
     pub fn feed(&mut self, bytes: &[u8]) {
+        self.take_turn(Turn::Endless, |terminal| terminal.feed_in_order(bytes));
+    }
+
+    /// As [`Self::feed`], but what is not drawn by `deadline` waits for the next call.
+    pub fn feed_until(&mut self, bytes: &[u8], deadline: Instant) {
+        self.take_turn(Turn::Until(deadline), |terminal| terminal.feed_in_order(bytes));
+    }
+
+    /// How much output waits for a next turn.
+    pub fn undrawn(&self) -> usize {
+        self.undrawn.len()
+    }
+
+    fn take_turn(&mut self, turn: Turn, work: impl FnOnce(&mut Self)) {
         self.unpack();
-        self.guarded(|terminal| terminal.feed_frames(bytes));
+        self.turn = turn;
+        self.guarded(work);
+        self.turn = Turn::Endless;
+    }
+
+    fn feed_in_order(&mut self, bytes: &[u8]) {
+        let earlier = std::mem::take(&mut self.undrawn);
+        self.feed_frames(&earlier);
+        self.feed_frames(bytes);
     }
 
     /// Draws all that was put off, and gives the screen to read.
@@ -118,7 +156,7 @@ impl Terminal {
     pub fn release_frame(&mut self) {
         if let Some(held) = self.held.take() {
             self.emulator.in_frame = false;
-            self.guarded(|terminal| terminal.draw_whole(&held));
+            self.take_turn(Turn::Until(Instant::now() + LONG_TURN), |terminal| terminal.draw_whole(&held));
         }
     }
 
@@ -130,6 +168,7 @@ impl Terminal {
             self.backlog = Backlog::default();
             self.overdraw = Overdraw::default();
             self.held = None;
+            self.undrawn.clear();
             self.emulator.start_over(self.emulator.size);
             self.emulator.signals.push(Signal::ScreenLost);
         }
@@ -137,6 +176,9 @@ impl Terminal {
 
     fn feed_frames(&mut self, mut bytes: &[u8]) {
         while !bytes.is_empty() {
+            if self.turn == Turn::Over {
+                return self.undrawn.extend_from_slice(bytes);
+            }
             let Some(held) = &mut self.held else {
                 bytes = self.draw(bytes, true);
                 if std::mem::take(&mut self.emulator.frame_just_begun) {
@@ -156,18 +198,21 @@ impl Terminal {
             let held = self.held.take().unwrap_or_default();
             bytes = &bytes[bytes.len().saturating_sub(held.len() - end)..];
             self.draw_whole(&held[..end]);
-            self.held = self.emulator.in_frame.then(Vec::new);
+            if self.emulator.in_frame && self.undrawn.is_empty() {
+                self.held = Some(Vec::new());
+            }
         }
     }
 
     fn draw_whole(&mut self, mut bytes: &[u8]) {
-        while !bytes.is_empty() {
+        while !bytes.is_empty() && self.turn != Turn::Over {
             bytes = self.draw(bytes, true);
             self.emulator.frame_just_begun = false;
         }
+        self.undrawn.splice(0..0, bytes.iter().copied());
     }
 
-    /// Draws until the bytes run out or a frame begins, and returns the rest.
+    /// Draws until the bytes run out, a frame begins or the turn is over, and returns the rest.
     fn draw<'a>(&mut self, mut bytes: &'a [u8], may_put_off: bool) -> &'a [u8] {
         while !bytes.is_empty() && !self.emulator.frame_just_begun {
             if may_put_off && self.scanner.is_idle() && !self.is_behind() {
@@ -194,8 +239,14 @@ impl Terminal {
                     continue;
                 }
             }
-            if let Some(token) = self.scanner.next(&mut bytes) {
-                self.emulator.apply(token);
+            let Some(token) = self.scanner.next(&mut bytes) else { continue };
+            // Text and styles cost no more than their length says.
+            let may_be_costly =
+                matches!(&token, Token::Escape { .. }) || matches!(&token, Token::Csi(csi) if csi.last != b'm');
+            self.emulator.apply(token);
+            if may_put_off && may_be_costly && matches!(self.turn, Turn::Until(deadline) if Instant::now() > deadline) {
+                self.turn = Turn::Over;
+                break;
             }
         }
         bytes
@@ -306,7 +357,10 @@ impl Terminal {
     }
 
     fn end_output(&mut self) {
+        self.feed_until(&[], Instant::now() + LONG_TURN);
         self.release_frame();
+        // Only output that was made to be slow is left by now.
+        self.undrawn.clear();
         self.draw_pending();
         self.scanner = Scanner::default();
     }

@@ -1,10 +1,12 @@
 //! All of a terminal but its history, as data: for checkpoints, and for rebuilding it at another size.
 
+use std::time::Instant;
+
 use serde::{Deserialize, Serialize};
 
 use super::emulator::{Emulator, EmulatorState};
 use super::grid::{Grid, Row};
-use super::{History, Line, Modes, Terminal};
+use super::{History, LONG_TURN, Line, Modes, Terminal};
 use crate::protocol::Size;
 
 /// A terminal at one moment, without its history.
@@ -16,7 +18,7 @@ pub struct Snapshot {
     pub(super) alternate: Vec<Row>,
     pub(super) cursor: (u16, u16),
     pub(super) state: EmulatorState,
-    /// Output that was read but not drawn: half a sequence, or half a frame.
+    /// Output that was read but not drawn: half a sequence, half a frame, or what there was no time for.
     #[serde(default)]
     unfinished: Vec<u8>,
 }
@@ -81,7 +83,7 @@ impl Terminal {
             return;
         }
         self.draw_pending();
-        if self.held.is_none() && self.scanner.is_idle() {
+        if self.held.is_none() && self.undrawn.is_empty() && self.scanner.is_idle() {
             let snapshot = self.emulator.snapshot();
             let mut trial = Self::new(self.size(), 0);
             // A few screens cannot be drawn again from their text, such as one with an empty row that wraps.
@@ -115,10 +117,11 @@ impl Terminal {
             return Snapshot::clone(packed);
         }
         self.draw_pending();
-        let unfinished = match &self.held {
+        let mut unfinished = match &self.held {
             Some(frame) => [b"\x1b[?2026h", &self.scanner.unfinished()[..], frame].concat(),
             None => self.scanner.unfinished(),
         };
+        unfinished.extend_from_slice(&self.undrawn);
         Snapshot { unfinished, ..self.emulator.snapshot() }
     }
 
@@ -126,7 +129,7 @@ impl Terminal {
     pub fn restore(snapshot: &Snapshot, history: History) -> Self {
         let mut terminal = Self::with_history(snapshot.size, history);
         terminal.guarded(|terminal| terminal.emulator.rebuild(snapshot));
-        terminal.feed(&snapshot.unfinished);
+        terminal.feed_until(&snapshot.unfinished, Instant::now() + LONG_TURN);
         terminal
     }
 

@@ -256,7 +256,7 @@ fn a_prompt_is_never_typed_into_the_shell_of_a_suspended_agent() {
     world.shows(&pane, "Stopped");
     world.type_line(&pane, r"printf '\033[2J\033[2H\342\200\272 \033[2mAsk\033[m\033[3G'; read _");
     world.shows(&pane, "› Ask");
-    world.fails(&format!("prompt -t {pane} 'echo oops'"), 3, "something other than its composer");
+    world.fails(&format!("prompt -t {pane} 'echo oops'"), 3, "is suspended");
 }
 
 #[test]

@@ -6,10 +6,12 @@ mod world;
 
 mod accounts;
 mod agents;
+mod any_host;
 mod chats;
 mod command_lines;
 mod compatibility;
 mod dotfiles;
+mod failing_closed;
 mod faults;
 mod homes;
 mod keeps;

@@ -63,10 +63,16 @@ pub fn completes_live_names(shell: &str, load: &str) {
     host.send(format!("{load}; echo loaded{status}\r"));
     host.shows("loaded0");
     for (typed, completed) in
-        [("orca-tui ren\t-t bac\trenamed\r", "renamed"), ("orca-tui rename -t my\tpane-renamed\r", "pane-renamed")]
+        [("orca-tui ren\t-t bac\t renamed\r", "renamed"), ("orca-tui rename -t my\tpane-renamed\r", "pane-renamed")]
     {
         host.send(typed);
         until(|| (world.ok("panes"), host.screen()), |(panes, _)| panes.contains(completed));
+    }
+    for (typed, completed) in
+        [("orca-tui rename -t renamed:\tone\r", "one"), ("orca-tui rename --target=renamed:\ttwo\r", "two")]
+    {
+        host.send(typed);
+        until(|| (world.column("panes", "/window_name"), host.screen()), |(names, _)| *names == [completed]);
     }
     host.send("orca-tui account select codex o\t\r");
     host.shows("only-codex is selected");

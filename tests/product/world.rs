@@ -85,7 +85,9 @@ impl World {
 
     /// With no agent installed.
     pub fn bare() -> Self {
-        let scratch = tempfile::Builder::new().prefix("orca").tempdir().unwrap();
+        // Random letters in its name could match what a test searches for.
+        let name = format!("orca{:09}", fastrand::u32(..1_000_000_000));
+        let scratch = tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir().unwrap();
         let home = scratch.path().canonicalize().unwrap();
         for folder in ["bin", "tmp"] {
             fs::create_dir(home.join(folder)).unwrap();

@@ -24,8 +24,8 @@ use super::{
     with_args,
 };
 use crate::accounts::{Login, Opening, Resolved, Sharing};
+use crate::host::child::{self, Dialogue};
 use crate::host::git::Worktree;
-use crate::host::programs::Dialogue;
 use crate::protocol::message::{Report, UsageWindow};
 use crate::protocol::{Program, RunId};
 use crate::terminal::{Attrs, Cell, Screen, printable};
@@ -164,7 +164,7 @@ struct UsageAnswer {
 
 impl AsChild for Claude {
     fn ask_login(&self, base: &Program) -> anyhow::Result<Login> {
-        let (_, said) = Dialogue::start(&with_args(base, &["auth", "status"]), PROBE_PATIENCE, false)?.finish()?;
+        let said = child::run(&with_args(base, &["auth", "status"]), PROBE_PATIENCE)?.text();
         let status: Value = serde_json::from_str(&said).context("\"claude auth status\" printed no JSON")?;
         let status: AuthStatus = read_answer("\"claude auth status\"", &status)?;
         Ok(Login {
@@ -190,7 +190,7 @@ impl AsChild for Claude {
         let settings = Value::Object(settings).to_string();
         // With no turn to run, the user's hooks and MCP servers have no reason to start.
         let quiet = ["--no-session-persistence", "--strict-mcp-config", "--settings", &settings];
-        let mut dialogue = Dialogue::start(&with_args(base, &[&flags[..], &quiet].concat()), PROBE_PATIENCE, false)?;
+        let mut dialogue = Dialogue::start(&with_args(base, &[&flags[..], &quiet].concat()), PROBE_PATIENCE)?;
         for subtype in ["initialize", "get_usage"] {
             let request = json!({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype}});
             dialogue.say(&request.to_string())?;
@@ -199,7 +199,7 @@ impl AsChild for Claude {
             let answer = &serde_json::from_str::<Value>(&line).unwrap_or_default()["response"];
             if answer["request_id"] == "get_usage" {
                 // It may be refreshing its login, so it is let end by itself.
-                let _ = dialogue.finish();
+                dialogue.finish();
                 let usage: UsageAnswer = read_answer("get_usage", &answer["response"])?;
                 return Ok(usage.rate_limits.map(PlanWindows::checked).unwrap_or_default());
             }

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::agents::{PROBE_PATIENCE, read_answer, with_args};
-use crate::host::programs::Dialogue;
+use crate::host::child::Dialogue;
 use crate::protocol::{Program, VERSION};
 
 /// The parameters of `initialize`.
@@ -15,12 +15,12 @@ pub fn introduction() -> Value {
 
 /// Starts an app-server, calls one method, and lets it end.
 pub fn ask<T: DeserializeOwned>(base: &Program, method: &str, params: Value) -> anyhow::Result<T> {
-    let mut dialogue = Dialogue::start(&with_args(base, &["app-server"]), PROBE_PATIENCE, false)?;
+    let mut dialogue = Dialogue::start(&with_args(base, &["app-server"]), PROBE_PATIENCE)?;
     call(&mut dialogue, 1, "initialize", introduction())?;
     dialogue.say(r#"{"method":"initialized"}"#)?;
     let answer = call(&mut dialogue, 2, method, params);
     // It may be refreshing its login, so it is let end by itself.
-    let _ = dialogue.finish();
+    dialogue.finish();
     read_answer(method, &answer?)
 }
 

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use super::chat_protocol::{ChatPlan, Dialect};
 use super::{Arguments, AsChild, Cli, CliFacts, Front, OnDisk, OnScreen, PROBE_PATIENCE, SessionStart, with_args};
 use crate::accounts::{Login, Opening, Resolved, Sharing};
-use crate::host::programs::Dialogue;
+use crate::host::child;
 use crate::protocol::message::{Report, UsageWindow};
 use crate::protocol::{Program, RunId};
 use crate::terminal::{Attrs, Screen, printable};
@@ -122,9 +122,10 @@ struct WorkspaceRouting {
 
 impl AsChild for Codex {
     fn ask_login(&self, base: &Program) -> anyhow::Result<Login> {
-        let (signed_in, said) =
-            Dialogue::start(&with_args(base, &["login", "status"]), PROBE_PATIENCE, true)?.finish()?;
-        let mut login = Login { signed_in, api_key: signed_in && said.contains("API key"), ..Login::default() };
+        let status = child::run(&with_args(base, &["login", "status"]), PROBE_PATIENCE)?;
+        let signed_in = status.status.success();
+        let mut login =
+            Login { signed_in, api_key: signed_in && status.both_outputs().contains("API key"), ..Login::default() };
         if !signed_in || login.api_key {
             return Ok(login);
         }

@@ -9,7 +9,7 @@ use crate::agents::home::{self, LinkFault};
 use crate::agents::probe::{self, Probe};
 use crate::agents::{RealDisk, cli, gateway};
 use crate::config::Config;
-use crate::host::programs::{self, Dialogue};
+use crate::host::{child, programs};
 use crate::protocol::{Env, Provider};
 use crate::ui::words;
 
@@ -56,9 +56,9 @@ pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> 
 fn version(base: &Base) -> Diagnosis {
     let provider = base.provider;
     let facts = cli(base.provider).facts();
-    let answer = Dialogue::start(&base.with_args(&["--version"]), VERSION_PATIENCE, false).and_then(Dialogue::finish);
+    let answer = child::run(&base.with_args(&["--version"]), VERSION_PATIENCE);
     let said = match answer {
-        Ok((true, said)) => said,
+        Ok(finished) if finished.status.success() => finished.text(),
         _ => String::new(),
     };
     let install = format!("npm install -g {}@{}", facts.package, facts.tested_version);
@@ -76,7 +76,7 @@ fn version(base: &Base) -> Diagnosis {
 }
 
 fn command_for(verb: &str, provider: Provider, name: &str) -> String {
-    format!("orca-tui account {verb} {provider} {}", shlex::try_quote(name).unwrap_or_default())
+    crate::protocol::command::spelled::command_line(&["account", verb, provider.name(), name])
 }
 
 fn sign_in(key: &AccountKey, login: Option<Login>, accounts: &Accounts, env: &Env) -> Diagnosis {

@@ -75,7 +75,7 @@ fn unusable<D: Document>(folder: &Path) -> Option<Diagnosis> {
 
 fn exposed(folder: &Path) -> Option<Diagnosis> {
     let found = folder.metadata().ok()?;
-    let shown = shlex::try_quote(folder.to_str()?).ok()?;
+    let shown = crate::protocol::command::spelled::for_shell(folder.to_str()?);
     if let Err(error) =
         tempfile::tempfile_in(folder).and_then(|mut file| std::io::Write::write_all(&mut file, &[0; 4096]))
     {
@@ -150,8 +150,8 @@ fn logind_settings() -> String {
 }
 
 fn runs_as_service(paths: &Paths) -> bool {
-    let LockHolder::Keeper(Some(pid)) = lock::holder(paths) else { return false };
-    let groups = std::fs::read_to_string(format!("/proc/{pid}/cgroup")).unwrap_or_default();
+    let LockHolder::Keeper(Some(keeper)) = lock::holder(paths) else { return false };
+    let groups = std::fs::read_to_string(format!("/proc/{}/cgroup", keeper.pid)).unwrap_or_default();
     groups.trim_end().ends_with("/orca-tui.service")
 }
 

@@ -72,6 +72,31 @@ pub fn close(pane: PaneId) -> Vec<String> {
     words(["kill", "--ask", "-t", &pane.to_string()])
 }
 
+/// A word for a command that is printed to be run. What a terminal would hide or act on is spelled for `printf`.
+pub fn for_shell(word: &str) -> String {
+    let is_hidden = |c: char| c.is_control() || (c.is_whitespace() && c != ' ');
+    if let (false, Ok(quoted)) = (word.contains(is_hidden), shlex::try_quote(word)) {
+        return quoted.into();
+    }
+    let mut escaped = String::new();
+    for c in word.chars() {
+        if is_hidden(c) || "'\\!".contains(c) {
+            escaped.extend(c.encode_utf8(&mut [0; 4]).bytes().map(|byte| format!("\\0{byte:03o}")));
+        } else {
+            escaped.push(c);
+        }
+    }
+    // A shell drops the newlines that end a substitution. Only a folder can end in one.
+    let ending = if word.ends_with('\n') { "/" } else { "" };
+    format!("\"$(printf %b '{escaped}{ending}')\"")
+}
+
+/// An orca-tui command that is printed to be run.
+pub fn command_line(args: &[impl AsRef<str>]) -> String {
+    let words: Vec<String> = args.iter().map(|word| for_shell(word.as_ref())).collect();
+    format!("orca-tui {}", words.join(" "))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

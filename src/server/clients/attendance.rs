@@ -1,5 +1,7 @@
 //! Clients coming and going, and keeping each on a window that exists.
 
+use std::path::Path;
+
 use super::client::{Client, Newcomer};
 use super::keys::Keyboard;
 use super::{Clients, Seat};
@@ -38,10 +40,11 @@ impl Attendance<'_> {
         }
         let mut unseen = Vec::new();
         if client.is_in_charge() {
-            self.workspace.follow_ssh_agent(&client.env);
+            self.workspace.environments.follow_login(client.session, &client.env);
             unseen = std::mem::take(&mut self.clients.unseen);
         }
         self.clients.attached.insert(id, client);
+        self.follow_ssh_agent();
         self.connections.prepare_for_frames(id);
         self.connections.send(id, &FromServer::Attached);
         if is_back {
@@ -56,6 +59,23 @@ impl Attendance<'_> {
         self.workspace.ptys.trim_soon();
         // The supervisor watches the clock for what only a client would see.
         self.workspace.post(Input::Due);
+    }
+
+    /// Panes get the SSH agent of the client that attached last, of those that have one.
+    fn follow_ssh_agent(&mut self) {
+        let link = self.workspace.supervisor().settings().ssh_agent_link();
+        let has_agent = |client: &Client| {
+            client
+                .env
+                .get("SSH_AUTH_SOCK")
+                .is_some_and(|socket| Path::new(socket).is_absolute() && Path::new(socket) != link)
+        };
+        let able = self.clients.attached.iter().filter(|(_, client)| client.is_in_charge() && has_agent(client));
+        let latest = able.max_by_key(|(id, _)| id.0);
+        self.workspace.has_clients_ssh_agent = latest.is_some();
+        if let Some((_, client)) = latest {
+            self.workspace.follow_ssh_agent(&client.env);
+        }
     }
 
     pub fn send_away(&mut self, id: ConnectionId, why: &str) {
@@ -73,6 +93,8 @@ impl Attendance<'_> {
     pub fn forget(&mut self, id: ConnectionId) {
         Keyboard(&mut self.seat(id)).end_paste();
         let Some(gone) = self.clients.attached.remove(&id) else { return };
+        self.follow_ssh_agent();
+        self.clients.follow_views();
         if let Some(link) = gone.env.get(message::LINK) {
             self.clients.hosts.remember_link(link, gone.viewer.window);
         }
@@ -118,7 +140,7 @@ impl Attendance<'_> {
             shown.extend(panes);
         }
         self.workspace.ptys.set_watched(&shown, &focused);
-        self.clients.drop_unwatched_history();
+        self.clients.follow_views();
     }
 
     /// Moves a client on if its window has closed.

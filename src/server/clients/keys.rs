@@ -9,6 +9,7 @@ use crate::config::Bindings;
 use crate::input::{ClientInput, PASTE_END, PASTE_START, TerminalReply, encode_key};
 use crate::protocol::command::{Command, On, Order, ShowArgs};
 use crate::protocol::{Code, Key, PaneId};
+use crate::server::workspace::MAX_HELD_PASTE;
 use crate::supervisor::{Deed, Input};
 use crate::ui::Overlay;
 
@@ -23,7 +24,15 @@ const MAX_PASTE_IN_OVERLAY: usize = 64 << 10;
 
 /// A paste goes, whole, to where it began.
 pub enum Paste {
-    Pane { pane: PaneId, bracketed: bool },
+    Pane {
+        pane: PaneId,
+        bracketed: bool,
+    },
+    /// For an agent that has no process just now.
+    Held {
+        pane: PaneId,
+        text: Vec<u8>,
+    },
     Text(Vec<u8>),
 }
 
@@ -63,8 +72,9 @@ impl Keyboard<'_, '_> {
             ClientInput::Pasted(bytes) => self.on_pasted(&bytes),
             ClientInput::PasteEnd => self.end_paste(),
             ClientInput::Focus(has_focus) => self.on_focus(has_focus),
-            ClientInput::Reply(reply) => self.on_reply(reply),
+            ClientInput::Reply(reply) => return self.on_reply(reply),
         }
+        self.0.clients.follow_views();
     }
 
     fn on_focus(&mut self, has_focus: bool) {
@@ -201,6 +211,7 @@ impl Keyboard<'_, '_> {
     fn begin_paste(&mut self) {
         self.0.note_use();
         let Some(pane) = self.0.focus() else { return };
+        let must_wait = self.0.workspace.holds_pastes(pane);
         let bracketed = self.0.workspace.ptys.get(pane).is_some_and(|pty| pty.terminal.modes().bracketed_paste);
         let Some(client) = self.0.client() else { return };
         if client.viewer.after_prefix {
@@ -210,6 +221,10 @@ impl Keyboard<'_, '_> {
         }
         if client.viewer.overlay.is_some() || client.viewer.copy_modes.contains_key(&pane) || !client.is_in_charge() {
             client.keys.paste = Some(Paste::Text(Vec::new()));
+            return;
+        }
+        if must_wait {
+            client.keys.paste = Some(Paste::Held { pane, text: Vec::new() });
             return;
         }
         client.keys.paste = Some(Paste::Pane { pane, bracketed });
@@ -228,7 +243,8 @@ impl Keyboard<'_, '_> {
                 }
             }
             Some(Paste::Text(text)) if text.len() < MAX_PASTE_IN_OVERLAY => text.extend(bytes),
-            Some(Paste::Text(_)) | None => {}
+            Some(Paste::Held { text, .. }) if text.len() <= MAX_HELD_PASTE => text.extend(bytes),
+            Some(Paste::Text(_) | Paste::Held { .. }) | None => {}
         }
     }
 
@@ -239,6 +255,11 @@ impl Keyboard<'_, '_> {
             Some(Paste::Pane { pane, bracketed: true }) => {
                 if let Some(pty) = self.0.workspace.ptys.get_mut(pane) {
                     pty.write(PASTE_END);
+                }
+            }
+            Some(Paste::Held { pane, text }) => {
+                if let Err(failure) = self.0.workspace.paste_when_awake(pane, String::from_utf8_lossy(&text).into()) {
+                    self.0.complain(&failure.message);
                 }
             }
             Some(Paste::Text(bytes)) => {

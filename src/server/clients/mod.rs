@@ -158,26 +158,55 @@ impl Clients {
         let looking = self.attached.values().find(|client| client.shows(View::Agents));
         let names = &workspace.config().hosts;
         match looking {
-            Some(client) if !names.is_empty() => {
-                self.hosts.ask(names, &client.env);
-                self.timers.set(ClientTimer::Hosts, hosts::ASK_EVERY);
-            }
-            _ => self.hosts.listed.clear(),
+            Some(client) => self.hosts.ask(names, &client.env),
+            None => self.hosts.forget(),
+        }
+        self.plan_next_ask();
+    }
+
+    fn plan_next_ask(&mut self) {
+        if let Some(wait) = self.hosts.next_ask() {
+            self.timers.set_within(ClientTimer::Hosts, wait);
         }
     }
 
-    fn drop_unwatched_history(&mut self) {
-        if !self.attached.values().any(|client| client.shows(View::History)) {
+    /// After a change or a key: lets go of what nobody looks at any more, and has open transcripts looked at again.
+    fn follow_views(&mut self) {
+        let is_shown = |view| self.attached.values().any(|client| client.shows(view));
+        let shows_history = is_shown(View::History);
+        if !is_shown(View::Agents) {
+            self.hosts.forget();
+        }
+        if !shows_history {
             self.history.clear();
         }
+        self.read_transcripts_soon();
+    }
+
+    fn read_transcripts_soon(&mut self) {
+        for id in self.transcripts.readers() {
+            self.timers.set_within(ClientTimer::Transcript(id), transcripts::READ_DELAY);
+        }
+    }
+
+    /// For `Event::Viewed`.
+    pub fn hear_of_changes(&mut self) {
+        if self.transcripts.take_changes() {
+            self.read_transcripts_soon();
+        }
+        self.hosts.take_news();
+        self.plan_next_ask();
     }
 
     /// Takes what has been read for the overlays.
     pub fn take_done(&mut self, workspace: &mut Workspace) {
         workspace.is_changed |= self.history.take_done();
         workspace.is_changed |= self.hosts.take_done();
+        self.plan_next_ask();
         while let Some(read) = self.transcripts.take_done() {
-            self.timers.set(ClientTimer::Transcript(read.client), read.look_again_after);
+            if let Some(wait) = read.look_again_after {
+                self.timers.set_within(ClientTimer::Transcript(read.client), wait);
+            }
             if let (Some(client), Some(page)) = (self.attached.get_mut(&read.client), read.page)
                 && let Some(reader) = client.viewer.overlay.as_mut().and_then(Overlay::reader)
             {
@@ -190,7 +219,7 @@ impl Clients {
     fn read_transcript(&mut self, id: ConnectionId, workspace: &Workspace) {
         let overlay = self.attached.get_mut(&id).and_then(|client| client.viewer.overlay.as_mut());
         match overlay.and_then(Overlay::reader) {
-            Some(reader) => self.transcripts.read(id, reader.messages.wanted(), workspace.ledger()),
+            Some(reader) => self.transcripts.read(id, reader.messages.wanted(), workspace.fleet()),
             None => self.transcripts.forget(id),
         }
     }

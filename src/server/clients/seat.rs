@@ -220,7 +220,7 @@ impl<'a> Seat<'a> {
         match response {
             Response::Stay => {}
             Response::Copy(text) => self.take_copy(text),
-            Response::Close => self.clients.drop_unwatched_history(),
+            Response::Close => self.clients.follow_views(),
             Response::Run(order) | Response::RunHere(order) => self.order(order, false),
             Response::Confirmed(order, pane) if pane == self.focus() => self.order(order, true),
             Response::Confirmed(..) => {

@@ -112,6 +112,8 @@ impl Answers<'_> {
         }
         if let Err(fault) = saved {
             self.tell(call, &format!("warning: {fault}"));
+        } else if let Some(fault) = self.storage.sessions_fault() {
+            self.tell(call, &format!("warning: the sessions are not saved, and will not outlast this server: {fault}"));
         }
         self.tell(call, sentence);
         self.print(call, stdout);

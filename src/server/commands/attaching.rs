@@ -143,7 +143,7 @@ impl Attaching<'_> {
         let env = Arc::clone(&call.env);
         work(move || {
             let finished = ssh::ask(&host, &args, &env, HOST_PATIENCE).or_fail(&host);
-            let said = finished.map(|finished| format!("{}{}", finished.stderr, finished.text()).trim_end().to_owned());
+            let said = finished.map(|finished| finished.both_outputs());
             then(Next::HeardFromHost(said))
         })
     }

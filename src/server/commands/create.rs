@@ -10,6 +10,7 @@ use super::outcome::{AfterAnswer, AfterVetting, DONE, Handled, Next, Outcome, re
 use super::targets::{Targets, bring_to_view};
 use super::worktrees;
 use crate::config::expand_home;
+use crate::host::inherited::Inherited;
 use crate::mux::Target;
 use crate::protocol::command::{LaunchArgs, NewArgs, NewWindowArgs, SplitArgs};
 use crate::protocol::{Env, Failure, PaneId, Size};
@@ -88,7 +89,12 @@ impl Creating<'_> {
         } else {
             self.workspace.environment_near(near, &self.call.env)
         };
-        let wish = Wish { is_beside: true, ..self.wish(launch, folder) };
+        let mut wish = Wish { is_beside: true, ..self.wish(launch, folder) };
+        // It has its session's variables, and its caller's mask and limits.
+        let callers = Inherited::of(&self.call.env);
+        if !self.call.by_key() && callers != Inherited::of(&env) {
+            callers.write_into(&mut wish.env);
+        }
         let landing = if detached { Landing::Stay } else { Landing::Focus };
         self.vet(wish, Creation { place, landing, env })
     }

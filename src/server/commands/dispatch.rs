@@ -197,6 +197,9 @@ impl Dispatcher<'_> {
 
     fn upgrade(&mut self, upgrade: &UpgradeArgs) -> Handled {
         if upgrade.from.is_some_and(|old| old != std::process::id()) {
+            if let Some(failure) = self.workspace.ptys.keeper.failed_upgrade() {
+                return Err(Failure::failed(failure));
+            }
             return Ok(Outcome::Said(format!("The server is now orca-tui {VERSION}, and every pane went on.")));
         }
         if !self.desk.sign_ins.is_empty() {

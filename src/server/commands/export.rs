@@ -13,6 +13,7 @@ use super::targets::Targets;
 use crate::accounts::{LaunchRecord, Ledger};
 use crate::config::Config;
 use crate::host::git::Worktree;
+use crate::host::inherited;
 use crate::mux::{Axis, Layout, Session, Target, Window, divide};
 use crate::protocol::command::{On, OpenAs};
 use crate::protocol::{Env, Failure, PaneId, SessionId};
@@ -153,8 +154,10 @@ impl Export {
         if cwd != self.session.cwd {
             fields.push(("cwd", self.folder(&cwd).into()));
         }
-        if !pane.env.is_empty() {
-            fields.push(("env", pane.env.clone().into()));
+        let mut env = pane.env.clone();
+        env.remove(inherited::VARIABLE);
+        if !env.is_empty() {
+            fields.push(("env", env.into()));
         }
         if window.is_split() && window.focus == id {
             fields.push(("focus", true.into()));

@@ -67,6 +67,10 @@ impl PaneIo<'_> {
             let keys = self.workspace.config().keys_to_run(&Command::copy_mode(On::HERE));
             return Err(Failure::failed(format!("nothing has been copied yet; {keys} starts copy mode")));
         }
+        if self.workspace.holds_pastes(id) {
+            self.workspace.paste_when_awake(id, self.clients.paste_buffer.clone())?;
+            return QUIET;
+        }
         let modes = self.terminal(id)?.modes().clone();
         self.workspace.type_into(id, &encode_paste(&self.clients.paste_buffer, &modes))?;
         QUIET

@@ -12,8 +12,8 @@ pub struct Configuring<'a> {
     pub workspace: &'a mut Workspace,
 }
 
-fn load(file: ConfigFile) -> Result<Box<(ConfigFile, Config)>, Failure> {
-    let config = file.load()?;
+fn load(mut file: ConfigFile) -> Result<Box<(ConfigFile, Config)>, Failure> {
+    let config = file.load_and_remember()?;
     Ok(Box::new((file, config)))
 }
 

@@ -78,7 +78,12 @@ impl Dotfiles<'_> {
         };
         let cwd = self.call.cwd.clone();
         let config = self.workspace.config_file.clone();
-        repeatable_work(move || then(Next::Up(UpStage::Read(sessions_to_start(&up, &cwd, &config)?, finale))))
+        let existing = self.workspace.mux.session_folders();
+        repeatable_work(move || {
+            let specs = sessions_to_start(&up, &cwd, &config)?;
+            dotfile::check_names_are_free(&specs, &existing)?;
+            then(Next::Up(UpStage::Read(specs, finale)))
+        })
     }
 
     /// Answers once every pane has a process or a reason why not.

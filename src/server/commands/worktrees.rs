@@ -19,8 +19,7 @@ use crate::ui::{Overlay, words};
 type Occupied = [(PaneId, PathBuf)];
 
 fn command_line(roots: &[PathBuf]) -> String {
-    let words = spelled::remove_worktrees(roots);
-    format!("orca-tui {}", shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default())
+    spelled::command_line(&spelled::remove_worktrees(roots))
 }
 
 fn why_it_stays(worktree: &Worktree, why: &anyhow::Error) -> String {

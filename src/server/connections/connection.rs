@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 
 use super::lent::Lent;
 use super::outbox::Outbox;
+use crate::host::process::ForegroundCheck;
 use crate::protocol::message::{FromClient, FromServer, Hello, Report, Request};
 use crate::protocol::wire::{self, Frame, Inbox};
 use crate::protocol::{Size, descriptor};
@@ -109,7 +110,7 @@ impl Connection {
             return;
         };
         lent.frame.end().extend_from_slice(frame);
-        if lent.flush().is_err() {
+        if lent.is_taken_back() || lent.flush().is_err() {
             self.socket.come_back();
         }
     }
@@ -175,7 +176,8 @@ impl Connection {
                 self.has_said_hello = true;
                 self.send(&FromServer::Hello(Hello::ours()));
             }
-            FromClient::Request(request) if !self.has_asked => {
+            // A client that has given up on the hello has said that nothing was done.
+            FromClient::Request(request) if !self.has_asked && !self.is_broken => {
                 self.has_asked = true;
                 incoming.push(Incoming::Request(request));
             }
@@ -192,6 +194,7 @@ impl Connection {
         let Some(lent) = &mut self.lent else { return };
         let event = Event::Connection(self.id);
         lent.terminal = self.descriptor.take().and_then(|terminal| events.watch(terminal, event).ok());
+        lent.foreground = ForegroundCheck::of_peer(self.socket.get());
         if lent.terminal.is_none() {
             // The client carries the bytes itself from here on.
             let first_frame = std::mem::take(&mut lent.frame);
@@ -202,6 +205,11 @@ impl Connection {
 
     fn serve_terminal(&mut self, bytes: &mut [u8], incoming: &mut Vec<Incoming>) {
         let Some(lent) = &mut self.lent else { return };
+        if lent.is_taken_back() {
+            // The client attaches again when it goes on.
+            self.is_broken = true;
+            return;
+        }
         match lent.flush().and_then(|()| lent.read(bytes)) {
             Ok([]) => {}
             Ok(typed) => incoming.push(Incoming::Typed(typed.into())),

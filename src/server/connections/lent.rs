@@ -4,6 +4,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 
 use super::outbox::Outbox;
+use crate::host::process::ForegroundCheck;
 use crate::protocol::replies::Replies;
 use crate::server::events::Watched;
 
@@ -14,9 +15,15 @@ pub struct Lent {
     /// At most one frame.
     pub frame: Outbox,
     pub replies: Replies,
+    /// Of the client. A shell that has taken the terminal back must have it to itself.
+    pub foreground: Option<ForegroundCheck>,
 }
 
 impl Lent {
+    pub fn is_taken_back(&self) -> bool {
+        self.foreground.as_ref().is_some_and(|check| !check.holds())
+    }
+
     pub fn flush(&mut self) -> io::Result<()> {
         let Some(terminal) = &self.terminal else { return Ok(()) };
         self.frame.flush(|rest| {

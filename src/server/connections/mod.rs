@@ -6,7 +6,7 @@ mod outbox;
 
 use std::collections::HashMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::UnixListener;
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ use super::events::{ConnectionId, Event, Events, Watched};
 use crate::host::process;
 use crate::protocol::message::FromServer;
 use crate::protocol::wire;
-use crate::store::Paths;
+use crate::store::{Paths, beacon};
 use connection::Connection;
 pub use connection::Incoming;
 
@@ -26,6 +26,9 @@ pub struct Connections {
     paths: Paths,
     events: Events,
     listener: Option<Watched<UnixListener>>,
+    /// Tells the listener's file from one that has been put in its place.
+    bound_inode: Option<u64>,
+    beacon: Option<Watched<UnixListener>>,
     /// When to try again, after listening or accepting has failed.
     retry_at: Option<Instant>,
     open: HashMap<ConnectionId, Connection>,
@@ -38,6 +41,8 @@ impl Connections {
             paths: paths.clone(),
             events: events.clone(),
             listener: None,
+            bound_inode: None,
+            beacon: beacon::light(paths).and_then(|beacon| events.watch(beacon, Event::Beacon).ok()),
             retry_at: None,
             open: HashMap::new(),
             accepted: 0,
@@ -47,7 +52,7 @@ impl Connections {
     /// Binds the socket anew if it is not there, and tries again later if it cannot.
     pub fn listen(&mut self) {
         self.retry_at = None;
-        if self.listener.is_some() && self.paths.socket().exists() {
+        if self.listener.is_some() && self.paths.socket().metadata().ok().map(|file| file.ino()) == self.bound_inode {
             self.accept();
         } else if let Err(error) = self.bind() {
             tracing::error!("cannot listen: {error:#}");
@@ -62,6 +67,7 @@ impl Connections {
         let _ = fs::remove_file(&fresh);
         let listener = UnixListener::bind(&fresh)?;
         fs::set_permissions(&fresh, fs::Permissions::from_mode(0o600))?;
+        self.bound_inode = Some(fresh.metadata()?.ino());
         fs::rename(&fresh, socket)?;
         self.listener = Some(self.events.watch(listener, Event::Listener)?);
         Ok(())
@@ -70,6 +76,15 @@ impl Connections {
     pub fn stop_listening(&mut self) {
         self.listener = None;
         self.retry_at = None;
+    }
+
+    /// Returns whether a client of this user has called the beacon.
+    pub fn is_sought(&mut self) -> bool {
+        let mut is_sought = false;
+        while let Some(Ok((caller, _))) = self.beacon.as_ref().and_then(|beacon| beacon.read(UnixListener::accept)) {
+            is_sought |= process::peer_is_us(caller);
+        }
+        is_sought
     }
 
     /// When [`Self::listen`] is to be called again.

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
-use rustix::process::{Resource, Rlimit};
 
 use super::Server;
 use super::ending::{Phase, inode};
@@ -15,27 +14,26 @@ use crate::accounts::Ledger;
 use crate::config::{Config, ConfigFile};
 use crate::host::process::{self, Identity};
 use crate::keeper::link::ToKeeper;
-use crate::protocol::{PaneId, VERSION};
+use crate::protocol::{Failure, PaneId, VERSION};
 use crate::server::clients::Clients;
 use crate::server::commands::Desk;
 use crate::server::connections::Connections;
 use crate::server::events::Events;
 use crate::server::feed::Feed;
 use crate::server::ptys::{Greeting, Inheritance, KeeperLink, LeftJournal, LeftTerminal, Ptys, journal_name};
-use crate::server::storage::{FirstStatus, LeftMemo, MEMO, Memo, Parting, StateFiles, Storage};
+use crate::server::storage::{FirstStatus, LOCK, LeftMemo, MEMO, Memo, Parting, StateFiles, Storage};
 use crate::server::workers::{self, Workers};
 use crate::server::workspace::Workspace;
 use crate::store::Paths;
 use crate::supervisor::{Input, Settings, Spawned, Supervisor};
 
-/// The most files that the server asks to have open.
-const MAX_OPEN_FILES: u64 = 1 << 16;
-
 /// All that the last server left, decoded.
 struct Legacy {
     memo: Option<Memo>,
     config_file: ConfigFile,
-    config: Result<Config, crate::protocol::Failure>,
+    config: Config,
+    /// What is wrong with the file, if `config` is an earlier one.
+    config_mistake: Option<Failure>,
     terminals: BTreeMap<PaneId, LeftTerminal>,
     /// Panes whose journals cannot be read whole.
     unreadable: Vec<PaneId>,
@@ -43,7 +41,6 @@ struct Legacy {
 
 /// Everything is decoded before the keeper is told `Ready`, so what cannot be read fails an upgrade, and loses nothing.
 pub fn boot(paths: Paths, named_config: Option<PathBuf>, events: &Events) -> anyhow::Result<Server> {
-    raise_file_limit();
     let signals = Signals::catch(events)?;
     let (greeting, mut inheritance) = Greeting::receive()?;
     let mut legacy = read_legacy(&paths, named_config, &mut inheritance)?;
@@ -84,8 +81,13 @@ pub fn boot(paths: Paths, named_config: Option<PathBuf>, events: &Events) -> any
     take_over_runs(&mut server, inheritance, parting);
 
     let messages = &mut server.workspace.messages;
-    if let Err(mistake) = legacy.config {
-        messages.announce(format!("{mistake}\nThe defaults apply until \"orca-tui config reload\"."), true);
+    if let Some(mistake) = legacy.config_mistake {
+        let text = format!("{mistake}\nThe config that was in use is kept until \"orca-tui config reload\".");
+        messages.announce(text.clone(), true);
+        server.storage.untold.push(text);
+    }
+    if let Some(failure) = server.workspace.ptys.keeper.failed_upgrade() {
+        messages.announce(failure, true);
     }
     if !unreadable.is_empty() {
         let loss = format!("The screen and history of {unreadable} were lost when the server crashed.");
@@ -94,13 +96,6 @@ pub fn boot(paths: Paths, named_config: Option<PathBuf>, events: &Events) -> any
     }
     tracing::info!("server {VERSION} has started, with {} panes", server.workspace.fleet().panes.len());
     Ok(server)
-}
-
-fn raise_file_limit() {
-    let limit = rustix::process::getrlimit(Resource::Nofile);
-    let current = limit.maximum.map(|most| most.min(MAX_OPEN_FILES)).max(limit.current);
-    // With the old limit, a start that finds no descriptor says so.
-    let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current, ..limit });
 }
 
 fn read_legacy(paths: &Paths, named_config: Option<PathBuf>, inheritance: &mut Inheritance) -> anyhow::Result<Legacy> {
@@ -134,12 +129,16 @@ fn read_legacy(paths: &Paths, named_config: Option<PathBuf>, inheritance: &mut I
         None => None,
     };
 
-    let config_file = ConfigFile::new(paths, memo.as_ref().map_or(named_config, |memo| memo.named_config.clone()));
-    let config = config_file.load();
-    let scrollback = config.as_ref().map_or_else(|_| Config::default().scrollback, |config| config.scrollback);
+    let mut config_file = ConfigFile::new(paths, memo.as_ref().map_or(named_config, |memo| memo.named_config.clone()));
+    config_file.last_good = memo.as_ref().and_then(|memo| memo.config_text.clone());
+    // The defaults never stand in: they would put a project's agents on another account.
+    let (config, config_mistake) = match config_file.load_and_remember() {
+        Ok(config) => (config, None),
+        Err(mistake) => (config_file.load_last_good().ok_or(mistake.clone())?, Some(mistake)),
+    };
     let mut terminals = BTreeMap::new();
     for (id, journal) in journals {
-        match journal.terminal(scrollback as usize) {
+        match journal.terminal(config.scrollback as usize) {
             Some(terminal) => {
                 terminals.insert(id, terminal);
             }
@@ -148,7 +147,7 @@ fn read_legacy(paths: &Paths, named_config: Option<PathBuf>, inheritance: &mut I
     }
     unreadable.sort();
     unreadable.dedup();
-    Ok(Legacy { memo, config_file, config, terminals, unreadable })
+    Ok(Legacy { memo, config_file, config, config_mistake, terminals, unreadable })
 }
 
 /// Nothing is read from a pty or sent to the keeper until the loop runs.
@@ -185,8 +184,7 @@ fn build_workspace(
         }
     }
 
-    // Running panes matter more than a config that was broken after they started.
-    let config = Arc::new(legacy.config.clone().unwrap_or_default());
+    let config = Arc::new(legacy.config.clone());
     let mut ptys = Ptys::new(keeper, memo.colors, events);
     for &id in fleet.panes.keys() {
         match legacy.terminals.remove(&id) {
@@ -229,7 +227,7 @@ fn take_over_runs(server: &mut Server, inheritance: Inheritance, parting: Option
             workspace.ptys.ask_to_redraw(id);
         }
     }
-    for name in inheritance.files.into_keys() {
+    for name in inheritance.files.into_keys().filter(|name| name != LOCK) {
         server.workspace.ptys.keeper.hold(name, None);
     }
     server.workspace.post(Input::Recovered { runs, after_crash });

@@ -53,8 +53,8 @@ pub fn inode(path: &Path) -> Option<u64> {
 fn last_words(startup_log: &Path, since: u64) -> Option<String> {
     let log = std::fs::read(startup_log).ok()?;
     let added = String::from_utf8_lossy(log.get(since as usize..)?);
-    let line = added.lines().last()?;
-    Some(line.trim_start_matches("orca-tui: ").to_owned())
+    let words = added.rsplit("orca-tui: ").next()?.trim();
+    (!words.is_empty()).then(|| words.to_owned())
 }
 
 /// Takes the server from one phase to the next.

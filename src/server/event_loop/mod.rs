@@ -53,6 +53,7 @@ struct Server {
 /// Runs the server until it stops. Only a keeper can start one.
 pub fn main(named_config: Option<PathBuf>) -> anyhow::Result<()> {
     let paths = Paths::from_env()?;
+    crate::host::inherited::shed();
     crate::host::log::start(paths.logs().join("server.log"));
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().thread_keep_alive(WORKER_KEEP_ALIVE).build()?;
@@ -92,6 +93,11 @@ impl Server {
     fn handle(&mut self, event: Event) {
         match event {
             Event::Listener => self.connections.accept(),
+            Event::Beacon => {
+                if self.connections.is_sought() {
+                    self.listen_anew();
+                }
+            }
             Event::Connection(id) => self.serve(id),
             Event::Pty(pane) => self.workspace.serve_pty(pane),
             Event::TypedAgent(pane) => {
@@ -103,6 +109,7 @@ impl Server {
             Event::Keeper => self.hear_keeper(),
             Event::Signal => self.on_signals(),
             Event::JobDone => self.take_done(),
+            Event::Viewed => self.clients.hear_of_changes(),
         }
     }
 
@@ -227,6 +234,15 @@ impl Server {
         self.workspace.environments.point_ssh_agent(&self.workspace.supervisor().settings().ssh_agent_link());
     }
 
+    /// For when the socket has been deleted, alone or with the whole state folder.
+    fn listen_anew(&mut self) {
+        if self.workspace.is_stopping {
+            return;
+        }
+        self.storage.reclaim_folder(&mut self.workspace);
+        self.listen();
+    }
+
     fn serve(&mut self, id: ConnectionId) {
         for incoming in self.connections.serve(id) {
             self.on_incoming(id, incoming);
@@ -336,11 +352,7 @@ impl Server {
         for ask in self.signals.take() {
             match ask {
                 SignalAsk::Stop => Succession(self).stop(None),
-                SignalAsk::ListenAnew if !self.workspace.is_stopping => {
-                    self.connections.stop_listening();
-                    self.listen();
-                }
-                SignalAsk::ListenAnew => {}
+                SignalAsk::ListenAnew => self.listen_anew(),
             }
         }
     }

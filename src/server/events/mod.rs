@@ -17,7 +17,7 @@ use crate::protocol::PaneId;
 use crate::supervisor::{Monotonic, Now};
 pub use jobs::{Jobs, SLOW_AFTER};
 pub use timers::Timers;
-pub use watched::Watched;
+pub use watched::{Pending, Watched};
 
 /// Names one connection to the server's socket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -27,12 +27,16 @@ pub struct ConnectionId(pub u64);
 #[derive(Clone, Copy)]
 pub enum Event {
     Listener,
+    /// A client has found no socket.
+    Beacon,
     Connection(ConnectionId),
     Pty(PaneId),
     TypedAgent(PaneId),
     Keeper,
     Signal,
     JobDone,
+    /// A transcript that a client has open, or another host that it lists, may have changed.
+    Viewed,
 }
 
 /// The sending end of the loop's queue.
@@ -45,7 +49,7 @@ impl Events {
         (Self(sender), inbox)
     }
 
-    fn send(&self, event: Event) {
+    pub fn send(&self, event: Event) {
         // This fails only once the loop is over.
         let _ = self.0.send(event);
     }

@@ -15,6 +15,14 @@ pub struct Watched<F: AsRawFd> {
     waker: Waker,
 }
 
+/// What there was to read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pending {
+    Nothing,
+    Some,
+    End,
+}
+
 type Readiness<'a, F> = Poll<io::Result<AsyncFdReadyGuard<'a, F>>>;
 
 impl<F: AsFd + AsRawFd + Into<OwnedFd>> Watched<F> {
@@ -53,6 +61,21 @@ impl<F: AsRawFd> Watched<F> {
             guard.clear_ready();
         }
         read
+    }
+
+    /// For a descriptor whose input only says that something has happened.
+    pub fn discard_input(&self) -> Pending
+    where
+        F: AsFd,
+    {
+        match self.read(|descriptor| Ok(rustix::io::read(descriptor, &mut [0; 16 << 10])?)) {
+            None => Pending::Nothing,
+            Some(Ok(0) | Err(_)) => Pending::End,
+            Some(Ok(_)) => {
+                self.come_back();
+                Pending::Some
+            }
+        }
     }
 
     /// If not, the event is sent when there is.

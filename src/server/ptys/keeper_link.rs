@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 
 use crate::keeper::link::{Exit, FromKeeper, KeeperSocket, ToKeeper};
-use crate::protocol::RunId;
+use crate::protocol::{RunId, VERSION};
 use crate::server::events::{Event, Events, Watched};
 
 /// What the keeper holds when a server starts.
@@ -34,13 +34,16 @@ pub struct Greeting {
     link: KeeperSocket,
     pid: u32,
     lock: Option<OwnedFd>,
+    in_place_of: Option<PathBuf>,
 }
 
 impl Greeting {
     /// The link is the server's stdin.
     pub fn receive() -> anyhow::Result<(Self, Inheritance)> {
         let mut link = KeeperSocket::new(io::stdin().as_fd().try_clone_to_owned()?.into());
-        let (FromKeeper::Welcome { pid, .. }, lock) = link.receive().context("only a keeper starts a server")? else {
+        let (FromKeeper::Welcome { pid, in_place_of, .. }, lock) =
+            link.receive().context("only a keeper starts a server")?
+        else {
             bail!("the keeper gave no welcome");
         };
         let mut inheritance = Inheritance::default();
@@ -52,7 +55,7 @@ impl Greeting {
                 (FromKeeper::Held { name }, Some(file)) => {
                     inheritance.files.insert(name, file);
                 }
-                (FromKeeper::Listed, _) => return Ok((Self { link, pid, lock }, inheritance)),
+                (FromKeeper::Listed, _) => return Ok((Self { link, pid, lock, in_place_of }, inheritance)),
                 _ => {}
             }
         }
@@ -63,7 +66,7 @@ impl Greeting {
         self.link.send(&ToKeeper::Ready, None)?;
         while !matches!(self.link.receive()?, (FromKeeper::Go, _)) {}
         let ready = events.watch(self.link.socket().try_clone()?, Event::Keeper)?;
-        Ok(KeeperLink { link: self.link, ready, pid: self.pid, _lock: self.lock })
+        Ok(KeeperLink { link: self.link, ready, pid: self.pid, _lock: self.lock, in_place_of: self.in_place_of })
     }
 }
 
@@ -77,9 +80,16 @@ pub struct KeeperLink {
     pub pid: u32,
     /// While this is open, no second keeper can start.
     _lock: Option<OwnedFd>,
+    in_place_of: Option<PathBuf>,
 }
 
 impl KeeperLink {
+    /// What to tell the user, if this server was started because an upgrade's kept crashing.
+    pub fn failed_upgrade(&self) -> Option<String> {
+        let binary = self.in_place_of.as_ref()?.display();
+        Some(format!("the upgrade failed: {binary} kept crashing, so orca-tui {VERSION} runs again, with every pane"))
+    }
+
     /// It goes out at the next flush, which comes only after the memo for the next server has been written.
     pub fn send(&mut self, message: &ToKeeper) {
         self.link.queue(message, None);

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::{Duration, Instant};
 
-use super::events::{Events, Timers, steady_now};
+use super::events::{Event, Events, Timers, steady_now};
 use crate::protocol::{Failure, PaneId, Size};
 use crate::terminal::{Palette, Signal, Terminal};
 use journal::RecentInput;
@@ -74,6 +74,7 @@ enum PtyTimer {
     Checkpoint(PaneId),
     Inspect(PaneId),
     HeldFrame(PaneId),
+    Undrawn(PaneId),
     Redraw(PaneId),
     Pack(PaneId),
     Trim,
@@ -128,6 +129,7 @@ impl Ptys {
         pty.unsent = left.input.unsent.into();
         pty.last_input = left.input.last_input;
         self.table.insert(id, pty);
+        self.events.send(Event::Pty(id));
         self.checkpoint_or_log(id);
     }
 
@@ -206,6 +208,9 @@ impl Ptys {
     fn on_output(&mut self, id: PaneId) {
         let Some(pty) = self.table.get_mut(&id) else { return };
         pty.send_replies();
+        if pty.terminal.undrawn() > 0 {
+            self.timers.set_if_unset(PtyTimer::Undrawn(id), Duration::ZERO);
+        }
         let signals = pty.terminal.take_signals();
         if !pty.journal.note_modes(pty.terminal.modes()) {
             self.checkpoint_or_log(id);
@@ -361,6 +366,7 @@ impl Ptys {
                     }
                     self.on_output(id);
                 }
+                PtyTimer::Undrawn(id) => self.events.send(Event::Pty(id)),
                 PtyTimer::Redraw(id) => {
                     if let Some(pty) = self.table.get(&id) {
                         pty.tell_size(pty.terminal.size());

@@ -22,14 +22,14 @@ impl Processes<'_> {
         self.0.table.iter().find(|(_, pty)| pty.run == Some(run)).map(|(&id, _)| id)
     }
 
-    /// With `draws_anew`, what the last process left in the history goes.
-    pub fn spawn(&mut self, id: PaneId, run: RunId, program: Program, draws_anew: bool) {
+    /// An agent draws its conversation anew, so what the last process left in the history goes.
+    pub fn spawn(&mut self, id: PaneId, run: RunId, program: Program, is_agent: bool) {
         let Some(pty) = self.0.table.get_mut(&id) else { return };
         pty.run = Some(run);
         pty.typed_agent = None;
-        pty.terminal.begin_anew(draws_anew);
+        pty.terminal.begin_anew(is_agent);
         let size = pty.terminal.size();
-        self.0.keeper.send(&ToKeeper::Spawn { run, label: id.to_string(), program, size });
+        self.0.keeper.send(&ToKeeper::Spawn { run, label: id.to_string(), program, size, is_agent });
         self.0.checkpoint_or_log(id);
     }
 
@@ -60,7 +60,7 @@ impl Processes<'_> {
     pub fn recall(&mut self, id: PaneId, launcher: &TypedProcess, keeps_screen: bool) {
         self.set_muted(id, keeps_screen);
         let Some(pid) = process::pid(launcher.pid) else { return };
-        if launcher.identity.as_ref().is_none_or(|identity| identity.is_alive()) {
+        if launcher.identity.as_ref().is_some_and(|identity| identity.is_alive()) {
             // If it has just ended, its watch tells of that.
             let _ = rustix::process::kill_process(pid, Signal::USR1);
             if let Some(job) = process::group_of(launcher.pid).and_then(process::pid) {

@@ -12,12 +12,15 @@ use crate::host::process;
 use crate::protocol::{RunId, Size};
 use crate::server::events::Watched;
 use crate::supervisor::{Monotonic, ShellJobs};
-use crate::terminal::{LineReader, Terminal, printable};
+use crate::terminal::{LONG_TURN, LineReader, Terminal, printable};
 
 /// How much of one pane's output is taken before the others get their turn.
 const SLICE: usize = 16 << 10;
 /// More than a pty holds, so that a program that floods cannot keep a drain going.
 const DRAIN_LIMIT: usize = 256 << 10;
+/// How long one pane may be drawn before the others get their turn.
+const TURN: Duration = Duration::from_millis(10);
+const MAX_UNDRAWN: usize = 8 << 20;
 const FLOOD_BYTES: usize = 1 << 10;
 /// A program that asks and never reads gets no more answers than this.
 const MAX_UNSENT_FOR_REPLIES: usize = 64 << 10;
@@ -127,7 +130,17 @@ impl Pty {
 
     /// Returns whether there was any output.
     pub(super) fn read(&mut self, portion: Portion) -> bool {
-        let Some(master) = &self.master else { return false };
+        let deadline = Instant::now() + if portion == Portion::Slice { TURN } else { LONG_TURN };
+        let was_behind = self.terminal.undrawn() > 0;
+        if was_behind {
+            self.terminal.feed_until(&[], deadline);
+        }
+        // A program that is ahead waits, unless what it has written must be taken now.
+        let room = if portion == Portion::Slice { 0 } else { MAX_UNDRAWN };
+        let Some(master) = &self.master else { return was_behind };
+        if self.terminal.undrawn() > room {
+            return true;
+        }
         let was_packed = self.terminal.is_packed();
         let mut bytes = [0; 8 << 10];
         let mut total = 0;
@@ -138,10 +151,10 @@ impl Pty {
             };
             let Some(length @ 1..) = read else { break };
             if !master.is_muted {
-                self.terminal.feed(&bytes[..length]);
+                self.terminal.feed_until(&bytes[..length], deadline);
             }
             total += length;
-            if portion == Portion::Slice && total >= SLICE {
+            if portion == Portion::Slice && (total >= SLICE || self.terminal.undrawn() > 0) {
                 master.descriptor.come_back();
                 break;
             }
@@ -152,7 +165,7 @@ impl Pty {
         if total > 0 {
             self.note_output(total, was_packed);
         }
-        total > 0
+        was_behind || total > 0
     }
 
     fn note_output(&mut self, bytes: usize, was_packed: bool) {

@@ -9,7 +9,7 @@ use super::{Listing, to_second};
 use crate::accounts::refused::{RefusedRestore, RefusedRestores};
 use crate::accounts::{Disk, Ledger};
 use crate::agents::{RealDisk, history};
-use crate::protocol::command::HistoryArgs;
+use crate::protocol::command::{HistoryArgs, spelled};
 use crate::protocol::{ConversationId, Env, Failure, OrFail, Provider};
 use crate::ui::search_history;
 
@@ -29,7 +29,7 @@ struct RefusedRow<'a> {
     time: String,
     kept_on: Option<&'a str>,
     /// The command that starts it.
-    resume: Option<String>,
+    resume: String,
 }
 
 #[derive(Serialize)]
@@ -58,10 +58,10 @@ pub fn kept(ledger: &Ledger) -> Result<Listing, Failure> {
 }
 
 /// The launch record supplies the arguments, and the resolver the account.
-fn resume_command(entry: &RefusedRestore) -> Option<String> {
+fn resume_command(entry: &RefusedRestore) -> String {
     let cwd = entry.cwd.to_string_lossy();
     let provider = entry.provider.name();
-    shlex::try_join(["orca-tui", "new", "-d", "-c", &cwd, "--agent", provider, "--resume", &entry.conversation]).ok()
+    spelled::command_line(&["new", "-d", "-c", &cwd, "--agent", provider, "--resume", &entry.conversation])
 }
 
 pub fn refused(refused: &RefusedRestores, ledger: &Ledger, now: Timestamp) -> Listing {

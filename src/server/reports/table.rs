@@ -4,8 +4,6 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use crate::terminal::printable;
-
 /// Objects for `--json`, and which of their fields make the table.
 pub struct Listing {
     pub rows: Vec<Value>,
@@ -18,12 +16,26 @@ fn to_json(row: impl Serialize) -> Value {
     serde_json::to_value(row).unwrap_or_else(|error| json!({"error": error.to_string()}))
 }
 
+/// JSON itself lets DEL and the C1 controls through, and a terminal acts on them.
+fn json_text(value: &Value) -> String {
+    let mut text = String::new();
+    for c in format!("{value:#}\n").chars() {
+        if c.is_control() && c != '\n' {
+            text += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            text.push(c);
+        }
+    }
+    text
+}
+
 fn cell(value: &Value) -> String {
     match value {
         Value::Null => "-".into(),
         Value::Bool(true) => "yes".into(),
         Value::Bool(false) => "no".into(),
-        Value::String(text) => printable(text),
+        // A cell may be a command to run, so it is not cut short.
+        Value::String(text) => text.replace(char::is_control, " "),
         Value::Array(items) if items.is_empty() => "-".into(),
         Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
         other => other.to_string(),
@@ -37,7 +49,7 @@ impl Listing {
 
     pub fn render(self, as_json: bool) -> String {
         if as_json {
-            return format!("{:#}\n", Value::Array(self.rows));
+            return json_text(&Value::Array(self.rows));
         }
         if self.rows.is_empty() {
             return String::new();
@@ -71,6 +83,6 @@ pub fn one(object: &impl Serialize, as_json: bool) -> String {
         Value::Object(fields) if !as_json => {
             fields.iter().map(|(name, value)| format!("{name:<14}{}\n", cell(value))).collect()
         }
-        object => format!("{object:#}\n"),
+        object => json_text(&object),
     }
 }

@@ -122,6 +122,20 @@ impl StateFiles {
         stale_accounts || stale_records || stale_index
     }
 
+    /// A file that has gone with its folder is written again, and is not taken for one that the user has emptied.
+    pub fn forget_deleted(&mut self) {
+        self.sessions.forget_if_deleted();
+        self.records.forget_if_deleted();
+        self.archive.forget_if_deleted();
+        self.index.forget_if_deleted();
+        self.usage.forget_if_deleted();
+        self.refused.forget_if_deleted();
+    }
+
+    pub fn sessions_fault(&self) -> Option<String> {
+        self.sessions.fault.as_ref().map(ToString::to_string)
+    }
+
     /// In this order, a power cut between two writes leaves a keep standing, and never a pane without its record.
     pub fn plan_writes(&mut self, fleet: &Fleet, sessions: SavedSessions, with_index: bool) -> Vec<Write> {
         let ledger = &fleet.ledger;

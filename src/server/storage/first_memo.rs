@@ -122,6 +122,7 @@ impl FirstMemo {
             left_places: Vec::new(),
             colors: self.sessions.colors,
             named_config: self.named_config,
+            config_text: None,
             parting: Parting {
                 handed_over: self.handed_over,
                 has_readers: self.has_readers,

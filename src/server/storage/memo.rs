@@ -51,6 +51,9 @@ pub struct Memo {
     pub left_places: Vec<(PaneId, Session)>,
     pub colors: Palette,
     pub named_config: Option<PathBuf>,
+    /// The config that was in use.
+    #[serde(default)]
+    pub config_text: Option<Arc<str>>,
     pub parting: Parting,
 }
 
@@ -66,6 +69,7 @@ impl Memo {
             left_places: Vec::new(),
             colors: saved.colors,
             named_config: None,
+            config_text: None,
             parting: Parting::default(),
         }
     }
@@ -93,6 +97,7 @@ struct MemoOf<'a> {
     left_places: &'a [(PaneId, Session)],
     colors: &'a Palette,
     named_config: Option<&'a Path>,
+    config_text: Option<&'a str>,
     parting: Parting,
 }
 
@@ -146,6 +151,7 @@ impl MemoFile {
             left_places: &workspace.left_places,
             colors: workspace.ptys.palette(),
             named_config: config.named.then_some(&config.path),
+            config_text: config.last_good.as_deref(),
             parting,
         };
         let bytes = serde_json::to_vec(&memo)?;

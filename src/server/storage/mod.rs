@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use super::events::{Events, Jobs, Timers};
 use super::workspace::Workspace;
 use crate::accounts::Ledger;
+use crate::keeper::lock;
 use crate::protocol::message::Report;
 use crate::store::{self, Paths};
 use crate::supervisor::Input;
@@ -25,6 +26,8 @@ pub use memo::{LeftMemo, MEMO, Memo, Parting};
 pub use sessions::SavedSessions;
 use slot::Written;
 
+/// The name under which the keeper holds a lock that was taken again.
+pub const LOCK: &str = "lock";
 const RETRY: Duration = Duration::from_secs(2);
 const LARGE_INDEX_DELAY: Duration = Duration::from_secs(1);
 const MAX_CHANGES_WAITING: usize = 100;
@@ -88,8 +91,30 @@ impl Storage {
         !self.problems().is_empty()
     }
 
+    /// If the state folder has been deleted, takes its lock again, and has everything saved anew.
+    pub fn reclaim_folder(&mut self, workspace: &mut Workspace) {
+        if workspace.paths.lock().exists() {
+            return;
+        }
+        self.files.forget_deleted();
+        match lock::acquire(&workspace.paths, workspace.ptys.keeper.pid) {
+            Ok(Some(lock)) => {
+                workspace.ptys.keeper.hold(LOCK.into(), Some(lock.into()));
+                workspace.is_changed = true;
+            }
+            Ok(None) => tracing::error!("another keeper has taken the state folder"),
+            Err(error) => tracing::error!("cannot lock the state folder: {error}"),
+        }
+    }
+
+    /// Why the sessions are not being saved, though no write has failed.
+    pub fn sessions_fault(&self) -> Option<String> {
+        self.files.sessions_fault()
+    }
+
     /// Reads again the files that something else has changed, before a decision rests on them.
     pub fn refresh(&mut self, workspace: &mut Workspace) {
+        self.reclaim_folder(workspace);
         if self.files.refresh(workspace.ledger_for_storage()) {
             workspace.post(Input::Due);
         }
@@ -141,6 +166,9 @@ impl Storage {
         self.holder.follow(workspace.fleet());
         if self.in_flight.is_some() || (self.timers.is_set(SaveTimer::Retry) && !self.is_wanted()) {
             return;
+        }
+        if self.files.failure().is_none() {
+            self.reclaim_folder(workspace);
         }
         self.advance_archiving(workspace.ledger_for_storage());
         let with_index = self.is_index_due(workspace);

@@ -57,6 +57,13 @@ impl<D: Document + PartialEq + Send + Sync + 'static> FileSlot<D> {
         self.fault.as_ref().map(ToString::to_string).or(self.failure.clone())
     }
 
+    pub fn forget_if_deleted(&mut self) {
+        if self.stamp.is_some() && stamp(&self.path()).is_none() {
+            self.stamp = None;
+            self.on_disk = Arc::default();
+        }
+    }
+
     /// Whether to read it again. That must not undo a change to `current` that has yet to be written.
     pub fn is_stale(&self, current: Option<&Arc<D>>) -> bool {
         if matches!(self.fault, Some(Unusable::Unreadable(..) | Unusable::Corrupt(..))) {

@@ -10,6 +10,19 @@ use crate::host::programs;
 use crate::mux::Mux;
 use crate::protocol::{Env, PaneId, SessionId};
 
+/// These are true only of one login, and a stale one leads nowhere.
+const OF_THE_LOGIN: [&str; 9] = [
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "KRB5CCNAME",
+    "SSH_AGENT_PID",
+    "SSH_ASKPASS",
+    "SSH_CLIENT",
+    "SSH_CONNECTION",
+    "VSCODE_IPC_HOOK_CLI",
+];
+
 /// They are held in memory only.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Environments {
@@ -35,6 +48,22 @@ impl Environments {
         }
     }
 
+    /// New panes of a session get what tells of the desktop and the login from the client that attached last.
+    pub fn follow_login(&mut self, session: SessionId, clients: &Env) {
+        let Some(env) = self.of_sessions.get_mut(&session) else { return };
+        for name in OF_THE_LOGIN {
+            match clients.get(name) {
+                value if value == env.get(name) => {}
+                Some(value) => {
+                    Arc::make_mut(env).insert(name.into(), value.clone());
+                }
+                None => {
+                    Arc::make_mut(env).remove(name);
+                }
+            }
+        }
+    }
+
     pub fn any_given(&self) -> bool {
         !self.of_sessions.is_empty()
     }
@@ -54,7 +83,7 @@ impl Environments {
         own.or(self.of_sessions.values().next_back()).or(self.latest_caller.as_ref()).cloned().unwrap_or_default()
     }
 
-    /// Panes reach the SSH agent through `link`, which follows the latest client that has an agent.
+    /// Panes reach the SSH agent through `link`. This points it at that of `env`, if it has one.
     pub fn follow_ssh_agent(&mut self, env: &Env, link: &Path) {
         let Some(theirs) = env.get("SSH_AUTH_SOCK").map(PathBuf::from) else { return };
         if theirs.is_absolute() && theirs != link && Some(&theirs) != self.ssh_agent.as_ref() {

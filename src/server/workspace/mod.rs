@@ -26,6 +26,7 @@ use glance::LiveGlance;
 pub use messages::{Announcement, MessageLog};
 pub use scene::PaneTable;
 
+pub const MAX_HELD_PASTE: usize = 1 << 20;
 /// Agents draw their whole history at each resize, so a run of resizes reaches them as its first and its last.
 const RESIZE_QUIET: Duration = Duration::from_millis(150);
 /// How soon after an agent's output the supervisor looks at its screen again, if it is waiting for something there.
@@ -48,6 +49,8 @@ pub struct Workspace {
     pub is_changed: bool,
     /// From then on nothing starts, and the panes that end stay saved.
     pub is_stopping: bool,
+    /// Panes have the SSH agent of an attached client. That of a passing command would end with it.
+    pub has_clients_ssh_agent: bool,
     config: Arc<Config>,
     supervisor: Supervisor,
     inputs: VecDeque<Input>,
@@ -87,6 +90,7 @@ impl Workspace {
             messages: MessageLog::default(),
             is_changed: true,
             is_stopping: false,
+            has_clients_ssh_agent: false,
             config: Arc::clone(&supervisor.settings().config),
             supervisor,
             inputs: VecDeque::new(),
@@ -210,7 +214,9 @@ impl Workspace {
             Place::Session { name, size } => {
                 let session = self.mux.add_session(name, cwd, FirstPane { pane, size, lowest_index });
                 self.environments.give(session, env);
-                self.follow_ssh_agent(env);
+                if !self.has_clients_ssh_agent {
+                    self.follow_ssh_agent(env);
+                }
             }
             Place::Window { session, name, size } => {
                 if let Some(window) = self.mux.add_window(session, FirstPane { pane, size, lowest_index }) {
@@ -293,6 +299,27 @@ impl Workspace {
     /// Whether what is typed now would reach a process.
     pub fn takes_input(&self, id: PaneId) -> bool {
         self.fleet().pane(id).is_ok_and(|pane| pane.life.is_running() || pane.takes_typeahead())
+    }
+
+    /// Whether a paste would have to wait for an agent that is asleep or between two processes.
+    pub fn holds_pastes(&self, id: PaneId) -> bool {
+        let is_coming = |pane: &Pane| matches!(pane.life, Life::Sleeping) || pane.life.is_active();
+        !self.takes_input(id) && self.fleet().pane(id).is_ok_and(|pane| pane.agent.is_some() && is_coming(pane))
+    }
+
+    /// Wakes the agent if need be, and gives it the text once it is ready.
+    pub fn paste_when_awake(&mut self, id: PaneId, text: String) -> Result<(), Failure> {
+        let held = self.fleet().agent(id).ok().and_then(|agent| agent.draft.as_ref()).map_or(0, String::len);
+        if held + text.len() > MAX_HELD_PASTE {
+            return Err(Failure::refused(format!(
+                "a paste of over 1 MiB cannot wait for {id}; wake it, and paste again"
+            )));
+        }
+        self.post(Input::User(id, Deed::Paste(text)));
+        if self.is_started_by(id, None) {
+            self.post(Input::Wake(id));
+        }
+        Ok(())
     }
 
     /// Input from the user, or from a script.

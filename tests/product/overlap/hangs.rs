@@ -290,7 +290,7 @@ fn an_account_whose_sign_out_hangs_takes_no_new_agent() {
 
 #[test]
 fn a_git_that_hangs_in_one_repository_holds_up_no_worktree_of_another() {
-    for verb in ["add", "list"] {
+    for verb in ["add", "--absolute-git-dir"] {
         let world = World::new();
         world.repository("slow");
         world.repository("quick");

@@ -16,7 +16,7 @@ use super::{Codex, arguments};
 use crate::accounts::{Account, Sharing};
 use crate::agents::home::{Homes, links};
 use crate::agents::{PROBE_PATIENCE, with_args};
-use crate::host::programs::Dialogue;
+use crate::host::child;
 use crate::protocol::{Env, Program};
 use crate::store::write_atomically;
 use config::Config;
@@ -90,8 +90,8 @@ fn text_of(path: &Path) -> Value {
 /// The kind of login that an account has. The key cannot be unset, but asking with the wrong kind deletes nothing.
 fn login_method(program: &Program) -> &'static str {
     let asking = with_args(program, &["-c", "forced_login_method=api", "login", "status"]);
-    match Dialogue::start(&asking, PROBE_PATIENCE, true).and_then(Dialogue::finish) {
-        Ok((true, said)) if said.contains("API key") => "api",
+    match child::run(&asking, PROBE_PATIENCE) {
+        Ok(finished) if finished.status.success() && finished.both_outputs().contains("API key") => "api",
         _ => "chatgpt",
     }
 }

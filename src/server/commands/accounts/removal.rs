@@ -11,7 +11,7 @@ use super::{AccountAnswered, AccountStage, change, go_on_with};
 use crate::accounts::{Account, Sharing};
 use crate::agents::base::Base;
 use crate::agents::{as_child, cli, gateway, home};
-use crate::host::programs::Dialogue;
+use crate::host::child;
 use crate::protocol::{Env, Failure, OrFail};
 use crate::server::commands::call::Call;
 use crate::server::commands::outcome::{Handled, Outcome, work};
@@ -113,9 +113,10 @@ fn end_login(account: &Account, base: &Base, env: &Env) -> anyhow::Result<()> {
         None if account.sharing != Sharing::Adopted && account.home.is_dir() => {
             let provider = account.provider;
             let sign_out = base.with_args(cli(provider).facts().sign_out);
-            let (succeeded, said) = Dialogue::start(&sign_out, SIGN_OUT_PATIENCE, true)?.finish()?;
-            let is_out = succeeded || as_child(provider).ask_login(&base.bare()).is_ok_and(|login| !login.signed_in);
-            ensure!(is_out, "{provider} could not sign out: {}", printable(&said));
+            let finished = child::run(&sign_out, SIGN_OUT_PATIENCE)?;
+            let is_out = finished.status.success()
+                || as_child(provider).ask_login(&base.bare()).is_ok_and(|login| !login.signed_in);
+            ensure!(is_out, "{provider} could not sign out: {}", printable(&finished.both_outputs()));
             Ok(())
         }
         _ => Ok(()),

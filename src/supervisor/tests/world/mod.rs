@@ -458,7 +458,7 @@ impl World {
             Effect::Recall { pane, .. } => self.recall(pane),
             Effect::WatchTyped { run, .. } => self.watch_typed(run),
             Effect::Reply(ticket, reply) if self.waiting_shells.contains_key(&ticket) => {
-                self.answer_launcher(ticket, reply)?
+                self.answer_launcher(ticket, reply)?;
             }
             Effect::HangUp { run, .. } => {
                 self.hang_up_on_launcher(run);
@@ -542,7 +542,7 @@ impl World {
                 self.become_agent(launch.pane.unwrap(), &program)?;
             }
             (_, Petition::RunTyped(launch), Ok(Answer::Launch(program))) => {
-                self.become_launcher(launch.pane.unwrap(), &program)?
+                self.become_launcher(launch.pane.unwrap(), &program)?;
             }
             _ => {}
         }
