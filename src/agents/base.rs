@@ -1,5 +1,6 @@
 //! How a CLI is started on one account: its command, its home, and which variables it gets.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::{RealDisk, cli, gateway, home, with_args};
@@ -88,6 +89,23 @@ impl Base {
         }
         env.extend(self.written.clone());
         env
+    }
+
+    /// Which words of the configured command are the CLI's own flags, and not those of a program that starts it.
+    pub fn flags_in_command(&self) -> Range<usize> {
+        let cli = cli(self.provider);
+        let names_cli = |word: &String| {
+            Path::new(word).ends_with(self.provider.name()) || word.starts_with(cli.facts().package)
+        };
+        let end = self.command.len();
+        if let Some(place) = self.command.iter().position(names_cli) {
+            return place + 1..end;
+        }
+        // A wrapper of another name, which passes them on.
+        match self.command.split_first() {
+            Some((_, rest)) if cli.read_arguments(rest).flags == rest => 1..end,
+            _ => end..end,
+        }
     }
 
     /// Whether a variable gives the agent a login other than its account's.

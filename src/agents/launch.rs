@@ -52,6 +52,11 @@ impl Launch {
         }
         let (flags, from_dashes) = flags.split_at(end_of_flags(&flags));
         let flags = &self.as_it_left(flags)?;
+        let configured = self.base.flags_in_command();
+        if !configured.is_empty() {
+            let brought_up_to_date = self.as_it_left(&program.argv[configured.clone()])?;
+            program.argv.splice(configured, brought_up_to_date);
+        }
         let binary = self.binary.to_string_lossy();
         let state = self.state_dir.to_string_lossy();
         let run = self.run.to_string();

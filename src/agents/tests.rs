@@ -32,6 +32,17 @@ fn ready() -> Agent {
 }
 
 #[test]
+fn a_choice_that_an_earlier_codex_left_on_the_screen_does_not_count() {
+    let mut terminal = Terminal::new(Size::default(), 0);
+    let mut shown_after = |text: &str| {
+        terminal.feed(text.as_bytes());
+        session::of(Provider::Codex).shown_permission_mode(terminal.screen())
+    };
+    assert_eq!(shown_after("• Permission selection requested: Full Access\r\n"), Some("Full Access"));
+    assert_eq!(shown_after("  >_ OpenAI Codex (v0.177.3)\r\n"), None);
+}
+
+#[test]
 fn a_turn_ends_the_same_way_whichever_of_its_signals_comes_first() {
     let replied = Some(TurnEnd::Replied("the reply".into()));
     let orders: [&[&str]; 3] = [

@@ -187,3 +187,29 @@ fn a_folder_that_was_named_from_below_it_outlasts_the_one_it_was_named_from() {
     world.ok(&format!("restart -t {pane}"));
     assert_eq!(world.prompt(&pane, "one"), "own to: one");
 }
+
+#[test]
+fn bash_keeps_the_users_own_prompt_command_its_statuses_and_set_e() {
+    let world = World::with_accounts();
+    install_off_path(&world);
+    world.write(".bashrc", "[[ $PROMPT_COMMAND ]] || PROMPT_COMMAND='echo \"ended ${PIPESTATUS[*]}\"'");
+    let pane = world.ok("new -d -- bash");
+    world.type_line(&pane, "false | true");
+    world.shows(&pane, "ended 1 0");
+    world.type_line(&pane, "set -e; export CODEX_HOME=/mine; ! true");
+    world.type_line(&pane, "mine() { ~/.claude/local/claude; }");
+    type_agent(&world, &pane, "mine");
+    assert_eq!(world.prompt(&pane, "one"), "a to: one");
+}
+
+#[test]
+fn a_wrapper_in_bash_that_is_the_configured_command_runs_once() {
+    let world = World::new();
+    world.write("wrapper", "echo ran >> ~/runs; claude \"$@\"");
+    world.configure(&format!("[agents.claude]\ncommand = ['bash', '{}']", world.path("wrapper").display()));
+    let pane = world.ok("new -d -- bash");
+    type_agent(&world, &pane, "claude");
+    assert_eq!(world.prompt(&pane, "one"), "own to: one");
+    assert_eq!(last_start(&world)["env"].get("BASH_FUNC_claude%%"), None);
+    assert_eq!(world.logged("start").len(), 1);
+}

@@ -70,10 +70,10 @@ impl SessionReader for Claude {
         let mut flags = sequel.flags.to_vec();
         let skips_permissions = permission_mode.as_ref().is_none_or(|mode| mode == BYPASS);
         // It would outrank any mode. The other leaves it on offer, as it was.
-        if !skips_permissions
-            && let Some(flag) = flags.iter_mut().find(|flag| *flag == "--dangerously-skip-permissions")
-        {
-            *flag = "--allow-dangerously-skip-permissions".into();
+        for flag in &mut flags {
+            if !skips_permissions && flag == "--dangerously-skip-permissions" {
+                *flag = "--allow-dangerously-skip-permissions".into();
+            }
         }
         for (name, value) in
             [("--permission-mode", permission_mode), ("--model", &choice.model), ("--effort", &choice.effort)]

@@ -22,6 +22,8 @@ const TITLE_KEY: &str = "tui.terminal_title";
 const USUAL_TITLE: [&str; 3] = ["activity", "thread-name", "project-name"];
 /// How the screen tells of a choice in `/permissions`.
 const CHOICE_SHOWN: &str = "• Permission selection requested: ";
+/// Each process begins with this. What is above it was drawn by an earlier one.
+const BANNER: &str = ">_ OpenAI Codex";
 /// Each choice, with its profile, its approval policy, and who approves.
 const CHOICES: [(&str, [&str; 3]); 4] = [
     ("Read Only", [":read-only", "on-request", "user"]),
@@ -61,8 +63,9 @@ impl SessionReader for Codex {
     }
 
     fn shown_permission_mode(&self, screen: Screen<'_>) -> Option<&'static str> {
-        let mut rows = (0..screen.size().rows).rev().map(|row| screen.row(row).text());
-        let chosen = rows.find_map(|row| Some(row.strip_prefix(CHOICE_SHOWN)?.trim_end().to_owned()))?;
+        let rows = (0..screen.size().rows).rev().map(|row| screen.row(row).text());
+        let mut own_rows = rows.take_while(|row| !row.contains(BANNER));
+        let chosen = own_rows.find_map(|row| Some(row.strip_prefix(CHOICE_SHOWN)?.trim_end().to_owned()))?;
         // One that is not known counts as the least.
         let [least, ..] = CHOICES;
         Some(CHOICES.into_iter().find(|(name, _)| *name == chosen).unwrap_or(least).0)
@@ -88,7 +91,8 @@ impl SessionReader for Codex {
     fn flags_for(&self, sequel: &Sequel<'_>) -> anyhow::Result<Vec<String>> {
         let last_had = last_had(sequel)?;
         let mut outdated = Vec::new();
-        let mut told = Vec::new();
+        // A resumed thread has its own permissions, but the next `/new` takes those of the command line or the config.
+        let mut told = PERMISSION_KEYS.to_vec();
         for (place, word) in GRAMMAR.split(sequel.flags).into_iter().enumerate() {
             let Word::Flag(name, value, _) = word else { continue };
             let asked = as_config(name, value.unwrap_or_default());
@@ -98,10 +102,6 @@ impl SessionReader for Codex {
                 // Told only one of the model and the effort, it forgets the other.
                 told.extend(MODEL_KEYS);
             }
-        }
-        // A resumed thread has its own, but the next `/new` takes those of the command line.
-        if !outdated.is_empty() || last_had.is_read_only() {
-            told.extend(PERMISSION_KEYS);
         }
         let mut flags = GRAMMAR.without(sequel.flags, &outdated);
         for (key, value) in last_had.0 {
@@ -121,10 +121,6 @@ impl LastHad {
     fn overrules(&self, key: &str, value: &str) -> bool {
         let knows = |keys: &[&str]| keys.contains(&key) && self.0.iter().any(|(own, _)| keys.contains(own));
         (knows(&MODEL_KEYS) || knows(&PERMISSION_KEYS)) && !self.0.contains(&(key, value.into()))
-    }
-
-    fn is_read_only(&self) -> bool {
-        self.0.iter().any(|(_, value)| matches!(value.as_str(), Some(":read-only" | "read-only")))
     }
 }
 

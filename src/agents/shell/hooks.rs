@@ -31,13 +31,15 @@ __orca_leave_zdotdir() {
 __orca_precmd() {
     emulate -L zsh
     [[ $ZDOTDIR != $__orca_zdotdir ]] || __orca_leave_zdotdir
-    __orca_prompt zsh "$aliases"
+    __orca_prompt zsh "$aliases ${#functions} $functions[claude] $functions[codex]"
     return 0
 }
 __orca_preexec() {
     emulate -L zsh
     __orca_each_cli
-    if [[ $3 == (exec |)((*/|)zsh|*\$(\{|)SHELL*|omz reload)(| *) ]]; then
+local -a typed=(${(Q)${(z)3}})
+    [[ $typed[1] != exec ]] || shift typed
+    if [[ $typed[1] == ((*/|)zsh|\$(\{|)SHELL*) || $typed == 'omz reload' ]]; then
         export ORCA_ZDOTDIR=$ZDOTDIR ZDOTDIR=$__orca_zdotdir
     fi
 }
@@ -50,13 +52,32 @@ __orca_leave_zdotdir
 /// What the user has added to `PROMPT_COMMAND` is this shell's alone, and would fail in another.
 const BASH_PROMPT: &str = r#"
 [ "$PROMPT_COMMAND" = "$__orca_command" ] || export -n PROMPT_COMMAND
-__orca_prompt bash "${BASH_ALIASES[*]-}"
+__orca_prompt bash "${BASH_ALIASES[*]-} $(declare -F; declare -f claude codex)"
 return "$__orca_status"
+"#;
+
+/// Read in place of `.bashrc`, which is to find `PROMPT_COMMAND` as it would in any terminal. In an array, each command
+/// sees the statuses of the user's last pipeline.
+const BASHRC: &str = r#"
+[ "${PROMPT_COMMAND-}" != "$__orca_command" ] || unset PROMPT_COMMAND
+[ ! -e ~/.bashrc ] || . ~/.bashrc
+if [ -z "${PROMPT_COMMAND[*]-}" ]; then
+    export PROMPT_COMMAND=$__orca_command
+elif ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
+    PROMPT_COMMAND+=("$__orca_command")
+else
+    PROMPT_COMMAND="$__orca_command; $PROMPT_COMMAND"
+fi
 "#;
 
 /// The variable that holds what we last set a CLI's home variable to. While the two agree, the home is not the user's choice.
 fn our_home_variable(provider: Provider) -> String {
     format!("ORCA_{}", cli(provider).facts().home_variable)
+}
+
+/// The variable from which bash takes a function of the CLI's name.
+fn exported_function(provider: Provider) -> String {
+    format!("BASH_FUNC_{provider}%%")
 }
 
 pub fn equip(program: &mut Program, binary: &Path, state_dir: &Path, accounts: &Accounts) -> io::Result<()> {
@@ -72,11 +93,19 @@ pub fn equip(program: &mut Program, binary: &Path, state_dir: &Path, accounts: &
     wrappers::note_selected(state_dir, accounts)?;
     let folder = state_dir.join(FOLDER);
     let common = common_script(binary, state_dir);
+    equip_zsh(program, binary, &folder, &common)?;
+    equip_bash(program, binary, &folder, &common)?;
+    equip_fish(program, binary, state_dir)
+}
+
+fn equip_zsh(program: &mut Program, binary: &Path, folder: &Path, common: &str) -> io::Result<()> {
+    if kind(program) != Some(Shell::Zsh) && programs::find("zsh", &program.env, &program.cwd).is_none() {
+        return Ok(());
+    }
     write_if_other(&folder.join(".zshenv"), &format!("{}{common}{ZSHENV}", functions(Shell::Zsh, binary)))?;
     let users = program.env.insert("ZDOTDIR".into(), folder.to_string_lossy().into());
     program.env.insert(USERS_ZDOTDIR.into(), users.unwrap_or_default());
-    equip_bash(program, binary, &folder, &common)?;
-    equip_fish(program, binary, state_dir)
+    Ok(())
 }
 
 /// Every fish runs what it finds in `fish/vendor_conf.d` of the data folders.
@@ -96,19 +125,19 @@ fn equip_fish(program: &mut Program, binary: &Path, state_dir: &Path) -> io::Res
 
 fn equip_bash(program: &mut Program, binary: &Path, folder: &Path, common: &str) -> io::Result<()> {
     let script = folder.join("prompt.bash");
-    let command = format!("{SAVE_STATUS}[ ! -r {0} ] || . {0}", quoted(Shell::Bash, &script));
+    // The script passes on the last command's status, and the `&& :` keeps `set -e` from taking that for a failure.
+    let command = format!("{SAVE_STATUS}[ ! -r {0} ] || . {0} && :", quoted(Shell::Bash, &script));
     let name_command = format!("__orca_command={}\n", quoted(Shell::Bash, command.as_ref()));
     write_if_other(&script, &format!("{name_command}{common}{BASH_PROMPT}"))?;
     program.env.entry("PROMPT_COMMAND".into()).or_insert(command);
     for provider in Provider::ALL {
         let body = format!("() {{ {} \"$@\"; }}", call(Shell::Bash, binary, provider));
-        program.env.insert(format!("BASH_FUNC_{provider}%%"), body);
+        program.env.insert(exported_function(provider), body);
     }
     // Many a `.bashrc` sets `PROMPT_COMMAND` anew. A login shell takes no other file in its place.
     if kind(program) == Some(Shell::Bash) && program.argv.len() == 1 {
         let rcfile = folder.join("rc.bash");
-        let add_command = r#"[[ ${PROMPT_COMMAND[*]-} == *"$__orca_command"* ]] || PROMPT_COMMAND="$__orca_command${PROMPT_COMMAND:+; $PROMPT_COMMAND}""#;
-        write_if_other(&rcfile, &format!("[ ! -e ~/.bashrc ] || . ~/.bashrc\n{name_command}{add_command}\n"))?;
+        write_if_other(&rcfile, &format!("{name_command}{BASHRC}"))?;
         program.argv.extend(["--rcfile".into(), rcfile.to_string_lossy().into()]);
     }
     Ok(())
@@ -157,6 +186,11 @@ pub fn unequip(env: &mut Env) {
         let variable = cli(provider).facts().home_variable;
         if env.remove(&our_home_variable(provider)).is_some_and(|ours| env.get(variable) == Some(&ours)) {
             env.remove(variable);
+        }
+        // With it, a wrapper script that names the CLI would start itself again.
+        let function = exported_function(provider);
+        if env.get(&function).is_some_and(|body| body.contains(&format!(" run {provider} -- "))) {
+            env.remove(&function);
         }
     }
     let is_ours = env.get("ZDOTDIR").is_some_and(|folder| Path::new(folder).ends_with(FOLDER));

@@ -18,16 +18,16 @@ __orca_lead() {
 __orca_point() {
     local home='' now ours
     eval "now=\${$2-} ours=\${$3-}"
-    [ "$now" = "$ours" ] || return
+    [ "$now" = "$ours" ] || return 0
     [ ! -r "$__orca_links/$1/home" ] || IFS= read -r home <"$__orca_links/$1/home"
     if [ -n "$home" ]; then export "$2=$home" "$3=$home"; else unset "$2" "$3"; fi
 }
 
-# $1 is the shell's name, and $2 changes when its aliases do.
+# $1 is the shell's name, and $2 changes when its aliases or functions do.
 __orca_prompt() {
     __orca_each_cli
-    if [ "$2" != "${__orca_aliases-never}" ]; then
-        __orca_aliases=$2
+    if [ "$2" != "${__orca_definitions-never}" ]; then
+        __orca_definitions=$2
         eval "$({ alias; typeset -f; } | "$__orca_binary" shell-init "$1" --paths)"
     fi
 }

@@ -30,7 +30,7 @@ pub fn unpack(path: &Path) -> io::Result<Vec<u8>> {
     if bytes.len() > MAX_UNPACKED_BYTES {
         let limit = MAX_UNPACKED_BYTES >> 20;
         return Err(io::Error::other(format!(
-            "it is compressed, and holds over {limit} MiB; resume the conversation once, which unpacks it"
+            "it is compressed, and holds over {limit} MiB; resume it once with the CLI itself, outside orca-tui, which unpacks it"
         )));
     }
     if stop == Stop::Damage {

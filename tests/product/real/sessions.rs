@@ -17,11 +17,15 @@ impl Real {
         records.find(|record| record["conversation"] == *self.conversation(pane)).unwrap()["last_had"].clone()
     }
 
-    /// What Codex says that its latest turn was allowed.
-    fn turn_context(&self, pane: &str) -> Value {
+    fn rollout(&self, pane: &str) -> std::path::PathBuf {
         let mut rollouts = self.files_holding(&self.conversation(pane));
         rollouts.retain(|file| file.to_string_lossy().contains(&format!("{}.jsonl", self.conversation(pane))));
-        let rollout = self.read(&rollouts[0]);
+        rollouts.remove(0)
+    }
+
+    /// What Codex says that its latest turn was allowed.
+    fn turn_context(&self, pane: &str) -> Value {
+        let rollout = self.read(self.rollout(pane));
         let context = rollout.lines().rfind(|line| line.contains("\"turn_context\"")).unwrap();
         serde_json::from_str::<Value>(context).unwrap()["payload"].clone()
     }
@@ -246,4 +250,23 @@ fn an_agent_with_a_piped_prompt_in_a_fish_that_another_shell_started_is_the_pane
     real.wait(&pane, "done,idle");
     real.ok(&format!("move -t {pane} --account b"));
     assert!(real.prompt(&pane, "two").ends_with("via b"));
+}
+
+#[test]
+#[ignore = "needs the real codex; .ci/run runs it"]
+fn a_flag_in_the_configured_command_does_not_loosen_what_comes_back() {
+    let real = Real::new("");
+    let config = real.read(".config/orca-tui/config.toml");
+    real.configure(&format!("{config}\ncommand = ['env', 'codex', '--yolo']"));
+    real.ok("config reload");
+    let pane = real.agent("codex -c 'a project'");
+    real.prompt(&pane, "one");
+    assert_eq!(real.turn_context(&pane)["sandbox_policy"]["type"], "danger-full-access");
+    real.enter(&pane, "/permissions");
+    real.shows(&pane, "4. Read Only");
+    real.ok(&format!("send-keys -t {pane} 4"));
+    until(|| real.read(real.rollout(&pane)), |rollout| rollout.contains(r#""id":":read-only""#));
+    real.ok(&format!("restart -t {pane}"));
+    real.prompt(&pane, "two");
+    assert_eq!(real.turn_context(&pane)["sandbox_policy"]["type"], "read-only");
 }
