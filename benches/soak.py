@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Keeps 50 panes busy while clients come and go, and prints the server's memory and descriptors each minute."""
+"""Keeps 50 panes busy while clients and agents come and go, and prints the server's memory each minute.
+
+The agents are the tests' stand-in, which "cargo build --example stand-in" makes.
+"""
 
 import argparse
 import json
@@ -7,6 +10,7 @@ import os
 import random
 import select
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,6 +21,10 @@ from muxbench_lib.terminal import Terminal
 
 PANES = 50
 CLIENTS = 3
+AGENTS = 6
+PROVIDERS = ["claude", "codex"]
+SETTLED_MINUTE = 15
+MAX_GROWTH = 0.02
 # About 200 lines a second, in colours and with links that never repeat.
 PRINTER = r"""BEGIN { while (1) {
   for (i = 0; i < 200; i++) { n++
@@ -27,18 +35,50 @@ KEYS = ["\x02n", "\x02p", "\x02[\x1b[5~q", "\x02w\x1b", "\x02?\x1b"]
 
 
 class Server:
-    def __init__(self, binary: str, home: str) -> None:
+    def __init__(self, binary: str, stand_in: str, home: str) -> None:
         self.binary = binary
-        self.env = {"HOME": home, "PATH": "/usr/bin:/bin", "TERM": "xterm-256color", "LANG": "C.UTF-8"}
+        self.env = {"HOME": home, "PATH": f"{home}:/usr/bin:/bin", "TERM": "xterm-256color", "LANG": "C.UTF-8"}
+        for provider in PROVIDERS:
+            Path(home, provider).symlink_to(stand_in)
 
     def run(self, *args: str) -> str:
-        return subprocess.check_output([self.binary, *args], env=self.env, text=True)
+        return subprocess.check_output([self.binary, *args], env=self.env, cwd=self.env["HOME"], text=True)
 
     def pane_pids(self) -> list[int]:
-        return [pane["pid"] for pane in json.loads(self.run("panes", "--json"))]
+        return [pane["pid"] for pane in json.loads(self.run("panes", "-t", "busy", "--json"))]
 
     def pid(self) -> int:
         return int(json.loads(self.run("status", "--json"))["pid"])
+
+
+class Agents:
+    """Each agent starts, takes a turn, moves, takes another and is kept. The oldest makes room."""
+
+    def __init__(self, server: Server) -> None:
+        self.server = server
+        self.panes: list[str] = []
+        self.started = 0
+        for provider in PROVIDERS:
+            for name in "ab":
+                server.run("account", "add", provider, name, "--", name)
+
+    def replace_one(self) -> None:
+        run = self.server.run
+        if len(self.panes) == AGENTS:
+            oldest = self.panes.pop(0)
+            run("release", "-t", oldest)
+            run("kill", "-t", oldest, "--yes")
+        provider = PROVIDERS[self.started % len(PROVIDERS)]
+        pane = run("new-window", "-t", "agents", "--agent", provider, "--account", "a").strip()
+        run("prompt", "-t", pane, "--wait", "--timeout", "60", "one")
+        run("release", "-t", pane)
+        run("move", "-t", pane, "--account", "b")
+        reply = run("prompt", "-t", pane, "--wait", "--timeout", "60", "two")
+        if reply.strip() != "b to: two":
+            raise SystemExit(f"FAILED: after a move, the reply was {reply!r}")
+        run("keep", "-t", pane)
+        self.panes.append(pane)
+        self.started += 1
 
 
 def footprint(pid: int) -> tuple[float, int]:
@@ -53,7 +93,7 @@ def leave(client: Terminal) -> None:
     client.hang_up()
 
 
-def use_for_a_minute(server: Server, chance: random.Random) -> int:
+def use_for_a_minute(server: Server, agents: Agents, chance: random.Random) -> int:
     """Returns how many clients came. None is left at the end."""
     clients: list[Terminal] = []
     came, end = 0, time.monotonic() + 59
@@ -62,8 +102,11 @@ def use_for_a_minute(server: Server, chance: random.Random) -> int:
             leave(clients.pop(chance.randrange(CLIENTS)))
         for client in clients:
             client.send(chance.choice(KEYS))
-        clients.append(Terminal([server.binary, "attach"], server.env))
+        session = "agents" if came % 5 == 0 else "busy"
+        clients.append(Terminal([server.binary, "attach", "-t", session], server.env))
         came += 1
+        if came % 5 == 0:
+            agents.replace_one()
         pause = time.monotonic() + 1
         while (left := pause - time.monotonic()) > 0:
             for client in select.select(clients, [], [], left)[0]:
@@ -77,25 +120,35 @@ def use_for_a_minute(server: Server, chance: random.Random) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=os.path.abspath)
-    parser.add_argument("--minutes", type=int, default=30)
+    parser.add_argument("stand_in", type=os.path.abspath)
+    parser.add_argument("--minutes", type=int, default=60)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
-        server, chance = Server(options.binary, home), random.Random(1)
+        server, chance = Server(options.binary, options.stand_in, home), random.Random(1)
         try:
-            server.run("new", "-d", "--", "awk", PRINTER)
+            server.run("new", "-d", "-s", "agents")
+            server.run("new", "-d", "-s", "busy", "--", "awk", PRINTER)
             for _ in range(PANES - 1):
-                server.run("new-window", "--", "awk", PRINTER)
+                server.run("new-window", "-t", "busy", "--", "awk", PRINTER)
+            agents = Agents(server)
             pid, panes, came = server.pid(), server.pane_pids(), 0
-            print("minute  server MB  descriptors  clients so far")
+            readings = []
+            print("minute  server MB  descriptors  clients so far  agents so far")
             for minute in range(1, options.minutes + 1):
-                came += use_for_a_minute(server, chance)
+                came += use_for_a_minute(server, agents, chance)
                 megabytes, descriptors = footprint(pid)
-                print(f"{minute:6}  {megabytes:9.1f}  {descriptors:11}  {came:14}", flush=True)
+                readings.append(megabytes)
+                print(f"{minute:6}  {megabytes:9.2f}  {descriptors:11}  {came:14}  {agents.started:13}", flush=True)
             survived = len(panes) == PANES and (server.pid(), server.pane_pids()) == (pid, panes)
         finally:
             server.run("kill-server")
     print("the server and every pane survived" if survived else "FAILED: a process was replaced")
-    return 0 if survived else 1
+    settled = readings[SETTLED_MINUTE - 1 :]
+    # One reading can catch a passing peak.
+    growth = statistics.median(settled[-5:]) / statistics.median(settled[:5]) - 1 if settled else 0
+    if settled:
+        print(f"from minute {SETTLED_MINUTE} on, memory grew by {growth:.1%}")
+    return 0 if survived and growth < MAX_GROWTH else 1
 
 
 if __name__ == "__main__":

@@ -24,4 +24,6 @@ mod workers;
 mod workspace;
 
 pub use event_loop::main;
+#[cfg(any(test, fuzzing))]
+pub use ptys::{LeftJournal, LeftTerminal};
 pub use storage::{SavedSessions, read_ledger};

@@ -23,6 +23,7 @@ pub fn reflow(snapshot: &mut Snapshot, history: &mut History, size: Size) {
         snapshot.cursor = rewrap(&mut snapshot.main, snapshot.cursor, history, size);
     }
     snapshot.size = size;
+    snapshot.last_cell = Default::default();
 }
 
 /// Replaces `screen` with the rows for `size`, and returns the cursor's new place.

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use super::cluster::{Cluster, SPACER};
 use super::emulator::{Emulator, EmulatorState};
 use super::grid::{Grid, Row};
 use super::{History, LONG_TURN, Line, Modes, Terminal};
@@ -18,6 +19,11 @@ pub struct Snapshot {
     pub(super) alternate: Vec<Row>,
     pub(super) cursor: (u16, u16),
     pub(super) state: EmulatorState,
+    /// What the next character may join, and what REP repeats.
+    #[serde(default)]
+    pub(super) last_cell: Cluster,
+    #[serde(default)]
+    last_char: Option<char>,
     /// Output that was read but not drawn: half a sequence, half a frame, or what there was no time for.
     #[serde(default)]
     unfinished: Vec<u8>,
@@ -43,7 +49,8 @@ impl Emulator {
         let size = self.size;
         let cursor = self.grid.cursor();
         let state = self.state.clone();
-        Snapshot { size, main, alternate, cursor, state, unfinished: Vec::new() }
+        let Self { last_cell, last_char, .. } = *self;
+        Snapshot { size, main, alternate, cursor, state, last_cell, last_char, unfinished: Vec::new() }
     }
 
     pub(super) fn rebuild(&mut self, snapshot: &Snapshot) {
@@ -58,6 +65,8 @@ impl Emulator {
         self.apply_region(self.region());
         self.grid.set_pen(&self.state.pen);
         self.return_to((snapshot.cursor.0.min(self.size.rows - 1), snapshot.cursor.1));
+        self.last_cell = snapshot.last_cell;
+        self.last_char = snapshot.last_char;
     }
 
     fn paint_rows(&mut self, rows: &[Row]) {
@@ -67,12 +76,22 @@ impl Emulator {
             let fitting = &line.cells[..Line::index_at(&line.cells, self.size.cols.into())];
             // Only text that runs over the edge marks a row as wrapped.
             let first_width = fitting.first().map_or(0, |cell| u16::from(cell.width));
-            if !(continues && first_width > 0 && self.grid.cursor().1 + first_width > self.size.cols) {
+            if !continues {
                 self.move_to(index, 0);
+            } else if first_width == 0 || self.grid.cursor().1 + first_width <= self.size.cols {
+                self.wrap_without_text();
             }
             self.print_cells(fitting);
             continues = row.wrapped;
         }
+    }
+
+    /// Marks the cursor's row as wrapped, and goes to the start of the next.
+    fn wrap_without_text(&mut self) {
+        if self.grid.cursor().1 < self.size.cols {
+            write!(self.grid, "\x1b[{}G{SPACER}", self.size.cols);
+        }
+        self.grid.write(b" \r\x1b[X");
     }
 }
 
@@ -104,11 +123,7 @@ impl Terminal {
 
     pub(super) fn unpack(&mut self) {
         if let Some(snapshot) = self.packed.take() {
-            let last_cell = self.emulator.last_cell;
-            let last_char = self.emulator.last_char;
             self.guarded(|terminal| terminal.emulator.rebuild(&snapshot));
-            self.emulator.last_cell = last_cell;
-            self.emulator.last_char = last_char;
         }
     }
 

@@ -84,6 +84,11 @@ fn repainting() -> impl Strategy<Value = String> {
     prop::collection::vec(piece, 60..200).prop_map(|pieces| pieces.concat())
 }
 
+/// `PROPTEST_CASES` asks for a longer run.
+fn cases() -> u32 {
+    std::env::var("PROPTEST_CASES").map_or(400, |count| count.parse().unwrap())
+}
+
 fn size() -> impl Strategy<Value = Size> {
     (2..30u16, 2..8u16).prop_map(|(cols, rows)| Size { cols, rows })
 }
@@ -111,6 +116,88 @@ fn fed_in_pieces(size: Size, bytes: &[u8], seed: u64, draws_at_once: bool) -> Te
     terminal
 }
 
+/// What can happen to a terminal between two reads.
+#[derive(Clone, Copy, Debug)]
+enum Disturbance {
+    Look,
+    Pack,
+    Checkpoint,
+    /// The bytes before it get a turn that is over at once.
+    NoTime,
+    Resize(Size),
+}
+
+fn disturbances() -> impl Strategy<Value = Vec<(prop::sample::Index, Disturbance)>> {
+    let disturbance = prop_oneof![
+        1 => Just(Disturbance::Look),
+        1 => Just(Disturbance::Pack),
+        3 => Just(Disturbance::Checkpoint),
+        2 => Just(Disturbance::NoTime),
+        1 => size().prop_map(Disturbance::Resize),
+    ];
+    prop::collection::vec((any::<prop::sample::Index>(), disturbance), 0..10)
+}
+
+fn any_output() -> impl Strategy<Value = Vec<u8>> {
+    let recordings: Vec<Vec<u8>> = fixtures().into_iter().map(|(_, bytes)| bytes).collect();
+    let excerpt = (prop::sample::select(recordings), any::<prop::sample::Index>())
+        .prop_map(|(bytes, from)| bytes[from.index(bytes.len())..].iter().copied().take(600).collect::<Vec<u8>>());
+    prop_oneof![
+        4 => output(PIECES.len()).prop_map(String::into_bytes),
+        1 => output(PLAIN_PIECES).prop_map(String::into_bytes),
+        1 => repainting().prop_map(String::into_bytes),
+        1 => excerpt,
+    ]
+}
+
+/// Returns a terminal that took every byte alone and drew it at once, and one that was disturbed.
+fn plain_and_disturbed(size: Size, output: &[u8], moments: &[(prop::sample::Index, Disturbance)]) -> [Terminal; 2] {
+    let mut cuts: Vec<_> = moments.iter().map(|(at, what)| (at.index(output.len() + 1), *what)).collect();
+    cuts.sort_by_key(|(at, _)| *at);
+    cuts.push((output.len(), Disturbance::Look));
+    let mut plain = sized(size.cols, size.rows);
+    let mut disturbed = sized(size.cols, size.rows);
+    let mut taken = 0;
+    for (cut, disturbance) in cuts {
+        let piece = &output[taken..cut];
+        taken = cut;
+        for byte in piece {
+            plain.feed(&[*byte]);
+            plain.draw_pending();
+        }
+        match disturbance {
+            Disturbance::NoTime => disturbed.feed_until(piece, Instant::now()),
+            _ => disturbed.feed(piece),
+        }
+        match disturbance {
+            Disturbance::Look => disturbed.draw_pending(),
+            Disturbance::Pack => disturbed.pack(),
+            Disturbance::NoTime => {}
+            Disturbance::Checkpoint => {
+                let saved = serde_json::to_string(&disturbed.snapshot()).unwrap();
+                disturbed = Terminal::restore(&serde_json::from_str(&saved).unwrap(), disturbed.history().clone());
+            }
+            Disturbance::Resize(size) => {
+                plain.resize(size);
+                disturbed.resize(size);
+            }
+        }
+    }
+    [plain, disturbed]
+}
+
+/// A gap inside a row comes back as spaces, and vt100 styles the two differently as they scroll off.
+fn outcome_but_for_gaps(terminal: Terminal) -> (Vec<Line>, Cursor, Modes) {
+    let (mut lines, cursor, modes) = outcome(terminal);
+    for line in &mut lines {
+        for space in line.cells.iter_mut().filter(|cell| cell.is_space()) {
+            space.pen = Default::default();
+        }
+        line.cells.truncate(line.trimmed_len());
+    }
+    (lines, cursor, modes)
+}
+
 #[test]
 fn recordings_give_the_same_screen_wherever_they_are_split() {
     for (name, bytes) in fixtures() {
@@ -125,7 +212,7 @@ fn recordings_give_the_same_screen_wherever_they_are_split() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::with_cases(400) })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::with_cases(cases()) })]
 
     #[test]
     fn output_gives_the_same_lines_wherever_it_is_split(output in output(PIECES.len()), size in size(), seed: u64) {
@@ -148,18 +235,15 @@ proptest! {
         again.draw_pending();
         prop_assert_eq!(outcome(again), outcome(showing(size.cols, size.rows, &before)));
         packed.feed(after.as_bytes());
-        // A gap inside a row comes back as spaces, and vt100 styles the two differently as they scroll off.
-        let seen = |terminal| {
-            let (mut lines, cursor, modes) = outcome(terminal);
-            for line in &mut lines {
-                for space in line.cells.iter_mut().filter(|cell| cell.text == " ") {
-    space.pen = Default::default();
-}
-                while line.cells.pop_if(|cell| cell.text == " ").is_some() {}
-            }
-            (lines, cursor, modes)
-        };
-        prop_assert_eq!(seen(packed), seen(showing(size.cols, size.rows, before + &after)));
+        prop_assert_eq!(outcome_but_for_gaps(packed), outcome_but_for_gaps(showing(size.cols, size.rows, before + &after)));
+    }
+
+    #[test]
+    fn no_cut_look_or_checkpoint_changes_what_any_output_shows(output in any_output(), size in size(), moments in disturbances()) {
+        let [plain, disturbed] = plain_and_disturbed(size, &output, &moments).map(outcome_but_for_gaps);
+        let stored = |lines: &[Line]| lines.iter().map(|line| Line::encode(&line.cells)).collect::<Vec<_>>();
+        prop_assert_eq!(stored(&disturbed.0), stored(&plain.0), "{:?}", String::from_utf8_lossy(&output));
+        prop_assert_eq!(disturbed, plain, "{:?}", String::from_utf8_lossy(&output));
     }
 
     #[test]
@@ -178,8 +262,8 @@ proptest! {
         let mut terminal = showing(sizes[0].cols, sizes[0].rows, &output);
         let before = lines(&mut terminal);
         for size in sizes {
-    terminal.resize(size);
-}
+            terminal.resize(size);
+        }
         prop_assert_eq!(lines(&mut terminal), before);
     }
 

@@ -185,3 +185,50 @@ fn on_a_full_disk_the_server_goes_on_and_saves_when_there_is_room() {
     world.ok("kill-server");
     mount("umount", &["--lazy"]);
 }
+
+#[test]
+#[ignore = "needs systemd and root; .ci/run runs it"]
+fn under_systemd_the_unit_keeps_the_sessions_through_a_start_a_restart_and_a_stop() {
+    let mut world = World::with_accounts();
+    let pane = world.agent("claude");
+    world.prompt(&pane, "one");
+    world.ok(&format!("keep -t {pane} --account a"));
+    world.ok("account select claude b");
+    world.write(".profile", "PATH=$HOME/bin:$PATH");
+    world.write(".config/systemd/user/orca-tui.service", include_str!("../../../config/orca-tui.service"));
+    world.write("run/file", "");
+    world.set("XDG_RUNTIME_DIR", world.path("run"));
+    let mut command = world.program(format!("{}/user_manager", super::MOCKS));
+    let (mut manager, ready) = Service::start(command.env("PATH", "/usr/bin:/bin").stdin(std::process::Stdio::piped()));
+    assert_eq!(ready, "ready");
+    let systemctl = |verb: &str| {
+        let mut command = world.program("/usr/bin/nsenter");
+        command.arg(format!("--mount=/proc/{}/ns/mnt", manager.0.id()));
+        let ran = command.args(["/bin/systemctl", "--user", verb, "orca-tui"]).output().unwrap();
+        assert!(ran.status.success(), "{verb}: {ran:?}");
+    };
+    let is_in_unit = || world.read(format!("/proc/{}/cgroup", world.pane(&pane)["pid"])).contains("orca-tui.service");
+
+    // A server that runs already is left as it is.
+    let first = world.pane(&pane)["pid"].clone();
+    systemctl("start");
+    systemctl("is-active");
+    assert_eq!(world.pane(&pane)["pid"], first);
+    systemctl("restart");
+    assert_eq!(world.prompt(&pane, "two"), "a to: two");
+    assert!(is_in_unit());
+    world.ok("upgrade");
+    world.crash_server();
+    systemctl("is-active");
+    systemctl("stop");
+    world.fails("status", 1, "no server");
+    systemctl("start");
+    assert_eq!(world.prompt(&pane, "three"), "a to: three");
+    assert!(is_in_unit());
+
+    // As at a shutdown.
+    manager.0.wait().unwrap();
+    world.ok("start-server");
+    assert_eq!(world.prompt(&pane, "four"), "a to: four");
+    assert_eq!(world.logged("turn").pop().unwrap()["history"], serde_json::json!(["one", "two", "three"]));
+}

@@ -1,4 +1,9 @@
-//! Questions about one process, asked by its id. The process table is never scanned.
+//! Questions about one process, asked by its id.
+
+#[cfg(any(test, not(target_os = "linux")))]
+mod portable;
+#[cfg(target_os = "linux")]
+mod procfs;
 
 use std::ffi::OsString;
 use std::io;
@@ -7,6 +12,12 @@ use std::path::PathBuf;
 
 use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
+
+#[cfg(not(target_os = "linux"))]
+use portable as system;
+#[cfg(target_os = "linux")]
+use procfs as system;
+pub use system::{children, first_argument, name, working_folder};
 
 /// An id that is safe to signal.
 pub fn pid(raw: u32) -> Option<Pid> {
@@ -22,16 +33,9 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// `None` if it has ended, or if this system does not say when it began.
+    /// `None` if it has ended.
     pub fn of(pid: u32) -> Option<Self> {
-        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-        let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-        let is_zombie = fields.next()? == "Z";
-        if is_zombie {
-            return None;
-        }
-        let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
-        Some(Self { pid, birth: format!("{}+{}", boot.trim(), fields.nth(18)?) })
+        Some(Self { pid, birth: system::birth(pid)? })
     }
 
     /// Whether that same process still runs.
@@ -58,32 +62,6 @@ impl Identity {
             let _ = rustix::process::kill_process(pid, signal);
         }
     }
-}
-
-/// Where a process is, if that is still a folder with a UTF-8 path.
-pub fn working_folder(pid: u32) -> Option<PathBuf> {
-    let folder = std::fs::read_link(format!("/proc/{pid}/cwd")).ok()?;
-    // The folder itself is not looked at, since it may be on a disk that hangs.
-    if folder.to_str()?.ends_with(" (deleted)") { None } else { Some(folder) }
-}
-
-/// What the system calls a process.
-pub fn name(pid: u32) -> Option<String> {
-    std::fs::read_to_string(format!("/proc/{pid}/comm")).ok().map(|name| name.trim_end().into())
-}
-
-/// The word after the program's name on its command line.
-pub fn first_argument(pid: u32) -> Option<String> {
-    let line = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
-    Some(String::from_utf8_lossy(line.split(|&byte| byte == 0).nth(1)?).into())
-}
-
-/// The processes that any of its threads started. One that has ended has none.
-pub fn children(pid: u32) -> Vec<u32> {
-    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let listed: String =
-        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok()).collect();
-    listed.split_whitespace().filter_map(|child| child.parse().ok()).collect()
 }
 
 /// Its children, theirs, and so on.
@@ -202,4 +180,33 @@ pub fn variables_that_are_not_text() -> impl Iterator<Item = (OsString, OsString
 /// What this machine calls itself.
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn the_portable_answers_are_those_of_this_system() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", "(echo; read word); true"]).current_dir(&folder);
+        let mut shell = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        shell.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        let pid = shell.id();
+
+        assert_eq!(portable::working_folder(pid), Some(folder.path().canonicalize().unwrap()));
+        assert_eq!(portable::first_argument(pid).unwrap(), "-c");
+        assert_eq!(portable::name(pid).unwrap(), name(pid).unwrap());
+        assert_eq!(portable::children(pid), children(pid));
+        assert_eq!(children(pid).len(), 1);
+        let birth = portable::birth(pid).unwrap();
+        assert_eq!(portable::birth(pid), Some(birth));
+
+        shell.wait().unwrap();
+        assert_eq!(portable::birth(pid), None);
+    }
 }
