@@ -3,6 +3,7 @@
 //! A line of text and SGR sequences is already in the stored form, so it never needs to become cells.
 
 use super::emulator::Emulator;
+use super::line::Line;
 use super::style::{Style, leading_sgr};
 
 const SPILL_BYTES: usize = 64 << 10;
@@ -133,6 +134,10 @@ impl Backlog {
         }
         self.screen_spilled = true;
         emulator.grid.history_mut().append(&self.lines[..=end]);
+        let last_cell = self.lines[..end].rsplit('\n').find_map(|line| Line::decode(line).cells.pop());
+        if let Some(cell) = last_cell {
+            emulator.last_char = cell.text.chars().next();
+        }
         self.lines.drain(..=end);
     }
 

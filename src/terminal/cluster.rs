@@ -91,7 +91,7 @@ impl Cluster {
             return step;
         }
         match (width, c) {
-            (0, EMOJI_STYLE) if self.base.is_none() => ClusterStep::Skip,
+            (0, EMOJI_STYLE | JOINER) if self.base.is_none() => ClusterStep::Skip,
             (0, _) => {
                 self.has_marks = true;
                 ClusterStep::Append(c)
@@ -141,6 +141,16 @@ impl Cluster {
         self.wide = true;
         ClusterStep::Widen(cell.into_iter().collect())
     }
+}
+
+/// Whether the text of two neighbouring cells would share one, if it were written in one go.
+pub fn would_join(left: &str, right: &str) -> bool {
+    let Some(next) = right.chars().next().filter(|&next| is_regional(next) || is_skin_tone(next)) else { return false };
+    let mut cluster = Cluster::default();
+    for c in left.chars() {
+        cluster.advance(c);
+    }
+    !matches!(cluster.advance(next), ClusterStep::Start(..))
 }
 
 fn takes_emoji_style(base: char) -> bool {

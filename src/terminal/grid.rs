@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 use std::fmt::{self, Write};
 use std::num::NonZeroU16;
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -11,8 +12,8 @@ use vt100::capture::{BasicFormattedCaptureState, RowContents};
 
 use super::cluster::{self, SPACER};
 use super::history::History;
-use super::line::{Cell, Line};
-use super::style::{Attrs, Color, Pen, Style};
+use super::line::{APART, Cell, Line};
+use super::style::{Attrs, Color, Pen, Style, leading_sgr};
 use crate::protocol::Size;
 
 /// A cell with this background has a pen that vt100 cannot hold. Its foreground is then that pen's number.
@@ -38,6 +39,9 @@ pub struct CellView<'a> {
 pub struct Row {
     pub text: String,
     pub wrapped: bool,
+    /// The columns that hold nothing, for which `text` has spaces. Each run has one background.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<Range<u16>>,
 }
 
 /// Whether vt100's own attributes can hold this style.
@@ -101,6 +105,24 @@ impl Write for StartsWithLineFeed {
     }
 }
 
+/// To vt100, bold ends dim and dim ends bold, so it goes from one to the other with no reset between.
+fn end_each_intensity(row: &mut String) {
+    let both = Attrs::BOLD | Attrs::DIM;
+    let mut style = Style::default();
+    let mut switches = Vec::new();
+    for at in memchr::memchr_iter(0x1b, row.as_bytes()) {
+        let earlier = style.attrs & both;
+        style.apply_sgr(leading_sgr(&row.as_bytes()[at..]).unwrap_or_default());
+        if style.attrs.contains(both) {
+            style.attrs.remove(earlier);
+            switches.push(at);
+        }
+    }
+    for at in switches.into_iter().rev() {
+        row.insert_str(at, "\x1b[22m");
+    }
+}
+
 impl vt100::Callbacks for Scrolled {
     fn on_scroll(&mut self, contents: RowContents<'_>, alternate_screen: bool) {
         if alternate_screen {
@@ -113,6 +135,7 @@ impl vt100::Callbacks for Scrolled {
         let _ = contents.write_formatted_basic(&mut self.row, &mut state);
         let _ = contents.write_formatted_basic(&mut ended, &mut state);
         let wrapped = !ended.0;
+        end_each_intensity(&mut self.row);
         if self.row.ends_with(SPACER) {
             self.row.pop();
         }
@@ -237,7 +260,14 @@ impl Grid {
                 cell.bgcolor() != vt100::Color::Default
             }
         };
-        let used = (0..self.size.cols).rfind(|&col| screen.cell(row, col).is_some_and(is_used));
+        let last_col = self.size.cols - 1;
+        let ends_in_spacer = screen.cell(row, last_col).is_some_and(|cell| cell.contents().starts_with(SPACER));
+        let used = if ends_in_spacer && self.is_wrapped(row) {
+            // Any gap before the spacer is in the middle of the line.
+            last_col.checked_sub(1)
+        } else {
+            (0..=last_col).rfind(|&col| screen.cell(row, col).is_some_and(is_used))
+        };
         (0..used.map_or(0, |last| last + 1)).filter_map(move |col| self.cell(row, col)).filter(|cell| cell.width > 0)
     }
 
@@ -257,17 +287,31 @@ impl Grid {
 
     /// Every row, in the stored form.
     pub fn rows(&self) -> Vec<Row> {
-        let encode = |row| {
-            let mut text = String::new();
-            let mut pen = Pen::default();
-            for cell in self.used_cells(row) {
-                pen.change_to(cell.style, cell.link, &mut text);
-                text.push_str(&cell.text);
+        (0..self.size.rows).map(|row| self.stored_row(row)).collect()
+    }
+
+    fn stored_row(&self, row: u16) -> Row {
+        let mut stored = Row { wrapped: self.is_wrapped(row), ..Row::default() };
+        let mut pen = Pen::default();
+        let mut previous = Cow::Borrowed("");
+        let mut col = 0;
+        for cell in self.used_cells(row) {
+            if !self.parser.screen().cell(row, col).is_some_and(vt100::Cell::has_contents) {
+                match stored.gaps.last_mut() {
+                    Some(gap) if gap.end == col && pen.style == cell.style => gap.end += 1,
+                    _ => stored.gaps.push(col..col + 1),
+                }
             }
-            pen.change_to(Style::default(), None, &mut text);
-            Row { text, wrapped: self.is_wrapped(row) }
-        };
-        (0..self.size.rows).map(encode).collect()
+            pen.change_to(cell.style, cell.link, &mut stored.text);
+            if cluster::would_join(&previous, &cell.text) {
+                stored.text.push_str(APART);
+            }
+            stored.text.push_str(&cell.text);
+            col += u16::from(cell.width);
+            previous = cell.text;
+        }
+        pen.change_to(Style::default(), None, &mut stored.text);
+        stored
     }
 }
 

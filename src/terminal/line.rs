@@ -9,6 +9,8 @@ use super::style::{Pen, Style, leading_sgr};
 
 /// vt100 ignores further marks on a cell of this many bytes.
 const FULL_CELL: usize = 18;
+/// A sequence that changes no style. It stands between two cells whose text would be read as one.
+pub const APART: &str = "\x1b[10m";
 
 /// One character as the user sees it, with its width in columns.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +40,9 @@ impl Line {
         let mut last = Cluster::default();
         while let Some(c) = stored.chars().next() {
             if let Some(parameters) = leading_sgr(stored.as_bytes()) {
+                if stored.starts_with(APART) {
+                    last = Cluster::default();
+                }
                 pen.style.apply_sgr(parameters);
                 stored = &stored[parameters.len() + 3..];
                 continue;

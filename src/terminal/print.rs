@@ -1,6 +1,6 @@
 //! Draws text: common runs go straight to vt100, and the rest one character at a time.
 
-use super::cluster::{Cluster, ClusterStep, SPACER};
+use super::cluster::{Cluster, ClusterStep, SPACER, would_join};
 use super::emulator::Emulator;
 use super::grid::is_native;
 use super::line::Cell;
@@ -110,6 +110,8 @@ impl Emulator {
     fn add_cell(&self, batch: &mut Batch, cell: &str, width: u16) {
         let cols = self.size.cols;
         let modes = &self.state.modes;
+        // Text that wraps overwrites the start of the next row, also in insert mode.
+        let mut inserts = modes.insert;
         if batch.col + width > cols {
             if modes.no_wrap {
                 batch.col = cols - width;
@@ -120,9 +122,10 @@ impl Emulator {
                 }
                 batch.col = 0;
                 batch.wrapped = true;
+                inserts = false;
             }
         }
-        if modes.insert && !(batch.wrapped && batch.col == 0) {
+        if inserts {
             batch.text.push_str(if width == 1 { "\x1b[@" } else { "\x1b[2@" });
         }
         batch.text.push_str(cell);
@@ -134,7 +137,7 @@ impl Emulator {
         let modes = std::mem::take(&mut self.state.modes);
         let charsets = std::mem::take(&mut self.state.charsets);
         let last_char = self.last_char;
-        for run in cells.chunk_by(|left, right| left.pen == right.pen) {
+        for run in cells.chunk_by(|left, right| left.pen == right.pen && !would_join(&left.text, &right.text)) {
             self.grid.set_pen(&run[0].pen);
             self.last_cell = Cluster::default();
             self.print(&super::Line::text_of(run));

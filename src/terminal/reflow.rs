@@ -19,11 +19,13 @@ pub fn reflow(snapshot: &mut Snapshot, history: &mut History, size: Size) {
         saved.row = row;
         saved.col = col;
         snapshot.cursor.1 = snapshot.cursor.1.min(size.cols - 1);
+        for row in &mut snapshot.alternate {
+            row.wrapped &= size.cols == snapshot.size.cols;
+        }
     } else {
         snapshot.cursor = rewrap(&mut snapshot.main, snapshot.cursor, history, size);
     }
     snapshot.size = size;
-    snapshot.last_cell = Default::default();
 }
 
 /// Replaces `screen` with the rows for `size`, and returns the cursor's new place.
@@ -76,7 +78,10 @@ fn rewrap(screen: &mut Vec<Row>, cursor: (u16, u16), history: &mut History, size
 }
 
 fn split(line: &Line, ranges: &[std::ops::Range<usize>]) -> Vec<Row> {
-    let rows = ranges.iter().enumerate();
-    rows.map(|(index, cells)| Row { text: Line::encode(&line.cells[cells.clone()]), wrapped: index + 1 < ranges.len() })
-        .collect()
+    let row = |(index, cells): (usize, &std::ops::Range<usize>)| Row {
+        text: Line::encode(&line.cells[cells.clone()]),
+        wrapped: index + 1 < ranges.len(),
+        gaps: Vec::new(),
+    };
+    ranges.iter().enumerate().map(row).collect()
 }

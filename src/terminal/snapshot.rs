@@ -1,5 +1,6 @@
 //! All of a terminal but its history, as data: for checkpoints, and for rebuilding it at another size.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::cluster::{Cluster, SPACER};
 use super::emulator::{Emulator, EmulatorState};
 use super::grid::{Grid, Row};
+use super::style::Pen;
 use super::{History, LONG_TURN, Line, Modes, Terminal};
 use crate::protocol::Size;
 
@@ -21,7 +23,7 @@ pub struct Snapshot {
     pub(super) state: EmulatorState,
     /// What the next character may join, and what REP repeats.
     #[serde(default)]
-    pub(super) last_cell: Cluster,
+    last_cell: Cluster,
     #[serde(default)]
     last_char: Option<char>,
     /// Output that was read but not drawn: half a sequence, half a frame, or what there was no time for.
@@ -55,18 +57,27 @@ impl Emulator {
 
     pub(super) fn rebuild(&mut self, snapshot: &Snapshot) {
         self.start_over(snapshot.size);
-        self.paint_rows(&snapshot.main);
+        let mut shown = &snapshot.main;
         if snapshot.state.modes.alternate_screen {
+            self.paint_rows(&snapshot.main);
             self.switch_screen(true);
-            self.paint_rows(&snapshot.alternate);
+            shown = &snapshot.alternate;
         }
+        self.mark_place(snapshot.cursor);
+        self.paint_rows(shown);
         self.state = snapshot.state.clone();
         self.state.region = self.state.region.filter(|&(top, bottom)| top < bottom && bottom < self.size.rows);
         self.apply_region(self.region());
+        self.grid.write(b"\x1b8");
         self.grid.set_pen(&self.state.pen);
-        self.return_to((snapshot.cursor.0.min(self.size.rows - 1), snapshot.cursor.1));
         self.last_cell = snapshot.last_cell;
         self.last_char = snapshot.last_char;
+    }
+
+    /// Has vt100 save a place on a blank screen. Only writing can bring about a pending wrap, so that is erased again.
+    fn mark_place(&mut self, (row, col): (u16, u16)) {
+        self.move_to(row, col);
+        self.grid.write(if col < self.size.cols { b"\x1b7" } else { b" \x1b7\x1b[2K" });
     }
 
     fn paint_rows(&mut self, rows: &[Row]) {
@@ -84,6 +95,19 @@ impl Emulator {
             self.print_cells(fitting);
             continues = row.wrapped;
         }
+        for (index, row) in (0..self.size.rows).zip(rows) {
+            for gap in &row.gaps {
+                self.paint_gap(index, gap);
+            }
+        }
+        self.grid.set_pen(&Pen::default());
+    }
+
+    fn paint_gap(&mut self, row: u16, gap: &Range<u16>) {
+        let Some(style) = self.grid.cell(row, gap.start).map(|cell| cell.style) else { return };
+        self.grid.set_pen(&Pen { style, link: None });
+        self.move_to(row, gap.start);
+        write!(self.grid, "\x1b[{}X", gap.len());
     }
 
     /// Marks the cursor's row as wrapped, and goes to the start of the next.
@@ -103,17 +127,21 @@ impl Terminal {
         }
         self.draw_pending();
         if self.held.is_none() && self.undrawn.is_empty() && self.scanner.is_idle() {
-            let snapshot = self.emulator.snapshot();
-            let mut trial = Self::new(self.size(), 0);
-            // A few screens cannot be drawn again from their text, such as one with an empty row that wraps.
-            trial.guarded(|trial| trial.emulator.rebuild(&snapshot));
-            if trial.emulator.snapshot() != snapshot {
-                return;
-            }
-            self.packed = Some(Box::new(snapshot));
-            let history = std::mem::replace(self.emulator.grid.history_mut(), History::new(0));
-            self.emulator.grid = Grid::new(Size { cols: 2, rows: 1 }, history);
+            self.guarded(Self::pack_if_exact);
         }
+    }
+
+    /// A screen keeps its cells unless it is seen to come back from its text.
+    fn pack_if_exact(&mut self) {
+        let snapshot = self.emulator.snapshot();
+        let mut trial = Emulator::new(self.size(), History::new(0));
+        trial.rebuild(&snapshot);
+        if trial.snapshot() != snapshot {
+            return;
+        }
+        self.packed = Some(Box::new(snapshot));
+        let history = std::mem::replace(self.emulator.grid.history_mut(), History::new(0));
+        self.emulator.grid = Grid::new(Size { cols: 2, rows: 1 }, history);
     }
 
     /// Whether the screen is held as text just now.

@@ -199,3 +199,10 @@ fn a_colour_that_is_not_known_is_not_invented() {
     terminal.set_palette(&Palette { background: Rgb::parse("#000000"), ..Palette::default() });
     assert_eq!(terminal.take_replies(), b"\x1b[?997;1n");
 }
+
+#[test]
+fn bold_after_dim_is_only_bold_in_history_too() {
+    let mut terminal = showing(10, 2, "\x1b[2ma\x1b[22;1mb\x1b[m\r\n\n\n");
+    let attrs: Vec<Attrs> = styled_lines(&mut terminal)[0].cells.iter().map(|cell| cell.pen.style.attrs).collect();
+    assert_eq!(attrs, [Attrs::DIM, Attrs::BOLD]);
+}

@@ -84,7 +84,7 @@ fn repainting() -> impl Strategy<Value = String> {
     prop::collection::vec(piece, 60..200).prop_map(|pieces| pieces.concat())
 }
 
-/// `PROPTEST_CASES` asks for a longer run.
+/// `PROPTEST_CASES` asks for a longer run, and each count has its own cases.
 fn cases() -> u32 {
     std::env::var("PROPTEST_CASES").map_or(400, |count| count.parse().unwrap())
 }
@@ -150,17 +150,25 @@ fn any_output() -> impl Strategy<Value = Vec<u8>> {
     ]
 }
 
-/// Returns a terminal that took every byte alone and drew it at once, and one that was disturbed.
-fn plain_and_disturbed(size: Size, output: &[u8], moments: &[(prop::sample::Index, Disturbance)]) -> [Terminal; 2] {
+/// The output in pieces, each with what happens after it.
+fn cut<'a>(output: &'a [u8], moments: &[(prop::sample::Index, Disturbance)]) -> Vec<(&'a [u8], Disturbance)> {
     let mut cuts: Vec<_> = moments.iter().map(|(at, what)| (at.index(output.len() + 1), *what)).collect();
     cuts.sort_by_key(|(at, _)| *at);
     cuts.push((output.len(), Disturbance::Look));
-    let mut plain = sized(size.cols, size.rows);
-    let mut disturbed = sized(size.cols, size.rows);
+    let mut steps = Vec::new();
     let mut taken = 0;
-    for (cut, disturbance) in cuts {
-        let piece = &output[taken..cut];
-        taken = cut;
+    for (at, disturbance) in cuts {
+        steps.push((&output[taken..at], disturbance));
+        taken = at;
+    }
+    steps
+}
+
+/// Returns a terminal that took every byte alone and drew it at once, and one that was disturbed.
+fn plain_and_disturbed(size: Size, steps: &[(&[u8], Disturbance)]) -> [Terminal; 2] {
+        let mut plain = sized(size.cols, size.rows);
+    let mut disturbed = sized(size.cols, size.rows);
+    for &(piece, disturbance) in steps {
         for byte in piece {
             plain.feed(&[*byte]);
             plain.draw_pending();
@@ -186,7 +194,7 @@ fn plain_and_disturbed(size: Size, output: &[u8], moments: &[(prop::sample::Inde
     [plain, disturbed]
 }
 
-/// A gap inside a row comes back as spaces, and vt100 styles the two differently as they scroll off.
+/// vt100 leaves a style on the half of a wide character that was overwritten, which shows only once it scrolls off.
 fn outcome_but_for_gaps(terminal: Terminal) -> (Vec<Line>, Cursor, Modes) {
     let (mut lines, cursor, modes) = outcome(terminal);
     for line in &mut lines {
@@ -212,7 +220,7 @@ fn recordings_give_the_same_screen_wherever_they_are_split() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::with_cases(cases()) })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(cases().into()), failure_persistence: None, max_shrink_iters: 20_000, ..ProptestConfig::with_cases(cases()) })]
 
     #[test]
     fn output_gives_the_same_lines_wherever_it_is_split(output in output(PIECES.len()), size in size(), seed: u64) {
@@ -240,10 +248,12 @@ proptest! {
 
     #[test]
     fn no_cut_look_or_checkpoint_changes_what_any_output_shows(output in any_output(), size in size(), moments in disturbances()) {
-        let [plain, disturbed] = plain_and_disturbed(size, &output, &moments).map(outcome_but_for_gaps);
+        let steps = cut(&output, &moments);
+        let [plain, disturbed] = plain_and_disturbed(size, &steps).map(outcome_but_for_gaps);
+        let story: Vec<_> = steps.iter().map(|(piece, then)| (String::from_utf8_lossy(piece), then)).collect();
         let stored = |lines: &[Line]| lines.iter().map(|line| Line::encode(&line.cells)).collect::<Vec<_>>();
-        prop_assert_eq!(stored(&disturbed.0), stored(&plain.0), "{:?}", String::from_utf8_lossy(&output));
-        prop_assert_eq!(disturbed, plain, "{:?}", String::from_utf8_lossy(&output));
+        prop_assert_eq!(stored(&disturbed.0), stored(&plain.0), "{:?}", story);
+        prop_assert_eq!((disturbed.1, disturbed.2), (plain.1, plain.2), "{:?}", story);
     }
 
     #[test]
