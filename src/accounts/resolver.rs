@@ -281,7 +281,12 @@ impl<'a> Resolver<'a> {
         };
         let in_main = self.disk.in_main_checkout(cwd);
         let longest = in_main.clone().unwrap_or_default().and_then(longest).or_else(|| longest(self.disk.real(cwd)));
-        if let (Err(why), None) = (in_main, &longest) {
+        // The main checkout's project would come first, so any that names another account leaves it in doubt.
+        let found = longest.as_ref().map(|(name, _)| *name);
+        let mut named = self.start.projects.iter().filter_map(|project| project.account(self.provider));
+        if let Err(why) = in_main
+            && named.any(|name| Some(name) != found)
+        {
             let folder = cwd.display();
             return Err(Failure::refused(format!(
                 "a [[project]] may cover the main checkout of {folder}, which cannot be found: {why}; mend that, or give --account"

@@ -226,3 +226,41 @@ fn a_worktree_that_git_cannot_place_gets_no_account_by_guess() {
     world.fails("new -d -c own --agent claude", 3, "out of order");
     world.agent("claude -c own --account a");
 }
+
+#[test]
+fn a_build_among_the_sources_does_not_make_them_build_output() {
+    let world = world();
+    world.write("api/.git/info/exclude", ".env\nCMakeCache.txt\n");
+    let pane = world.agent("codex -c api --worktree x");
+    world.write("api.worktrees/x/src/CMakeCache.txt", "");
+    world.write("api.worktrees/x/src/.env", "only copy");
+    assert!(world.run(&format!("kill --yes -t {pane}")).stderr.contains("Removed"));
+    assert_eq!(world.files_holding("only copy").len(), 1);
+}
+
+#[test]
+fn a_worktree_stays_for_files_that_git_does_not_see() {
+    let world = world();
+    let commit = world.git("-C api rev-parse HEAD");
+    world.git(&format!("-C api update-index --add --cacheinfo 160000,{},lib", commit.trim()));
+    world.git("-C api commit -m submodule");
+    world.git("-C api worktree add ../x");
+    world.write("x/lib/notes", "only copy");
+    world.fails("worktree remove x", 3, "the submodule lib has files in it");
+    std::fs::remove_file(world.path("x/lib/notes")).unwrap();
+    world.git("-C x/src init");
+    world.fails("worktree remove x", 3, "src holds a repository of its own");
+    std::fs::remove_dir_all(world.path("x/src/.git")).unwrap();
+    world.ok("worktree remove x");
+}
+
+#[test]
+fn a_worktree_that_git_cannot_place_does_not_fall_to_a_wider_project() {
+    let world = world();
+    world.git("-C api worktree add ../own");
+    world.configure("[[project]]\npath = '~'\nclaude = 'a'\n[[project]]\npath = '~/api'\nclaude = 'b'");
+    world.script("git", "echo 'fatal: out of order' >&2; exit 128");
+    world.fails("new -d -c own --agent claude", 3, "out of order");
+    // No project names an account for this one.
+    world.agent("codex -c own");
+}

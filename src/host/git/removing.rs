@@ -1,7 +1,9 @@
 //! Removing a worktree, and nothing with it that git or a build cannot bring back.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -16,6 +18,16 @@ const SET_ASIDE: &str = ".set-aside";
 /// Folders that a tool makes again, by their names and by a file in them.
 const BUILD_FOLDERS: [&str; 3] = ["node_modules", "__pycache__", ".next"];
 const BUILD_MARKS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
+/// The mode that git gives a submodule.
+const SUBMODULE: &[u8] = b"160000";
+
+/// The folders of a worktree that git's index names, from its root.
+#[derive(Default)]
+struct Tracked {
+    /// Those with a tracked file somewhere in them.
+    folders: BTreeSet<PathBuf>,
+    submodules: Vec<PathBuf>,
+}
 
 impl Worktree {
     /// Fails if removing it would lose work, and says what.
@@ -27,10 +39,46 @@ impl Worktree {
             let is_hidden = tag.is_ascii_lowercase() || (tag == b'S' && self.root.join(&file).exists());
             ensure!(!is_hidden, "git has been told not to look for changes in {}", file.display());
         }
+        self.check_blind_spots(env)?;
         let unmerged = format!("{}..HEAD", Git { folder: &self.main, env }.ask(&["rev-parse", "HEAD"])?);
         let count = git.ask(&["rev-list", "--count", &unmerged])?;
         ensure!(count == "0", "it has commits that are not merged into {}", self.main.display());
         Ok(())
+    }
+
+    /// git calls a worktree clean, and removes it, without a look at these.
+    fn check_blind_spots(&self, env: &Env) -> anyhow::Result<()> {
+        let tracked = self.tracked(env)?;
+        for submodule in &tracked.submodules {
+            let is_empty = match fs::read_dir(self.root.join(submodule)) {
+                Ok(mut entries) => entries.next().is_none(),
+                Err(error) => error.kind() == ErrorKind::NotFound,
+            };
+            ensure!(is_empty, "the submodule {} has files in it", submodule.display());
+        }
+        for folder in &tracked.folders {
+            let is_repository = self.root.join(folder).join(".git").symlink_metadata().is_ok();
+            ensure!(!is_repository, "{} holds a repository of its own", folder.display());
+        }
+        Ok(())
+    }
+
+    fn tracked(&self, env: &Env) -> anyhow::Result<Tracked> {
+        let mut tracked = Tracked::default();
+        // Each entry is `MODE OBJECT STAGE`, a tab, and the path.
+        for entry in self.list(env, &["ls-files", "-z", "--stage"])?.split(|&byte| byte == 0) {
+            let Some(tab) = memchr::memchr(b'\t', entry) else { continue };
+            let file = Path::new(OsStr::from_bytes(&entry[tab + 1..]));
+            if entry.starts_with(SUBMODULE) {
+                tracked.submodules.push(file.into());
+            }
+            for folder in file.ancestors().skip(1).filter(|folder| folder.file_name().is_some()) {
+                if !tracked.folders.insert(folder.into()) {
+                    break;
+                }
+            }
+        }
+        Ok(tracked)
     }
 
     /// Removes it, unless that would lose work. Its branch stays. Returns where its ignored files went, if it had any.
@@ -60,17 +108,20 @@ impl Worktree {
     /// What git ignores, but for build output. A folder stands for all that is in it.
     fn ignored_files(&self, env: &Env) -> anyhow::Result<Vec<PathBuf>> {
         let args = ["status", "--porcelain", "-z", "--untracked-files=normal", "--ignored=matching"];
+        let tracked = self.tracked(env)?;
         let mut files = Vec::new();
         for (tag, file) in self.entries(env, &args, 3)? {
-            if tag == b'!' && !self.is_built(&file) {
+            if tag == b'!' && !self.is_built(&file, &tracked) {
                 files.push(file);
             }
         }
         Ok(files)
     }
 
-    fn is_built(&self, file: &Path) -> bool {
-        file.ancestors().filter(|folder| folder.file_name().is_some()).any(|folder| {
+    /// A build that is made among the sources leaves its mark there, beside files of the user's.
+    fn is_built(&self, file: &Path, tracked: &Tracked) -> bool {
+        let is_untracked = |folder: &&Path| folder.file_name().is_some() && !tracked.folders.contains(*folder);
+        file.ancestors().take_while(is_untracked).any(|folder| {
             BUILD_FOLDERS.iter().any(|name| folder.ends_with(name))
                 || BUILD_MARKS.iter().any(|mark| self.root.join(folder).join(mark).is_file())
         })
@@ -78,15 +129,20 @@ impl Worktree {
 
     /// Reads a list whose entries each have a tag, and then a path that begins at `path_at`.
     fn entries(&self, env: &Env, args: &[&str], path_at: usize) -> anyhow::Result<Vec<(u8, PathBuf)>> {
-        let finished = Git { folder: &self.root, env }.run(args)?;
-        if !finished.status.success() {
-            bail!("git says: {}", reason(&finished));
-        }
         let entry = |bytes: &[u8]| {
             let path = Path::new(OsStr::from_bytes(bytes.get(path_at..)?));
             Some((*bytes.first()?, path.components().collect()))
         };
-        Ok(finished.stdout.split(|&byte| byte == 0).filter_map(entry).collect())
+        Ok(self.list(env, args)?.split(|&byte| byte == 0).filter_map(entry).collect())
+    }
+
+    /// git's answer as it is, since a file's name need not be UTF-8.
+    fn list(&self, env: &Env, args: &[&str]) -> anyhow::Result<Vec<u8>> {
+        let finished = Git { folder: &self.root, env }.run(args)?;
+        if !finished.status.success() {
+            bail!("git says: {}", reason(&finished));
+        }
+        Ok(finished.stdout)
     }
 }
 
