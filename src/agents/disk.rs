@@ -1,13 +1,15 @@
 //! The file system, as the resolver asks about it.
 
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::store;
 use crate::accounts::{Disk, Transcript};
 use crate::protocol::{ConversationId, Provider};
+
+const MAX_SETTINGS_BYTES: u64 = 16 << 20;
 
 #[derive(Default)]
 pub struct RealDisk<'a> {
@@ -64,6 +66,16 @@ pub fn entries(folder: &Path) -> std::io::Result<Vec<fs::DirEntry>> {
         Err(error) if error.kind() == ErrorKind::NotFound && !folder.is_symlink() => Ok(Vec::new()),
         listing => listing?.collect(),
     }
+}
+
+/// Reads a file of settings. One in a repository can be a link to a device that has no end.
+pub fn read_settings(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(MAX_SETTINGS_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_SETTINGS_BYTES {
+        return Err(std::io::Error::new(ErrorKind::FileTooLarge, "it is over the limit of 16 MiB"));
+    }
+    Ok(bytes)
 }
 
 pub fn is_folder(entry: &fs::DirEntry) -> bool {

@@ -102,6 +102,7 @@ fn newest_first(homes: &[(Provider, PathBuf)]) -> Vec<TranscriptFiles> {
         if let Some(holds) = home::of(provider).holds() {
             holds.bring_back(home, None);
         }
+        // A store that cannot be read has nothing that could be resumed.
         for (id, path) in store::of(provider).transcripts(home, None).unwrap_or_default() {
             let (updated_at, paths) =
                 found.entry(Conversation { provider, id }).or_insert((Timestamp::MIN, Vec::new()));

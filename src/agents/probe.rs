@@ -42,8 +42,12 @@ impl Probe {
         let cli = as_child(self.key.provider);
         let key = self.key.clone();
         // A probe is a run with no interface.
-        let Ok(program) = self.base.guarded(&mut vec!["--print".into()]) else {
-            return Finding { key, login: None, windows: None };
+        let program = match self.base.guarded(&mut vec!["--print".into()]) {
+            Ok(program) => program,
+            Err(error) => {
+                tracing::warn!("cannot ask about {key:?}: {error:#}");
+                return Finding { key, login: None, windows: None };
+            }
         };
         let login = if self.base.account.as_ref().is_some_and(|account| account.gateway.is_some()) {
             Some(Login { signed_in: true, api_key: true, ..Login::default() })

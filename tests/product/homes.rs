@@ -427,3 +427,61 @@ fn a_hold_lasts_as_long_as_the_keep_or_the_pane() {
     until(|| kept.with_extension("held").exists(), |&is_held| !is_held);
     assert!(kept.exists() && unkept.exists() && !kept.with_extension("").exists());
 }
+
+#[test]
+fn a_file_that_is_only_named_like_a_login_outlasts_its_account_and_is_named() {
+    let world = World::with_accounts();
+    let home = world.home_of("claude", "a");
+    world.write(home.join("key-decisions/one.txt"), "only copy");
+    world.fails("account remove claude a --yes", 0, "to delete: key-decisions.");
+    assert_eq!(world.read(home.join("orca-tui-set-aside/key-decisions/one.txt")), "only copy");
+}
+
+#[test]
+fn a_login_in_settings_that_are_not_valid_unicode_is_masked() {
+    let world = World::with_accounts();
+    for name in [&b"caf\xe9"[..], br"\ud83d"] {
+        let settings = [br#"{"apiKeyHelper": "echo made-up", "name": ""#, name, br#""}"#].concat();
+        fs::write(world.path(".claude/settings.json"), settings).unwrap();
+        let start = start_on(&world, "claude", "a").to_string();
+        assert!(start.contains("apiKeyHelper"), "{start}");
+    }
+}
+
+#[test]
+fn a_broken_file_of_settings_stays_on_its_account_with_the_key_that_it_may_hold() {
+    let world = World::with_accounts();
+    let profile = world.home_of("codex", "a").join("proxy.config.toml");
+    world.write(&profile, "[model_providers.p]\nexperimental_bearer_token = 'made-up'\nname =");
+    start_on(&world, "codex", "a");
+    assert_eq!(world.files_holding("made-up"), [profile]);
+}
+
+#[test]
+fn settings_that_cannot_be_read_to_their_end_refuse_the_start() {
+    let world = World::with_accounts();
+    fs::create_dir_all(world.path("work/.claude")).unwrap();
+    for (file, provider) in [("work/.claude/settings.json", "claude"), (".codex/.env", "codex")] {
+        File::create(world.path(file)).unwrap().set_len((16 << 20) + 1).unwrap();
+        let line = format!("new -d -c work --agent {provider} --account a");
+        world.fails(&line, 1, &format!("{file}: it is over the limit of 16 MiB"));
+    }
+}
+
+#[test]
+fn the_kind_of_a_codex_login_is_not_guessed() {
+    let world = World::with_accounts();
+    world.write(".codex/config.toml", "forced_login_method = 'chatgpt'");
+    let codex = fs::read_link(world.path("bin/codex")).unwrap();
+    fs::create_dir(world.path("real")).unwrap();
+    std::os::unix::fs::symlink(codex, world.path("real/codex")).unwrap();
+    world.script("codex", "case \"$*\" in *method=api*) kill -9 $$;; esac; exec ~/real/codex \"$@\"");
+    world.fails("new -d --agent codex --account a", 1, "did not say what kind of login");
+}
+
+#[test]
+fn no_account_is_made_over_a_default_home_that_is_relative() {
+    let mut world = World::new();
+    world.set("CODEX_HOME", ".codex");
+    world.fails("account add codex a --no-login", 2, "CODEX_HOME is the relative path");
+}

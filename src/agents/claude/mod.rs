@@ -89,6 +89,7 @@ impl OnDisk for Claude {
     /// In its structured mode the CLI does not ask whether a folder is trusted, and runs what the folder's settings say.
     fn chat_obstacle(&self, _: &[String], home: &Path, program: &Program) -> Option<String> {
         let user_home = super::home::user_home(&program.env);
+        // Nothing starts in a folder that cannot be reached.
         let cwd = program.cwd.canonicalize().ok()?;
         // The settings in the home folder are the user's own.
         if user_home.canonicalize().is_ok_and(|real| real == cwd) {

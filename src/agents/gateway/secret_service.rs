@@ -55,6 +55,7 @@ fn secret_tool(action: &[&str], account: &str, input: &str) -> anyhow::Result<Ou
         // If it has failed already, its own words say more than a broken pipe.
         let _ = stdin.write_all(input.as_bytes());
     }
+    // The caller of this process has the deadline, and ends its whole group.
     Ok(child.wait_with_output()?)
 }
 

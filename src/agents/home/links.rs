@@ -157,6 +157,7 @@ pub fn share_mentioned(account: &Account, settings: &str) -> io::Result<()> {
 /// Moves to the System default the settings that it lacks and that were made in this home.
 pub fn hand_in_new_settings(account: &Account) {
     let facts = cli(account.provider).facts();
+    // What cannot be listed stays where it is.
     for (name, kind) in list(&account.home).unwrap_or_default() {
         let is_setting = |group: &Entries| group.class == Class::Settings && links_to(account, group);
         if !kind.is_symlink()

@@ -30,7 +30,7 @@ fn replace_with_link(account: &Account, name: &str) -> io::Result<()> {
     let found = own.symlink_metadata()?;
     // The user may have linked the other way.
     let is_the_original = common.canonicalize().is_ok_and(|real| own.canonicalize().is_ok_and(|own| own == real));
-    if found.is_symlink() || is_the_original || super::of(account.provider).holds_login(&own) {
+    if found.is_symlink() || is_the_original || (found.is_file() && super::of(account.provider).holds_login(&own)) {
         return Ok(());
     }
     create_private_dir(common.parent().unwrap_or(&account.default_home))?;
@@ -67,6 +67,11 @@ fn merge(own: &Path, common: &Path, aside: &Path) -> io::Result<()> {
     if kind.is_file() && common.is_file() && fs::read(own)? == fs::read(common)? {
         return fs::remove_file(own);
     }
+    set_aside(own, aside)
+}
+
+/// Moves an entry to `aside`, or beside that if the name is taken.
+pub fn set_aside(own: &Path, aside: &Path) -> io::Result<()> {
     create_private_dir(aside.parent().unwrap_or(aside))?;
     let mut free = aside.to_path_buf();
     while free.symlink_metadata().is_ok() {

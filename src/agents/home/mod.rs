@@ -35,6 +35,7 @@ pub trait Homes: Sync {
     fn overrides(&self, account: &Account, program: &Program, args: &mut Vec<String>) -> anyhow::Result<Vec<String>>;
 
     /// Whether a file of settings that was made on an account has a login in it, and so must stay that account's.
+    /// One that cannot be read may have.
     fn holds_login(&self, entry: &Path) -> bool;
 
     /// For a CLI that deletes old conversations.
@@ -67,7 +68,7 @@ pub fn of(provider: Provider) -> &'static dyn Homes {
 }
 
 pub fn user_home(env: &Env) -> PathBuf {
-    env.get("HOME").map(PathBuf::from).or_else(std::env::home_dir).unwrap_or_default()
+    env.get("HOME").filter(|home| !home.is_empty()).map(PathBuf::from).or_else(std::env::home_dir).unwrap_or_default()
 }
 
 pub fn named_in(provider: Provider, env: &Env) -> Option<PathBuf> {
@@ -128,7 +129,7 @@ pub fn may_be_login(name: &str) -> bool {
     LOGIN_WORDS.iter().any(|word| name.contains(word))
 }
 
-/// The same by a whole word, as is needed to delete it: `authors.txt` and `count-tokens.sh` are the user's.
+/// The same by a whole word, as is needed to move it: `authors.txt` and `count-tokens.sh` are the user's.
 fn is_named_as_login(name: &str) -> bool {
     let name = name.to_lowercase();
     let mut words = name.split(|c: char| !c.is_ascii_alphabetic());
@@ -157,28 +158,30 @@ pub fn unclassed(provider: Provider, home: &Path, accounts: &Accounts) -> Vec<St
 
 /// Deletes the login and the private files of an account that is going.
 ///
+/// What only has the name of a login may be the user's. It is set aside, and its name is returned.
+///
 /// Its links stay: conversations, plugins and trusted hooks are on record by their paths through the home that made them.
-pub fn clear(account: &Account) -> io::Result<()> {
+pub fn clear(account: &Account) -> io::Result<Vec<String>> {
+    let mut doubtful = Vec::new();
     if account.sharing == Sharing::Adopted {
-        return Ok(());
+        return Ok(doubtful);
     }
     let facts = cli(account.provider).facts();
     links::mend_all(account);
     for entry in super::disk::entries(&account.home)? {
         let name = entry.file_name();
         let name = name.to_string_lossy();
-        let goes = match facts.group_of(&name) {
-            Some(group) => matches!(group.class, Class::Login | Class::Private),
-            None => is_named_as_login(&name),
-        };
-        if !goes {
-            continue;
-        }
-        if entry.file_type()?.is_dir() {
-            fs::remove_dir_all(entry.path())?;
-        } else {
-            fs::remove_file(entry.path())?;
+        let kind = entry.file_type()?;
+        match facts.group_of(&name).map(|group| group.class) {
+            Some(Class::Login | Class::Private) if kind.is_dir() => fs::remove_dir_all(entry.path())?,
+            Some(Class::Login | Class::Private) => fs::remove_file(entry.path())?,
+            None if is_named_as_login(&name) && !kind.is_symlink() => {
+                mending::set_aside(&entry.path(), &account.home.join(SET_ASIDE).join(entry.file_name()))?;
+                doubtful.push(name.into());
+            }
+            Some(Class::Settings | Class::Conversations) | None => {}
         }
     }
-    Ok(())
+    doubtful.sort();
+    Ok(doubtful)
 }

@@ -51,7 +51,8 @@ pub fn parse(line: &[u8]) -> Option<Value> {
     serde_json::from_str(&without_lone_surrogates(&String::from_utf8_lossy(line))).ok()
 }
 
-fn without_lone_surrogates(mut json: &str) -> String {
+/// JSON with the replacement character for each half of a pair that stands alone.
+pub fn without_lone_surrogates(mut json: &str) -> String {
     let escaped_unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let mut mended = String::with_capacity(json.len());
     while let Some(at) = json.find('\\') {

@@ -39,6 +39,7 @@ impl Homes for Claude {
     }
 
     fn carry_over(&self, account: &Account, peers: &[Account], user_home: &Path) -> anyhow::Result<()> {
+        // Settings that cannot be read name nothing to share.
         let settings = fs::read_to_string(account.home.join("settings.json")).unwrap_or_default();
         links::share_mentioned(account, &settings)
             .and_then(|()| links::unlink(account, plans::FOLDER))
@@ -58,7 +59,7 @@ impl Homes for Claude {
     }
 
     fn holds_login(&self, entry: &Path) -> bool {
-        entry.extension().is_some_and(|kind| kind == "json") && settings::file_gives_login(entry)
+        entry.extension().is_some_and(|kind| kind == "json") && settings::file_may_give_login(entry)
     }
 
     fn holds(&self) -> Option<&'static dyn Holds> {

@@ -46,6 +46,7 @@ pub fn bring_along(session: &SessionStart<'_>) {
     };
     let Some(name) = name_in(&transcript) else { return };
     if let Err(error) = copy_latest(&Path::new(FOLDER).join(name), &transcript, session.home, session.saved) {
+        // The conversation resumes without it, and the plan stays where it was.
         tracing::warn!("cannot bring a conversation's plan to {}: {error}", session.home.display());
     }
 }

@@ -3,6 +3,7 @@
 mod given;
 
 use std::fs::DirEntry;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -13,8 +14,9 @@ use super::home::plans;
 use super::hooks::HOOKS;
 use super::{FACTS, GATEWAY_KEY};
 use crate::accounts::{Account, Sharing};
-use crate::agents::disk::entries;
+use crate::agents::disk::{entries, read_settings};
 use crate::agents::home::is_login_header;
+use crate::agents::transcript::records::without_lone_surrogates;
 use crate::agents::{Front, SessionStart};
 use crate::host::git::Worktree;
 use crate::host::stall;
@@ -23,7 +25,25 @@ use crate::store::write_atomically;
 
 fn read_json(path: &Path) -> anyhow::Result<Value> {
     stall::waiting_for(path.display());
-    Ok(serde_json::from_str(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?)
+    Ok(parse_json(&read_settings(path)?)?)
+}
+
+/// JavaScript reads text that is not valid Unicode, so a login in such a file counts.
+fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
+    serde_json::from_str(&without_lone_surrogates(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}')))
+}
+
+/// What one of the [`layers`] says. One that the CLI cannot read either says nothing, and is the CLI's to report.
+fn read_layer(path: &Path) -> anyhow::Result<Value> {
+    use ErrorKind::{IsADirectory, NotADirectory, NotFound, PermissionDenied};
+    stall::waiting_for(path.display());
+    match read_settings(path) {
+        Ok(bytes) => Ok(parse_json(&bytes).unwrap_or_default()),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory | IsADirectory | PermissionDenied) => {
+            Ok(Value::Null)
+        }
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+    }
 }
 
 /// The object under `name`, made if there is none.
@@ -75,14 +95,14 @@ pub fn displace_login(given: Option<&str>, unmasked_home: Option<&Path>, cwd: &P
         return true;
     }
     let Some(home) = unmasked_home else { return false };
-    layers(home, cwd).iter().any(|path| file_gives_login(path))
+    layers(home, cwd).iter().any(|path| read_layer(path).is_ok_and(|layer| gives_login(&layer)))
 }
 
 /// The value for `--settings`: JSON, or the path of a file that holds it. `given` is the user's own value.
 pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Result<String> {
     let mut settings = given::read(given.unwrap_or("{}"), session.cwd)?;
     let files = layers(session.home, session.cwd);
-    let layers: Vec<Value> = files.iter().map(|path| read_json(path).unwrap_or_default()).collect();
+    let layers: Vec<Value> = files.iter().map(|path| read_layer(path)).collect::<Result<_, _>>()?;
     if let Front::Terminal { hook } = session.front {
         for event in HOOKS {
             append(&mut table(&mut settings, "hooks")[event], json!({"hooks": [{"type": "command", "command": hook}]}));
@@ -124,7 +144,7 @@ pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Re
 /// The value for `--settings` of a run with no interface. `None` if the one that the user has `given` must stay.
 pub fn for_printing(account: &Account, program: &Program, given: Option<&str>) -> anyhow::Result<Option<String>> {
     let layers: Vec<Value> =
-        layers(&account.home, &program.cwd).iter().map(|path| read_json(path).unwrap_or_default()).collect();
+        layers(&account.home, &program.cwd).iter().map(|path| read_layer(path)).collect::<Result<_, _>>()?;
     let masked = |mut settings: Value| {
         for layer in &layers {
             mask_logins(&mut settings, layer, &program.env, account.gateway.is_some());
@@ -170,17 +190,19 @@ fn leave_local_memory(settings: &mut Value, account: &Account, cwd: &Path, env: 
         return;
     }
     let is_local = |line: &str| line.strip_prefix("memory:").is_some_and(|scope| scope.contains("local"));
-    let has_local_memory =
-        |agent: DirEntry| std::fs::read_to_string(agent.path()).is_ok_and(|text| text.lines().any(is_local));
+    let has_local_memory = |agent: DirEntry| {
+        read_settings(&agent.path()).is_ok_and(|text| String::from_utf8_lossy(&text).lines().any(is_local))
+    };
+    // A sub-agent that cannot be read is not loaded.
     let folders = [account.home.join("agents"), cwd.join(".claude/agents")];
     if folders.iter().flat_map(|folder| entries(folder).unwrap_or_default()).any(has_local_memory) {
         table(settings, "env")[MEMORY_HOME] = "".into();
     }
 }
 
-/// Whether a file of settings gives a login of its own.
-pub fn file_gives_login(path: &Path) -> bool {
-    read_json(path).is_ok_and(|layer| gives_login(&layer))
+/// Whether a file of settings gives a login of its own, or could once it is repaired.
+pub fn file_may_give_login(path: &Path) -> bool {
+    read_json(path).map_or(true, |layer| gives_login(&layer))
 }
 
 /// Ours replaces the user's, so it is given theirs to run.

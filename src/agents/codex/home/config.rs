@@ -26,9 +26,9 @@ pub fn read_table(path: &Path) -> Option<Table> {
     fs::read_to_string(path).ok()?.parse().ok()
 }
 
-/// Whether a file holds a key for a provider, or is tied to one login.
+/// Whether a file holds a key for a provider, or is tied to one login. One that cannot be read may be.
 pub fn file_concerns_login(path: &Path) -> bool {
-    let Some(file) = read_table(path) else { return false };
+    let Some(file) = read_table(path) else { return true };
     let mut providers = file.get("model_providers").and_then(Value::as_table).into_iter().flat_map(Table::values);
     file.contains_key("forced_chatgpt_workspace_id")
         || file.contains_key("forced_login_method")

@@ -5,15 +5,16 @@ mod memory;
 mod references;
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use toml::Value;
 
 use super::facts::{DATABASE_HOME, FACTS};
 use super::{Codex, arguments};
 use crate::accounts::{Account, Sharing};
+use crate::agents::disk::read_settings;
 use crate::agents::home::{Homes, links};
 use crate::agents::{PROBE_PATIENCE, with_args};
 use crate::host::child;
@@ -37,6 +38,7 @@ impl Homes for Codex {
         if account.sharing == Sharing::Shared
             && let Err(error) = memory::catch_up(account)
         {
+            // The account goes on with the memory that it has.
             tracing::warn!("cannot bring Codex's memory to {}: {error}", account.home.display());
         }
         references::share(account, &Config::read(&account.home))
@@ -55,7 +57,7 @@ impl Homes for Codex {
             settings.push("forced_chatgpt_workspace_id=[]".into());
         }
         if config.sets("forced_login_method") {
-            settings.push(format!("forced_login_method={}", login_method(program)));
+            settings.push(format!("forced_login_method={}", login_method(program)?));
         }
         if config.gives_login(&choice) && !config.chooses_provider(&choice) {
             settings.push("model_provider=openai".into());
@@ -77,7 +79,7 @@ impl Homes for Codex {
 
     fn holds_login(&self, entry: &Path) -> bool {
         if entry.ends_with(DOTENV) {
-            return lines(&fs::read(entry).unwrap_or_default()).any(sets_login);
+            return fs::read(entry).map_or(true, |text| lines(&text).any(sets_login));
         }
         entry.extension().is_some_and(|kind| kind == "toml") && config::file_concerns_login(entry)
     }
@@ -88,12 +90,14 @@ fn text_of(path: &Path) -> Value {
 }
 
 /// The kind of login that an account has. The key cannot be unset, but asking with the wrong kind deletes nothing.
-fn login_method(program: &Program) -> &'static str {
+fn login_method(program: &Program) -> anyhow::Result<&'static str> {
     let asking = with_args(program, &["-c", "forced_login_method=api", "login", "status"]);
-    match child::run(&asking, PROBE_PATIENCE) {
-        Ok(finished) if finished.status.success() && finished.both_outputs().contains("API key") => "api",
-        _ => "chatgpt",
-    }
+    // A run that was given the wrong kind would delete the login, so it is never guessed.
+    let unknown = "codex did not say what kind of login the account has, which forced_login_method makes it need";
+    let finished = child::run(&asking, PROBE_PATIENCE).context(unknown)?;
+    ensure!(matches!(finished.status.code(), Some(0 | 1)), "{unknown}: {}", finished.status);
+    let is_key = finished.status.success() && finished.both_outputs().contains("API key");
+    Ok(if is_key { "api" } else { "chatgpt" })
 }
 
 /// Codex reads the other lines of a file in which some are not UTF-8.
@@ -110,14 +114,25 @@ fn sets_login(line: &[u8]) -> bool {
     }
 }
 
+/// One that cannot be read is not an empty one: it would be linked, with whatever login it has.
+fn read_dotenv(home: &Path) -> io::Result<Vec<u8>> {
+    let path = home.join(DOTENV);
+    match read_settings(&path) {
+        // A virtual environment can have this name too.
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::IsADirectory) => Ok(Vec::new()),
+        Err(error) => Err(io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()))),
+        Ok(text) => Ok(text),
+    }
+}
+
 /// Nothing outranks a variable that this file sets, so an account gets the file without any that gives a login.
 fn share_dotenv(account: &Account) -> io::Result<()> {
     let path = account.home.join(DOTENV);
     // Starts on one account can overlap. Some file systems have no locks.
     let home = File::open(&account.home)?;
     let _ = home.lock();
-    let common = fs::read(account.default_home.join(DOTENV)).unwrap_or_default();
-    let own = fs::read(&path).unwrap_or_default();
+    let common = read_dotenv(&account.default_home)?;
+    let own = read_dotenv(&account.home)?;
     let is_written_by_us = own.starts_with(DOTENV_HEADING.as_bytes());
     if !lines(&common).any(sets_login) {
         if is_written_by_us {

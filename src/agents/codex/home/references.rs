@@ -93,6 +93,7 @@ pub fn share(account: &Account, config: &Config) -> io::Result<()> {
             links::share_mentioned(account, &commands.to_string())?;
         }
     }
+    // A file that cannot be read names nothing to share, and Codex reports it.
     links::share_mentioned(account, &fs::read_to_string(account.home.join("hooks.json")).unwrap_or_default())?;
 
     let mut roles: Vec<PathBuf> = paths.iter().filter(|(_, is_role)| *is_role).map(|(path, _)| path.clone()).collect();

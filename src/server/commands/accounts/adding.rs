@@ -7,7 +7,7 @@ use super::sign_in::{SignInTarget, SignIns};
 use super::{AccountStage, go_on_with};
 use crate::accounts::{Account, Accounts, Disk, Gateway, Sharing};
 use crate::agents::base::Base;
-use crate::agents::{RealDisk, gateway, home};
+use crate::agents::{RealDisk, cli, gateway, home, store};
 use crate::config::Config;
 use crate::host::programs;
 use crate::protocol::command::AddAccountArgs;
@@ -66,7 +66,14 @@ pub fn undo(account: Account, failure: Failure) -> Handled {
 
 /// Links are removed, not followed.
 fn discard_home(account: &Account) {
-    if account.sharing != Sharing::Adopted {
+    // While its sign-in waited, another may have finished, and an agent have run on it.
+    let has_conversations =
+        || store::of(account.provider).transcripts(&account.home, None).is_ok_and(|found| !found.is_empty());
+    if account.sharing == Sharing::Separate && has_conversations() {
+        if let Err(error) = home::clear(account) {
+            tracing::warn!("cannot clear {}: {error}", account.home.display());
+        }
+    } else if account.sharing != Sharing::Adopted {
         // What is left is an empty folder of links that nothing names.
         let _ = std::fs::remove_dir_all(&account.home);
     }
@@ -108,6 +115,11 @@ impl Maker {
         }
         let id = AccountId::random();
         let default_home = home::of_default(provider, &self.call.env, &self.accounts);
+        if default_home.is_relative() {
+            // The account's links would lead nowhere.
+            let variable = cli(provider).facts().home_variable;
+            return Err(Failure::usage(format!("{variable} is the relative path {default_home:?}; make it absolute")));
+        }
         let own_home = self.paths.data.join(format!("accounts/{provider}-{id}"));
         let (home, sharing) = match &add.home {
             Some(folder) => (self.folder_to_adopt(folder, &default_home)?, Sharing::Adopted),

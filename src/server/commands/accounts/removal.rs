@@ -90,8 +90,14 @@ pub fn clear_home(Going { account, counts }: Going) -> Handled {
         if account.is_separate() {
             said += &format!(" Its conversations remain in {}.", account.home.display());
         }
-        if let Err(error) = home::clear(&account) {
-            said += &format!(" Some of its files could not be deleted: {error}.");
+        match home::clear(&account) {
+            Ok(doubtful) if doubtful.is_empty() => {}
+            Ok(doubtful) => {
+                let aside = account.home.join(home::SET_ASIDE);
+                let names = printable(&doubtful.join(", "));
+                said += &format!(" These may be logins, and are in {} for you to delete: {names}.", aside.display());
+            }
+            Err(error) => said += &format!(" Some of its files could not be deleted: {error}."),
         }
         Ok(Outcome::promised(said))
     })
