@@ -332,10 +332,30 @@ impl ConfigFile {
         let mut document: toml_edit::DocumentMut = self.read()?.text().parse().or_fail(&step)?;
         let agents = document.entry("agents").or_insert(toml_edit::table());
         let agents = agents.as_table_like_mut().ok_or("agents is not a table").or_fail(&step)?;
-        *agents.entry("on_switch").or_insert(toml_edit::Item::None) = toml_edit::value("restart");
-        let behind_links = self.path.canonicalize().unwrap_or(self.path.clone());
-        crate::store::write_atomically(&behind_links, document.to_string().as_bytes()).or_fail(&step)
+        let setting = agents.entry("on_switch").or_insert(toml_edit::Item::None);
+        let mut restart = toml_edit::Value::from("restart");
+        if let Some(written) = setting.as_value() {
+            // A comment on its line belongs to the value.
+            restart.decor_mut().clone_from(written.decor());
+        }
+        *setting = toml_edit::value(restart);
+        rewrite(&self.path, &document.to_string()).or_fail(&step)
     }
+}
+
+/// Replaces the text of a file of the user's, which keeps its links and its mode.
+fn rewrite(path: &Path, text: &str) -> std::io::Result<()> {
+    if is_absent(path) {
+        return crate::store::write_atomically(path, text.as_bytes());
+    }
+    let behind_links = path.canonicalize()?;
+    let found = behind_links.metadata()?;
+    // A rename would replace `/dev/null`, or a file that was made read-only, without a word.
+    if !found.is_file() || found.permissions().readonly() {
+        return Err(std::io::Error::other("it is read-only, or not a regular file"));
+    }
+    crate::store::write_atomically(&behind_links, text.as_bytes())?;
+    std::fs::set_permissions(behind_links, found.permissions())
 }
 
 /// A folder that may not be entered, or a link to a disk that is not mounted, could be hiding it.
@@ -411,7 +431,7 @@ pub fn sessions_to_start(
     let here = cwd.join(PROJECT_FILE);
     let file = match &up.file {
         Some(file) => cwd.join(expand_home(file, &config.home)),
-        None if here.symlink_metadata().is_ok() => here,
+        None if !is_absent(&here) => here,
         None => config.path.clone(),
     };
     let mut sessions = if file == config.path { config.load()?.sessions } else { load_dotfile(&file, &config.home)? };

@@ -25,19 +25,16 @@ impl ConfigSource {
 
     pub fn read(path: &Path) -> Result<Self, Failure> {
         let fail = |cause: &dyn Display| Failure::usage(format!("cannot read {}: {cause}", path.display()));
-        let metadata = path.metadata().map_err(|error| fail(&error))?;
-        if metadata.len() > MAX_FILE_BYTES {
+        let mut bytes = Vec::new();
+        crate::host::stall::waiting_for(path.display());
+        let file = std::fs::File::open(path).map_err(|error| fail(&error))?;
+        // A pipe has no length to ask for, and its first part alone may be valid.
+        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|error| fail(&error))?;
+        if bytes.len() as u64 > MAX_FILE_BYTES {
             return Err(fail(&"it is over the limit of 1 MiB"));
         }
-        let mut text = String::new();
-        crate::host::stall::waiting_for(path.display());
-        match std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_string(&mut text)) {
-            Ok(_) => Ok(Self::new(path, &text)),
-            Err(error) if error.kind() == std::io::ErrorKind::InvalidData => {
-                Err(fail(&"it is not UTF-8; save it as UTF-8"))
-            }
-            Err(error) => Err(fail(&error)),
-        }
+        let text = str::from_utf8(&bytes).map_err(|_| fail(&"it is not UTF-8; save it as UTF-8"))?;
+        Ok(Self::new(path, text))
     }
 
     pub fn text(&self) -> &str {

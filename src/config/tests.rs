@@ -133,3 +133,18 @@ fn every_config_example_in_the_docs_loads() {
         parse(example).unwrap();
     }
 }
+
+#[test]
+fn setting_always_restart_keeps_the_files_comment_and_mode_and_leaves_a_read_only_one() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("config.toml");
+    let file = ConfigFile { path: path.clone(), named: true, home: folder.path().into(), last_good: None };
+    std::fs::write(&path, "[agents]\non_switch = 'ask' # why\n").unwrap();
+    for (mode, value) in [(0o444, "'ask'"), (0o664, "\"restart\"")] {
+        std::fs::set_permissions(&path, std::fs::Permissions::from_mode(mode)).unwrap();
+        assert_eq!(file.set_always_restart().is_ok(), mode == 0o664);
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), format!("[agents]\non_switch = {value} # why\n"));
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, mode);
+    }
+}
