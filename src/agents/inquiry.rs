@@ -96,7 +96,8 @@ impl Query {
         match self {
             Self::IsFolder(folder) => Fact::Holds(folder.is_dir()),
             Self::FolderFault(folder) => Fact::Text(disk.folder_fault(folder)),
-            Self::Real(path) => Fact::Path(Some(disk.real(path))),
+            // It may be saved as JSON. One that is not UTF-8 so leads nowhere, and a start there is refused.
+            Self::Real(path) => Fact::Path(Some(disk.real(path).to_string_lossy().into_owned().into())),
             Self::InMainCheckout(folder) => {
                 Fact::MainCheckout(in_main_checkout(folder).map_err(|why| format!("{why:#}")))
             }
@@ -150,7 +151,7 @@ fn folder_of(conversation: &Conversation, stores: &Stores) -> Option<PathBuf> {
     let provider = conversation.provider;
     for (_, home) in stores.homes(provider) {
         let store = store::of(provider);
-        // The file that a rewind began may have no turn yet.
+        // The file that a rewind began may have no turn yet. A store that cannot be read refuses the start later.
         let files = store.transcripts(&home, Some(&conversation.id)).unwrap_or_default();
         if let Some(summary) = files.iter().rev().find_map(|(_, path)| store.summarize(path)) {
             return Some(summary.cwd);

@@ -61,6 +61,14 @@ pub fn put_on_path(program: &mut Program, binary: &Path, state_dir: &Path) -> io
     Ok(())
 }
 
+/// For a state folder that was deleted. The panes that run still have its links on their `PATH`.
+pub fn put_back(binary: &Path, state_dir: &Path, accounts: &Accounts) -> io::Result<()> {
+    for provider in Provider::ALL {
+        link(binary, &folder(state_dir).join(provider.name()), provider)?;
+    }
+    note_selected(state_dir, accounts)
+}
+
 fn link(binary: &Path, folder: &Path, provider: Provider) -> io::Result<()> {
     let link = folder.join(provider.name());
     if link.read_link().is_ok_and(|target| target == binary) {

@@ -113,14 +113,20 @@ fn accounts(context: &Surroundings) -> Result<Listing, Failure> {
             Arc::make_mut(&mut ledger.accounts).note_login(&finding.key, login);
         }
     }
+    // Readings that are lost show as never taken.
     let usage = store::read(&context.paths.state).unwrap_or_default();
     reports::accounts(&ledger, &usage, &context.env, &BTreeMap::new())
 }
 
 fn usage(context: &Surroundings) -> Printout {
     let line = context.config.load()?.balance.line;
+    let ledger = read_ledger(&context.paths);
+    if let Some(fault) = &ledger.accounts_fault {
+        return Err(Failure::failed(fault));
+    }
+    // Readings that are lost show as never taken.
     let usage = store::read(&context.paths.state).unwrap_or_default();
-    Ok(reports::usage(&read_ledger(&context.paths), &usage, line, context.json))
+    Ok(reports::usage(&ledger, &usage, line, context.json))
 }
 
 fn transcript(context: &Surroundings, conversation: &Conversation) -> Printout {

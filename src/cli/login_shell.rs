@@ -55,6 +55,7 @@ fn lacks_needed_cli(context: &Surroundings, command: Option<&Command>) -> bool {
     if lacking.is_empty() {
         return false;
     }
+    // This only decides whether the shell is asked.
     let records: LaunchRecords = store::read(&context.paths.state).unwrap_or_default();
     let is_held =
         |provider| records.panes.values().any(|record| record.provider == provider && record.program.is_none());

@@ -20,6 +20,7 @@ use crate::protocol::Program;
 /// Room for a list of five million files.
 const MAX_OUTPUT_BYTES: usize = 512 << 20;
 const MAX_DIALOGUE_BYTES: u64 = 8 << 20;
+const KILL_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What a program left when it ended.
 pub struct Finished {
@@ -174,8 +175,10 @@ impl Drop for TimedChild {
         if let Ok(None) = self.child.try_wait()
             && let Some(group) = self.child.id().and_then(super::process::pid)
         {
+            // One that runs as root, or is stuck on a disk, outlasts this, and is left.
             let _ = rustix::process::kill_process_group(group, Signal::KILL);
-            let _ = self.deadline.runtime.block_on(self.child.wait());
+            self.deadline.at = Instant::now() + KILL_PATIENCE;
+            self.deadline.wait_for(self.child.wait());
         }
     }
 }

@@ -3,6 +3,7 @@
 //! A pane has the keeper for its parent, and should be as if its caller were. So a client writes these into a variable,
 //! which travels with its environment, and is taken out again when a program is started.
 
+use std::mem::MaybeUninit;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::OnceLock;
@@ -114,5 +115,12 @@ pub fn heed_all_signals() {
     for signal in (1..32).filter(|&signal| signal != libc::SIGPIPE) {
         // SAFETY: the default action runs none of this program's code. For the two that cannot be set, the call only fails.
         unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    // What is blocked is inherited too, by this process and by every pane.
+    let mut none = MaybeUninit::uninit();
+    // SAFETY: the first call fills in the set that the second reads.
+    unsafe {
+        libc::sigemptyset(none.as_mut_ptr());
+        libc::sigprocmask(libc::SIG_SETMASK, none.as_ptr(), std::ptr::null_mut());
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 struct Binary {
@@ -58,6 +59,14 @@ impl Binaries {
 
     pub fn upgrade_to(&mut self, path: PathBuf) {
         self.earlier = Some(std::mem::replace(&mut self.current, Binary::open(path)));
+    }
+
+    /// For when [`Self::current`] has been run. If an install had replaced the file, that was an upgrade too.
+    pub fn note_restart(&mut self) {
+        let inode = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+        if self.earlier.is_none() && inode(&self.current()) != inode(&self.held()) {
+            self.upgrade_to(self.path().into());
+        }
     }
 
     pub fn trust_current(&mut self) {

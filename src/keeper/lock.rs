@@ -2,17 +2,29 @@
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
+use std::time::{Duration, Instant};
 
 use super::KEEPER_ROLE;
 use crate::host::process::{self, Identity};
 use crate::store::{Paths, create_private_file};
 
+const LOOK_PATIENCE: Duration = Duration::from_millis(200);
+
 /// `None` if another keeper or its server holds it.
 pub fn acquire(paths: &Paths, keeper: u32) -> io::Result<Option<File>> {
     let mut file = create_private_file(&paths.lock())?;
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => return Ok(None),
-        locked => locked?,
+    let began = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => break,
+            Err(TryLockError::Error(error)) => return Err(error),
+            // A client that looks at the lock shares it for a moment. A keeper never does.
+            Err(TryLockError::WouldBlock) if began.elapsed() < LOOK_PATIENCE && file.try_lock_shared().is_ok() => {
+                file.unlock()?;
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            Err(TryLockError::WouldBlock) => return Ok(None),
+        }
     }
     // The names only help clients that find no socket, so a full disk is no reason to stop.
     let names = format!("{keeper}\n{}\n", process::host_name());
@@ -32,6 +44,7 @@ pub enum LockHolder {
 
 /// Looks at the lock without taking it.
 pub fn holder(paths: &Paths) -> LockHolder {
+    // If there is a lock that cannot be opened, starting a keeper says so.
     let Ok(file) = File::open(paths.lock()) else { return LockHolder::Nobody };
     if !matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)) {
         return LockHolder::Nobody;

@@ -111,6 +111,7 @@ impl Keeper {
         if let Some(server) = &self.server {
             watched.push(PollFd::new(server.link.socket(), PollFlags::IN));
         }
+        // After a signal or any other error, the loop only goes round once more.
         let _ = rustix::event::poll(&mut watched, timeout.as_ref());
         watched.get(1).is_some_and(|server| !server.revents().is_empty())
     }
@@ -230,10 +231,9 @@ impl Keeper {
             return;
         }
         // The file on disk may be gone or broken, but the one that is held open is known to run.
-        let started = self
-            .replace_server(&self.binaries.current(), None)
-            .or_else(|_| self.replace_server(&self.binaries.held(), None));
-        if let Err(error) = started {
+        if self.replace_server(&self.binaries.current(), None).is_ok() {
+            self.binaries.note_restart();
+        } else if let Err(error) = self.replace_server(&self.binaries.held(), None) {
             tracing::error!("cannot start a server: {error:#}");
             self.lose_server();
         }
@@ -295,6 +295,7 @@ impl Keeper {
         }
         link.send(&FromKeeper::Listed, None)?;
         let (ToKeeper::Ready, _) = link.receive()? else { bail!("it gave the wrong answer") };
+        // A server that is stopped for a while must not lose a message. One that dies ends the wait.
         Ok(link.socket().set_write_timeout(None)?)
     }
 }

@@ -113,6 +113,7 @@ impl HeldRun {
 
 fn signal(groups: &[Pid], signal: Signal) {
     for &group in groups {
+        // It may have ended already.
         let _ = rustix::process::kill_process_group(group, signal);
     }
 }

@@ -183,6 +183,7 @@ pub fn without_server(
 ) -> Result<Listing, Failure> {
     let config = Arc::new(config);
     let env = Arc::new(env);
+    // A server that cannot read these also begins with no sessions, and with no readings.
     let saved: SavedSessions = store::read(&paths.state).unwrap_or_default();
     let binary = process::own_binary().or_fail("cannot find this program's own file")?;
     let usage = Arc::new(store::read(&paths.state).unwrap_or_default());

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use anyhow::ensure;
 use rustix::process::Signal;
 
 use super::events::{Events, Jobs, SLOW_AFTER, Timers};
@@ -97,20 +98,18 @@ pub fn equip(job: JobId, equipment: Equipment, settings: &Settings) -> Input {
 fn set_up(equipment: Equipment, settings: &Settings) -> anyhow::Result<Equipped> {
     match equipment {
         Equipment::Shell(mut program, accounts) => {
-            if let Err(error) = shell::equip(&mut program, &settings.binary, &settings.state_dir, &accounts) {
-                tracing::warn!("this shell will lack the claude and codex functions: {error}");
-            }
+            let functions = shell::equip(&mut program, &settings.binary, &settings.state_dir, &accounts);
             // The user may need this very shell to make room on the disk.
-            if let Err(error) = wrappers::put_on_path(&mut program, &settings.binary, &settings.state_dir) {
-                tracing::warn!("this shell will lack the links to claude and codex: {error}");
-            }
-            Ok(ready_to_run(program))
+            let links = wrappers::put_on_path(&mut program, &settings.binary, &settings.state_dir);
+            let unguarded = functions.err().map(|error| error.to_string());
+            Ok(Equipped {
+                unguarded: unguarded.or(links.err().map(|error| error.to_string())),
+                ..ready_to_run(program)
+            })
         }
         Equipment::Command(mut program) => {
-            if let Err(error) = wrappers::put_on_path(&mut program, &settings.binary, &settings.state_dir) {
-                tracing::warn!("this command will lack the links to claude and codex: {error}");
-            }
-            Ok(ready_to_run(program))
+            let links = wrappers::put_on_path(&mut program, &settings.binary, &settings.state_dir);
+            Ok(Equipped { unguarded: links.err().map(|error| error.to_string()), ..ready_to_run(program) })
         }
         Equipment::SignIn(program) => Ok(ready_to_run(program)),
         Equipment::Bare(base, args) => {
@@ -119,7 +118,7 @@ fn set_up(equipment: Equipment, settings: &Settings) -> anyhow::Result<Equipped>
         }
         Equipment::Agent { launch, survivor } => {
             if let Some(survivor) = survivor {
-                end_survivor(&survivor);
+                end_survivor(&survivor)?;
             }
             let mut equipped = ready_to_run(launch.plan()?);
             let cwd = &equipped.program.cwd;
@@ -141,11 +140,13 @@ fn ready_to_run(mut program: Program) -> Equipped {
         name.insert_str(0, "./");
     }
     stall::waiting_for(program.cwd.display());
-    Equipped { real_cwd: program.cwd.canonicalize().ok(), program, ..Equipped::default() }
+    // It is saved as JSON, and only tells that the program has not left its folder.
+    let real_cwd = program.cwd.canonicalize().ok().filter(|real| real.to_str().is_some());
+    Equipped { real_cwd, program, ..Equipped::default() }
 }
 
 /// An agent can outlive a keeper that was killed. Two processes must never have one conversation.
-fn end_survivor(process: &Identity) {
+fn end_survivor(process: &Identity) -> anyhow::Result<()> {
     stall::waiting_for(format_args!("its earlier process, {}, to end", process.pid));
     for signal in [Signal::HUP, Signal::KILL] {
         process.signal(signal);
@@ -154,6 +155,8 @@ fn end_survivor(process: &Identity) {
             std::thread::sleep(Duration::from_millis(20));
         }
     }
+    ensure!(!process.is_alive(), "its earlier process, {}, has been killed and has not ended; try again", process.pid);
+    Ok(())
 }
 
 /// For a folder in a linked worktree.
@@ -219,6 +222,7 @@ pub fn sweep(index: &Arc<KeptIndex>) -> Input {
     let mut found = Vec::new();
     for (provider, id, kept) in index.iter() {
         let home = &kept.keep.home;
+        // What the listing lacks is looked for again, and an error is told from an absence then.
         let list = || store::of(provider).transcripts(home, None).unwrap_or_default().into_iter().collect();
         let transcript = if let Some(path) = listings.entry((provider, home)).or_insert_with(list).get(id) {
             Transcript::Found(path.clone())

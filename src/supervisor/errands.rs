@@ -59,6 +59,8 @@ pub struct Equipped {
     pub branch: Option<String>,
     /// The agent's settings give it a login other than its account's.
     pub settings_give_login: bool,
+    /// Why an agent that this shell or command starts may not be given its account.
+    pub unguarded: Option<String>,
 }
 
 /// What one asker has learnt, and is waiting for.

@@ -132,6 +132,13 @@ impl Recorder<'_, '_> {
             pane.input_counts_from = self.step.now.steady;
             pane.held_back = false;
         }
+        if let Some(why) = equipped.unguarded
+            && !self.fleet.ledger.accounts.saved.is_empty()
+        {
+            let risk = format!("A claude or codex that is started in {id} may run on the CLI's own login");
+            let state = self.step.settings.state_dir.display();
+            self.step.announce(format!("{risk}, since its links in {state} could not be set up: {why}."), true);
+        }
         let mut program = equipped.program;
         program.env.insert("ORCA_PANE".into(), id.to_string());
         (reservation.run, program)

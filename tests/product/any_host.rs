@@ -156,3 +156,21 @@ fn the_list_of_another_hosts_agents_waits_for_that_host_to_tell_of_a_change() {
     host.send("\x1b");
     until_eq(|| crate::world::family(&server).len(), 1);
 }
+
+#[test]
+fn no_pane_has_the_signals_blocked_that_the_servers_starter_had() {
+    let world = World::new();
+    let mut starter = world.command("new -d -- cat");
+    // SAFETY: between fork and exec this fills a set on the stack, and makes one system call.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(&mut starter, || {
+            let mut all = std::mem::MaybeUninit::uninit();
+            libc::sigfillset(all.as_mut_ptr());
+            libc::sigprocmask(libc::SIG_BLOCK, all.as_ptr(), std::ptr::null_mut());
+            Ok(())
+        });
+    }
+    assert!(starter.output().unwrap().status.success());
+    let pid = world.pane(&world.ok("new -d -- cat"))["pid"].clone();
+    assert!(world.read(format!("/proc/{pid}/status")).contains("SigBlk:\t0000000000000000"));
+}

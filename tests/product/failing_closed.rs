@@ -257,3 +257,68 @@ fn a_command_that_is_printed_runs_whatever_its_folder_is_called() {
         assert_eq!(std::path::Path::new(pane["cwd"].as_str().unwrap()), world.path(folder));
     }
 }
+
+#[test]
+fn a_script_gets_the_selected_account_after_the_state_folder_was_deleted() {
+    let world = World::with_accounts();
+    world.ok("account select claude b");
+    let pane = world.ok("new -d -- sh -c 'read line; claude'");
+    until_eq(|| fs::remove_dir_all(world.state("")).is_ok(), true);
+    world.type_line(&pane, "go");
+    until_eq(|| world.pane(&pane)["agent"]["account"].clone(), "b");
+}
+
+#[test]
+fn a_pane_whose_agents_cannot_be_given_their_account_says_so() {
+    let world = World::with_accounts();
+    world.ok("new -d");
+    let host = world.attach(200, 24);
+    fs::remove_dir_all(world.state("agent-wrappers")).unwrap();
+    world.write(world.state("agent-wrappers"), "in the way");
+    world.ok("new -d -- cat");
+    host.shows("may run on the CLI's own login");
+}
+
+#[test]
+fn a_link_to_a_folder_that_is_not_text_stops_nothing_from_being_saved() {
+    let world = World::new();
+    let latin = world.path("").join(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    fs::create_dir_all(latin.join("inner")).unwrap();
+    std::os::unix::fs::symlink(latin, world.path("link")).unwrap();
+    world.fails("new -d -c link/inner/..", 1, "UTF-8");
+    let pane = world.ok("new -d -c link -- cat");
+    world.ok("upgrade");
+    world.type_line(&pane, "still here");
+    world.shows(&pane, "still here");
+}
+
+#[test]
+fn the_keeper_goes_back_from_an_installed_binary_that_a_crash_brought_in() {
+    let mut world = World::new();
+    let installed = world.path("bin/installed");
+    assert!(world.program("/bin/cp").arg(&world.binary).arg(&installed).status().unwrap().success());
+    let usual = std::mem::replace(&mut world.binary, installed);
+    let pane = world.ok("new -d -- cat");
+    world.binary = usual;
+    let ready = r#"{"message":{"type":"ready"},"has_descriptor":false}"#;
+    fs::write(world.path("ready"), frame(0, ready.as_bytes())).unwrap();
+    world.script("dying", "cat ~/ready >&0; sleep 0.2");
+    fs::rename(world.path("bin/dying"), world.path("bin/installed")).unwrap();
+    world.crash_server();
+    world.type_line(&pane, "still here");
+    world.shows(&pane, "still here");
+}
+
+#[test]
+fn a_config_from_a_pipe_is_not_cut_short() {
+    let world = World::new();
+    let checked = world.run_with_input("config check /dev/stdin", &"#".repeat((1 << 20) + 1));
+    assert!(checked.status == 2 && checked.stderr.contains("1 MiB"), "{checked:?}");
+}
+
+#[test]
+fn usage_with_no_server_does_not_take_unreadable_accounts_for_none() {
+    let world = World::new();
+    world.write(".local/share/orca-tui/accounts.json", r#"{"version": 99}"#);
+    world.fails("usage", 1, "newer orca-tui");
+}

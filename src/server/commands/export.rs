@@ -190,6 +190,7 @@ impl Export {
 /// The branch of the worktree that was made for a pane, and the pane's folder in the main checkout.
 fn worktree_of(pane: &Pane, env: &Env) -> Option<(String, PathBuf)> {
     pane.worktree.as_ref()?;
+    // If git cannot say, the file names the folder that the pane is in.
     let worktree = Worktree::around(&pane.cwd, env).ok()??;
     let in_main = worktree.in_main(&pane.cwd).unwrap_or(pane.cwd.clone());
     Some((worktree.branch(env).ok()??, in_main))

@@ -218,6 +218,7 @@ fn take_over_runs(server: &mut Server, inheritance: Inheritance, parting: Option
         };
         if let Err(error) = workspace.ptys.processes().adopt(id, run, held.pid, held.pty) {
             tracing::error!("cannot take over {id}: {error}");
+            workspace.messages.announce(format!("{id} was ended, since it could not be taken over: {error}."), true);
             workspace.ptys.keeper.send(&ToKeeper::End { run });
             continue;
         }

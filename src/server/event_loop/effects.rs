@@ -113,7 +113,9 @@ impl Executor<'_> {
             Effect::Changed { pane, before, now } => self.on_changed(pane, before, now),
             Effect::Selected(provider, account) => {
                 if let Err(error) = wrappers::note_selected(&workspace.paths.state, &workspace.ledger().accounts) {
-                    tracing::warn!("shells will not learn of the selected account: {error}");
+                    workspace
+                        .messages
+                        .announce(format!("Shells will not learn of the selected account: {error}."), true);
                 }
                 self.0.publisher().tell(&OtherEvent::Selected { provider, account });
             }

@@ -193,6 +193,10 @@ impl Succession<'_> {
             return format!("cannot checkpoint the panes: {error}");
         }
         server.write_memo(true);
+        if let Some(failure) = server.storage.memo_failure.clone() {
+            server.write_memo(false);
+            return failure;
+        }
         if !call.by_key() {
             server.connections.resume_with(call.connection, spelled::upgrade_from(std::process::id()));
         }

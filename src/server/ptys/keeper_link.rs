@@ -55,6 +55,8 @@ impl Greeting {
                 (FromKeeper::Held { name }, Some(file)) => {
                     inheritance.files.insert(name, file);
                 }
+                // Without the memo, every pane would be taken for a stray, and ended.
+                (FromKeeper::Held { name }, None) => bail!("too many files are open to take over {name:?}"),
                 (FromKeeper::Listed, _) => return Ok((Self { link, pid, lock, in_place_of }, inheritance)),
                 _ => {}
             }
@@ -138,6 +140,7 @@ impl KeeperLink {
     /// What the keeper says meanwhile is put in `missed`. A new server hears of it anyway, and this one must not act.
     pub fn hand_over(&mut self, binary: PathBuf, missed: &mut Vec<Received>) -> String {
         let reason = self.await_failure(binary, missed).unwrap_or_else(|error| error.to_string());
+        // This fails only for a descriptor that is closed.
         let _ = self.link.socket().set_nonblocking(true);
         self.ready.come_back();
         reason

@@ -17,6 +17,7 @@ pub fn read_ledger(paths: &Paths) -> Ledger {
         Ok(accounts) => ledger.accounts = Arc::new(accounts),
         Err(fault) => ledger.accounts_fault = Some(fault),
     }
+    // Nothing is started from these. What is kept rests on the index, whose fault is told.
     ledger.records = Arc::new(store::read(&paths.state).unwrap_or_default());
     Arc::make_mut(&mut ledger.records).archive = Arc::new(store::read(&paths.state).unwrap_or_default());
     ledger.load_index(store::read(&paths.state));

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use super::events::{Events, Jobs, Timers};
 use super::workspace::Workspace;
 use crate::accounts::Ledger;
+use crate::agents::wrappers;
 use crate::keeper::lock;
 use crate::protocol::message::Report;
 use crate::store::{self, Paths};
@@ -36,6 +37,8 @@ const MAX_CHANGES_WAITING: usize = 100;
 pub struct Storage {
     files: StateFiles,
     memo: MemoFile,
+    /// Why the memo is out of date.
+    pub memo_failure: Option<String>,
     holder: Holder,
     /// Files that were set aside, which the next command is told of.
     pub untold: Vec<String>,
@@ -71,6 +74,7 @@ impl Storage {
         Self {
             files,
             memo: MemoFile::default(),
+            memo_failure: None,
             holder: Holder::new(events),
             untold: Vec::new(),
             asked: SaveMark::default(),
@@ -101,6 +105,11 @@ impl Storage {
             Ok(Some(lock)) => {
                 workspace.ptys.keeper.hold(LOCK.into(), Some(lock.into()));
                 workspace.is_changed = true;
+                let binary = &workspace.supervisor().settings().binary;
+                if let Err(error) = wrappers::put_back(binary, &workspace.paths.state, &workspace.ledger().accounts) {
+                    let risk = "A claude or codex that is started in a pane may run on the CLI's own login";
+                    workspace.messages.announce(format!("{risk}, since its links were deleted: {error}."), true);
+                }
             }
             Ok(None) => tracing::error!("another keeper has taken the state folder"),
             Err(error) => tracing::error!("cannot lock the state folder: {error}"),
@@ -130,10 +139,20 @@ impl Storage {
 
     /// Then sends what is queued for the keeper, which so never has a process that the memo does not name.
     pub fn write_memo(&mut self, workspace: &mut Workspace, parting: Parting) {
+        let failed_before = self.memo_failure.take().is_some();
         match self.memo.write(workspace, parting) {
             Ok(Some(file)) => workspace.ptys.keeper.hold(MEMO.into(), Some(file)),
             Ok(None) => {}
-            Err(error) => tracing::warn!("cannot leave a memo for the next server: {error}"),
+            Err(error) => {
+                let failure = format!("cannot leave a memo for the next server: {error}");
+                if !failed_before {
+                    tracing::error!("{failure}");
+                    workspace
+                        .messages
+                        .announce(format!("{failure}. A crash would end the panes opened from now on."), true);
+                }
+                self.memo_failure = Some(failure);
+            }
         }
         workspace.ptys.keeper.flush();
     }
@@ -254,6 +273,7 @@ impl Storage {
 
 /// Takes the reports that hooks left while no server ran, in the order they were made.
 pub fn take_spooled(paths: &Paths) -> Vec<Report> {
+    // Mostly there is no such folder. A report that is lost leaves a state out of date until the next one.
     let entries = fs::read_dir(Paths::spool_of(&paths.state)).into_iter().flatten().flatten();
     let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
     files.retain(|path| path.extension().is_some_and(|kind| kind == "report"));
