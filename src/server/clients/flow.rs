@@ -17,7 +17,7 @@ const ECHO_IN_FLIGHT: usize = 64 << 10;
 /// How many frames after a key count as its echo, and for how long.
 const ECHO_FRAMES: u8 = 3;
 const ECHO_WINDOW: Duration = Duration::from_millis(250);
-/// An answer can be lost. After this long one more frame is risked.
+/// An answer can be lost. After this long, those that are still due are given up on.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
@@ -25,6 +25,7 @@ pub struct Pace {
     /// The bytes before each query that has not been answered.
     in_flight: VecDeque<usize>,
     since_query: usize,
+    last_query: Option<Instant>,
     /// The terminal has answered once. One that never does is paced by the socket alone.
     answers: bool,
     last_frame: Option<Instant>,
@@ -55,7 +56,8 @@ impl Pace {
     /// `has_echo` says whether what the user typed in has changed.
     pub fn turn(&mut self, now: Instant, has_echo: bool) -> Turn {
         let since_frame = self.last_frame.map_or(Duration::MAX, |at| now - at);
-        if since_frame >= ANSWER_PATIENCE {
+        let unanswered_for = self.last_query.map_or(Duration::MAX, |at| now - at);
+        if unanswered_for >= ANSWER_PATIENCE {
             self.in_flight.clear();
         }
         let bytes: usize = if self.answers { self.in_flight.iter().sum() } else { 0 };
@@ -65,7 +67,7 @@ impl Pace {
         if is_echo && (has_room || (bytes < ECHO_IN_FLIGHT && !self.last_was_bulk)) {
             Turn::EchoOnly
         } else if !has_room {
-            Turn::After(ANSWER_PATIENCE - since_frame)
+            Turn::After(ANSWER_PATIENCE - unanswered_for)
         } else if since_frame < interval {
             Turn::After(interval - since_frame)
         } else {
@@ -87,6 +89,7 @@ impl Pace {
         self.since_query += bytes;
         let asks = is_first || (self.answers && self.since_query >= QUERY_EVERY);
         if asks {
+            self.last_query = Some(now);
             self.in_flight.push_back(std::mem::take(&mut self.since_query));
         }
         asks
@@ -131,6 +134,24 @@ mod tests {
             pace.on_input(later);
             assert_eq!(pace.turn(later, true) == Turn::EchoOnly, overtakes);
         }
+    }
+
+    #[test]
+    fn a_key_that_is_held_down_after_a_pause_builds_no_backlog() {
+        let mut pace = answering();
+        let start = Instant::now();
+        pace.on_frame(start, 5000, &Turn::Now, false);
+        pace.on_answer();
+        let mut frames = 0;
+        for repeat in 0..100 {
+            let now = start + ANSWER_PATIENCE + Duration::from_millis(30) * repeat;
+            pace.on_input(now);
+            if pace.turn(now, true) == Turn::EchoOnly {
+                pace.on_frame(now, 5000, &Turn::EchoOnly, true);
+                frames += 1;
+            }
+        }
+        assert_eq!(frames, FRAMES_IN_FLIGHT);
     }
 
     #[test]
