@@ -37,6 +37,8 @@ pub struct Connection {
     outbox: Outbox,
     /// It came with a message that has not been read yet.
     descriptor: Option<OwnedFd>,
+    /// The client has offered its terminal. That can arrive with its request, before it is attached.
+    has_offered: bool,
     lent: Option<Lent>,
     has_said_hello: bool,
     has_asked: bool,
@@ -53,6 +55,7 @@ impl Connection {
             inbox: Inbox::default(),
             outbox: Outbox::default(),
             descriptor: None,
+            has_offered: false,
             lent: None,
             has_said_hello: false,
             has_asked: false,
@@ -100,7 +103,10 @@ impl Connection {
 
     pub fn prepare_for_frames(&mut self) {
         self.lent = Some(Lent::default());
-        // What the kernel buffers for an attached client is a backlog too, so it is given little room.
+        if self.has_offered {
+            self.socket.come_back();
+        }
+        // What the kernel buffers for an attached client is a backlog too, so it is given little room if it lets us.
         let _ = rustix::net::sockopt::set_socket_send_buffer_size(self.socket.get(), 16 << 10);
     }
 
@@ -132,7 +138,10 @@ impl Connection {
             self.is_broken = true;
         }
         self.fill(&mut bytes);
-        self.read_frames(events, &mut incoming);
+        self.read_frames(&mut incoming);
+        if self.has_offered {
+            self.borrow_terminal(events);
+        }
         if !self.is_broken {
             self.serve_terminal(&mut bytes, &mut incoming);
         }
@@ -153,11 +162,11 @@ impl Connection {
         self.socket.come_back();
     }
 
-    fn read_frames(&mut self, events: &Events, incoming: &mut Vec<Incoming>) {
+    fn read_frames(&mut self, incoming: &mut Vec<Incoming>) {
         loop {
             match self.inbox.next() {
                 Ok(None) => return,
-                Ok(Some(Frame::Message(message))) => self.on_message(message, events, incoming),
+                Ok(Some(Frame::Message(message))) => self.on_message(message, incoming),
                 Ok(Some(Frame::Terminal(bytes))) => incoming.push(Incoming::Typed(bytes.into())),
                 Ok(Some(Frame::Stdout(_) | Frame::Unknown)) => {}
                 Err(error) => {
@@ -170,7 +179,7 @@ impl Connection {
         }
     }
 
-    fn on_message(&mut self, message: FromClient, events: &Events, incoming: &mut Vec<Incoming>) {
+    fn on_message(&mut self, message: FromClient, incoming: &mut Vec<Incoming>) {
         match message {
             FromClient::Hello(_) if !self.has_said_hello => {
                 self.has_said_hello = true;
@@ -185,13 +194,14 @@ impl Connection {
             FromClient::Ran { success } => incoming.push(Incoming::Ran { success }),
             FromClient::Report(report) => incoming.push(Incoming::Report(Box::new(report))),
             FromClient::Spooled => incoming.push(Incoming::Spooled),
-            FromClient::Lend => self.borrow_terminal(events),
+            FromClient::Lend => self.has_offered = true,
             FromClient::Hello(_) | FromClient::Request(_) | FromClient::Unknown => {}
         }
     }
 
     fn borrow_terminal(&mut self, events: &Events) {
         let Some(lent) = &mut self.lent else { return };
+        self.has_offered = false;
         let event = Event::Connection(self.id);
         lent.terminal = self.descriptor.take().and_then(|terminal| events.watch(terminal, event).ok());
         lent.foreground = ForegroundCheck::of_peer(self.socket.get());
@@ -218,5 +228,42 @@ impl Connection {
                 incoming.push(Incoming::TerminalLost);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+    use std::os::fd::AsFd;
+
+    use super::*;
+
+    #[test]
+    fn a_terminal_that_is_lent_before_the_client_is_attached_gets_its_frames() {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+        runtime.block_on(async {
+            let (events, mut inbox) = Events::new();
+            let (client, server) = UnixStream::pair().unwrap();
+            let (mut screen, terminal) = UnixStream::pair().unwrap();
+            let mut bytes = Vec::new();
+            wire::put_message(&mut bytes, &FromClient::Request(Request::default()));
+            wire::put_message(&mut bytes, &FromClient::Lend);
+            descriptor::send(&client, &bytes, Some(terminal.as_fd())).unwrap();
+            let id = ConnectionId(0);
+            let mut connection = Connection::new(id, events.watch(server, Event::Connection(id)).unwrap());
+            while connection.serve(&events).is_empty() {
+                inbox.recv().await;
+            }
+            connection.prepare_for_frames();
+            connection.serve(&events);
+            // The test may itself run in the background of a terminal.
+            connection.is_broken = false;
+            connection.lent.as_mut().unwrap().foreground = None;
+            connection.send_frame(b"frame");
+            assert!(!connection.is_sending_frame());
+            let mut shown = [0; 5];
+            screen.read_exact(&mut shown).unwrap();
+            assert_eq!(&shown, b"frame");
+        });
     }
 }

@@ -42,6 +42,7 @@ impl Connections {
             events: events.clone(),
             listener: None,
             bound_inode: None,
+            // Without it, the server is still found by its socket and its lock.
             beacon: beacon::light(paths).and_then(|beacon| events.watch(beacon, Event::Beacon).ok()),
             retry_at: None,
             open: HashMap::new(),
@@ -64,6 +65,7 @@ impl Connections {
         self.paths.secure_socket_dir()?;
         let socket = self.paths.socket();
         let fresh = socket.with_added_extension("new");
+        // If one is left there, binding says so.
         let _ = fs::remove_file(&fresh);
         let listener = UnixListener::bind(&fresh)?;
         fs::set_permissions(&fresh, fs::Permissions::from_mode(0o600))?;
@@ -108,6 +110,7 @@ impl Connections {
             }
             let id = ConnectionId(self.accepted);
             self.accepted += 1;
+            // A client that is hung up on before the hello tries again, and in the end says so.
             if let Ok(socket) = self.events.watch(socket, Event::Connection(id)) {
                 self.open.insert(id, Connection::new(id, socket));
             }
