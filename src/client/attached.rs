@@ -6,7 +6,8 @@ use std::io::{self, Write};
 use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
@@ -22,6 +23,11 @@ use crate::store::Paths;
 
 /// How long a frame that is being written may hold up the way out.
 const LAST_FRAME_PATIENCE: Duration = Duration::from_secs(2);
+/// How often in a row a server may hang up before its hello, and the pause after each time.
+const MAX_UNHEARD: u32 = 400;
+const UNHEARD_PAUSE: Duration = Duration::from_millis(50);
+/// These end or stop a process that does not catch them.
+const LEAVING_SIGNALS: [i32; 5] = [SIGTSTP, SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 
 type Signals = SignalDelivery<UnixStream, SignalOnly>;
 
@@ -38,28 +44,66 @@ enum RelayEnd {
     Sent(Result<Left, Failure>),
     /// The server has gone. Its successor can be asked this.
     Broken(Option<Vec<String>>),
+    /// The server hung up before it took the request, as one does that has all the clients it takes.
+    Unheard,
     /// The client is to stop, or has been stopped, and has left the server for that. This attaches again.
     Interrupted { signal: i32, resume: Option<Vec<String>> },
 }
 
 /// Runs until the client is detached, and returns why it was. The terminal is as it was found by then.
-pub fn attach(paths: &Paths, mut exchange: Exchange, mut request: Request) -> Result<Left, Failure> {
+pub fn attach(paths: &Paths, exchange: Exchange, request: Request) -> Result<Left, Failure> {
+    let is_away = default_signals_while_away().or_fail("cannot watch for signals")?;
+    is_away.store(false, Ordering::SeqCst);
+    let left = stay(paths, exchange, request);
+    is_away.store(true, Ordering::SeqCst);
+    left
+}
+
+/// A signal that was once caught is ignored from then on, and this process may go on to another host. While the flag
+/// is set, signals act as they do by default.
+fn default_signals_while_away() -> io::Result<&'static AtomicBool> {
+    static IS_AWAY: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+    if let Some(is_away) = IS_AWAY.get() {
+        return Ok(is_away);
+    }
+    let is_away = IS_AWAY.get_or_init(|| Arc::new(AtomicBool::new(true)));
+    for signal in LEAVING_SIGNALS {
+        signal_hook::flag::register_conditional_default(signal, Arc::clone(is_away))?;
+    }
+    Ok(is_away)
+}
+
+fn stay(paths: &Paths, mut exchange: Exchange, mut request: Request) -> Result<Left, Failure> {
     let signals = UnixStream::pair().and_then(|(reader, writer)| {
-        Signals::with_pipe(reader, writer, SignalOnly, [SIGWINCH, SIGCONT, SIGTSTP, SIGHUP, SIGINT, SIGQUIT, SIGTERM])
+        Signals::with_pipe(reader, writer, SignalOnly, LEAVING_SIGNALS.into_iter().chain([SIGWINCH, SIGCONT]))
     });
     let mut signals = signals.or_fail("cannot watch for signals")?;
     let mut terminal = take_terminal(&mut signals)?;
     if request.env.contains_key(crate::protocol::message::RECONNECTED) {
         host_terminal::drop_typeahead();
     }
+    let mut unheard = 0;
     loop {
         if let Some(size) = terminal_size()
             && request.terminal != Some(size)
         {
             exchange.send(&FromClient::Resize(size));
         }
-        let resume = match relay(exchange, &terminal.replies, &mut signals).or_fail("the terminal was lost")? {
+        let end = relay(exchange, &terminal.replies, &mut signals).or_fail("the terminal was lost")?;
+        unheard = if matches!(end, RelayEnd::Unheard) { unheard + 1 } else { 0 };
+        let resume = match end {
             RelayEnd::Sent(why) => return why,
+            RelayEnd::Unheard if unheard == MAX_UNHEARD => {
+                let logs = paths.logs();
+                return Err(Failure::failed(format!(
+                    "the server keeps hanging up; its logs are in {}",
+                    logs.display()
+                )));
+            }
+            RelayEnd::Unheard => {
+                std::thread::sleep(UNHEARD_PAUSE);
+                None
+            }
             RelayEnd::Broken(resume) => {
                 // The next server knows nothing of what this one drew or set.
                 host_terminal::write(b"\x1b[m\x1b[?25h\x1b[0 q\x1b[?1003l\x1b[?1002l\x1b[?1000l")
@@ -115,6 +159,9 @@ fn relay(mut exchange: Exchange, replies: &Arc<SharedReplies>, signals: &mut Sig
     if let Some(silence) = exchange.silence.take() {
         return Ok(RelayEnd::Sent(Err(silence)));
     }
+    if exchange.server.is_none() {
+        return Ok(RelayEnd::Unheard);
+    }
     exchange.stop_watching();
     let socket = exchange.socket.try_clone()?;
     let (drawing_over, while_drawing) = io::pipe()?;
@@ -125,7 +172,7 @@ fn relay(mut exchange: Exchange, replies: &Arc<SharedReplies>, signals: &mut Sig
     if let Ok(None) = stopped {
         return drawer.join().map_err(|_| io::Error::other("drawing failed"))?;
     }
-    // A server that has the terminal answers by giving it back.
+    // A server that has the terminal answers by giving it back. This fails only if it has gone.
     let _ = socket.shutdown(if is_lent { Shutdown::Write } else { Shutdown::Both });
     let began = Instant::now();
     while !drawer.is_finished() && began.elapsed() < LAST_FRAME_PATIENCE {
@@ -147,6 +194,7 @@ fn draw(mut exchange: Exchange, replies: &SharedReplies, mut news: io::PipeWrite
     loop {
         match exchange.hear() {
             Some(Heard::Message(FromServer::Returned { replies: left })) => *replies.get() = left,
+            None if let Some(failure) = exchange.silence.take() => return Ok(RelayEnd::Sent(Err(failure))),
             None => return Ok(RelayEnd::Broken(exchange.resume)),
             Some(Heard::Terminal(frame)) => {
                 if !has_drawn {
@@ -172,7 +220,7 @@ fn draw(mut exchange: Exchange, replies: &SharedReplies, mut news: io::PipeWrite
 
 /// Goes on until drawing is over, or until a signal, which it returns.
 fn forward_input(
-    mut socket: &UnixStream,
+    socket: &UnixStream,
     mut drawing_over: io::PipeReader,
     mut is_lent: bool,
     replies: &SharedReplies,
@@ -217,7 +265,7 @@ fn forward_input(
             frame.clear();
             wire::put_bytes(&mut frame, wire::TERMINAL, &bytes[..length]);
             // If the server has gone, the other thread finds out.
-            let _ = socket.write_all(&frame);
+            super::send_frames(socket, &frame);
         }
     }
 }

@@ -1,9 +1,12 @@
 //! Finds the server, and starts one if asked to.
 
+use std::io;
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::net::{AddressFamily, SocketAddrUnix, SocketType};
 use rustix::process::Signal;
 
 use crate::config::ConfigFile;
@@ -17,9 +20,19 @@ const PATIENCE: Duration = Duration::from_secs(20);
 /// A keeper whose server has been out of reach for this long is asked to bring the socket back.
 const NUDGE_EVERY: Duration = Duration::from_millis(500);
 
-/// Tries the socket once. `None` if nothing listens there.
-pub fn try_connect(socket: &std::path::Path) -> Result<Option<UnixStream>, Failure> {
-    match UnixStream::connect(socket) {
+/// Connects without waiting. Gives `WouldBlock` if the server's queue is full, as that of a stopped one gets.
+pub(super) fn dial(socket: &Path) -> io::Result<UnixStream> {
+    let stream = UnixStream::from(rustix::net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?);
+    rustix::io::fcntl_setfd(&stream, rustix::io::FdFlags::CLOEXEC)?;
+    stream.set_nonblocking(true)?;
+    rustix::net::connect(&stream, &SocketAddrUnix::new(socket)?)?;
+    stream.set_nonblocking(false)?;
+    Ok(stream)
+}
+
+/// Tries the socket once. `None` if no server takes the call; the lock says whether there is one.
+pub fn try_connect(socket: &Path) -> Result<Option<UnixStream>, Failure> {
+    match dial(socket) {
         Ok(stream) if process::peer_is_us(&stream) => Ok(Some(stream)),
         Ok(_) => Err(Failure::failed(format!("{} belongs to another user; remove it", socket.display()))),
         Err(_) => Ok(None),
@@ -38,6 +51,7 @@ pub fn or_start(paths: &Paths, config: &ConfigFile, env: &Env) -> Result<UnixStr
         match keeper.as_mut().map(Child::try_wait) {
             Some(Ok(None)) => {}
             Some(Ok(Some(status))) if !status.success() => {
+                // It may have had no room for this log.
                 let said = std::fs::read_to_string(paths.startup_log()).unwrap_or_default();
                 let cause = said.lines().next().unwrap_or("see its logs").trim_start_matches("orca-tui: ");
                 return Err(Failure::failed(format!("the server could not start: {cause}")));
@@ -116,5 +130,20 @@ pub fn wait_for_stop(paths: &Paths, holder: &LockHolder) {
         |now: LockHolder| now != LockHolder::Nobody && (now == *holder || now == LockHolder::Keeper(None));
     while is_still_there(lock::holder(paths)) && began.elapsed() < PATIENCE {
         std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_whose_queue_is_full_is_not_waited_for() {
+        let folder = tempfile::tempdir().unwrap();
+        let socket = folder.path().join("socket");
+        let listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+        rustix::net::listen(&listener, 1).unwrap();
+        let refusal = (0..100).find_map(|_| dial(&socket).err()).unwrap();
+        assert_eq!(refusal.kind(), io::ErrorKind::WouldBlock);
     }
 }

@@ -19,6 +19,7 @@ const MAX_SPOOLED: usize = 1000;
 /// Takes the state folder, the launch's token and the provider, and then the user's own status line command if any.
 pub fn main(args: &[String]) {
     let mut payload = Vec::new();
+    // A hook has nobody to tell: what it printed would reach the agent. A payload that is cut short makes no report.
     let _ = io::stdin().take(MAX_PAYLOAD_BYTES).read_to_end(&mut payload);
     let [state, run, provider, own_status_line @ ..] = args else { return };
     let read = || read_hook(Provider::named(provider)?, run.parse().ok()?, &serde_json::from_slice(&payload).ok()?);
@@ -29,6 +30,7 @@ pub fn main(args: &[String]) {
         && let Ok(mut child) = Command::new("/bin/sh").args(["-c", command]).stdin(Stdio::piped()).spawn()
     {
         if let Some(mut stdin) = child.stdin.take() {
+            // It need not read its input.
             let _ = stdin.write_all(&payload);
         }
         let _ = child.wait();
@@ -50,15 +52,18 @@ pub fn deliver(state: &Path, report: Report) {
 /// Returns whether a server has the message.
 fn tell(socket: &Path, message: &FromClient) -> bool {
     let Ok(Some(mut stream)) = try_connect(socket) else { return false };
+    // These fail only if the server has hung up, and then nothing waits.
     let _ = stream.set_read_timeout(Some(ANSWER_PATIENCE));
     let _ = stream.set_write_timeout(Some(ANSWER_PATIENCE * 10));
-    super::send(&stream, message);
+    if !super::send(&stream, message) {
+        return false;
+    }
     if *message == FromClient::Spooled {
         return true;
     }
     match stream.read(&mut [0; 64]) {
         Ok(length) => length > 0,
-        Err(error) => error.kind() == io::ErrorKind::WouldBlock,
+        Err(error) => matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted),
     }
 }
 

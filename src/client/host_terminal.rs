@@ -28,6 +28,8 @@ const REPLY_PATIENCE: Duration = Duration::from_secs(3);
 /// The same, for one that may never answer.
 const FIRST_REPLY_PATIENCE: Duration = Duration::from_millis(500);
 const CTRL_C: u8 = 3;
+/// Linux drops the rest of a longer line, and keeps its newline.
+const MAX_LINE_BYTES: usize = 4096;
 
 /// `None` unless both stdin and stdout are a terminal.
 pub fn terminal_size() -> Option<Size> {
@@ -54,17 +56,20 @@ pub fn read_secret(prompt: &str) -> io::Result<String> {
     quiet.local_modes.remove(LocalModes::ECHO | LocalModes::ISIG);
     quiet.special_codes[rustix::termios::SpecialCodeIndex::VEOL] = CTRL_C;
     rustix::termios::tcsetattr(io::stdin(), OptionalActions::Now, &quiet)?;
+    // With no stderr there is no prompt, and the line is still read.
     let _ = write!(io::stderr(), "{prompt}");
-    let mut bytes = [0; 4096];
+    let mut bytes = [0; MAX_LINE_BYTES];
     let read = rustix::io::read(io::stdin(), &mut bytes);
     rustix::termios::tcsetattr(io::stdin(), OptionalActions::Now, &before)?;
     let _ = writeln!(io::stderr());
     let line = &bytes[..read?];
     if line.ends_with(&[CTRL_C]) {
-        Err(io::ErrorKind::Interrupted.into())
-    } else {
-        Ok(String::from_utf8_lossy(line).into())
+        return Err(io::ErrorKind::Interrupted.into());
     }
+    if line.len() == MAX_LINE_BYTES {
+        return Err(io::Error::other("it is longer than a terminal's line; pipe it in"));
+    }
+    String::from_utf8(line.into()).map_err(|_| io::Error::other("it is not UTF-8"))
 }
 
 /// Shared by the threads that write and read the terminal.
@@ -96,6 +101,7 @@ pub fn write(mut bytes: &[u8]) -> io::Result<()> {
             Ok(length) => bytes = &bytes[length..],
             // Another program may have left the terminal non-blocking.
             Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR) => {
+                // An error is found again by the next write.
                 let _ = rustix::event::poll(&mut [PollFd::new(&io::stdout(), PollFlags::OUT)], None);
             }
             Err(error) => return Err(error.into()),
@@ -146,7 +152,10 @@ impl Taken {
             let left = deadline.saturating_duration_since(Instant::now()).try_into().ok();
             // One byte at a time, so that what the user types next is left for their shell.
             let mut byte = [0];
-            let is_readable = rustix::event::poll(&mut [PollFd::new(&stdin, PollFlags::IN)], left.as_ref())? > 0;
+            let is_readable = match rustix::event::poll(&mut [PollFd::new(&stdin, PollFlags::IN)], left.as_ref()) {
+                Err(rustix::io::Errno::INTR) => continue,
+                ready => ready? > 0,
+            };
             if !is_readable || rustix::io::read(&stdin, &mut byte)? == 0 {
                 rustix::termios::tcflush(&stdin, QueueSelector::IFlush)?;
                 break;
@@ -159,12 +168,13 @@ impl Taken {
 
 impl Drop for Taken {
     fn drop(&mut self) {
+        // These fail only if the terminal has gone.
         let _ = self.give_back();
         let _ = terminal::disable_raw_mode();
     }
 }
 
-/// Throws away what was typed and has not been read.
+/// Throws away what was typed and has not been read. A terminal that has gone holds nothing.
 pub fn drop_typeahead() {
     let _ = rustix::termios::tcflush(io::stdin(), QueueSelector::IFlush);
 }

@@ -8,6 +8,7 @@ pub mod launcher;
 mod vigil;
 
 use std::io::{self, Read, Write};
+use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 
 use crate::protocol::Failure;
@@ -26,7 +27,7 @@ pub struct Exchange {
     /// What to ask of the next server, if this one goes.
     pub resume: Option<Vec<String>>,
     vigil: Option<Vigil>,
-    /// Why it was given up on, if the server fell silent.
+    /// Why it was given up on, if the server fell silent or could not be understood.
     pub silence: Option<Failure>,
 }
 
@@ -38,12 +39,12 @@ pub enum Heard {
 
 impl Exchange {
     pub fn open(socket: UnixStream, request: &Request, vigil: Vigil) -> Self {
+        // This fails only if the server has hung up already.
         let _ = socket.set_write_timeout(Some(vigil.patience(false)));
         let mut opening = Vec::new();
         wire::put_message(&mut opening, &FromClient::Hello(Hello::ours()));
         wire::put_message(&mut opening, &FromClient::Request(request.clone()));
-        // If the server has gone, the next read says so.
-        let _ = (&socket).write_all(&opening);
+        send_frames(&socket, &opening);
         Self { socket, inbox: Inbox::default(), server: None, resume: None, vigil: Some(vigil), silence: None }
     }
 
@@ -93,7 +94,17 @@ impl Exchange {
     /// `None` if the connection has broken.
     pub fn hear(&mut self) -> Option<Heard> {
         loop {
-            match self.inbox.next().ok()? {
+            let frame = match self.inbox.next() {
+                Ok(frame) => frame,
+                // Asking again would only bring the same answer.
+                Err(error) => {
+                    self.silence = Some(Failure::failed(format!(
+                        "cannot read the server's answer: {error}; check whether the command took effect"
+                    )));
+                    return None;
+                }
+            };
+            match frame {
                 Some(Frame::Message(FromServer::Hello(hello))) => self.server = Some(hello),
                 Some(Frame::Message(FromServer::Resume { args })) => self.resume = Some(args),
                 Some(Frame::Message(FromServer::Unknown) | Frame::Unknown) => {}
@@ -106,8 +117,19 @@ impl Exchange {
     }
 }
 
-fn send(mut socket: &UnixStream, message: &FromClient) {
+/// Returns whether all of it was sent. If not, the next read says so too.
+fn send(socket: &UnixStream, message: &FromClient) -> bool {
     let mut bytes = Vec::new();
     wire::put_message(&mut bytes, message);
-    let _ = socket.write_all(&bytes);
+    send_frames(socket, &bytes)
+}
+
+fn send_frames(mut socket: &UnixStream, frames: &[u8]) -> bool {
+    let is_sent = socket.write_all(frames).is_ok();
+    if !is_sent {
+        // After a time-out the server has half a frame, and would wait for the rest, or take the next frame for it.
+        // This fails only if it has gone.
+        let _ = socket.shutdown(Shutdown::Write);
+    }
+    is_sent
 }

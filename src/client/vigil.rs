@@ -1,12 +1,13 @@
 //! Tells a server that takes its time from one that has stopped, so that no command waits for ever.
 
+use std::io;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
 
-use super::connect::try_connect;
+use super::connect::dial;
 use crate::protocol::Failure;
 use crate::protocol::message::{FromClient, Hello};
 use crate::store::Paths;
@@ -64,8 +65,14 @@ impl Vigil {
 
     /// Whether it answers a new connection, or says anything on this one.
     fn shows_life(&self, socket: &UnixStream) -> bool {
-        // Its socket's file may have been deleted, which says nothing of the server.
-        let Ok(Some(other)) = try_connect(&self.socket) else { return true };
+        let other = match dial(&self.socket) {
+            Ok(other) => other,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                return is_readable(&[socket], self.patience(false));
+            }
+            // Its socket's file may have been deleted, which says nothing of the server.
+            Err(_) => return true,
+        };
         super::send(&other, &FromClient::Hello(Hello::ours()));
         is_readable(&[socket, &other], self.patience(false))
     }
@@ -80,6 +87,7 @@ impl Vigil {
 
 fn is_readable(sockets: &[&UnixStream], patience: Duration) -> bool {
     let mut watched: Vec<PollFd<'_>> = sockets.iter().map(|socket| PollFd::new(*socket, PollFlags::IN)).collect();
+    // Only a time of billions of years does not convert.
     let patience = patience.try_into().ok();
     // An error is found again by the read that follows.
     rustix::io::retry_on_intr(|| rustix::event::poll(&mut watched, patience.as_ref())) != Ok(0)

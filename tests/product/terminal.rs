@@ -173,3 +173,17 @@ fn a_pane_gets_a_term_that_the_host_knows_and_none_of_the_outer_multiplexer() {
     world.ok("new -d -- 'echo $(tput colors) ${TMUX-unset} $TERM_PROGRAM; cat'");
     world.shows("%0", "256 unset orca-tui");
 }
+
+#[test]
+fn ctrl_c_gives_up_on_a_host_that_an_attached_client_went_to() {
+    let world = World::new();
+    world.script("ssh", r"[ -e ~/reached ] || { : > ~/reached; printf '\033[?1049h'; }; exit 255");
+    world.configure("[keys]\nH = '--remote there attach'");
+    world.ok("new -d");
+    let host = world.attach(80, 24);
+    host.chord("H");
+    host.shows("reconnecting to there");
+    host.send("\x03");
+    assert_ne!(host.exit_status(), 0);
+    assert!(!host.screen().contains("failed"), "{}", host.screen());
+}
