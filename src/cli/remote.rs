@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Read};
 use std::process::{Command as Process, Stdio};
 use std::time::Duration;
 
+use anyhow::bail;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -32,6 +33,7 @@ struct HostDown<'a> {
 
 /// For a command that attaches, the one that attaches again and starts nothing twice.
 fn way_back(args: &[String]) -> Option<Vec<String>> {
+    // A line that this version cannot parse is the host's to judge, and is run once.
     let invocation = Invocation::from_args(args).ok().filter(Invocation::attaches)?;
     let (target, read_only) = match invocation.command {
         Some(Command::Attach(attach)) => (attach.on.target, attach.read_only),
@@ -108,8 +110,14 @@ fn stay_attached(host: &HostName, first: &[String], again: &[String]) -> Result<
 fn relay(mut drawn: impl Read) -> bool {
     let mut bytes = [0; 32 << 10];
     let mut has_drawn = false;
+    // The sequence can be split between two reads.
+    let mut recent = Vec::new();
     while let Ok(length @ 1..) = drawn.read(&mut bytes) {
-        has_drawn |= memchr::memmem::find(&bytes[..length], TAKES_SCREEN).is_some();
+        if !has_drawn {
+            recent.drain(..recent.len().saturating_sub(TAKES_SCREEN.len()));
+            recent.extend_from_slice(&bytes[..length]);
+            has_drawn = memchr::memmem::find(&recent, TAKES_SCREEN).is_some();
+        }
         if print(&bytes[..length]).is_err() {
             break;
         }
@@ -119,9 +127,16 @@ fn relay(mut drawn: impl Read) -> bool {
 
 /// This host's panes, as `panes --json` lists them.
 pub fn own_panes(env: &crate::protocol::Env) -> anyhow::Result<Vec<Value>> {
-    let argv = vec![process::own_binary()?.to_string_lossy().into(), "panes".into(), "--json".into()];
+    let Ok(binary) = process::own_binary()?.into_os_string().into_string() else {
+        bail!("the path of this program is not UTF-8");
+    };
+    let argv = vec![binary, "panes".into(), "--json".into()];
     let program = Program { argv, env: env.clone(), cwd: "/".into() };
-    ssh::panes_in(&child::run(&program, ssh::LIST_PATIENCE)?.text())
+    let finished = child::run(&program, ssh::LIST_PATIENCE)?;
+    if !finished.status.success() {
+        bail!("{}", finished.complaint().unwrap_or("it failed").trim_start_matches("orca-tui: "));
+    }
+    ssh::panes_in(&finished.text())
 }
 
 /// The hosts are asked at once, and each one's panes are printed as they come.

@@ -30,7 +30,10 @@ const OWN_SESSION: [&str; 7] = [
     "-oPermitLocalCommand=no",
     "-oEscapeChar=none",
 ];
-const UNATTENDED: [&str; 2] = ["-T", "-oBatchMode=yes"];
+/// The ports that the host's entry forwards are for the user's own logins, and only one link can have them.
+const UNATTENDED: [&str; 3] = ["-T", "-oBatchMode=yes", "-oClearAllForwardings=yes"];
+/// A link that will be killed may use a shared connection, but must not be the one that others share.
+const UNSHARED: &str = "-oControlMaster=no";
 /// Without these, a link that has dropped can look alive for hours.
 pub const NOTICE_A_DROP: [&str; 3] = ["-oServerAliveInterval=5", "-oServerAliveCountMax=3", "-oConnectTimeout=10"];
 /// A host that has not listed its panes by then counts as down.
@@ -92,7 +95,7 @@ pub struct Stream(Child);
 impl Stream {
     /// Follows a host's `events`, and gives the pipe that they come on.
     pub fn of_events(host: &HostName, env: &Env) -> anyhow::Result<(Self, OwnedFd)> {
-        let options = [&UNATTENDED[..], &NOTICE_A_DROP].concat();
+        let options = [&UNATTENDED[..], &NOTICE_A_DROP, &[UNSHARED]].concat();
         let program =
             Program { argv: argv(host, &options, &[], &["events".into()]), env: env.clone(), cwd: "/".into() };
         let (lines, their_end) = std::io::pipe()?;

@@ -121,6 +121,7 @@ impl Hosts {
             let Some((_, contact)) = self.contacts.iter_mut().find(|(name, _)| *name == answer.name) else { continue };
             contact.is_being_asked = false;
             if let Some((link, lines)) = stream {
+                // As above: a host whose news cannot be heard is asked again.
                 contact.news = self.events.watch(lines, Event::Viewed).ok().map(|lines| News { _link: link, lines });
             }
             if let Some(listed) = self.listed.iter_mut().find(|listed| listed.name == answer.name) {
