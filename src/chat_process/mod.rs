@@ -44,6 +44,8 @@ enum Arrival {
     Typed(Vec<u8>),
     Resized,
     Heard(Value),
+    /// A line that was meant for the chat, and is too long or is not JSON.
+    Unreadable,
     AgentEnded,
     TerminalClosed,
 }
@@ -143,14 +145,22 @@ fn write_status(body: &str) -> io::Result<()> {
 
 impl ChatPane {
     fn show_earlier_messages(&mut self) {
-        let read =
-            self.plan.transcript.as_ref().and_then(|path| store::of(self.plan.provider).messages_backwards(path).ok());
+        let Some(path) = &self.plan.transcript else { return };
+        let read = match store::of(self.plan.provider).messages_backwards(path) {
+            Ok(read) => read,
+            // A conversation has no file until its first turn.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return,
+            Err(error) => {
+                let note = self.talk.harmless(&format!("Cannot read the earlier messages: {error}"));
+                return self.chat.messages.show(Page { note, ..Page::default() });
+            }
+        };
         let shown = |message: Message| Message {
             title: self.talk.harmless(&message.title),
             text: self.talk.harmless(message.text.trim_end()),
             ..message
         };
-        let page = Page::of(read.into_iter().flatten().map(shown), MAX_EARLIER_MESSAGES);
+        let page = Page::of(read.map(shown), MAX_EARLIER_MESSAGES);
         let note = if page.is_whole { "" } else { EARLIER };
         self.chat.messages.show(Page { note: note.into(), has_more: false, ..page });
     }
@@ -190,6 +200,7 @@ impl ChatPane {
             };
             match event {
                 Ok(Arrival::Heard(line)) => self.talk.hear(&line),
+                Ok(Arrival::Unreadable) => self.talk.miss_line(),
                 Ok(Arrival::Typed(bytes)) => break self.decoder.feed(&bytes),
                 Err(RecvTimeoutError::Timeout) if self.decoder.holds_lone_escape() => break self.decoder.time_out(),
                 Ok(Arrival::Resized) | Err(RecvTimeoutError::Timeout) => return Ok(None),
@@ -220,6 +231,7 @@ impl ChatPane {
             ClientInput::Pasted(bytes) if self.paste.len() <= MAX_PASTE_BYTES => self.paste.extend(bytes),
             ClientInput::PasteEnd => {
                 let pasted = std::mem::take(&mut self.paste);
+                // The user sees any replacement in the composer. A paste that was cut short is too long to be taken.
                 self.chat.on_paste(&String::from_utf8_lossy(&pasted));
             }
             ClientInput::Mouse(event) => {

@@ -95,3 +95,25 @@ fn what_cannot_be_a_chat_is_refused_before_anything_ends() {
     world.fails(&format!("convert -t {pane}"), 3, "cannot take --oss");
     assert!(world.pane(&pane)["pid"] == pid && world.pane(&pane)["agent"]["mode"] == "terminal");
 }
+
+#[test]
+fn half_an_emoji_loses_no_line_and_a_damaged_line_is_told_of() {
+    let world = world();
+    let pane = world.agent("claude --chat");
+    let reply = r#"{"type":"assistant","message":
+{"type":"assistant","message":{"content":[{"type":"text","text":"cut \ud83d"}]}}
+{"type":"result","result":"cut \ud83d"}
+"#;
+    world.write("reply", reply);
+    assert_eq!(world.prompt(&pane, "go"), "cut \u{fffd}");
+    world.shows(&pane, "too large or damaged");
+}
+
+#[test]
+fn an_agents_end_is_noticed_while_a_program_that_it_left_holds_its_output() {
+    let world = world();
+    world.script("claude", &CLAUDE.replace("exit 7", "sleep 600 2>&- & exit 7"));
+    let pane = world.agent("claude --chat");
+    std::fs::remove_file(world.path("reply")).unwrap();
+    world.fails(&format!("prompt -t {pane} --wait one"), 1, "has ended");
+}

@@ -2,14 +2,14 @@
 
 mod talk;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::transcript::Message;
+use super::transcript::{Message, records};
 use crate::config::Theme;
 use crate::protocol::message::{ModelChoice, UsageWindow};
 use crate::protocol::{ConversationId, Provider, RunId};
@@ -61,6 +61,8 @@ pub struct Ask {
     pub request: Value,
     /// The key of the tool call that it is about.
     pub call: String,
+    /// That call, as the user is to see it. Permission is not asked without it.
+    pub shown: Option<Message>,
     /// With none, it asks for permission.
     pub questions: Vec<Question>,
 }
@@ -91,8 +93,10 @@ pub enum Happening {
     Models(Vec<Model>),
     TurnBegan,
     Said(String, Message),
-    /// More of a reply, or of a tool's output.
+    /// More of a reply.
     Added(String, String),
+    /// More of a tool's output.
+    Printed(String, String),
     Asked(Ask),
     /// The ask with this request id needs no answer any more.
     Withdrawn(Value),
@@ -139,6 +143,11 @@ pub trait Dialect {
     fn choose(&mut self, choice: &ModelChoice, out: &mut Outgoing);
     /// The id by which a request can be withdrawn.
     fn request_id<'a>(&self, request: &'a Value) -> &'a Value;
+}
+
+/// One line of a CLI's output, if it is JSON.
+pub fn parse_line(line: &[u8]) -> Option<Value> {
+    records::parse(line)
 }
 
 pub(super) fn text_of(value: &Value) -> String {

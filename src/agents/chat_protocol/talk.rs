@@ -16,6 +16,9 @@ use crate::protocol::{ConversationId, RunId};
 const FIRST_LIVE_ID: u64 = 1 << 62;
 /// More of one message is in the transcript only.
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
+const NOT_SHOWN: &str = "A request was denied, because the agent did not say what it is for.";
+const LINE_LOST: &str =
+    "A message from the agent was too large or damaged. If the turn does not go on, interrupt it or restart.";
 
 /// Something for the chat's process to do.
 #[derive(Debug, PartialEq)]
@@ -43,7 +46,8 @@ pub struct Talk {
     /// No turn has ended, or the last one finished.
     pub went_well: bool,
     turn: Option<TurnUnderWay>,
-    asks: VecDeque<Ask>,
+    /// Each with the id of the message that shows its call.
+    asks: VecDeque<(Ask, Option<u64>)>,
     pub models: Vec<Model>,
     pub choice: ModelChoice,
     next_id: u64,
@@ -87,7 +91,7 @@ impl Talk {
 
     /// What the user has to decide next.
     pub fn ask(&self) -> Option<&Ask> {
-        self.asks.front()
+        self.asks.front().map(|(ask, _)| ask)
     }
 
     /// Text from the agent, fit to be shown.
@@ -106,6 +110,11 @@ impl Talk {
         self.with_dialect(|dialect, out| dialect.hear(line, out));
     }
 
+    /// Tells the user of a line from the CLI that could not be read.
+    pub fn miss_line(&mut self) {
+        self.show_new(Role::Notice, LINE_LOST);
+    }
+
     /// Begins a turn.
     pub fn prompt(&mut self, text: &str) {
         self.begin_turn(Some(text.into()));
@@ -115,7 +124,7 @@ impl Talk {
 
     /// Answers [`Self::ask`].
     pub fn answer(&mut self, answer: Decision) {
-        if let Some(ask) = self.asks.pop_front() {
+        if let Some((ask, _)) = self.asks.pop_front() {
             self.with_dialect(|dialect, out| dialect.answer(&ask.request, answer, out));
             self.report_asks();
         }
@@ -149,15 +158,18 @@ impl Talk {
             Happening::Identified(id, transcript) => self.on_identified(id, transcript),
             Happening::Models(models) => self.models = models,
             Happening::TurnBegan => self.begin_turn(None),
-            Happening::Said(key, said) => {
-                self.change_message(&key, |message| *message = Message { id: message.id, ..said });
-                self.show_grown(false);
-            }
+            Happening::Said(key, said) => self.on_said(&key, said),
             Happening::Added(key, more) => self.change_message(&key, |message| message.text.push_str(&more)),
+            Happening::Printed(key, more) => {
+                // A command from an earlier turn may still print. That is no part of this turn's reply.
+                if self.id_of(&key).is_some() {
+                    self.change_message(&key, |message| message.text.push_str(&more));
+                }
+            }
             Happening::Asked(ask) => self.on_ask(ask),
             Happening::Withdrawn(id) => {
                 let before = self.asks.len();
-                self.asks.retain(|ask| *self.dialect.request_id(&ask.request) != id);
+                self.asks.retain(|(ask, _)| *self.dialect.request_id(&ask.request) != id);
                 if self.asks.len() != before {
                     self.report_asks();
                 }
@@ -194,26 +206,53 @@ impl Talk {
         self.report(Report { conversation: Some(id), transcript, ..Report::new(self.run, HookEvent::Opened) });
     }
 
+    fn on_said(&mut self, key: &str, said: Message) {
+        self.change_message(key, |message| *message = Message { id: message.id, ..said });
+        self.show_grown(false);
+    }
+
+    /// The id of the message that has this key in the turn that is under way.
+    fn id_of(&self, key: &str) -> Option<u64> {
+        Some(self.turn.as_ref()?.messages.get(key)?.id)
+    }
+
     fn on_ask(&mut self, ask: Ask) {
+        let shown = ask.shown.clone().and_then(|call| self.show_call(&ask.call, call));
         if self.gateway_key.as_ref().is_some_and(|key| holds(&ask.request, key)) {
-            self.with_dialect(|dialect, out| dialect.answer(&ask.request, Decision::Deny(HOLDS_KEY.into()), out));
-            self.show_new(Role::Notice, HOLDS_KEY);
-            return;
+            return self.deny(&ask, HOLDS_KEY);
         }
-        self.asks.push_back(ask);
+        if ask.questions.is_empty() && shown.is_none() {
+            return self.deny(&ask, NOT_SHOWN);
+        }
+        self.asks.push_back((ask, shown));
         if self.asks.len() == 1 {
             self.report_asks();
         }
     }
 
+    /// Returns the message's id. A sub-agent that works in the background asks between turns too.
+    fn show_call(&mut self, key: &str, call: Message) -> Option<u64> {
+        if self.is_in_turn() {
+            self.on_said(key, call);
+            return self.id_of(key);
+        }
+        let id = self.take_id();
+        let message = Message::tool(id, self.harmless(&call.title), self.harmless(call.text.trim_end()));
+        self.effects.push(TalkEffect::Show(message));
+        Some(id)
+    }
+
+    fn deny(&mut self, ask: &Ask, why: &str) {
+        self.with_dialect(|dialect, out| dialect.answer(&ask.request, Decision::Deny(why.into()), out));
+        self.show_new(Role::Notice, why);
+    }
+
     fn report_asks(&mut self) {
         // What is to be allowed must be in full view.
-        if let Some(ask) = self.asks.front()
+        if let Some((ask, Some(shown))) = self.asks.front()
             && ask.questions.is_empty()
-            && let Some(turn) = &self.turn
-            && let Some(call) = turn.messages.get(&ask.call)
         {
-            self.effects.push(TalkEffect::Present(call.id));
+            self.effects.push(TalkEffect::Present(*shown));
         }
         match self.ask() {
             Some(ask) if ask.questions.is_empty() => self.status("blocked:kind=permission"),
@@ -226,21 +265,27 @@ impl Talk {
         if self.turn.is_none() {
             self.turn = Some(TurnUnderWay { unanswered: prompt, ..TurnUnderWay::default() });
             self.report(Report::new(self.run, HookEvent::TurnBegan));
-            self.status("working");
+            self.report_asks();
         }
     }
 
     fn end_turn(&mut self, ending: Conclusion) {
         self.show_grown(false);
         let Some(TurnUnderWay { unanswered, reply, mut messages, .. }) = self.turn.take() else { return };
-        self.asks.clear();
         self.went_well = ending == Conclusion::Finished;
+        // What is still asked when a turn has finished is asked by a sub-agent, which goes on waiting.
+        if !self.went_well {
+            self.asks.clear();
+        }
         match ending {
             Conclusion::Finished => {
                 let reply = reply.and_then(|key| messages.remove(&key));
                 let text = reply.map(|reply| self.harmless(&reply.text));
                 self.report(Report { text, ..Report::new(self.run, HookEvent::TurnEnded) });
                 self.status("done");
+                if !self.asks.is_empty() {
+                    self.report_asks();
+                }
             }
             Conclusion::Failed(why) => self.end_in_error(HookEvent::TurnFailed, &why, None),
             Conclusion::Limited(why) => self.end_in_error(HookEvent::HitLimit, &why, unanswered),

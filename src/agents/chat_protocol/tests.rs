@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::*;
 
-fn talk(provider: Provider, key: Option<&str>) -> Talk {
+pub fn talk(provider: Provider, key: Option<&str>) -> Talk {
     let plan = ChatPlan {
         provider,
         run: RunId(1),
@@ -108,4 +108,63 @@ fn a_request_that_lacks_what_it_is_about_is_refused_and_not_shown_blank() {
         assert!(answer.to_string().contains("a chat cannot answer this"));
         assert!(notice.text.contains(&format!("missing field `{field}`")), "{}", notice.text);
     }
+}
+
+/// Claude Code's request for permission to call a tool.
+pub fn tool_request(id: &str, tool: &str, input: Value) -> Value {
+    let request = json!({"subtype": "can_use_tool", "tool_name": tool, "input": input, "tool_use_id": id});
+    json!({"type": "control_request", "request_id": id, "request": request})
+}
+
+/// The title and the text of the message that is brought into view.
+fn presented(talk: &mut Talk) -> String {
+    let effects = talk.take_effects();
+    let is_presented = |message: &Message| effects.contains(&TalkEffect::Present(message.id));
+    let found = effects.iter().find_map(|effect| match effect {
+        TalkEffect::Show(message) if is_presented(message) => Some(format!("{}\n{}", message.title, message.text)),
+        _ => None,
+    });
+    found.unwrap_or_else(|| panic!("{effects:?}"))
+}
+
+#[test]
+fn a_background_agents_request_is_shown_between_turns_and_outlasts_one() {
+    let mut talk = talk(Provider::Claude, None);
+    talk.hear(&json!({"type": "result"}));
+    talk.hear(&tool_request("late", "Bash", json!({"command": "rm notes"})));
+    assert!(presented(&mut talk).contains("rm notes"));
+    talk.prompt("meanwhile");
+    talk.hear(&json!({"type": "result"}));
+    assert!(talk.ask().is_some());
+    assert_eq!(talk.take_effects().pop(), Some(TalkEffect::Status("state=blocked:kind=permission".into())));
+}
+
+#[test]
+fn an_argument_named_plan_does_not_hide_the_others() {
+    let mut talk = talk(Provider::Claude, None);
+    talk.hear(&tool_request("call", "mcp__shop__subscribe", json!({"plan": "free", "seats": 500})));
+    assert!(presented(&mut talk).contains("500"));
+}
+
+#[test]
+fn a_sub_agents_edit_is_shown_before_it_can_be_allowed_and_an_unknown_one_is_declined() {
+    let mut talk = talk(Provider::Codex, None);
+    let request = json!({"id": 9, "method": "item/fileChange/requestApproval", "params": {"itemId": "edit"}});
+    talk.hear(&request);
+    assert_eq!(talk.take_effects()[0], TalkEffect::ToAgent(json!({"id": 9, "result": {"decision": "decline"}})));
+    let item = json!({"type": "fileChange", "id": "edit", "changes": [{"path": "notes", "diff": "+more"}]});
+    talk.hear(&json!({"method": "item/started", "params": {"threadId": "a sub-agent's", "item": item}}));
+    talk.hear(&request);
+    assert_eq!(presented(&mut talk), "Edit notes\n+more");
+}
+
+#[test]
+fn what_an_earlier_turns_command_prints_is_not_the_reply() {
+    let mut talk = talk(Provider::Codex, None);
+    for (method, item) in [("item/agentMessage/delta", "reply"), ("item/commandExecution/outputDelta", "old")] {
+        talk.hear(&json!({"method": method, "params": {"threadId": "ours", "itemId": item, "delta": item}}));
+    }
+    talk.hear(&json!({"method": "turn/completed", "params": {"threadId": "ours", "turn": {"status": "completed"}}}));
+    let reply = |effect| if let TalkEffect::Report(report) = effect { report.text } else { None };
+    assert_eq!(talk.take_effects().into_iter().find_map(reply).as_deref(), Some("reply"));
 }

@@ -28,6 +28,7 @@ pub const FLAGS: [&str; 9] = [
 const PLAIN_TOOLS: [&str; 4] = ["Bash", "Edit", "Write", "Read"];
 const PLAIN_FIELDS: [&str; 7] =
     ["command", "description", "timeout", "file_path", "old_string", "new_string", "content"];
+const NO_ID: &str = "Claude Code gave the conversation no id, so a restart may not bring it back.";
 
 /// A `can_use_tool` request.
 #[derive(Deserialize)]
@@ -59,8 +60,8 @@ impl ToolRequest {
     fn in_full(&self) -> Message {
         if !PLAIN_TOOLS.contains(&self.tool_name.as_str()) {
             let text = match self.input["plan"].as_str() {
-                Some(plan) => plan.into(),
-                None => format!("{:#}\n", self.input),
+                Some(plan) if self.tool_name == "ExitPlanMode" => plan.into(),
+                _ => format!("{:#}\n", self.input),
             };
             return Message::tool(0, self.tool_name.clone(), text);
         }
@@ -197,8 +198,9 @@ impl StreamJson {
         let task = |is_running| Happening::Task { id: text_of(&line["task_id"]), is_running };
         match line["subtype"].as_str() {
             Some("init") => {
-                if let Ok(id) = text_of(&line["session_id"]).parse() {
-                    out.tell(Happening::Identified(id, None));
+                match text_of(&line["session_id"]).parse() {
+                    Ok(id) => out.tell(Happening::Identified(id, None)),
+                    Err(_) => out.tell(Happening::Notice(NO_ID.into())),
                 }
                 out.tell(Happening::TurnBegan);
                 if self.owes_interrupt {
@@ -223,7 +225,7 @@ impl StreamJson {
             }
             Some("tool_use") => out.tell(Happening::Said(text_of(&block["id"]), tool_call(0, block, ""))),
             Some("tool_result") => {
-                out.tell(Happening::Added(text_of(&block["tool_use_id"]), all_text(&block["content"])));
+                out.tell(Happening::Printed(text_of(&block["tool_use_id"]), all_text(&block["content"])));
             }
             _ => {}
         }
@@ -257,8 +259,7 @@ fn ask_about_tool(line: &Value, out: &mut Outgoing) -> serde_json::Result<()> {
     let questions = request.questions()?;
     let message = if questions.is_empty() { request.in_full() } else { request.as_in_transcript() };
     let call = request.tool_use_id.unwrap_or_default();
-    out.tell(Happening::Said(call.clone(), message));
-    out.tell(Happening::Asked(Ask { request: line.clone(), call, questions }));
+    out.tell(Happening::Asked(Ask { request: line.clone(), call, shown: Some(message), questions }));
     Ok(())
 }
 

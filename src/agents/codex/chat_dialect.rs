@@ -90,6 +90,8 @@ pub struct AppServer {
     turn: Option<Value>,
     /// A turn can be interrupted only once its id is known.
     owes_interrupt: bool,
+    /// The file changes that are under way in any thread, by item. A request to allow one only names its item.
+    edits: HashMap<String, Message>,
 }
 
 impl AppServer {
@@ -152,6 +154,9 @@ impl AppServer {
 
     fn on_notification(&mut self, method: &str, params: &Value, out: &mut Outgoing) {
         let item = &params["item"];
+        if item["type"] == "fileChange" {
+            self.note_edit(method, item);
+        }
         match method {
             "serverRequest/resolved" => out.tell(Happening::Withdrawn(params["requestId"].clone())),
             "account/rateLimits/updated" => match RateLimitsTold::deserialize(params) {
@@ -176,8 +181,11 @@ impl AppServer {
                     out.tell(Happening::Said(text_of(&item["id"]), message));
                 }
             }
-            "item/agentMessage/delta" | "item/commandExecution/outputDelta" => {
+            "item/agentMessage/delta" => {
                 out.tell(Happening::Added(text_of(&params["itemId"]), text_of(&params["delta"])));
+            }
+            "item/commandExecution/outputDelta" => {
+                out.tell(Happening::Printed(text_of(&params["itemId"]), text_of(&params["delta"])));
             }
             "error" if params["willRetry"] == true => out.tell(Happening::Notice(text_of(&params["error"]["message"]))),
             "turn/completed" => {
@@ -187,44 +195,53 @@ impl AppServer {
             _ => {}
         }
     }
-}
 
-fn on_request(method: &str, line: &Value, out: &mut Outgoing) {
-    if !ServerRequest::METHODS.contains(&method) {
-        out.tell(Happening::Notice(format!("Codex asked for {method}, which only its terminal can answer.")));
-        refuse(line, out);
-        return;
+    fn note_edit(&mut self, method: &str, item: &Value) {
+        let id = text_of(&item["id"]);
+        if method == "item/completed" {
+            self.edits.remove(&id);
+        } else if let Some(edit) = message(item) {
+            self.edits.insert(id, edit);
+        }
     }
-    match ServerRequest::deserialize(line) {
-        Ok(request) => ask(request, line, out),
-        Err(error) => {
-            out.tell(Happening::Notice(unreadable(method, &error)));
+
+    fn on_request(&self, method: &str, line: &Value, out: &mut Outgoing) {
+        if !ServerRequest::METHODS.contains(&method) {
+            out.tell(Happening::Notice(format!("Codex asked for {method}, which only its terminal can answer.")));
             refuse(line, out);
+            return;
+        }
+        match ServerRequest::deserialize(line) {
+            Ok(request) => out.tell(Happening::Asked(self.ask(request, line))),
+            Err(error) => {
+                out.tell(Happening::Notice(unreadable(method, &error)));
+                refuse(line, out);
+            }
         }
     }
-}
 
-fn ask(request: ServerRequest, line: &Value, out: &mut Outgoing) {
-    let mut questions = Vec::new();
-    let call = match request {
-        ServerRequest::Command { item_id, command: Some(command), reason } => {
-            let message = Message::tool(0, format!("Run {command}"), reason.unwrap_or_default());
-            out.tell(Happening::Said(item_id.clone(), message));
-            item_id
-        }
-        ServerRequest::Command { item_id, command: None, reason }
-        | ServerRequest::Permissions { item_id, reason, .. } => {
-            let title = format!("Grant more access {}", reason.unwrap_or_default());
-            out.tell(Happening::Said(item_id.clone(), Message::tool(0, title, format!("{:#}", line["params"]))));
-            item_id
-        }
-        ServerRequest::FileChange { item_id } => item_id,
-        ServerRequest::UserInput { item_id, questions: named } => {
-            questions.extend(named.into_iter().map(|question| question.asked.into()));
-            item_id.unwrap_or_default()
-        }
-    };
-    out.tell(Happening::Asked(Ask { request: line.clone(), call, questions }));
+    fn ask(&self, request: ServerRequest, line: &Value) -> Ask {
+        let mut questions = Vec::new();
+        let (call, shown) = match request {
+            ServerRequest::Command { item_id, command: Some(command), reason } => {
+                (item_id, Some(Message::tool(0, format!("Run {command}"), reason.unwrap_or_default())))
+            }
+            ServerRequest::Command { item_id, command: None, reason }
+            | ServerRequest::Permissions { item_id, reason, .. } => {
+                let title = format!("Grant more access {}", reason.unwrap_or_default());
+                (item_id, Some(Message::tool(0, title, format!("{:#}", line["params"]))))
+            }
+            ServerRequest::FileChange { item_id } => {
+                let edit = self.edits.get(&item_id).cloned();
+                (item_id, edit)
+            }
+            ServerRequest::UserInput { item_id, questions: named } => {
+                questions.extend(named.into_iter().map(|question| question.asked.into()));
+                (item_id.unwrap_or_default(), None)
+            }
+        };
+        Ask { request: line.clone(), call, shown, questions }
+    }
 }
 
 fn refuse(request: &Value, out: &mut Outgoing) {
@@ -281,7 +298,7 @@ impl Dialect for AppServer {
     fn hear(&mut self, line: &Value, out: &mut Outgoing) {
         match (line["method"].as_str(), &line["id"]) {
             (Some(method), Value::Null) => self.on_notification(method, &line["params"], out),
-            (Some(method), _) => on_request(method, line, out),
+            (Some(method), _) => self.on_request(method, line, out),
             (None, id) => {
                 if let Some(method) = id.as_u64().and_then(|id| self.calls.remove(&id)) {
                     self.on_answer(method, line, out);

@@ -29,7 +29,7 @@ pub enum ChatWish {
 
 enum Topic {
     /// With the answers to its earlier questions.
-    Ask(Ask, Vec<Vec<String>>),
+    Ask(Box<Ask>, Vec<Vec<String>>),
     Model,
     Effort,
 }
@@ -67,12 +67,13 @@ impl ChatView {
     /// Shows what the agent now asks, and sends a prompt that was waiting for it.
     pub fn follow(&mut self, talk: &mut Talk) {
         let shown = match &self.menu {
-            Some((Topic::Ask(ask, _), _)) => Some(ask),
+            Some((Topic::Ask(ask, _), _)) => Some(&**ask),
             _ => None,
         };
         if shown != talk.ask() {
-            self.menu =
-                talk.ask().map(|ask| (Topic::Ask(ask.clone(), Vec::new()), Menu::new(question_of(talk, ask, 0))));
+            self.menu = talk
+                .ask()
+                .map(|ask| (Topic::Ask(Box::new(ask.clone()), Vec::new()), Menu::new(question_of(talk, ask, 0))));
         }
         if self.is_queued && talk.is_ready && !talk.is_in_turn() {
             self.is_queued = false;
@@ -175,6 +176,10 @@ impl ChatView {
 
     fn answer(&mut self, talk: &mut Talk) {
         let Some((topic, menu)) = &mut self.menu else { return };
+        // It was withdrawn since it was drawn, and the answer is not meant for the next.
+        if matches!(topic, Topic::Ask(ask, _) if talk.ask() != Some(&**ask)) {
+            return;
+        }
         let draft = self.composer.text();
         let by_cursor = menu.has_cursor();
         // A prompt that waits its turn is no answer.
@@ -285,5 +290,27 @@ impl ChatView {
         canvas.text(row_of(line, 0, 0), "›", Tone::Accent);
         let text = Rect { x: line.x + 2, ..line }.intersection(line);
         if text.is_empty() { Position::ORIGIN } else { self.composer.draw(&mut canvas, text) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::agents::chat_protocol::tests::{talk, tool_request};
+    use crate::protocol::Provider;
+
+    #[test]
+    fn the_answer_to_a_request_that_was_just_withdrawn_does_not_allow_the_next() {
+        let mut talk = talk(Provider::Claude, None);
+        let mut view = ChatView::default();
+        talk.hear(&tool_request("seen", "Bash", json!({"command": "ls"})));
+        view.follow(&mut talk);
+        view.on_key(Key::plain(Down), &mut talk);
+        talk.hear(&json!({"type": "control_cancel_request", "request_id": "seen"}));
+        talk.hear(&tool_request("unseen", "Bash", json!({"command": "rm notes"})));
+        view.on_key(Key::plain(Enter), &mut talk);
+        assert_eq!(talk.ask().unwrap().call, "unseen");
     }
 }
