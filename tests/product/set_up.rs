@@ -52,6 +52,18 @@ fn doctor_finds_what_is_wrong_and_tells_no_secret() {
     world.fails("status", 1, "no server");
 }
 
+#[test]
+fn doctor_gives_the_reason_and_says_what_it_could_not_check() {
+    let mut world = World::new();
+    world.script("claude", "echo 'node: not found' >&2; exit 127");
+    world.configure("prefix = ");
+    world.set("LC_ALL", "C");
+    let said = world.run("doctor").stdout;
+    for expected in ["its version: node: not found", "the checks below take the default", "export LC_ALL=C.UTF-8"] {
+        assert!(said.contains(expected), "{expected} in {said}");
+    }
+}
+
 /// `load` is a line that turns the completions on.
 pub fn completes_live_names(shell: &str, load: &str) {
     let world = World::with_accounts();

@@ -15,13 +15,13 @@ use crate::ui::words;
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(15);
 
-/// Checks each provider's CLI, accounts and variables, and the accounts that projects name.
+/// Checks each provider's CLI, accounts and variables.
 pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> {
     let mut findings = Vec::new();
     for provider in Provider::ALL {
         let base = Base::new(provider, None, accounts, &config.agents, env);
         if let Err(missing) = base.check_installed() {
-            let (detail, fix) = missing.message.split_once("; ").unwrap_or_default();
+            let (detail, fix) = missing.message.split_once("; ").unwrap_or((&missing.message, "install it"));
             let is_used = accounts.of(provider).next().is_some();
             findings.push(if is_used {
                 Diagnosis::problem(provider, detail, fix)
@@ -40,6 +40,12 @@ pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> 
         findings.extend(unclassed(provider, accounts, env));
         findings.extend(variables(provider, config, env));
     }
+    findings
+}
+
+/// Checks the accounts that projects name.
+pub fn projects(config: &Config, accounts: &Accounts) -> Vec<Diagnosis> {
+    let mut findings = Vec::new();
     for project in &config.projects {
         for provider in Provider::ALL {
             if let Some(name) = project.account(provider)
@@ -56,12 +62,13 @@ pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> 
 fn version(base: &Base) -> Diagnosis {
     let provider = base.provider;
     let facts = cli(base.provider).facts();
-    let answer = child::run(&base.with_args(&["--version"]), VERSION_PATIENCE);
-    let said = match answer {
-        Ok(finished) if finished.status.success() => finished.text(),
-        _ => String::new(),
-    };
     let install = format!("npm install -g {}@{}", facts.package, facts.tested_version);
+    let fails = |why: &str| Diagnosis::problem(provider, format!("it does not tell its version: {why}"), &install);
+    let said = match child::run(&base.with_args(&["--version"]), VERSION_PATIENCE) {
+        Ok(finished) if finished.status.success() => finished.text(),
+        Ok(finished) => return fails(finished.complaint().unwrap_or(&finished.status.to_string())),
+        Err(why) => return fails(&format!("{why:#}")),
+    };
     match said.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit())) {
         Some(version) if version == facts.tested_version => {
             Diagnosis::ok(provider, format!("version {version}, as tested"))

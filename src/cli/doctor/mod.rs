@@ -47,7 +47,8 @@ impl Diagnosis {
             Verdict::Problem => "PROBLEM",
         };
         let fix = self.fix.as_ref().map(|fix| format!("         fix: {}\n", printable(fix))).unwrap_or_default();
-        format!("{word:<9}{}: {}\n{fix}", self.check, printable(self.detail.lines().next().unwrap_or_default()))
+        let detail = printable(self.detail.lines().next().unwrap_or_default());
+        format!("{word:<9}{}: {detail}\n{fix}", printable(&self.check))
     }
 }
 
@@ -56,12 +57,22 @@ pub fn run(context: &Surroundings) -> Result<u8, Failure> {
     let loaded = context.config.load();
     let ledger = read_ledger(&context.paths);
     let mut findings = system::terminal(&context.env);
-    findings.push(match &loaded {
-        Ok(_) => Diagnosis::ok("config", crate::config::check(&context.config)?.trim_end()),
+    findings.push(match crate::config::check(&context.config) {
+        Ok(verdict) => Diagnosis::ok("config", verdict.trim_end()),
         Err(mistake) => Diagnosis::problem("config", mistake, "correct that line; \"orca-tui config check\" tries it"),
     });
+    if loaded.is_err() {
+        let detail = "it cannot be read, so the checks below take the default commands, variables and projects";
+        findings.push(Diagnosis::warning("config", detail, "run doctor again once it is corrected"));
+    }
     let config = loaded.unwrap_or_default();
     findings.extend(agents::check(&config, &ledger.accounts, &context.env));
+    if ledger.accounts_fault.is_some() {
+        let detail = "their file cannot be read, so no saved account was checked";
+        findings.push(Diagnosis::warning("accounts", detail, "mend the state files, and run doctor again"));
+    } else {
+        findings.extend(agents::projects(&config, &ledger.accounts));
+    }
     findings.extend(system::state_files(&context.paths));
     findings.push(system::logout(&context.paths, &context.env));
     let text = if context.json {

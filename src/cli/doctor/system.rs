@@ -1,7 +1,8 @@
 //! The terminal, the state files, and what logging out does.
 
+use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::Diagnosis;
 use crate::accounts::refused::RefusedRestores;
@@ -14,7 +15,7 @@ use crate::server::SavedSessions;
 use crate::store::{self, Document, Paths, Unusable};
 
 /// Weakest first.
-const SYSTEMD_FOLDERS: [&str; 3] = ["/usr/lib/systemd", "/run/systemd", "/etc/systemd"];
+const SYSTEMD_FOLDERS: [&str; 4] = ["/usr/lib/systemd", "/usr/local/lib/systemd", "/run/systemd", "/etc/systemd"];
 
 /// Checks the terminal, the locale, and the description that panes get of theirs.
 pub fn terminal(env: &Env) -> Vec<Diagnosis> {
@@ -43,12 +44,13 @@ fn emulator(env: &Env) -> Diagnosis {
 }
 
 fn locale(env: &Env) -> Diagnosis {
-    let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(|name| variable(env, name)).unwrap_or("C");
+    let strongest = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(|name| Some((name, variable(env, name)?)));
+    let (name, locale) = strongest.unwrap_or(("LANG", "C"));
     if locale.to_lowercase().replace('-', "").contains("utf8") {
         Diagnosis::ok("locale", locale)
     } else {
         let detail = format!("{locale} is not UTF-8, so programs in panes garble other than ASCII");
-        Diagnosis::warning("locale", detail, "export LANG=C.UTF-8")
+        Diagnosis::warning("locale", detail, format!("export {name}=C.UTF-8"))
     }
 }
 
@@ -74,8 +76,10 @@ fn unusable<D: Document>(folder: &Path) -> Option<Diagnosis> {
 }
 
 fn exposed(folder: &Path) -> Option<Diagnosis> {
+    // One that is missing is made when it is needed. Any other fault shows when its files are read.
     let found = folder.metadata().ok()?;
-    let shown = crate::protocol::command::spelled::for_shell(folder.to_str()?);
+    let path = folder.to_string_lossy();
+    let shown = crate::protocol::command::spelled::for_shell(&path);
     if let Err(error) =
         tempfile::tempfile_in(folder).and_then(|mut file| std::io::Write::write_all(&mut file, &[0; 4096]))
     {
@@ -113,44 +117,60 @@ pub fn state_files(paths: &Paths) -> Vec<Diagnosis> {
     findings
 }
 
-/// `settings` is logind's config, with later lines overriding earlier ones.
-fn logout_kills(settings: &str, user: &str) -> bool {
-    let value = |name: &str| {
-        settings
-            .lines()
-            .rev()
-            .find_map(|line| Some(line.trim().strip_prefix(name)?.trim_start().strip_prefix('=')?.trim()))
-    };
-    let lists_user = |users: &str| users.split_whitespace().any(|listed| listed == user);
-    if lists_user(value("KillExcludeUsers").unwrap_or("root")) {
-        return false;
-    }
-    if let Some(users) = value("KillOnlyUsers")
-        && !users.is_empty()
-    {
-        return lists_user(users);
-    }
-    value("KillUserProcesses").is_some_and(|on| matches!(on.to_lowercase().as_str(), "yes" | "true" | "on" | "1"))
+/// The values that logind's config gives to one setting, in order.
+fn values_of<'a>(settings: &'a str, name: &str) -> impl Iterator<Item = &'a str> {
+    settings
+        .lines()
+        .filter_map(move |line| Some(line.trim().strip_prefix(name)?.trim_start().strip_prefix('=')?.trim()))
 }
 
-/// The text of logind's config files, weakest first.
+/// Each line adds to a list, and an empty one clears it. `None` if no line sets it.
+fn users_in<'a>(settings: &'a str, name: &str) -> Option<Vec<&'a str>> {
+    let mut users = None;
+    for value in values_of(settings, name) {
+        let listed: &mut Vec<&str> = users.get_or_insert_default();
+        if value.is_empty() {
+            listed.clear();
+        }
+        listed.extend(value.split_whitespace());
+    }
+    users
+}
+
+/// `settings` is logind's config, weakest first.
+fn logout_kills(settings: &str, user: &str) -> bool {
+    if users_in(settings, "KillExcludeUsers").unwrap_or(vec!["root"]).contains(&user) {
+        return false;
+    }
+    if let Some(users) = users_in(settings, "KillOnlyUsers")
+        && !users.is_empty()
+    {
+        return users.contains(&user);
+    }
+    let is_on = |value: &str| matches!(value.to_lowercase().as_str(), "yes" | "y" | "true" | "t" | "on" | "1");
+    values_of(settings, "KillUserProcesses").last().is_some_and(is_on)
+}
+
+/// The text of logind's config files, weakest first. A file hides those of its name in weaker folders.
 fn logind_settings() -> String {
     let folders = SYSTEMD_FOLDERS.map(Path::new);
-    let mut drop_ins: Vec<PathBuf> = Vec::new();
+    let main = folders.iter().map(|folder| folder.join("logind.conf")).rfind(|file| file.exists());
+    let mut drop_ins = BTreeMap::new();
     for folder in folders {
         if let Ok(entries) = folder.join("logind.conf.d").read_dir() {
-            drop_ins.extend(entries.flatten().map(|entry| entry.path()));
+            drop_ins.extend(entries.flatten().map(|entry| (entry.file_name(), entry.path())));
         }
     }
-    drop_ins.retain(|path| path.extension().is_some_and(|kind| kind == "conf"));
-    drop_ins.sort_by(|one, other| one.file_name().cmp(&other.file_name()));
-    let files = folders.iter().map(|folder| folder.join("logind.conf")).chain(drop_ins);
+    drop_ins.retain(|_, path| path.extension().is_some_and(|kind| kind == "conf"));
+    let files = main.into_iter().chain(drop_ins.into_values());
+    // One that only root can read is left out: the rest is the best guess that there is.
     let texts: Vec<String> = files.filter_map(|file| std::fs::read_to_string(file).ok()).collect();
     texts.join("\n")
 }
 
 fn runs_as_service(paths: &Paths) -> bool {
     let LockHolder::Keeper(Some(keeper)) = lock::holder(paths) else { return false };
+    // A system that does not say has no systemd.
     let groups = std::fs::read_to_string(format!("/proc/{}/cgroup", keeper.pid)).unwrap_or_default();
     groups.trim_end().ends_with("/orca-tui.service")
 }
@@ -182,6 +202,8 @@ mod tests {
             ("KillUserProcesses=no\n KillUserProcesses = Yes", "me", true),
             ("KillUserProcesses=yes", "root", false),
             ("KillUserProcesses=yes\nKillExcludeUsers=you me", "me", false),
+            ("KillUserProcesses=yes\nKillExcludeUsers=me\nKillExcludeUsers=you", "me", false),
+            ("KillUserProcesses=yes\nKillExcludeUsers=me\nKillExcludeUsers=", "me", true),
             ("KillOnlyUsers=me", "me", true),
             ("KillUserProcesses=yes\nKillOnlyUsers=you", "me", false),
         ] {
