@@ -1,5 +1,8 @@
 //! tmux's commands, as ours. One with a flag that we have no match for is left out, not changed.
 
+use super::key_named;
+use super::syntax::statements;
+
 /// A command's leading flags, as tmux reads them.
 pub struct Flags<'a> {
     given: Vec<(char, Option<&'a str>)>,
@@ -42,7 +45,7 @@ impl<'a> Flags<'a> {
         self.given.iter().rfind(|(given, _)| *given == letter)?.1
     }
 
-    fn only(&self, letters: &str) -> bool {
+    pub fn only(&self, letters: &str) -> bool {
         self.given.iter().all(|(given, _)| letters.contains(*given))
     }
 
@@ -56,13 +59,20 @@ impl<'a> Flags<'a> {
         let folder = self.value('c').filter(|folder| *folder != "#{pane_current_path}");
         let mut words = Vec::new();
         if let Some(folder) = folder {
-            if folder.contains('$') {
+            if folder.contains(['$', '#']) {
                 return None;
             }
             words.extend(["-c", folder]);
         }
         if let Some(name) = self.value('n') {
+            if name.contains(['$', '#']) {
+                return None;
+            }
             words.extend(["-n", name]);
+        }
+        // One word goes to a shell, which expands it much as tmux would have. Several do not.
+        if self.rest.len() > 1 && self.rest.iter().any(|word| word.contains('$') || word.starts_with('~')) {
+            return None;
         }
         if !self.rest.is_empty() {
             words.push("--");
@@ -77,19 +87,48 @@ impl<'a> Flags<'a> {
 
 /// Our command line for a tmux command, if there is one. A message that only says what was done may follow it.
 pub fn translate(words: &[String]) -> Option<String> {
-    let mut commands = words.split(|word| word == ";");
-    let first = commands.next()?;
-    if let [quoted] = first
-        && quoted.contains(' ')
-    {
-        let words = shlex::split(quoted).filter(|words| words.len() > 1)?;
-        return translate(&words);
+    let (verb, rest) = only_command(words)?;
+    if !matches!(verb.as_str(), "confirm-before" | "confirm") {
+        return translate_one(&verb, &rest);
     }
-    let is_message = |later: &[String]| later.first().is_none_or(|verb| verb == "display" || verb == "display-message");
-    if !commands.all(is_message) {
-        return None;
+    let flags = Flags::read(&rest, "p");
+    let (verb, rest) = only_command(flags.rest)?;
+    let line = translate_one(&verb, &rest)?;
+    (flags.only("p") && line.starts_with("kill")).then(|| format!("{line} --ask"))
+}
+
+/// The verb and the arguments of a list's first command, if the others only show messages.
+fn only_command(words: &[String]) -> Option<(String, Vec<String>)> {
+    let mut commands = commands_in(words)?.into_iter().filter(|command| !command.is_empty());
+    let mut first = commands.next()?;
+    let verb = first.remove(0);
+    commands.all(|later| matches!(later[0].as_str(), "display" | "display-message")).then_some((verb, first))
+}
+
+/// One word is read as a config is. Of several, each that ends in `;` ends a command.
+fn commands_in(words: &[String]) -> Option<Vec<Vec<String>>> {
+    if let [quoted] = words {
+        return statements(quoted).into_iter().map(|statement| statement.words.ok()).collect();
     }
-    let (verb, rest) = first.split_first()?;
+    let mut commands = Vec::new();
+    let mut command = Vec::new();
+    for word in words {
+        match word.strip_suffix(';') {
+            None => command.push(word.clone()),
+            Some(last) if let Some(text) = last.strip_suffix('\\') => command.push(format!("{text};")),
+            Some(last) => {
+                if !last.is_empty() {
+                    command.push(last.into());
+                }
+                commands.push(std::mem::take(&mut command));
+            }
+        }
+    }
+    commands.push(command);
+    Some(commands)
+}
+
+fn translate_one(verb: &str, rest: &[String]) -> Option<String> {
     let with_values = if verb.starts_with("select") || verb.starts_with("switch") { "t" } else { "cnpI" };
     let flags = Flags::read(rest, with_values);
     let (known, line) = counterpart(verb, &flags)?;
@@ -121,21 +160,20 @@ fn counterpart(verb: &str, flags: &Flags<'_>) -> Option<(&'static str, String)> 
         ("swap-pane" | "swapp", Some("--up")) => ("UD", "swap --previous".into()),
         ("swap-pane" | "swapp", Some(_)) => ("UD", "swap --next".into()),
         ("select-window" | "selectw", _) => ("tnpl", format!("window {}", step(flags, target)?)),
+        // After a colon comes a window, and no session.
+        ("switch-client" | "switchc", _) if flags.value('t').is_some_and(|target| target.contains(':')) => return None,
         ("switch-client" | "switchc", _) => ("tnpl", format!("session {}", step(flags, target)?)),
         ("select-layout" | "selectl", _) => ("", format!("layout {}", shlex::try_quote(argument?).ok()?)),
+        // Its argument is a command to run on what is chosen.
+        ("choose-tree", _) if argument.is_some() => return None,
         ("choose-tree", _) if flags.has('s') => ("Zsw", "show sessions".into()),
         ("choose-tree", _) => ("Zsw", "show windows".into()),
         ("copy-mode", _) if flags.has('u') => ("u", "copy-mode --page-up".into()),
         ("copy-mode", _) => ("u", "copy-mode".into()),
-        ("source-file" | "source", _) if argument?.ends_with("tmux.conf") => ("q", "config reload".into()),
-        ("confirm-before" | "confirm", _) => {
-            let line = translate(flags.rest).filter(|line| line.starts_with("kill") && line != "kill-server")?;
-            ("p", format!("{line} --ask"))
+        ("source-file" | "source", _) if matches!(argument?.rsplit('/').next(), Some("tmux.conf" | ".tmux.conf")) => {
+            ("q", "config reload".into())
         }
-        ("send-keys" | "send", _) => {
-            let keys = shlex::try_join(flags.rest.iter().map(String::as_str)).ok()?;
-            ("", format!("send-keys {keys}"))
-        }
+        ("send-keys" | "send", _) => ("", format!("send-keys {}", keys_to_send(flags.rest)?)),
         _ if flags.rest.is_empty() => {
             let (_, line) = PLAIN.into_iter().find(|(names, _)| names.split(' ').any(|name| name == verb))?;
             ("", line.into())
@@ -145,13 +183,31 @@ fn counterpart(verb: &str, flags: &Flags<'_>) -> Option<(&'static str, String)> 
     Some(found)
 }
 
+/// `None` if tmux would expand a word, or take it for a key that we would type as text.
+fn keys_to_send(keys: &[String]) -> Option<String> {
+    let mut words = Vec::new();
+    if keys.iter().any(|key| key.starts_with('-')) {
+        words.push("--".to_owned());
+    }
+    for key in keys {
+        if key.starts_with("0x") || key.starts_with("KP") || (key.len() > 1 && key.contains('$')) {
+            return None;
+        }
+        match key_named(key) {
+            Ok(named) if key.starts_with('^') => words.push(named.to_string()),
+            _ => words.push(key.clone()),
+        }
+    }
+    shlex::try_join(words.iter().map(String::as_str)).ok()
+}
+
 fn step<'a>(flags: &Flags<'_>, target: Option<&'a str>) -> Option<&'a str> {
     for (letter, sign, step) in [('n', "+", "next"), ('p', "-", "previous"), ('l', "!", "last")] {
         if flags.has(letter) || target == Some(sign) {
             return Some(step);
         }
     }
-    target.filter(|name| name.chars().all(char::is_alphanumeric))
+    target.filter(|name| !name.is_empty() && name.chars().all(char::is_alphanumeric))
 }
 
 /// Commands that are carried over only with no flag or argument.

@@ -1,6 +1,7 @@
 //! `config import-tmux`: a config from what a `.tmux.conf` says of the prefix, bindings and options.
 
 mod commands;
+mod syntax;
 #[cfg(test)]
 mod tests;
 
@@ -10,9 +11,10 @@ use std::path::Path;
 use toml::Value;
 
 use super::source::ConfigSource;
-use super::{Binding, Bindings, Rebinding};
+use super::{Binding, Bindings, Config, Rebinding};
 use crate::protocol::{Failure, Key};
 use commands::Flags;
+use syntax::{Statement, statements};
 
 const NO_SUCH_SETTING: &str = "orca-tui has no such setting";
 /// What these turn on, or work around, needs no setting here.
@@ -24,60 +26,27 @@ struct Import {
     settings: BTreeMap<&'static str, Value>,
     after_prefix: KeyTable,
     root: KeyTable,
+    /// The prefix as the whole file leaves it, if it sets one.
+    last_prefix: Option<Key>,
 }
 
 /// The command for each key. An empty one unbinds.
 type KeyTable = BTreeMap<Key, String>;
-
-/// One tmux command, or a whole block of them.
-struct Statement {
-    first_line: usize,
-    text: String,
-    is_block: bool,
-}
 
 /// The text of a config. What could not be carried over is listed at its end, in comments.
 pub fn import_file(path: &Path) -> Result<String, Failure> {
     Ok(import(ConfigSource::read(path)?.text()))
 }
 
-fn statements(text: &str) -> Vec<Statement> {
-    let mut found = Vec::<Statement>::new();
-    let mut depth = 0usize;
-    let mut goes_on = false;
-    for (line, number) in text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..) {
-        if line.starts_with('#') {
-            continue;
-        }
-        let continues = line.ends_with('\\') && !line.ends_with("\\\\");
-        let part = if continues { &line[..line.len() - 1] } else { line };
-        let opens = line.starts_with("%if") || line.ends_with(" {");
-        if (goes_on || depth > 0)
-            && let Some(statement) = found.last_mut()
-        {
-            statement.text.push(' ');
-            statement.text.push_str(part);
-            statement.is_block |= opens;
-        } else if !line.is_empty() {
-            found.push(Statement { first_line: number, text: part.into(), is_block: opens });
-        }
-        if opens {
-            depth += 1;
-        }
-        if line.starts_with("%endif") || line.starts_with('}') {
-            depth = depth.saturating_sub(1);
-        }
-        goes_on = continues;
-    }
-    found
-}
-
 fn import(text: &str) -> String {
-    let mut import = Import::default();
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let statements = statements(&text);
+    // A key may be bound to send the prefix before it is made the prefix.
+    let mut import = Import { last_prefix: statements.iter().rev().find_map(prefix_set_by), ..Import::default() };
     let mut left_out = String::new();
-    for statement in statements(text) {
-        if let Err(why) = import.take(&statement) {
-            let quoted = statement.text.replace(char::is_control, " ");
+    for statement in &statements {
+        if let Err(why) = import.take(statement) {
+            let quoted = statement.text.replace("\\\n", "").replace(char::is_control, " ");
             left_out += &format!("# line {}: {quoted}\n#   {why}\n", statement.first_line);
         }
     }
@@ -90,6 +59,13 @@ fn import(text: &str) -> String {
         config += &left_out;
     }
     config
+}
+
+fn prefix_set_by(statement: &Statement<'_>) -> Option<Key> {
+    match statement.words.as_deref() {
+        Ok([verb, .., name, key]) if verb.starts_with("set") && name == "prefix" => key_named(key).ok(),
+        _ => None,
+    }
 }
 
 /// A TOML table of the keys that differ from the defaults. It is empty if none does.
@@ -121,15 +97,13 @@ fn key_named(name: &str) -> Result<Key, &'static str> {
 
 impl Import {
     /// An error says why the statement is left out.
-    fn take(&mut self, statement: &Statement) -> Result<(), &'static str> {
-        let words = shlex::split(&statement.text).ok_or("a quote is not closed")?;
-        if statement.is_block {
-            return Err("blocks are not read");
-        }
+    fn take(&mut self, statement: &Statement<'_>) -> Result<(), &'static str> {
+        let words = statement.words.as_ref().map_err(|why| *why)?;
         let Some((verb, rest)) = words.split_first() else { return Ok(()) };
         let flags = Flags::read(rest, "TNt");
         match verb.as_str() {
             "set" | "set-option" | "setw" | "set-window-option" => match flags.rest {
+                _ if !flags.only("gqsw") => Err("only the flags -g, -q, -s and -w are read"),
                 [name, value] => self.set(name, value),
                 [name] if name == "mouse" => self.set(name, "on"),
                 _ => Err("it does not set one option to one value"),
@@ -142,20 +116,24 @@ impl Import {
 
     fn table(&mut self, flags: &Flags<'_>) -> Result<&mut KeyTable, &'static str> {
         match flags.value('T') {
-            None | Some("prefix") if !flags.has('n') => Ok(&mut self.after_prefix),
-            None | Some("prefix" | "root") => Ok(&mut self.root),
+            None if flags.has('n') => Ok(&mut self.root),
+            None | Some("prefix") => Ok(&mut self.after_prefix),
+            Some("root") => Ok(&mut self.root),
             Some(_) => Err("only the prefix and root tables can be changed; copy_keys chooses copy mode's keys"),
         }
     }
 
     fn bind(&mut self, flags: &Flags<'_>) -> Result<(), &'static str> {
-        let prefix = self.settings.get("prefix").cloned();
+        let prefix = self.last_prefix.unwrap_or_else(|| Config::default().prefix);
         let table = self.table(flags)?;
         let [key, command @ ..] = flags.rest else { return Err("it names no key") };
         let key = key_named(key)?;
+        // Whatever comes of this line, the key no longer does what an earlier one said.
+        if let Some(earlier) = table.get_mut(&key) {
+            earlier.clear();
+        }
         if command == ["send-prefix"] {
-            let is_prefix = prefix.is_none_or(|prefix| prefix.as_str() == Some(&key.to_string()));
-            return if is_prefix { Ok(()) } else { Err("the prefix is sent by pressing it twice") };
+            return if key == prefix { Ok(()) } else { Err("the prefix is sent by pressing it twice") };
         }
         let line = commands::translate(command).filter(|line| Rebinding::try_from(line.clone()).is_ok());
         let line = line.ok_or("orca-tui has no command that does just this")?;

@@ -1,5 +1,4 @@
 use super::*;
-use crate::config::Config;
 
 const TMUX_CONF: &str = r##"# a comment \
 set -g prefix ^A
@@ -66,4 +65,44 @@ fn whatever_is_imported_loads() {
     for _ in 0..300 {
         load(&import(&(0..40).map(|_| words[random.usize(..words.len())]).collect::<Vec<_>>().join(" ")));
     }
+}
+
+#[test]
+fn what_would_mean_something_else_here_is_listed_and_not_carried_over() {
+    for text in [
+        r"bind a send-keys C-l\; clear-history",
+        r#"bind a send-keys "\e" :w"#,
+        "bind a send-keys 0x1b",
+        "bind a new-window vim ~/notes",
+        "bind a new-window -n '#W'",
+        r#"bind a choose-tree "join-pane -s '%%'""#,
+        "bind a source-file ~/layouts/dev.tmux.conf",
+        "bind a switch-client -t :1",
+        "bind a send-prefix",
+        "set -gu mouse",
+        "bind a {  # a comment\n set -g base-index 1\n}",
+        "if-shell false '\nset -g base-index 1\n'",
+        &format!("bind a {}kill-pane", "confirm ".repeat(100_000)),
+    ] {
+        let imported = import(text);
+        assert!(imported.starts_with("\n# These lines") && imported.lines().count() == 4, "{imported}");
+    }
+}
+
+#[test]
+fn commands_begin_and_end_where_tmux_has_them() {
+    for (text, expected) in [
+        ("bind a send-keys foo; set -g mouse off", "mouse = false"),
+        ("bind a send-keys foo\\\nbar", r#""send-keys foobar""#),
+        ("bind a send-keys ls -l ^L", r#""send-keys -- ls -l C-l""#),
+        ("bind a {\n kill-pane }\nset -g mouse off", "mouse = false"),
+        ("%if 1 set -g base-index 1 %endif\nset -g mouse off", "mouse = false"),
+        ("bind -n -T prefix a next-window", "[keys]"),
+        ("bind a kill-window\nbind a run-shell true", r#""a" = """#),
+        (r#"bind a confirm "kill-window; display gone""#, r#""kill --window --ask""#),
+    ] {
+        let imported = import(text);
+        assert!(imported.lines().any(|line| !line.starts_with('#') && line.contains(expected)), "{imported}");
+    }
+    assert_eq!(import("bind C-a send-prefix\nset -g prefix C-a"), "prefix = \"C-a\"\n");
 }
