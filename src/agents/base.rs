@@ -94,9 +94,8 @@ impl Base {
     /// Which words of the configured command are the CLI's own flags, and not those of a program that starts it.
     pub fn flags_in_command(&self) -> Range<usize> {
         let cli = cli(self.provider);
-        let names_cli = |word: &String| {
-            Path::new(word).ends_with(self.provider.name()) || word.starts_with(cli.facts().package)
-        };
+        let names_cli =
+            |word: &String| Path::new(word).ends_with(self.provider.name()) || word.starts_with(cli.facts().package);
         let end = self.command.len();
         if let Some(place) = self.command.iter().position(names_cli) {
             return place + 1..end;

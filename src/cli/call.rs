@@ -61,7 +61,7 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
                 if let Some(keeper) = &keeper
                     && status == 0
                 {
-                    connect::wait_for_stop(&context.paths, keeper);
+                    connect::wait_for_stop(&context.paths, keeper)?;
                 }
                 return Ok(status);
             }

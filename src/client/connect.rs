@@ -123,14 +123,22 @@ fn spawn_keeper(paths: &Paths, config: &ConfigFile, env: &Env) -> Result<Child, 
 }
 
 /// Waits until the keeper that runs now, and so every pane, has ended.
-pub fn wait_for_stop(paths: &Paths, holder: &LockHolder) {
+pub fn wait_for_stop(paths: &Paths, holder: &LockHolder) -> Result<(), Failure> {
     let began = Instant::now();
     // A keeper that is ending has no name for a moment, and still has the lock.
     let is_still_there =
         |now: LockHolder| now != LockHolder::Nobody && (now == *holder || now == LockHolder::Keeper(None));
-    while is_still_there(lock::holder(paths)) && began.elapsed() < PATIENCE {
+    while is_still_there(lock::holder(paths)) {
+        if began.elapsed() > PATIENCE {
+            let lock = paths.lock();
+            return Err(Failure::timed_out(format!(
+                "the server was told to stop, and its keeper has not ended; its process id is in {}",
+                lock.display()
+            )));
+        }
         std::thread::sleep(Duration::from_millis(2));
     }
+    Ok(())
 }
 
 #[cfg(all(test, target_os = "linux"))]

@@ -1,7 +1,7 @@
 //! Stays between a shell and an agent that was typed in it, so that the agent can start again and the shell live on.
 
 use std::io::{self, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -60,6 +60,7 @@ impl Launcher {
         rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
         let shells_modes = termios::tcgetattr(io::stdout()).ok();
         let mut command = programs::command_for_caller(program)?;
+        #[cfg(target_os = "linux")]
         die_with_this_process(&mut command);
         self.is_between_agents.store(false, Ordering::SeqCst);
         let parting = self.await_end(&mut command.spawn()?)?;
@@ -97,8 +98,9 @@ impl Launcher {
 }
 
 /// Once this process has gone, the server takes the conversation for closed.
+#[cfg(target_os = "linux")]
 fn die_with_this_process(command: &mut std::process::Command) {
-    #[cfg(target_os = "linux")]
+    use std::os::unix::process::CommandExt;
     // SAFETY: between fork and exec this makes one system call, and allocates nothing.
     unsafe {
         command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?));

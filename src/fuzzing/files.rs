@@ -89,6 +89,6 @@ pub fn dotfile(data: &[u8]) {
                 assert!(session.panes().all(|pane| pane.cwd.as_ref().is_some_and(|cwd| cwd.is_absolute())));
             }
         }
-        Err(mistake) => assert!(!mistake.to_string().contains('\x1b')),
+        Err(mistake) => assert!(mistake.message.contains(".toml"), "{mistake}"),
     }
 }

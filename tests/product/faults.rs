@@ -89,7 +89,9 @@ impl Trial {
             Change::Keep(agent, account) => promised.keeps[agent] = acknowledged.then(|| account.into()),
             Change::Release(agent) => promised.keeps[agent] = acknowledged.then_some(Value::Null),
             Change::Select(account) => promised.selected = acknowledged.then(|| account.into()),
-            Change::Split if acknowledged => promised.shells.push(String::from_utf8_lossy(&output.stdout).trim().into()),
+            Change::Split if acknowledged => {
+                promised.shells.push(String::from_utf8_lossy(&output.stdout).trim().into())
+            }
             Change::Move(account) => promised.moved_to = acknowledged.then(|| account.into()),
             Change::Prompt(text) => promised.prompts.push((text, acknowledged)),
             Change::Split | Change::Upgrade => {}
@@ -135,8 +137,9 @@ impl Trial {
             let mut running = starts.iter().filter(|start| start["id"] == self.conversations[index]).rev().take(5);
             let start = running.next().unwrap();
             assert_eq!((&start["login"], &start["pid"]), (&agent["account"], &pane["pid"]));
-            let is_still_agent =
-                |start: &Value| world.read(format!("/proc/{}/cmdline", start["pid"])).contains(start["id"].as_str().unwrap());
+            let is_still_agent = |start: &Value| {
+                world.read(format!("/proc/{}/cmdline", start["pid"])).contains(start["id"].as_str().unwrap())
+            };
             assert!(!running.any(|earlier| earlier["pid"] != start["pid"] && is_still_agent(earlier)));
 
             let due = if agent["kept_on"].is_null() { selected } else { &agent["kept_on"] };
@@ -181,7 +184,9 @@ impl Trial {
         let recent: Vec<&str> = log.lines().filter(|line| line.contains("\"start\"")).collect();
         let mut kept = Vec::new();
         for id in &self.conversations {
-            kept.extend(recent.iter().rfind(|line| line.contains(&format!("\"id\":{id}"))).map(|line| format!("{line}\n")));
+            kept.extend(
+                recent.iter().rfind(|line| line.contains(&format!("\"id\":{id}"))).map(|line| format!("{line}\n")),
+            );
         }
         self.world.write("agents.log", &kept.concat());
     }

@@ -130,7 +130,11 @@ pub fn foreground(pty: impl AsFd) -> Option<u32> {
 pub fn watch(raw: u32) -> io::Result<OwnedFd> {
     let pid = pid(raw).ok_or(io::ErrorKind::InvalidInput)?;
     #[cfg(target_os = "linux")]
-    return Ok(rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty())?);
+    return match rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()) {
+        // Kernels before 5.3 lack the call, and some containers forbid it.
+        Err(rustix::io::Errno::NOSYS | rustix::io::Errno::PERM) => watch_by_asking(raw),
+        opened => Ok(opened?),
+    };
     #[cfg(not(target_os = "linux"))]
     {
         use rustix::event::kqueue::{Event, EventFilter, EventFlags, ProcessEvents, kevent, kqueue};
@@ -141,6 +145,19 @@ pub fn watch(raw: u32) -> io::Result<OwnedFd> {
         unsafe { kevent(&queue, &[change], &mut [change; 0], None) }?;
         Ok(queue)
     }
+}
+
+#[cfg(target_os = "linux")]
+fn watch_by_asking(pid: u32) -> io::Result<OwnedFd> {
+    let process = Identity::of(pid).ok_or(io::ErrorKind::NotFound)?;
+    let (reader, writer) = io::pipe()?;
+    std::thread::Builder::new().spawn(move || {
+        while process.is_alive() {
+            std::thread::sleep(std::time::Duration::from_millis(250));
+        }
+        drop(writer);
+    })?;
+    Ok(reader.into())
 }
 
 /// Whether the other end of a socket is this user.
@@ -188,6 +205,18 @@ mod tests {
     use std::process::{Command, Stdio};
 
     use super::*;
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn with_no_help_from_the_kernel_a_watch_still_tells_of_the_end() {
+        let mut cat = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let mut watch = std::fs::File::from(watch_by_asking(cat.id()).unwrap());
+        rustix::io::ioctl_fionbio(&watch, true).unwrap();
+        assert_eq!(watch.read(&mut [0]).unwrap_err().kind(), io::ErrorKind::WouldBlock);
+        cat.wait().unwrap();
+        rustix::io::ioctl_fionbio(&watch, false).unwrap();
+        assert_eq!(watch.read(&mut [0]).unwrap(), 0);
+    }
 
     #[test]
     fn the_portable_answers_are_those_of_this_system() {

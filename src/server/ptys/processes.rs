@@ -60,13 +60,7 @@ impl Processes<'_> {
     pub fn recall(&mut self, id: PaneId, launcher: &TypedProcess, keeps_screen: bool) {
         self.set_muted(id, keeps_screen);
         let Some(pid) = process::pid(launcher.pid) else { return };
-        // Where the system gives no birth times, a watch that has not told of its end is the proof.
-        let watch = self.0.table.get(&id).and_then(|pty| pty.typed_agent.as_ref());
-        let is_the_same = match &launcher.identity {
-            Some(identity) => identity.is_alive(),
-            None => watch.is_some_and(|(_, exit)| !exit.may_have_more()),
-        };
-        if is_the_same {
+        if launcher.identity.as_ref().is_some_and(|identity| identity.is_alive()) {
             // If it has just ended, its watch tells of that.
             let _ = rustix::process::kill_process(pid, Signal::USR1);
             if let Some(job) = process::group_of(launcher.pid).and_then(process::pid) {

@@ -166,7 +166,7 @@ fn cut<'a>(output: &'a [u8], moments: &[(prop::sample::Index, Disturbance)]) -> 
 
 /// Returns a terminal that took every byte alone and drew it at once, and one that was disturbed.
 fn plain_and_disturbed(size: Size, steps: &[(&[u8], Disturbance)]) -> [Terminal; 2] {
-        let mut plain = sized(size.cols, size.rows);
+    let mut plain = sized(size.cols, size.rows);
     let mut disturbed = sized(size.cols, size.rows);
     for &(piece, disturbance) in steps {
         for byte in piece {

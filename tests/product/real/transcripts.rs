@@ -109,8 +109,14 @@ fn claudes_transcript_loses_what_is_rewound_and_keeps_what_is_compacted() {
     claude.host.shows("Restore conversation");
     claude.host.send("\r");
     claude.host.hides("Restore conversation");
-    claude.host.shows("rewound");
-    claude.enter(" and changed");
+    let is_back_in_composer = |screen: &String| {
+        let rows: Vec<&str> = screen.lines().collect();
+        rows.windows(2).any(|pair| pair[0].starts_with("────") && pair[1].trim_end().ends_with("rewound"))
+    };
+    until(|| claude.host.screen(), is_back_in_composer);
+    claude.host.send("\x1b[200~ and changed\x1b[201~");
+    claude.host.shows("rewound and changed");
+    claude.host.send("\r");
     claude.has(&["user: one", "user: rewound and changed"]);
     real.wait(&claude.pane, "done");
     claude.enter("/compact");

@@ -87,13 +87,15 @@ impl Maker {
         if signs_in {
             Base::new(account.provider, Some(&account), &self.accounts, &self.config.agents, env).check_installed()?;
         }
-        if account.gateway.as_ref().is_some_and(|gateway| gateway.key_command.is_none()) {
-            self.store_key(&account)?;
-        }
         let peers: Vec<Account> = self.accounts.of(account.provider).cloned().collect();
-        if let Err(error) = home::furnish(&account, &peers, &home::user_home(env)) {
+        let mut made = home::furnish(&account, &peers, &home::user_home(env)).or_fail("cannot make the account");
+        // The key comes last, so that a failure leaves none in the keyring.
+        if made.is_ok() && account.gateway.as_ref().is_some_and(|gateway| gateway.key_command.is_none()) {
+            made = self.store_key(&account);
+        }
+        if let Err(failure) = made {
             discard_home(&account);
-            return Err(error).or_fail("cannot make the account");
+            return Err(failure);
         }
         let note = if account.gateway.is_some() { self.note_on_scrubbing() } else { String::new() };
         Ok(Made { account, sign_in: signs_in.then_some(self.add.args), note })
