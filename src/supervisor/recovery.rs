@@ -2,13 +2,15 @@
 
 use super::effect::Effect;
 use super::exits::Exits;
-use super::fleet::Fleet;
+use super::fleet::{Dying, Fleet};
 use super::hearing::survey;
 use super::input::Spawned;
 use super::launcher::KnownLauncher;
-use super::life::{AfterEnd, Life};
+use super::life::{AfterEnd, Attempt, Cause, Life};
 use super::lives::Lives;
+use super::pane::Occupant;
 use super::step::Step;
+use crate::accounts::LaunchRecord;
 use crate::keeper::link::Exit;
 use crate::protocol::PaneId;
 
@@ -37,6 +39,7 @@ fn recover_pane(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId, runs: &[Spaw
     match (&pane.life, spawned) {
         (Life::Spawning(..), Some(spawned)) => Lives { fleet, step }.on_spawned(spawned.clone()),
         (Life::Spawning(attempt, _), None) => pane.life = Life::Preparing(attempt.clone()),
+        (Life::Running(_), None) if matches!(pane.occupant, Occupant::Agent) => start_again(fleet, step, id, runs),
         (Life::Running(_) | Life::Ending(..), None) => Exits { fleet, step }.on_exited(run, LOST),
         (Life::Ending(_, then), Some(_)) => {
             step.emit(Effect::HangUp { pane: id, run, keeps_screen: matches!(then, AfterEnd::Sleep) });
@@ -53,6 +56,23 @@ fn recover_pane(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId, runs: &[Spaw
             _,
         ) => {}
     }
+}
+
+/// The last server went on after it could no longer write the memo. Any process that no pane knows may be this agent's next.
+fn start_again(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId, runs: &[Spawned]) {
+    let conversation = fleet.agent_record(id).and_then(LaunchRecord::full_conversation);
+    for &Spawned { run, .. } in runs {
+        if fleet.ids_where(|pane| pane.keepers_run() == Some(run)).is_empty() {
+            fleet.dying.push(Dying { pane: id, run, conversation: conversation.clone() });
+        }
+    }
+    let Ok(pane) = fleet.pane_mut(id) else { return };
+    if let Some(agent) = &mut pane.agent {
+        agent.stint.run = None;
+    }
+    pane.life = Life::Queued;
+    let attempt = Attempt::new(step.new_ticket(), Cause::Restart);
+    Lives { fleet, step }.begin(id, attempt);
 }
 
 fn recover_launcher(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId, launcher: KnownLauncher, runs: &[Spawned]) {

@@ -100,7 +100,7 @@ impl Trial {
 
     /// From now on, the server's writes stop at some byte of each file, those in memory too.
     fn cut_writes_short(&mut self, server: &Value) {
-        let limit = Some(self.random.u64(..6000));
+        let limit = Some(self.random.u64(..20_000));
         let server = Pid::from_raw(server.as_i64().unwrap() as i32);
         rustix::process::prlimit(server, Resource::Fsize, Rlimit { current: limit, maximum: limit }).unwrap();
     }
@@ -124,7 +124,8 @@ impl Trial {
         until(|| victims.iter().filter(|pid| is_alive(pid)).count(), |&alive| alive == 0);
     }
 
-    fn check_accounts(&mut self, everything: bool) {
+    /// With `may_restart`, the worker may have started again by the usual rules.
+    fn check_accounts(&mut self, everything: bool, may_restart: bool) {
         let Self { world, promised, .. } = self;
         let starts = world.logged("start");
         let accounts = world.json("account list");
@@ -146,7 +147,7 @@ impl Trial {
             let moved_to = if index == WORKER { promised.moved_to.take() } else { None };
             match moved_to {
                 // A move that came too late for the old server was made by the new one.
-                Some(account) => assert!(agent["account"] == account || (everything && agent["account"] == *due)),
+                Some(account) => assert!(agent["account"] == account || (may_restart && agent["account"] == *due)),
                 None => assert!(!everything || index == WORKER || agent["account"] == *due, "{agent}"),
             }
         }
@@ -225,7 +226,7 @@ fn no_kill_loses_an_acknowledged_change_or_puts_an_agent_on_the_wrong_account() 
         for agent in &trial.agents {
             trial.world.wait(agent, "idle,done");
         }
-        trial.check_accounts(everything);
+        trial.check_accounts(everything, everything || cuts_writes);
         trial.check_prompts();
         trial.check_panes(if everything { &[] } else { &before });
         trial.tidy();

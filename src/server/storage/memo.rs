@@ -159,8 +159,9 @@ impl MemoFile {
             return Ok(None);
         }
         // Until the keeper has a new file, the old one is what counts.
-        if let Some(file) = &mut self.file {
-            file.append(0, &[&bytes])?;
+        if self.file.as_mut().is_some_and(|file| file.append(0, &[&bytes]).is_err()) {
+            // Under a limit on the size of files, a new one may still have room.
+            self.file = None;
         }
         let mut shared = None;
         if self.file.as_ref().is_none_or(|file| file.len() > MAX_FILE_BYTES.max(4 * bytes.len() as u64)) {

@@ -149,7 +149,7 @@ impl Storage {
                     tracing::error!("{failure}");
                     workspace
                         .messages
-                        .announce(format!("{failure}. A crash would end the panes opened from now on."), true);
+                        .announce(format!("{failure}. No prompt is typed until that works, and a crash would undo what is done meanwhile."), true);
                 }
                 self.memo_failure = Some(failure);
             }
@@ -168,7 +168,8 @@ impl Storage {
         if mark > self.covered {
             return None;
         }
-        Some(self.files.failure().map_or(Ok(()), Err))
+        // After a crash, an old memo would undo what the files say.
+        Some(self.files.failure().or(self.memo_failure.clone()).map_or(Ok(()), Err))
     }
 
     /// Whether somebody waits for a save that could begin now.
