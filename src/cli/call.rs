@@ -46,7 +46,7 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
             },
         };
         let mut exchange = Exchange::open(socket, &request, vigil.clone());
-        match follow(context, &mut exchange)? {
+        match follow(context, &mut exchange, matches!(command, Some(Command::Events { .. })))? {
             AfterExchange::Launch(program) => {
                 let Some(typed) = &mut typed else { return Err(Failure::failed("the server's answer makes no sense")) };
                 drop(exchange);
@@ -195,12 +195,23 @@ enum AfterExchange {
     Broken,
 }
 
-fn follow(context: &Surroundings, exchange: &mut Exchange) -> Result<AfterExchange, Failure> {
+fn follow(context: &Surroundings, exchange: &mut Exchange, is_stream: bool) -> Result<AfterExchange, Failure> {
     let mut offered = None;
+    // If the server dies before its answer is whole, the next one gives all of it again.
+    let mut unprinted = Vec::new();
     while let Some(heard) = exchange.hear() {
+        let may_print = match &heard {
+            Heard::Stdout(bytes) => {
+                unprinted.extend_from_slice(bytes);
+                is_stream
+            }
+            Heard::Message(FromServer::Notice { .. } | FromServer::Offer { .. }) | Heard::Terminal(_) => false,
+            Heard::Message(_) => true,
+        };
+        if may_print && !unprinted.is_empty() && !super::is_read(&std::mem::take(&mut unprinted))? {
+            return Ok(AfterExchange::Exit(0));
+        }
         match heard {
-            Heard::Stdout(bytes) if !super::is_read(&bytes)? => return Ok(AfterExchange::Exit(0)),
-            Heard::Stdout(_) => {}
             Heard::Message(FromServer::Offer { question, args, .. }) if io::stdin().is_terminal() => {
                 offered = Some((question, args));
             }
@@ -228,7 +239,7 @@ fn follow(context: &Surroundings, exchange: &mut Exchange) -> Result<AfterExchan
             Heard::Message(FromServer::Run { program, replace: false }) => {
                 exchange.send(&FromClient::Ran { success: run_here(context, &program) });
             }
-            Heard::Message(_) | Heard::Terminal(_) => {}
+            Heard::Message(_) | Heard::Terminal(_) | Heard::Stdout(_) => {}
         }
     }
     exchange.silence.take().map_or(Ok(AfterExchange::Broken), Err)

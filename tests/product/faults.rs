@@ -84,7 +84,9 @@ impl Trial {
     fn finish(&mut self, (change, command): (Change, Child)) {
         let promised = &mut self.promised;
         let output = command.wait_with_output().unwrap();
-        let acknowledged = output.status.success();
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        println!("{change:?}: {}, {complaint}", output.status);
+        let acknowledged = output.status.success() && !complaint.contains("warning:");
         match change {
             Change::Keep(agent, account) => promised.keeps[agent] = acknowledged.then(|| account.into()),
             Change::Release(agent) => promised.keeps[agent] = acknowledged.then_some(Value::Null),
