@@ -92,7 +92,7 @@ impl Trial {
             Change::Release(agent) => promised.keeps[agent] = acknowledged.then_some(Value::Null),
             Change::Select(account) => promised.selected = acknowledged.then(|| account.into()),
             Change::Split if acknowledged => {
-                promised.shells.push(String::from_utf8_lossy(&output.stdout).trim().into())
+                promised.shells.push(String::from_utf8_lossy(&output.stdout).trim().into());
             }
             Change::Move(account) => promised.moved_to = acknowledged.then(|| account.into()),
             Change::Prompt(text) => promised.prompts.push((text, acknowledged)),
