@@ -144,10 +144,12 @@ def main() -> int:
             server.run("kill-server")
     print("the server and every pane survived" if survived else "FAILED: a process was replaced")
     settled = readings[SETTLED_MINUTE - 1 :]
+    if len(settled) < 10:
+        print(f"FAILED: measuring growth takes {SETTLED_MINUTE + 9} minutes or more")
+        return 1
     # One reading can catch a passing peak.
-    growth = statistics.median(settled[-5:]) / statistics.median(settled[:5]) - 1 if settled else 0
-    if settled:
-        print(f"from minute {SETTLED_MINUTE} on, memory grew by {growth:.1%}")
+    growth = statistics.median(settled[-5:]) / statistics.median(settled[:5]) - 1
+    print(f"from minute {SETTLED_MINUTE} on, memory grew by {growth:.1%}")
     return 0 if survived and growth < MAX_GROWTH else 1
 
 

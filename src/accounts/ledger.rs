@@ -30,6 +30,8 @@ pub struct Ledger {
     index: Arc<KeptIndex>,
     /// Why a file is unavailable. It is then never written.
     pub accounts_fault: Option<Unusable>,
+    /// Where their damaged file was put, while no other has taken its place. Nobody then knows what was selected.
+    pub accounts_set_aside: Option<std::path::PathBuf>,
     pub records_fault: Option<Unusable>,
     index_fault: Option<Unusable>,
     pub being_removed: Vec<AccountId>,

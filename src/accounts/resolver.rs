@@ -146,6 +146,15 @@ impl<'a> Resolver<'a> {
         if let Some(fault) = &ledger.accounts_fault {
             return Err(Failure::refused(format!("no account can be chosen: {fault}")));
         }
+        if let Some(aside) = &ledger.accounts_set_aside
+            && ledger.accounts.saved.is_empty()
+            && record.asked_account.is_none()
+        {
+            return Err(Failure::refused(format!(
+                "the list of accounts was damaged, so the selected one is not known; mend {} and name it accounts.json again, or delete it, or give --account",
+                aside.display()
+            )));
+        }
         if let (Some(_), Err(fault)) = (&record.conversation, ledger.index()) {
             return Err(Failure::refused(format!(
                 "this conversation may be kept, but the kept index is unavailable: {fault}"

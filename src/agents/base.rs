@@ -96,15 +96,12 @@ impl Base {
         let cli = cli(self.provider);
         let names_cli =
             |word: &String| Path::new(word).ends_with(self.provider.name()) || word.starts_with(cli.facts().package);
+        let are_flags = |start: usize| cli.read_arguments(&self.command[start..]).flags == self.command[start..];
         let end = self.command.len();
-        if let Some(place) = self.command.iter().position(names_cli) {
-            return place + 1..end;
-        }
-        // A wrapper of another name, which passes them on.
-        match self.command.split_first() {
-            Some((_, rest)) if cli.read_arguments(rest).flags == rest => 1..end,
-            _ => end..end,
-        }
+        let after_names = (1..=end).filter(|&start| names_cli(&self.command[start - 1]));
+        // Failing those, it may be a wrapper of another name that passes them on.
+        let start = after_names.chain([end.min(1)]).find(|&start| are_flags(start));
+        start.unwrap_or(end)..end
     }
 
     /// Whether a variable gives the agent a login other than its account's.

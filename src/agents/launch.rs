@@ -14,7 +14,7 @@ use super::{Front, HOOK_ROLE, SessionStart, on_disk, with_args};
 use crate::accounts::{Opening, Resolved, SessionSettings};
 use crate::config::Theme;
 
-use crate::host::{child, stall};
+use crate::host::{child, programs, stall};
 use crate::protocol::message::ModelChoice;
 use crate::protocol::{ConversationId, Program, RunId};
 
@@ -57,7 +57,8 @@ impl Launch {
             let brought_up_to_date = self.as_it_left(&program.argv[configured.clone()])?;
             program.argv.splice(configured, brought_up_to_date);
         }
-        let binary = self.binary.to_string_lossy();
+        let binary = programs::lasting_path(&self.binary, &program.env);
+        let binary = binary.to_string_lossy();
         let state = self.state_dir.to_string_lossy();
         let run = self.run.to_string();
         let hook = shlex::try_join([&*binary, HOOK_ROLE, &*state, &run, self.base.provider.name()])

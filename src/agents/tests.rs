@@ -206,3 +206,20 @@ fn a_login_in_shared_settings_does_not_displace_a_saved_accounts() {
     assert_eq!((&masked["apiKeyHelper"], &masked["env"]), (&json!(""), &json!({"ANTHROPIC_API_KEY": ""})));
     assert!(planned_settings(home.path(), &[], None)["env"].is_null());
 }
+
+#[test]
+fn only_the_clis_own_flags_in_a_configured_command_are_taken_for_them() {
+    for (command, flags) in [
+        ("claude --model opus", 1..3),
+        ("npx -y @anthropic-ai/claude-code@2 --verbose", 3..4),
+        ("my-wrapper --dangerously-skip-permissions", 1..2),
+        ("flock -s /locks/claude claude", 4..4),
+        ("sudo -u claude claude --verbose", 4..5),
+        ("bash wrapper", 2..2),
+    ] {
+        let words: Vec<&str> = command.split(' ').collect();
+        let config = toml::from_str(&format!("claude.command = {words:?}")).unwrap();
+        let base = base::Base::new(Provider::Claude, None, &Default::default(), &config, &Default::default());
+        assert_eq!(base.flags_in_command(), flags, "{command}");
+    }
+}

@@ -2,12 +2,13 @@
 
 use std::io;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
 
 use super::connect::dial;
+use crate::host::process::{self, Identity};
+use crate::keeper::lock::{self, LockHolder};
 use crate::protocol::Failure;
 use crate::protocol::message::{FromClient, Hello};
 use crate::store::Paths;
@@ -22,7 +23,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How long one command waits for its server.
 #[derive(Clone)]
 pub struct Vigil {
-    socket: PathBuf,
+    paths: Paths,
     /// When the command's own `--timeout` is over.
     deadline: Option<Instant>,
     /// It only listens, for as long as there is anything to hear.
@@ -32,7 +33,7 @@ pub struct Vigil {
 impl Vigil {
     pub fn new(paths: &Paths, timeout: Option<Duration>) -> Self {
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        Self { socket: paths.socket(), deadline, is_patient: false }
+        Self { paths: paths.clone(), deadline, is_patient: false }
     }
 
     /// One that ends with the server's hello, and so never wakes it.
@@ -59,13 +60,20 @@ impl Vigil {
             if !self.shows_life(socket) {
                 return Err(self.silence("check whether the command took effect"));
             }
+            if let LockHolder::Keeper(Some(Identity { pid, .. })) = lock::holder(&self.paths)
+                && process::is_stopped(pid)
+            {
+                return Err(Failure::timed_out(format!(
+                    "the server's keeper is stopped, so no pane can start or end; \"kill -CONT {pid}\" lets it go on"
+                )));
+            }
         }
         Ok(())
     }
 
     /// Whether it answers a new connection, or says anything on this one.
     fn shows_life(&self, socket: &UnixStream) -> bool {
-        let other = match dial(&self.socket) {
+        let other = match dial(&self.paths.socket()) {
             Ok(other) => other,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                 return is_readable(&[socket], self.patience(false));
@@ -80,7 +88,7 @@ impl Vigil {
     fn silence(&self, outcome: &str) -> Failure {
         Failure::timed_out(format!(
             "the server at {} does not answer, and may be stopped or hung; {outcome}. If you kill its process, another takes over the panes",
-            self.socket.display()
+            self.paths.socket().display()
         ))
     }
 }

@@ -68,3 +68,9 @@ pub fn command_for_caller(program: &Program) -> anyhow::Result<Command> {
     command.envs(super::process::variables_that_are_not_text());
     Ok(command)
 }
+
+/// The path by which `binary` will be found after an upgrade too. An installer may keep each version in a folder of its own.
+pub fn lasting_path(binary: &Path, env: &Env) -> PathBuf {
+    let on_path = find("orca-tui", env, "/".as_ref());
+    on_path.filter(|found| found.canonicalize().is_ok_and(|real| real == binary)).unwrap_or(binary.into())
+}

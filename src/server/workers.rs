@@ -18,6 +18,7 @@ use crate::agents::{RealDisk, home, login, on_disk, shell, wrappers};
 use crate::config::Config;
 use crate::host::git::Worktree;
 use crate::host::process::Identity;
+use crate::host::programs;
 use crate::host::stall::{self, Stall};
 use crate::protocol::{Conversation, Env, Failure, Program};
 use crate::supervisor::{Equipment, Equipped, Input, JobId, Settings, Survey, Surveyed};
@@ -98,9 +99,10 @@ pub fn equip(job: JobId, equipment: Equipment, settings: &Settings) -> Input {
 fn set_up(equipment: Equipment, settings: &Settings) -> anyhow::Result<Equipped> {
     match equipment {
         Equipment::Shell(mut program, accounts) => {
-            let functions = shell::equip(&mut program, &settings.binary, &settings.state_dir, &accounts);
+            let binary = programs::lasting_path(&settings.binary, &program.env);
+            let functions = shell::equip(&mut program, &binary, &settings.state_dir, &accounts);
             // The user may need this very shell to make room on the disk.
-            let links = wrappers::put_on_path(&mut program, &settings.binary, &settings.state_dir);
+            let links = wrappers::put_on_path(&mut program, &binary, &settings.state_dir);
             let unguarded = functions.err().map(|error| error.to_string());
             Ok(Equipped {
                 unguarded: unguarded.or(links.err().map(|error| error.to_string())),
@@ -108,7 +110,8 @@ fn set_up(equipment: Equipment, settings: &Settings) -> anyhow::Result<Equipped>
             })
         }
         Equipment::Command(mut program) => {
-            let links = wrappers::put_on_path(&mut program, &settings.binary, &settings.state_dir);
+            let binary = programs::lasting_path(&settings.binary, &program.env);
+            let links = wrappers::put_on_path(&mut program, &binary, &settings.state_dir);
             Ok(Equipped { unguarded: links.err().map(|error| error.to_string()), ..ready_to_run(program) })
         }
         Equipment::SignIn(program) => Ok(ready_to_run(program)),

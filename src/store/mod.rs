@@ -7,4 +7,6 @@ mod versioned;
 
 pub use memory_file::MemoryFile;
 pub use paths::{Paths, create_private_dir, create_private_file};
-pub use versioned::{Document, Unusable, encode, read, read_without_waiting, set_aside, write_atomically};
+pub use versioned::{
+    Document, Unusable, encode, read, read_without_waiting, set_aside, set_aside_in_place_of, write_atomically,
+};

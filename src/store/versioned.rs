@@ -103,6 +103,17 @@ pub fn set_aside(path: &Path) -> io::Result<PathBuf> {
     Ok(aside)
 }
 
+/// A file that was once set aside, if `dir` has none of `D` now.
+pub fn set_aside_in_place_of<D: Document>(dir: &Path) -> Option<PathBuf> {
+    if dir.join(D::FILE).exists() {
+        return None;
+    }
+    let start = format!("{}.corrupt-", D::FILE);
+    // A folder that cannot be listed is reported by the read of the file.
+    let mut entries = fs::read_dir(dir).ok()?.flatten();
+    entries.find(|entry| entry.file_name().to_string_lossy().starts_with(&start)).map(|entry| entry.path())
+}
+
 /// A file that another process holds a lease on is an error here, and so is a pipe. Neither can hang the server.
 pub fn read_without_waiting(path: &Path) -> io::Result<Vec<u8>> {
     let mut file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;

@@ -7,6 +7,7 @@ use super::decide::{AgentDecision, Decided, Decider, Proposal, ToRun};
 use super::errands::{Asker, Equipment, Equipped};
 use super::fleet::Fleet;
 use super::life::{Cause, Claim, Reservation};
+use super::pane::Occupant;
 use super::resident::{Offer, Stint, Trial};
 use super::step::Step;
 use super::ticket::Halt;
@@ -126,11 +127,15 @@ impl Recorder<'_, '_> {
             if let Decided::Agent(agent) = &decision {
                 pane.go_to(agent.record.cwd.clone());
             }
-            if pane.cwd == equipped.program.cwd {
+            // A shell that had to start elsewhere keeps its own folder on record until the user leaves that place.
+            if pane.cwd == equipped.program.cwd || matches!(decision, Decided::Shell(_)) {
                 pane.real_cwd = equipped.real_cwd;
             }
             pane.input_counts_from = self.step.now.steady;
             pane.held_back = false;
+        }
+        if let Decided::Shell(program) = &decision {
+            self.tell_of_stand_ins(id, program);
         }
         if let Some(why) = equipped.unguarded
             && !self.fleet.ledger.accounts.saved.is_empty()
@@ -142,6 +147,22 @@ impl Recorder<'_, '_> {
         let mut program = equipped.program;
         program.env.insert("ORCA_PANE".into(), id.to_string());
         (reservation.run, program)
+    }
+
+    /// A shell is never refused for its folder or its program, since the user may need it to mend them.
+    fn tell_of_stand_ins(&mut self, id: PaneId, shell: &Program) {
+        let Ok(pane) = self.fleet.pane(id) else { return };
+        if pane.cwd != shell.cwd {
+            let wanted = pane.cwd.display();
+            let found = shell.cwd.display();
+            self.step.announce(format!("{wanted} does not exist, so the shell of {id} is in {found}."), true);
+        }
+        if matches!(&pane.occupant, Occupant::Shell(words) if words.is_empty())
+            && let Some(wanted) = self.step.config().shell.clone()
+            && shell.argv.first() != Some(&wanted)
+        {
+            self.step.announce(format!("The config's shell, {wanted}, is not a program, so {id} has /bin/sh."), true);
+        }
     }
 
     fn record_launch(&mut self, id: PaneId, agent: &AgentDecision, reservation: &Reservation) {

@@ -322,3 +322,67 @@ fn usage_with_no_server_does_not_take_unreadable_accounts_for_none() {
     world.write(".local/share/orca-tui/accounts.json", r#"{"version": 99}"#);
     world.fails("usage", 1, "newer orca-tui");
 }
+
+#[test]
+fn a_shell_whose_folder_is_missing_at_a_restore_has_it_again_at_the_next() {
+    let world = World::new();
+    world.write("disk/project/file", "");
+    let pane = world.ok("new -d -c disk/project");
+    let restore_and_ask = || {
+        world.ok("start-server");
+        world.type_line(&pane, "echo in $PWD $((6 * 7))");
+        let screen = world.shows(&pane, " 42");
+        world.ok("kill-server");
+        screen
+    };
+    world.ok("kill-server");
+    std::fs::rename(world.path("disk"), world.path("away")).unwrap();
+    assert!(!restore_and_ask().contains("disk/project 42"));
+    std::fs::rename(world.path("away"), world.path("disk")).unwrap();
+    assert!(restore_and_ask().contains("disk/project 42"));
+}
+
+#[test]
+fn a_command_gives_up_on_a_keeper_that_is_stopped() {
+    let world = World::new();
+    world.ok("new -d");
+    let keeper = world.json("status")["keeper_pid"].clone();
+    crate::world::signal(&keeper, rustix::process::Signal::STOP);
+    let ran = world.run("new -d");
+    crate::world::signal(&keeper, rustix::process::Signal::CONT);
+    assert!(ran.status == 4 && ran.stderr.contains("kill -CONT"), "{ran:?}");
+}
+
+#[test]
+fn hooks_outlast_the_folder_of_the_version_that_started_their_agent() {
+    let mut world = World::new();
+    let install = |world: &World, version: &str| {
+        let folder = world.path(version);
+        std::fs::create_dir(&folder).unwrap();
+        assert!(world.program("/bin/cp").arg(crate::world::BINARY).arg(&folder).status().unwrap().success());
+        std::fs::remove_file(world.path("bin/orca-tui")).unwrap();
+        std::os::unix::fs::symlink(folder.join("orca-tui"), world.path("bin/orca-tui")).unwrap();
+    };
+    install(&world, "v1");
+    world.binary = world.path("bin/orca-tui");
+    let pane = world.agent("claude");
+    install(&world, "v2");
+    world.ok("upgrade");
+    std::fs::remove_dir_all(world.path("v1")).unwrap();
+    assert_eq!(world.prompt(&pane, "one"), "own to: one");
+}
+
+#[test]
+fn no_agent_falls_to_the_system_default_because_the_list_of_accounts_was_damaged() {
+    let world = World::with_accounts();
+    world.ok("kill-server");
+    let list = ".local/share/orca-tui/accounts.json";
+    let whole = world.read(list);
+    world.write(list, &whole[..whole.len() / 2]);
+    world.ok("new -d");
+    world.fails("new -d --agent claude", 3, "accounts.json.corrupt-");
+    assert!(world.run("doctor").stdout.contains("their list was damaged"));
+    world.agent("claude --account default");
+    world.write(list, &whole);
+    assert_eq!(world.prompt(&world.agent("claude"), "one"), "a to: one");
+}

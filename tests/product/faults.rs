@@ -81,7 +81,8 @@ impl Trial {
         (change, self.world.command(&line).spawn().unwrap())
     }
 
-    fn finish(&mut self, (change, command): (Change, Child)) {
+    /// Returns whether the change was acknowledged.
+    fn finish(&mut self, (change, command): (Change, Child)) -> bool {
         let promised = &mut self.promised;
         let output = command.wait_with_output().unwrap();
         let complaint = String::from_utf8_lossy(&output.stderr);
@@ -98,6 +99,7 @@ impl Trial {
             Change::Prompt(text) => promised.prompts.push((text, acknowledged)),
             Change::Split | Change::Upgrade => {}
         }
+        acknowledged
     }
 
     /// From now on, the server's writes stop at some byte of each file, those in memory too.
@@ -120,6 +122,7 @@ impl Trial {
             self.random.shuffle(&mut victims);
             victims.truncate(1);
         }
+        assert!(!victims.is_empty());
         for pid in victims.iter().rev() {
             signal(pid, Signal::KILL);
         }
@@ -202,7 +205,7 @@ fn no_kill_loses_an_acknowledged_change_or_puts_an_agent_on_the_wrong_account() 
     for kill in 0..kills {
         for _ in 0..trial.random.u8(..3) {
             let change = trial.begin();
-            trial.finish(change);
+            assert!(trial.finish(change), "with no kill, every change is made");
         }
         let status = trial.world.json("status");
         let before = trial.world.column("panes", "");

@@ -264,3 +264,23 @@ fn a_worktree_that_git_cannot_place_does_not_fall_to_a_wider_project() {
     // No project names an account for this one.
     world.agent("codex -c own");
 }
+
+#[test]
+fn a_checkout_with_its_repository_elsewhere_gives_its_account_to_its_worktrees() {
+    let world = world();
+    world.git("-C api init --separate-git-dir ../store.git");
+    world.configure("[[project]]\npath = '~/api'\nclaude = 'b'");
+    let pane = world.agent("claude -c api --worktree fix");
+    assert!(world.path("api.worktrees/fix/src/file").exists());
+    assert_eq!(world.prompt(&pane, "one"), "b to: one");
+}
+
+#[test]
+fn a_worktree_is_ours_also_when_the_folder_of_worktrees_is_a_link() {
+    let world = world();
+    world.write("big/file", "");
+    std::os::unix::fs::symlink(world.path("big"), world.path("api.worktrees")).unwrap();
+    let pane = world.agent("claude -c api --worktree fix");
+    world.ok(&format!("kill -t {pane} --yes"));
+    assert!(!world.path("big/fix").exists());
+}

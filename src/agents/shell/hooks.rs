@@ -37,11 +37,18 @@ __orca_precmd() {
 __orca_preexec() {
     emulate -L zsh
     __orca_each_cli
-local -a typed=(${(Q)${(z)3}})
-    [[ $typed[1] != exec ]] || shift typed
-    if [[ $typed[1] == ((*/|)zsh|\$(\{|)SHELL*) || $typed == 'omz reload' ]]; then
-        export ORCA_ZDOTDIR=$ZDOTDIR ZDOTDIR=$__orca_zdotdir
-    fi
+local word is_command=1
+    for word in ${(Q)${(z)3}}; do
+        case $is_command$word in
+        ?(\;|\&\&|\|\|)) is_command=1 ;;
+        1(exec|-*)) ;;
+        1((*/|)zsh|\$(\{|)SHELL*|omz))
+            export ORCA_ZDOTDIR=$ZDOTDIR ZDOTDIR=$__orca_zdotdir
+            return
+            ;;
+        *) is_command=0 ;;
+        esac
+    done
 }
 precmd_functions+=(__orca_precmd)
 preexec_functions+=(__orca_preexec)
@@ -59,9 +66,10 @@ return "$__orca_status"
 /// Read in place of `.bashrc`, which is to find `PROMPT_COMMAND` as it would in any terminal. In an array, each command
 /// sees the statuses of the user's last pipeline.
 const BASHRC: &str = r#"
-[ "${PROMPT_COMMAND-}" != "$__orca_command" ] || unset PROMPT_COMMAND
+[ "${PROMPT_COMMAND-}" != "$__orca_command" ] || unset 'PROMPT_COMMAND[0]'
 [ ! -e ~/.bashrc ] || . ~/.bashrc
 if [ -z "${PROMPT_COMMAND[*]-}" ]; then
+    unset PROMPT_COMMAND
     export PROMPT_COMMAND=$__orca_command
 elif ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
     PROMPT_COMMAND+=("$__orca_command")

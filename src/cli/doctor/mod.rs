@@ -6,6 +6,7 @@ mod system;
 use serde::Serialize;
 
 use super::{Surroundings, print};
+use crate::host::programs;
 use crate::protocol::Failure;
 use crate::server::read_ledger;
 use crate::terminal::printable;
@@ -66,12 +67,22 @@ pub fn run(context: &Surroundings) -> Result<u8, Failure> {
         findings.push(Diagnosis::warning("config", detail, "run doctor again once it is corrected"));
     }
     let config = loaded.unwrap_or_default();
+    if let Some(shell) = &config.shell
+        && programs::find(shell, &context.env, "/".as_ref()).is_none()
+    {
+        let detail = format!("{shell} is not a program, so panes get /bin/sh");
+        findings.push(Diagnosis::problem("shell", detail, "install it, or correct shell in the config"));
+    }
     findings.extend(agents::check(&config, &ledger.accounts, &context.env));
     if ledger.accounts_fault.is_some() {
         let detail = "their file cannot be read, so no saved account was checked";
         findings.push(Diagnosis::warning("accounts", detail, "mend the state files, and run doctor again"));
     } else {
         findings.extend(agents::projects(&config, &ledger.accounts));
+    }
+    if let Some(aside) = &ledger.accounts_set_aside {
+        let detail = format!("their list was damaged, and is now {}; their folders are as they were", aside.display());
+        findings.push(Diagnosis::problem("accounts", detail, "mend it and name it accounts.json again, or delete it"));
     }
     findings.extend(system::state_files(&context.paths));
     findings.push(system::logout(&context.paths, &context.env));

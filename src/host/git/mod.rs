@@ -71,8 +71,28 @@ impl Git<'_> {
         let config = common.join("config");
         match self.look_up(&["config", "--file", &config.to_string_lossy(), "core.worktree"])? {
             Some(checkout) => Ok((common.join(checkout).canonicalize()?, is_linked)),
-            None => Ok((common, is_linked)),
+            None => Ok((self.checkout_apart_from(&common, is_linked)?.unwrap_or(common), is_linked)),
         }
+    }
+
+    /// After `--separate-git-dir`, a repository does not know its main checkout. But our worktrees are named after that.
+    fn checkout_apart_from(self, common: &Path, is_linked: bool) -> anyhow::Result<Option<PathBuf>> {
+        if self.ask(&["rev-parse", "--is-inside-work-tree"])? != "true" {
+            return Ok(None);
+        }
+        let root = PathBuf::from(self.ask(&["rev-parse", "--show-toplevel"])?);
+        if !is_linked {
+            return Ok(Some(root));
+        }
+        let Some(home) = root.parent().filter(|home| home.extension().is_some_and(|kind| kind == "worktrees")) else {
+            return Ok(None);
+        };
+        let checkout = home.with_extension("");
+        if !checkout.join(".git").is_file() {
+            return Ok(None);
+        }
+        let its_repository = Git { folder: &checkout, ..self }.ask(&["rev-parse", "--absolute-git-dir"])?;
+        Ok((Path::new(&its_repository) == common).then_some(checkout))
     }
 
     /// For a main checkout. Beside it and not in it, where its own tools would take the worktrees for part of it.
@@ -130,7 +150,7 @@ impl Worktree {
     /// It is where [`enter`] puts them, and so not one that the user made.
     pub fn is_ours(&self, env: &Env) -> bool {
         let home = Git { folder: &self.main, env }.home_of_worktrees();
-        home.is_ok_and(|home| self.root.parent() == Some(&home))
+        home.is_ok_and(|home| home.canonicalize().is_ok_and(|home| self.root.parent() == Some(&home)))
     }
 
     /// The same place as `folder`, in the main checkout.

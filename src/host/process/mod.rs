@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use portable as system;
 #[cfg(target_os = "linux")]
 use procfs as system;
-pub use system::{children, first_argument, name, working_folder};
+pub use system::{children, first_argument, is_stopped, name, working_folder};
 
 /// An id that is safe to signal.
 pub fn pid(raw: u32) -> Option<Pid> {
@@ -232,6 +232,7 @@ mod tests {
         assert_eq!(portable::name(pid).unwrap(), name(pid).unwrap());
         assert_eq!(portable::children(pid), children(pid));
         assert_eq!(children(pid).len(), 1);
+        assert!(!portable::is_stopped(pid) && !is_stopped(pid));
         let birth = portable::birth(pid).unwrap();
         assert_eq!(portable::birth(pid), Some(birth));
 

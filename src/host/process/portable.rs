@@ -43,3 +43,8 @@ pub fn children(pid: u32) -> Vec<u32> {
     let own = system.processes().values().filter(|process| process.parent() == Some(Pid::from_u32(pid)));
     own.map(|process| process.pid().as_u32()).collect()
 }
+
+/// Whether a signal has stopped it.
+pub fn is_stopped(pid: u32) -> bool {
+    ask(pid, ProcessRefreshKind::nothing(), |process| Some(process.status())) == Some(ProcessStatus::Stop)
+}

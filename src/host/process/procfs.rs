@@ -44,3 +44,9 @@ pub fn children(pid: u32) -> Vec<u32> {
     let listed: String = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
     listed.split_whitespace().filter_map(|child| child.parse().ok()).collect()
 }
+
+/// Whether a signal has stopped it.
+pub fn is_stopped(pid: u32) -> bool {
+    let stat = fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
+    String::from_utf8_lossy(&stat).rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with('T'))
+}

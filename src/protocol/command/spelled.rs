@@ -25,6 +25,11 @@ pub fn attach_again(window: WindowId, read_only: bool, amid: Option<Amid>) -> Ve
     args
 }
 
+/// A ticket that no keeper gave out.
+pub fn void_ticket() -> String {
+    ticket(0, 0)
+}
+
 /// Asks what is to follow a process of a typed agent, which has ended with this status.
 pub fn run_after(provider: Provider, status: u8) -> Vec<String> {
     words(["run", provider.name(), "--after", &status.to_string()])

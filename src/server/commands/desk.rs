@@ -8,6 +8,8 @@ use super::accounts::SignIn;
 use super::call::Call;
 use super::outcome::{AfterAnswer, AfterVetting, Handled, Next, Outcome, Work};
 use crate::host::stall::Stall;
+use crate::protocol::command::spelled;
+use crate::server::connections::Connections;
 use crate::server::events::{ConnectionId, Events, Jobs, SLOW_AFTER, Timers};
 use crate::server::storage::SaveMark;
 use crate::server::workspace::Workspace;
@@ -128,6 +130,15 @@ impl Desk {
                     self.take(ticket);
                     self.release(ticket, workspace);
                 }
+            }
+        }
+    }
+
+    /// For when the next server would not know how far the calls have got, and so might type a prompt again.
+    pub fn void_tickets(&self, connections: &mut Connections) {
+        for Waiting { call, on } in self.waiting.values() {
+            if on.is_asked_again() && !call.by_key() {
+                connections.resume_with(call.connection, vec![spelled::void_ticket()]);
             }
         }
     }

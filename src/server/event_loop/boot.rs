@@ -216,13 +216,13 @@ fn take_over_runs(server: &mut Server, inheritance: Inheritance, parting: Option
             runs.push(spawned);
             continue;
         };
+        runs.push(spawned);
         if let Err(error) = workspace.ptys.processes().adopt(id, run, held.pid, held.pty) {
             tracing::error!("cannot take over {id}: {error}");
             workspace.messages.announce(format!("{id} was ended, since it could not be taken over: {error}."), true);
             workspace.ptys.keeper.send(&ToKeeper::End { run });
             continue;
         }
-        runs.push(spawned);
         workspace.ptys.news.to_inspect.push(id);
         if after_crash {
             workspace.ptys.ask_to_redraw(id);

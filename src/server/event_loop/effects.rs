@@ -43,8 +43,6 @@ impl Executor<'_> {
         let Server { workspace, workers, storage, .. } = self.0;
         match effect {
             Effect::Spawn { .. } | Effect::Equip(..) | Effect::Type { .. } if workspace.is_stopping => {}
-            // With no record of it, the next server would type it again.
-            Effect::Type { .. } if storage.memo_failure.is_some() => {}
 
             Effect::Look(job, queries) => {
                 // The decision that asks is made again when the disk has answered, on the files as they are now.

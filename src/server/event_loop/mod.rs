@@ -220,6 +220,9 @@ impl Server {
         let has_readers = self.feed.has_readers() && !self.feed.has_reader_behind(&self.connections);
         let waiting_hooks = if handed_over { self.feed.hooks.waiting_events() } else { Vec::new() };
         self.storage.write_memo(&mut self.workspace, Parting { handed_over, has_readers, waiting_hooks });
+        if self.storage.memo_failure.is_some() {
+            self.desk.void_tickets(&mut self.connections);
+        }
     }
 
     fn draw_frames(&mut self) {

@@ -17,6 +17,7 @@ pub fn read_ledger(paths: &Paths) -> Ledger {
         Ok(accounts) => ledger.accounts = Arc::new(accounts),
         Err(fault) => ledger.accounts_fault = Some(fault),
     }
+    ledger.accounts_set_aside = store::set_aside_in_place_of::<Accounts>(&paths.data);
     // Nothing is started from these. What is kept rests on the index, whose fault is told.
     ledger.records = Arc::new(store::read(&paths.state).unwrap_or_default());
     Arc::make_mut(&mut ledger.records).archive = Arc::new(store::read(&paths.state).unwrap_or_default());
@@ -70,6 +71,7 @@ impl StateFiles {
     fn load_accounts(&mut self, ledger: &mut Ledger) {
         let read = self.accounts.load(&mut self.damage);
         ledger.accounts_fault = read.as_ref().err().cloned();
+        ledger.accounts_set_aside = self.accounts.set_aside_in_its_place();
         // If the file has gone or was set aside, what this server holds is written again.
         if let Ok(accounts) = read
             && self.accounts.exists()
@@ -108,6 +110,7 @@ impl StateFiles {
 
     /// Reads again any file that could not be read, or that is no longer as this server left it. Returns whether one was.
     pub fn refresh(&mut self, ledger: &mut Ledger) -> bool {
+        ledger.accounts_set_aside.take_if(|aside| !aside.exists());
         let stale_accounts = self.accounts.is_stale(Some(&ledger.accounts));
         let stale_records = self.records.is_stale(None) || self.archive.is_stale(None);
         let stale_index = self.index.is_stale(ledger.index().ok());

@@ -147,9 +147,10 @@ impl Storage {
                 let failure = format!("cannot leave a memo for the next server: {error}");
                 if !failed_before {
                     tracing::error!("{failure}");
-                    workspace
-                        .messages
-                        .announce(format!("{failure}. No prompt is typed until that works, and a crash would undo what is done meanwhile."), true);
+                    workspace.messages.announce(
+                        format!("{failure}. Until that works, a crash would undo what is done meanwhile."),
+                        true,
+                    );
                 }
                 self.memo_failure = Some(failure);
             }

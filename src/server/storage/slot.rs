@@ -49,6 +49,10 @@ impl<D: Document + PartialEq + Send + Sync + 'static> FileSlot<D> {
         self.stamp.is_some()
     }
 
+    pub fn set_aside_in_its_place(&self) -> Option<PathBuf> {
+        store::set_aside_in_place_of::<D>(&self.folder)
+    }
+
     pub fn holds(&self, current: &Arc<D>) -> bool {
         Arc::ptr_eq(&self.on_disk, current) || self.on_disk == *current
     }

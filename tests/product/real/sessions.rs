@@ -190,6 +190,7 @@ fn a_typed_agent_is_caught_in_a_shell_that_replaced_the_first_and_put_the_cli_ah
     for (shell, replacement, prompt, line) in [
         ("bash", "exec zsh", "zsh 1>", "claude"),
         ("zsh", "exec zsh", "zsh 2>", "env claude"),
+        ("zsh", "true; cd . && exec -l zsh", "zsh 2>", "env claude"),
         ("fish", "echo (math 6 x 7)", "42", "env claude"),
         ("bash", "exec sh -c 'echo $((6 * 7)); exec sh'", "42", "claude"),
     ] {
