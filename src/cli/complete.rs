@@ -31,7 +31,9 @@ pub fn script(shell: Shell) -> std::io::Result<String> {
 
 /// Prints the candidates, and exits.
 pub fn answer() {
-    CompleteEnv::with_factory(|| with_candidates(Invocation::command())).var(VARIABLE).complete();
+    let mut root = Invocation::command();
+    root.build();
+    CompleteEnv::with_factory(|| with_candidates(root.clone())).var(VARIABLE).complete();
 }
 
 fn with_candidates(command: clap::Command) -> clap::Command {

@@ -1,6 +1,5 @@
 //! The manual page, made from the commands' and the keys' own definitions.
 
-use clap::CommandFactory;
 use roff::{Roff, bold, italic, roman};
 
 use crate::config::Config;
@@ -29,7 +28,7 @@ const FILES: [(&str, &str); 4] = [
 
 /// The page, in roff.
 pub fn page() -> String {
-    let root = Invocation::command();
+    let root = Invocation::catalogue();
     let mut page = Roff::new();
     page.control("TH", ["ORCA-TUI", "1", "2026-12-26", &format!("orca-tui {VERSION}")]);
     page.control("SH", ["NAME"])

@@ -1,12 +1,19 @@
 //! Whether the machine, or the cgroup that holds the server, is about to run out of memory.
 
-use std::fs;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 /// The share of the last ten seconds in which every task waited for memory.
 const CRITICAL_STALL_PERCENT: f64 = 10.0;
 /// An agent needs about this much to start.
 const MIN_FREE_BYTES: u64 = 200 << 20;
+/// One start is decided several times over, within about this long.
+const READING_LIFE: Duration = Duration::from_millis(5);
+/// The first version of cgroups has no word for "no limit", and gives a number above this.
+const NO_LIMIT: u64 = 1 << 62;
 
 /// Where one version of cgroups keeps its figures.
 struct CgroupLayout {
@@ -32,7 +39,18 @@ const CGROUP_V2: CgroupLayout = CgroupLayout {
 
 /// Why memory is critically short, if it is. What cannot be read counts as no pressure.
 pub fn critical_pressure() -> Option<String> {
-    judge(&|path| fs::read_to_string(path).unwrap_or_default())
+    static LAST: Mutex<Option<(Instant, Option<String>)>> = Mutex::new(None);
+    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    last.take_if(|(when, _)| when.elapsed() > READING_LIFE);
+    let (_, verdict) = last.get_or_insert_with(|| (Instant::now(), judge(&read)));
+    verdict.clone()
+}
+
+fn read(path: &Path) -> String {
+    // These files have no size, and would be read a few bytes at a time.
+    let mut text = String::with_capacity(4096);
+    let read = File::open(path).and_then(|mut file| file.read_to_string(&mut text));
+    if read.is_ok() { text } else { String::new() }
 }
 
 /// glibc keeps what is freed in the middle of its heap until it is told otherwise.
@@ -73,7 +91,7 @@ fn judge_machine(read: &dyn Fn(&Path) -> String) -> Option<String> {
 fn judge_cgroup(layout: &CgroupLayout, group: &Path, read: &dyn Fn(&Path) -> String) -> Option<String> {
     let file = |name: &str| read(&Path::new(layout.root).join(group).join(name));
     let number = |name: &str| file(name).trim().parse::<u64>().ok();
-    let limit = layout.limits.iter().filter_map(|name| number(name)).min()?;
+    let limit = layout.limits.iter().filter_map(|name| number(name)).min().filter(|&limit| limit < NO_LIMIT)?;
     let statistics = file("memory.stat");
     let reclaimable =
         layout.reclaimable.iter().filter_map(|name| field(&statistics, name)).fold(0, u64::saturating_add);

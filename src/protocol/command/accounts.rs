@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 
 use crate::protocol::{Name, Provider};
 
-/// The subcommands of `account`.
+// The subcommands of `account`.
 #[derive(Clone, Debug, PartialEq, Subcommand)]
 pub enum AccountCommand {
     /// List the accounts, with who is signed in to each
@@ -42,7 +42,7 @@ pub enum AccountCommand {
     },
 }
 
-/// An account, as the user names it.
+// An account, as the user names it.
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct NamedAccount {
     pub provider: Provider,
@@ -50,7 +50,6 @@ pub struct NamedAccount {
     pub name: String,
 }
 
-/// The arguments of `account add`.
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct AddAccountArgs {
     pub provider: Provider,

@@ -10,7 +10,6 @@ use crate::protocol::{AgentState, Provider};
 
 const MAX_TIMEOUT_SECONDS: f64 = 365.0 * 86400.0;
 
-/// The arguments of `run`.
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct RunArgs {
     pub provider: Provider,
@@ -28,7 +27,6 @@ pub struct RunArgs {
     pub args: Vec<String>,
 }
 
-/// The arguments of `keep`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct KeepArgs {
     #[command(flatten)]
@@ -38,7 +36,6 @@ pub struct KeepArgs {
     pub account: Option<String>,
 }
 
-/// The arguments of `restart`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct RestartArgs {
     #[command(flatten)]
@@ -48,7 +45,6 @@ pub struct RestartArgs {
     pub always: bool,
 }
 
-/// The arguments of `move`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct MoveArgs {
     #[command(flatten)]
@@ -58,7 +54,6 @@ pub struct MoveArgs {
     pub account: Option<String>,
 }
 
-/// The arguments of `convert`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct ConvertArgs {
     #[command(flatten)]
@@ -67,7 +62,6 @@ pub struct ConvertArgs {
     pub mode: Mode,
 }
 
-/// The arguments of `history`.
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct HistoryArgs {
     /// Only those begun in this folder or below it
@@ -77,7 +71,6 @@ pub struct HistoryArgs {
     pub query: Vec<String>,
 }
 
-/// The arguments of `prompt`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct PromptArgs {
     #[command(flatten)]
@@ -95,7 +88,6 @@ pub struct PromptArgs {
     pub text: String,
 }
 
-/// The arguments of `wait`.
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct WaitArgs {
     #[command(flatten)]
@@ -150,7 +142,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds, from 0 to a year's")
 }
 
-/// The subcommands of `worktree`.
+// The subcommands of `worktree`.
 #[derive(Clone, Debug, PartialEq, Subcommand)]
 pub enum WorktreeCommand {
     /// Remove worktrees that hold no uncommitted or unmerged work; their branches stay

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use super::{On, Scope, Side};
 use crate::protocol::Name;
 
-/// The arguments of `panes`.
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct PanesArgs {
     #[command(flatten)]
@@ -16,7 +15,6 @@ pub struct PanesArgs {
     pub all_hosts: bool,
 }
 
-/// The arguments of `kill`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct KillArgs {
     #[command(flatten)]
@@ -28,7 +26,6 @@ pub struct KillArgs {
     pub ask: bool,
 }
 
-/// The arguments of `rename`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct RenameArgs {
     #[command(flatten)]
@@ -39,7 +36,6 @@ pub struct RenameArgs {
     pub name: Option<Name>,
 }
 
-/// The arguments of `focus`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 #[command(group(ArgGroup::new("which").args(["left", "right", "up", "down", "next", "previous", "last", "attention"])))]
 #[command(arg_required_else_help = true)]
@@ -72,7 +68,7 @@ pub struct FocusArgs {
     pub attention: bool,
 }
 
-/// The arguments of `window` and `session`.
+// The arguments of `window` and `session`.
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct StepArgs {
     #[command(flatten)]
@@ -81,7 +77,6 @@ pub struct StepArgs {
     pub which: String,
 }
 
-/// The arguments of `resize`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 #[command(group(ArgGroup::new("how").required(true).multiple(true).args(["left", "right", "up", "down", "cols", "rows"])))]
 pub struct ResizeArgs {
@@ -107,7 +102,6 @@ pub struct ResizeArgs {
     pub rows: Option<u16>,
 }
 
-/// The arguments of `swap`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 #[command(group(ArgGroup::new("other").required(true).args(["with", "next", "previous"])))]
 pub struct SwapArgs {
@@ -135,7 +129,6 @@ pub enum LayoutName {
     Tiled,
 }
 
-/// The arguments of `layout`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct LayoutArgs {
     #[command(flatten)]
@@ -144,7 +137,6 @@ pub struct LayoutArgs {
     pub name: Option<LayoutName>,
 }
 
-/// The arguments of `join`.
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct JoinArgs {
     #[command(flatten)]

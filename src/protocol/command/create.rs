@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::On;
 use crate::protocol::{ConversationId, Name, Provider, Size};
 
-/// The arguments of `new`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct NewArgs {
     /// Stay detached, and print the pane's id
@@ -30,7 +29,6 @@ pub struct NewArgs {
     pub launch: LaunchArgs,
 }
 
-/// The arguments of `new-window`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct NewWindowArgs {
     #[command(flatten)]
@@ -45,7 +43,6 @@ pub struct NewWindowArgs {
     pub launch: LaunchArgs,
 }
 
-/// The arguments of `split`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct SplitArgs {
     #[command(flatten)]
@@ -59,7 +56,6 @@ pub struct SplitArgs {
     pub launch: LaunchArgs,
 }
 
-/// The arguments of `up`.
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct UpArgs {
     /// The dotfile [default: .orca-tui.toml here, else the config]
@@ -75,7 +71,7 @@ pub struct UpArgs {
     pub dry_run: bool,
 }
 
-/// Where a pane goes, seen from the one that is split.
+// Where a pane goes, seen from the one that is split.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Args)]
 #[group(multiple = false)]
 pub struct Side {
@@ -92,7 +88,7 @@ impl Side {
     pub const DOWN: Self = Self { right: false, down: true };
 }
 
-/// What to run in a new pane.
+// What to run in a new pane.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct LaunchArgs {
     /// Start in this folder
@@ -135,7 +131,7 @@ pub enum OpenAs {
     Chat,
 }
 
-/// The two flags that choose an [`OpenAs`].
+// The two flags that choose an [`OpenAs`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Args)]
 #[group(multiple = false)]
 pub struct Mode {

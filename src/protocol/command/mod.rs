@@ -16,7 +16,7 @@ mod target;
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use super::Failure;
 pub use accounts::{AccountCommand, AddAccountArgs, NamedAccount};
@@ -64,6 +64,16 @@ impl Invocation {
         self.command.as_ref().is_none_or(Command::attaches)
     }
 
+    /// Every command with its own arguments and no global ones, for the manual and the palette.
+    pub fn catalogue() -> clap::Command {
+        let root = Self::command();
+        root.mut_subcommands(|command| {
+            let mut command = command.disable_help_flag(true).disable_help_subcommand(true);
+            command.build();
+            command
+        })
+    }
+
     /// Parses the words after `orca-tui`. A mistake is worded on one line, without the usage text.
     pub fn from_args(args: &[String]) -> Result<Self, Failure> {
         Self::try_parse_from(std::iter::once("orca-tui").chain(args.iter().map(String::as_str))).map_err(|error| {
@@ -81,8 +91,12 @@ fn misplaced_remote(_: &str) -> Result<String, &'static str> {
     Err("in a shell, put --remote before every other argument")
 }
 
-/// One thing that orca-tui can be told to do.
+// One thing that orca-tui can be told to do.
+//
+// Only the command that is named has its arguments built, which saves a millisecond. They are built last, so a doc
+// comment on their type would take the place of the command's own help.
 #[derive(Clone, Debug, PartialEq, Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start a session
     New(NewArgs),

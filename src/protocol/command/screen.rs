@@ -4,7 +4,6 @@ use clap::{Args, ValueEnum};
 
 use super::On;
 
-/// The arguments of `attach`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct AttachArgs {
     #[command(flatten)]
@@ -30,7 +29,6 @@ pub enum Amid {
     Dialog,
 }
 
-/// The arguments of `send-keys`.
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct SendKeysArgs {
     #[command(flatten)]
@@ -43,7 +41,6 @@ pub struct SendKeysArgs {
     pub keys: Vec<String>,
 }
 
-/// The arguments of `capture`.
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct CaptureArgs {
     #[command(flatten)]
@@ -59,7 +56,6 @@ pub struct CaptureArgs {
     pub ansi: bool,
 }
 
-/// The arguments of `copy-mode`.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct CopyModeArgs {
     #[command(flatten)]
@@ -98,7 +94,6 @@ pub enum View {
     Messages,
 }
 
-/// The arguments of `show`.
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct ShowArgs {
     #[command(flatten)]

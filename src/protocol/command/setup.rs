@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 
-/// The subcommands of `config`.
+// The subcommands of `config`.
 #[derive(Clone, Debug, PartialEq, Subcommand)]
 pub enum ConfigCommand {
     /// Report the first mistake in a config or a project's dotfile
@@ -25,7 +25,6 @@ pub enum ConfigCommand {
     Reload,
 }
 
-/// The arguments of `upgrade`.
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct UpgradeArgs {
     /// The process that began the upgrade, which the new server answers for.

@@ -6,7 +6,7 @@ use clap::Args;
 
 use crate::protocol::Conversation;
 
-/// What a command acts on. With no target, that is where its caller is.
+// What a command acts on. With no target, that is where its caller is.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct On {
     /// A pane (%3, or its name), a window (api:1, api:tests) or a session (api)
@@ -24,7 +24,7 @@ impl On {
     }
 }
 
-/// Widens a target from its pane to what holds it.
+// Widens a target from its pane to what holds it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Args)]
 #[group(multiple = false)]
 pub struct Scope {
@@ -42,7 +42,7 @@ impl Scope {
     pub const SESSION: Self = Self { window: false, session: true };
 }
 
-/// A conversation: that of a pane's agent, or one given by its id.
+// A conversation: that of a pane's agent, or one given by its id.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct Subject {
     #[command(flatten)]

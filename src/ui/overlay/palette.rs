@@ -1,7 +1,5 @@
 //! A line for any command, with completion from the commands' own definitions, and history.
 
-use clap::CommandFactory;
-
 use super::Response;
 use super::list::fuzzy;
 use crate::protocol::Chord::{Ctrl, Plain, Shift};
@@ -78,7 +76,7 @@ impl CommandPalette {
     }
 
     fn candidates(&self, mut words: &[&str]) -> Vec<Completion> {
-        let root = Invocation::command();
+        let root = Invocation::catalogue();
         let mut command = &root;
         while let Some((inner, rest)) =
             words.split_first().and_then(|(first, rest)| Some((command.find_subcommand(first)?, rest)))
