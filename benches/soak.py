@@ -42,7 +42,10 @@ class Server:
             Path(home, provider).symlink_to(stand_in)
 
     def run(self, *args: str) -> str:
-        return subprocess.check_output([self.binary, *args], env=self.env, cwd=self.env["HOME"], text=True)
+        ran = subprocess.run([self.binary, *args], env=self.env, cwd=self.env["HOME"], text=True, capture_output=True)
+        if ran.returncode != 0:
+            raise SystemExit(f"FAILED: {' '.join(args)}: {ran.stderr}")
+        return ran.stdout
 
     def pane_pids(self) -> list[int]:
         return [pane["pid"] for pane in json.loads(self.run("panes", "-t", "busy", "--json"))]
