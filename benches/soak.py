@@ -35,11 +35,9 @@ KEYS = ["\x02n", "\x02p", "\x02[\x1b[5~q", "\x02w\x1b", "\x02?\x1b"]
 
 
 class Server:
-    def __init__(self, binary: str, stand_in: str, home: str) -> None:
+    def __init__(self, binary: str, home: str) -> None:
         self.binary = binary
         self.env = {"HOME": home, "PATH": f"{home}:/usr/bin:/bin", "TERM": "xterm-256color", "LANG": "C.UTF-8"}
-        for provider in PROVIDERS:
-            Path(home, provider).symlink_to(stand_in)
 
     def run(self, *args: str) -> str:
         ran = subprocess.run([self.binary, *args], env=self.env, cwd=self.env["HOME"], text=True, capture_output=True)
@@ -57,11 +55,12 @@ class Server:
 class Agents:
     """Each agent starts, takes a turn, moves, takes another and is kept. The oldest makes room."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, stand_in: str) -> None:
         self.server = server
         self.panes: list[str] = []
         self.started = 0
         for provider in PROVIDERS:
+            Path(server.env["HOME"], provider).symlink_to(stand_in)
             for name in "ab":
                 server.run("account", "add", provider, name, "--", name)
 
@@ -127,13 +126,13 @@ def main() -> int:
     parser.add_argument("--minutes", type=int, default=60)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
-        server, chance = Server(options.binary, options.stand_in, home), random.Random(1)
+        server, chance = Server(options.binary, home), random.Random(1)
         try:
             server.run("new", "-d", "-s", "agents")
             server.run("new", "-d", "-s", "busy", "--", "awk", PRINTER)
             for _ in range(PANES - 1):
                 server.run("new-window", "-t", "busy", "--", "awk", PRINTER)
-            agents = Agents(server)
+            agents = Agents(server, options.stand_in)
             pid, panes, came = server.pid(), server.pane_pids(), 0
             readings = []
             print("minute  server MB  descriptors  clients so far  agents so far")
