@@ -23,6 +23,8 @@ const INTERNED_IN_TEXT: &str = "48;2;1;254;3";
 const MAX_INTERNED_PENS: usize = 8192;
 const MAX_INTERNED_LINK_BYTES: usize = 2 << 20;
 const PEN_NUMBERS: u32 = 1 << 24;
+/// The screen is searched for the pens that it still has after at least this many new ones.
+const PENS_BETWEEN_SWEEPS: usize = 256;
 
 /// One cell of the screen, borrowed.
 pub struct CellView<'a> {
@@ -60,6 +62,11 @@ struct InternedPens {
     first: u32,
     numbers: HashMap<Pen, u32>,
     link_bytes: usize,
+    left_by_last_sweep: usize,
+}
+
+fn link_bytes(pen: &Pen) -> usize {
+    pen.link.as_ref().map_or(0, |uri| uri.len())
 }
 
 impl InternedPens {
@@ -67,13 +74,11 @@ impl InternedPens {
         if let Some(&number) = self.numbers.get(pen) {
             return number;
         }
-        let link_bytes = |pen: &Pen| pen.link.as_ref().map_or(0, |uri| uri.len());
         self.link_bytes += link_bytes(pen);
-        while self.pens.len() >= MAX_INTERNED_PENS || self.link_bytes > MAX_INTERNED_LINK_BYTES {
-            let Some(oldest) = self.pens.pop_front() else { break };
-            self.link_bytes -= link_bytes(&oldest);
-            self.numbers.remove(&oldest);
-            self.first = (self.first + 1) % PEN_NUMBERS;
+        while self.pens.len() >= MAX_INTERNED_PENS
+            || (self.link_bytes > MAX_INTERNED_LINK_BYTES && !self.pens.is_empty())
+        {
+            self.forget_oldest();
         }
         let number = (self.first + self.pens.len() as u32) % PEN_NUMBERS;
         self.pens.push_back(pen.clone());
@@ -81,9 +86,22 @@ impl InternedPens {
         number
     }
 
-    fn look_up(&self, number: Color) -> Option<&Pen> {
+    fn forget_oldest(&mut self) {
+        let Some(oldest) = self.pens.pop_front() else { return };
+        self.link_bytes -= link_bytes(&oldest);
+        self.numbers.remove(&oldest);
+        self.first = (self.first + 1) % PEN_NUMBERS;
+    }
+
+    /// How many of the pens are older than this one. `None` if it is forgotten.
+    fn place_of(&self, number: Color) -> Option<usize> {
         let Color::Rgb(r, g, b) = number else { return None };
-        self.pens.get((u32::from_be_bytes([0, r, g, b]).wrapping_sub(self.first) % PEN_NUMBERS) as usize)
+        let place = (u32::from_be_bytes([0, r, g, b]).wrapping_sub(self.first) % PEN_NUMBERS) as usize;
+        (place < self.pens.len()).then_some(place)
+    }
+
+    fn look_up(&self, number: Color) -> Option<&Pen> {
+        self.pens.get(self.place_of(number)?)
     }
 }
 
@@ -187,6 +205,7 @@ impl Grid {
         let style = if pen.link.is_none() && is_native(&pen.style) {
             pen.style
         } else {
+            self.sweep_pens_if_due();
             let [_, r, g, b] = self.parser.callbacks_mut().interned.number(pen).to_be_bytes();
             Style { fg: Color::Rgb(r, g, b), bg: INTERNED, ..Style::default() }
         };
@@ -194,6 +213,30 @@ impl Grid {
         self.sequence.push_str("\x1b[m");
         style.write_change(&Style::default(), &mut self.sequence);
         self.parser.process(self.sequence.as_bytes());
+    }
+
+    /// Forgets the pens that have scrolled off. While the alternate screen shows, the main one's cannot be seen.
+    fn sweep_pens_if_due(&mut self) {
+        let screen = self.parser.screen();
+        let interned = &self.parser.callbacks().interned;
+        if interned.pens.len() < 2 * interned.left_by_last_sweep + PENS_BETWEEN_SWEEPS || screen.alternate_screen() {
+            return;
+        }
+        let mut unused = interned.pens.len();
+        for row in 0..self.size.rows {
+            for cell in (0..self.size.cols).filter_map(|col| screen.cell(row, col)) {
+                if color(cell.bgcolor()) == INTERNED
+                    && let Some(place) = interned.place_of(color(cell.fgcolor()))
+                {
+                    unused = unused.min(place);
+                }
+            }
+        }
+        let interned = &mut self.parser.callbacks_mut().interned;
+        for _ in 0..unused {
+            interned.forget_oldest();
+        }
+        interned.left_by_last_sweep = interned.pens.len();
     }
 
     /// Row and column. The column is one past the last while a wrap is pending.
@@ -321,5 +364,26 @@ fn color(color: vt100::Color) -> Color {
         vt100::Color::Default => Color::Default,
         vt100::Color::Idx(index) => Color::Indexed(index),
         vt100::Color::Rgb(r, g, b) => Color::Rgb(r, g, b),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn links_that_have_scrolled_off_are_held_by_history_alone() {
+        let mut grid = Grid::new(Size { cols: 10, rows: 4 }, History::new(10_000));
+        let link = |number: u64| Some(format!("https://example.com/{number}").into());
+        for number in 0..3000 {
+            grid.set_pen(&Pen { link: link(number), ..Pen::default() });
+            grid.write(b"x\r\n");
+        }
+        assert!(grid.parser.callbacks().interned.pens.len() < 2 * PENS_BETWEEN_SWEEPS);
+        assert_eq!(grid.line(0).cells[0].pen.link, link(2997));
+        let mut reader = crate::terminal::LineReader::new(grid.history().clone());
+        for number in 0..2997 {
+            assert_eq!(reader.line(number).cells[0].pen.link, link(number));
+        }
     }
 }
