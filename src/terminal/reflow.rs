@@ -19,6 +19,8 @@ pub fn reflow(snapshot: &mut Snapshot, history: &mut History, size: Size) {
         saved.row = row;
         saved.col = col;
         snapshot.cursor.1 = snapshot.cursor.1.min(size.cols - 1);
+        // The cell that was written last may be cut off.
+        snapshot.last_cell = Default::default();
         for row in &mut snapshot.alternate {
             row.wrapped &= size.cols == snapshot.size.cols;
         }

@@ -23,7 +23,7 @@ pub struct Snapshot {
     pub(super) state: EmulatorState,
     /// What the next character may join, and what REP repeats.
     #[serde(default)]
-    last_cell: Cluster,
+    pub(super) last_cell: Cluster,
     #[serde(default)]
     last_char: Option<char>,
     /// Output that was read but not drawn: half a sequence, half a frame, or what there was no time for.
