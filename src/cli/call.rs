@@ -79,11 +79,7 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
             AfterExchange::Broken if exchange.server.is_none() => {
                 unheard += 1;
                 if unheard == MAX_UNHEARD {
-                    let logs = context.paths.logs();
-                    return Err(Failure::failed(format!(
-                        "the server keeps hanging up; its logs are in {}",
-                        logs.display()
-                    )));
+                    return Err(connect::keeps_hanging_up(&context.paths));
                 }
                 std::thread::sleep(std::time::Duration::from_millis(10));
             }

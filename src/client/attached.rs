@@ -94,11 +94,7 @@ fn stay(paths: &Paths, mut exchange: Exchange, mut request: Request) -> Result<L
         let resume = match end {
             RelayEnd::Sent(why) => return why,
             RelayEnd::Unheard if unheard == MAX_UNHEARD => {
-                let logs = paths.logs();
-                return Err(Failure::failed(format!(
-                    "the server keeps hanging up; its logs are in {}",
-                    logs.display()
-                )));
+                return Err(super::connect::keeps_hanging_up(paths));
             }
             RelayEnd::Unheard => {
                 std::thread::sleep(UNHEARD_PAUSE);

@@ -122,6 +122,11 @@ fn spawn_keeper(paths: &Paths, config: &ConfigFile, env: &Env) -> Result<Child, 
         .or_fail("cannot start the server")
 }
 
+/// For a client that has been hung up on before the hello as often as it will try.
+pub fn keeps_hanging_up(paths: &Paths) -> Failure {
+    Failure::failed(format!("the server keeps hanging up; its logs are in {}", paths.logs().display()))
+}
+
 /// Waits until the keeper that runs now, and so every pane, has ended.
 pub fn wait_for_stop(paths: &Paths, holder: &LockHolder) -> Result<(), Failure> {
     let began = Instant::now();

@@ -1,7 +1,5 @@
 //! Targets for what the CLIs and the user write.
 
-use std::path::PathBuf;
-
 use tempfile::NamedTempFile;
 
 use crate::agents::chat_protocol::{ChatPlan, Decision, Talk, TalkEffect};
@@ -36,7 +34,7 @@ pub fn stream(data: &[u8]) {
     let lines = data.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
     let lines: Vec<serde_json::Value> = lines.collect();
     for provider in Provider::ALL {
-        let mut talk = Talk::new(&plan(provider), Some(KEY.into()));
+        let mut talk = Talk::new(&ChatPlan::blank(provider), Some(KEY.into()));
         for (index, line) in lines.iter().enumerate() {
             read_hook(provider, RunId(1), line);
             talk.hear(line);
@@ -53,21 +51,6 @@ pub fn stream(data: &[u8]) {
                 }
             }
         }
-    }
-}
-
-fn plan(provider: Provider) -> ChatPlan {
-    ChatPlan {
-        provider,
-        run: RunId(1),
-        state_dir: PathBuf::new(),
-        cwd: PathBuf::new(),
-        earlier: None,
-        is_fork: false,
-        transcript: None,
-        prompt: None,
-        choice: Default::default(),
-        theme: Default::default(),
     }
 }
 

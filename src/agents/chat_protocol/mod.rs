@@ -37,6 +37,25 @@ pub struct ChatPlan {
     pub theme: Theme,
 }
 
+#[cfg(any(test, fuzzing))]
+impl ChatPlan {
+    /// A new chat that names no folder.
+    pub fn blank(provider: Provider) -> Self {
+        Self {
+            provider,
+            run: RunId(1),
+            state_dir: PathBuf::new(),
+            cwd: PathBuf::new(),
+            earlier: None,
+            is_fork: false,
+            transcript: None,
+            prompt: None,
+            choice: ModelChoice::default(),
+            theme: Theme::default(),
+        }
+    }
+}
+
 /// A model that the user can choose.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Model {

@@ -3,18 +3,7 @@ use serde_json::json;
 use super::*;
 
 pub fn talk(provider: Provider, key: Option<&str>) -> Talk {
-    let plan = ChatPlan {
-        provider,
-        run: RunId(1),
-        state_dir: PathBuf::new(),
-        cwd: PathBuf::new(),
-        earlier: None,
-        is_fork: false,
-        transcript: None,
-        prompt: None,
-        choice: ModelChoice::default(),
-        theme: Theme::default(),
-    };
+    let plan = ChatPlan::blank(provider);
     let mut talk = Talk::new(&plan, key.map(String::from));
     talk.hear(&json!({"id": 1, "result": {}}));
     talk.hear(&json!({"id": 2, "result": {"thread": {"id": "ours"}}}));

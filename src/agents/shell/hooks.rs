@@ -37,7 +37,7 @@ __orca_precmd() {
 __orca_preexec() {
     emulate -L zsh
     __orca_each_cli
-local word is_command=1
+    local word is_command=1
     for word in ${(Q)${(z)3}}; do
         case $is_command$word in
         ?(\;|\&\&|\|\|)) is_command=1 ;;

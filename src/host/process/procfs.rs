@@ -5,12 +5,16 @@
 use std::fs;
 use std::path::PathBuf;
 
+/// The fields of its `stat` file from the state on. The name before them may be any bytes.
+fn stat_after_name(pid: u32) -> Option<String> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    Some(String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.into())
+}
+
 /// When it began, in a form that no later process shares. `None` if it has ended.
 pub fn birth(pid: u32) -> Option<String> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The name in it may be any bytes.
-    let stat = String::from_utf8_lossy(&stat);
-    let mut fields = stat.rsplit_once(") ")?.1.split(' ');
+    let stat = stat_after_name(pid)?;
+    let mut fields = stat.split(' ');
     let is_zombie = fields.next()? == "Z";
     if is_zombie {
         return None;
@@ -47,6 +51,5 @@ pub fn children(pid: u32) -> Vec<u32> {
 
 /// Whether a signal has stopped it.
 pub fn is_stopped(pid: u32) -> bool {
-    let stat = fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
-    String::from_utf8_lossy(&stat).rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with('T'))
+    stat_after_name(pid).is_some_and(|fields| fields.starts_with('T'))
 }
