@@ -42,7 +42,8 @@ __orca_preexec() {
         case $is_command$word in
         ?(\;|\&\&|\|\|)) is_command=1 ;;
         1(exec|-*)) ;;
-        1((*/|)zsh|\$(\{|)SHELL*|omz))
+        1omz) is_command=2 ;;
+        1((*/|)zsh|\$(\{|)SHELL*)|2(reload|update))
             export ORCA_ZDOTDIR=$ZDOTDIR ZDOTDIR=$__orca_zdotdir
             return
             ;;

@@ -75,14 +75,20 @@ pub fn descendants(pid: u32) -> Vec<u32> {
     all
 }
 
-/// The leader of a process's group.
+/// The leader of a process's group. `None` also if the process has none that can be seen from here.
+///
+/// The kernel then says 0, as it does for what a container or an init started. rustix takes that for impossible.
 pub fn group_of(raw: u32) -> Option<u32> {
-    rustix::process::getpgid(Some(pid(raw)?)).ok().map(|group| group.as_raw_nonzero().get().unsigned_abs())
+    // SAFETY: it takes a number and returns one.
+    let leader = unsafe { libc::getpgid(pid(raw)?.as_raw_pid()) };
+    u32::try_from(leader).ok().filter(|&leader| leader != 0)
 }
 
-/// The leader of a process's session.
+/// As [`group_of`], for its session.
 pub fn session_of(raw: u32) -> Option<u32> {
-    rustix::process::getsid(Some(pid(raw)?)).ok().map(|leader| leader.as_raw_nonzero().get().unsigned_abs())
+    // SAFETY: it takes a number and returns one.
+    let leader = unsafe { libc::getsid(pid(raw)?.as_raw_pid()) };
+    u32::try_from(leader).ok().filter(|&leader| leader != 0)
 }
 
 /// What is below this process, and still on the terminal whose session `leader` began.
@@ -100,8 +106,7 @@ impl ForegroundCheck {
     pub fn of_peer(socket: impl AsFd) -> Option<Self> {
         #[cfg(target_os = "linux")]
         {
-            let peer = rustix::net::sockopt::socket_peercred(socket).ok()?.pid;
-            std::fs::File::open(format!("/proc/{}/stat", peer.as_raw_nonzero())).ok().map(Self)
+            std::fs::File::open(format!("/proc/{}/stat", peer_of(socket)?.pid)).ok().map(Self)
         }
         #[cfg(not(target_os = "linux"))]
         {
@@ -160,10 +165,23 @@ fn watch_by_asking(pid: u32) -> io::Result<OwnedFd> {
     Ok(reader.into())
 }
 
+/// Who is at the other end of a socket. The id is 0 for a process in another container, which rustix cannot hold.
+#[cfg(target_os = "linux")]
+fn peer_of(socket: impl AsFd) -> Option<libc::ucred> {
+    use std::os::fd::AsRawFd;
+    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    let mut length = size_of::<libc::ucred>() as libc::socklen_t;
+    let socket = socket.as_fd().as_raw_fd();
+    // SAFETY: the descriptor is open for the call, and `length` is the size of what the pointer is to.
+    let status =
+        unsafe { libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut length) };
+    (status == 0).then_some(peer)
+}
+
 /// Whether the other end of a socket is this user.
 pub fn peer_is_us(socket: impl AsFd) -> bool {
     #[cfg(target_os = "linux")]
-    return rustix::net::sockopt::socket_peercred(socket).is_ok_and(|peer| peer.uid == rustix::process::geteuid());
+    return peer_of(socket).is_some_and(|peer| peer.uid == rustix::process::geteuid().as_raw());
     #[cfg(not(target_os = "linux"))]
     {
         use std::os::fd::AsRawFd;

@@ -101,6 +101,7 @@ impl Attendance<'_> {
         if let Some(heir) = self.clients.latest_at(gone.viewer.window) {
             self.seat(heir).take_window_size(false);
         }
+        self.workspace.ptys.trim_soon();
         self.workspace.post(Input::Due);
     }
 

@@ -127,9 +127,8 @@ impl AgentCommands<'_> {
     /// `None` if the caller is inside another terminal in its pane, or on none.
     fn process_on_own_pane(&self) -> Option<TypedProcess> {
         let pid = self.call.pid;
-        let session = rustix::process::getsid(Some(process::pid(pid)?)).ok()?;
-        let shell = process::pid(self.workspace.ptys.get(self.call.pane?)?.pid()?)?;
-        if self.call.terminal.is_none() || session != shell {
+        let shell = self.workspace.ptys.get(self.call.pane?)?.pid()?;
+        if self.call.terminal.is_none() || process::session_of(pid) != Some(shell) {
             return None;
         }
         Some(TypedProcess { pid, identity: Identity::of(pid) })

@@ -232,3 +232,18 @@ fn under_systemd_the_unit_keeps_the_sessions_through_a_start_a_restart_and_a_sto
     assert_eq!(world.prompt(&pane, "four"), "a to: four");
     assert_eq!(world.logged("turn").pop().unwrap()["history"], serde_json::json!(["one", "two", "three"]));
 }
+
+/// There the kernel gives 0 for a session, a group or a peer that lies outside.
+#[test]
+#[ignore = "needs root; .ci/run runs it"]
+fn commands_work_inside_a_container_with_their_server_inside_or_outside() {
+    let world = World::new();
+    let inside = |line: &str| {
+        let mut command = world.program("/usr/bin/unshare");
+        let output = command.args(["--pid", "--fork", "--mount-proc", "sh", "-c", line]).output().unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert_eq!(inside("orca-tui run codex -- exec one; orca-tui kill-server"), "exec one as own\n");
+    world.ok("new -d");
+    assert_eq!(inside("orca-tui run codex -- exec two"), "exec two as own\n");
+}
