@@ -17,7 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from muxbench_lib.terminal import Terminal
+from muxbench_lib.terminal import COLS, ROWS, Terminal
 
 PANES = 50
 CLIENTS = 3
@@ -128,8 +128,10 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as home:
         server, chance = Server(options.binary, home), random.Random(1)
         try:
-            server.run("new", "-d", "-s", "agents")
-            server.run("new", "-d", "-s", "busy", "--", "awk", PRINTER)
+            # A smaller screen would grow whenever a client first came upon it, which would read as a leak.
+            size = ["-x", str(COLS), "-y", str(ROWS)]
+            server.run("new", "-d", "-s", "agents", *size)
+            server.run("new", "-d", "-s", "busy", *size, "--", "awk", PRINTER)
             for _ in range(PANES - 1):
                 server.run("new-window", "-t", "busy", "--", "awk", PRINTER)
             agents = Agents(server, options.stand_in)
