@@ -6,17 +6,20 @@
 The replies come from the mocks. Needs Pillow and Debian's fonts-dejavu-core.
 """
 
+import json
 import os
 import re
 import subprocess
 import time
+import urllib.request
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
 Color = tuple[int, ...]
-COLUMNS, ROWS, CELL_WIDTH, CELL_HEIGHT = 132, 36, 9, 18
+COLUMNS, ROWS, CELL_WIDTH, CELL_HEIGHT = 150, 36, 9, 18
+CLAUDE_MOCK = "http://127.0.0.1:9001"
 FONTS = "/usr/share/fonts/truetype/dejavu"
 BASIC = [(0, 0, 0), (224, 108, 117), (152, 195, 121), (229, 192, 123)]
 BASIC += [(97, 175, 239), (198, 120, 221), (86, 182, 194), (220, 223, 228)]
@@ -25,21 +28,29 @@ DOTFILE = r"""
 name = "api"
 cwd = "~/api"
 [[session.window]]
-name = "agents"
 panes = [
-  { name = "builder", agent = "claude", account = "work", args = ["--permission-mode", "manual"] },
-  { panes = [
-    { agent = "claude", account = "personal", chat = true, worktree = "docs" },
-    { name = "reviewer", agent = "codex" },
-  ] },
+  { agent = "claude", account = "work", args = ["--permission-mode", "manual"] },
+  { agent = "codex", account = "personal", worktree = "review" },
 ]
 [[session.window]]
-name = "shell"
+panes = [{ agent = "claude", account = "work", args = ["--allowedTools", "Bash"], worktree = "flaky-login" }]
+
+[[session]]
+name = "docs"
+cwd = "~/api"
+[[session.window]]
+panes = [
+  { agent = "claude", account = "personal", chat = true, worktree = "guide" },
+  { agent = "codex", account = "work", args = ["-a", "on-request"] },
+]
 """
-PROMPTS = {
-    "builder": "mock:bash cargo test --workspace",
-    "%1": r"mock:say The guide now covers:\n\n- **retries**, with `--attempts`\n- the new exit statuses",
-    "reviewer": "Review the retry change",
+# In the order of the panes: each prompt, and what the mock makes of it.
+SCRIPT = {
+    "Add retries to the uploader": "mock:bash cargo test --workspace",
+    "Review the retry change": r"mock:say Two findings:\n\n- The delay has no upper bound.\n- A 4xx is retried too.",
+    "Fix the flaky login test": "mock:bash cargo nextest run login",
+    "Document the new flags": "mock:say The guide now covers `--attempts`.",
+    "Upgrade the site's packages": "mock:ask npm update",
 }
 
 
@@ -106,17 +117,34 @@ def orca(*args: str, state: str = "") -> str:
     return subprocess.run(["orca-tui", *args], env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def teach_mocks() -> None:
+    codex = re.findall(r"http://127.0.0.1:\d+", (Path.home() / ".codex/config.toml").read_text())[0]
+    posts: list[tuple[str, object]] = [(f"{CLAUDE_MOCK}/_mock/script", SCRIPT), (f"{codex}/control/script", SCRIPT)]
+    for account, used in (("work", 62), ("personal", 18)):
+        posts.append((f"{CLAUDE_MOCK}/_mock/account", {"credential": account, "five_hour": used}))
+        posts.append((f"{codex}/control/usage", {"account": account, "primary": used // 2}))
+    for url, body in posts:
+        urllib.request.urlopen(url, json.dumps(body).encode()).close()
+
+
 def main() -> None:
     dotfile, outer = Path.home() / "picture.toml", str(Path.home() / "outer")
     dotfile.write_text(DOTFILE)
+    teach_mocks()
+    # The test that one agent runs never ends.
+    cargo = Path.home() / "bin/cargo"
+    cargo.parent.mkdir()
+    cargo.write_text("#!/bin/sh\nsleep 100\n")
+    cargo.chmod(0o700)
+    os.environ["PATH"] = f"{cargo.parent}:{os.environ['PATH']}"
     orca("up", "-d", str(dotfile))
     # A pane of a second server is the terminal that looks at the first.
-    attach = ["env", "-u", "XDG_STATE_HOME", "orca-tui", "attach"]
+    attach = ["env", "-u", "XDG_STATE_HOME", "orca-tui", "attach", "-t", "api"]
     orca("new", "-d", "-x", str(COLUMNS), "-y", str(ROWS + 1), "--", *attach, state=outer)
-    for name, prompt in PROMPTS.items():
-        orca("prompt", "-t", name, "--timeout", "60", prompt)
-        orca("wait", "-t", name, "--until", "done,blocked", "--timeout", "60")
-    time.sleep(2)
+    for number, prompt in enumerate(SCRIPT):
+        orca("prompt", "-t", f"%{number}", "--timeout", "60", prompt)
+    orca("send-keys", "-t", "%0", "C-b", "B", state=outer)
+    time.sleep(20)
     draw(orca("capture", "--ansi", "-t", "%0", state=outer)).quantize(128).save(Path(__file__).with_suffix(".png"))
 
 

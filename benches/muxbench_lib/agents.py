@@ -9,14 +9,29 @@ import sys
 from pathlib import Path
 from time import perf_counter
 
-from .contestants import Contestant, Scripted
-from .measures import PARSED, PROMPT, QUIET_TTY, WAIT, Metrics, Scale, Trial, open_session, require_parsed
+from .contestants import Contestant, Orca, Scripted
+from .measures import PARSED, PROMPT, QUIET_TTY, WAIT, Metrics, Scale, Trial, cost_per_10s, open_session, require_parsed
 from .rig import Rig, require
+from .terminal import Terminal
 from .workloads import DONE
 
 RECORDINGS = Path(__file__).parent.parent / "recordings"
 WINDOWS, PANES_EACH = 3, 4
 CALLS = 50
+LISTED, OPENINGS = 200, 20
+# Long enough for the last notice to have gone.
+NOTICE_SECONDS = 12
+# It reports one finished turn through its hook, and then is quiet.
+FINISHED_AGENT = r"""#!/bin/sh
+echo $$ >>{panes}
+hook=$({python} -IS -c 'import json, sys; print(json.loads(sys.argv[1])["statusLine"]["command"])' "$2")
+tell() {{ printf '{{"hook_event_name": "%s", "session_id": "s%s", "%s": "%s"}}' "$1" $$ "$2" "$3" | sh -c "$hook"; }}
+printf '\033]7501;state=working\033\\'
+tell UserPromptSubmit prompt "Fix the retry loop of service $$"
+tell Stop last_assistant_message "It now backs off, and the tests pass."
+printf '\033]7501;state=done\033\\'
+exec sleep 600
+"""
 # Replies to the recording's queries are thrown away before the pane asks one of its own.
 PLAYER = """
 import gzip, json, os, sys, termios, time
@@ -96,4 +111,48 @@ def overhead(mux: Contestant, scale: Scale) -> Metrics:
     }
 
 
-MEASURES = {"agents": [Trial("replay", replay, True, ("orca", "tmux")), Trial("overhead", overhead, True, ("orca",))]}
+def _open_ms(rig: Rig, terminal: Terminal, key: str, marker: str, close: str) -> float:
+    def once() -> float:
+        terminal.watch(marker)
+        sent = terminal.send(f"\x02{key}")
+        arrived = rig.arrival(terminal, marker, "list")
+        terminal.send(close)
+        rig.pump(0.2)
+        return (arrived - sent) * 1e3
+
+    return statistics.median(once() for _ in range(OPENINGS))
+
+
+def listing(mux: Contestant, scale: Scale) -> Metrics:
+    """tmux has no agents, so its list of as many windows stands beside ours."""
+    rig, label = mux.rig, f"list of {LISTED} opens (ms)"
+    assert isinstance(mux, Scripted)
+    quiet = rig.pane(f"{PROMPT}; {WAIT}")
+    if not isinstance(mux, Orca):
+        terminal = open_session(mux, scale, [[quiet]] * LISTED)
+        return {label: _open_ms(rig, terminal, "w", "sort:", "q")}
+
+    agent = rig.write("bin/claude", FINISHED_AGENT.format(panes=rig.dir / "panes", python=sys.executable))
+    Path(agent).chmod(0o700)
+    terminal = open_session(mux, scale, [[quiet]])
+    rig.write("config/orca-tui/config.toml", f"[agents.claude]\ncommand = ['{agent}']\n")
+    mux.control("config", "reload")
+    for _ in range(LISTED):
+        mux.control("new", "-d", "--agent", "claude")
+    rig.wait("every agent's reply", lambda: mux.control("panes", "--json").count('"state": "done"') == LISTED)
+    rig.settle(scale.settle)
+    metrics = {label: _open_ms(rig, terminal, "b", f"{LISTED}/{LISTED}", "\x03")}
+    terminal.watch(f"{LISTED} agents")
+    terminal.send("\x02B")
+    rig.arrival(terminal, f"{LISTED} agents", "sidebar")
+    rig.pump(NOTICE_SECONDS)
+    return metrics | cost_per_10s(rig, f"sidebar over {LISTED} quiet agents", scale.seconds)
+
+
+MEASURES = {
+    "agents": [
+        Trial("replay", replay, True, ("orca", "tmux")),
+        Trial("overhead", overhead, True, ("orca",)),
+        Trial("listing", listing, True, ("orca", "tmux")),
+    ]
+}

@@ -4,9 +4,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::switching::{Activity, Busy};
 use super::usage::{AccountUsage, Usage};
-use super::{AccountKey, Ledger};
-use crate::config::Balance;
-use crate::protocol::{AccountId, AgentState, Provider};
+use super::{AccountKey, Accounts, Ledger};
+use crate::config::{Balance, ListedAccount};
+use crate::protocol::{AccountId, AgentState};
 
 /// One of a provider's accounts, as a possible target.
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub struct Candidate<'a> {
     pub signed_in: Option<bool>,
     /// Separate, or being removed.
     pub off_limits: bool,
+    /// Work may come to it from the account that the work is on.
+    pub is_in_pool: bool,
     /// A gateway or an API key.
     pub pays_by_token: bool,
     /// Its place in the `fallback` list.
@@ -32,7 +34,7 @@ impl Candidate<'_> {
 
     /// The share of the tightest window that each agent would have before the line. `None` if it is no target.
     fn runway(&self, line: f64, now: Timestamp) -> Option<f64> {
-        if !self.is_subscription() || self.usage.is_at(line, now) {
+        if !self.is_in_pool || !self.is_subscription() || self.usage.is_at(line, now) {
             return None;
         }
         let reading = self.usage.usable(now)?;
@@ -40,16 +42,27 @@ impl Candidate<'_> {
     }
 }
 
-/// A provider's accounts, the selected one first. `refused_by` are those on which the agent would not resume.
+/// Whether work may go from one account to another of its provider without the user naming that.
+pub fn share_a_pool(policy: &Balance, accounts: &Accounts, from: &AccountKey, to: &AccountId) -> bool {
+    let is_in = |pool: &[ListedAccount], id: &AccountId| {
+        accounts.name(id).is_some_and(|name| pool.iter().any(|listed| listed.is(from.provider, name)))
+    };
+    policy.pools.is_empty()
+        || from.id == *to
+        || policy.pools.iter().any(|pool| is_in(pool, &from.id) && is_in(pool, to))
+}
+
+/// The accounts of the provider of `from`, the selected one first. `refused_by` are those on which the agent would not resume.
 pub fn candidates<'a>(
     ledger: &Ledger,
     usage: &'a Usage,
     policy: &Balance,
-    provider: Provider,
+    from: &AccountKey,
     refused_by: &[AccountId],
     active_agents: impl Fn(&AccountKey) -> usize,
 ) -> Vec<Candidate<'a>> {
     let accounts = &ledger.accounts;
+    let provider = from.provider;
     let candidate = |key: AccountKey| {
         let login = accounts.logins.get(&key);
         let name = accounts.name(&key.id);
@@ -59,12 +72,10 @@ pub fn candidates<'a>(
             off_limits: accounts.is_separate(&key.id)
                 || ledger.being_removed.contains(&key.id)
                 || refused_by.contains(&key.id),
+            is_in_pool: share_a_pool(policy, accounts, from, &key.id),
             pays_by_token: login.is_some_and(|login| login.api_key)
                 || accounts.get(&key.id).is_some_and(|saved| saved.gateway.is_some()),
-            fallback_rank: policy
-                .fallback
-                .iter()
-                .position(|listed| listed.provider == provider && Some(&*listed.account) == name),
+            fallback_rank: policy.fallback.iter().position(|listed| name.is_some_and(|name| listed.is(provider, name))),
             active_agents: active_agents(&key),
             id: key.id,
         }
@@ -79,7 +90,8 @@ pub fn place<'a>(candidates: &'a [Candidate<'a>], policy: &Balance, now: Timesta
     with_runway(candidates, policy, now).or_else(|| fallback(candidates, now))
 }
 
-fn with_runway<'a>(candidates: &'a [Candidate<'a>], policy: &Balance, now: Timestamp) -> Option<&'a AccountId> {
+/// The subscription of the pool with the longest runway.
+pub fn with_runway<'a>(candidates: &'a [Candidate<'a>], policy: &Balance, now: Timestamp) -> Option<&'a AccountId> {
     let open =
         candidates.iter().filter_map(|candidate| Some((candidate.runway(policy.line.into(), now)?, &candidate.id)));
     open.min_by(|(left, _), (right, _)| right.total_cmp(left)).map(|(_, id)| id)
@@ -105,7 +117,7 @@ fn fallback<'a>(candidates: &'a [Candidate<'a>], now: Timestamp) -> Option<&'a A
 
 /// When the first subscription gets under the line again.
 pub fn first_free(candidates: &[Candidate<'_>], policy: &Balance, now: Timestamp) -> Option<Timestamp> {
-    let subscriptions = candidates.iter().filter(|candidate| candidate.is_subscription());
+    let subscriptions = candidates.iter().filter(|candidate| candidate.is_in_pool && candidate.is_subscription());
     subscriptions.filter_map(|candidate| candidate.usage.frees_at(policy.line.into(), now)).min()
 }
 
@@ -157,6 +169,7 @@ pub fn destination<'a>(
     let never_read = |candidate: &&Candidate| {
         let untried = candidate.usage.reading.is_none() && !candidate.usage.is_cooling(now);
         agent.activity.state == AgentState::Limited
+            && candidate.is_in_pool
             && candidate.is_subscription()
             && candidate.signed_in == Some(true)
             && untried

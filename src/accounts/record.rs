@@ -56,7 +56,8 @@ pub struct LaunchRecord {
 pub struct ChatRecord {
     #[serde(flatten)]
     pub choice: ModelChoice,
-    /// If this is still set at its next start, the turn was cut off.
+    /// Only version 0.1.0 sets it. The saved sessions now tell of a turn that was cut off.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub in_turn: bool,
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use super::search::Words;
 use super::store;
 use super::{cli, home};
 use crate::accounts::Accounts;
@@ -66,6 +67,13 @@ pub fn list(homes: &[(Provider, PathBuf)]) -> impl Iterator<Item = Past> + use<>
         let title = printable(titles.get(&conversation).unwrap_or(&summary.title));
         let title = title.trim().chars().take(MAX_TITLE_CHARS).collect();
         Some(Past { conversation, title, cwd: summary.cwd, updated_at })
+    })
+}
+
+/// For each conversation of these homes, newest first, itself if the words were said in it.
+pub fn search(homes: &[(Provider, PathBuf)], words: Words) -> impl Iterator<Item = Option<Conversation>> + use<> {
+    newest_first(homes).into_iter().map(move |TranscriptFiles { conversation, paths, .. }| {
+        paths.iter().any(|path| words.were_said_in(conversation.provider, path)).then_some(conversation)
     })
 }
 

@@ -2,16 +2,20 @@
 //!
 //! All that is particular to one CLI is behind traits, one for each kind of effect: [`Cli`] has none, [`OnDisk`] reads
 //! its settings, [`home::Homes`] furnishes its homes, [`store::Store`] reads its transcripts, [`session::SessionReader`]
-//! follows a running one, [`OnScreen`] looks at its composer, and [`AsChild`] runs it.
+//! follows a running one, [`OnScreen`] looks at its composer, [`dialog::Dialogs`] at its dialogs, and
+//! [`AsChild`] runs it.
 
 mod arguments;
 pub mod base;
+mod calls;
 pub mod chat_protocol;
 mod claude;
 mod codex;
+pub mod dialog;
 mod disk;
 mod facts;
 pub mod gateway;
+pub mod gist;
 pub mod history;
 pub mod home;
 pub mod inquiry;
@@ -19,6 +23,7 @@ pub mod launch;
 pub mod login;
 pub mod probe;
 mod request;
+pub mod search;
 pub mod session;
 pub mod shell;
 mod state;
@@ -36,9 +41,11 @@ use serde_json::Value;
 
 use crate::accounts::{Account, Login, Opening, Resolved};
 use crate::protocol::message::{HookEvent, ModelChoice, Report, UsageWindow};
+use crate::protocol::question::{Asking, AskingId, Question, Route, Verdict};
 use crate::protocol::{ConversationId, Env, Program, Provider, RunId};
 use crate::terminal::Screen;
 pub use arguments::{Arguments, Resume};
+use calls::ToolUse;
 pub use disk::RealDisk;
 pub use facts::CliFacts;
 pub use request::{FirstStart, record_for};
@@ -85,6 +92,14 @@ pub trait Cli: Sync {
 
     /// What one of its hooks tells. Fails if the payload lacks a field that the answer rests on.
     fn read_hook(&self, run: RunId, payload: &Value) -> serde_json::Result<Report>;
+
+    /// What a hook's payload asks of the user, and how the answer gets back. `None` if it asks nothing.
+    fn read_request(&self, payload: &Value) -> serde_json::Result<Option<(Vec<Question>, Route)>>;
+
+    /// What the hook that got this payload prints for a verdict, if this CLI takes one so.
+    fn hook_output(&self, _payload: &Value, _verdict: Verdict) -> Option<Value> {
+        None
+    }
 }
 
 /// What reads a CLI's settings for a start. Any of it may block for as long as a disk does.
@@ -154,10 +169,20 @@ pub fn as_child(provider: Provider) -> &'static dyn AsChild {
 }
 
 /// What a hook's payload tells. `None` if it cannot be read, or if it is a sub-agent's, which says nothing of the
-/// pane's own conversation.
+/// pane's own conversation. Only the end of a sub-agent's call counts, since that closes its request.
 pub fn read_hook(provider: Provider, run: RunId, payload: &Value) -> Option<Report> {
-    if payload["agent_id"].is_string() {
-        return None;
+    let is_sub_agents = payload["agent_id"].is_string();
+    let of_call = |event| {
+        let call = ToolUse::deserialize(payload).ok()?.as_call();
+        Some(Report { call: Some(call), ..Report::new(run, event) })
+    };
+    match payload["hook_event_name"].as_str() {
+        Some("PostToolUse") => return of_call(HookEvent::CallEnded),
+        _ if is_sub_agents => return None,
+        Some("PreToolUse") => return of_call(HookEvent::CallBegan),
+        Some("PostToolBatch") => return Some(Report::new(run, HookEvent::CallEnded)),
+        Some("PermissionRequest") => return None,
+        _ => {}
     }
     match cli(provider).read_hook(run, payload) {
         Ok(report) => Some(report),
@@ -168,6 +193,13 @@ pub fn read_hook(provider: Provider, run: RunId, payload: &Value) -> Option<Repo
     }
 }
 
+/// The request in a hook's payload. One that cannot be read is left to the CLI's own dialog.
+pub fn read_asking(provider: Provider, run: RunId, payload: &Value) -> Option<Asking> {
+    let (parts, route) = cli(provider).read_request(payload).ok()??;
+    let call = ToolUse::deserialize(payload).ok().map(|call| call.key());
+    Some(Asking { id: AskingId::random(), run, parts, call, route })
+}
+
 /// What the hooks of both CLIs have in common.
 #[derive(Deserialize)]
 struct HookPayload {
@@ -176,6 +208,7 @@ struct HookPayload {
     transcript_path: Option<PathBuf>,
     cwd: Option<PathBuf>,
     last_assistant_message: Option<String>,
+    prompt: Option<String>,
 }
 
 impl HookPayload {
@@ -191,6 +224,7 @@ impl HookPayload {
             transcript: self.transcript_path.clone(),
             cwd: self.cwd.clone(),
             text: self.last_assistant_message.clone(),
+            prompt: self.prompt.as_deref().and_then(gist::task_in),
             ..Report::new(run, event)
         }
     }

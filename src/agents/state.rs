@@ -42,6 +42,8 @@ pub struct Agent {
     pub has_draft: bool,
     /// A chat's prompt that the limit refused before any work began.
     pub unanswered: Option<String>,
+    /// What it says that it is blocked on.
+    pub blocked_on: Option<String>,
     in_turn: bool,
     seen_working: bool,
     hit_limit: bool,
@@ -69,6 +71,11 @@ impl Agent {
         self.in_turn
     }
 
+    /// Whether ending it would cut anything off.
+    pub fn is_at_work(&self) -> bool {
+        self.in_turn || self.state == AgentState::Working
+    }
+
     pub fn stop_at_limit(&mut self, now: Timestamp) {
         self.come_to_rest(AgentState::Limited, None);
         self.idle_since = Some(now);
@@ -78,6 +85,12 @@ impl Agent {
     pub fn stop_expecting_turn(&mut self, now: Timestamp) {
         self.come_to_rest(AgentState::Idle, None);
         self.idle_since = Some(now);
+    }
+
+    /// For an agent with no process.
+    pub fn rest(&mut self) {
+        self.state = AgentState::Idle;
+        self.in_turn = false;
     }
 
     /// The user has looked at the pane.
@@ -95,7 +108,10 @@ impl Agent {
         self.has_draft = field("draft").map_or(self.has_draft, |draft| draft == "true");
         let before = self.state;
         match (field("state").unwrap_or_default(), field("id")) {
-            ("blocked", _) => self.state = AgentState::Blocked,
+            ("blocked", _) => {
+                self.state = AgentState::Blocked;
+                self.blocked_on = message;
+            }
             ("working", Some(task)) if self.background_tasks.len() < MAX_BACKGROUND_TASKS => {
                 self.background_tasks.insert(task.into());
             }
@@ -131,6 +147,9 @@ impl Agent {
                 );
             }
             _ => {}
+        }
+        if self.state != AgentState::Blocked {
+            self.blocked_on = None;
         }
         if self.state.is_between_turns() != before.is_between_turns() {
             self.idle_since = self.state.is_between_turns().then_some(now);

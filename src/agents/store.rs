@@ -33,6 +33,14 @@ pub trait Store: Sync {
     /// A transcript's messages, newest first.
     fn messages_backwards(&self, transcript: &Path) -> std::io::Result<transcript::Backwards>;
 
+    /// The name that the user or the CLI has given a conversation.
+    fn title(&self, home: &Path, id: &ConversationId, transcript: &Path) -> Option<String>;
+
+    /// How full the model's context last was, for a CLI whose hooks do not tell.
+    fn context_percent(&self, _transcript: &Path) -> Option<u8> {
+        None
+    }
+
     /// Titles that are kept apart from the transcripts.
     fn titles(&self, _home: &Path) -> Vec<(ConversationId, String)> {
         Vec::new()

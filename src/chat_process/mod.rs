@@ -3,6 +3,7 @@
 //! To the server it is an agent that reports, so a chat goes on through a crash or an upgrade as any pane does.
 
 mod cli_process;
+mod relay;
 
 use std::io::{self, Read, Write};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
@@ -24,9 +25,11 @@ use crate::agents::transcript::{Message, Page};
 use crate::client::{hook, terminal_size};
 use crate::input::{ClientInput, Decoder, MouseAction};
 use crate::protocol::message::{HookEvent, Report};
+use crate::protocol::question::{AskingId, Verdict};
 use crate::terminal::{Cursor, Mouse};
 use crate::ui::{Appearance, ChatView, ChatWish, ColorDepth, HostState, Painter};
 use cli_process::CliProcess;
+use relay::Relay;
 
 /// The alternate screen, bracketed paste, and keys that tell Esc and Shift+Enter apart.
 const MODES_ON: &str = "\x1b[?1049h\x1b[?2004h\x1b[>1u";
@@ -46,6 +49,8 @@ enum Arrival {
     Heard(Value),
     /// A line that was meant for the chat, and is too long or is not JSON.
     Unreadable,
+    /// The user has answered from outside the pane.
+    Decided(AskingId, Verdict),
     AgentEnded,
     TerminalClosed,
 }
@@ -66,6 +71,7 @@ struct ChatPane {
     painter: Painter,
     buffer: Buffer,
     told_draft: bool,
+    relay: Relay,
 }
 
 /// Takes the plan, and then the CLI's command.
@@ -76,7 +82,7 @@ pub fn main(args: &[String]) -> anyhow::Result<()> {
     let (sender, events) = mpsc::sync_channel(QUEUED_EVENTS);
     crossterm::terminal::enable_raw_mode()?;
     watch_terminal(&sender)?;
-    let agent = CliProcess::start(argv, sender)?;
+    let agent = CliProcess::start(argv, sender.clone())?;
     let mut pane = ChatPane {
         talk: Talk::new(&plan, gateway::key_in(&env)),
         chat: ChatView::default(),
@@ -86,6 +92,7 @@ pub fn main(args: &[String]) -> anyhow::Result<()> {
         painter: Painter::new(ColorDepth::of(&env)),
         buffer: Buffer::default(),
         told_draft: false,
+        relay: Relay::new(&plan, sender),
         plan,
     };
     pane.painter.synchronized = true;
@@ -201,6 +208,7 @@ impl ChatPane {
             match event {
                 Ok(Arrival::Heard(line)) => self.talk.hear(&line),
                 Ok(Arrival::Unreadable) => self.talk.miss_line(),
+                Ok(Arrival::Decided(id, verdict)) => self.relay.decide(id, verdict, &mut self.talk),
                 Ok(Arrival::Typed(bytes)) => break self.decoder.feed(&bytes),
                 Err(RecvTimeoutError::Timeout) if self.decoder.holds_lone_escape() => break self.decoder.time_out(),
                 Ok(Arrival::Resized) | Err(RecvTimeoutError::Timeout) => return Ok(None),
@@ -270,6 +278,7 @@ impl ChatPane {
                 _ => {}
             }
         }
+        self.relay.follow(self.talk.ask())?;
         Ok(None)
     }
 

@@ -1,14 +1,17 @@
-//! What an agent's hooks run. It prints nothing, always succeeds, and returns at once even with no server.
+//! What an agent's hooks run. It always succeeds, returns at once with no server, and prints only a user's verdict.
 
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::connect::try_connect;
-use crate::agents::read_hook;
-use crate::protocol::Provider;
+use super::hold::hold;
+use crate::agents::{cli, read_asking, read_hook};
 use crate::protocol::message::{FromClient, HookEvent, Report};
+use crate::protocol::{Provider, RunId};
 use crate::store::{Paths, create_private_file};
 
 const MAX_PAYLOAD_BYTES: u64 = 15 << 20;
@@ -22,9 +25,10 @@ pub fn main(args: &[String]) {
     // A hook has nobody to tell: what it printed would reach the agent. A payload that is cut short makes no report.
     let _ = io::stdin().take(MAX_PAYLOAD_BYTES).read_to_end(&mut payload);
     let [state, run, provider, own_status_line @ ..] = args else { return };
-    let read = || read_hook(Provider::named(provider)?, run.parse().ok()?, &serde_json::from_slice(&payload).ok()?);
-    if let Some(report) = read() {
-        deliver(state.as_ref(), report);
+    if let (Some(provider), Ok(run), Ok(told)) =
+        (Provider::named(provider), run.parse(), serde_json::from_slice(&payload))
+    {
+        pass_on(state.as_ref(), provider, run, &told);
     }
     if let [command, ..] = own_status_line
         && let Ok(mut child) = Command::new("/bin/sh").args(["-c", command]).stdin(Stdio::piped()).spawn()
@@ -37,13 +41,28 @@ pub fn main(args: &[String]) {
     }
 }
 
+fn pass_on(state: &Path, provider: Provider, run: RunId, payload: &Value) {
+    if let Some(report) = read_hook(provider, run, payload) {
+        deliver(state, report);
+    }
+    if let Some(asking) = read_asking(provider, run, payload)
+        && let Some(verdict) = hold(state, &asking, None)
+        && let Some(output) = cli(provider).hook_output(payload, verdict)
+    {
+        // If the CLI no longer listens, its own dialog has decided.
+        let _ = writeln!(io::stdout(), "{output}");
+    }
+}
+
 pub fn deliver(state: &Path, report: Report) {
     let socket = Paths::socket_of(state);
-    if tell(&socket, &FromClient::Report(report.clone())) || report.event == HookEvent::Usage {
+    let is_fleeting = matches!(report.event, HookEvent::Usage | HookEvent::CallBegan | HookEvent::CallEnded);
+    if tell(&socket, &FromClient::Report(Box::new(report.clone()))) || is_fleeting {
         return;
     }
     // A reply is the user's text, and does not go to disk.
-    if spool(&Paths::spool_of(state), &Report { text: None, unanswered: None, draft: None, ..report }).is_ok() {
+    let wordless = Report { text: None, unanswered: None, draft: None, prompt: None, title: None, ..report };
+    if spool(&Paths::spool_of(state), &wordless).is_ok() {
         // A server may have started, and looked in the spool, since the first try.
         tell(&socket, &FromClient::Spooled);
     }

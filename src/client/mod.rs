@@ -2,6 +2,7 @@
 
 mod attached;
 pub mod connect;
+pub mod hold;
 pub mod hook;
 mod host_terminal;
 pub mod launcher;

@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use super::Binding;
 use crate::protocol::command::{
-    Command, CopyModeArgs, FocusArgs, LayoutArgs, LayoutName, NewWindowArgs, On, ResizeArgs, Scope, Side, SwapArgs,
-    View,
+    Command, CopyModeArgs, FocusArgs, LayoutArgs, LayoutName, NewWindowArgs, On, ResizeArgs, Scope, Side, SidebarArgs,
+    SwapArgs, View,
 };
 use crate::protocol::{Code, Key, Mods};
 
@@ -38,6 +38,7 @@ fn described() -> Vec<(Key, Binding)> {
             Command::Focus(FocusArgs { attention: true, ..FocusArgs::default() }),
         ),
         (Key::char('b'), "show agents", "list all agents", Command::show(HERE, View::Agents)),
+        (Key::char('B'), "sidebar", "sidebar of agents", Command::Sidebar(SidebarArgs::default())),
         (Key::char('m'), "move", "continue on another account", Command::move_as_offered(HERE)),
         (Key::char('r'), "restart", "restart", Command::restart(HERE)),
         (Key::char('h'), "show history", "history", Command::show(HERE, View::History)),
@@ -59,6 +60,8 @@ fn described() -> Vec<(Key, Binding)> {
         (Key::char('s'), "show sessions", "choose a session", Command::show(HERE, View::Sessions)),
         (Key::char('['), "copy-mode", "scroll and copy", Command::copy_mode(HERE)),
         (Key::char(']'), "paste", "paste", Command::Paste(HERE)),
+        (Key::char('A'), "continue --all", "continue all cut off", Command::continue_all()),
+        (Key::char('O'), "show move-all", "move all off its account", Command::show(HERE, View::MoveAll)),
         (Key::char('l'), "window last", "last window", Command::window("last")),
         (Key::char(';'), "focus --last", "last pane", Command::Focus(FocusArgs { last: true, ..FocusArgs::default() })),
         (Key::char('q'), "show numbers", "pane numbers", Command::show(HERE, View::Numbers)),

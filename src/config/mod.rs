@@ -43,6 +43,7 @@ pub struct Config {
     #[serde(deserialize_with = "within::<_, 0, 1>")]
     pub first_window: u32,
     pub notifications: bool,
+    pub sidebar: bool,
     #[serde(deserialize_with = "source::at_most::<_, _, 64>")]
     pub hosts: Vec<crate::protocol::HostName>,
     keys: BTreeMap<Key, Rebinding>,
@@ -73,6 +74,7 @@ impl Default for Config {
             copy_keys: CopyKeys::Auto,
             first_window: 0,
             notifications: true,
+            sidebar: false,
             hosts: Vec::new(),
             keys: BTreeMap::new(),
             root_keys: BTreeMap::new(),
@@ -172,7 +174,9 @@ pub struct Balance {
     pub idle_seconds: u32,
     pub retry_on_limit: bool,
     pub continue_after_reset: bool,
-    pub fallback: Vec<Fallback>,
+    pub fallback: Vec<ListedAccount>,
+    #[serde(deserialize_with = "pools")]
+    pub pools: Vec<Vec<ListedAccount>>,
 }
 
 impl Default for Balance {
@@ -185,6 +189,7 @@ impl Default for Balance {
             retry_on_limit: false,
             continue_after_reset: false,
             fallback: Vec::new(),
+            pools: Vec::new(),
         }
     }
 }
@@ -198,15 +203,37 @@ pub enum Moving {
     Auto,
 }
 
-/// An account to turn to when the others are used up.
+/// An account, as the config names it.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Fallback {
+pub struct ListedAccount {
     pub provider: Provider,
     pub account: String,
 }
 
-impl TryFrom<String> for Fallback {
+impl ListedAccount {
+    pub fn is(&self, provider: Provider, name: &str) -> bool {
+        self.provider == provider && self.account == name
+    }
+}
+
+/// An account in two pools would be a way from one to the other.
+fn pools<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Vec<ListedAccount>>, D::Error> {
+    let pools = Vec::<Vec<ListedAccount>>::deserialize(deserializer)?;
+    let mut pool_of = BTreeMap::new();
+    for (number, pool) in pools.iter().enumerate() {
+        for ListedAccount { provider, account } in pool {
+            if *pool_of.entry((provider, account)).or_insert(number) != number {
+                return Err(serde::de::Error::custom(format!(
+                    "\"{provider}:{account}\" is in two pools; leave it in one"
+                )));
+            }
+        }
+    }
+    Ok(pools)
+}
+
+impl TryFrom<String> for ListedAccount {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {

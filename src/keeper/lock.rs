@@ -2,6 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::KEEPER_ROLE;
@@ -44,8 +45,13 @@ pub enum LockHolder {
 
 /// Looks at the lock without taking it.
 pub fn holder(paths: &Paths) -> LockHolder {
+    holder_in(&paths.state)
+}
+
+/// As [`holder`], for a hook, which knows only the state folder.
+pub fn holder_in(state: &Path) -> LockHolder {
     // If there is a lock that cannot be opened, starting a keeper says so.
-    let Ok(file) = File::open(paths.lock()) else { return LockHolder::Nobody };
+    let Ok(file) = File::open(Paths::lock_of(state)) else { return LockHolder::Nobody };
     if !matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)) {
         return LockHolder::Nobody;
     }

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::question::{Asking, ToolCall, Verdict};
 use super::{ConversationId, PaneId, RunId};
 
 pub type Env = BTreeMap<String, String>;
@@ -119,6 +120,16 @@ pub struct Report {
     /// What a terminal agent uses now, whoever chose it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub in_use: Option<ModelChoice>,
+    /// The first line of the prompt that begins a turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context_percent: Option<u8>,
+    /// The one that begins or ends. An end with none is that of all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<ToolCall>,
 }
 
 impl Report {
@@ -137,6 +148,10 @@ impl Report {
             draft: None,
             permission_mode: None,
             in_use: None,
+            prompt: None,
+            title: None,
+            context_percent: None,
+            call: None,
         }
     }
 }
@@ -158,6 +173,8 @@ pub enum HookEvent {
     TurnFailed,
     HitLimit,
     Usage,
+    CallBegan,
+    CallEnded,
     #[serde(other)]
     Other,
 }
@@ -193,7 +210,9 @@ pub enum FromClient {
     Ran {
         success: bool,
     },
-    Report(Report),
+    Report(Box<Report>),
+    /// It is answered, in time, with a [`FromServer::Verdict`] if there is one, and then with `Done`.
+    Asking(Box<Asking>),
     /// Comes with the client's terminal, for the server to read and write itself. With none, the client carries the bytes.
     Lend,
     /// A hook has left a report in the spool.
@@ -244,6 +263,9 @@ pub enum FromServer {
     Run {
         program: Program,
         replace: bool,
+    },
+    Verdict {
+        verdict: Verdict,
     },
     /// Run this agent as the client's child. At SIGUSR1, end it and ask what is next.
     Launch {

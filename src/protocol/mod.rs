@@ -6,6 +6,7 @@ mod failure;
 mod ids;
 mod key;
 pub mod message;
+pub mod question;
 pub mod replies;
 pub mod wire;
 

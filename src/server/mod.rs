@@ -5,7 +5,7 @@
 //! 1. `event_loop`
 //! 2. `commands`
 //! 3. `preview` and `reports`, which also answer when no server runs
-//! 4. `clients`, `feed`, `storage` and `workers`
+//! 4. `clients`, `feed`, `holders`, `storage` and `workers`
 //! 5. `workspace`
 //! 6. `ptys` and `connections`
 //! 7. `events`
@@ -16,6 +16,7 @@ mod connections;
 mod event_loop;
 mod events;
 mod feed;
+mod holders;
 pub mod preview;
 mod ptys;
 pub mod reports;

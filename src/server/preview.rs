@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::Arc;
 
-use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::reports::Listing;
@@ -246,6 +245,14 @@ impl Glance for NoTerminals {
         None
     }
 
+    fn screen_revision(&self, _: PaneId) -> u64 {
+        0
+    }
+
+    fn screen_rows(&mut self, _: PaneId) -> Vec<String> {
+        Vec::new()
+    }
+
     fn last_line(&mut self, _: PaneId) -> String {
         String::new()
     }
@@ -268,10 +275,6 @@ impl Glance for NoTerminals {
 
     fn is_watched(&self) -> bool {
         false
-    }
-
-    fn time_zone(&self) -> TimeZone {
-        TimeZone::system()
     }
 
     fn random(&mut self) -> u128 {

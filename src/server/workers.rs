@@ -10,18 +10,19 @@ use rustix::process::Signal;
 
 use super::events::{Events, Jobs, SLOW_AFTER, Timers};
 use crate::accounts::{AccountKey, Accounts, Disk, KeptIndex, Transcript};
+use crate::agents::gist::Gist;
 use crate::agents::inquiry::Query;
 use crate::agents::probe::{self, Probe};
 use crate::agents::session::{self, Whereabouts};
 use crate::agents::store;
 use crate::agents::{RealDisk, home, login, on_disk, shell, wrappers};
 use crate::config::Config;
-use crate::host::git::Worktree;
+use crate::host::git::{self, Worktree};
 use crate::host::process::Identity;
 use crate::host::programs;
 use crate::host::stall::{self, Stall};
 use crate::protocol::{Conversation, Env, Failure, Program};
-use crate::supervisor::{Equipment, Equipped, Input, JobId, Settings, Survey, Surveyed};
+use crate::supervisor::{Describe, Described, Equipment, Equipped, Input, JobId, Settings, Survey, Surveyed};
 use crate::terminal::printable;
 
 const SURVIVOR_GRACE: Duration = Duration::from_secs(5);
@@ -216,6 +217,18 @@ pub fn survey(survey: Survey, env: &Env) -> Input {
         }
     }
     Input::Surveyed(found)
+}
+
+pub fn describe(describe: Describe, env: &Env) -> Input {
+    let read = |(conversation, home, hint): (Conversation, PathBuf, Option<PathBuf>)| {
+        let look = || store::of(conversation.provider).transcripts(&home, Some(&conversation.id)).ok()?.pop();
+        let transcript = hint.filter(|hint| hint.is_file()).or_else(|| look().map(|(_, path)| path));
+        let gist = Gist::read(&conversation, &home, &transcript.filter(|path| path.is_file())?, describe.with_words);
+        Some((conversation, gist))
+    };
+    let gist = describe.conversation.and_then(read);
+    let branch = git::branch_around(&describe.cwd, env).as_deref().map(printable);
+    Input::Described(Described { pane: describe.pane, branch, gist })
 }
 
 /// Looks for the transcripts of kept conversations, so that those long gone can be dropped.

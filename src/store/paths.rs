@@ -37,7 +37,11 @@ impl Paths {
 
     /// Held for as long as a keeper or a server runs.
     pub fn lock(&self) -> PathBuf {
-        self.state.join("server.lock")
+        Self::lock_of(&self.state)
+    }
+
+    pub fn lock_of(state: &Path) -> PathBuf {
+        state.join("server.lock")
     }
 
     /// The folder of the logs.

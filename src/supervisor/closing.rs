@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::effect::{Closing, Effect};
 use super::fleet::{Dying, Fleet, Lingering};
-use super::pane::Occupant;
+use super::pane::{Departed, Occupant};
 use super::step::Step;
 use crate::accounts::LaunchRecord;
 use crate::protocol::{Conversation, PaneId};
@@ -67,8 +67,8 @@ impl Closings<'_, '_> {
         let now = self.step.now.steady;
         for pane in self.fleet.panes.values_mut() {
             match pane.departed {
-                Some((_, until)) if until <= now => pane.departed = None,
-                Some((_, until)) => self.step.wake_at(until),
+                Some(Departed { until, .. }) if until <= now => pane.departed = None,
+                Some(Departed { until, .. }) => self.step.wake_at(until),
                 None => {}
             }
         }

@@ -18,7 +18,7 @@ use super::ticket::{Answer, Halt, Ticket};
 use super::tracking::check_can_come_back;
 use super::waiters::Goal;
 use crate::protocol::command::OpenAs;
-use crate::protocol::{AgentState, PaneId, Program};
+use crate::protocol::{AccountId, AgentState, PaneId, Program};
 
 const WHAT_IS_LOST: &str = "What it is doing now, and anything typed into it, is lost.";
 
@@ -161,6 +161,14 @@ impl<'s> Controls<'_, 's> {
             (None, _) if manner.by_key => return Ok(Handling::Repeatable(Answer::ChooseAccount(id))),
             (None, _) => return Err(Refusal::AccountNotNamed.into()),
         };
+        let takes_offer = agent.state() == AgentState::Limited && agent.offer == Some(Offer::Move(to.clone()));
+        self.move_onto(to, takes_offer, manner)
+    }
+
+    /// If it `continues`, it is told to go on once it is there.
+    pub fn move_onto(&mut self, to: AccountId, continues: bool, manner: Manner) -> Result<Handling, Halt> {
+        let id = self.id;
+        let ledger = &self.fleet.ledger;
         let stays = ledger.record(id).is_some_and(|record| {
             record.account.as_ref() == Some(&to) && ledger.keep_of(record).is_none_or(|keep| keep.account == to)
         });
@@ -173,9 +181,8 @@ impl<'s> Controls<'_, 's> {
                 ledger.accounts.label(&to)
             ))));
         }
-        let takes_offer = agent.state() == AgentState::Limited && agent.offer == Some(Offer::Move(to.clone()));
         let under_way = self.fleet.pane(id)?.life.attempt().map(|attempt| &attempt.cause);
-        let then_continue = takes_offer || matches!(under_way, Some(Cause::Move { then_continue: true, .. }));
+        let then_continue = continues || matches!(under_way, Some(Cause::Move { then_continue: true, .. }));
         check_can_come_back(self.fleet, id)?;
 
         let cause = Cause::Move { to, by: Mover::User, then_continue };

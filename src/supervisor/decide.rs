@@ -335,9 +335,9 @@ impl Decider<'_, '_> {
         }
         let policy = &self.step.config().balance;
         let now = self.step.now;
-        let candidates = self.fleet.candidates(record.provider, self.proposal.pane, self.also_on, policy, now);
-        let selected = accounts.selected(record.provider);
-        let selected = candidates.iter().find(|candidate| candidate.id == selected);
+        let selected = AccountKey { provider: record.provider, id: accounts.selected(record.provider) };
+        let candidates = self.fleet.candidates(&selected, self.proposal.pane, self.also_on, policy, now);
+        let selected = candidates.iter().find(|candidate| candidate.id == selected.id);
         // A user who selects a paid or a separate account has decided.
         if selected.is_some_and(|selected| selected.pays_by_token || accounts.is_separate(&selected.id)) {
             return Ok(Placement::Nowhere);

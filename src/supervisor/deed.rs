@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::fleet::Fleet;
+use super::life::Life;
 use crate::protocol::{Name, PaneId};
 
 /// Something that the user has done to a pane. A read-only client does none of them.
@@ -21,19 +22,21 @@ pub enum Deed {
 impl Deed {
     pub(super) fn apply(self, fleet: &mut Fleet, id: PaneId) {
         let Ok(pane) = fleet.pane_mut(id) else { return };
+        let has_something_to_show = match pane.life {
+            Life::Running(_) => pane.agent.as_ref().is_some_and(|agent| agent.turn.was_ready),
+            Life::Refused(_) | Life::Exited(_) => true,
+            // After a reboot its screen is blank.
+            Life::Sleeping => pane.agent.as_ref().is_some_and(|agent| agent.stint.started_at.is_some()),
+            Life::Queued | Life::AwaitsEnter | Life::Preparing(_) | Life::Spawning(..) | Life::Ending(..) => false,
+        };
         match (self, &mut pane.agent) {
             (Self::Rename(name), _) => pane.name = Some(name),
-            (Self::See, Some(agent)) => agent.turn.mark_seen(),
+            (Self::See, Some(agent)) if has_something_to_show => agent.mark_seen(),
             (Self::Type, Some(agent)) => agent.on_input(),
             (Self::Paste(text), Some(agent)) => agent.draft.get_or_insert_default().push_str(&text),
-            (Self::Dismiss, Some(agent)) => {
-                let is_in_turn = agent.turn.is_in_turn();
-                if agent.dismiss_offer() {
-                    fleet.note_chat_turn(id, is_in_turn);
-                }
-            }
+            (Self::Dismiss, Some(agent)) => agent.dismiss_offer(),
             (Self::GoTo(folder), None) => pane.go_to(folder),
-            (Self::See | Self::Type | Self::Paste(_) | Self::Dismiss, None) | (Self::GoTo(_), Some(_)) => {}
+            (Self::See | Self::Type | Self::Paste(_) | Self::Dismiss, None) | (Self::See | Self::GoTo(_), Some(_)) => {}
         }
     }
 

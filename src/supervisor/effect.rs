@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::describing::Describe;
 use super::draft::{Rejection, Vetted};
 use super::errands::{Equipment, JobId};
 use super::resident::TypedProcess;
 use super::status::PaneStatus;
 use super::ticket::{Reply, Ticket};
 use crate::accounts::AccountKey;
+use crate::agents::dialog::Stroke;
 use crate::agents::inquiry::Query;
 use crate::protocol::{ConversationId, Env, PaneId, Program, Provider, RunId};
 
@@ -22,6 +24,8 @@ pub enum Effect {
     Probe(JobId, Vec<(AccountKey, bool)>, Arc<Env>),
     /// Off the loop. It comes back as `Input::Surveyed`.
     Survey(Survey),
+    /// Off the loop. It comes back as `Input::Described`.
+    Describe(Describe),
 
     /// `is_agent` if it draws the whole screen anew.
     Spawn {
@@ -58,6 +62,8 @@ pub enum Effect {
         text: String,
         then_enter: bool,
     },
+    /// Works a dialog.
+    Press(PaneId, Vec<Stroke>),
     /// Writes on the screen of a pane that has no process, where `capture` finds it.
     Write(PaneId, String),
     /// The pane is to leave its window.
@@ -138,7 +144,12 @@ impl Effect {
     pub fn is_binding(&self) -> bool {
         matches!(
             self,
-            Self::Spawn { .. } | Self::HangUp { .. } | Self::Recall { .. } | Self::Type { .. } | Self::Reply(..)
+            Self::Spawn { .. }
+                | Self::HangUp { .. }
+                | Self::Recall { .. }
+                | Self::Type { .. }
+                | Self::Press(..)
+                | Self::Reply(..)
         )
     }
 
@@ -149,6 +160,7 @@ impl Effect {
             Self::Equip(job, _) => format!("equip {job:?}"),
             Self::Probe(job, accounts, _) => format!("probe {job:?}: {} accounts", accounts.len()),
             Self::Survey(survey) => format!("survey {}", survey.pane),
+            Self::Describe(describe) => format!("describe {}", describe.pane),
             Self::Spawn { pane, .. } => format!("spawn {pane}"),
             Self::HangUp { pane, .. } => format!("hang up {pane}"),
             Self::Recall { pane, .. } => format!("recall {pane}"),
@@ -156,6 +168,7 @@ impl Effect {
             Self::EndModes(pane) => format!("end the modes of {pane}"),
             Self::WatchTyped { pane, process, .. } => format!("watch pid {} in {pane}", process.pid),
             Self::Type { pane, text, .. } => format!("type {} bytes into {pane}", text.len()),
+            Self::Press(pane, strokes) => format!("press {} keys in {pane}", strokes.len()),
             Self::Write(pane, _) => format!("write on {pane}"),
             Self::Closed(pane, _) => format!("closed {pane}"),
             Self::Forgotten(pane) => format!("forgotten {pane}"),

@@ -7,7 +7,7 @@ use super::fleet::Fleet;
 use super::hearing::survey;
 use super::life::{AfterEnd, Attempt, Cause, Life, Process};
 use super::lives::Lives;
-use super::pane::{Occupant, Pane};
+use super::pane::{Departed, Occupant, Pane};
 use super::refusal::Refusal;
 use super::step::Step;
 use crate::keeper::link::Exit;
@@ -48,6 +48,7 @@ impl<'s> Exits<'_, 's> {
         let Some((&id, pane)) = self.fleet.panes.iter_mut().find(|(_, pane)| is_its(&pane.life)) else { return };
         if let Some(agent) = &mut pane.agent {
             agent.stint.run = None;
+            agent.forget_requests();
         }
         match pane.life.clone() {
             Life::Ending(_, AfterEnd::Sleep) => pane.fall_asleep(),
@@ -181,7 +182,7 @@ impl<'s> Exits<'_, 's> {
         }
         // One that never got going has nothing to restore.
         if !by_user && (agent.turn.was_ready || is_between_processes) {
-            pane.departed = Some((agent.provider, self.step.now.steady.plus(LINGER)));
+            pane.departed = Some(Departed::of(&agent, self.step.now.steady.plus(LINGER)));
         }
     }
 }

@@ -168,15 +168,16 @@ impl Fleet {
         self.dying.iter().filter_map(|dying| dying.conversation.as_ref()).any(|conversation| record.is_of(conversation))
     }
 
-    /// A provider's accounts as targets, for the agent of `besides`. `also_on` are agents that have no pane yet.
+    /// The accounts that work could go to `from` one, for the agent of `besides`. `also_on` are agents that have no pane yet.
     pub fn candidates(
         &self,
-        provider: Provider,
+        from: &AccountKey,
         besides: Option<PaneId>,
         also_on: &[AccountKey],
         policy: &Balance,
         now: Now,
     ) -> Vec<Candidate<'_>> {
+        let provider = from.provider;
         let mut loads: Vec<&AccountId> = Vec::new();
         for (&id, pane) in &self.panes {
             if pane.provider() == Some(provider) && Some(id) != besides {
@@ -190,7 +191,7 @@ impl Fleet {
         let agent = besides.and_then(|id| self.agent(id).ok());
         let refused_by = agent.map_or(&[][..], |agent| &agent.refused_by);
         let active_agents = |key: &AccountKey| loads.iter().filter(|&&id| *id == key.id).count();
-        balance::candidates(&self.ledger, &self.usage, policy, provider, refused_by, active_agents)
+        balance::candidates(&self.ledger, &self.usage, policy, from, refused_by, active_agents)
     }
 
     /// The account on which a pane's agent adds use that no reading shows yet.
@@ -229,13 +230,26 @@ impl Fleet {
         }
     }
 
-    /// Saved, so that after a power cut the user can be told which chats were at work.
-    pub(super) fn note_chat_turn(&mut self, id: PaneId, in_turn: bool) {
-        let chat = self.ledger.record(id).and_then(|record| record.chat.as_ref());
-        if chat.is_some_and(|chat| chat.in_turn != in_turn)
-            && let Some(chat) = self.ledger.record_mut(id).and_then(|record| record.chat.as_mut())
-        {
-            chat.in_turn = in_turn;
+    /// Version 0.1.0 noted in a chat's record that it was in a turn.
+    pub(super) fn take_over_chat_turns(&mut self) {
+        for (&id, pane) in &mut self.panes {
+            let was_in_turn =
+                self.ledger.record(id).and_then(|record| record.chat.as_ref()).is_some_and(|chat| chat.in_turn);
+            if was_in_turn && let Some(chat) = self.ledger.record_mut(id).and_then(|record| record.chat.as_mut()) {
+                chat.in_turn = false;
+            }
+            if let Some(agent) = &mut pane.agent
+                && was_in_turn
+                && !agent.turn.is_in_turn()
+            {
+                agent.attention.cut_off();
+            }
+        }
+    }
+
+    pub(super) fn note_times(&mut self, now: Timestamp) {
+        for agent in self.panes.values_mut().filter_map(|pane| pane.agent.as_mut()) {
+            agent.note_time(now);
         }
     }
 

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use jiff::tz::TimeZone;
-
 use super::clock::Monotonic;
 use crate::protocol::{Env, PaneId, Provider};
 
@@ -23,6 +21,12 @@ pub trait Glance {
     /// The name of the job that has the pane's terminal.
     fn foreground_job(&self, pane: PaneId) -> Option<String>;
 
+    /// It changes whenever the screen may have.
+    fn screen_revision(&self, pane: PaneId) -> u64;
+
+    /// The screen's text, with no blank rows at the end.
+    fn screen_rows(&mut self, pane: PaneId) -> Vec<String>;
+
     /// The last line on the screen that is not empty.
     fn last_line(&mut self, pane: PaneId) -> String;
 
@@ -38,8 +42,6 @@ pub trait Glance {
 
     /// Whether any client is attached.
     fn is_watched(&self) -> bool;
-
-    fn time_zone(&self) -> TimeZone;
 
     fn random(&mut self) -> u128;
 }

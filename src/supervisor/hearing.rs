@@ -3,21 +3,27 @@
 use std::path::{Path, PathBuf};
 
 use super::activity::{had_input_just_now, last_input};
+use super::attention::Attention;
 use super::clock::Now;
+use super::describing::{self, describe};
 use super::effect::{ConversationSearch, Effect, Survey};
 use super::fleet::Fleet;
 use super::glance::Glance;
 use super::input::Surveyed;
 use super::life::Life;
 use super::pane::Occupant;
+use super::questions;
 use super::readings::ProbeBatch;
 use super::resident::Offer;
 use super::step::Step;
 use super::tracking::{Tracker, has_hooks_off, tells_of_change};
-use crate::accounts::AccountKey;
 use crate::accounts::usage::AccountUsage;
+use crate::accounts::{AccountKey, balance};
+use crate::agents::gist::Gist;
+use crate::agents::transcript::revealed;
 use crate::agents::{Agent, cli};
 use crate::protocol::message::{HookEvent, Report};
+use crate::protocol::question::ToolCall;
 use crate::protocol::{AgentState, ConversationId, Failure, PaneId, Provider};
 
 /// Has the disk around an agent looked at again.
@@ -94,6 +100,7 @@ pub fn is_old_reading(fleet: &Fleet, glance: &mut dyn Glance, report: &Report) -
         && report.conversation.as_ref().is_none_or(|told| Some(told) == record.conversation.as_ref())
         && report.choice.is_none()
         && report.draft.is_none()
+        && !describing::tells_more(&agent.gist, report)
         && !tells_of_change(fleet, glance, id, report)
 }
 
@@ -123,7 +130,7 @@ impl Hearing<'_, '_> {
         agent.stint.said_goodbye = says_goodbye(body);
         let now = self.step.now.wall;
         // A quick turn can be over before its CLI has said that it works, and then only a hook would have told of it.
-        if was_typed_in && has_hooks_off(agent) && agent.state() == AgentState::Idle && says_turn_ended(body) {
+        if was_typed_in && has_hooks_off(agent) && agent.turn.state == AgentState::Idle && says_turn_ended(body) {
             self.update_turn(id, |turn| turn.on_status("state=working", now));
         }
         self.update_turn(id, |turn| turn.on_status(body, now));
@@ -139,6 +146,9 @@ impl Hearing<'_, '_> {
         if report.draft.is_some() {
             agent.draft.clone_from(&report.draft);
             return;
+        }
+        if matches!(report.event, HookEvent::CallBegan | HookEvent::CallEnded) {
+            return self.on_call(id, report);
         }
         let is_new_reading = !report.windows.is_empty() && report.usage_stamp != agent.turn.usage_stamp;
         let names_folder = report.event == HookEvent::Opened && std::mem::take(&mut agent.stint.chooses_folder);
@@ -164,7 +174,20 @@ impl Hearing<'_, '_> {
             let now = self.step.now.wall;
             self.change_usage(id, |usage| usage.record(report.windows.clone(), now));
         }
+        describing::take_report(self.fleet, id, report);
         self.update_turn(id, |turn| turn.on_report(report));
+    }
+
+    fn on_call(&mut self, id: PaneId, report: &Report) {
+        let Ok(agent) = self.fleet.agent_mut(id) else { return };
+        let stint = &mut agent.stint;
+        match &report.call {
+            Some(ToolCall { key, line }) if report.event == HookEvent::CallBegan => {
+                stint.requests.begin_call(ToolCall { key: *key, line: revealed(line, stint.gateway_key.as_slice()) });
+            }
+            ended => stint.requests.end_call(ended.as_ref().map(|call| call.key)),
+        }
+        questions::refresh(self.fleet, self.step, id);
     }
 
     fn follow_to_folder(&mut self, id: PaneId, cwd: &Path) {
@@ -189,6 +212,13 @@ impl Hearing<'_, '_> {
         }
         // The user has cleared, resumed or forked inside the agent. If its transcript exists, it has had a turn.
         survey(self.fleet, self.step, id, None);
+        if earlier.is_some()
+            && let Ok(agent) = self.fleet.agent_mut(id)
+        {
+            agent.gist = Gist::default();
+            agent.attention = Attention::default();
+        }
+        describe(self.fleet, self.step, id);
         if let Some(record) = self.fleet.ledger.record(id)
             && let Err(twice) = self.fleet.check_not_open(record, Some(id))
         {
@@ -262,28 +292,34 @@ impl Hearing<'_, '_> {
     pub fn update_turn(&mut self, id: PaneId, change: impl FnOnce(&mut Agent)) {
         let Ok(pane) = self.fleet.pane_mut(id) else { return };
         let (Life::Spawning(..) | Life::Running(_), Some(agent)) = (&pane.life, &mut pane.agent) else { return };
-        let state_before = agent.state();
+        let state_before = agent.turn.state;
+        let blocked_on_before = agent.turn.blocked_on.clone();
         let turns_before = agent.turn.turns;
-        let was_in_turn = agent.turn.is_in_turn();
         let was_ready = agent.turn.was_ready;
         change(&mut agent.turn);
         let is_newly_ready = agent.turn.was_ready && !was_ready;
-        let state = agent.state();
+        let state = agent.turn.state;
         let turns = agent.turn.turns;
-        let is_in_turn = agent.turn.is_in_turn();
+        let requests = &mut agent.stint.requests;
+        if state != state_before || agent.turn.blocked_on != blocked_on_before {
+            requests.on_status(state == AgentState::Blocked);
+        }
+        if state.is_between_turns() && !state_before.is_between_turns() && !agent.turn.is_in_turn() {
+            requests.end_call(None);
+        }
 
         if is_newly_ready {
             survey(self.fleet, self.step, id, None);
+            describe(self.fleet, self.step, id);
         }
         if turns != turns_before {
             self.on_new_turn(id);
         }
-        if is_in_turn != was_in_turn {
-            self.fleet.note_chat_turn(id, is_in_turn);
-        }
+
         if state != state_before && (turns > 0 || state == AgentState::Limited) {
             self.on_turn_state(id, state);
         }
+        questions::refresh(self.fleet, self.step, id);
     }
 
     fn on_new_turn(&mut self, id: PaneId) {
@@ -294,6 +330,8 @@ impl Hearing<'_, '_> {
         agent.stint.typed_into_at = None;
         agent.stint.declined_move = false;
         agent.continue_when_ready = false;
+        agent.attention = Attention::default();
+        agent.gist.reply = None;
         if agent.offer != Some(Offer::Switch) {
             agent.offer = None;
         }
@@ -306,7 +344,17 @@ impl Hearing<'_, '_> {
     fn on_turn_state(&mut self, id: PaneId, state: AgentState) {
         let now = self.step.now.wall;
         let is_kept = self.fleet.is_kept(id);
+        if !matches!(state, AgentState::Starting | AgentState::Working) {
+            describe(self.fleet, self.step, id);
+        }
+        let own = self.fleet.ledger.record(id).and_then(|record| record.account_key());
+        let came_from = self.fleet.agent(id).ok().and_then(|agent| agent.trial.as_ref()?.before.account_key());
+        let policy = &self.step.config().balance;
+        let may_go_back = own.zip(came_from).is_some_and(|(own, came_from)| {
+            balance::share_a_pool(policy, &self.fleet.ledger.accounts, &own, &came_from.id)
+        });
         let Ok(agent) = self.fleet.agent_mut(id) else { return };
+        agent.attention.on_state(state, agent.turn.turns > 0);
         match state {
             AgentState::Done => {
                 agent.trial = None;
@@ -323,6 +371,7 @@ impl Hearing<'_, '_> {
             AgentState::Error => {
                 if let Some(trial) = &agent.trial
                     && (trial.was_moved || !is_kept)
+                    && may_go_back
                 {
                     agent.offer = trial.before.account.clone().map(Offer::Back);
                 }

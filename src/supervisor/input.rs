@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::deed::Deed;
+use super::describing::Described;
 use super::draft::Draft;
 use super::errands::{Equipped, JobId};
 use super::request::Petition;
+use super::requests::RequestNews;
 use super::ticket::Ticket;
 use crate::accounts::{AccountKey, Transcript};
 use crate::agents::inquiry::{Fact, Query};
@@ -39,6 +41,7 @@ pub enum Input {
     Slow(JobId, String),
     Probed(JobId, Vec<Finding>),
     Surveyed(Surveyed),
+    Described(Described),
     /// What start-up found of the kept conversations' transcripts.
     Swept(Vec<(Conversation, Transcript)>),
 
@@ -50,6 +53,8 @@ pub enum Input {
     /// The body of an OSC 7501 report.
     Status(PaneId, String),
     Heard(Box<Report>),
+    /// About a request of the agent that reports with this token.
+    Request(RunId, RequestNews),
     /// The pane's title names a conversation, whose id begins so.
     Titled(PaneId, String),
     /// An agent whose hooks are off has drawn something.
@@ -103,6 +108,7 @@ impl Input {
             Self::Slow(job, _) => format!("slow {job:?}"),
             Self::Probed(job, _) => format!("probed {job:?}"),
             Self::Surveyed(found) => format!("surveyed {}", found.pane),
+            Self::Described(found) => format!("described {}", found.pane),
             Self::Swept(_) => "swept".into(),
             Self::Spawned(spawned) => format!("spawned pid {}", spawned.pid),
             Self::SpawnFailed(..) => "spawn failed".into(),
@@ -110,6 +116,9 @@ impl Input {
             Self::TypedEnded(_) => "typed agent ended".into(),
             Self::Status(pane, _) => format!("status {pane}"),
             Self::Heard(report) => format!("heard {:?}", report.event),
+            Self::Request(_, RequestNews::Made(asking)) => format!("request {:?}", asking.id),
+            Self::Request(_, RequestNews::Delivered(id)) => format!("delivered {id:?}"),
+            Self::Request(_, RequestNews::Abandoned(id)) => format!("abandoned {id:?}"),
             Self::Titled(pane, _) => format!("titled {pane}"),
             Self::Drew(pane) => format!("drew {pane}"),
             Self::Recovered { runs, after_crash } => {

@@ -376,6 +376,8 @@ impl Lives<'_, '_> {
         pane.life = life;
         if let Some(agent) = &mut pane.agent {
             agent.offer = None;
+            agent.attention.on_stop(&agent.turn);
+            agent.forget_requests();
         }
         self.step.emit(Effect::Write(id, printable(&reason)));
     }

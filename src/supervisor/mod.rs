@@ -8,11 +8,15 @@
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 mod activity;
+mod answering;
+mod attention;
+mod batches;
 mod clock;
 mod closing;
 mod controls;
 mod decide;
 mod deed;
+mod describing;
 mod draft;
 mod effect;
 mod environment;
@@ -30,10 +34,12 @@ mod logins;
 mod pane;
 mod pending;
 mod prompts;
+mod questions;
 mod readings;
 mod recovery;
 mod refusal;
 mod request;
+mod requests;
 mod resident;
 mod restore;
 mod review;
@@ -60,11 +66,14 @@ use serde::{Deserialize, Serialize};
 use crate::accounts::Ledger;
 use crate::accounts::refused::RefusedRestores;
 use crate::accounts::usage::Usage;
-use crate::protocol::PaneId;
+use crate::protocol::question::{AskingId, Route};
+use crate::protocol::{PaneId, RunId};
+pub use batches::Fate;
 pub use clock::{Monotonic, Now};
 use closing::Closings;
 pub use closing::LINGER;
 pub use deed::Deed;
+pub use describing::{Describe, Described};
 pub use draft::{Draft, Rejection, Vetted, Wish, agent_of};
 pub use effect::{Closing, Effect, Survey};
 pub use environment::pane_environment;
@@ -78,11 +87,12 @@ pub use input::{Input, Spawned, Surveyed};
 use launcher::Launchers;
 pub use life::{AfterEnd, Attempt, Cause, Life, Mover, Process};
 use lives::Lives;
-pub use pane::{Occupant, Pane};
+pub use pane::{Departed, Occupant, Pane};
 use pending::{Handling, Petitions};
 use readings::Readings;
 pub use refusal::Refusal;
 pub use request::{AccountChange, KeepSubject, Manner, Petition, Purpose, TypedLaunch, Vetting};
+pub use requests::{Holding, RequestNews};
 pub use resident::{AfterSwitch, Offer, Resident, Trial, TypedProcess};
 use restore::Restore;
 use review::Review;
@@ -136,6 +146,7 @@ impl Supervisor {
         fleet.ledger = books.ledger;
         fleet.usage = books.usage;
         fleet.refused = books.refused;
+        fleet.take_over_chat_turns();
         // How things stand at the start is no news.
         fleet.publish(&mut Vec::new());
         Self { settings, errands: Errands::default(), readings: Readings::default(), affairs, deadline: None }
@@ -162,6 +173,7 @@ impl Supervisor {
         };
         self.affairs.take(input, &mut step);
         self.affairs.come_to_rest(&mut step);
+        self.affairs.fleet.note_times(now.wall);
         self.deadline = step.deadline;
         for effect in &step.effects {
             tracing::debug!("-> {}", effect.summary());
@@ -199,6 +211,19 @@ impl Supervisor {
     /// Whether this request has been acted on, so that asking again would only fetch its reply.
     pub fn knows(&self, ticket: Ticket) -> bool {
         self.affairs.waiters.has(ticket) || self.affairs.replies.iter().any(|(held, _)| *held == ticket)
+    }
+
+    /// What the holder of an agent's request is to do.
+    pub fn holding(&self, run: RunId, request: AskingId) -> Holding {
+        let fleet = self.fleet();
+        let agent = fleet.pane_of_agent(run).and_then(|id| fleet.agent(id).ok());
+        agent.map_or(Holding::Over, |agent| agent.stint.requests.holding(request))
+    }
+
+    /// Whether some pane shows no dialog for a request, because that is being held.
+    pub fn holds_unseen_request(&self) -> bool {
+        let agents = self.fleet().panes.values().filter_map(|pane| pane.agent.as_ref());
+        agents.flat_map(|agent| &agent.stint.requests.open).any(|request| request.route == Route::HeldUnseen)
     }
 
     /// Whether any request has yet to be acted on.
@@ -244,6 +269,7 @@ impl Affairs {
     pub fn restored(panes: impl IntoIterator<Item = (PaneId, SavedPane)>) -> Self {
         let mut affairs = Self::default();
         affairs.fleet.panes = panes.into_iter().map(|(id, saved)| (id, Pane::restored(saved))).collect();
+        affairs.restore.brought_back = affairs.fleet.ids_where(|pane| pane.agent.is_some());
         affairs
     }
 
@@ -289,6 +315,7 @@ impl Affairs {
                 }
             }
             Input::Surveyed(found) => Hearing { fleet, step }.on_surveyed(found),
+            Input::Described(found) => describing::take_described(fleet, found),
             Input::Swept(found) => fleet.ledger.sweep(&found, step.now.wall),
 
             Input::Spawned(spawned) => Lives { fleet, step }.on_spawned(spawned),
@@ -298,6 +325,7 @@ impl Affairs {
             Input::Status(id, body) => Hearing { fleet, step }.on_status(id, &body),
             Input::Heard(report) => Hearing { fleet, step }.on_report(&report),
 
+            Input::Request(run, news) => questions::take_news(fleet, step, run, news),
             Input::Titled(id, id_start) => Tracker { fleet, step, id }.on_titled(id_start),
             Input::Drew(id) => Tracker { fleet, step, id }.on_output(),
 

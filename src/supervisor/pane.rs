@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::attention::Attention;
 use super::clock::Monotonic;
 use super::launcher::KnownLauncher;
 use super::life::Life;
@@ -38,8 +39,7 @@ pub struct Pane {
     /// While there is one, it is what a start runs, whatever the occupant.
     pub agent: Option<Resident>,
     pub launcher: Option<KnownLauncher>,
-    /// A typed agent that ended by itself, and until when a reboot would still bring it back.
-    pub departed: Option<(Provider, Monotonic)>,
+    pub departed: Option<Departed>,
     /// Where a command has gone since it began. It is run again in the folder that it began in.
     pub wandered_to: Option<PathBuf>,
     /// `cwd` with its links followed, which is how the system reports it.
@@ -53,10 +53,28 @@ pub struct Pane {
     pub told_of_stray: bool,
 }
 
+/// A typed agent that has ended by itself, and that a reboot would still bring back.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Departed {
+    provider: Provider,
+    pub until: Monotonic,
+    #[serde(default)]
+    attention: Attention,
+}
+
+impl Departed {
+    pub fn of(agent: &Resident, until: Monotonic) -> Self {
+        Self { provider: agent.provider, until, attention: agent.attention.saved(&agent.turn) }
+    }
+}
+
 impl Pane {
     /// A pane that has not started yet.
     pub fn new(saved: SavedPane) -> Self {
-        let agent = saved.provider().map(Resident::new);
+        let mut agent = saved.provider().map(Resident::new);
+        if let Some(agent) = &mut agent {
+            agent.attention = saved.attention;
+        }
         let occupant = match saved.runs {
             Restored::Shell => Occupant::Shell(saved.shell),
             Restored::Command { words } => Occupant::Command(words),
@@ -98,7 +116,7 @@ impl Pane {
 
     /// What a reboot is to bring back.
     pub fn saved(&self) -> SavedPane {
-        let provider = self.provider().or(self.departed.map(|(provider, _)| provider));
+        let provider = self.provider().or(self.departed.map(|departed| departed.provider));
         let runs = match (provider, &self.occupant) {
             (Some(provider), Occupant::Command(words)) => {
                 Restored::Agent { provider, in_shell: true, in_command: words.clone() }
@@ -122,6 +140,11 @@ impl Pane {
             env: self.env.clone(),
             sleeping: matches!(self.life, Life::Sleeping),
             worktree: self.worktree.clone(),
+            attention: match (&self.agent, self.departed) {
+                (Some(agent), _) => agent.attention.saved(&agent.turn),
+                (None, Some(departed)) => departed.attention,
+                (None, None) => Attention::default(),
+            },
         }
     }
 

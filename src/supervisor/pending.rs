@@ -2,6 +2,8 @@
 //!
 //! They have changed nothing, so a new server does not inherit them: their clients simply ask again.
 
+use super::answering::Settling;
+use super::batches;
 use super::clock::Monotonic;
 use super::controls::Controls;
 use super::draft::{RefusedWish, Rejection, Vetter};
@@ -110,6 +112,12 @@ impl Pending {
             Petition::RestartAllAsked(id) => self.controls(fleet, step, *id).restart_all_asked(),
             Petition::Sleep(id, manner) => self.controls(fleet, step, *id).sleep(*manner),
             Petition::Move(id, name, manner) => self.controls(fleet, step, *id).move_to(name.as_deref(), *manner),
+            Petition::MoveAll { from, to, manner } => batches::move_all(fleet, step, from, to, *manner),
+            Petition::Continue(None) => Ok(batches::continue_all(fleet)),
+            Petition::Continue(Some(id)) => Ok(Handling::Waits(Goal::Prompt(Prompt::to_continue(fleet, *id)?))),
+            Petition::Answer(id, args) => {
+                Ok(Handling::Waits(Goal::Answer(Settling::new(fleet, *id, args, step.now.steady)?)))
+            }
             Petition::Convert(id, mode, manner) => self.controls(fleet, step, *id).convert(*mode, *manner),
 
             Petition::Keep { subject, account, cwd, env } => {

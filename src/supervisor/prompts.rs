@@ -16,6 +16,7 @@ use super::step::Step;
 use super::table::{Demand, Ruling, rule};
 use super::ticket::{Answer, Halt};
 use super::waiters::{check_not_stopped, wait_until};
+use crate::agents::gist::CONTINUE;
 use crate::agents::transcript::harmless;
 use crate::agents::{TurnEnd, cli};
 use crate::protocol::{AgentState, PaneId, RunId};
@@ -44,6 +45,9 @@ pub struct Prompt {
     deadline: Option<Monotonic>,
     /// When it was first held up by what holds it up now.
     stuck_since: Option<Monotonic>,
+    /// It has an agent go on, so it is dropped if something else has done that meanwhile.
+    #[serde(default)]
+    is_if_cut_off: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -103,7 +107,14 @@ impl Prompt {
             return Err(Refusal::BeingRemoved);
         }
         let stage = Stage::Queued { text, may_wake: true };
-        Ok(Self { pane, stage, for_reply, deadline, stuck_since: None })
+        Ok(Self { pane, stage, for_reply, deadline, stuck_since: None, is_if_cut_off: false })
+    }
+
+    pub fn to_continue(fleet: &Fleet, pane: PaneId) -> Result<Self, Refusal> {
+        if !fleet.agent(pane)?.attention.is_cut_off() {
+            return Err(Refusal::NotCutOff(pane));
+        }
+        Ok(Self { is_if_cut_off: true, ..Self::queued(fleet, pane, CONTINUE, false, None)? })
     }
 
     /// One that has been typed into the pane's present process.
@@ -115,7 +126,7 @@ impl Prompt {
         deadline: Option<Monotonic>,
     ) -> Result<Self, Refusal> {
         let stage = Stage::Typed { run: fleet.agent(pane)?.stint.run, number, is_in_doubt: false };
-        Ok(Self { pane, stage, for_reply, deadline, stuck_since: None })
+        Ok(Self { pane, stage, for_reply, deadline, stuck_since: None, is_if_cut_off: false })
     }
 
     pub fn is_typed(&self) -> bool {
@@ -175,7 +186,9 @@ impl Prompting<'_, '_> {
 
     fn send(&mut self, is_behind: bool) -> Result<Answer, Halt> {
         let id = self.prompt.pane;
-        self.agent()?;
+        if !self.agent()?.attention.is_cut_off() && self.prompt.is_if_cut_off {
+            return Ok(Answer::Done);
+        }
         self.wake_if_need_be()?;
         match rule(id, &self.fleet.pane(id)?.life, Demand::Type) {
             Ruling::Do if !is_behind => {}

@@ -1,5 +1,6 @@
 //! A new server's first step: the work that the last one left is matched with the processes that the keeper has.
 
+use super::describing::describe;
 use super::effect::Effect;
 use super::exits::Exits;
 use super::fleet::{Dying, Fleet};
@@ -26,6 +27,7 @@ pub fn recover(fleet: &mut Fleet, step: &mut Step<'_>, runs: &[Spawned]) {
     for id in fleet.ids_where(|_| true) {
         recover_pane(fleet, step, id, runs);
         survey(fleet, step, id, None);
+        describe(fleet, step, id);
     }
 }
 

@@ -59,6 +59,25 @@ pub enum Refusal {
     TurnInterrupted,
     TurnOvertaken(PaneId),
     ReplyNotHeard(PaneId),
+    NotCutOff(PaneId),
+    NotOneProvider,
+    SameAccount,
+
+    NoQuestion(PaneId),
+    OtherQuestion(PaneId),
+    OnlyPaneAnswers(PaneId),
+    AsksPermission(PaneId),
+    AsksChoice(PaneId),
+    NoLastingRule(PaneId),
+    NoSuchChoice { word: String, options: Vec<String> },
+    ChoiceUnclear { word: String, labelled: usize },
+    OneChoiceOnly,
+    UnfitAnswer,
+    BeingTypedIn(PaneId),
+    AnsweredAlready(PaneId),
+    PaneWasFirst(PaneId),
+    AnswerNotTaken(PaneId),
+
     TimedOut { pane: PaneId, state: &'static str, prompt: &'static str },
 }
 
@@ -172,6 +191,47 @@ impl From<Refusal> for Failure {
             TurnInterrupted => Self::failed("the turn was interrupted"),
             TurnOvertaken(pane) => Self::failed(format!("{pane} began another turn before this one's reply was heard")),
             ReplyNotHeard(pane) => Self::failed(format!("the turn ended, but no hook of {pane} told its reply")),
+            NotCutOff(pane) => {
+                Self::refused(format!("{pane} was not cut off, so nothing was sent; \"prompt\" sends any text"))
+            }
+            NotOneProvider => {
+                Self::usage("the two accounts are of different providers, and no conversation moves between those")
+            }
+            SameAccount => Self::usage("--from and --account name the same account"),
+
+            NoQuestion(pane) => Self::refused(format!("{pane} asks nothing now, so nothing was sent")),
+            OtherQuestion(pane) => {
+                Self::refused(format!("that question has gone, and {pane} asks another; nothing was sent"))
+            }
+            OnlyPaneAnswers(pane) => {
+                Self::refused(format!("only its pane can answer this; go there with \"orca-tui focus -t {pane}\""))
+            }
+            AsksPermission(pane) => Self::refused(format!("{pane} asks for permission; answer with --allow or --deny")),
+            AsksChoice(pane) => Self::refused(format!("{pane} asks for a choice; answer with --choice or --text")),
+            NoLastingRule(pane) => Self::refused(format!(
+                "{pane} offers no rule for this, so nothing was sent; leave out --always to allow it once"
+            )),
+            NoSuchChoice { word, options } => {
+                let numbered: Vec<String> =
+                    (1..).zip(options).map(|(number, label)| format!("{number} {label:?}")).collect();
+                Self::usage(format!("{word:?} is not an option; choose from {}, or use --text", numbered.join(", ")))
+            }
+            ChoiceUnclear { word, labelled } => Self::usage(format!(
+                "{word} is the label of one option and the number of another; write '#{labelled}' or '#{word}'"
+            )),
+            OneChoiceOnly => Self::usage("this question takes one option"),
+            UnfitAnswer => Self::usage("the text is empty, or over the limit of 1 MiB"),
+            BeingTypedIn(pane) => {
+                Self::refused(format!("somebody is typing in {pane}, so nothing was sent; answer it there"))
+            }
+            AnsweredAlready(pane) => {
+                Self::refused(format!("another answer to {pane} came first, so this one was not sent"))
+            }
+            PaneWasFirst(pane) => Self::refused(format!(
+                "the question of {pane} was answered in its pane first, or withdrawn, so this answer did not count"
+            )),
+            AnswerNotTaken(pane) => Self::failed(format!("{pane} has not taken the answer; look at its pane")),
+
             TimedOut { pane, state, prompt } => Self::timed_out(format!("timed out while {pane} is {state}{prompt}")),
         }
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::draft::{Draft, Wish};
 use super::resident::TypedProcess;
 use crate::accounts::{Account, AccountKey};
-use crate::protocol::command::{OpenAs, Until};
+use crate::protocol::command::{AnswerArgs, OpenAs, Until};
 use crate::protocol::{AccountId, Conversation, Env, Name, PaneId, Program, Provider};
 
 /// What a command asks for. Each comes with a ticket, and gets one reply.
@@ -41,6 +41,15 @@ pub enum Petition {
     Sleep(PaneId, Manner),
     /// With no account's name, it takes the one that the pane offers.
     Move(PaneId, Option<String>, Manner),
+    /// Moves the agents that can from one account to another, each by its name.
+    MoveAll {
+        from: String,
+        to: String,
+        manner: Manner,
+    },
+    /// Tells an agent that was cut off to go on, or with `None` all of them.
+    Continue(Option<PaneId>),
+    Answer(PaneId, Box<AnswerArgs>),
     /// With no mode, to the other one.
     Convert(PaneId, Option<OpenAs>, Manner),
 
@@ -182,6 +191,9 @@ impl Petition {
             Self::RestartAllAsked(pane) => ("restart all asked", Some(*pane)),
             Self::Sleep(pane, _) => ("sleep", Some(*pane)),
             Self::Move(pane, ..) => ("move", Some(*pane)),
+            Self::MoveAll { .. } => ("move all", None),
+            Self::Continue(pane) => ("continue", *pane),
+            Self::Answer(pane, _) => ("answer", Some(*pane)),
             Self::Convert(pane, ..) => ("convert", Some(*pane)),
             Self::Keep { subject: KeepSubject::Pane(pane), .. } => ("keep", Some(*pane)),
             Self::Keep { .. } => ("keep", None),

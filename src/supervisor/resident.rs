@@ -1,13 +1,20 @@
 //! The agent that lives in a pane, through all of that pane's processes.
 
+use std::sync::Arc;
+
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::attention::Attention;
 use super::clock::Monotonic;
+use super::requests::Requests;
 use super::tracking::{Tracking, UNTRACKED, is_untracked};
 use crate::accounts::{LaunchRecord, Reason};
+use crate::agents::gist::Gist;
 use crate::agents::{Agent, FirstStart};
 use crate::config::OnSwitch;
 use crate::host::process::Identity;
+use crate::protocol::question::Question;
 use crate::protocol::{AccountId, AgentState, ConversationId, Provider, RunId};
 
 /// A pane's agent. Its account, folder and conversation are in the ledger's launch record.
@@ -41,6 +48,16 @@ pub struct Resident {
     pub note: Option<String>,
     /// If it works in a linked worktree.
     pub branch: Option<String>,
+    /// The branch of its folder, in any kind of checkout.
+    #[serde(default)]
+    pub checked_out: Option<String>,
+    #[serde(default)]
+    pub attention: Attention,
+    #[serde(default)]
+    pub gist: Gist,
+    /// Its state at the end of the last step, and when it came into that.
+    #[serde(default)]
+    state_since: Option<(AgentState, Timestamp)>,
 }
 
 /// What holds for one process of an agent, and is forgotten at the next.
@@ -69,6 +86,7 @@ pub struct Stint {
     /// When it first came to rest with its first turn still to come.
     pub paused_at: Option<Monotonic>,
     pub tracking: Tracking,
+    pub requests: Requests,
     /// The rule that gave it its account.
     pub reason: Option<Reason>,
     /// The user has waved away the offer to move, until the next turn.
@@ -95,7 +113,7 @@ pub enum Offer {
     Move(AccountId),
     /// Its first turn after a move failed, and it came from this account.
     Back(AccountId),
-    /// A chat's last turn was cut off.
+    /// Its last turn was cut off.
     Continue,
 }
 
@@ -136,6 +154,10 @@ impl Resident {
             draft: None,
             note: None,
             branch: None,
+            checked_out: None,
+            attention: Attention::default(),
+            gist: Gist::default(),
+            state_since: None,
         }
     }
 
@@ -144,8 +166,72 @@ impl Resident {
         if is_untracked(self) { Some(UNTRACKED) } else { self.note.as_deref() }
     }
 
+    /// What users and scripts are told. `turn.state` is what its present process has said.
     pub fn state(&self) -> AgentState {
-        self.turn.state
+        match self.turn.state {
+            _ if self.question().is_some() => AgentState::Blocked,
+            AgentState::Blocked if self.stint.requests.is_awaited => AgentState::Working,
+            AgentState::Idle => self.attention.carried_state().unwrap_or(AgentState::Idle),
+            state => state,
+        }
+    }
+
+    /// Its process is idle, and its state is how an earlier turn ended, which nobody has looked at.
+    pub fn is_carried_over(&self) -> bool {
+        self.turn.state == AgentState::Idle && matches!(self.state(), AgentState::Done | AgentState::Error)
+    }
+
+    pub fn question(&self) -> Option<&Arc<Question>> {
+        self.stint.requests.question.as_ref()
+    }
+
+    /// The tool call that is under way.
+    pub fn doing(&self) -> Option<&str> {
+        if self.state() == AgentState::Working { Some(&self.stint.requests.calls.last()?.line) } else { None }
+    }
+
+    /// Whether it wants a person.
+    pub fn waits(&self) -> bool {
+        self.question().is_some() || self.attention.is_unseen()
+    }
+
+    /// Its last turn did not finish, and nothing keeps it from going on.
+    pub fn is_cut_off(&self) -> bool {
+        self.attention.is_cut_off() && self.turn.state != AgentState::Limited
+    }
+
+    /// When it came into its state. A restart does not make an unseen result any younger.
+    pub fn since(&self) -> Option<Timestamp> {
+        let is_from_before = self.turn.state == AgentState::Idle && self.question().is_none();
+        let before = if is_from_before { self.attention.since() } else { None };
+        before.or(self.state_since.map(|(_, since)| since))
+    }
+
+    /// Since when it has wanted a person, if it does.
+    pub fn waits_since(&self) -> Option<Timestamp> {
+        if self.question().is_some() { self.since() } else { self.attention.since() }
+    }
+
+    pub fn note_time(&mut self, now: Timestamp) {
+        let state = self.state();
+        if self.state_since.is_none_or(|(noted, _)| noted != state) {
+            self.state_since = Some((state, now));
+        }
+        self.attention.note_time(now);
+    }
+
+    /// The offer that its pane shows. None covers a question.
+    pub fn shown_offer(&self) -> Option<Offer> {
+        if self.question().is_some() {
+            return None;
+        }
+        let could_go_on = self.is_cut_off() && self.turn.state == AgentState::Idle && !self.continue_when_ready;
+        self.offer.clone().or(could_go_on.then_some(Offer::Continue))
+    }
+
+    /// Its process has ended, or is about to.
+    pub fn forget_requests(&mut self) {
+        self.stint.requests = Requests::default();
     }
 
     /// For a process that is about to end. Returns false if its first prompt is lost, or may be.
@@ -166,24 +252,28 @@ impl Resident {
         if self.turn.was_ready {
             self.trial = None;
         }
+        self.attention.on_break(&self.turn);
+        self.forget_requests();
         self.turn = Agent::default();
         self.stint.typed = None;
         self.offer = None;
     }
 
     pub fn fall_asleep(&mut self) {
-        self.turn.state = AgentState::Idle;
+        self.attention.on_break(&self.turn);
+        self.turn.rest();
         self.offer = None;
         self.must_sleep = false;
         self.continue_when_ready = false;
     }
 
-    /// Returns whether there was an offer.
-    pub fn dismiss_offer(&mut self) -> bool {
-        if matches!(self.offer, Some(Offer::Move(_))) {
-            self.stint.declined_move = true;
+    pub fn dismiss_offer(&mut self) {
+        match self.shown_offer() {
+            Some(Offer::Move(_)) => self.stint.declined_move = true,
+            Some(Offer::Continue) => self.attention = Attention::default(),
+            Some(Offer::Switch | Offer::Back(_)) | None => {}
         }
-        self.offer.take().is_some()
+        self.offer = None;
     }
 
     /// Drops the "Account switched" prompt, and a restart that was queued in its place.
@@ -226,12 +316,17 @@ impl Resident {
 
     /// Whether [`Self::on_input`] would change anything.
     pub fn minds_input(&self) -> bool {
-        self.continue_when_ready || self.state() == AgentState::Done
+        self.continue_when_ready || self.turn.state == AgentState::Done || self.attention.is_unseen()
     }
 
     /// Something has been typed into it, so it has been seen, and it needs no "continue".
     pub fn on_input(&mut self) {
         self.continue_when_ready = false;
+        self.mark_seen();
+    }
+
+    pub fn mark_seen(&mut self) {
         self.turn.mark_seen();
+        self.attention.mark_seen();
     }
 }

@@ -10,10 +10,12 @@ use super::fleet::Fleet;
 use super::life::{Attempt, Cause, Life};
 use super::lives::Lives;
 use super::readings::Certainty;
-use super::resident::Offer;
+use super::resident::Resident;
 use super::step::Step;
 use crate::accounts::gate::RESTORES_AT_ONCE;
 use crate::accounts::refused::RefusedRestore;
+use crate::config::Config;
+use crate::protocol::command::Command;
 use crate::protocol::{AgentState, Failure, PaneId, Provider};
 use crate::ui::words;
 
@@ -29,20 +31,46 @@ pub struct Restore {
     started: Vec<PaneId>,
     last_started_at: Monotonic,
     held_back: usize,
+    /// The agents that were saved, until the user has been told of them.
+    #[serde(default)]
+    pub brought_back: Vec<PaneId>,
 }
 
-/// Tells which of these panes are chats whose last turn did not finish.
-pub fn cut_off_chats(fleet: &Fleet, among: &[PaneId]) -> Option<String> {
-    let is_cut_off = |id: &&PaneId| fleet.agent(**id).is_ok_and(|agent| agent.offer == Some(Offer::Continue));
-    let mut ids: Vec<PaneId> = among.iter().filter(is_cut_off).copied().collect();
-    ids.sort();
-    let first = ids.first()?;
-    let list: Vec<String> = ids.iter().map(PaneId::to_string).collect();
-    Some(format!(
-        "{} cut off in mid-turn: {}. Nothing was sent again; \"orca-tui prompt -t {first} continue\" goes on.",
-        words::count(ids.len(), "chat"),
-        list.join(", "),
-    ))
+/// Tells which of these agents had finished with nobody looking, which were cut off, and what has those go on.
+pub fn tell_of_unfinished(fleet: &Fleet, among: &[PaneId], to_continue: &str) -> Option<String> {
+    let those = |suits: fn(&Resident) -> bool| {
+        let mut ids: Vec<PaneId> = among.iter().copied().filter(|&id| fleet.agent(id).is_ok_and(suits)).collect();
+        ids.sort();
+        ids.iter().map(PaneId::to_string).collect::<Vec<_>>()
+    };
+    let finished = those(|agent| agent.attention.has_finished_unseen());
+    let cut_off = those(Resident::is_cut_off);
+    let mut sentences = Vec::new();
+    if !finished.is_empty() {
+        sentences.push(format!("{} had finished: {}.", words::count(finished.len(), "agent"), finished.join(", ")));
+    }
+    if !cut_off.is_empty() {
+        sentences.push(format!(
+            "{} cut off in mid-turn: {}. Nothing was sent again; {to_continue} has them go on.",
+            words::count(cut_off.len(), "agent"),
+            cut_off.join(", "),
+        ));
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
+
+fn tell_of_return(fleet: &Fleet, config: &Config, brought_back: &[PaneId]) -> String {
+    let has_process_or_sleeps = |id: &&PaneId| fleet.pane(**id).is_ok_and(|pane| pane.life.refusal().is_none());
+    let back = brought_back.iter().filter(has_process_or_sleeps).count();
+    let mut text = if back == brought_back.len() {
+        format!("{} came back.", words::count(back, "agent"))
+    } else {
+        format!("{back} of {} came back.", words::count(brought_back.len(), "agent"))
+    };
+    if let Some(unfinished) = tell_of_unfinished(fleet, brought_back, &config.keys_to_run(&Command::continue_all())) {
+        text += &format!(" {unfinished}");
+    }
+    text
 }
 
 impl Restore {
@@ -106,14 +134,15 @@ impl Restore {
     }
 
     fn finish(&mut self, fleet: &Fleet, step: &mut Step<'_>) {
-        let Self { started, held_back, .. } = std::mem::take(self);
+        let Self { held_back, brought_back, .. } = std::mem::take(self);
+        if !brought_back.is_empty() {
+            step.announce(tell_of_return(fleet, step.config(), &brought_back), false);
+        }
         if held_back > 0 {
             let panes = words::count(held_back, "pane");
             step.announce(format!("{panes} held back by a limit; \"orca-tui refused\" lists the agents"), true);
         }
-        if let Some(list) = cut_off_chats(fleet, &started) {
-            step.announce(list, false);
-        }
+
         step.note_progress();
     }
 }

@@ -17,6 +17,7 @@ use super::hearing::Hearing;
 use super::life::{Attempt, Cause, Life, Mover};
 use super::lives::Lives;
 use super::prompts::{BEGIN_PATIENCE, DRAFT_PATIENCE, DRAFT_RECHECK};
+use super::questions;
 use super::readings::Certainty;
 use super::resident::{AfterSwitch, Offer, RESTART_QUEUED, Resident};
 use super::standing::{is_bound, is_left_behind};
@@ -27,6 +28,7 @@ use crate::accounts::AccountKey;
 use crate::accounts::balance::{self, Stay, Tenant};
 use crate::accounts::usage::FRESH_FOR;
 use crate::agents::cli;
+use crate::agents::gist::CONTINUE;
 use crate::config::{Config, Moving};
 use crate::protocol::{AccountId, AgentState, PaneId};
 
@@ -42,14 +44,15 @@ pub fn awaits_retry(agent: &Resident, config: &Config) -> bool {
     config.balance.retry_on_limit && was_refused && !was_the_retry
 }
 
-/// Whether anything here may be waiting for an agent's draft to go, which only its output shows.
+/// Whether anything here may be waiting for a draft to go or a dialog to come, which only an agent's output shows.
 pub fn watches_screen(agent: &Resident, config: &Config) -> bool {
     let by_policy = config.balance.moving != Moving::Off
         || config.balance.continue_after_reset
         || config.agents.sleep_after_seconds > 0;
     let has_plans =
         by_policy || agent.after_switch.is_some() || agent.continue_when_ready || agent.first_prompt.is_some();
-    !agent.turn.is_in_turn() && (has_plans || agent.state() == AgentState::Blocked)
+    let may_show_dialog = agent.turn.state == AgentState::Blocked || questions::quiet_moment(agent).is_some();
+    may_show_dialog || (has_plans && !agent.turn.is_in_turn())
 }
 
 /// Applies the automatic rules.
@@ -85,6 +88,7 @@ impl<'s> Review<'_, 's> {
 
     /// Each rule looks at the agent anew, so it does nothing if one before it has ended the process.
     fn review(&mut self, id: PaneId) {
+        questions::refresh(self.fleet, self.step, id);
         if self.end_arrival(id) {
             return;
         }
@@ -202,7 +206,7 @@ impl<'s> Review<'_, 's> {
     /// Claude Code reports its limit dialog only as a question like any other.
     fn notice_limit_dialog(&mut self, id: PaneId) {
         let Some(agent) = self.fleet.live_agent(id) else { return };
-        let is_blocked = agent.state() == AgentState::Blocked && !agent.turn.is_in_turn();
+        let is_blocked = agent.turn.state == AgentState::Blocked && !agent.turn.is_in_turn();
         if is_blocked && composer(self.fleet, self.step, id) == ComposerState::LimitDialog {
             let now = self.step.now.wall;
             self.hearing().update_turn(id, |turn| turn.stop_at_limit(now));
@@ -262,8 +266,8 @@ impl<'s> Review<'_, 's> {
 
     fn destination(&self, id: PaneId, tenant: &Tenant) -> Option<AccountId> {
         let policy = &self.step.config().balance;
-        let provider = self.fleet.agent(id).ok()?.provider;
-        let candidates = self.fleet.candidates(provider, Some(id), &[], policy, self.step.now);
+        let own = self.fleet.ledger.record(id)?.account_key()?;
+        let candidates = self.fleet.candidates(&own, Some(id), &[], policy, self.step.now);
         balance::destination(tenant, &candidates, policy, self.step.now.wall).cloned()
     }
 
@@ -326,7 +330,7 @@ impl<'s> Review<'_, 's> {
             Some(to) if acts => self.move_now(id, &tenant, to),
             Some(to) => self.offer_move(id, Some(to)),
             None => {
-                let candidates = self.fleet.candidates(account.provider, Some(id), &[], policy, self.step.now);
+                let candidates = self.fleet.candidates(&account, Some(id), &[], policy, self.step.now);
                 if let Some(free) = balance::first_free(&candidates, policy, now) {
                     self.step.wake_after(free.duration_since(now));
                 }
@@ -384,6 +388,10 @@ impl<'s> Review<'_, 's> {
         let is_wanted = self.step.config().balance.continue_after_reset && !goes_on_by_itself && is_untouched;
         if let Ok(agent) = self.fleet.agent_mut(id) {
             agent.continue_when_ready = is_wanted && agent.turn.turns > 0;
+            agent.attention.on_break(&agent.turn);
+            if agent.continue_when_ready {
+                agent.note = Some("the limit has reset".into());
+            }
         }
         self.hearing().update_turn(id, |turn| turn.state = AgentState::Idle);
         self.fleet.publish(&mut self.step.effects);
@@ -391,12 +399,14 @@ impl<'s> Review<'_, 's> {
 
     fn send_continue(&mut self, id: PaneId) {
         let Some(agent) = self.resting_agent(id).filter(|agent| agent.continue_when_ready) else { return };
-        let note = match &agent.note {
-            Some(before) => format!("{before}; sent \"continue\""),
-            None => "sent \"continue\": the limit has reset".into(),
+        let account = self.fleet.ledger.record(id).and_then(|record| record.account.as_ref());
+        let note = match (&agent.note, account) {
+            (Some(before), _) => format!("{before}; sent \"continue\""),
+            (None, Some(account)) => format!("now on {}; sent \"continue\"", self.fleet.ledger.accounts.label(account)),
+            (None, None) => "sent \"continue\"".into(),
         };
         if can_take_prompt(self.fleet, self.step, id) {
-            self.lives().submit(id, "continue");
+            self.lives().submit(id, CONTINUE);
             self.tell(id, note);
         }
     }

@@ -68,6 +68,16 @@ impl Roster<'_, '_> {
         if projects.iter().any(|project| project.account(account.provider) == Some(&account.name)) {
             said += " A [[project]] in the config still has the old name; change it there too.";
         }
+        let balance = &self.step.config().balance;
+        if balance
+            .pools
+            .iter()
+            .flatten()
+            .chain(&balance.fallback)
+            .any(|listed| listed.is(account.provider, &account.name))
+        {
+            said += " [balance] in the config still has the old name; change it there too.";
+        }
         Ok(Answer::Promised(said))
     }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::attention::Attention;
 use crate::protocol::{Env, Name, Provider};
 
 /// What a pane is restored from.
@@ -24,6 +25,8 @@ pub struct SavedPane {
     /// The branch that `--worktree` named.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub worktree: Option<String>,
+    #[serde(default, skip_serializing_if = "Attention::is_empty")]
+    pub attention: Attention,
 }
 
 /// What a restore starts in a pane.
@@ -47,7 +50,16 @@ pub enum Restored {
 
 impl SavedPane {
     pub fn new(name: Option<Name>, cwd: PathBuf, runs: Restored) -> Self {
-        Self { name, cwd, runs, shell: Vec::new(), env: Env::new(), sleeping: false, worktree: None }
+        Self {
+            name,
+            cwd,
+            runs,
+            shell: Vec::new(),
+            env: Env::new(),
+            sleeping: false,
+            worktree: None,
+            attention: Attention::default(),
+        }
     }
 
     pub fn provider(&self) -> Option<Provider> {

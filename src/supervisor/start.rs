@@ -8,11 +8,11 @@ use super::errands::{Asker, Equipment, Equipped};
 use super::fleet::Fleet;
 use super::life::{Cause, Claim, Reservation};
 use super::pane::Occupant;
-use super::resident::{Offer, Stint, Trial};
+use super::resident::{Stint, Trial};
 use super::step::Step;
 use super::ticket::Halt;
 use super::tracking::Tracking;
-use crate::accounts::{Opening, Reason, balance};
+use crate::accounts::{AccountKey, Opening, Reason, balance};
 use crate::agents::launch::Launch;
 use crate::agents::{Agent, cli, gateway};
 use crate::protocol::{ConversationId, PaneId, Program, RunId};
@@ -212,8 +212,7 @@ impl Recorder<'_, '_> {
         };
         resident.branch.clone_from(&equipped.branch);
         resident.after_switch = None;
-        let was_cut_off = before.chat.as_ref().is_some_and(|chat| chat.in_turn);
-        resident.offer = was_cut_off.then_some(Offer::Continue);
+        resident.offer = None;
         if let Cause::Move { then_continue, .. } = cause {
             resident.continue_when_ready = *then_continue;
         }
@@ -238,7 +237,8 @@ impl Recorder<'_, '_> {
         let provider = agent.record.provider;
         let account = agent.resolved.account()?;
         let label = self.fleet.ledger.accounts.label(account);
-        let candidates = self.fleet.candidates(provider, Some(id), &[], policy, now);
+        let candidates =
+            self.fleet.candidates(&AccountKey { provider, id: account.clone() }, Some(id), &[], policy, now);
         let own = candidates.iter().find(|candidate| candidate.id == *account)?;
         let note = match agent.resolved.reason() {
             Reason::Placed if own.pays_by_token => format!("placed on {label}: every subscription is at its limit"),
@@ -246,8 +246,7 @@ impl Recorder<'_, '_> {
             Reason::Selected if own.usage.is_at(policy.line.into(), now.wall) => {
                 match balance::first_free(&candidates, policy, now.wall) {
                     Some(free) => {
-                        let free = words::clock(free, now.wall, &self.step.glance.time_zone());
-                        format!("no account has room; the first frees up at {free}")
+                        format!("no account had room; the first was to free up {}", words::within(free, now.wall))
                     }
                     None => "no account has room; none has said when it frees up".into(),
                 }

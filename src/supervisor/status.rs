@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::effect::Effect;
 use super::life::Life;
 use super::pane::Pane;
+use super::resident::Resident;
 use crate::accounts::{KeepStatus, Ledger};
+use crate::protocol::question::Question;
 use crate::protocol::{AccountId, AgentState, ConversationId, PaneId, ProcessState, Provider};
 
 /// A pane's process and agent, with the names that `events` prints.
@@ -26,9 +28,21 @@ pub struct PaneStatus {
     pub account_id: Option<AccountId>,
     pub keep: Option<KeepStatus>,
     pub kept_on: Option<String>,
+    pub task: Option<String>,
+    pub waits: bool,
+    #[serde(serialize_with = "as_scripts_read_it")]
+    pub question: Option<Arc<Question>>,
+    /// Its state was told of before, under an earlier process.
+    #[serde(skip)]
+    pub is_carried_over: bool,
     /// Its present process has begun a turn.
     #[serde(skip)]
     pub has_worked: bool,
+}
+
+#[expect(clippy::ref_option, reason = "serde passes the field so")]
+fn as_scripts_read_it<S: Serializer>(question: &Option<Arc<Question>>, serializer: S) -> Result<S::Ok, S::Error> {
+    question.as_deref().map(Question::as_json).serialize(serializer)
 }
 
 impl PaneStatus {
@@ -37,6 +51,7 @@ impl PaneStatus {
             Life::Refused(why) | Life::Exited(why) => Some(why.clone()),
             _ => None,
         };
+        let agent = pane.agent.as_ref();
         let record = if pane.agent.is_some() { ledger.record(id) } else { None };
         let account_id = record.and_then(|record| record.account.clone());
         let keep = record.and_then(|record| ledger.keep_of(record));
@@ -44,13 +59,17 @@ impl PaneStatus {
             process: pane.life.state(),
             reason,
             provider: record.map(|record| record.provider),
-            state: pane.agent.as_ref().map(|agent| agent.state()),
+            state: agent.map(Resident::state),
             conversation: record.and_then(|record| record.conversation.clone()),
             account: account_id.as_ref().and_then(|id| ledger.accounts.name(id)).map(String::from),
             account_id,
             keep: record.map(|record| ledger.keep_status(record, pane.life.run().is_some())),
             kept_on: keep.map(|keep| ledger.kept_on_name(keep).into()),
-            has_worked: pane.agent.as_ref().is_some_and(|agent| agent.turn.turns > 0),
+            task: agent.and_then(|agent| agent.gist.task()).map(String::from),
+            waits: agent.is_some_and(Resident::waits),
+            question: agent.and_then(Resident::question).cloned(),
+            is_carried_over: agent.is_some_and(Resident::is_carried_over),
+            has_worked: agent.is_some_and(|agent| agent.turn.turns > 0),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::batches::Fate;
 use crate::protocol::command::Until;
 use crate::protocol::{Failure, PaneId, Program};
 
@@ -33,6 +34,11 @@ pub enum Answer {
     Reached(Until),
     /// What the agent replied to a prompt.
     Replied(String),
+    /// What a batch has come to for each of its agents. `deed` is what was done, as in "%1 goes on".
+    Fates {
+        deed: String,
+        fates: Vec<(PaneId, Fate)>,
+    },
     /// The client that typed an agent is to become this.
     Run(Program),
     /// As `Run`, but the client stays, as its launcher.

@@ -96,7 +96,8 @@ impl TypedStart<'_, '_> {
     /// Makes it the pane's agent.
     fn move_in(&mut self, id: PaneId, ready: Ready, first: FirstStart, process: TypedProcess) -> Result<Answer, Halt> {
         let pane = self.fleet.pane_mut(id)?;
-        pane.agent = Some(Resident { first, ..Resident::new(self.launch.provider) });
+        let agent = pane.agent.insert(Resident::new(self.launch.provider));
+        agent.first = first;
         pane.departed = None;
         let (run, program) = Recorder { fleet: self.fleet, step: self.step }.record(id, ready, &Cause::New, None);
         if let Some(record) = self.fleet.ledger.record_mut(id) {

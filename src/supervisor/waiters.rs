@@ -4,18 +4,20 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::answering::{Answering, Settling};
+use super::batches::Batch;
 use super::clock::Monotonic;
 use super::effect::Effect;
 use super::fleet::Fleet;
 use super::life::Life;
 use super::prompts::{Prompt, Prompting};
 use super::refusal::Refusal;
-use super::restore::cut_off_chats;
+use super::restore::tell_of_unfinished;
 use super::status::PaneStatus;
 use super::step::Step;
 use super::ticket::{Answer, Halt, Reply, Ticket};
 use crate::protocol::command::Until;
-use crate::protocol::{PaneId, ProcessState};
+use crate::protocol::{AgentState, PaneId, ProcessState};
 
 /// What a request waits for.
 #[derive(Serialize, Deserialize)]
@@ -38,6 +40,8 @@ pub enum Goal {
         deadline: Option<Monotonic>,
     },
     Prompt(Prompt),
+    Answer(Settling),
+    Batch(Batch),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,23 +59,44 @@ pub struct Waiters {
     effects_seen: usize,
 }
 
-/// What `wait` calls a pane's state, if it has a word for it. `None` is a pane that has closed.
-fn reached(status: Option<&PaneStatus>) -> Option<Until> {
-    let Some(status) = status else { return Some(Until::Exited) };
+/// The state that a pane is in, if it is one of those wanted. `None` is a pane that has closed.
+fn reached(status: Option<&PaneStatus>, wanted: &[Until]) -> Option<Until> {
+    let is_wanted = |state: &Until| wanted.contains(state);
+    let Some(status) = status else { return Some(Until::Exited).filter(is_wanted) };
     match status.process {
-        ProcessState::Exited => Some(Until::Exited),
+        ProcessState::Exited => Some(Until::Exited).filter(is_wanted),
         ProcessState::Refused => None,
-        ProcessState::Running | ProcessState::Queued | ProcessState::Sleeping => status.state.map(Until::State),
+        ProcessState::Running | ProcessState::Queued | ProcessState::Sleeping => {
+            // One that only still shows how an earlier process ended its turn is idle too.
+            let idle = status.is_carried_over.then_some(AgentState::Idle);
+            status.state.into_iter().chain(idle).map(Until::State).find(is_wanted)
+        }
     }
 }
 
 impl Goal {
+    fn prompts(&self) -> Vec<&Prompt> {
+        match self {
+            Self::Prompt(prompt) => vec![prompt],
+            Self::Answer(answer) => answer.prompt().into_iter().collect(),
+            Self::Batch(batch) => batch.prompts().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn prompts_mut(&mut self) -> Vec<&mut Prompt> {
+        match self {
+            Self::Prompt(prompt) => vec![prompt],
+            Self::Answer(answer) => answer.prompt_mut().into_iter().collect(),
+            Self::Batch(batch) => batch.prompts_mut().collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The answer, if this change of a pane is what is waited for. `now` is `None` if the pane has closed.
     fn met_by(&self, changed: PaneId, now: Option<&PaneStatus>) -> Option<Answer> {
         match self {
-            Self::Reaches { pane, wanted, .. } if *pane == changed => {
-                reached(now).filter(|state| wanted.contains(state)).map(Answer::Reached)
-            }
+            Self::Reaches { pane, wanted, .. } if *pane == changed => reached(now, wanted).map(Answer::Reached),
             Self::Asleep(pane) if *pane == changed && now?.process == ProcessState::Sleeping => Some(Answer::Done),
             _ => None,
         }
@@ -116,18 +141,17 @@ impl Waiters {
         self.waiting.push(Waiter { ticket, goal });
     }
 
+    fn prompts(&self) -> impl Iterator<Item = &Prompt> {
+        self.waiting.iter().flat_map(|waiter| waiter.goal.prompts())
+    }
+
     fn prompts_mut(&mut self) -> impl Iterator<Item = &mut Prompt> {
-        self.waiting.iter_mut().filter_map(|waiter| match &mut waiter.goal {
-            Goal::Prompt(prompt) => Some(prompt),
-            _ => None,
-        })
+        self.waiting.iter_mut().flat_map(|waiter| waiter.goal.prompts_mut())
     }
 
     /// Whether a prompt has been typed into the pane, and its caller has yet to hear what came of it.
     pub fn follows_turn_of(&self, pane: PaneId) -> bool {
-        self.waiting
-            .iter()
-            .any(|waiter| matches!(&waiter.goal, Goal::Prompt(prompt) if prompt.pane == pane && prompt.is_typed()))
+        self.prompts().any(|prompt| prompt.pane == pane && prompt.is_typed())
     }
 
     pub fn has(&self, ticket: Ticket) -> bool {
@@ -139,7 +163,7 @@ impl Waiters {
     }
 
     pub fn is_prompting(&self, pane: PaneId) -> bool {
-        self.waiting.iter().any(|waiter| matches!(&waiter.goal, Goal::Prompt(prompt) if prompt.pane == pane))
+        self.prompts().any(|prompt| prompt.pane == pane)
     }
 
     /// The requests that the start of a pane holds up.
@@ -147,7 +171,9 @@ impl Waiters {
         let is_held_up = |waiter: &&Waiter| match &waiter.goal {
             Goal::Started(id, _) | Goal::Resumed(id, _) => *id == pane,
             Goal::Restored { panes, .. } => panes.contains(&pane),
-            Goal::Prompt(prompt) => prompt.pane == pane,
+            Goal::Prompt(_) | Goal::Answer(_) | Goal::Batch(_) => {
+                waiter.goal.prompts().iter().any(|prompt| prompt.pane == pane)
+            }
             Goal::Asleep(_) | Goal::Evicted(_) | Goal::Reaches { .. } => false,
         };
         self.waiting.iter().filter(is_held_up).map(|waiter| waiter.ticket).collect()
@@ -185,14 +211,14 @@ impl Waiters {
                     let is_behind = prompted.contains(&prompt.pane);
                     Prompting { fleet, step, prompt }.advance(is_behind)
                 }
+                Goal::Answer(answer) => Answering { fleet, step, answer }.advance(),
+                Goal::Batch(batch) => batch.advance(fleet, step, &prompted),
             };
             match outcome {
                 Ok(answer) => replies.push((waiter.ticket, Ok(answer))),
                 Err(Halt::Fails(failure)) => replies.push((waiter.ticket, Err(failure))),
                 Err(Halt::Waits) => {
-                    if let Goal::Prompt(prompt) = &waiter.goal {
-                        prompted.push(prompt.pane);
-                    }
+                    prompted.extend(waiter.goal.prompts().iter().map(|prompt| prompt.pane));
                     return true;
                 }
             }
@@ -232,7 +258,7 @@ fn started(fleet: &Fleet, step: &Step<'_>, id: PaneId, attempt: Ticket) -> Resul
     Err(Refusal::StartedAgain(id).into())
 }
 
-fn resumed(fleet: &Fleet, step: &Step<'_>, id: PaneId, attempt: Ticket) -> Result<Answer, Halt> {
+pub fn resumed(fleet: &Fleet, step: &Step<'_>, id: PaneId, attempt: Ticket) -> Result<Answer, Halt> {
     let answer = started(fleet, step, id, attempt)?;
     if fleet.pane(id)?.life.process().is_some_and(|process| process.is_arriving) {
         Err(Halt::Waits)
@@ -264,7 +290,7 @@ fn restored(fleet: &Fleet, panes: &[PaneId], needs_all: bool) -> Result<Answer, 
     if needs_all && !news.is_empty() {
         return Err(Refusal::NotAllStarted(news).into());
     }
-    if let Some(list) = cut_off_chats(fleet, panes) {
+    if let Some(list) = tell_of_unfinished(fleet, panes, "\"orca-tui continue --all\"") {
         news.push(list);
     }
     Ok(Answer::Said(news.join("\n")))
@@ -277,9 +303,7 @@ fn reaches(
     wanted: &[Until],
     deadline: Option<Monotonic>,
 ) -> Result<Answer, Halt> {
-    if let Some(state) = reached(fleet.told.status(id).map(|status| &**status))
-        && wanted.contains(&state)
-    {
+    if let Some(state) = reached(fleet.told.status(id).map(|status| &**status), wanted) {
         return Ok(Answer::Reached(state));
     }
     check_not_stopped(fleet, id)?;

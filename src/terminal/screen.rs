@@ -38,6 +38,13 @@ impl<'a> Screen<'a> {
         (0..self.size().rows).map(move |row| self.row(row))
     }
 
+    /// Its text, with no spaces at the ends of the rows, and no blank rows at the end.
+    pub fn text_rows(self) -> Vec<String> {
+        let mut rows: Vec<String> = self.rows().map(|row| row.text().trim_end().to_owned()).collect();
+        while rows.pop_if(|row| row.is_empty()).is_some() {}
+        rows
+    }
+
     /// Which logical line holds the cursor, counted from the last, and at which column of it.
     pub fn cursor_in_lines(self) -> (usize, usize) {
         let grid = &self.emulator.grid;

@@ -60,6 +60,11 @@ impl Appearance {
         filled(self.theme.on_accent, self.theme.accent).bold()
     }
 
+    /// What wants the user.
+    pub(super) fn alert(&self, tone: Tone) -> Style {
+        filled(self.theme.on_accent, self.tone(tone).fg.unwrap_or(self.theme.warning)).bold()
+    }
+
     /// What a search matches.
     pub(super) fn found(&self) -> Style {
         filled(self.theme.on_accent, self.theme.warning)

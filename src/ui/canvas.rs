@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::appearance::{Appearance, Tone};
 use super::{Drawn, painter};
-use crate::protocol::command::Command;
+use crate::protocol::command::Order;
 
 /// A piece of text, and how it should read.
 pub type Piece = (String, Tone);
@@ -123,8 +123,8 @@ impl Canvas<'_> {
     }
 
     /// Makes a click in an area run a command.
-    pub fn button(&mut self, area: Rect, command: Command) {
-        self.drawn.buttons.push((area, command));
+    pub fn button(&mut self, area: Rect, order: impl Into<Order>) {
+        self.drawn.buttons.push((area, order.into()));
     }
 
     /// Blanks an area in the surface colour, over whatever was there.

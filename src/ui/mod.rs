@@ -1,5 +1,7 @@
 //! The model in, a screen out. Overlays turn keys into commands. Nothing here does I/O.
 
+mod agents;
+mod answer_form;
 mod appearance;
 mod bar;
 mod canvas;
@@ -11,12 +13,16 @@ mod hints;
 mod message;
 mod messages;
 mod overlay;
+mod pager;
 mod painter;
 mod pane;
+mod paths;
+mod reply;
 mod scene;
 mod status_line;
 #[cfg(test)]
 mod tests;
+mod toast;
 pub mod words;
 
 use std::collections::HashMap;
@@ -26,25 +32,19 @@ use ratatui::layout::{Position, Rect};
 
 use crate::mux::Slot;
 use crate::protocol::ProcessState;
-use crate::protocol::command::Command;
+use crate::protocol::command::Order;
 use crate::protocol::{PaneId, Size, WindowId};
 use crate::terminal::Cursor;
 pub use appearance::Appearance;
-use canvas::Canvas;
+use canvas::{Canvas, row_of};
 pub use chat_view::{ChatView, ChatWish};
 pub use color::ColorDepth;
 pub use copy_mode::{CopyMode, CopyOutcome};
 pub use overlay::{Naming, Overlay, Response, search_history};
 pub use painter::{HostState, Painter};
-pub use pane::{draw_changed_rows, first_shown};
-pub use scene::{AgentView, Banner, BannerChoice, FarAgent, FarHost, PaneView, Panes, Scene};
-
-/// A message above the bar, which the next key takes away.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Toast {
-    pub text: String,
-    pub is_error: bool,
-}
+pub use pane::{draw_changed_rows, first_shown, is_cropped};
+pub use scene::{AgentView, Banner, BannerChoice, FarAgent, FarHost, PaneView, Panes, SaidSearch, Scene};
+pub use toast::Toast;
 
 /// What one client shows besides the model.
 pub struct Viewer {
@@ -57,6 +57,8 @@ pub struct Viewer {
     pub after_prefix: bool,
     pub shows_hints: bool,
     pub shows_welcome: bool,
+    /// With how many agents are scrolled off its top.
+    pub sidebar: Option<usize>,
 }
 
 impl Viewer {
@@ -71,7 +73,22 @@ impl Viewer {
             after_prefix: false,
             shows_hints: false,
             shows_welcome: false,
+            sidebar: None,
         }
+    }
+
+    /// Its size without the sidebar, which is what a window has.
+    pub fn room(&self) -> Size {
+        let taken = if self.sidebar.is_some() { agents::sidebar::columns(self.size.cols) } else { 0 };
+        Size { cols: self.size.cols - taken, ..self.size }
+    }
+
+    pub fn has_room_for_sidebar(&self) -> bool {
+        agents::sidebar::columns(self.size.cols) > 0
+    }
+
+    pub fn shows_sidebar(&self) -> bool {
+        self.sidebar.is_some() && self.has_room_for_sidebar()
     }
 }
 
@@ -80,9 +97,15 @@ impl Viewer {
 pub struct Drawn {
     pub slots: Vec<Slot>,
     /// Places that run a command when clicked.
-    pub buttons: Vec<(Rect, Command)>,
+    pub buttons: Vec<(Rect, Order)>,
     /// Places where something lies over a pane's own cells.
     pub covered: Vec<Rect>,
+    /// Places that ask the user something, which no message may cover.
+    pub questions: Vec<Rect>,
+    /// Some pane is larger than its room.
+    pub is_cropped: bool,
+    /// It tells how long ago or how soon, so it has to be drawn again in a while.
+    pub goes_stale: bool,
     pub cursor: CursorOwner,
 }
 
@@ -116,12 +139,20 @@ pub fn draw(scene: &Scene<'_>, viewer: &mut Viewer, appearance: &Appearance, buf
     buffer.reset();
     let mut canvas = Canvas { buffer, appearance, drawn: Drawn::default() };
     let Some((session, window)) = scene.mux.window(viewer.window) else { return canvas.drawn };
-    let slots = window.slots(viewer.size, &|pane| scene.panes.needs_status(pane));
+    let room = viewer.room();
+    let slots = window.slots(room, &|pane| scene.panes.needs_status(pane));
     for slot in &slots {
         pane::draw(&mut canvas, scene, window, *slot, viewer.copy_modes.get_mut(&slot.pane));
     }
     pane::draw_borders(&mut canvas, &slots, window.focus);
     canvas.drawn.slots = slots;
+    let beside = row_of(canvas.stage(), 0, room.cols + 1);
+    if let Some(first) = &mut viewer.sidebar
+        && !beside.is_empty()
+    {
+        let area = Rect { height: canvas.stage().height, ..beside };
+        agents::sidebar::draw(&mut canvas, scene, area, first, window.focus);
+    }
     bar::draw(&mut canvas, scene, session, viewer);
     if viewer.shows_welcome {
         hints::draw_welcome(&mut canvas, scene.config);
@@ -129,13 +160,14 @@ pub fn draw(scene: &Scene<'_>, viewer: &mut Viewer, appearance: &Appearance, buf
     if let Some(overlay) = &mut viewer.overlay {
         canvas.drawn.cursor = CursorOwner::Nobody;
         canvas.drawn.buttons.clear();
-        overlay.draw(&mut canvas);
+        overlay.draw(&mut canvas, scene);
     }
     if viewer.shows_hints {
         hints::draw_keys(&mut canvas, scene.config);
     }
     if let Some(toast) = &viewer.toast {
-        bar::draw_toast(&mut canvas, toast);
+        let stage = canvas.stage();
+        toast.draw(&mut canvas, stage);
     }
     canvas.drawn
 }

@@ -1,14 +1,14 @@
 //! A pane on the screen: its cells, its banner, and the borders between panes.
 
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Position, Rect};
 
 use super::appearance::Tone;
 use super::canvas::{Canvas, flow_height, key_hint, row_of, wrap};
 use super::{Banner, CopyMode, CursorOwner, ProcessState, Scene, painter, status_line};
 use crate::mux::{Slot, Window};
-use crate::protocol::PaneId;
-use crate::terminal::{Cursor, Screen, Style};
+use crate::protocol::{PaneId, Size};
+use crate::terminal::{Attrs, Cursor, Screen, Style};
 
 const MAX_BANNER_COLUMNS: u16 = 96;
 
@@ -60,7 +60,33 @@ pub fn draw_changed_rows(
                 None => target.reset(),
             }
         }
+        if size.cols > area.width {
+            let has_text = |col: u16| screen.cell(first.y + row, col).is_some_and(|cell| !cell.text.trim().is_empty());
+            let edges = [(0, 0..first.x, "‹"), (area.width - 1, first.x + area.width..size.cols, "›")];
+            for (col, mut beyond, mark) in edges {
+                if !is_hidden(col) && beyond.any(has_text) {
+                    mark_edge(&mut buffer.content[start..][..area.width.into()], col.into(), mark);
+                }
+            }
+        }
     }
+}
+
+/// Shows that a row goes on beyond the client's edge.
+fn mark_edge(row: &mut [Cell], col: usize, mark: &str) {
+    // Half of a wide character cannot stay.
+    let other_half = if row[col].symbol().is_empty() { col.checked_sub(1) } else { Some(col + 1) };
+    if let Some(other) =
+        other_half.filter(|&other| other < col || row.get(other).is_some_and(|cell| cell.symbol().is_empty()))
+    {
+        painter::set_cell(&mut row[other], " ", Style::default(), None);
+    }
+    painter::set_cell(&mut row[col], mark, Style { attrs: Attrs::INVERSE, ..Style::default() }, None);
+}
+
+/// Whether some of a pane's screen lies beyond the room that a client has for it.
+pub fn is_cropped(screen: Size, area: Rect) -> bool {
+    screen.cols > area.width.max(2) || screen.rows > area.height.max(1)
 }
 
 /// Draws the whole of a pane: its status line, and its screen and banner or else its copy mode.
@@ -77,6 +103,12 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, window: &Window, slot: S
         return;
     }
     draw_changed_rows(canvas.buffer, screen, slot.content, 0, &[], &mut []);
+    if is_cropped(screen.size(), slot.content) {
+        canvas.drawn.is_cropped = true;
+    }
+    if view.agent.as_ref().is_some_and(|agent| agent.question.is_some()) {
+        canvas.drawn.questions.push(slot.content);
+    }
     let running = view.process == ProcessState::Running;
     if focused && running {
         canvas.drawn.cursor = CursorOwner::Pane(slot);
@@ -98,6 +130,7 @@ fn draw_banner(canvas: &mut Canvas<'_>, banner: &Banner, pane: Rect, at_top: boo
         width,
         height,
     );
+    canvas.drawn.questions.push(area);
     let inside = canvas.panel(area, &banner.title, if banner.is_error { Tone::Danger } else { Tone::Warning });
     for (index, row) in (0..).zip(&rows) {
         canvas.text(row_of(inside, index, 0), row.trim_end(), Tone::Plain);

@@ -1,9 +1,10 @@
 //! What the screen is drawn from.
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
 use crate::accounts::usage::Usage;
 use crate::accounts::{AccountKey, KeepStatus, Ledger};
@@ -11,7 +12,8 @@ use crate::agents::history::Past;
 use crate::config::Config;
 use crate::mux::{Mux, Names};
 use crate::protocol::command::Command;
-use crate::protocol::{AgentState, PaneId, ProcessState, Provider};
+use crate::protocol::question::Question;
+use crate::protocol::{AgentState, Conversation, PaneId, ProcessState, Provider};
 use crate::terminal::Screen;
 
 /// All that drawing reads, borrowed from the server for one frame.
@@ -23,6 +25,7 @@ pub struct Scene<'a> {
     pub panes: &'a dyn Panes,
     /// As much of the past conversations as has been read.
     pub history: &'a [Past],
+    pub said: &'a SaidSearch,
     pub hosts: &'a [FarHost],
     pub messages: &'a [(Timestamp, String)],
     /// Something wrong that lasts, such as a file that cannot be saved.
@@ -31,8 +34,14 @@ pub struct Scene<'a> {
     pub narrow: bool,
     pub home: &'a Path,
     pub now: Timestamp,
-    /// Looked up only if a time is shown, since that reads files.
-    pub zone: &'a dyn Fn() -> TimeZone,
+}
+
+/// The past conversations in which some words were said, as far as they have been searched.
+#[derive(Default)]
+pub struct SaidSearch {
+    pub query: String,
+    pub found: HashSet<Conversation>,
+    pub is_under_way: bool,
 }
 
 /// Another host of the config, and what it last said.
@@ -50,6 +59,16 @@ pub struct FarAgent {
     pub account: String,
     pub keep: String,
     pub cwd: String,
+    pub name: Option<String>,
+    pub provider: String,
+    pub branch: Option<String>,
+    pub task: Option<String>,
+    pub doing: Option<String>,
+    pub question: Option<Arc<Question>>,
+    pub since: Option<Timestamp>,
+    pub waits: bool,
+    pub is_cut_off: bool,
+    pub context_percent: Option<u8>,
 }
 
 /// What drawing may ask about a pane.
@@ -59,6 +78,9 @@ pub trait Panes: Names {
     fn screen(&self, pane: PaneId) -> Option<Screen<'_>>;
     fn banner(&self, pane: PaneId) -> Option<Banner>;
     fn needs_status(&self, pane: PaneId) -> bool;
+
+    /// Whether its agent wants a person.
+    fn waits(&self, pane: PaneId) -> bool;
 }
 
 /// What is shown of a pane, apart from its screen.
@@ -91,19 +113,33 @@ pub struct AgentView<'a> {
     pub stranger: Option<&'a str>,
     /// The word for an agent that is not kept, and yet does not follow the selection.
     pub stays: Option<&'static str>,
-    /// A chat whose last turn never ended.
+    /// Its last turn never ended.
     pub was_cut_off: bool,
+    pub task: Option<&'a str>,
+    pub since: Option<Timestamp>,
+    pub waits: bool,
+    pub waits_since: Option<Timestamp>,
+    pub doing: Option<&'a str>,
+    pub question: Option<&'a Arc<Question>>,
+    pub reply: Option<&'a str>,
+    pub context_percent: Option<u8>,
+    /// The branch of its folder, in any kind of checkout.
+    pub checked_out: Option<&'a str>,
     pub keep: KeepStatus,
     pub kept_on: Option<&'a str>,
 }
 
 impl PaneView<'_> {
-    /// How urgently it wants the user, most urgent first. `None` if it does not.
+    pub fn waits(&self) -> bool {
+        self.agent.as_ref().is_some_and(|agent| agent.waits)
+    }
+
+    /// How much its state calls for the user, the most first, whether or not they have looked. `None` if it does not.
     pub fn attention(&self) -> Option<u8> {
         match (self.process, self.agent.as_ref()?.state) {
             (ProcessState::Running, AgentState::Blocked) => Some(0),
-            (ProcessState::Running, AgentState::Error | AgentState::Limited) => Some(1),
-            (ProcessState::Running, AgentState::Done) => Some(2),
+            (ProcessState::Running | ProcessState::Sleeping, AgentState::Error | AgentState::Limited) => Some(1),
+            (ProcessState::Running | ProcessState::Sleeping, AgentState::Done) => Some(2),
             (ProcessState::Refused | ProcessState::Exited, _) => Some(3),
             _ => self.agent.as_ref()?.was_cut_off.then_some(2),
         }
@@ -132,6 +168,11 @@ impl Scene<'_> {
     /// Every pane that has an agent, in every session.
     pub fn agents(&self) -> impl Iterator<Item = PaneView<'_>> {
         self.mux.panes().filter_map(|(_, _, pane)| self.panes.view(pane)).filter(|view| view.agent.is_some())
+    }
+
+    /// How many of these panes' agents want a person.
+    pub fn count_waiting(&self, panes: impl IntoIterator<Item = PaneId>) -> usize {
+        panes.into_iter().filter(|&pane| self.panes.waits(pane)).count()
     }
 
     /// How many agents are on an account, and how many of those are kept.

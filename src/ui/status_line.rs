@@ -6,33 +6,45 @@ use super::appearance::Tone;
 use super::canvas::{Canvas, Piece, row_of, shorten, width, width_of};
 use super::{AgentView, PaneView, ProcessState, Scene, words};
 use crate::accounts::KeepStatus;
+use crate::accounts::usage::AccountUsage;
 use crate::protocol::AgentState;
+use crate::protocol::command::{Command, On, View};
 
 const DOT: &str = " · ";
+const MIN_TASK_COLUMNS: u16 = 12;
+const MAX_TASK_COLUMNS: u16 = 60;
 
 /// A sign, a word and a tone. The sign alone tells the state too, so nothing depends on colour.
 pub fn state_of(view: &PaneView<'_>) -> (&'static str, &'static str, Tone) {
-    let agent = match (view.process, &view.agent) {
-        (ProcessState::Running, Some(agent)) => agent,
-        (ProcessState::Running, None) => return ("·", "running", Tone::Muted),
-        (ProcessState::Queued, _) => return ("…", "queued", Tone::Muted),
-        (ProcessState::Sleeping, _) => return ("z", "sleeping", Tone::Muted),
-        (ProcessState::Refused, _) => return ("⊘", "refused", Tone::Danger),
-        (ProcessState::Exited, _) => return ("†", "exited", Tone::Danger),
+    let word = match (view.process, &view.agent) {
+        (ProcessState::Running, Some(agent)) if agent.was_cut_off && agent.state == AgentState::Idle => "cut off",
+        (ProcessState::Running, Some(agent)) => agent.state.name(),
+        // Sleep does not hide what nobody has looked at. Its banner says that it sleeps.
+        (ProcessState::Sleeping, Some(agent)) if agent.waits && agent.was_cut_off => "cut off",
+        (ProcessState::Sleeping, Some(agent)) if agent.waits => agent.state.name(),
+        (process, _) => process.name(),
     };
-    let (sign, tone) = match agent.state {
-        AgentState::Idle if agent.was_cut_off => {
-            return ("◑", "cut off", Tone::Warning);
-        }
-        AgentState::Starting => ("◌", Tone::Muted),
-        AgentState::Idle => ("○", Tone::Plain),
-        AgentState::Working => ("●", Tone::Busy),
-        AgentState::Blocked => ("▲", Tone::Warning),
-        AgentState::Done => ("✓", Tone::Good),
-        AgentState::Error => ("✗", Tone::Danger),
-        AgentState::Limited => ("■", Tone::Danger),
-    };
-    (sign, agent.state.name(), tone)
+    let (sign, tone) = look_of(word);
+    (sign, word, tone)
+}
+
+/// By the state's word, since that is all that another host tells.
+pub fn look_of(state: &str) -> (&'static str, Tone) {
+    match state {
+        "queued" => ("…", Tone::Muted),
+        "sleeping" => ("z", Tone::Muted),
+        "refused" => ("⊘", Tone::Danger),
+        "exited" => ("†", Tone::Danger),
+        "cut off" => ("◑", Tone::Warning),
+        "starting" => ("◌", Tone::Muted),
+        "idle" => ("○", Tone::Plain),
+        "working" => ("●", Tone::Busy),
+        "blocked" => ("▲", Tone::Warning),
+        "done" => ("✓", Tone::Good),
+        "error" => ("✗", Tone::Danger),
+        "limited" => ("■", Tone::Danger),
+        _ => ("·", Tone::Muted),
+    }
 }
 
 /// The account's label, with a warning if a key or another person takes the place of its login.
@@ -62,8 +74,13 @@ fn usage_of(agent: &AgentView<'_>, scene: &Scene<'_>) -> Option<Piece> {
     if agent.state == AgentState::Limited
         && let Some(free) = usage.frees_at(100.0, scene.now)
     {
-        return Some((format!("until {}", words::clock(free, scene.now, &(scene.zone)())), Tone::Danger));
+        return Some((format!("resets {}", words::within(free, scene.now)), Tone::Danger));
     }
+    share_used(usage, scene)
+}
+
+/// How much of an account's tightest limit is used, if that is known.
+pub fn share_used(usage: &AccountUsage, scene: &Scene<'_>) -> Option<Piece> {
     let reading = usage.reading.as_ref()?;
     let used = reading.tightest(scene.now)?;
     let stale = if reading.is_fresh(scene.now) { "" } else { " (stale)" };
@@ -105,11 +122,23 @@ fn agent_pieces(view: &PaneView<'_>, agent: &AgentView<'_>, scene: &Scene<'_>, r
 }
 
 /// What goes at the right end, as far as there is room.
-fn extras(view: &PaneView<'_>, name: Piece, zoomed: bool) -> Vec<Piece> {
+fn extras(view: &PaneView<'_>, scene: &Scene<'_>, name: Piece, zoomed: bool, room: u16) -> Vec<Piece> {
     let mut extras = Vec::new();
     if let Some(agent) = &view.agent {
+        if agent.state == AgentState::Limited {
+            let keys = scene.config.keys_to_run(&Command::show(On::HERE, View::MoveAll));
+            extras.push((format!("{keys} moves all"), Tone::Warning));
+        }
+        let task = agent.task.map(|task| {
+            // What was just done to it needs room too.
+            let share = if view.note.is_some() || agent.branch.is_some() { room / 3 } else { room * 3 / 4 };
+            (shorten(task, share.clamp(MIN_TASK_COLUMNS, MAX_TASK_COLUMNS)), name.1)
+        });
         if view.label != agent.provider.name() {
             extras.push(name);
+        }
+        if let Some(task) = task {
+            extras.push(task);
         }
         if let Some(branch) = agent.branch {
             extras.push((format!("git:{branch}"), Tone::Plain));
@@ -125,6 +154,9 @@ fn extras(view: &PaneView<'_>, name: Piece, zoomed: bool) -> Vec<Piece> {
         extras.push((note.into(), Tone::Busy));
     }
     extras.push((view.id.to_string(), Tone::Muted));
+    if let Some(percent) = view.agent.as_ref().and_then(|agent| agent.context_percent) {
+        extras.push((format!("ctx {percent}%"), Tone::Muted));
+    }
     extras
 }
 
@@ -133,7 +165,13 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, view: &PaneView<'_>, are
     if area.is_empty() {
         return;
     }
-    let rule = if focused { "━" } else { "─" }.repeat(area.width.into());
+    let rule = match (view.waits(), focused) {
+        (true, _) => "═",
+        (false, true) => "━",
+        (false, false) => "─",
+    };
+    let rule = rule.repeat(area.width.into());
+    canvas.drawn.goes_stale |= view.agent.as_ref().is_some_and(|agent| agent.state == AgentState::Limited);
     canvas.buffer.set_string(area.x, area.y, rule, ratatui::style::Style::new());
     let margin = if area.width >= 40 { 2 } else { 0 };
     let name = (view.label.into(), if focused { Tone::Accent } else { Tone::Muted });
@@ -149,19 +187,27 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, view: &PaneView<'_>, are
     left.push((" ".into(), Tone::Plain));
     let written = canvas.write(row_of(area, 0, u16::from(width_of(&left) < area.width)), &left);
     let mut right = Vec::new();
-    for (text, tone) in extras(view, name, zoomed) {
-        let room = (area.right() - written.right()).saturating_sub(width_of(&right) + 5);
+    for (text, tone) in extras(view, scene, name, zoomed, (area.right() - written.right()).saturating_sub(5)) {
+        let room = (area.right() - written.right()).saturating_sub(width_of(&right) + 6);
         if width(&text) <= room || room >= 16 {
-            right.push((format!(" {}", shorten(&text, room)), tone));
+            let gap = if right.is_empty() { " " } else { "  " };
+            right.push((format!("{gap}{}", shorten(&text, room)), tone));
         }
     }
     if !right.is_empty() {
         right.push((" ".into(), Tone::Plain));
     }
     canvas.write(row_of(area, 0, area.width.saturating_sub(width_of(&right) + 1)), &right);
+    let tone = state_of(view).2;
+    let style = if view.waits() { canvas.appearance.tone(tone) } else { canvas.appearance.border(focused) };
+    if view.waits() {
+        let state = Rect { width: width_of(&left[..left.len().min(2)]) + 1, ..written }.intersection(written);
+        canvas.buffer.set_style(state, canvas.appearance.alert(tone));
+    }
     for x in area.left()..area.right() {
-        if let Some(cell) = canvas.buffer.cell_mut((x, area.y)).filter(|cell| matches!(cell.symbol(), "━" | "─")) {
-            cell.set_style(canvas.appearance.border(focused));
+        if let Some(cell) = canvas.buffer.cell_mut((x, area.y)).filter(|cell| matches!(cell.symbol(), "━" | "─" | "═"))
+        {
+            cell.set_style(style);
         }
     }
 }

@@ -1,6 +1,5 @@
 use std::sync::Arc;
 
-use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
@@ -13,6 +12,7 @@ use crate::mux::{Axis, FirstPane, Mux, Names, Window};
 use crate::protocol::AgentState;
 use crate::protocol::command::{Command, View};
 use crate::protocol::message::UsageWindow;
+use crate::protocol::question::Question;
 use crate::terminal::{Mouse, Screen, Terminal};
 
 const NOW: Timestamp = Timestamp::constant(1_798_280_000, 0);
@@ -24,12 +24,15 @@ const AGENTS: [(&str, &str, AgentState, KeepStatus); 3] = [
     ("docs", "claude:work", AgentState::Done, KeepStatus::Follows),
 ];
 
+const TASKS: [&str; 3] = ["Fix the flaky login test", "Review the billing migration", "Write the upgrade guide"];
+
 struct Example {
     mux: Mux,
     terminals: Vec<Terminal>,
     ledger: Ledger,
     usage: Usage,
     banner: Option<Banner>,
+    question: Arc<Question>,
 }
 
 impl Names for Example {
@@ -48,12 +51,23 @@ impl Panes for Example {
         let agent = example.map(|&(_, account, state, keep)| {
             let key = AccountKey::try_from(account.to_owned()).unwrap();
             let account_label = self.ledger.accounts.label(&key.id);
+            let since = NOW - SignedDuration::from_mins(12 / (id.0 as i64 + 1));
+            let waits = state != AgentState::Working;
             AgentView {
                 branch: None,
                 is_chat: false,
                 stranger: None,
                 stays: None,
                 was_cut_off: false,
+                task: Some(TASKS[id.0 as usize]),
+                since: Some(since),
+                waits,
+                waits_since: waits.then_some(since),
+                doing: (state == AgentState::Working).then_some("Bash cargo test --workspace"),
+                question: (state == AgentState::Blocked).then_some(&self.question),
+                reply: (state == AgentState::Done).then_some("The guide is written, and its examples run."),
+                context_percent: Some(31),
+                checked_out: Some("main"),
                 provider: key.provider,
                 state,
                 account: Some(key),
@@ -74,6 +88,10 @@ impl Panes for Example {
 
     fn banner(&self, pane: PaneId) -> Option<Banner> {
         if pane.0 == 0 { self.banner.clone() } else { None }
+    }
+
+    fn waits(&self, pane: PaneId) -> bool {
+        self.view(pane).is_some_and(|view| view.waits())
     }
 
     fn needs_status(&self, pane: PaneId) -> bool {
@@ -112,7 +130,10 @@ impl Example {
             terminal.screen();
             terminal
         };
-        Self { mux, terminals: (0..4).map(terminal).collect(), ledger, usage, banner: None }
+        let command = "sqlx migrate run --database-url postgres://localhost/billing && rm -rf build";
+        let always = Some("commands that start with `sqlx migrate`".into());
+        let question = Arc::new(Question { id: "q1".into(), always, ..Question::permission(command.into()) });
+        Self { mux, terminals: (0..4).map(terminal).collect(), ledger, usage, banner: None, question }
     }
 
     fn draw(&self, size: Size, appearance: &Appearance, prepare: impl FnOnce(&Scene<'_>, &mut Viewer)) -> Buffer {
@@ -135,7 +156,7 @@ impl Example {
             narrow: size.cols < crate::mux::PHONE_COLS,
             home: "/home/user".as_ref(),
             now: NOW,
-            zone: &|| TimeZone::UTC,
+            said: &SaidSearch::default(),
         };
         let mut viewer = Viewer::new(size, WindowId(0), false);
         let mut buffer = Buffer::default();
@@ -159,6 +180,7 @@ fn screens(size: Size, appearance: &Appearance) -> Vec<(String, Buffer)> {
     let mut example = Example::new(size);
     let mut all = vec![
         ("panes".into(), example.draw(size, appearance, |_, _| {})),
+        ("sidebar".into(), example.draw(size, appearance, |_, viewer| viewer.sidebar = Some(0))),
         ("welcome".into(), example.draw(size, appearance, |_, viewer| viewer.shows_welcome = true)),
         (
             "hints".into(),
@@ -176,8 +198,9 @@ fn screens(size: Size, appearance: &Appearance) -> Vec<(String, Buffer)> {
         ),
     ];
     for &view in <View as clap::ValueEnum>::value_variants() {
+        let pane = if view == View::Answer { PaneId(1) } else { PaneId(0) };
         let open =
-            |scene: &Scene<'_>, viewer: &mut Viewer| viewer.overlay = Some(Overlay::open(view, scene, PaneId(0), &[]));
+            |scene: &Scene<'_>, viewer: &mut Viewer| viewer.overlay = Some(Overlay::open(view, scene, pane, &[]));
         all.push((format!("{view:?}").to_lowercase(), example.draw(size, appearance, open)));
     }
     let copy_mode = CopyMode::new(&mut example.terminals[0], Rect::new(0, 0, 38, 8), true, false);
@@ -205,7 +228,8 @@ fn screens(size: Size, appearance: &Appearance) -> Vec<(String, Buffer)> {
 #[test]
 fn the_screens_look_as_they_did() {
     for size in SIZES {
-        let is_wanted = |name: &String| size.cols < 200 || ["panes", "accounts", "hints"].contains(&&**name);
+        let is_wanted =
+            |name: &String| size.cols < 200 || ["panes", "sidebar", "agents", "accounts", "hints"].contains(&&**name);
         let all: String = screens(size, &dark())
             .iter()
             .filter(|(name, _)| is_wanted(name))

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
 use crate::accounts::Login;
 use crate::accounts::usage::AccountUsage;
@@ -23,19 +22,34 @@ pub fn agents(all: usize, kept: usize) -> String {
 
 /// As in `5m ago`.
 pub fn age(then: Timestamp, now: Timestamp) -> String {
-    match now.duration_since(then).as_mins() {
-        ..1 => "just now".into(),
-        minutes @ ..60 => format!("{minutes}m ago"),
-        minutes @ ..2880 => format!("{}h ago", minutes / 60),
-        minutes => format!("{}d ago", minutes / 1440),
+    match lasted(then, now).as_str() {
+        "<1m" => "just now".into(),
+        lasted => format!("{lasted} ago"),
     }
 }
 
-/// A local time, with the day if it is not today.
-pub fn clock(time: Timestamp, now: Timestamp, zone: &TimeZone) -> String {
-    let time = zone.to_datetime(time);
-    let today = zone.to_datetime(now).date();
-    time.strftime(if time.date() == today { "%H:%M" } else { "%a %-d %b %H:%M" }).to_string()
+/// As in `5m`.
+pub fn lasted(since: Timestamp, now: Timestamp) -> String {
+    match now.duration_since(since).as_mins() {
+        ..1 => "<1m".into(),
+        minutes @ ..60 => format!("{minutes}m"),
+        minutes @ ..2880 => format!("{}h", minutes / 60),
+        minutes => format!("{}d", minutes / 1440),
+    }
+}
+
+/// As in `in 2h 10m`. The host's clock may be in another zone than the user, so no time of day is given.
+pub fn within(time: Timestamp, now: Timestamp) -> String {
+    match (time.duration_since(now).as_secs().max(1) + 59) / 60 {
+        minutes @ ..60 => format!("in {minutes}m"),
+        minutes @ ..1440 => format!("in {}h {}m", minutes / 60, minutes % 60),
+        minutes => format!("in {}d {}h", minutes / 1440, minutes % 1440 / 60),
+    }
+}
+
+/// As in `3 wait`.
+pub fn waiting(number: usize) -> String {
+    format!("{number} {}", if number == 1 { "waits" } else { "wait" })
 }
 
 /// A path, with `~` for the home folder.
@@ -70,13 +84,30 @@ fn window_name(window: &UsageWindow) -> String {
     }
 }
 
+/// As in `5h 42%  week 17%`, with whether it is at the line. `None` if nothing is known.
+pub fn usage_in_brief(usage: &AccountUsage, line: u32, now: Timestamp) -> Option<(String, bool)> {
+    if let Some(free) = usage.frees_at(100.0, now) {
+        return Some((format!("limit; free {}", within(free, now)), true));
+    }
+    let reading = usage.reading.as_ref()?;
+    let describe = |window: &UsageWindow| {
+        let mark = if window.used_percent >= line.into() { "!" } else { "" };
+        format!("{} {:.0}%{mark}", window_name(window), window.used_percent)
+    };
+    let mut parts: Vec<String> = reading.windows_at(now).map(describe).collect();
+    if !reading.is_fresh(now) {
+        parts.push("stale".into());
+    }
+    Some((parts.join("  "), usage.is_at(line.into(), now)))
+}
+
 /// A line for each window, each with whether it is at the line, and then the reading's age.
-pub fn usage(usage: &AccountUsage, line: u32, now: Timestamp, zone: &TimeZone) -> Vec<(String, bool)> {
+pub fn usage(usage: &AccountUsage, line: u32, now: Timestamp) -> Vec<(String, bool)> {
     let failed = if usage.failed_probes > 0 { "; the last try to read it failed" } else { "" };
     let cooling = usage
         .cooldown_until
         .filter(|&until| until > now)
-        .map(|until| (format!("at its limit until {}", clock(until, now, zone)), true));
+        .map(|until| (format!("at its limit, and free {}", within(until, now)), true));
     let Some(reading) = &usage.reading else {
         return cooling.into_iter().chain([(format!("usage unknown{failed}"), false)]).collect();
     };
@@ -87,12 +118,12 @@ pub fn usage(usage: &AccountUsage, line: u32, now: Timestamp, zone: &TimeZone) -
         let mark = if at_line { '!' } else { ' ' };
         let mut text = format!("{:<5}{bar} {:>3.0}%{mark}", window_name(window), window.used_percent);
         if let Some(reset) = window.resets_at {
-            text += &format!(" resets {}", clock(reset, now, zone));
+            text += &format!(" resets {}", within(reset, now));
         }
         if let Some(end) = usage.runs_out_at(window)
             && end > now
         {
-            text += &format!(", runs out {} at this pace", clock(end, now, zone));
+            text += &format!(", runs out {} at this pace", within(end, now));
         }
         (text, at_line)
     };

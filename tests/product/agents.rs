@@ -122,7 +122,7 @@ fn a_sleeping_agent_has_no_process_holds_its_screen_and_wakes_at_a_key() {
     assert!(!crate::world::is_alive(&pid) && world.ok(&format!("capture -t {pane}")) == screen);
     world.ok("kill-server");
     let host = world.attach(80, 24);
-    host.shows("z sleeping");
+    host.shows("Sleeping");
     host.send("x");
     assert_eq!(world.prompt(&pane, "two"), "own to: two");
     assert_eq!(world.logged("turn")[1]["history"], json!(["one"]));
@@ -155,13 +155,13 @@ fn an_unwatched_agent_notifies_once_is_marked_listed_first_and_is_one_key_away()
     world.ok(&format!("keep -t {done}"));
     assert_eq!(world.pane(&done)["agent"]["state"], before);
     host.chord("b");
-    assert!(host.find("▲ blocked").1 < host.find("✓ done").1);
+    assert!(host.find("✓ done").1 < host.find("▲ blocked").1);
     host.chord("b\x02g");
     host.shows("2:asks*");
     host.chord("g");
     host.shows("○ idle");
     assert_eq!(host.received().matches("\x1b]9;").count(), 2);
-    assert!(host.received().contains("\x1b]9;done in api:1 has finished"));
+    assert!(host.received().contains("\x1b]9;one (done in api:1) has finished"));
 }
 
 #[test]

@@ -148,11 +148,11 @@ fn the_list_of_another_hosts_agents_waits_for_that_host_to_tell_of_a_change() {
     let server = here.json("status")["pid"].clone();
     let host = here.attach(100, 24);
     host.chord("b");
-    host.shows("there 0:0 far");
+    host.shows("there » far");
     await_rest(&server);
     assert!(here.read("asked").contains("'events'"));
     there.ok(&format!("rename -t {pane} renamed"));
-    host.shows("there 0:0 renamed");
+    host.shows("there » renamed");
     host.send("\x1b");
     until_eq(|| crate::world::family(&server).len(), 1);
 }

@@ -227,7 +227,8 @@ fn no_kill_loses_an_acknowledged_change_or_puts_an_agent_on_the_wrong_account() 
         }
 
         let restored = trial.world.run("start-server");
-        assert!(restored.status == 0 && restored.stderr.is_empty(), "{restored:?}");
+        let is_about_turns = |line: &str| line.contains("had finished") || line.contains("cut off");
+        assert!(restored.status == 0 && restored.stderr.lines().all(is_about_turns), "{restored:?}");
         for agent in &trial.agents {
             trial.world.wait(agent, "idle,done");
         }

@@ -112,7 +112,7 @@ fn a_refused_pane_says_why_and_offers_retry_release_and_close() {
             && world.logged("start").len() == 1
     );
     host.chord("K\r");
-    host.shows("idle · codex · b · follows");
+    host.shows("done · codex · b · follows");
 }
 
 #[test]

@@ -6,7 +6,9 @@ mod world;
 
 mod accounts;
 mod agents;
+mod answers;
 mod any_host;
+mod attention;
 mod chats;
 mod command_lines;
 mod compatibility;

@@ -87,7 +87,7 @@ fn no_change_is_too_short_to_be_told_even_across_an_upgrade() {
     for step in ["ls", "upgrade"] {
         world.type_line(&pane, "500");
         let mut command = world.command(step).spawn().unwrap();
-        assert_eq!(events.names_up_to("error"), "working idle ".repeat(500) + "error");
+        assert_eq!(events.names_up_to("error").trim_start_matches("seen "), "working idle ".repeat(500) + "error");
         assert!(command.wait().unwrap().success());
     }
 }
@@ -102,7 +102,7 @@ fn a_reader_that_is_behind_at_an_upgrade_is_told_that_it_missed_events_and_goes_
     world.ok("upgrade");
     assert_eq!(events.up_to("missed").last().unwrap()["reason"], "the server changed");
     world.type_line(&pane, "1");
-    assert_eq!(events.names_up_to("error"), "working idle error");
+    assert_eq!(events.names_up_to("error"), "seen working idle error");
 }
 
 #[test]

@@ -59,7 +59,7 @@ fn agents_that_start_together_spread_out_and_say_why() {
 #[test]
 fn with_every_account_at_the_line_a_start_stays_on_the_selection() {
     let world = balanced("codex", "place = true", ["96", "91"]);
-    world.fails("new -d --agent codex", 0, "the first frees up at");
+    world.fails("new -d --agent codex", 0, "the first was to free up in");
     assert_eq!(world.column("panes", "/agent/account"), ["a"]);
 }
 
@@ -71,7 +71,7 @@ fn at_the_line_a_move_is_offered_and_one_chord_takes_it() {
     world.prompt(&pane, "one");
     host.shows("Continue on b");
     host.chord("m");
-    host.shows("idle · claude · b · follows");
+    host.shows("done · claude · b · follows");
     world.prompt(&pane, "two");
     assert_eq!(turns(&world), ["one on a", "two on b"]);
 }
@@ -97,7 +97,7 @@ fn with_every_account_at_its_limit_nothing_loops() {
         world.write(world.home_of("codex", name).join("limited"), "");
     }
     world.fails(&format!("prompt -t {pane} --wait one"), 1, "usage limit");
-    world.attach(140, 24).shows("limited · codex · b · follows · until");
+    world.attach(140, 24).shows("limited · codex · b · follows · resets in");
     world.ok("usage");
     assert_eq!((turns(&world), world.logged("start").len()), (vec!["one on a".into(), "continue on b".into()], 2));
 }

@@ -1,17 +1,17 @@
 //! An interactive agent that reports, draws and stores as the real ones do.
 //!
 //! Prompts that do something special: `slow` (works until Esc, or until `~/go` exists), `ask`, `fail`, `background`,
-//! `/clear`, `/resume ID` and `/exit`.
+//! `run COMMAND` and `choose` (which ask as Claude Code does), `/clear`, `/resume ID` and `/exit`.
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::{env, fs};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use serde_json::{Value, json};
 
-use super::{Cli, append, show, user_home};
+use super::{Cli, append, requests, show, user_home};
 
 struct Agent<'a> {
     cli: &'a Cli,
@@ -29,7 +29,7 @@ fn state(body: &str) {
 }
 
 /// `None` if no key comes for a moment.
-fn next_byte() -> Option<u8> {
+pub fn next_byte() -> Option<u8> {
     let stdin = std::io::stdin();
     let ready = rustix::event::poll(
         &mut [PollFd::new(&stdin, PollFlags::IN)],
@@ -128,14 +128,33 @@ impl Agent<'_> {
         append(&user_home().join("agents.log"), format!("{entry}\n").as_bytes());
     }
 
-    fn report(&self, event: Option<&str>, mut payload: Value) {
+    fn report(&self, event: Option<&str>, payload: Value) {
+        self.start_hook(event, payload).wait().unwrap();
+    }
+
+    fn start_hook(&self, event: Option<&str>, mut payload: Value) -> Child {
         payload["hook_event_name"] = event.into();
         payload["session_id"] = self.id.clone().into();
         payload["thread_id"] = self.id.clone().into();
         payload["transcript_path"] = self.transcript().to_str().into();
-        let mut hook = Command::new("/bin/sh").args(["-c", &self.hook]).stdin(Stdio::piped()).spawn().unwrap();
+        let mut hook = Command::new("/bin/sh")
+            .args(["-c", &self.hook])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let _ = write!(hook.stdin.take().unwrap(), "{payload}");
-        hook.wait().unwrap();
+        hook
+    }
+
+    fn ask_for(&self, call: &Value) {
+        self.report(Some("PreToolUse"), call.clone());
+        state("blocked:kind=permission");
+        let decision = requests::await_decision(self.start_hook(Some("PermissionRequest"), call.clone()));
+        self.log(json!({"event": "decision", "input": call["tool_input"], "decision": decision}));
+        self.draw("");
+        state("working");
+        self.report(Some("PostToolUse"), call.clone());
     }
 
     fn opened(&self) {
@@ -200,11 +219,17 @@ impl Agent<'_> {
             return;
         }
         let history = self.store(prompt);
-        self.report(Some("UserPromptSubmit"), json!({}));
+        self.report(Some("UserPromptSubmit"), json!({"prompt": prompt}));
         state("working");
         self.log(json!({"event": "turn", "prompt": prompt, "history": history}));
         if prompt == "ask" {
             state("blocked:kind=permission");
+        }
+        if let Some(call) = requests::call_for(prompt) {
+            self.ask_for(&call);
+        }
+        if prompt == "slow" {
+            self.report(Some("PreToolUse"), json!({"tool_name": "Bash", "tool_input": {"command": "cargo test"}}));
         }
         while matches!(prompt, "slow" | "ask") && !user_home().join("go").exists() {
             if next_byte() == Some(0x1b) {
@@ -252,7 +277,9 @@ impl Agent<'_> {
             append(&path, format!("{}\n", json!({"type": "session_meta", "payload": {"cwd": cwd}})).as_bytes());
         }
         let item = json!({"type": "UserMessage", "content": [{"text": prompt}]});
-        let record = json!({"type": "user", "cwd": cwd, "message": {"content": prompt}, "payload": {"type": "item_completed", "item": item}});
+        let last = earlier.lines().last().and_then(|line| serde_json::from_str::<Value>(line).ok()).unwrap_or_default();
+        let record = json!({"type": "user", "uuid": new_id(), "parentUuid": last["uuid"], "cwd": cwd,
+            "message": {"content": prompt}, "payload": {"type": "item_completed", "item": item}});
         append(&path, format!("{{\"type\":\"task_started\"}}\n{record}\n").as_bytes());
         earlier
             .lines()

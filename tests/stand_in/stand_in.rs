@@ -4,6 +4,7 @@
 //! limit), `refuses` (no resume works) and `stuck` (signing out fails). It logs each start and turn to `~/agents.log`.
 
 mod agent;
+mod requests;
 
 use std::io::{BufRead, Read, Write};
 use std::path::{Path, PathBuf};

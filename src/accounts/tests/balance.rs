@@ -32,6 +32,7 @@ fn candidates(usages: &[AccountUsage]) -> Vec<Candidate<'_>> {
         id: id(&format!("{index}")),
         usage,
         signed_in: Some(true),
+        is_in_pool: true,
         off_limits: false,
         pays_by_token: false,
         fallback_rank: None,

@@ -90,6 +90,7 @@ fn orca_destination(agent: &Agent, agents: &[Agent], accounts: &[Account], now: 
         id: ids[index].clone(),
         usage: &accounts[index].usage,
         signed_in: Some(true),
+        is_in_pool: true,
         off_limits: false,
         pays_by_token: false,
         fallback_rank: None,

@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::transcript::{Message, records};
 use crate::config::Theme;
 use crate::protocol::message::{ModelChoice, UsageWindow};
+use crate::protocol::question::{Pick, Question, QuestionKind, Verdict};
 use crate::protocol::{ConversationId, Provider, RunId};
 pub use talk::{HOLDS_KEY, Talk, TalkEffect, holds};
 
@@ -64,13 +65,28 @@ pub struct Model {
     pub efforts: Vec<String>,
 }
 
-/// One question that an agent puts to the user.
+/// One question that an agent puts to the user, with answers to choose from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Question {
+pub struct Choice {
     pub text: String,
     /// Each with its label and what it means.
     pub options: Vec<(String, String)>,
     pub takes_several: bool,
+}
+
+impl Choice {
+    pub fn as_question(&self) -> Question {
+        let (options, meanings) = self.options.iter().cloned().unzip();
+        let text = self.text.clone();
+        Question {
+            kind: QuestionKind::Choice,
+            text,
+            options,
+            meanings,
+            multiple: self.takes_several,
+            ..Question::default()
+        }
+    }
 }
 
 /// Something that the agent waits for the user to decide.
@@ -83,16 +99,54 @@ pub struct Ask {
     /// That call, as the user is to see it. Permission is not asked without it.
     pub shown: Option<Message>,
     /// With none, it asks for permission.
-    pub questions: Vec<Question>,
+    pub questions: Vec<Choice>,
 }
+
+impl Ask {
+    /// What the user is asked.
+    pub fn parts(&self) -> Vec<Question> {
+        match &self.shown {
+            Some(call) if self.questions.is_empty() => vec![call.as_question()],
+            _ => self.questions.iter().map(Choice::as_question).collect(),
+        }
+    }
+}
+
+/// What the model is told of a denial with no reason.
+pub const DENIED: &str = "The user denied this tool call.";
 
 /// The user's answer to an [`Ask`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
     Allow,
     Deny(String),
+    /// A denial with the user's own reason.
+    Redirect(String),
     /// For each question, the labels that were chosen or the text that was typed.
     Chosen(Vec<Vec<String>>),
+}
+
+impl Decision {
+    /// A verdict that was given outside the pane, on a request with these choices.
+    pub fn of(verdict: Verdict, choices: &[Choice]) -> Self {
+        let labels = |(pick, choice): (Pick, &Choice)| match pick {
+            Pick::Options(chosen) => {
+                chosen.into_iter().filter_map(|index| Some(choice.options.get(index)?.0.clone())).collect()
+            }
+            Pick::Text(text) => vec![text],
+        };
+        match verdict {
+            Verdict::Allow | Verdict::AllowAlways => Self::Allow,
+            Verdict::Deny(None) => Self::Deny(DENIED.into()),
+            Verdict::Deny(Some(reason)) => Self::Redirect(denial_with(&reason)),
+            Verdict::Picked(picks) => Self::Chosen(picks.into_iter().zip(choices).map(labels).collect()),
+        }
+    }
+}
+
+/// What the model is told of a denial with a reason.
+pub fn denial_with(reason: &str) -> String {
+    format!("{DENIED} They said: {reason}")
 }
 
 /// How a turn ended, with the CLI's reason if it went wrong.
@@ -192,7 +246,7 @@ struct OptionOffered {
     description: Option<String>,
 }
 
-impl From<QuestionAsked> for Question {
+impl From<QuestionAsked> for Choice {
     fn from(asked: QuestionAsked) -> Self {
         let options = asked.options.unwrap_or_default().into_iter();
         Self {

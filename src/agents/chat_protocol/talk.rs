@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::{Ask, ChatPlan, Conclusion, Decision, Dialect, Happening, Model, Outgoing};
-use crate::agents::cli;
 use crate::agents::transcript::{Message, Role, harmless};
+use crate::agents::{cli, gist};
 use crate::protocol::message::{HookEvent, ModelChoice, Report};
+use crate::protocol::question::ToolCall;
 use crate::protocol::{ConversationId, RunId};
 
 /// Ids from here on are no transcript's offsets.
@@ -59,6 +60,7 @@ struct TurnUnderWay {
     /// Until the agent has done anything with it.
     unanswered: Option<String>,
     reply: Option<String>,
+    has_call: bool,
     messages: HashMap<String, Message>,
     /// Keys of the messages that have grown since they were last shown.
     grown: Vec<String>,
@@ -158,7 +160,10 @@ impl Talk {
             Happening::Identified(id, transcript) => self.on_identified(id, transcript),
             Happening::Models(models) => self.models = models,
             Happening::TurnBegan => self.begin_turn(None),
-            Happening::Said(key, said) => self.on_said(&key, said),
+            Happening::Said(key, said) => {
+                self.report_call(&key, &said);
+                self.on_said(&key, said);
+            }
             Happening::Added(key, more) => self.change_message(&key, |message| message.text.push_str(&more)),
             Happening::Printed(key, more) => {
                 // A command from an earlier turn may still print. That is no part of this turn's reply.
@@ -204,6 +209,22 @@ impl Talk {
         }
         self.conversation = Some(id.clone());
         self.report(Report { conversation: Some(id), transcript, ..Report::new(self.run, HookEvent::Opened) });
+    }
+
+    /// A chat is not told when a call ends, so the latest counts until the agent says something else.
+    fn report_call(&mut self, key: &str, said: &Message) {
+        let is_call = said.role == Role::Tool;
+        if is_call && self.id_of(key).is_some() {
+            return;
+        }
+        let Some(turn) = &mut self.turn else { return };
+        if std::mem::replace(&mut turn.has_call, is_call) {
+            self.report(Report::new(self.run, HookEvent::CallEnded));
+        }
+        if is_call {
+            let call = ToolCall { key: 0, line: gist::first_line(&self.harmless(&said.title)).unwrap_or_default() };
+            self.report(Report { call: Some(call), ..Report::new(self.run, HookEvent::CallBegan) });
+        }
     }
 
     fn on_said(&mut self, key: &str, said: Message) {
@@ -263,8 +284,9 @@ impl Talk {
 
     fn begin_turn(&mut self, prompt: Option<String>) {
         if self.turn.is_none() {
+            let task = prompt.as_deref().and_then(gist::task_in);
             self.turn = Some(TurnUnderWay { unanswered: prompt, ..TurnUnderWay::default() });
-            self.report(Report::new(self.run, HookEvent::TurnBegan));
+            self.report(Report { prompt: task, ..Report::new(self.run, HookEvent::TurnBegan) });
             self.report_asks();
         }
     }

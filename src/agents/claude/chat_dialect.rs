@@ -1,13 +1,14 @@
 //! Claude Code's stream-json.
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::messages::tool_call;
+use super::requests::ToolRequest;
 use super::usage::{EventWindow, PlanWindows};
 use crate::agents::chat_protocol::{
-    Ask, ChatPlan, Conclusion, Decision, Dialect, HOLDS_KEY, Happening, Model, Outgoing, Question, QuestionAsked,
-    holds, items_of, text_of, unreadable,
+    Ask, ChatPlan, Conclusion, Decision, Dialect, HOLDS_KEY, Happening, Model, Outgoing, holds, items_of, text_of,
+    unreadable,
 };
 use crate::agents::transcript::{Message, Role, all_text};
 use crate::protocol::message::ModelChoice;
@@ -24,58 +25,7 @@ pub const FLAGS: [&str; 9] = [
     "--permission-prompt-tool",
     "stdio",
 ];
-/// For these tools, these fields are plain from the title and the diff. With any other, the whole input is shown when it asks.
-const PLAIN_TOOLS: [&str; 4] = ["Bash", "Edit", "Write", "Read"];
-const PLAIN_FIELDS: [&str; 7] =
-    ["command", "description", "timeout", "file_path", "old_string", "new_string", "content"];
 const NO_ID: &str = "Claude Code gave the conversation no id, so a restart may not bring it back.";
-
-/// A `can_use_tool` request.
-#[derive(Deserialize)]
-struct ToolRequest {
-    tool_name: String,
-    input: Value,
-    tool_use_id: Option<String>,
-}
-
-impl ToolRequest {
-    /// With none, it asks for permission.
-    fn questions(&self) -> serde_json::Result<Vec<Question>> {
-        #[derive(Deserialize)]
-        struct AskUserQuestion {
-            questions: Vec<QuestionAsked>,
-        }
-        if self.tool_name != "AskUserQuestion" {
-            return Ok(Vec::new());
-        }
-        let input = AskUserQuestion::deserialize(&self.input)?;
-        Ok(input.questions.into_iter().map(Question::from).collect())
-    }
-
-    fn as_in_transcript(&self) -> Message {
-        tool_call(0, &json!({"name": self.tool_name, "input": self.input}), "")
-    }
-
-    /// The call, with nothing left out that the user would be allowing.
-    fn in_full(&self) -> Message {
-        if !PLAIN_TOOLS.contains(&self.tool_name.as_str()) {
-            let text = match self.input["plan"].as_str() {
-                Some(plan) if self.tool_name == "ExitPlanMode" => plan.into(),
-                _ => format!("{:#}\n", self.input),
-            };
-            return Message::tool(0, self.tool_name.clone(), text);
-        }
-        let mut others = String::new();
-        for (field, value) in self.input.as_object().unwrap_or(&Map::new()) {
-            if !PLAIN_FIELDS.contains(&field.as_str()) && *value != false {
-                others += &format!("{field}: {value}\n");
-            }
-        }
-        let mut message = self.as_in_transcript();
-        message.text.insert_str(0, &others);
-        message
-    }
-}
 
 /// A `hook_callback` request, which comes before each tool call of a gateway's chat.
 #[derive(Deserialize)]
@@ -256,27 +206,11 @@ impl StreamJson {
 
 fn ask_about_tool(line: &Value, out: &mut Outgoing) -> serde_json::Result<()> {
     let request = ToolRequest::deserialize(&line["request"])?;
-    let questions = request.questions()?;
+    let questions = request.choices()?;
     let message = if questions.is_empty() { request.in_full() } else { request.as_in_transcript() };
     let call = request.tool_use_id.unwrap_or_default();
     out.tell(Happening::Asked(Ask { request: line.clone(), call, shown: Some(message), questions }));
     Ok(())
-}
-
-fn response_to_tool(request: &Value, answer: Decision) -> serde_json::Result<Value> {
-    let mut request = ToolRequest::deserialize(request)?;
-    match answer {
-        Decision::Deny(why) => return Ok(json!({"behavior": "deny", "message": why})),
-        Decision::Allow => {}
-        Decision::Chosen(chosen) => {
-            let questions = request.questions()?.into_iter();
-            let answers = questions.zip(chosen).map(|(question, labels)| (question.text, labels.join(", ")));
-            if let Some(fields) = request.input.as_object_mut() {
-                fields.insert("answers".into(), answers.collect());
-            }
-        }
-    }
-    Ok(json!({"behavior": "allow", "updatedInput": request.input}))
 }
 
 fn refuse(request: &Value, out: &mut Outgoing) {
@@ -327,7 +261,7 @@ impl Dialect for StreamJson {
     }
 
     fn answer(&mut self, request: &Value, answer: Decision, out: &mut Outgoing) {
-        match response_to_tool(&request["request"], answer) {
+        match ToolRequest::deserialize(&request["request"]).and_then(|asked| asked.response(answer)) {
             Ok(response) => respond(request, response, out),
             Err(_) => refuse(request, out),
         }

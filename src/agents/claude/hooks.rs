@@ -4,15 +4,27 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::usage::{PlanWindows, StatusLineWindow};
-use crate::agents::HookPayload;
+use crate::agents::{HookPayload, gist};
 use crate::protocol::RunId;
 use crate::protocol::message::{HookEvent, ModelChoice, Report};
 
 /// The events that we ask to be told of.
-pub const HOOKS: [&str; 4] = ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure"];
+const HOOKS: [&str; 7] =
+    ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolBatch", "Stop", "StopFailure"];
+/// A question waits for the user. This is the most days whose milliseconds fit a timer of JavaScript's.
+const REQUEST_TIMEOUT_SECONDS: u32 = 24 * 24 * 3600;
+
+/// Each event, with the entry of the settings that runs a shell command at it.
+pub fn entries(command: &str) -> Vec<(&'static str, Value)> {
+    let hook = json!({"type": "command", "command": command});
+    let patient = json!({"type": "command", "command": command, "timeout": REQUEST_TIMEOUT_SECONDS});
+    let mut entries = Vec::from(HOOKS.map(|event| (event, json!({"hooks": [hook]}))));
+    entries.push(("PermissionRequest", json!({"hooks": [patient]})));
+    entries
+}
 
 #[derive(Deserialize)]
 struct StopFailure {
@@ -62,6 +74,8 @@ fn read_status_line(run: RunId, payload: &Value) -> serde_json::Result<Report> {
     Ok(Report {
         transcript: input.transcript_path,
         cwd: input.cwd,
+        title: payload["session_name"].as_str().and_then(gist::first_line),
+        context_percent: payload["context_window"]["used_percentage"].as_f64().map(gist::percent),
         windows: input.rate_limits.map(PlanWindows::checked).unwrap_or_default(),
         in_use: input
             .model

@@ -6,6 +6,7 @@ mod facts;
 mod home;
 mod hooks;
 mod messages;
+mod requests;
 mod session;
 mod settings;
 mod state_file;
@@ -19,6 +20,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::chat_protocol::{ChatPlan, Dialect};
+use super::dialog::{self, Dialogs, Moment};
 use super::{
     Arguments, AsChild, Cli, CliFacts, Front, OnDisk, OnScreen, PROBE_PATIENCE, SessionStart, nullable, read_answer,
     with_args,
@@ -27,10 +29,12 @@ use crate::accounts::{Login, Opening, Resolved, Sharing};
 use crate::host::child::{self, Dialogue};
 use crate::host::git::Worktree;
 use crate::protocol::message::{Report, UsageWindow};
+use crate::protocol::question::{Question, Route, Verdict};
 use crate::protocol::{Program, RunId};
 use crate::terminal::{Attrs, Cell, Screen, printable};
 use facts::FACTS;
 pub use facts::GATEWAY_KEY;
+use requests::ToolRequest;
 use usage::{AnsweredWindow, PlanWindows};
 
 pub struct Claude;
@@ -50,6 +54,18 @@ impl Cli for Claude {
 
     fn read_hook(&self, run: RunId, payload: &Value) -> serde_json::Result<Report> {
         hooks::read(run, payload)
+    }
+
+    fn read_request(&self, payload: &Value) -> serde_json::Result<Option<(Vec<Question>, Route)>> {
+        if payload["hook_event_name"] != "PermissionRequest" {
+            return Ok(None);
+        }
+        let route = if payload["agent_id"].is_string() { Route::HeldUnseen } else { Route::Held };
+        Ok(Some((ToolRequest::deserialize(payload)?.parts()?, route)))
+    }
+
+    fn hook_output(&self, payload: &Value, verdict: Verdict) -> Option<Value> {
+        ToolRequest::deserialize(payload).ok()?.hook_output(verdict).ok()
     }
 }
 
@@ -141,6 +157,16 @@ impl OnScreen for Claude {
     fn shows_limit_dialog(&self, screen: Screen<'_>) -> bool {
         let shows = |words: &str| screen.rows().any(|row| row.text().contains(words));
         shows("Stop and wait") && shows("/rate-limit-options") && self.has_draft(screen)
+    }
+}
+
+impl Dialogs for Claude {
+    fn may_hide_one_at(&self, moment: Moment) -> bool {
+        moment == Moment::Start
+    }
+
+    fn find_unreported(&self, rows: &[String], _: Moment) -> Option<usize> {
+        dialog::ends_in_key_hint(rows).then(|| dialog::top_of_any(rows))
     }
 }
 

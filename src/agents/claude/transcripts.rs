@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Claude, FACTS, messages};
 use crate::agents::disk::{entries, is_folder};
+use crate::agents::gist::first_line;
 use crate::agents::history::{Summary, tail};
 use crate::agents::store::Store;
 use crate::agents::transcript::{Backwards, records};
@@ -24,6 +25,10 @@ impl Store for Claude {
 
     fn messages_backwards(&self, transcript: &Path) -> io::Result<Backwards> {
         messages::backwards(transcript)
+    }
+
+    fn title(&self, _: &Path, _: &ConversationId, transcript: &Path) -> Option<String> {
+        first_line(&latest_title(transcript)?)
     }
 }
 

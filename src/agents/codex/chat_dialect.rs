@@ -50,7 +50,7 @@ impl ServerRequest {
             (Self::Permissions { permissions, .. }, Decision::Allow) => json!({"permissions": permissions}),
             (Self::Permissions { .. }, _) => json!({"permissions": {}}),
             (_, Decision::Allow) => json!({"decision": "accept"}),
-            (_, Decision::Deny(_) | Decision::Chosen(_)) => json!({"decision": "decline"}),
+            (_, Decision::Deny(_) | Decision::Redirect(_) | Decision::Chosen(_)) => json!({"decision": "decline"}),
         }
     }
 }
@@ -323,6 +323,11 @@ impl Dialect for AppServer {
     }
 
     fn answer(&mut self, request: &Value, answer: Decision, out: &mut Outgoing) {
+        // A denial has no field for its reason.
+        if let (Decision::Redirect(reason), Some(turn)) = (&answer, &self.turn) {
+            let input = json!([{"type": "text", "text": reason}]);
+            self.call("turn/steer", json!({"threadId": self.thread, "expectedTurnId": turn, "input": input}), out);
+        }
         match ServerRequest::deserialize(request) {
             Ok(asked) => out.send(json!({"id": request["id"], "result": asked.result(answer)})),
             Err(_) => refuse(request, out),

@@ -6,9 +6,12 @@ use sha2::{Digest, Sha256};
 use super::home::config::Config;
 use crate::agents::SessionStart;
 
-const EVENTS: [(&str, &str); 4] = [
+const EVENTS: [(&str, &str); 7] = [
     ("SessionStart", "session_start"),
     ("UserPromptSubmit", "user_prompt_submit"),
+    ("PreToolUse", "pre_tool_use"),
+    ("PermissionRequest", "permission_request"),
+    ("PostToolUse", "post_tool_use"),
     ("PostModelRequest", "post_model_request"),
     ("Stop", "stop"),
 ];

@@ -3,9 +3,12 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::agents::calls::ToolUse;
+use crate::agents::chat_protocol::{Choice, QuestionAsked};
 use crate::agents::{HookPayload, nullable};
 use crate::protocol::RunId;
 use crate::protocol::message::{HookEvent, Report};
+use crate::protocol::question::Question;
 
 #[derive(Deserialize)]
 struct PostModelRequest {
@@ -32,4 +35,32 @@ pub fn read(run: RunId, payload: &Value) -> serde_json::Result<Report> {
         }
     }
     Ok(report)
+}
+
+/// What a hook's payload asks of the user. A choice has no request for permission, so its call is taken for one.
+pub fn read_request(payload: &Value) -> serde_json::Result<Option<Vec<Question>>> {
+    match payload["hook_event_name"].as_str() {
+        Some("PermissionRequest") => Ok(Some(vec![permission(&ToolUse::deserialize(payload)?)])),
+        Some("PreToolUse") if payload["tool_name"] == "request_user_input" => {
+            let asked = Vec::<QuestionAsked>::deserialize(&payload["tool_input"]["questions"])?;
+            // Its dialog takes one option, whatever the model has asked for.
+            let part = |asked| Question { multiple: false, ..Choice::from(asked).as_question() };
+            Ok(Some(asked.into_iter().map(part).collect()))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn permission(call: &ToolUse) -> Question {
+    let input = &call.tool_input;
+    if let Some(patch) = call.patch() {
+        return Question::permission(patch);
+    }
+    match input["command"].as_str() {
+        Some(command) if call.tool_name == "Bash" => {
+            let reason = input["description"].as_str().unwrap_or_default().into();
+            Question { reason, ..Question::permission(command.into()) }
+        }
+        _ => Question::permission(format!("{}\n{input:#}", call.tool_name)),
+    }
 }

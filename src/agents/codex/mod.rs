@@ -3,6 +3,7 @@
 mod app_server;
 mod arguments;
 mod chat_dialect;
+mod dialogs;
 mod facts;
 mod home;
 mod hook_flags;
@@ -22,6 +23,7 @@ use super::{Arguments, AsChild, Cli, CliFacts, Front, OnDisk, OnScreen, PROBE_PA
 use crate::accounts::{Login, Opening, Resolved, Sharing};
 use crate::host::child;
 use crate::protocol::message::{Report, UsageWindow};
+use crate::protocol::question::{Question, Route};
 use crate::protocol::{Program, RunId};
 use crate::terminal::{Attrs, Screen, printable};
 use facts::FACTS;
@@ -45,6 +47,10 @@ impl Cli for Codex {
 
     fn read_hook(&self, run: RunId, payload: &Value) -> serde_json::Result<Report> {
         hooks::read(run, payload)
+    }
+
+    fn read_request(&self, payload: &Value) -> serde_json::Result<Option<(Vec<Question>, Route)>> {
+        Ok(hooks::read_request(payload)?.map(|parts| (parts, Route::Keys)))
     }
 }
 

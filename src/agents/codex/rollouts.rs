@@ -15,7 +15,7 @@ use crate::agents::history::{Summary, tail};
 use crate::agents::store::Store;
 use crate::agents::transcript::Backwards;
 use crate::agents::transcript::records::{self, LinesBackwards};
-use crate::agents::{fault_in, nullable};
+use crate::agents::{fault_in, gist, nullable};
 use crate::protocol::ConversationId;
 use crate::protocol::message::UsageWindow;
 
@@ -46,6 +46,22 @@ impl Store for Codex {
 
     fn messages_backwards(&self, transcript: &Path) -> io::Result<Backwards> {
         messages::backwards(transcript)
+    }
+
+    fn title(&self, home: &Path, id: &ConversationId, _: &Path) -> Option<String> {
+        let (_, title) = self.titles(home).into_iter().rfind(|(named, _)| named == id)?;
+        gist::first_line(&title)
+    }
+
+    fn context_percent(&self, transcript: &Path) -> Option<u8> {
+        let tail = tail(transcript, TAIL_BYTES).ok()?;
+        let lines = tail.rsplit(|&byte| byte == b'\n');
+        let counts = lines.filter(|line| memchr::memmem::find(line, b"\"token_count\"").is_some());
+        counts.filter_map(records::parse).find_map(|record| {
+            let info = &record["payload"]["info"];
+            let used = info["last_token_usage"]["total_tokens"].as_f64()?;
+            Some(gist::percent(100.0 * used / info["model_context_window"].as_f64()?))
+        })
     }
 
     fn titles(&self, home: &Path) -> Vec<(ConversationId, String)> {

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::store;
 use super::{RealDisk, gateway, history};
 use crate::accounts::{Accounts, Disk, Transcript};
+use crate::protocol::question::{MAX_QUESTION_BYTES, Question};
 use crate::protocol::{Conversation, Env, Failure, Name};
 
 const MAX_PAGE_BYTES: usize = 32 << 20;
@@ -53,6 +54,12 @@ impl Message {
     pub(super) fn unreadable(line: &records::RecordLine) -> Self {
         let fault = if line.bytes.is_empty() { "is too large to read" } else { "is damaged" };
         Self::new(line.at, Role::Notice, format!("A record here {fault}."))
+    }
+
+    /// A tool call as a request for permission. A shell command stands without its tool's name.
+    pub fn as_question(&self) -> Question {
+        let title = self.title.strip_prefix("Bash ").unwrap_or(&self.title);
+        Question::permission(format!("{title}\n{}", self.text).trim_end_matches('\n').into())
     }
 
     /// As `transcript` prints it.
@@ -122,6 +129,61 @@ pub fn harmless(text: &str, keys: &[String]) -> String {
         _ => c,
     };
     masked.chars().map(shown).collect()
+}
+
+/// As [`harmless`], for what is to be approved: a character that takes no room, or turns text round, is named.
+pub fn revealed(text: &str, keys: &[String]) -> String {
+    let mut shown = String::new();
+    for c in harmless(&text.replace('\r', "␍"), keys).chars() {
+        if is_invisible(c) {
+            shown += &format!("<U+{:04X}>", u32::from(c));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// A question with this id, and all its words [`revealed`].
+pub fn revealed_question(id: String, part: &Question, keys: &[String]) -> Question {
+    let texts = [&part.text, &part.reason].into_iter().chain(&part.always).chain(&part.options).chain(&part.meanings);
+    if texts.map(String::len).sum::<usize>() > MAX_QUESTION_BYTES {
+        return Question { id, text: "The request is too long to show here.".into(), ..Question::default() };
+    }
+    let all = |texts: &[String]| texts.iter().map(|text| revealed(text, keys)).collect();
+    Question {
+        id,
+        kind: part.kind,
+        text: revealed(&part.text, keys),
+        options: all(&part.options),
+        multiple: part.multiple,
+        always: part.always.as_ref().map(|rule| revealed(rule, keys)),
+        meanings: all(&part.meanings),
+        reason: revealed(&part.reason, keys),
+    }
+}
+
+/// Unicode's format characters and fillers, and the spaces that look like the plain one and are not.
+fn is_invisible(c: char) -> bool {
+    let is_odd_space = c.is_whitespace() && !matches!(c, ' ' | '\n' | '\t');
+    is_odd_space
+        || matches!(
+            c,
+            '\u{ad}'
+                | '\u{34f}'
+                | '\u{61c}'
+                | '\u{115f}'..='\u{1160}'
+                | '\u{180b}'..='\u{180f}'
+                | '\u{200b}'..='\u{200f}'
+                | '\u{202a}'..='\u{202e}'
+                | '\u{2060}'..='\u{206f}'
+                | '\u{3164}'
+                | '\u{fe00}'..='\u{fe0e}'
+                | '\u{feff}'
+                | '\u{ffa0}'
+                | '\u{fff9}'..='\u{fffb}'
+                | '\u{e0000}'..='\u{e0fff}'
+        )
 }
 
 /// The text of a message's content, which is a string or a list of blocks.

@@ -160,3 +160,9 @@ impl Worktree {
         Some(self.main.join(inside).components().collect())
     }
 }
+
+/// The branch that is checked out around a folder, in any kind of checkout. It is only shown, so a fault gives `None`.
+pub fn branch_around(folder: &Path, env: &Env) -> Option<String> {
+    let root = folder.ancestors().find(|root| root.join(".git").exists())?;
+    Git { folder: root, env }.look_up(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok()?
+}

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{ArgGroup, Args, Subcommand, ValueEnum};
 
 use super::{Mode, On, Subject};
 use crate::protocol::{AgentState, Provider};
@@ -52,6 +52,46 @@ pub struct MoveArgs {
     /// The account to continue on [default: the one that the pane offers]
     #[arg(long)]
     pub account: Option<String>,
+    /// Move every agent that follows and runs on this account, and continue those that its limit stopped
+    #[arg(long, value_name = "ACCOUNT", requires = "account", conflicts_with = "target")]
+    pub from: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+#[command(group(ArgGroup::new("verdict").required(true).args(["allow", "deny", "choice", "text"])))]
+pub struct AnswerArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// Allow what it asks permission for
+    #[arg(long)]
+    pub allow: bool,
+    /// With --allow, also add the rule that the question shows
+    #[arg(long, requires = "allow", conflicts_with_all = ["deny", "choice", "text"])]
+    pub always: bool,
+    /// Deny it
+    #[arg(long)]
+    pub deny: bool,
+    /// With --deny, tell the agent why
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, requires = "deny", conflicts_with_all = ["allow", "choice", "text"])]
+    pub reason: Option<String>,
+    /// Choose these options, each by its number or its label
+    #[arg(long, value_name = "N|LABEL", num_args = 1..)]
+    pub choice: Vec<String>,
+    /// Answer a choice in your own words
+    #[arg(long, allow_hyphen_values = true)]
+    pub text: Option<String>,
+    /// Only if this is still the question
+    #[arg(long, value_name = "ID")]
+    pub question: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct ContinueArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// Every agent that was cut off
+    #[arg(long, conflicts_with = "target")]
+    pub all: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Args)]
@@ -67,7 +107,7 @@ pub struct HistoryArgs {
     /// Only those begun in this folder or below it
     #[arg(long)]
     pub here: bool,
-    /// Words to look for in titles and folders
+    /// Words to look for in titles, folders and what was said
     pub query: Vec<String>,
 }
 

@@ -1,8 +1,8 @@
 //! Short ways to build the commands that keys, menus, buttons and notices all offer.
 
 use super::{
-    Command, ConvertArgs, CopyModeArgs, FocusArgs, KeepArgs, KillArgs, MoveArgs, On, PromptArgs, RenameArgs,
-    RestartArgs, Scope, ShowArgs, Side, SplitArgs, StepArgs, View,
+    Command, ContinueArgs, ConvertArgs, CopyModeArgs, FocusArgs, KeepArgs, KillArgs, MoveArgs, On, PromptArgs,
+    RenameArgs, RestartArgs, Scope, ShowArgs, Side, SplitArgs, StepArgs, View,
 };
 
 impl Command {
@@ -63,7 +63,7 @@ impl Command {
 
     /// `move`, to the account that the pane offers.
     pub fn move_as_offered(on: On) -> Self {
-        Self::Move(MoveArgs { on, account: None })
+        Self::Move(MoveArgs { on, ..MoveArgs::default() })
     }
 
     /// `convert`, to whichever the agent is not.
@@ -74,6 +74,11 @@ impl Command {
     /// `prompt TEXT`
     pub fn prompt(on: On, text: &str) -> Self {
         Self::Prompt(PromptArgs { on, text: text.into(), ..PromptArgs::default() })
+    }
+
+    /// `continue --all`
+    pub fn continue_all() -> Self {
+        Self::Continue(ContinueArgs { on: On::HERE, all: true })
     }
 
     /// `prompt continue`

@@ -21,14 +21,15 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::Failure;
 pub use accounts::{AccountCommand, AddAccountArgs, NamedAccount};
 pub use agents::{
-    ConvertArgs, HistoryArgs, KeepArgs, MoveArgs, PromptArgs, RestartArgs, RunArgs, Until, WaitArgs, WorktreeCommand,
+    AnswerArgs, ContinueArgs, ConvertArgs, HistoryArgs, KeepArgs, MoveArgs, PromptArgs, RestartArgs, RunArgs, Until,
+    WaitArgs, WorktreeCommand,
 };
 pub use arrange::{
     FocusArgs, JoinArgs, KillArgs, LayoutArgs, LayoutName, PanesArgs, RenameArgs, ResizeArgs, StepArgs, SwapArgs,
 };
 pub use create::{LaunchArgs, Mode, NewArgs, NewWindowArgs, OpenAs, Side, SplitArgs, UpArgs};
 pub use order::{Order, split_remote};
-pub use screen::{Amid, AttachArgs, CaptureArgs, CopyModeArgs, SendKeysArgs, ShowArgs, View};
+pub use screen::{Amid, AttachArgs, CaptureArgs, CopyModeArgs, SendKeysArgs, ShowArgs, SidebarArgs, Toggle, View};
 pub use setup::{ConfigCommand, ManPage, Shell, UpgradeArgs};
 pub use target::{On, Scope, Subject};
 
@@ -158,6 +159,8 @@ pub enum Command {
     Paste(On),
     /// Open a list, a menu or a prompt in the attached terminal
     Show(ShowArgs),
+    /// Dock the list of agents beside the panes, or take it away
+    Sidebar(SidebarArgs),
     /// Keep an agent's conversation on its account
     Keep(KeepArgs),
     /// Let a kept conversation follow the selected account again
@@ -187,6 +190,10 @@ pub enum Command {
     Refused,
     /// Send a prompt to an agent
     Prompt(PromptArgs),
+    /// Answer an agent's permission request or choice, without going to its pane
+    Answer(AnswerArgs),
+    /// Tell agents that were cut off, by a reboot, a limit or a move, to go on
+    Continue(ContinueArgs),
     /// Wait until an agent is in a state, or a pane's program has exited
     Wait(WaitArgs),
     /// Print every change as a line of JSON, until the server stops

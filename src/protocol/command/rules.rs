@@ -29,6 +29,7 @@ impl Command {
                 | Self::Move(_)
                 | Self::Convert(_)
                 | Self::Prompt(_)
+                | Self::Continue(_)
                 | Self::Account(_)
                 | Self::Usage
                 | Self::Doctor
@@ -52,7 +53,7 @@ impl Command {
             // These move the client.
             Self::Detach(_) | Self::Window(_) | Self::Session(_) | Self::Focus(_) => true,
             // These open something that only this client sees.
-            Self::Show(_) | Self::Transcript(_) | Self::CopyMode(_) => true,
+            Self::Show(_) | Self::Sidebar(_) | Self::Transcript(_) | Self::CopyMode(_) => true,
             Self::New(_)
             | Self::NewWindow(_)
             | Self::Split(_)
@@ -90,6 +91,8 @@ impl Command {
             | Self::History(_)
             | Self::Refused
             | Self::Prompt(_)
+            | Self::Answer(_)
+            | Self::Continue(_)
             | Self::Wait(_)
             | Self::Events { .. }
             | Self::Worktree(_)
@@ -109,6 +112,8 @@ impl Command {
             Self::Detach(_) | Self::Window(_) | Self::NewWindow(_) | Self::Session(_) => true,
             // Nor is looking at something that covers it.
             Self::Show(_) | Self::Transcript(_) => true,
+            // These are about other panes, or see to the size themselves.
+            Self::Answer(_) | Self::Continue(_) | Self::Sidebar(_) => true,
             Self::New(_)
             | Self::Split(_)
             | Self::Attach(_)

@@ -20,6 +20,9 @@ pub struct AttachArgs {
     /// What its user was in the middle of then.
     #[arg(long, hide = true)]
     pub amid: Option<Amid>,
+    /// Whether it had the sidebar then.
+    #[arg(long, hide = true)]
+    pub sidebar: Option<Toggle>,
 }
 
 /// Something that takes a client's next keys, which are therefore not meant for the pane.
@@ -65,6 +68,20 @@ pub struct CopyModeArgs {
     pub page_up: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Toggle {
+    On,
+    Off,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct SidebarArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// [default: the other way]
+    pub toggle: Option<Toggle>,
+}
+
 /// What `show` can open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum View {
@@ -84,12 +101,16 @@ pub enum View {
     Accounts,
     /// The form for a new agent
     Launcher,
-    /// Every agent, those that want attention first
+    /// Every agent, those that wait first
     Agents,
+    /// What the agent asks, to read and answer
+    Answer,
     /// Past conversations
     History,
     /// The accounts on which the agent could continue
     Move,
+    /// The accounts on which all agents of its account could continue
+    MoveAll,
     /// Recent messages
     Messages,
 }

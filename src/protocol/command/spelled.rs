@@ -4,18 +4,21 @@
 
 use std::path::PathBuf;
 
-use super::Amid;
+use super::{Amid, AnswerArgs};
 use crate::protocol::{PaneId, Provider, WindowId};
 
 fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
     words.map(String::from).into()
 }
 
-/// Brings an attached client back to its window under the next server.
-pub fn attach_again(window: WindowId, read_only: bool, amid: Option<Amid>) -> Vec<String> {
+/// Brings an attached client back to its window under the next server. `sidebar` is `None` if the config decides.
+pub fn attach_again(window: WindowId, read_only: bool, amid: Option<Amid>, sidebar: Option<bool>) -> Vec<String> {
     let mut args = words(["attach", "--again", "-t", &window.to_string()]);
     if read_only {
         args.push("-r".into());
+    }
+    if let Some(has_sidebar) = sidebar {
+        args.push(format!("--sidebar={}", if has_sidebar { "on" } else { "off" }));
     }
     match amid {
         Some(Amid::Prefix) => args.push("--amid=prefix".into()),
@@ -77,6 +80,39 @@ pub fn close(pane: PaneId) -> Vec<String> {
     words(["kill", "--ask", "-t", &pane.to_string()])
 }
 
+/// A command that takes nothing but its pane.
+pub fn on_pane(command: &str, pane: PaneId) -> Vec<String> {
+    words([command, "-t", &pane.to_string()])
+}
+
+/// Sends a prompt to an agent of any host.
+pub fn prompt(pane: PaneId, text: &str) -> Vec<String> {
+    // A lone dash would stand for stdin.
+    words(["prompt", "-t", &pane.to_string(), "--", if text == "-" { "- " } else { text }])
+}
+
+/// Moves an agent of another host.
+pub fn move_to(pane: PaneId, account: &str) -> Vec<String> {
+    words(["move", "-t", &pane.to_string(), &format!("--account={account}")])
+}
+
+/// Answers an agent of any host.
+pub fn answer(pane: PaneId, answer: &AnswerArgs) -> Vec<String> {
+    let mut args = on_pane("answer", pane);
+    for (flag, is_given) in [("--allow", answer.allow), ("--always", answer.always), ("--deny", answer.deny)] {
+        if is_given {
+            args.push(flag.into());
+        }
+    }
+    for (flag, value) in [("--reason", &answer.reason), ("--text", &answer.text), ("--question", &answer.question)] {
+        if let Some(value) = value {
+            args.push(format!("{flag}={value}"));
+        }
+    }
+    args.extend(answer.choice.iter().map(|choice| format!("--choice={choice}")));
+    args
+}
+
 /// A word for a command that is printed to be run. What a terminal would hide or act on is spelled for `printf`.
 pub fn for_shell(word: &str) -> String {
     let is_hidden = |c: char| c.is_control() || (c.is_whitespace() && c != ' ');
@@ -110,8 +146,13 @@ mod tests {
     #[test]
     fn every_spelling_is_a_command() {
         let spellings = [
-            attach_again(WindowId(1), true, Some(Amid::Prefix)),
-            attach_again(WindowId(1), false, Some(Amid::Dialog)),
+            attach_again(WindowId(1), true, Some(Amid::Prefix), Some(true)),
+            attach_again(WindowId(1), false, Some(Amid::Dialog), Some(false)),
+            on_pane("keep", PaneId(1)),
+            prompt(PaneId(1), "-x"),
+            move_to(PaneId(1), "-x"),
+            answer(PaneId(1), &AnswerArgs { deny: true, reason: Some("-x".into()), ..AnswerArgs::default() }),
+            answer(PaneId(1), &AnswerArgs { choice: vec!["#1".into(), "#2".into()], ..AnswerArgs::default() }),
             events_again(),
             run_after(Provider::Claude, 1),
             upgrade_from(1),

@@ -30,9 +30,10 @@ impl Attendance<'_> {
     /// Makes a connection a client, which shows this pane.
     pub fn admit(&mut self, id: ConnectionId, newcomer: Newcomer, pane: PaneId) {
         let Some((session, window)) = self.workspace.mux.window_of(pane) else { return };
-        let Newcomer { is_back, amid, .. } = newcomer;
+        let Newcomer { is_back, amid, sidebar, .. } = newcomer;
         let mut client = Client::new(newcomer, session.id, window.id, self.workspace.ptys.palette().clone());
         client.viewer.shows_welcome = self.clients.welcome.take() == Some(id);
+        client.viewer.sidebar = sidebar.unwrap_or(self.workspace.config().sidebar).then_some(0);
         match amid {
             Some(Amid::Prefix) => client.viewer.after_prefix = true,
             Some(Amid::Dialog) => client.viewer.overlay = Some(Overlay::in_place_of_lost_one()),
@@ -54,8 +55,10 @@ impl Attendance<'_> {
         }
         self.tell_where_to_resume();
         if !unseen.is_empty() {
-            self.clients.toast(id, &unseen.join("\n"), true);
+            let texts: Vec<&str> = unseen.iter().map(|announcement| announcement.text.as_str()).collect();
+            self.clients.toast(id, &texts.join("\n"), unseen.iter().any(|announcement| announcement.is_error));
         }
+        self.clients.ask_hosts(self.workspace);
         self.workspace.ptys.trim_soon();
         // The supervisor watches the clock for what only a client would see.
         self.workspace.post(Input::Due);
@@ -174,9 +177,11 @@ impl Attendance<'_> {
             } else {
                 None
             };
-            if client.resumes_at != Some((viewer.window, amid)) {
-                client.resumes_at = Some((viewer.window, amid));
-                self.connections.resume_with(id, spelled::attach_again(viewer.window, viewer.read_only, amid));
+            let has_sidebar = viewer.sidebar.is_some();
+            if client.resumes_at != Some((viewer.window, amid, has_sidebar)) {
+                client.resumes_at = Some((viewer.window, amid, has_sidebar));
+                let sidebar = (has_sidebar != self.workspace.config().sidebar).then_some(has_sidebar);
+                self.connections.resume_with(id, spelled::attach_again(viewer.window, viewer.read_only, amid, sidebar));
             }
         }
     }

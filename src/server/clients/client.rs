@@ -13,8 +13,7 @@ use super::flow::Pace;
 use super::keys::Paste;
 use super::mouse::Pointer;
 use crate::input::{ClientInput, Decoder};
-use crate::protocol::command::Amid;
-use crate::protocol::command::View;
+use crate::protocol::command::{Amid, Order, View};
 use crate::protocol::{Env, PaneId, SessionId, Size, WindowId};
 use crate::terminal::{Palette, printable};
 use crate::ui::{ColorDepth, Drawn, Painter, Viewer};
@@ -35,6 +34,8 @@ pub struct Newcomer {
     /// It was attached to the last server, and its user has done nothing to come here.
     pub is_back: bool,
     pub amid: Option<Amid>,
+    /// `None` leaves it to the config.
+    pub sidebar: Option<bool>,
 }
 
 pub struct Client {
@@ -43,7 +44,7 @@ pub struct Client {
     pub last_window: Option<WindowId>,
     pub last_session: Option<SessionId>,
     /// What it has been told to come back to under the next server.
-    pub resumes_at: Option<(WindowId, Option<Amid>)>,
+    pub resumes_at: Option<(WindowId, Option<Amid>, bool)>,
     pub env: Arc<Env>,
     pub cwd: PathBuf,
     pub used_at: Instant,
@@ -60,6 +61,8 @@ pub struct Client {
 pub struct KeyState {
     pub decoder: Decoder,
     pub inputs: VecDeque<ClientInput>,
+    /// What one key has ordered for several agents. These come before the inputs.
+    pub orders: VecDeque<Order>,
     /// With the kitty protocol, a lone ESC byte is never the Esc key.
     pub has_kitty_keys: bool,
     /// Until then, a key that repeats needs no prefix.
@@ -76,6 +79,9 @@ pub struct Picture {
     pub revisions: HashMap<PaneId, u64>,
     /// More than the panes' cells must be drawn.
     pub needs_full_frame: bool,
+    pub drawn_whole_at: Instant,
+    /// The pane whose screen a preview shows, and its revision then.
+    pub previewed: Option<(PaneId, u64)>,
     pub pace: Pace,
     /// Sequences that go out with the next frame: bells, copies, notifications and queries.
     pub extras: String,
@@ -93,6 +99,8 @@ impl Client {
             drawn: Drawn::default(),
             revisions: HashMap::new(),
             needs_full_frame: true,
+            drawn_whole_at: Instant::now(),
+            previewed: None,
             pace: Pace::default(),
             extras: "\x1b[?2026$p\x1b[?u".into(),
         };
@@ -121,6 +129,11 @@ impl Client {
 
     pub fn shows(&self, view: View) -> bool {
         self.viewer.overlay.as_ref().is_some_and(|overlay| overlay.shows(view))
+    }
+
+    /// In the list, or in the sidebar.
+    pub fn shows_agents(&self) -> bool {
+        self.shows(View::Agents) || self.viewer.shows_sidebar()
     }
 
     /// Whether it counts as the user, who sees panes and gives them their size.

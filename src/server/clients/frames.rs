@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
 use super::client::Client;
 use super::flow::Turn;
@@ -20,6 +19,8 @@ use crate::ui::{self, Appearance, HostState, Scene};
 
 /// How soon the other panes are drawn after a frame that held only an echo.
 const AFTER_ECHO: Duration = Duration::from_millis(8);
+/// How old a frame may be that tells times to the minute.
+const AGES_LAST: Duration = Duration::from_secs(30);
 
 /// Lends out all that drawing reads. `trouble` is for the bar.
 pub fn with_scene<T>(
@@ -36,13 +37,13 @@ pub fn with_scene<T>(
         usage: &workspace.fleet().usage,
         panes: &workspace.table(),
         history: &clients.history.found,
+        said: &clients.history.said,
         hosts: &clients.hosts.listed,
         messages: &workspace.messages.log,
         trouble,
         narrow,
         home: &workspace.paths.home,
         now: Timestamp::now(),
-        zone: &TimeZone::system,
     })
 }
 
@@ -91,6 +92,15 @@ impl Frames<'_> {
 
     fn draw_if_due(&mut self, id: ConnectionId, client: &mut Client) {
         let mut changed = self.changed_slots(client);
+        let picture = &client.picture;
+        let revision_of = |pane| self.workspace.ptys.get(pane).map(|pty| pty.terminal.revision());
+        let is_preview_old = picture.previewed.is_some_and(|(pane, drawn_at)| revision_of(pane) != Some(drawn_at));
+        // The sidebar has no clock of its own, so its ages catch up when there is a frame anyway.
+        let is_sidebar_old =
+            client.viewer.shows_sidebar() && !changed.is_empty() && picture.drawn_whole_at.elapsed() > AGES_LAST;
+        if is_preview_old || is_sidebar_old {
+            client.redraw();
+        }
         let is_whole = client.picture.needs_full_frame;
         let has_news = !changed.is_empty() || is_whole || !client.picture.extras.is_empty();
         if !has_news || self.connections.is_sending_frame(id) {
@@ -113,6 +123,11 @@ impl Frames<'_> {
         }
 
         let mut frame = self.paint(client, &changed, focus);
+        if client.picture.drawn.goes_stale {
+            self.clients.timers.set_within(ClientTimer::Ages(id), AGES_LAST);
+        } else {
+            self.clients.timers.cancel(ClientTimer::Ages(id));
+        }
         let pace = &mut client.picture.pace;
         if !frame.is_empty() {
             if pace.on_frame(now, frame.len(), &turn, own_changed) {
@@ -155,6 +170,8 @@ impl Frames<'_> {
     fn draw_everything(&mut self, client: &mut Client) {
         let picture = &mut client.picture;
         picture.needs_full_frame = false;
+        picture.drawn_whole_at = Instant::now();
+        picture.previewed = None;
         picture.revisions.clear();
         let shown = self.workspace.mux.window(client.viewer.window).map(|(_, window)| window.layout.panes());
         for id in shown.unwrap_or_default() {
@@ -165,10 +182,15 @@ impl Frames<'_> {
         let theme = self.workspace.config().themes.for_terminal(client.palette.is_light());
         let appearance = Appearance::for_env(theme, &client.env);
         let is_narrow = client.viewer.size.cols < PHONE_COLS;
-        with_scene(self.clients, self.workspace, self.trouble().as_deref(), is_narrow, |scene| {
-            if let Some(overlay) = &mut client.viewer.overlay {
-                overlay.refresh(scene);
+        if let Some(overlay) = &mut client.viewer.overlay {
+            with_scene(self.clients, self.workspace, None, is_narrow, |scene| overlay.refresh(scene));
+            if let Some(pane) = overlay.previewed_pane()
+                && let Some(pty) = self.workspace.ptys.get_mut(pane)
+            {
+                picture.previewed = Some((pane, pty.terminal.screen().revision()));
             }
+        }
+        with_scene(self.clients, self.workspace, self.trouble().as_deref(), is_narrow, |scene| {
             picture.drawn = ui::draw(scene, &mut client.viewer, &appearance, &mut picture.buffer);
         });
     }

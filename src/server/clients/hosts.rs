@@ -7,7 +7,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::agents::gist;
+use crate::agents::transcript::revealed_question;
 use crate::host::ssh;
+use crate::protocol::question::Question;
 use crate::protocol::{Env, HostName, WindowId};
 use crate::server::events::{Event, Events, Jobs, Pending, Watched};
 use crate::terminal::printable;
@@ -34,15 +37,31 @@ fn far_agent(pane: &Value) -> Option<FarAgent> {
     let text = |value: &Value| value.as_str().map(printable);
     let agent = &pane["agent"];
     let provider = text(&agent["provider"])?;
-    let name = text(&pane["name"]).unwrap_or(provider.clone());
+    let state = text(if pane["process"] == "running" { &agent["state"] } else { &pane["process"] })?;
     Some(FarAgent {
         id: pane["id"].as_str()?.parse().ok()?,
-        place: format!("{}:{} {name}", text(&pane["session"])?, pane["window"].as_u64()?),
-        state: text(if pane["process"] == "running" { &agent["state"] } else { &pane["process"] })?,
-        account: format!("{provider} · {}", text(&agent["account"]).unwrap_or("unknown account".into())),
+        place: format!("{}:{}", text(&pane["session"])?, pane["window"].as_u64()?),
+        name: text(&pane["name"]),
+        provider,
+        account: text(&agent["account"]).unwrap_or("unknown account".into()),
         keep: text(&agent["keep"]).unwrap_or_default(),
-        cwd: text(&agent["branch"]).map(|branch| format!("git:{branch}")).or(text(&pane["cwd"])).unwrap_or_default(),
+        cwd: text(&pane["cwd"]).unwrap_or_default(),
+        branch: text(&agent["branch"]),
+        task: text(&agent["task"]),
+        doing: text(&agent["doing"]),
+        question: far_question(&agent["question"]),
+        since: agent["since"].as_str().and_then(|since| since.parse().ok()),
+        waits: agent["waits"].as_bool().unwrap_or(matches!(&*state, "blocked" | "done" | "error" | "limited")),
+        is_cut_off: agent["cut_off"] == true,
+        context_percent: agent["context_percent"].as_f64().map(gist::percent),
+        state,
     })
+}
+
+/// Nothing that another host says is trusted to be fit to show.
+fn far_question(told: &Value) -> Option<Arc<Question>> {
+    let question: Question = serde_json::from_value(told.clone()).ok()?;
+    Some(Arc::new(revealed_question(question.id.clone(), &question, &[])))
 }
 
 fn ask_one(name: HostName, env: &Env) -> FarHost {

@@ -179,9 +179,12 @@ impl Keyboard<'_, '_> {
     }
 
     fn key_to_pane(&mut self, pane: PaneId, key: Key) {
+        if self.0.guard_cropped_question(pane) {
+            return;
+        }
         self.0.take_window_size(true);
         let workspace = &mut *self.0.workspace;
-        let has_offer = workspace.fleet().live_agent(pane).is_some_and(|agent| agent.offer.is_some());
+        let has_offer = workspace.fleet().live_agent(pane).is_some_and(|agent| agent.shown_offer().is_some());
         if has_offer && key == Key::plain(Code::Escape) {
             workspace.post(Input::User(pane, Deed::Dismiss));
         } else if workspace.takes_input(pane) {
@@ -270,6 +273,7 @@ impl Keyboard<'_, '_> {
                     copy_mode.on_paste(&text);
                 }
                 client.redraw();
+                self.0.search_history_soon();
             }
             Some(Paste::Pane { bracketed: false, .. }) | None => {}
         }

@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::events::{ConnectionId, Events, Timers};
-use super::workspace::Workspace;
+use super::workspace::{Announcement, Workspace};
 use crate::protocol::command::View;
 use crate::protocol::{PaneId, SessionId, WindowId};
 use crate::terminal::printable;
@@ -41,7 +41,7 @@ pub struct Clients {
     pub paste_buffer: String,
     palette_lines: Vec<String>,
     /// Messages that nobody was attached to see.
-    unseen: Vec<String>,
+    unseen: Vec<Announcement>,
     history: HistoryList,
     hosts: Hosts,
     transcripts: Transcripts,
@@ -55,6 +55,8 @@ enum ClientTimer {
     Hints(ConnectionId),
     Numbers(ConnectionId),
     Toast(ConnectionId),
+    Ages(ConnectionId),
+    Said(ConnectionId),
     Search(ConnectionId),
     Transcript(ConnectionId),
     Hosts,
@@ -85,7 +87,10 @@ impl Clients {
 
     /// Those whose keys wait to be dealt with.
     pub fn with_input(&self) -> impl Iterator<Item = ConnectionId> {
-        self.attached.iter().filter(|(_, client)| !client.keys.inputs.is_empty()).map(|(&id, _)| id)
+        self.attached
+            .iter()
+            .filter(|(_, client)| !client.keys.inputs.is_empty() || !client.keys.orders.is_empty())
+            .map(|(&id, _)| id)
     }
 
     pub fn shown_windows(&self) -> Vec<WindowId> {
@@ -155,7 +160,7 @@ impl Clients {
     /// Asks the other hosts for their agents, if anyone has that list open.
     pub fn ask_hosts(&mut self, workspace: &Workspace) {
         // A client that is looking lends its environment, for the sake of its SSH agent.
-        let looking = self.attached.values().find(|client| client.shows(View::Agents));
+        let looking = self.attached.values().find(|client| client.shows_agents());
         let names = &workspace.config().hosts;
         match looking {
             Some(client) => self.hosts.ask(names, &client.env),
@@ -172,9 +177,8 @@ impl Clients {
 
     /// After a change or a key: lets go of what nobody looks at any more, and has open transcripts looked at again.
     fn follow_views(&mut self) {
-        let is_shown = |view| self.attached.values().any(|client| client.shows(view));
-        let shows_history = is_shown(View::History);
-        if !is_shown(View::Agents) {
+        let shows_history = self.attached.values().any(|client| client.shows(View::History));
+        if !self.attached.values().any(Client::shows_agents) {
             self.hosts.forget();
         }
         if !shows_history {
@@ -235,6 +239,8 @@ impl Clients {
                 ClientTimer::Frame => {}
                 ClientTimer::Hosts => self.ask_hosts(workspace),
                 ClientTimer::Transcript(id) => self.read_transcript(id, workspace),
+                ClientTimer::Ages(id) => self.change(id, Client::redraw),
+                ClientTimer::Said(id) => self.search_history(id),
                 ClientTimer::Search(id) => self.go_on_searching(id),
                 ClientTimer::Escape(id) => self.change(id, |client| {
                     let inputs = client.keys.decoder.time_out();
@@ -263,6 +269,14 @@ impl Clients {
     fn change(&mut self, id: ConnectionId, change: impl FnOnce(&mut Client)) {
         if let Some(client) = self.attached.get_mut(&id) {
             change(client);
+        }
+    }
+
+    fn search_history(&mut self, id: ConnectionId) {
+        let Some(client) = self.attached.get_mut(&id) else { return };
+        if let Some(query) = client.viewer.overlay.as_ref().and_then(Overlay::history_query) {
+            self.history.search(query);
+            client.redraw();
         }
     }
 

@@ -105,6 +105,15 @@ impl MouseHandler<'_, '_> {
         let at = Position::new(event.col, event.row);
         let slot = slot_at(&client.picture.drawn.slots, at);
         let is_on_bar = at.y.saturating_add(1) == client.viewer.size.rows;
+        if at.x >= client.viewer.room().cols
+            && !is_on_bar
+            && let (MouseAction::Press(wheel @ MouseAction::WHEEL_UP..), Some(first)) =
+                (event.action, &mut client.viewer.sidebar)
+        {
+            *first = if wheel == MouseAction::WHEEL_UP { first.saturating_sub(1) } else { *first + 1 };
+            client.redraw();
+            return;
+        }
         match (event.action, client.pointer.grip, slot) {
             (MouseAction::Press(MouseAction::WHEEL_UP..), _, Some(slot)) => self.on_wheel(slot, event),
             (MouseAction::Press(MouseAction::WHEEL_UP), ..) if is_on_bar && self.is_enabled() => {
@@ -176,11 +185,11 @@ impl MouseHandler<'_, '_> {
         let clicks = client.pointer.count_click(at);
         client.pointer.grip = None;
         let drawn = &client.picture.drawn;
-        if let Some((_, command)) = drawn.buttons.iter().rfind(|(area, _)| area.contains(at))
+        if let Some((_, order)) = drawn.buttons.iter().rfind(|(area, _)| area.contains(at))
             && button == MouseAction::LEFT
             && is_enabled
         {
-            let order = command.clone().into();
+            let order = order.clone();
             self.0.order(order, false);
             return;
         }
@@ -192,6 +201,9 @@ impl MouseHandler<'_, '_> {
 
         if is_enabled && self.0.focus() != Some(slot.pane) {
             self.0.turn_to(slot.pane);
+        }
+        if self.0.guard_cropped_question(slot.pane) {
+            return;
         }
         self.0.take_window_size(true);
         let is_inside = slot.content.contains(at);

@@ -2,12 +2,14 @@
 
 use super::Clients;
 use super::client::Client;
+use crate::protocol::command::View;
 use crate::protocol::{AgentState, PaneId};
 use crate::server::workspace::{Announcement, Workspace};
 use crate::supervisor::PaneStatus;
 use crate::terminal::Signal;
 
 const MAX_UNSEEN: usize = 4;
+const MAX_TASK_CHARS: usize = 60;
 
 /// The clients, as those who are told things.
 pub struct Notices<'a> {
@@ -16,17 +18,22 @@ pub struct Notices<'a> {
 }
 
 /// What is worth a notification in a change of an agent's state.
-fn news(before: &PaneStatus, now: &PaneStatus) -> Option<&'static str> {
-    if before.state == now.state || !now.has_worked {
+fn news(before: &PaneStatus, now: &PaneStatus) -> Option<String> {
+    if let Some(question) = &now.question {
+        let is_new = before.question.as_ref().is_none_or(|earlier| earlier.id != question.id);
+        return is_new.then(|| format!("asks: {}", question.headline()));
+    }
+    if before.state == now.state || !now.has_worked || now.is_carried_over {
         return None;
     }
     match now.state? {
-        AgentState::Done => Some("has finished"),
-        AgentState::Blocked => Some("is waiting for your answer"),
-        AgentState::Error => Some("has failed"),
+        AgentState::Done => Some("has finished".into()),
+        AgentState::Error => Some("has failed".into()),
         // An error that turns out to be the limit has been told already.
-        AgentState::Limited if before.state == Some(AgentState::Working) => Some("has hit its usage limit"),
-        AgentState::Limited | AgentState::Starting | AgentState::Idle | AgentState::Working => None,
+        AgentState::Limited if before.state == Some(AgentState::Working) => Some("has hit its usage limit".into()),
+        AgentState::Limited | AgentState::Starting | AgentState::Idle | AgentState::Working | AgentState::Blocked => {
+            None
+        }
     }
 }
 
@@ -46,7 +53,7 @@ impl Notices<'_> {
             self.clients.toast(id, &text, is_error);
         }
         if !self.clients.attached.values().any(Client::is_in_charge) && self.clients.unseen.len() < MAX_UNSEEN {
-            self.clients.unseen.push(text);
+            self.clients.unseen.push(Announcement { text, is_error });
         }
     }
 
@@ -61,9 +68,22 @@ impl Notices<'_> {
         }
         let Some(label) = self.workspace.table().label(id) else { return };
         let Some((session, window)) = self.workspace.mux.window_of(id) else { return };
-        let text = format!("{label} in {}:{} {news}", session.name, window.index);
-        for client in self.clients.attached.values_mut() {
+        let place = format!("{label} in {}:{}", session.name, window.index);
+        let text = match &now.task {
+            Some(task) => format!("{} ({place}) {news}", task.chars().take(MAX_TASK_CHARS).collect::<String>()),
+            None => format!("{place} {news}"),
+        };
+        for client_id in self.clients.ids() {
+            let Some(client) = self.clients.attached.get_mut(&client_id) else { continue };
+            if client.shows(View::Agents) && client.has_focus {
+                continue;
+            }
             client.notify(&text);
+            // Many terminals show no notification.
+            client.ring_bell();
+            if now.question.is_some() && !client.shows_agents() && client.viewer.toast.is_none() {
+                self.clients.toast(client_id, &text, false);
+            }
         }
     }
 

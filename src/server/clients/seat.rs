@@ -11,13 +11,15 @@ use super::{ClientTimer, Clients};
 use crate::agents::transcript::TranscriptSource;
 use crate::config::CopyKeys;
 use crate::mux::{PHONE_COLS, pane_area};
-use crate::protocol::command::{Order, View};
+use crate::protocol::command::{Order, Toggle, View};
+use crate::protocol::question::QuestionKind;
 use crate::protocol::{Env, Failure, PaneId, Size};
 use crate::server::events::ConnectionId;
 use crate::server::workspace::Workspace;
-use crate::supervisor::{Deed, Input, Petition};
-use crate::ui::{CopyMode, CopyOutcome, Overlay, Panes, Response};
+use crate::supervisor::{Deed, Input, Petition, Resident};
+use crate::ui::{CopyMode, CopyOutcome, Overlay, Panes, Response, is_cropped};
 
+const TYPING_PAUSE: Duration = Duration::from_millis(150);
 const MAX_PALETTE_LINES: usize = 100;
 const NUMBERS_SHOWN_FOR: Duration = Duration::from_secs(2);
 
@@ -69,6 +71,10 @@ impl<'a> Seat<'a> {
     /// Deals with what it has typed, up to the first key that stands for a command. That must run before the rest.
     pub fn act_on_input(mut self) -> Option<KeyOrder> {
         while self.ordered.is_none() {
+            if let Some(order) = self.client()?.keys.orders.pop_front() {
+                self.order(order, false);
+                break;
+            }
             let input = self.client()?.keys.inputs.pop_front()?;
             Keyboard(&mut self).on_input(input);
         }
@@ -83,7 +89,7 @@ impl<'a> Seat<'a> {
         client.redraw();
         let cwd = folder.unwrap_or_else(|| client.cwd.clone());
         let env = Arc::clone(&client.env);
-        self.ordered = Some(KeyOrder { client: id, order, confirmed, pane, cwd, env, size: client.viewer.size });
+        self.ordered = Some(KeyOrder { client: id, order, confirmed, pane, cwd, env, size: client.viewer.room() });
     }
 
     /// The user has done something at this client.
@@ -140,17 +146,22 @@ impl<'a> Seat<'a> {
             client.last_window = Some(client.viewer.window);
             client.viewer.window = window.id;
         }
-        let had_solo = window.solo.is_some_and(|(_, size)| size == client.viewer.size);
+        let had_solo = window.solo.is_some_and(|(_, size)| size == client.viewer.room());
         self.workspace.is_changed = true;
         if client.is_in_charge() {
             self.workspace.give_focus(pane);
             self.take_window_size(had_solo);
         }
+        // A request may be held only while nobody looks.
+        if self.workspace.supervisor().holds_unseen_request() {
+            self.workspace.post(Input::Due);
+        }
     }
 
     pub fn on_resized(&mut self, size: Size) {
         let Some(client) = self.clients.attached.get_mut(&self.id) else { return };
-        let before = std::mem::replace(&mut client.viewer.size, limited(size));
+        let before = client.viewer.room();
+        client.viewer.size = limited(size);
         client.picture.painter.forget_screen();
         client.redraw();
         let Some((_, window)) = self.workspace.mux.window(client.viewer.window) else { return };
@@ -178,7 +189,7 @@ impl<'a> Seat<'a> {
         if !is_using && self.clients.attached.iter().any(shares_it) {
             return false;
         }
-        self.workspace.mux.window_mut(own.viewer.window).is_some_and(|window| window.fit_to(own.viewer.size))
+        self.workspace.mux.window_mut(own.viewer.window).is_some_and(|window| window.fit_to(own.viewer.room()))
     }
 
     /// Opens a list, a menu or a prompt about a pane.
@@ -186,7 +197,7 @@ impl<'a> Seat<'a> {
         let env = self.workspace.environment_of(pane);
         let accounts = Arc::clone(&self.workspace.ledger().accounts);
         match view {
-            View::Accounts | View::Move if self.is_in_charge() => {
+            View::Accounts | View::Move | View::MoveAll if self.is_in_charge() => {
                 self.workspace.ask_and_forget(Petition::Probe { accounts: accounts.keys(), with_usage: true, env });
             }
             View::History => self.clients.history.scan(accounts, env),
@@ -199,11 +210,48 @@ impl<'a> Seat<'a> {
         let overlay = with_scene(self.clients, self.workspace, None, is_narrow, |scene| {
             Overlay::open(view, scene, pane, &self.clients.palette_lines)
         });
-        self.clients.close_overlay(self.id);
+        let goes_over_list = view == View::Move && self.client().is_some_and(|client| client.shows(View::Agents));
+        if !goes_over_list {
+            self.clients.close_overlay(self.id);
+        }
         self.clients.open_overlay(self.id, overlay);
-        if view == View::Agents {
+        if matches!(view, View::Agents | View::Answer) {
             self.clients.ask_hosts(self.workspace);
         }
+    }
+
+    /// With no `toggle` it goes the other way. Where it has no room, the list opens in its place.
+    pub fn set_sidebar(&mut self, toggle: Option<Toggle>, pane: PaneId) {
+        let Some(client) = self.client() else { return };
+        let is_wanted = toggle.map_or(!client.viewer.shows_sidebar(), |toggle| toggle == Toggle::On);
+        if is_wanted && !client.viewer.has_room_for_sidebar() {
+            return self.show(View::Agents, pane);
+        }
+        client.viewer.sidebar = is_wanted.then_some(0);
+        client.redraw();
+        self.take_window_size(true);
+        self.clients.ask_hosts(self.workspace);
+    }
+
+    /// Keeps a key or a click from a question that does not fit this client, and shows the whole of it instead.
+    /// Returns whether it has.
+    pub(super) fn guard_cropped_question(&mut self, pane: PaneId) -> bool {
+        let Some(question) = self.workspace.fleet().live_agent(pane).and_then(Resident::question) else { return false };
+        let (Some(client), Some(pty)) = (self.clients.attached.get(&self.id), self.workspace.ptys.get(pane)) else {
+            return false;
+        };
+        let Some((_, window)) = self.workspace.mux.window_of(pane) else { return false };
+        let slots = window.slots(client.viewer.room(), &|pane| self.workspace.table().needs_status(pane));
+        if !slots.iter().any(|slot| slot.pane == pane && is_cropped(pty.terminal.size(), slot.content)) {
+            return false;
+        }
+        if question.kind == QuestionKind::Other {
+            self.take_window_size(true);
+            self.clients.toast(self.id, "It fits now. That key was not sent.", false);
+        } else {
+            self.show(View::Answer, pane);
+        }
+        true
     }
 
     /// Opens a transcript, which is read again whenever its file changes.
@@ -215,10 +263,18 @@ impl<'a> Seat<'a> {
 
     pub(super) fn on_overlay_response(&mut self, response: Response) {
         let Some(client) = self.client() else { return };
+        let seen = client.viewer.overlay.as_mut().and_then(Overlay::take_seen);
         client.viewer.overlay.take_if(|overlay| overlay.is_closed());
         client.redraw();
+        if let Response::RunEach(orders) = &response {
+            client.keys.orders.extend(orders.iter().cloned());
+        }
+        if let Some(pane) = seen {
+            self.mark_seen(pane);
+        }
+        self.search_history_soon();
         match response {
-            Response::Stay => {}
+            Response::Stay | Response::RunEach(_) => {}
             Response::Copy(text) => self.take_copy(text),
             Response::Close => self.clients.follow_views(),
             Response::Run(order) | Response::RunHere(order) => self.order(order, false),
@@ -234,6 +290,13 @@ impl<'a> Seat<'a> {
                 }
             }
             Response::Mistake(mistake) => self.show_failure(&mistake),
+        }
+    }
+
+    /// What was said is searched once the typing pauses.
+    pub(super) fn search_history_soon(&mut self) {
+        if self.client().is_some_and(|client| client.shows(View::History)) {
+            self.clients.timers.set(ClientTimer::Said(self.id), TYPING_PAUSE);
         }
     }
 
@@ -258,7 +321,7 @@ impl<'a> Seat<'a> {
     pub fn with_copy_mode(&mut self, pane: PaneId, casual: bool, act: impl FnOnce(&mut CopyMode) -> CopyOutcome) {
         let Some(client) = self.clients.attached.get_mut(&self.id) else { return };
         let Some((_, window)) = self.workspace.mux.window_of(pane) else { return };
-        let size = client.viewer.size;
+        let size = client.viewer.room();
         let slots = window.slots(size, &|pane| self.workspace.table().needs_status(pane));
         let area = slots.iter().find(|slot| slot.pane == pane).map_or(pane_area(size), |slot| slot.content);
         let vi = match self.workspace.config().copy_keys {

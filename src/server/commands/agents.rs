@@ -7,7 +7,7 @@ use super::outcome::{AfterAnswer, DONE, Handled};
 use super::targets::Targets;
 use crate::host::process::{self, Identity};
 use crate::protocol::command::{
-    ConvertArgs, KeepArgs, MoveArgs, On, PromptArgs, RestartArgs, RunArgs, Subject, WaitArgs,
+    AnswerArgs, ContinueArgs, ConvertArgs, KeepArgs, MoveArgs, On, PromptArgs, RestartArgs, RunArgs, Subject, WaitArgs,
 };
 use crate::protocol::{Failure, PaneId};
 use crate::server::workspace::Workspace;
@@ -70,7 +70,18 @@ impl AgentCommands<'_> {
         self.ask(Petition::Wake(id))
     }
 
+    /// For a request that may start any agent.
+    fn equip_all(&mut self) {
+        for id in self.workspace.fleet().ids_where(|pane| pane.agent.is_some()) {
+            self.workspace.environment_for_agent(id, &self.call.env);
+        }
+    }
+
     pub fn move_to(&mut self, to: MoveArgs) -> Handled {
+        if let (Some(from), Some(to)) = (to.from, to.account.clone()) {
+            self.equip_all();
+            return self.ask(Petition::MoveAll { from, to, manner: self.call.manner() });
+        }
         let id = self.agent(&to.on)?;
         self.ask(Petition::Move(id, to.account, self.call.manner()))
     }
@@ -88,6 +99,33 @@ impl AgentCommands<'_> {
         }
         let text = if prompt.text == "-" { self.call.stdin.clone().unwrap_or_default() } else { prompt.text };
         self.ask(Petition::Prompt { pane, text, for_reply, timeout })
+    }
+
+    pub fn answer(&mut self, answer: AnswerArgs) -> Handled {
+        let pane = self.targets().meant_agent(&answer.on)?;
+        if !self.call.by_key() && self.comes_from(pane) {
+            return Err(Failure::refused(format!(
+                "{pane} is this command's own pane, and an agent cannot answer itself"
+            )));
+        }
+        // The answer is checked against what the agent has said up to now.
+        self.workspace.ptys.drain(pane);
+        self.ask(Petition::Answer(pane, Box::new(answer)))
+    }
+
+    /// The variable that names a caller's pane can be unset, so its process is looked for too.
+    fn comes_from(&self, pane: PaneId) -> bool {
+        let root = self.workspace.ptys.get(pane).and_then(|pty| pty.pid());
+        self.call.pane == Some(pane) || root.is_some_and(|root| process::descendants(root).contains(&self.call.pid))
+    }
+
+    pub fn go_on(&mut self, which: &ContinueArgs) -> Handled {
+        if which.all {
+            self.equip_all();
+            return self.ask(Petition::Continue(None));
+        }
+        let id = self.agent(&which.on)?;
+        self.ask(Petition::Continue(Some(id)))
     }
 
     pub fn wait(&mut self, wait: WaitArgs) -> Handled {

@@ -13,7 +13,7 @@ use crate::server::clients::Clients;
 use crate::server::events::ConnectionId;
 use crate::server::workspace::Workspace;
 use crate::supervisor::{Deed, Input, Refusal};
-use crate::ui::{Naming, Overlay, Panes, words};
+use crate::ui::{Naming, Overlay, PaneView, Panes, words};
 
 pub fn axis(side: Side) -> Axis {
     if side.right { Axis::Across } else { Axis::Down }
@@ -79,11 +79,17 @@ impl Arranging<'_> {
     fn next_wanting_attention(&self, from: PaneId) -> Option<PaneId> {
         let table = self.workspace.table();
         let panes = self.workspace.mux.panes();
-        let mut waiting: Vec<_> =
-            panes.filter_map(|(_, _, pane)| Some((table.view(pane)?.attention()?, pane))).collect();
-        waiting.sort_by_key(|&(urgency, _)| urgency);
-        let waiting: Vec<PaneId> = waiting.into_iter().map(|(_, pane)| pane).collect();
-        cycle(&waiting, &from, true).or(waiting.first().copied())
+        let views = panes.filter_map(|(_, _, pane)| table.view(pane)).filter(PaneView::waits);
+        let mut waiting: Vec<_> = views
+            .map(|view| (view.attention().unwrap_or(u8::MAX), view.agent.and_then(|agent| agent.waits_since), view.id))
+            .collect();
+        waiting.sort();
+        let waiting: Vec<PaneId> = waiting.into_iter().map(|(.., pane)| pane).collect();
+        // Only a question outlasts being looked at, so only from one of those is there a round to go on with.
+        if self.workspace.fleet().agent(from).is_ok_and(|agent| agent.question().is_some()) {
+            return cycle(&waiting, &from, true);
+        }
+        waiting.iter().copied().find(|&pane| pane != from).or(waiting.first().copied())
     }
 
     pub fn step_window(&mut self, step: &StepArgs) -> Handled {
@@ -230,7 +236,15 @@ impl Arranging<'_> {
             let Described { kind, name, .. } = self.describe(target)?;
             let inside =
                 if panes.len() > 1 { format!(" and its {}", words::count(panes.len(), "pane")) } else { String::new() };
-            return Ok(Outcome::Ask(format!("Close the {kind} {name:?}{inside}?")));
+            let is_at_work =
+                |id: &&PaneId| self.workspace.fleet().live_agent(**id).is_some_and(|agent| agent.turn.is_at_work());
+            let warning = match panes.iter().filter(is_at_work).count() {
+                0 => String::new(),
+                1 if panes.len() == 1 => " Its agent is in mid-turn.".into(),
+                1 => " 1 agent is in mid-turn.".into(),
+                count => format!(" {count} agents are in mid-turn."),
+            };
+            return Ok(Outcome::Ask(format!("Close the {kind} {name:?}{inside}?{warning}")));
         }
         for &pane in &panes {
             self.workspace.post(Input::Close(pane));

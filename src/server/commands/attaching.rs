@@ -7,7 +7,7 @@ use super::call::{Call, Caller};
 use super::outcome::{DONE, Handled, Next, Outcome, QUIET, then, work};
 use super::targets::{Targets, bring_to_view};
 use crate::host::ssh;
-use crate::protocol::command::{AttachArgs, Command, Invocation, On, View};
+use crate::protocol::command::{AttachArgs, Command, Invocation, On, Toggle, View};
 use crate::protocol::message::{FromServer, NEEDS_TERMINAL, RECONNECTED};
 use crate::protocol::{Failure, HostName, OrFail, PaneId};
 use crate::server::clients::{Attendance, Clients, Newcomer};
@@ -100,6 +100,7 @@ impl Attaching<'_> {
                 read_only,
                 is_back: how.again,
                 amid: how.amid,
+                sidebar: how.sidebar.map(|toggle| toggle == Toggle::On),
             };
             self.attendance().admit(call.connection, newcomer, pane);
         }

@@ -103,6 +103,7 @@ impl Dispatcher<'_> {
             Command::CopyMode(copy) => self.pane_io().copy_mode(&copy),
             Command::Paste(on) => self.pane_io().paste(&on),
             Command::Show(show) => self.pane_io().show(&show),
+            Command::Sidebar(sidebar) => self.pane_io().sidebar(&sidebar),
             Command::Transcript(subject) => self.pane_io().transcript(subject),
 
             Command::Keep(keep) => self.agents().keep(keep),
@@ -113,6 +114,8 @@ impl Dispatcher<'_> {
             Command::Move(to) => self.agents().move_to(to),
             Command::Convert(convert) => self.agents().convert(&convert),
             Command::Prompt(prompt) => self.agents().prompt(prompt),
+            Command::Answer(answer) => self.agents().answer(answer),
+            Command::Continue(which) => self.agents().go_on(&which),
             Command::Wait(wait) => self.agents().wait(wait),
             Command::Run(run) => self.agents().run(run),
 

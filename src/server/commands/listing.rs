@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::call::Call;
 use super::outcome::{Handled, Next, Outcome, repeatable_work, then};
@@ -62,6 +63,12 @@ struct AgentRow<'a> {
     branch: Option<&'a str>,
     cut_off: bool,
     note: Option<&'a str>,
+    task: Option<&'a str>,
+    since: Option<String>,
+    waits: bool,
+    doing: Option<&'a str>,
+    question: Option<Value>,
+    context_percent: Option<u8>,
 }
 
 #[derive(Serialize)]
@@ -168,6 +175,12 @@ impl Listings<'_> {
             branch: agent.branch,
             cut_off: agent.was_cut_off,
             note,
+            task: agent.task,
+            since: agent.since.map(|since| format!("{since:.3}")),
+            waits: agent.waits,
+            doing: agent.doing,
+            question: agent.question.map(|question| question.as_json()),
+            context_percent: agent.context_percent,
         }
     }
 

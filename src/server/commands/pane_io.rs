@@ -8,11 +8,13 @@ use super::outcome::{AfterAnswer, DONE, Handled, Outcome, QUIET, repeatable_work
 use super::targets::Targets;
 use crate::agents::transcript::TranscriptSource;
 use crate::input::{encode_key, encode_paste};
-use crate::protocol::command::{CaptureArgs, Command, CopyModeArgs, On, SendKeysArgs, ShowArgs, Subject, View};
+use crate::protocol::command::{
+    CaptureArgs, Command, CopyModeArgs, On, SendKeysArgs, ShowArgs, SidebarArgs, Subject, View,
+};
 use crate::protocol::{Failure, Key, PaneId};
 use crate::server::clients::{Clients, Seat};
 use crate::server::workspace::Workspace;
-use crate::supervisor::{Answer, Petition, Refusal};
+use crate::supervisor::{Answer, Fate, Petition, Refusal};
 use crate::terminal::{Line, LineReader, Terminal};
 use crate::ui::CopyOutcome;
 
@@ -107,6 +109,12 @@ impl PaneIo<'_> {
         QUIET
     }
 
+    pub fn sidebar(&mut self, sidebar: &SidebarArgs) -> Handled {
+        let pane = self.targets().pane(&sidebar.on)?;
+        self.seat(pane)?.set_sidebar(sidebar.toggle, pane);
+        QUIET
+    }
+
     pub fn transcript(&mut self, subject: Subject) -> Handled {
         let fleet = self.workspace.fleet();
         let (pane, conversation) = if let Some(conversation) = subject.conversation {
@@ -149,10 +157,35 @@ impl PaneIo<'_> {
             Answer::ChooseAccount(pane) => self.show(&ShowArgs { on: On::id(pane), view: View::Move }),
             Answer::Reached(state) => Ok(call.line("state", state.name())),
             Answer::Replied(reply) => Ok(call.line("reply", &reply)),
+            Answer::Fates { deed, fates } => tell_fates(call, &deed, &fates),
             Answer::Run(program) => Ok(Outcome::Become(program)),
             Answer::Launch(program) => Ok(Outcome::Launch(program)),
         }
     }
+}
+
+/// It has failed if it has for any agent. One that was left alone is no failure.
+fn tell_fates(call: &Call, deed: &str, fates: &[(PaneId, Fate)]) -> Handled {
+    let sentence = |(pane, fate): &(PaneId, Fate)| match fate {
+        Fate::Done => format!("{pane} {deed}."),
+        Fate::Left(why) => format!("{pane} stays: {why}."),
+        Fate::Failed(why) => format!("{pane} failed: {why}."),
+    };
+    let text = fates.iter().map(sentence).collect::<Vec<_>>().join("\n");
+    if fates.iter().any(|(_, fate)| matches!(fate, Fate::Failed(_))) {
+        return Ok(Outcome::Undone(Failure::refused(text)));
+    }
+    if call.by_key() {
+        return Ok(Outcome::Said(text));
+    }
+    if !call.json {
+        return Ok(Outcome::Changed(text + "\n"));
+    }
+    let row = |(pane, fate): &(PaneId, Fate)| {
+        let reason = if let Fate::Left(why) = fate { Some(why) } else { None };
+        serde_json::json!({"pane": pane.to_string(), "done": reason.is_none(), "reason": reason})
+    };
+    Ok(Outcome::Changed(format!("{:#}\n", fates.iter().map(row).collect::<serde_json::Value>())))
 }
 
 fn render(mut reader: LineReader, cols: u16, capture: &CaptureArgs) -> String {

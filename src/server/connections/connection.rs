@@ -8,6 +8,7 @@ use super::lent::Lent;
 use super::outbox::Outbox;
 use crate::host::process::ForegroundCheck;
 use crate::protocol::message::{FromClient, FromServer, Hello, Report, Request};
+use crate::protocol::question::Asking;
 use crate::protocol::wire::{self, Frame, Inbox};
 use crate::protocol::{Size, descriptor};
 use crate::server::events::{ConnectionId, Event, Events, Watched};
@@ -27,6 +28,7 @@ pub enum Incoming {
         success: bool,
     },
     Report(Box<Report>),
+    Asking(Box<Asking>),
     Spooled,
 }
 
@@ -192,7 +194,8 @@ impl Connection {
             }
             FromClient::Resize(size) => incoming.push(Incoming::Resized(size)),
             FromClient::Ran { success } => incoming.push(Incoming::Ran { success }),
-            FromClient::Report(report) => incoming.push(Incoming::Report(Box::new(report))),
+            FromClient::Report(report) => incoming.push(Incoming::Report(report)),
+            FromClient::Asking(asking) => incoming.push(Incoming::Asking(asking)),
             FromClient::Spooled => incoming.push(Incoming::Spooled),
             FromClient::Lend => self.has_offered = true,
             FromClient::Hello(_) | FromClient::Request(_) | FromClient::Unknown => {}

@@ -20,6 +20,7 @@ use crate::server::commands::Desk;
 use crate::server::connections::Connections;
 use crate::server::events::Events;
 use crate::server::feed::Feed;
+use crate::server::holders::Holders;
 use crate::server::ptys::{Greeting, Inheritance, KeeperLink, LeftJournal, LeftTerminal, Ptys, journal_name};
 use crate::server::storage::{FirstStatus, LOCK, LeftMemo, MEMO, Memo, Parting, StateFiles, Storage};
 use crate::server::workers::{self, Workers};
@@ -68,6 +69,7 @@ pub fn boot(paths: Paths, named_config: Option<PathBuf>, events: &Events) -> any
         connections: Connections::new(&paths, events),
         clients: Clients::new(events),
         feed: Feed::new(events, had_readers),
+        holders: Holders::default(),
         storage: Storage::new(files, events),
         workers: Workers::new(events),
         desk: Desk::new(events),

@@ -3,14 +3,22 @@
 use std::sync::Arc;
 
 use super::Server;
+use crate::agents::dialog::Stroke;
 use crate::agents::wrappers;
-use crate::input::encode_paste;
+use crate::input::{encode_key, encode_paste};
 use crate::protocol::PaneId;
 use crate::server::commands::SignInPlace;
 use crate::server::feed::OtherEvent;
 use crate::server::workers;
 use crate::supervisor::{Closing, Effect, Input, PaneStatus};
 use crate::terminal::Modes;
+
+fn encode(stroke: &Stroke, modes: &Modes) -> Vec<u8> {
+    match stroke {
+        Stroke::Key(key) => encode_key(*key, modes).into(),
+        Stroke::Paste(text) => encode_paste(text, modes),
+    }
+}
 
 pub struct Executor<'a>(pub &'a mut Server);
 
@@ -22,6 +30,7 @@ impl Executor<'_> {
             matches!(
                 effect,
                 Effect::Type { .. }
+                    | Effect::Press(..)
                     | Effect::Recall { .. }
                     | Effect::Reply(..)
                     | Effect::Vetted(..)
@@ -42,7 +51,8 @@ impl Executor<'_> {
     fn apply(&mut self, effect: Effect) {
         let Server { workspace, workers, storage, .. } = self.0;
         match effect {
-            Effect::Spawn { .. } | Effect::Equip(..) | Effect::Type { .. } if workspace.is_stopping => {}
+            Effect::Spawn { .. } | Effect::Equip(..) | Effect::Type { .. } | Effect::Press(..)
+                if workspace.is_stopping => {}
 
             Effect::Look(job, queries) => {
                 // The decision that asks is made again when the disk has answered, on the files as they are now.
@@ -61,6 +71,10 @@ impl Executor<'_> {
             Effect::Survey(survey) => {
                 let env = workspace.environments.of(&workspace.mux, Some(survey.pane));
                 workers.begin(move || Some(workers::survey(survey, &env)));
+            }
+            Effect::Describe(describe) => {
+                let env = workspace.environment_of(describe.pane);
+                workers.begin(move || Some(workers::describe(describe, &env)));
             }
             Effect::Forgotten(pane) => {
                 let scratch = workspace.supervisor().settings().scratch_file(pane);
@@ -94,6 +108,13 @@ impl Executor<'_> {
                     bytes.push(b'\r');
                 }
                 if let Some(pty) = workspace.ptys.get_mut(pane) {
+                    pty.write(&bytes);
+                }
+            }
+            Effect::Press(pane, strokes) => {
+                if let Some(pty) = workspace.ptys.get_mut(pane) {
+                    let bytes: Vec<u8> =
+                        strokes.iter().flat_map(|stroke| encode(stroke, pty.terminal.modes())).collect();
                     pty.write(&bytes);
                 }
             }

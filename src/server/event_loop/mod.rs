@@ -16,6 +16,7 @@ use super::commands::{Commands, Desk, SignInPlace};
 use super::connections::{Connections, Incoming};
 use super::events::{ConnectionId, Event, Events};
 use super::feed::{Feed, Publisher};
+use super::holders::Holders;
 use super::ptys::Received;
 use super::storage::{self, Parting, Storage};
 use super::workers::Workers;
@@ -41,6 +42,7 @@ struct Server {
     connections: Connections,
     clients: Clients,
     feed: Feed,
+    holders: Holders,
     storage: Storage,
     workers: Workers,
     desk: Desk,
@@ -205,6 +207,7 @@ impl Server {
             // Saving grows with the number of panes, and a key's result need not wait for it.
             self.draw_frames();
             self.write_memo(false);
+            self.holders.settle(&mut self.workspace, &mut self.connections);
             self.storage.save(&mut self.workspace);
             self.commands().answers().give_saved();
         }
@@ -254,6 +257,8 @@ impl Server {
         if self.connections.close_if_over(id) {
             self.attendance().forget(id);
             self.feed.forget(id);
+            self.holders.forget(id, &mut self.workspace);
+            self.catch_up();
             self.commands().on_disconnected(id);
         }
     }
@@ -278,6 +283,7 @@ impl Server {
                 }
                 self.connections.send(id, &FromServer::Done { status: 0, message: None });
             }
+            Incoming::Asking(asking) => self.holders.add(id, *asking, &mut self.workspace),
             Incoming::Spooled => self.read_spool(),
         }
     }

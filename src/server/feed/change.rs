@@ -58,6 +58,14 @@ pub struct PaneEvent<'a> {
     previous: Option<Value>,
 }
 
+impl PaneEvent<'_> {
+    /// Whether it tells again, after a restart, how a turn ended. No hook runs for that twice.
+    pub fn is_repeat(&self) -> bool {
+        let status = &self.facts.status;
+        status.is_carried_over && status.state.is_some_and(|state| state.name() == self.name)
+    }
+}
+
 pub fn changes<'a>(before: Option<&'a Facts>, now: Option<&'a Facts>) -> Vec<PaneEvent<'a>> {
     match (before, now) {
         (Some(before), Some(now)) => {
@@ -94,8 +102,11 @@ fn differences(before: &Facts, now: &Facts) -> Vec<(&'static str, Value)> {
     if before.process != now.process || before.reason != now.reason {
         events.push((now.process.name(), json!(before.process)));
     }
-    if before.state != now.state {
+    let id_of = |status: &PaneStatus| status.question.as_ref().map(|question| question.id.clone());
+    if before.state != now.state || (now.question.is_some() && id_of(before) != id_of(now)) {
         events.push((now.state.map_or("ended", AgentState::name), json!(before.state)));
+    } else if before.waits && !now.waits {
+        events.push(("seen", Value::Null));
     }
     events
 }

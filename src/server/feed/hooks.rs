@@ -17,6 +17,8 @@ use crate::server::workspace::{MessageLog, Workspace};
 use crate::supervisor::{Settings, pane_environment};
 
 const AT_ONCE: usize = 8;
+/// A longer variable could keep the hook from starting. Its stdin has the whole.
+const MAX_VARIABLE_BYTES: usize = 32 << 10;
 const MAX_WAITING: usize = 1000;
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -97,11 +99,12 @@ impl HookRun {
         let cwd = folder.unwrap_or(&self.settings.home).to_owned();
         let mut env = pane_environment(&self.settings, &self.session_env, &cwd, programs::pane_term(&self.session_env));
         for (name, value) in self.event.as_object().into_iter().flatten() {
-            let text = match value {
+            let mut text = match value.get("text").unwrap_or(value) {
                 Value::Null => String::new(),
                 Value::String(text) => text.replace('\0', ""),
                 other => other.to_string(),
             };
+            text.truncate(text.floor_char_boundary(MAX_VARIABLE_BYTES));
             env.insert(format!("ORCA_{}", name.to_uppercase()), text);
         }
         Program { argv: vec!["/bin/sh".into(), "-c".into(), self.command.clone()], env, cwd }

@@ -184,14 +184,19 @@ impl Publisher<'_> {
         if told.get(&id) == now.as_ref() {
             return;
         }
-        let lines: Vec<Value> =
-            changes(told.get(&id), now.as_ref()).iter().map(|event| line(event.name, event)).collect();
+        let events = changes(told.get(&id), now.as_ref());
+        let lines: Vec<(Value, bool)> =
+            events.iter().map(|event| (line(event.name, event), event.is_repeat())).collect();
         match now {
             Some(now) => told.insert(id, now),
             None => told.remove(&id),
         };
-        for line in lines {
-            self.emit(line);
+        for (line, is_repeat) in lines {
+            if is_repeat {
+                self.print(&line);
+            } else {
+                self.emit(line);
+            }
         }
     }
 
@@ -200,6 +205,11 @@ impl Publisher<'_> {
     }
 
     fn emit(&mut self, event: Value) {
+        self.print(&event);
+        self.feed.hooks.offer(event, self.workspace);
+    }
+
+    fn print(&mut self, event: &Value) {
         let text = format!("{event}\n");
         if let Some((held, _)) = &mut self.feed.held {
             held.push_str(&text);
@@ -214,6 +224,5 @@ impl Publisher<'_> {
             self.connections.send(reader, &FromServer::Done { status: 1, message: Some(CUT_OFF.into()) });
             self.feed.forget(reader);
         }
-        self.feed.hooks.offer(event, self.workspace);
     }
 }

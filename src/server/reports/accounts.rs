@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::{Listing, to_second};
@@ -158,12 +157,12 @@ pub fn usage(ledger: &Ledger, usage: &Usage, line: u32, as_json: bool) -> String
     if as_json {
         return Listing::of(keys.iter().map(|key| usage_row(ledger, usage.of(key), key, now)), &[]).render(true);
     }
-    let zone = TimeZone::system();
+
     let mut text = String::new();
     for key in &keys {
         let login = words::login(accounts.logins.get(key));
         text += &format!("{} · {} · {login}\n", key.provider, accounts.label(&key.id));
-        for (sentence, _) in words::usage(usage.of(key), line, now, &zone) {
+        for (sentence, _) in words::usage(usage.of(key), line, now) {
             text += &format!("  {sentence}\n");
         }
     }

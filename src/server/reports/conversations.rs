@@ -1,5 +1,6 @@
 //! `kept`, `refused` and `history`.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -8,6 +9,7 @@ use serde::Serialize;
 use super::{Listing, to_second};
 use crate::accounts::refused::{RefusedRestore, RefusedRestores};
 use crate::accounts::{Disk, Ledger};
+use crate::agents::search::Words;
 use crate::agents::{RealDisk, history};
 use crate::protocol::command::{HistoryArgs, spelled};
 use crate::protocol::{ConversationId, Env, Failure, OrFail, Provider};
@@ -79,13 +81,19 @@ pub fn refused(refused: &RefusedRestores, ledger: &Ledger, now: Timestamp) -> Li
 
 /// This reads every store of transcripts.
 pub fn history(ledger: &Ledger, query: &HistoryArgs, env: &Env, cwd: &Path) -> Listing {
-    let mut all: Vec<_> = history::list(&history::homes(&ledger.accounts, env)).collect();
+    let homes = history::homes(&ledger.accounts, env);
+    let mut all: Vec<_> = history::list(&homes).collect();
+    let words = query.query.join(" ");
+    let mut said = HashSet::new();
+    if !words.trim().is_empty() {
+        said = history::search(&homes, Words::of(&words)).flatten().collect();
+    }
     if query.here {
         let disk = RealDisk::default();
         let here = disk.real(cwd);
         all.retain(|past| disk.real(&past.cwd).starts_with(&here));
     }
-    let rows = search_history(all, &query.query.join(" ")).into_iter().map(|past| HistoryRow {
+    let rows = search_history(all, &words, &said).into_iter().map(|past| HistoryRow {
         provider: past.conversation.provider,
         kept_on: kept_on(ledger, past.conversation.provider, &past.conversation.id),
         conversation: past.conversation.id,

@@ -16,8 +16,8 @@ use crate::server::events::steady_now;
 use crate::server::ptys::InheritedRun;
 use crate::server::workspace::{Environments, new_ticket};
 use crate::supervisor::{
-    Affairs, AfterEnd, AfterSwitch, Attempt, Cause, LINGER, Life, Mover, Offer, Pane, Process, Resident, Trial,
-    TypedProcess,
+    Affairs, AfterEnd, AfterSwitch, Attempt, Cause, Departed, LINGER, Life, Mover, Offer, Pane, Process, Resident,
+    Trial, TypedProcess,
 };
 
 #[derive(Deserialize)]
@@ -133,7 +133,8 @@ impl FirstMemo {
 }
 
 fn take_plans(agent: &mut Resident, plans: &Plans) {
-    agent.offer.clone_from(&plans.offer);
+    // The chat's record tells that it was cut off.
+    agent.offer = plans.offer.clone().filter(|offer| *offer != Offer::Continue);
     agent.after_switch = plans.restart_queued.then_some(AfterSwitch::Restart);
     agent.continue_when_ready = plans.continue_when_ready;
     agent.trial = plans.came_from.clone().map(|before| Trial { before, was_moved: plans.was_moved });
@@ -167,7 +168,7 @@ fn go_on_running(pane: &mut Pane, process: Process, status: FirstStatus) {
         agent.turn = turn;
     } else {
         // It was typed in this shell, and had just ended by itself.
-        pane.departed = Some((agent.provider, steady_now().plus(LINGER)));
+        pane.departed = Some(Departed::of(agent, steady_now().plus(LINGER)));
         pane.agent = None;
     }
 }

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use jiff::tz::TimeZone;
-
 use super::Environments;
 use crate::agents::{on_screen, session};
 use crate::host::memory;
@@ -49,6 +47,14 @@ impl Glance for LiveGlance<'_> {
         self.ptys.get(pane)?.foreground.clone()
     }
 
+    fn screen_revision(&self, pane: PaneId) -> u64 {
+        self.ptys.get(pane).map_or(0, |pty| pty.terminal.revision())
+    }
+
+    fn screen_rows(&mut self, pane: PaneId) -> Vec<String> {
+        self.ptys.get_mut(pane).map(|pty| pty.terminal.screen().text_rows()).unwrap_or_default()
+    }
+
     fn last_line(&mut self, pane: PaneId) -> String {
         self.ptys.get_mut(pane).map(Pty::last_line).unwrap_or_default()
     }
@@ -78,10 +84,6 @@ impl Glance for LiveGlance<'_> {
 
     fn is_watched(&self) -> bool {
         !self.shown.is_empty()
-    }
-
-    fn time_zone(&self) -> TimeZone {
-        TimeZone::system()
     }
 
     fn random(&mut self) -> u128 {

@@ -6,7 +6,7 @@ use crate::agents::session;
 use crate::mux::{Names, Window};
 use crate::protocol::PaneId;
 use crate::protocol::command::{Command, On, Scope};
-use crate::supervisor::{Life, Offer, Pane};
+use crate::supervisor::{Life, Offer, Pane, Resident};
 use crate::terminal::Screen;
 use crate::ui::{AgentView, Banner, BannerChoice, PaneView, Panes};
 
@@ -54,7 +54,7 @@ impl<'a> PaneTable<'a> {
         let is_separate = record.is_some_and(|record| record.had_turn)
             && account.as_ref().is_some_and(|key| ledger.accounts.is_separate(&key.id));
         let stranger = account.as_ref().and_then(|key| ledger.accounts.stranger_on(key)?.0.email.as_deref());
-        let is_at_work = agent.turn.is_in_turn() && pane.life.is_running();
+
         Some(AgentView {
             provider: agent.provider,
             state: agent.state(),
@@ -71,7 +71,16 @@ impl<'a> PaneTable<'a> {
             } else {
                 None
             },
-            was_cut_off: chat.is_some_and(|chat| chat.in_turn) && !is_at_work,
+            was_cut_off: agent.is_cut_off(),
+            task: agent.gist.task(),
+            since: agent.since(),
+            waits: agent.waits(),
+            waits_since: agent.waits_since(),
+            doing: agent.doing(),
+            question: agent.question(),
+            reply: agent.gist.reply.as_deref(),
+            context_percent: agent.gist.context_percent,
+            checked_out: agent.checked_out.as_deref(),
             keep: record.map_or(KeepStatus::Follows, |record| ledger.keep_status(record, has_process)),
             kept_on: keep.map(|keep| ledger.accounts.label(&keep.account)),
         })
@@ -118,7 +127,10 @@ impl<'a> PaneTable<'a> {
             Offer::Continue => (
                 "Cut off in mid-turn".into(),
                 "Its last turn did not finish. Nothing has been sent again.".into(),
-                vec![self.choice(id, Command::tell_to_continue, "Continue")],
+                vec![
+                    self.choice(id, Command::tell_to_continue, "Continue"),
+                    self.choice(id, |_| Command::continue_all(), "Continue all"),
+                ],
             ),
         };
         choices.push(BannerChoice { keys: "Esc".into(), label: "Dismiss", command: None });
@@ -166,7 +178,7 @@ impl Panes for PaneTable<'_> {
     fn banner(&self, id: PaneId) -> Option<Banner> {
         let pane = self.pane(id)?;
         let (title, text, keys, label) = match &pane.life {
-            Life::Running(_) => return self.offer(id, pane.agent.as_ref()?.offer.as_ref()?),
+            Life::Running(_) => return self.offer(id, &pane.agent.as_ref()?.shown_offer()?),
             Life::Preparing(_) => return self.slow_start(id),
             Life::Queued | Life::Spawning(..) | Life::Ending(..) => return None,
             Life::AwaitsEnter => {
@@ -185,6 +197,10 @@ impl Panes for PaneTable<'_> {
         choices.push(self.close(id));
         let is_error = matches!(pane.life, Life::Refused(_) | Life::Exited(_));
         Some(Banner { title: title.into(), text, choices, is_error })
+    }
+
+    fn waits(&self, pane: PaneId) -> bool {
+        self.pane(pane).and_then(|pane| pane.agent.as_ref()).is_some_and(Resident::waits)
     }
 
     fn needs_status(&self, pane: PaneId) -> bool {

@@ -343,7 +343,8 @@ impl Judge {
             self.expected_state = None;
         }
         for case in self.open_cases(pane) {
-            case.is_met |= case.is_taken && case.command() == Some(PaneCommand::Wait(state));
+            let is_awaited = |shown: &Arc<PaneStatus>| matches!(case.command(), Some(PaneCommand::Wait(state)) if is_in(shown, state));
+            case.is_met |= case.is_taken && now.is_some_and(is_awaited);
         }
         Ok(())
     }
@@ -452,7 +453,7 @@ impl Judge {
                 }
             }
             PaneCommand::Wait(state) => {
-                let is_shown = self.panes[&pane].shown.as_ref().is_some_and(|shown| shown.state == Some(state));
+                let is_shown = self.panes[&pane].shown.as_ref().is_some_and(|shown| is_in(shown, state));
                 require!(case.is_met || is_shown, "wait says that {pane} was {state:?}, which no event has said");
             }
         }
@@ -574,4 +575,9 @@ impl Judge {
         }
         Ok(std::mem::take(&mut self.tally))
     }
+}
+
+/// One that only still shows how an earlier process ended its turn is idle too.
+fn is_in(status: &PaneStatus, state: AgentState) -> bool {
+    status.state == Some(state) || (status.is_carried_over && state == AgentState::Idle)
 }

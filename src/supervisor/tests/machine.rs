@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fastrand::Rng;
-use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use super::agent::{FakeAgent, program_for};
@@ -154,6 +153,14 @@ impl Glance for Machine {
         None
     }
 
+    fn screen_revision(&self, _: PaneId) -> u64 {
+        0
+    }
+
+    fn screen_rows(&mut self, _: PaneId) -> Vec<String> {
+        Vec::new()
+    }
+
     fn last_line(&mut self, _: PaneId) -> String {
         "no".into()
     }
@@ -176,10 +183,6 @@ impl Glance for Machine {
 
     fn is_watched(&self) -> bool {
         false
-    }
-
-    fn time_zone(&self) -> TimeZone {
-        TimeZone::UTC
     }
 
     fn random(&mut self) -> u128 {

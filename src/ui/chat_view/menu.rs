@@ -4,18 +4,18 @@
 
 use ratatui::layout::Rect;
 
-use crate::agents::chat_protocol::Question;
+use crate::agents::chat_protocol::Choice;
 use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, row_of, wrap};
 
 /// A question, and the option that the cursor is on.
 pub struct Menu {
-    pub question: Question,
+    pub question: Choice,
     cursor: Option<usize>,
 }
 
 impl Menu {
-    pub fn new(question: Question) -> Self {
+    pub fn new(question: Choice) -> Self {
         Self { question, cursor: None }
     }
 
@@ -38,7 +38,7 @@ impl Menu {
 
     /// The options at the cursor, or else those whose numbers were typed.
     pub fn chosen(&self, typed: &str) -> Option<Vec<usize>> {
-        let Question { options, takes_several, .. } = &self.question;
+        let Choice { options, takes_several, .. } = &self.question;
         let index = |word: &str| word.parse::<usize>().ok()?.checked_sub(1).filter(|&index| index < options.len());
         let numbers = typed.split([' ', ',']).filter(|word| !word.is_empty()).map(index).collect::<Option<Vec<_>>>();
         let numbers = numbers.filter(|numbers| numbers.len() == 1 || (numbers.len() > 1 && *takes_several));

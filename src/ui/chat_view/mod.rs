@@ -9,7 +9,7 @@ use ratatui::layout::{Position, Rect};
 use super::appearance::{Appearance, Tone};
 use super::canvas::{Canvas, flow_height, key_hint, row_of};
 use super::messages::{Messages, Took};
-use crate::agents::chat_protocol::{Ask, Decision, Question, Talk};
+use crate::agents::chat_protocol::{Ask, Choice, DENIED, Decision, Talk};
 use crate::agents::transcript::Role;
 use crate::protocol::Chord::{Ctrl, Plain};
 use crate::protocol::Code::{Char, Down, Enter, Escape, Up};
@@ -17,8 +17,6 @@ use crate::protocol::message::ModelChoice;
 use crate::protocol::{Code, Key};
 use composer::Composer;
 use menu::Menu;
-
-const DENIED: &str = "The user denied this tool call.";
 
 /// What a key asks of the world outside the chat.
 #[derive(Debug, PartialEq, Eq)]
@@ -44,13 +42,13 @@ pub struct ChatView {
     is_queued: bool,
 }
 
-fn question_of(talk: &Talk, ask: &Ask, index: usize) -> Question {
+fn question_of(talk: &Talk, ask: &Ask, index: usize) -> Choice {
     let Some(question) = ask.questions.get(index) else {
         let options = [("Allow", "y"), ("Deny", "n")].map(|(label, key)| (label.into(), format!("or {key}"))).into();
-        return Question { text: "Allow this tool call?".into(), options, takes_several: false };
+        return Choice { text: "Allow this tool call?".into(), options, takes_several: false };
     };
     let options = question.options.iter().map(|(label, meaning)| (talk.harmless(label), talk.harmless(meaning)));
-    Question { text: talk.harmless(&question.text), options: options.collect(), ..*question }
+    Choice { text: talk.harmless(&question.text), options: options.collect(), ..*question }
 }
 
 impl ChatView {
@@ -171,7 +169,7 @@ impl ChatView {
                 own.iter().flat_map(|model| &model.efforts).map(|effort| (effort.clone(), String::new())).collect(),
             ),
         };
-        self.menu = Some((topic, Menu::new(Question { text: text.into(), options, takes_several: false })));
+        self.menu = Some((topic, Menu::new(Choice { text: text.into(), options, takes_several: false })));
     }
 
     fn answer(&mut self, talk: &mut Talk) {
@@ -185,7 +183,7 @@ impl ChatView {
         // A prompt that waits its turn is no answer.
         let typed = if self.is_queued { "" } else { draft.trim() };
         let chosen = menu.chosen(typed);
-        let labels = |question: &Question| match &chosen {
+        let labels = |question: &Choice| match &chosen {
             Some(chosen) => chosen.iter().filter_map(|&index| Some(question.options.get(index)?.0.clone())).collect(),
             None => vec![typed.to_owned()],
         };

@@ -1,6 +1,7 @@
 //! A list to choose from, which may be searched. Pickers, menus, help and the account switcher are all one.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
@@ -12,10 +13,11 @@ use crate::input::MouseAction;
 use crate::protocol::Chord::{Ctrl, Plain, Shift};
 use crate::protocol::Code::{Char, Down, End, Enter, Home, PageDown, PageUp, Tab, Up};
 use crate::protocol::command::{Order, View};
-use crate::protocol::{Code, Key, PaneId};
+use crate::protocol::{Code, Conversation, Key, PaneId};
 use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, Piece, flow_height, key_hint, row_of, shorten, width, wrap};
 use crate::ui::editor::LineEditor;
+use crate::ui::paths::Folders;
 use crate::ui::{CursorOwner, Scene};
 
 const MAX_COLUMNS: u16 = 130;
@@ -41,6 +43,10 @@ pub struct Item {
     pub cells: Vec<Piece>,
     /// More rows below it.
     pub details: Vec<Piece>,
+    /// Shown below the list while it is the chosen one.
+    pub footnotes: Vec<Piece>,
+    /// It also matches a query that was said in this.
+    pub conversation: Option<Conversation>,
 
     pub actions: Vec<(Key, Action)>,
     /// Chooses it from anywhere in the list.
@@ -76,6 +82,8 @@ pub struct Content {
     pub searchable: bool,
     /// Its items are prose, which is wrapped instead of cut.
     pub wraps: bool,
+    /// The other columns give way before the first does.
+    pub first_column_leads: bool,
     pub when_empty: &'static str,
     pub keys: Vec<(&'static str, &'static str)>,
     /// The id of the item to begin on.
@@ -92,6 +100,9 @@ pub struct List {
     selected: usize,
     first: usize,
     rows: Vec<(Rect, usize)>,
+    /// Where the query was said, and whether more is being searched.
+    said: HashSet<Conversation>,
+    is_searching: bool,
 }
 
 /// The indexes of the texts that match, best first. Equally good ones keep their order.
@@ -107,6 +118,17 @@ pub fn fuzzy(query: &str, texts: impl Iterator<Item = String>) -> Vec<usize> {
     scored.into_iter().map(|(_, index)| index).collect()
 }
 
+/// The indexes that were `found`, and after them the others up to `count` that suit.
+pub fn with_others(mut found: Vec<usize>, count: usize, suits: impl Fn(usize) -> bool) -> Vec<usize> {
+    let known: HashSet<usize> = found.iter().copied().collect();
+    found.extend((0..count).filter(|index| !known.contains(index) && suits(*index)));
+    found
+}
+
+fn is_path(text: &str) -> bool {
+    text.starts_with(['/', '~'])
+}
+
 impl List {
     fn new(source: Option<(View, PaneId)>, content: Content) -> Self {
         let selected = content.items.iter().position(|item| item.id == content.initial).unwrap_or(0);
@@ -118,6 +140,8 @@ impl List {
             selected,
             first: 0,
             rows: Vec::new(),
+            said: HashSet::new(),
+            is_searching: false,
         }
     }
 
@@ -137,14 +161,23 @@ impl List {
         self.source.map(|(view, _)| view)
     }
 
+    pub fn query(&self) -> &str {
+        self.query.text()
+    }
+
     /// Builds the items again, and stays on the one that was chosen.
     pub fn refresh(&mut self, scene: &Scene<'_>) {
         let Some((view, pane)) = self.source else { return };
-        if view == View::History && self.content.items.len() == scene.history.len() {
+        let chosen = self.chosen().map(|item| item.id.clone());
+        if view != View::History || self.content.items.len() != scene.history.len() {
+            self.content = lists::content(view, pane, scene);
+        } else if scene.said.query != self.query.text() {
             return;
         }
-        let chosen = self.chosen().map(|item| item.id.clone());
-        self.content = lists::content(view, pane, scene);
+        if view == View::History && scene.said.query == self.query.text() {
+            self.said.clone_from(&scene.said.found);
+            self.is_searching = scene.said.is_under_way;
+        }
         self.filter();
         let same = self.shown.iter().position(|&index| Some(&self.content.items[index].id) == chosen.as_ref());
         self.selected = same.unwrap_or(self.selected).min(self.shown.len().saturating_sub(1));
@@ -153,8 +186,13 @@ impl List {
     fn filter(&mut self) {
         let query = self.query.text();
         let items = &self.content.items;
-        let text = |item: &Item| item.cells.iter().flat_map(|(text, _)| [text, " "]).collect();
-        self.shown = if query.is_empty() { (0..items.len()).collect() } else { fuzzy(query, items.iter().map(text)) };
+        let text = |item: &Item| item.cells.iter().chain(&item.details).flat_map(|(text, _)| [text, " "]).collect();
+        let was_said = |index: usize| items[index].conversation.as_ref().is_some_and(|own| self.said.contains(own));
+        self.shown = if query.is_empty() {
+            (0..items.len()).collect()
+        } else {
+            with_others(fuzzy(query, items.iter().map(text)), items.len(), was_said)
+        };
     }
 
     fn chosen(&self) -> Option<&Item> {
@@ -205,6 +243,7 @@ impl List {
     }
 
     fn search_again(&mut self) {
+        self.said.clear();
         self.filter();
         self.selected = 0;
     }
@@ -230,8 +269,11 @@ impl List {
                 *widest = width(text).min(MAX_COLUMNS).max(*widest);
             }
         }
+        let weight = |(index, width): &(usize, &mut u16)| {
+            if *index == 0 && self.content.first_column_leads { **width / 3 + 1 } else { **width }
+        };
         while span(&widths) > room
-            && let Some(widest) = widths.iter_mut().max().filter(|widest| **widest > 0)
+            && let Some((_, widest)) = widths.iter_mut().enumerate().filter(|(_, width)| **width > 0).max_by_key(weight)
         {
             *widest -= 1;
         }
@@ -239,7 +281,7 @@ impl List {
     }
 
     /// The rows of an item: each a list of pieces with their columns.
-    fn rows_of(&self, item: &Item, widths: &[u16], columns: u16) -> Vec<Vec<(u16, Piece)>> {
+    fn rows_of(&self, item: &Item, widths: &[u16], columns: u16, folders: &Folders) -> Vec<Vec<(u16, Piece)>> {
         let mut first = Vec::new();
         let mut more = Vec::new();
         let mut col = 0;
@@ -248,8 +290,14 @@ impl List {
         {
             let is_last = index + 1 == item.cells.len();
             let room = if is_last { columns.saturating_sub(col) } else { width };
-            let mut rows =
-                if is_last && self.content.wraps { wrap(text, room) } else { vec![shorten(text, room)] }.into_iter();
+            let rows = if is_last && self.content.wraps {
+                wrap(text, room)
+            } else if index > 0 && is_path(text) {
+                vec![folders.fit(text, room)]
+            } else {
+                vec![shorten(text, room)]
+            };
+            let mut rows = rows.into_iter();
             first.extend(rows.next().map(|row| (col, (row, *tone))));
             more.extend(rows.map(|row| vec![(col, (row, *tone))]));
             col += width + GAP;
@@ -266,26 +314,42 @@ impl List {
             content.keys.iter().chain(&[("Esc", "close")]).map(|(key, label)| key_hint(key, label)).collect();
         let room = canvas.dialog_width(MAX_COLUMNS);
         let widths = self.column_widths(room);
-        let details = content
-            .items
-            .iter()
-            .take(MEASURED_ITEMS)
-            .flat_map(|item| &item.details)
+        let measured = || content.items.iter().take(MEASURED_ITEMS);
+        let cells = measured().flat_map(|item| item.cells.iter().skip(1));
+        let folders = Folders::among(cells.map(|(text, _)| text.as_str()).filter(|text| is_path(text)));
+        let details = measured()
+            .flat_map(|item| item.details.iter().chain(&item.footnotes))
             .map(|(text, _)| width(text).saturating_add(GAP + 1));
         let least = if content.searchable || content.keys.len() > 2 { 64 } else { 28 };
         let columns = details.chain([span(&widths), least, width(content.when_empty)]).max().unwrap_or(0).min(room);
         let head = if content.searchable { 2 } else { 0 };
-        let foot = flow_height(&keys, columns) + 1;
+        let wrapped = |item: &Item| -> Vec<Piece> {
+            let rows =
+                |(text, tone): &Piece| wrap(text, columns).into_iter().map(|row| (row, *tone)).collect::<Vec<_>>();
+            item.footnotes.iter().flat_map(rows).collect()
+        };
+        let footnote_rows = measured().map(|item| wrapped(item).len() as u16).max().unwrap_or(0);
+        let for_keys = flow_height(&keys, columns);
+        let foot = for_keys + 1 + footnote_rows + u16::from(footnote_rows > 0);
         let height = |item: &Item| {
-            if content.wraps || item.height() > 1 { self.rows_of(item, &widths, columns).len() } else { 1 }
+            if content.wraps || item.height() > 1 { self.rows_of(item, &widths, columns, &folders).len() } else { 1 }
         };
         let wanted = content.items.iter().take(MAX_ROWS).map(height).sum::<usize>().clamp(1, MAX_ROWS) as u16;
 
         let inside = canvas.dialog(&content.title, columns, head + wanted + foot);
         let body = Rect { y: inside.y + head, height: inside.height.saturating_sub(head + foot), ..inside };
-        canvas.write_flow(inside, inside.height.saturating_sub(foot - 1), &keys);
+        canvas.write_flow(inside, inside.height.saturating_sub(for_keys), &keys);
+        for (row, piece) in (head + body.height + 1..).zip(self.chosen().map(wrapped).unwrap_or_default()) {
+            canvas.write(row_of(inside, row, 0), &[piece]);
+        }
+        canvas.drawn.goes_stale |= footnote_rows > 0;
         if content.searchable {
-            let count = format!("{}/{}", self.shown.len(), content.items.len());
+            let count = format!(
+                "{}{}/{}",
+                if self.is_searching { "searching… " } else { "" },
+                self.shown.len(),
+                content.items.len()
+            );
             canvas.text(row_of(inside, 0, inside.width.saturating_sub(width(&count))), &count, Tone::Muted);
             canvas.text(row_of(inside, 0, 0), "›", Tone::Accent);
             let field = Rect { width: inside.width.saturating_sub(width(&count) + 3), ..row_of(inside, 0, 2) };
@@ -314,7 +378,7 @@ impl List {
                 break;
             }
             let top = row_of(body, row, 0);
-            for pieces in self.rows_of(item, &widths, columns) {
+            for pieces in self.rows_of(item, &widths, columns, &folders) {
                 for (col, piece) in pieces {
                     canvas.write(row_of(body, row, col), &[piece]);
                 }

@@ -1,17 +1,20 @@
 //! What each list holds.
 
+use std::collections::HashSet;
+
 use super::accounts;
-use super::list::{Action, Content, Item, fuzzy};
+use super::list::{Action, Content, Item, fuzzy, with_others};
 use crate::accounts::KeepStatus;
 use crate::agents::history::Past;
-use crate::protocol::command::{
-    Command, LaunchArgs, NewWindowArgs, On, Order, Scope, SendKeysArgs, Side, Subject, View, spelled,
-};
-use crate::protocol::{Key, PaneId};
+use crate::protocol::command::{Command, LaunchArgs, NewWindowArgs, On, Order, Scope, Side, Subject, View};
+use crate::protocol::{AgentState, Conversation, Key, PaneId};
 use crate::ui::appearance::Tone;
 use crate::ui::canvas::Piece;
-use crate::ui::status_line::{account_of, keep_of, state_of};
-use crate::ui::{FarAgent, FarHost, PaneView, ProcessState, Scene, words};
+use crate::ui::paths::Folders;
+use crate::ui::status_line::{account_of, state_of};
+use crate::ui::{PaneView, ProcessState, Scene, words};
+
+const NARROW_FOLDER_COLUMNS: u16 = 17;
 
 /// What a view's list holds just now, for a user who is in `pane`.
 pub fn content(view: View, pane: PaneId, scene: &Scene<'_>) -> Content {
@@ -20,10 +23,10 @@ pub fn content(view: View, pane: PaneId, scene: &Scene<'_>) -> Content {
         View::Menu => menu(scene, pane),
         View::Accounts => accounts::switcher(scene, pane),
         View::Move => accounts::destinations(scene, pane),
-        View::Agents => agents(scene),
+        View::MoveAll => accounts::destinations_for_all(scene, pane),
         View::History => history(scene),
         View::Messages => messages(scene),
-        View::Help | View::Palette | View::Launcher | View::Numbers => help(scene),
+        View::Help | View::Palette | View::Launcher | View::Numbers | View::Agents | View::Answer => help(scene),
     }
 }
 
@@ -68,7 +71,11 @@ fn help(scene: &Scene<'_>) -> Content {
 fn tree(scene: &Scene<'_>, here: PaneId, whole: bool) -> Content {
     let mut items = Vec::new();
     for session in &scene.mux.sessions {
-        let about = muted(words::count(session.windows.len(), "window"));
+        let windows = words::count(session.windows.len(), "window");
+        let about = match scene.count_waiting(session.windows.iter().flat_map(|window| window.layout.panes())) {
+            0 => muted(windows),
+            waiting => (format!("{}, {windows}", words::waiting(waiting)), Tone::Warning),
+        };
         items.push(going_to(
             session.id,
             vec![(session.name.to_string(), Tone::Accent), about, muted(words::folder(&session.cwd, scene.home))],
@@ -88,6 +95,10 @@ fn tree(scene: &Scene<'_>, here: PaneId, whole: bool) -> Content {
             for view in panes.into_iter().filter_map(|pane| scene.panes.view(pane)) {
                 let name =
                     if window.is_split() { format!("    {} {}", view.id, view.label) } else { format!("  {name}") };
+                let name = match view.agent.as_ref().and_then(|agent| agent.task) {
+                    Some(task) => format!("{name}: {task}"),
+                    None => name,
+                };
                 let (state, tone) = state(&view);
                 let about =
                     view.agent.as_ref().map_or(muted(""), |agent| (format!("{state} · {}", account_of(agent)), tone));
@@ -107,83 +118,6 @@ fn tree(scene: &Scene<'_>, here: PaneId, whole: bool) -> Content {
     }
 }
 
-fn agents(scene: &Scene<'_>) -> Content {
-    let mut views: Vec<_> = scene.agents().collect();
-    views.sort_by_key(|view| view.attention().unwrap_or(u8::MAX));
-    let item = |view: PaneView<'_>| {
-        let agent = view.agent.as_ref()?;
-        let (session, window) = scene.mux.window_of(view.id)?;
-        let name = plain(format!("{}:{} {}", session.name, window.index, view.label));
-        let account = format!("{} · {}", agent.provider, account_of(agent));
-        let keep = keep_of(agent, true);
-        let place =
-            agent.branch.map_or(muted(words::folder(view.cwd, scene.home)), |branch| plain(format!("git:{branch}")));
-        let cells = [state(&view), name, plain(account), keep, place];
-        let on = || On::id(view.id);
-        let interrupt = Command::SendKeys(SendKeysArgs { on: on(), literal: false, keys: vec!["Escape".into()] });
-        let mut item = agent_item(view.id, cells, scene.narrow)
-            .runs(Command::focus(on()))
-            .on(Key::ctrl('s'), Action::RunHere(interrupt.into()))
-            .on(Key::ctrl('x'), Action::RunHere(Command::close(on(), Scope::PANE).into()));
-        if agent.was_cut_off {
-            item = item.on(Key::ctrl('o'), Action::RunHere(Command::tell_to_continue(on()).into()));
-        }
-        Some(item)
-    };
-    let mut keys = vec![("Enter", "go"), ("C-s", "interrupt"), ("C-x", "close it")];
-    if views.iter().any(|view| view.agent.as_ref().is_some_and(|agent| agent.was_cut_off)) {
-        keys.push(("C-o", "continue"));
-    }
-    let items =
-        views.into_iter().filter_map(item).chain(scene.hosts.iter().flat_map(|host| far_agents(host, scene))).collect();
-    Content {
-        title: "Agents".into(),
-        items,
-        searchable: true,
-        when_empty: "No agent is open.",
-        keys,
-        ..Content::default()
-    }
-}
-
-/// On a phone the account gets a row of its own, so that it is never cut.
-fn agent_item(id: impl ToString, cells: [Piece; 5], narrow: bool) -> Item {
-    if !narrow {
-        return Item::new(id, cells.into());
-    }
-    let [state, name, (account, _), (keep, _), folder] = cells;
-    Item { details: vec![plain(format!("{account} · {keep}"))], ..Item::new(id, vec![state, name, folder]) }
-}
-
-fn far_agents(FarHost { name, agents }: &FarHost, scene: &Scene<'_>) -> Vec<Item> {
-    let there = |args| Order::OnHost { host: name.clone(), args };
-    let item = |agent: &FarAgent| {
-        let tone = if matches!(&*agent.state, "blocked" | "error" | "limited") { Tone::Warning } else { Tone::Plain };
-        let cells = [
-            (format!("» {}", agent.state), tone),
-            plain(format!("{name} {}", agent.place)),
-            plain(&agent.account),
-            muted(&agent.keep),
-            muted(&agent.cwd),
-        ];
-        agent_item(format!("{name} {}", agent.id), cells, scene.narrow)
-            .runs(there(spelled::attach(agent.id)))
-            .on(Key::ctrl('s'), Action::RunHere(there(spelled::interrupt(agent.id))))
-            .on(Key::ctrl('x'), Action::RunHere(there(spelled::close(agent.id))))
-    };
-    match agents {
-        None => vec![Item::new(name, vec![muted("… asking"), plain(name)])],
-        Some(Err(why)) => vec![Item {
-            details: vec![muted(why)],
-            ..Item::new(name, vec![("✗ down".into(), Tone::Danger), plain(name)])
-        }],
-        Some(Ok(agents)) if agents.is_empty() => {
-            vec![Item::new(name, vec![muted("» no agent"), plain(name)]).runs(there(Vec::new()))]
-        }
-        Some(Ok(agents)) => agents.iter().map(item).collect(),
-    }
-}
-
 fn history(scene: &Scene<'_>) -> Content {
     let item = |past: &Past| {
         let provider = past.conversation.provider;
@@ -191,7 +125,7 @@ fn history(scene: &Scene<'_>) -> Content {
         let kept = scene.ledger.index().ok().and_then(|index| index.get(provider, id));
         let kept =
             kept.map(|kept| format!("kept on {}", scene.ledger.accounts.label(&kept.keep.account))).unwrap_or_default();
-        let cells = vec![
+        let cells = [
             plain(&past.title),
             muted(provider),
             muted(words::folder(&past.cwd, scene.home)),
@@ -203,7 +137,16 @@ fn history(scene: &Scene<'_>) -> Content {
             Command::NewWindow(NewWindowArgs { launch, ..NewWindowArgs::default() })
         };
         let read = Command::Transcript(Subject { on: On::HERE, conversation: Some(past.conversation.clone()) });
-        Item::new(&past.conversation, cells)
+        let item = if scene.narrow {
+            let [title, (provider, _), (folder, _), (age, _), (kept, _)] = cells;
+            let folder = Folders::default().fit(&folder, NARROW_FOLDER_COLUMNS);
+            let about = [provider, age, folder, kept].into_iter().filter(|part| !part.is_empty());
+            let details = vec![muted(about.collect::<Vec<_>>().join(" · "))];
+            Item { details, ..Item::new(&past.conversation, vec![title]) }
+        } else {
+            Item::new(&past.conversation, cells.into())
+        };
+        Item { conversation: Some(past.conversation.clone()), ..item }
             .runs(open(false))
             .on(Key::ctrl('f'), Action::Run(open(true).into()))
             .on(Key::ctrl('t'), Action::RunHere(read.into()))
@@ -215,20 +158,22 @@ fn history(scene: &Scene<'_>) -> Content {
         items,
         searchable: true,
         when_empty: "No conversation has been found.",
+        first_column_leads: true,
         keys,
         ..Content::default()
     }
 }
 
-/// The conversations that match a query, best first.
-pub fn search_history(all: Vec<Past>, query: &str) -> Vec<Past> {
+/// The conversations whose titles or folders match a query, best first, and then the others in which it was `said`.
+pub fn search_history(all: Vec<Past>, query: &str, said: &HashSet<Conversation>) -> Vec<Past> {
     let texts = all.iter().map(|past| format!("{} {} {}", past.title, past.conversation.provider, past.cwd.display()));
-    fuzzy(query, texts).into_iter().map(|index| all[index].clone()).collect()
+    let found = with_others(fuzzy(query, texts), all.len(), |index| said.contains(&all[index].conversation));
+    found.into_iter().map(|index| all[index].clone()).collect()
 }
 
 fn messages(scene: &Scene<'_>) -> Content {
     let item = |(time, text): &(jiff::Timestamp, String)| {
-        Item::new(time, vec![muted(words::clock(*time, scene.now, &(scene.zone)())), plain(text)])
+        Item::new(time, vec![muted(words::age(*time, scene.now)), plain(text)])
     };
     let items = scene.messages.iter().rev().map(item).collect();
     Content {
@@ -249,6 +194,9 @@ fn menu(scene: &Scene<'_>, pane: PaneId) -> Content {
             KeepStatus::Follows => ('k', "Keep on this account", Command::keep(on())),
             _ => ('K', "Release the keep", Command::Release(on().into())),
         });
+        if agent.question.is_some() {
+            entries.push(('a', "Read and answer its question", Command::show(on(), View::Answer)));
+        }
         entries.push(('t', "Transcript", Command::Transcript(on().into())));
         let conversion = if agent.is_chat { "Turn into a terminal" } else { "Turn into a chat" };
         entries.push(('v', conversion, Command::convert(on())));
@@ -256,6 +204,9 @@ fn menu(scene: &Scene<'_>, pane: PaneId) -> Content {
             entries.push(('C', "Tell it to continue", Command::tell_to_continue(on())));
         }
         entries.push(('m', "Continue on another account", Command::show(on(), View::Move)));
+        if agent.state == AgentState::Limited {
+            entries.push(('O', "Move all off its account", Command::show(on(), View::MoveAll)));
+        }
         entries.push(match view.process {
             ProcessState::Sleeping => ('s', "Wake", Command::Wake(on())),
             _ => ('s', "Sleep", Command::Sleep(on())),

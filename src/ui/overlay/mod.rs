@@ -1,6 +1,7 @@
 //! Overlays take a client's keys, and turn them into commands.
 
 mod accounts;
+mod agent_list;
 mod launcher;
 mod list;
 mod lists;
@@ -16,6 +17,7 @@ use super::canvas::{Canvas, key_hint};
 use crate::input::{MouseAction, MouseEvent};
 use crate::protocol::command::{Command, On, Order, View};
 use crate::protocol::{Failure, Key, PaneId};
+use agent_list::AgentList;
 use launcher::LaunchForm;
 use list::List;
 pub use lists::search_history;
@@ -37,6 +39,8 @@ pub enum Response {
     Typed(String, Result<Order, Failure>),
     /// Run this, and stay open.
     RunHere(Order),
+    /// Run each of these, and stay open.
+    RunEach(Vec<Order>),
     /// Put this on the clipboard, and stay open.
     Copy(String),
     /// Close, and run this with its question answered, if the user is still in this pane.
@@ -49,10 +53,13 @@ pub struct Overlay {
     layers: Vec<Layer>,
     /// Where the top one was drawn.
     area: Rect,
+    /// A pane whose agent the user has read the last words of.
+    seen: Option<PaneId>,
 }
 
 enum Layer {
     List(Box<List>),
+    Agents(Box<AgentList>),
     Prompt(NamePrompt),
     Confirm(Confirm),
     Palette(CommandPalette),
@@ -65,7 +72,7 @@ enum Layer {
 
 impl Overlay {
     fn of(layer: Layer) -> Self {
-        Self { layers: vec![layer], area: Rect::ZERO }
+        Self { layers: vec![layer], area: Rect::ZERO, seen: None }
     }
 
     /// `pane` is the one that the user is in, and `typed` what they have run from the palette before.
@@ -73,6 +80,8 @@ impl Overlay {
         Self::of(match view {
             View::Palette => Layer::Palette(CommandPalette::new(scene, typed)),
             View::Launcher => Layer::Launcher(LaunchForm::new(scene, pane)),
+            View::Agents => Layer::Agents(Box::new(AgentList::new(scene))),
+            View::Answer => Layer::Agents(Box::new(AgentList::at(scene, pane))),
             View::Numbers => {
                 Layer::Numbers(scene.mux.window_of(pane).map(|(_, window)| window.layout.panes()).unwrap_or_default())
             }
@@ -91,6 +100,23 @@ impl Overlay {
             Layer::Reader(reader) => Some(&mut **reader),
             _ => None,
         })
+    }
+
+    /// The pane whose screen it shows.
+    pub fn previewed_pane(&self) -> Option<PaneId> {
+        self.layers.iter().find_map(|layer| if let Layer::Agents(list) = layer { list.previewed_pane() } else { None })
+    }
+
+    /// What has been typed into the list of past conversations.
+    pub fn history_query(&self) -> Option<&str> {
+        self.layers.iter().find_map(|layer| match layer {
+            Layer::List(list) if list.view() == Some(View::History) => Some(list.query()),
+            _ => None,
+        })
+    }
+
+    pub fn take_seen(&mut self) -> Option<PaneId> {
+        self.seen.take()
     }
 
     /// What a command printed.
@@ -123,6 +149,7 @@ impl Overlay {
     pub fn shows(&self, view: View) -> bool {
         self.layers.iter().any(|layer| match layer {
             Layer::List(list) => list.view() == Some(view),
+            Layer::Agents(_) => view == View::Agents,
             Layer::Numbers(_) => view == View::Numbers,
             _ => false,
         })
@@ -133,6 +160,7 @@ impl Overlay {
         for layer in &mut self.layers {
             match layer {
                 Layer::List(list) => list.refresh(scene),
+                Layer::Agents(list) => list.refresh(scene),
                 Layer::Reader(reader) => reader.refresh(scene),
                 _ => {}
             }
@@ -142,6 +170,7 @@ impl Overlay {
     pub fn on_key(&mut self, key: Key) -> Response {
         let step = match self.layers.last_mut() {
             Some(Layer::Reader(reader)) => reader.on_key(key).into(),
+            Some(Layer::Agents(list)) => list.on_key(key),
             _ if key.cancels() => Response::Close.into(),
             Some(Layer::List(list)) => list.on_key(key),
             Some(Layer::Prompt(prompt)) => prompt.on_key(key).into(),
@@ -161,6 +190,7 @@ impl Overlay {
     pub fn on_paste(&mut self, text: &str) {
         match self.layers.last_mut() {
             Some(Layer::List(list)) => list.on_paste(text),
+            Some(Layer::Agents(list)) => list.on_paste(text),
             Some(Layer::Reader(reader)) => reader.on_paste(text),
             Some(Layer::Prompt(prompt)) => prompt.field.insert(text),
             Some(Layer::Palette(palette)) => palette.on_paste(text),
@@ -176,10 +206,8 @@ impl Overlay {
                 Response::Close.into()
             }
             (MouseAction::Press(button), Some(Layer::List(list))) => list.on_press(button, at),
-            (MouseAction::Press(button), Some(Layer::Reader(reader))) => {
-                reader.messages.on_press(button);
-                Response::Stay.into()
-            }
+            (MouseAction::Press(button), Some(Layer::Agents(list))) => list.on_press(button, at).into(),
+            (MouseAction::Press(button), Some(Layer::Reader(reader))) => reader.on_press(button, at).into(),
             _ => Response::Stay.into(),
         };
         self.take_step(step)
@@ -187,13 +215,19 @@ impl Overlay {
 
     /// A layer that closes gives way to the one below it, if there is one.
     fn take_step(&mut self, step: LayerStep) -> Response {
+        match self.layers.last_mut() {
+            Some(Layer::Agents(list)) => self.seen = list.seen.take(),
+            Some(Layer::Reader(reader)) => self.seen = reader.seen.take(),
+            _ => {}
+        }
         match step {
             LayerStep::Ask(prompt) => {
                 self.layers.push(Layer::Prompt(prompt));
                 Response::Stay
             }
             LayerStep::Respond(response) => {
-                if !matches!(response, Response::Stay | Response::RunHere(_) | Response::Copy(_)) {
+                if !matches!(response, Response::Stay | Response::RunHere(_) | Response::RunEach(_) | Response::Copy(_))
+                {
                     self.layers.pop();
                 }
                 response
@@ -206,11 +240,12 @@ impl Overlay {
         self.layers.is_empty()
     }
 
-    pub(super) fn draw(&mut self, canvas: &mut Canvas<'_>) {
+    pub(super) fn draw(&mut self, canvas: &mut Canvas<'_>, scene: &Scene<'_>) {
         for layer in &mut self.layers {
             canvas.drawn.cursor = super::CursorOwner::Nobody;
             match layer {
                 Layer::List(list) => list.draw(canvas),
+                Layer::Agents(list) => list.draw(canvas, scene),
                 Layer::Reader(reader) => reader.draw(canvas),
                 Layer::Prompt(prompt) => prompt.draw(canvas),
                 Layer::Confirm(confirm) => confirm.draw(canvas),
@@ -221,6 +256,9 @@ impl Overlay {
             }
         }
         self.area = canvas.drawn.covered.last().copied().unwrap_or_default();
+        if matches!(self.layers.last(), Some(Layer::Prompt(_) | Layer::Confirm(_) | Layer::Lost)) {
+            canvas.drawn.questions.push(self.area);
+        }
     }
 }
 

@@ -1,8 +1,10 @@
 //! A question with a line to answer in, and one that takes yes or no.
 
 use super::Response;
-use crate::protocol::command::{AccountCommand, AddAccountArgs, Command, NamedAccount, On, Order, RenameArgs, Scope};
-use crate::protocol::{Code, Failure, Key, Name, PaneId, Provider};
+use crate::protocol::command::{
+    AccountCommand, AddAccountArgs, Command, NamedAccount, On, Order, RenameArgs, Scope, spelled,
+};
+use crate::protocol::{Code, Failure, HostName, Key, Name, PaneId, Provider};
 use crate::ui::CursorOwner;
 use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, Piece, key_hint, row_of, width, wrap};
@@ -15,14 +17,19 @@ pub enum Naming {
     Target(On),
     NewAccount(Provider),
     Account(NamedAccount),
+    /// The one that an agent of another host is to continue on.
+    FarAccount(HostName, PaneId),
 }
 
 impl Naming {
-    fn command(self, name: Name) -> Command {
+    fn order(self, name: Name) -> Order {
         match self {
-            Self::Target(on) => Command::Rename(RenameArgs { on, scope: Scope::PANE, name: Some(name) }),
-            Self::NewAccount(provider) => Command::Account(AccountCommand::Add(AddAccountArgs::plain(provider, name))),
-            Self::Account(account) => Command::Account(AccountCommand::Rename { account, new: name }),
+            Self::Target(on) => Command::Rename(RenameArgs { on, scope: Scope::PANE, name: Some(name) }).into(),
+            Self::NewAccount(provider) => {
+                Command::Account(AccountCommand::Add(AddAccountArgs::plain(provider, name))).into()
+            }
+            Self::Account(account) => Command::Account(AccountCommand::Rename { account, new: name }).into(),
+            Self::FarAccount(host, pane) => Order::OnHost { host, args: spelled::move_to(pane, &name) },
         }
     }
 }
@@ -48,7 +55,7 @@ impl NamePrompt {
         match self.field.text().trim() {
             "" => Response::Close,
             answer => match answer.parse() {
-                Ok(name) => Response::Run(self.naming.clone().command(name).into()),
+                Ok(name) => Response::Run(self.naming.clone().order(name)),
                 Err(why) => Response::Mistake(Failure::usage(why)),
             },
         }

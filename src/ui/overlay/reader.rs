@@ -1,33 +1,40 @@
 //! The transcript view: a conversation to read, search and answer, at this client's width.
 
-use ratatui::layout::Rect;
+use std::sync::Arc;
+
+use ratatui::layout::{Position, Rect};
 
 use super::Response;
-use crate::protocol::Chord::{Ctrl, Plain};
-use crate::protocol::Code::{Char, Down, Enter, Up};
-use crate::protocol::command::{Command, On};
+use crate::protocol::Chord::Plain;
+use crate::protocol::Code::{Down, Enter, PageDown, PageUp, Up};
+use crate::protocol::command::{AnswerArgs, Command, On};
 use crate::protocol::{Key, PaneId};
+use crate::ui::answer_form::AnswerForm;
 use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, Piece, flow_height, key_hint, row_of};
-use crate::ui::editor::{LineEditor, MAX_LINE_BYTES};
 use crate::ui::messages::{Messages, Took};
+use crate::ui::reply::{self, ReplyLine};
 use crate::ui::status_line::state_of;
 use crate::ui::{CursorOwner, Scene};
 
-/// The reply has one line, so these stand in it for what was pasted.
-const SIGNS: [(&str, &str); 2] = [("\n", "␤"), ("\t", "␉")];
 const KEYS: [(&str, &str); 6] =
     [("C-p C-n", "message"), ("Tab", "fold"), ("C-r", "search"), ("C-y", "copy"), ("C-o", "code"), ("Esc", "close")];
 
-/// A conversation's messages, above a line for a reply.
+/// A conversation's messages, above a line for a reply, or above what its agent asks.
 #[derive(Default)]
 pub struct Reader {
-    /// The pane that a prompt goes to.
+    /// The pane that a prompt or an answer goes to.
     pane: Option<PaneId>,
     state: Option<Piece>,
     pub messages: Messages,
-    prompt: LineEditor,
-    sent: String,
+    reply: ReplyLine,
+    /// It does not take the place of a reply that is being written.
+    form: Option<AnswerForm>,
+    form_area: Rect,
+    /// The question that was last answered from here, after which the next is no surprise.
+    answered: Option<String>,
+    /// Its pane, once the user has left with the newest message in view.
+    pub seen: Option<PaneId>,
 }
 
 impl Reader {
@@ -37,38 +44,61 @@ impl Reader {
         reader
     }
 
-    /// Takes the state of the pane's agent, for the title.
+    /// Takes the state and the question of the pane's agent.
     pub fn refresh(&mut self, scene: &Scene<'_>) {
-        let state = self.pane.and_then(|pane| scene.panes.view(pane)).map(|view| state_of(&view));
-        self.state = state.map(|(sign, word, tone)| (format!("{sign} {word}"), tone));
+        let view = self.pane.and_then(|pane| scene.panes.view(pane));
+        self.state = view.as_ref().map(state_of).map(|(sign, word, tone)| (format!("{sign} {word}"), tone));
+        match (view.and_then(|view| view.agent?.question), &mut self.form) {
+            (Some(question), Some(form)) if self.answered.as_ref() != Some(&form.question().id) => {
+                form.follow(question);
+            }
+            (Some(question), Some(form)) if form.question().id == question.id => {}
+            (Some(question), _) if self.reply.is_empty() => self.form = Some(AnswerForm::new(Arc::clone(question))),
+            _ => self.form = None,
+        }
     }
 
     pub fn on_key(&mut self, key: Key) -> Response {
-        match (self.messages.on_key(key), key.chord()) {
-            (Took::Copy(text), _) => return Response::Copy(text),
-            (Took::Yes, _) => {}
-            _ if key.cancels() => return Response::Close,
-            (_, Plain(Up)) => self.messages.scroll(1),
-            (_, Plain(Down)) => self.messages.scroll(-1),
-            // A prompt that was refused is not lost.
-            (_, Ctrl(Char('z'))) => self.prompt.insert(&self.sent),
-            (_, Plain(Enter)) => return self.send(),
-            _ => {
-                self.prompt.edit(key);
+        if let Some(form) = &mut self.form
+            && self.messages.search.is_none()
+            && form.overflows()
+            && matches!(key.chord(), Plain(Up | Down | PageUp | PageDown))
+        {
+            form.on_key(key);
+            return Response::Stay;
+        }
+        match (self.messages.on_key(key), key.chord(), &mut self.form) {
+            (Took::Copy(text), ..) => return Response::Copy(text),
+            (Took::Yes, ..) => {}
+            _ if key.cancels() => {
+                if !self.messages.is_scrolled() && !self.messages.page().messages.is_empty() {
+                    self.seen = self.pane;
+                }
+                return Response::Close;
             }
+            (_, Plain(Up), _) => self.messages.scroll(1),
+            (_, Plain(Down), _) => self.messages.scroll(-1),
+            (_, _, Some(form)) => {
+                let answer = form.on_key(key);
+                return self.send_answer(answer);
+            }
+            (_, Plain(Enter), None) => return self.send_reply(),
+            (_, _, None) => self.reply.on_key(key),
         }
         Response::Stay
     }
 
-    fn send(&mut self) -> Response {
+    fn send_answer(&mut self, answer: Option<AnswerArgs>) -> Response {
+        let (Some(answer), Some(pane)) = (answer, self.pane) else { return Response::Stay };
+        self.answered.clone_from(&answer.question);
+        Response::RunHere(Command::Answer(AnswerArgs { on: On::id(pane), ..answer }).into())
+    }
+
+    fn send_reply(&mut self) -> Response {
         self.messages.go_to(0);
         let Some(pane) = self.pane else { return Response::Stay };
-        if self.prompt.text().trim().is_empty() {
-            return Response::Stay;
-        }
-        self.sent = std::mem::take(&mut self.prompt).text().into();
-        self.messages.feedback = "C-z brings the prompt back".into();
-        let text = SIGNS.iter().fold(self.sent.clone(), |text, (real, sign)| text.replace(sign, real));
+        let Some(text) = self.reply.take() else { return Response::Stay };
+        self.messages.feedback = reply::SENT.into();
         Response::RunHere(Command::prompt(On::id(pane), &text).into())
     }
 
@@ -76,33 +106,52 @@ impl Reader {
         if self.messages.on_paste(text) {
             return;
         }
-        let text = text.trim_end().replace("\r\n", "\n").replace('\r', "\n");
-        let text = SIGNS.iter().fold(text, |text, (real, sign)| text.replace(real, sign));
-        if self.prompt.text().len() + text.len() > MAX_LINE_BYTES {
-            self.messages.feedback = "over 8 KiB; paste that in the pane".into();
-            return;
+        if let Some(form) = &mut self.form {
+            form.on_paste(text);
+        } else if !self.reply.paste(text) {
+            self.messages.feedback = reply::TOO_LONG.into();
         }
-        self.prompt.insert(&text);
+    }
+
+    pub fn on_press(&mut self, button: u8, at: Position) -> Response {
+        if let Some(form) = &mut self.form
+            && self.form_area.contains(at)
+        {
+            let answer = form.on_press(button, at);
+            return self.send_answer(answer);
+        }
+        self.messages.on_press(button);
+        Response::Stay
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas<'_>) {
         let (state, tone) = self.state.clone().unwrap_or((String::new(), Tone::Accent));
         let inside = canvas.panel(canvas.stage(), format!("Transcript {state}").trim_end(), tone);
+        canvas.drawn.questions.clear();
         let keys = KEYS.map(|(key, label)| key_hint(key, label));
-        let body = Rect { height: inside.height.saturating_sub(flow_height(&keys, inside.width) + 1), ..inside };
-        self.messages.draw(canvas, body);
+        let above_keys = inside.height.saturating_sub(flow_height(&keys, inside.width));
         if self.messages.feedback.is_empty() {
-            canvas.write_flow(inside, body.height + 1, &keys);
+            canvas.write_flow(inside, above_keys, &keys);
         }
-        canvas.text(row_of(inside, body.height + 1, 0), &self.messages.feedback, Tone::Warning);
-        let prompt = match &self.messages.search {
-            Some(field) => Some(("Search:", field)),
-            None if self.pane.is_some() => Some(("Reply:", &self.prompt)),
-            None => None,
-        };
-        if let Some((label, field)) = prompt {
-            let label = canvas.text(row_of(inside, body.height, 0), label, Tone::Accent);
-            canvas.drawn.cursor = CursorOwner::At(field.draw(canvas, row_of(inside, body.height, label.width + 1)));
+        canvas.text(row_of(inside, above_keys, 0), &self.messages.feedback, Tone::Warning);
+
+        let mut height = above_keys.saturating_sub(1);
+        let line = row_of(inside, height, 0);
+        match (&self.messages.search, &mut self.form) {
+            (Some(search), _) => {
+                let label = canvas.text(line, "Search:", Tone::Accent);
+                canvas.drawn.cursor = CursorOwner::At(search.draw(canvas, row_of(line, 0, label.width + 1)));
+            }
+            (None, Some(form)) => {
+                let own = form.height_at(inside.width).min(above_keys * 3 / 4);
+                self.form_area = Rect { y: inside.y + above_keys - own, height: own, ..inside };
+                form.draw(canvas, self.form_area);
+                height = (above_keys - own).saturating_sub(1);
+                canvas.write(row_of(inside, height, 0), &[("─".repeat(inside.width.into()), Tone::Warning)]);
+            }
+            (None, None) if self.pane.is_some() => self.reply.draw(canvas, line, "Reply:"),
+            (None, None) => {}
         }
+        self.messages.draw(canvas, Rect { height, ..inside });
     }
 }

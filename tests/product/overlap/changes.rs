@@ -66,7 +66,7 @@ fn a_move_that_meets_an_upgrade_is_one_event_and_one_hook() {
     agent.let_it_end();
     moving.ok();
     agent.answering_login();
-    until_eq(|| names(&reader, &["missed", "moved", "done"]), ["moved", "done"]);
+    until_eq(|| names(&reader, &["missed", "moved", "working"]), ["moved", "working"]);
     until_eq(|| agent.world.read("hooked"), "a b\n");
 }
 

@@ -83,7 +83,7 @@ fn an_agent_that_finishes_before_a_watcher_alone_is_done_and_its_owner_is_notifi
     let owner = world.attach(100, 24);
     let watcher = watch(&world, &pane);
     world.prompt(&pane, "one");
-    owner.receives("task in api:1 has finished");
+    owner.receives("one (task in api:1) has finished");
     leave(watcher);
     assert_eq!(world.pane(&pane)["agent"]["state"], "done");
 }

@@ -3,6 +3,7 @@
 //! `.ci/run` installs those, and runs these tests in a network namespace that has only loopback.
 
 mod agents;
+mod answers;
 mod chats;
 mod fleet;
 mod homes;
@@ -113,9 +114,16 @@ impl Real {
         }
     }
 
-    fn start(&self, provider: &str, launch: &str) -> String {
+    /// The flags of an agent that asks before it acts.
+    fn launch(provider: &str, more: &str) -> String {
         let asks = if provider == "claude" { "--permission-mode manual" } else { "-a on-request" };
-        self.agent(&format!("{provider} -c 'a project' {launch} -- {asks}"))
+        format!("--agent {provider} -c 'a project' {more} -- {asks}")
+    }
+
+    fn start(&self, provider: &str, more: &str) -> String {
+        let pane = self.ok(&format!("new -d {}", Self::launch(provider, more)));
+        self.wait(&pane, "idle");
+        pane
     }
 
     fn http(port: &str, path: &str, body: &Value) -> Value {
@@ -127,13 +135,16 @@ impl Real {
         serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap()
     }
 
+    fn requests(&self, provider: &str) -> Value {
+        if provider == "claude" {
+            Self::http(&self.claude_port, "/_mock/requests", &json!({}))
+        } else {
+            Self::http(&self.codex_port, "/control/log", &json!({}))
+        }
+    }
+
     /// Each turn that a mock has seen, as `LOGIN: PROMPT, PROMPT...` with all the prompts that it carried.
     fn turns(&self, provider: &str) -> Vec<String> {
-        let (port, path) = if provider == "claude" {
-            (&self.claude_port, "/_mock/requests")
-        } else {
-            (&self.codex_port, "/control/log")
-        };
         let describe = |turn: &Value| {
             let said =
                 turn.get("prompts").unwrap_or(&turn["history"]).as_array().unwrap().iter().filter_map(Value::as_str);
@@ -147,7 +158,7 @@ impl Real {
                 prompts.collect::<Vec<_>>().join(", ")
             )
         };
-        Self::http(port, path, &json!({}))
+        self.requests(provider)
             .as_array()
             .unwrap()
             .iter()

@@ -19,10 +19,15 @@ panes = [
 "#;
 const AGENTS: [(&str, &str); 3] = [("one", "claude"), ("two", "claude"), ("three", "codex")];
 
-fn log_in_and_attach(sshd: &Sshd, real: &Real) -> Host {
+pub fn log_in(sshd: &Sshd, real: &Real, cols: u16, rows: u16) -> Host {
     let options = "-t -F /dev/null -i user_key -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o LogLevel=error 127.0.0.1 -p";
-    let host = Host::run(real.program("ssh").args(options.split(' ')).arg(sshd.port.to_string()), 200, 60);
+    let host = Host::run(real.program("ssh").args(options.split(' ')).arg(sshd.port.to_string()), cols, rows);
     host.shows("$");
+    host
+}
+
+fn log_in_and_attach(sshd: &Sshd, real: &Real) -> Host {
+    let host = log_in(sshd, real, 200, 60);
     host.send("orca-tui\r");
     host
 }

@@ -11,8 +11,7 @@ use serde_json::{Value, json};
 
 use super::facts::{CUSTOM_HEADERS, LOGIN_HOME, MEMORY_HOME};
 use super::home::plans;
-use super::hooks::HOOKS;
-use super::{FACTS, GATEWAY_KEY};
+use super::{FACTS, GATEWAY_KEY, hooks};
 use crate::accounts::{Account, Sharing};
 use crate::agents::disk::{entries, read_settings};
 use crate::agents::home::is_login_header;
@@ -104,8 +103,8 @@ pub fn for_launch(session: &SessionStart<'_>, given: Option<&str>) -> anyhow::Re
     let files = layers(session.home, session.cwd);
     let layers: Vec<Value> = files.iter().map(|path| read_layer(path)).collect::<Result<_, _>>()?;
     if let Front::Terminal { hook } = session.front {
-        for event in HOOKS {
-            append(&mut table(&mut settings, "hooks")[event], json!({"hooks": [{"type": "command", "command": hook}]}));
+        for (event, entry) in hooks::entries(hook) {
+            append(&mut table(&mut settings, "hooks")[event], entry);
         }
         let own_line = std::iter::once(&settings)
             .chain(&layers)
