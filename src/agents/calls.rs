@@ -34,7 +34,7 @@ impl ToolUse {
             return None;
         }
         let lines = self.tool_input["command"].as_str()?.trim().split('\n');
-        let inside = lines.filter(|line| !matches!(*line, "*** Begin Patch" | "*** End Patch"));
+        let inside = lines.filter(|line| !matches!(line.trim_end(), "*** Begin Patch" | "*** End Patch"));
         Some(inside.map(|line| line.strip_prefix("*** ").unwrap_or(line)).collect::<Vec<_>>().join("\n"))
     }
 

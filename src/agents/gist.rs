@@ -31,7 +31,9 @@ pub struct Gist {
 /// The first line that is not blank, cut to a length that a list can hold.
 pub fn first_line(text: &str) -> Option<String> {
     let line = text.lines().map(str::trim).find(|line| !line.is_empty())?;
-    Some(line.chars().take(MAX_LINE_CHARS).collect())
+    let Some((end, _)) = line.char_indices().nth(MAX_LINE_CHARS) else { return Some(line.into()) };
+    // Half of a gateway's key could no longer be found, and masked.
+    Some(format!("{}…", line[..end].trim_end_matches(|c: char| c.is_ascii_graphic())))
 }
 
 /// `None` for a prompt that sets no task: one that the CLI wrote itself, or one that only has it go on.
@@ -71,5 +73,17 @@ impl Gist {
     /// Its title, else its latest prompt.
     pub fn task(&self) -> Option<&str> {
         self.title.as_deref().or(self.prompt.as_deref())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_line_is_not_cut_inside_a_word() {
+        let start = "a ".repeat(95);
+        assert_eq!(first_line(&format!("\n{start}sk-made-up-key-0123456789")), Some(format!("{start}…")));
+        assert_eq!(first_line(&"字".repeat(300)), Some("字".repeat(MAX_LINE_CHARS) + "…"));
     }
 }

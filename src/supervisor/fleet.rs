@@ -230,18 +230,19 @@ impl Fleet {
         }
     }
 
-    /// Version 0.1.0 noted in a chat's record that it was in a turn.
-    pub(super) fn take_over_chat_turns(&mut self) {
+    /// Version 0.1.0 noted in a chat's record that it was in a turn, and only in an agent's state that it was unseen.
+    pub(super) fn take_over_first_turns(&mut self) {
         for (&id, pane) in &mut self.panes {
             let was_in_turn =
                 self.ledger.record(id).and_then(|record| record.chat.as_ref()).is_some_and(|chat| chat.in_turn);
             if was_in_turn && let Some(chat) = self.ledger.record_mut(id).and_then(|record| record.chat.as_mut()) {
                 chat.in_turn = false;
             }
-            if let Some(agent) = &mut pane.agent
-                && was_in_turn
-                && !agent.turn.is_in_turn()
-            {
+            let Some(agent) = &mut pane.agent else { continue };
+            if agent.since().is_none() && agent.attention.is_empty() {
+                agent.attention.on_state(agent.turn.state, true);
+            }
+            if was_in_turn && !agent.turn.is_in_turn() {
                 agent.attention.cut_off();
             }
         }

@@ -303,6 +303,9 @@ impl Hearing<'_, '_> {
         let requests = &mut agent.stint.requests;
         if state != state_before || agent.turn.blocked_on != blocked_on_before {
             requests.on_status(state == AgentState::Blocked);
+            if let (Some(before), Some(now)) = (&blocked_on_before, &agent.turn.blocked_on) {
+                requests.on_next_dialog(before, now);
+            }
         }
         if state.is_between_turns() && !state_before.is_between_turns() && !agent.turn.is_in_turn() {
             requests.end_call(None);

@@ -10,6 +10,7 @@ use super::life::Cause;
 use super::lives::Lives;
 use super::refusal::Refusal;
 use super::request::KeepSubject;
+use super::standing::on_switch;
 use super::step::Step;
 use super::table::{Demand, Ruling, rule};
 use super::ticket::{Answer, Halt, Ticket};
@@ -105,7 +106,8 @@ impl Keeps<'_, '_> {
         };
         kept_before.retain(|&id| !self.fleet.is_kept(id));
         for &id in &kept_before {
-            self.fleet.agent_mut(id)?.reconsider_account(self.step.config().agents.on_switch);
+            let how = on_switch(self.fleet, self.step.config(), id);
+            self.fleet.agent_mut(id)?.reconsider_account(how);
         }
         // A move that took the keep along has pinned the agent too.
         for id in kept_before.into_iter().chain(named) {

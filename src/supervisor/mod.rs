@@ -146,7 +146,7 @@ impl Supervisor {
         fleet.ledger = books.ledger;
         fleet.usage = books.usage;
         fleet.refused = books.refused;
-        fleet.take_over_chat_turns();
+        fleet.take_over_first_turns();
         // How things stand at the start is no news.
         fleet.publish(&mut Vec::new());
         Self { settings, errands: Errands::default(), readings: Readings::default(), affairs, deadline: None }

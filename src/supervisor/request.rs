@@ -129,8 +129,10 @@ pub struct TypedLaunch {
     pub env: Arc<Env>,
     /// The pane that it was typed in, however deep.
     pub pane: Option<PaneId>,
-    /// Its process, if that is on the pane's own terminal, and so can be the pane's agent.
+    /// Its process, if that is on a terminal.
     pub process: Option<TypedProcess>,
+    /// Unless this is the pane's own process, it is inside another terminal, and cannot be the pane's agent.
+    pub session_leader: Option<u32>,
     /// Its client can stay, as its launcher.
     pub can_launch: bool,
     /// The CLI's own file, if the shell named one.

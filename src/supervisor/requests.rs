@@ -209,6 +209,16 @@ impl Requests {
         }
     }
 
+    /// The CLI has gone on to another request. Of one that was denied in the pane, no hook tells.
+    pub fn on_next_dialog(&mut self, named_before: &str, named_now: &str) {
+        self.close(|request| {
+            let headline = request.parts.first().map_or("", |part| part.text.lines().next().unwrap_or_default());
+            let subject = headline.split_once(' ').map_or(headline, |(_, subject)| subject);
+            let is_left = named_before.ends_with(subject) && !named_now.ends_with(subject);
+            request.route == Route::Held && request.stage == Stage::Open && is_left
+        });
+    }
+
     /// The parts that only a dialog's keys can answer.
     pub fn parts_by_keys(&self) -> Vec<OpenPart<'_>> {
         let mut open = Vec::new();

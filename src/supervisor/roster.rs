@@ -9,7 +9,7 @@ use super::life::{Attempt, Cause, Mover, Placement};
 use super::lives::Lives;
 use super::pending::Handling;
 use super::request::AccountChange;
-use super::standing::{can_follow_to, next_account};
+use super::standing::{can_follow_to, next_account, on_switch};
 use super::step::Step;
 use super::ticket::{Answer, Halt};
 use super::waiters::Goal;
@@ -17,7 +17,7 @@ use crate::accounts::{Account, AccountKey, LaunchRecord, Reason};
 use crate::agents::inquiry::{Fact, Query};
 use crate::agents::probe::Finding;
 use crate::config::OnSwitch;
-use crate::protocol::{AccountId, Failure, Name};
+use crate::protocol::{AccountId, Failure, Name, PaneId};
 use crate::ui::words;
 
 /// How long a selection waits for a slow disk to say which agents it leaves behind. It does not count the rest.
@@ -88,10 +88,14 @@ impl Roster<'_, '_> {
             return Err(super::refusal::Refusal::BeingRemoved.into());
         }
         ledger.select(account.provider, account.id.clone())?;
-        let how = if restart { OnSwitch::Restart } else { self.step.config().agents.on_switch };
-        for pane in self.fleet.panes.values_mut() {
-            if let Some(agent) = pane.agent.as_mut().filter(|agent| agent.provider == account.provider) {
+        let panes: Vec<PaneId> = self.fleet.panes.keys().copied().collect();
+        let usual = if restart { OnSwitch::Restart } else { self.step.config().agents.on_switch };
+        let mut do_all_restart = usual == OnSwitch::Restart;
+        for id in panes {
+            let how = if restart { usual } else { on_switch(self.fleet, self.step.config(), id) };
+            if let Some(agent) = self.fleet.agent_mut(id).ok().filter(|agent| agent.provider == account.provider) {
                 agent.reconsider_account(how);
+                do_all_restart &= how == OnSwitch::Restart;
             }
         }
         self.reopen_placements();
@@ -100,9 +104,10 @@ impl Roster<'_, '_> {
         let accounts = &self.fleet.ledger.accounts;
         let mut said = format!("{} is selected for {}.", accounts.label(&account.id), account.provider);
         if behind > 0 {
-            let fate = match how {
-                OnSwitch::Restart => "will restart on it as soon as that loses nothing",
-                OnSwitch::Ask | OnSwitch::Leave => "will use it from the next start",
+            let fate = if do_all_restart {
+                "will restart on it as soon as that loses nothing"
+            } else {
+                "will use it from the next start"
             };
             said += &format!(" {} {fate}.", words::count(behind, "running agent"));
         }

@@ -5,9 +5,11 @@ use super::errands::Asker;
 use super::fleet::Fleet;
 use super::step::Step;
 use super::ticket::Halt;
+use crate::accounts::balance::share_a_pool;
 use crate::accounts::switching::left_behind;
 use crate::accounts::{Chosen, LaunchRecord, Reason, Start, choose};
 use crate::agents::home;
+use crate::config::{Config, OnSwitch};
 use crate::protocol::{AccountId, PaneId};
 
 /// Where a pane's agent would go if it started again now with this record, leaving placement aside.
@@ -69,5 +71,17 @@ pub fn is_bound(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> Option<bool> 
         }
         Err(Halt::Fails(_)) => Some(true),
         Err(Halt::Waits) => None,
+    }
+}
+
+/// What the config has an agent do that is not on the selected account. It never leaves its pool unasked.
+pub fn on_switch(fleet: &Fleet, config: &Config, id: PaneId) -> OnSwitch {
+    let accounts = &fleet.ledger.accounts;
+    let own = fleet.agent_record(id).and_then(LaunchRecord::account_key);
+    let leaves_pool =
+        own.is_some_and(|own| !share_a_pool(&config.balance, accounts, &own, &accounts.selected(own.provider)));
+    match config.agents.on_switch {
+        OnSwitch::Restart if leaves_pool => OnSwitch::Ask,
+        configured => configured,
     }
 }

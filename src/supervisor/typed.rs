@@ -7,7 +7,7 @@ use super::effect::Effect;
 use super::errands::Asker;
 use super::fleet::{Fleet, TypedArrival};
 use super::launcher::KnownLauncher;
-use super::life::{Cause, Claim};
+use super::life::{Cause, Claim, Life};
 use super::pane::Occupant;
 use super::request::TypedLaunch;
 use super::resident::{Resident, TypedProcess};
@@ -30,6 +30,15 @@ pub struct TypedStart<'a, 's> {
 impl TypedStart<'_, '_> {
     /// Returns what the client is to run.
     pub fn advance(mut self) -> Result<Answer, Halt> {
+        // A pane's first command can ask before the keeper has said that it runs.
+        if self
+            .launch
+            .pane
+            .and_then(|id| self.fleet.panes.get(&id))
+            .is_some_and(|pane| matches!(pane.life, Life::Spawning(..)))
+        {
+            return Err(Halt::Waits);
+        }
         let mut claim = self.fleet.arrivals.remove(&self.ticket).map(|arrival| arrival.claim).unwrap_or_default();
         let host = self.host();
         let started = self.start(host, &mut claim);
@@ -52,7 +61,8 @@ impl TypedStart<'_, '_> {
     fn host(&self) -> Option<PaneId> {
         let id = self.launch.pane?;
         let pane = self.fleet.panes.get(&id)?;
-        let has_room = pane.life.is_running() && pane.agent.is_none() && pane.occupant != Occupant::SignIn;
+        let is_its_terminal = matches!(&pane.life, Life::Running(own) if Some(own.pid) == self.launch.session_leader);
+        let has_room = is_its_terminal && pane.agent.is_none() && pane.occupant != Occupant::SignIn;
         (has_room && self.launch.process.is_some() && self.is_interactive()).then_some(id)
     }
 

@@ -82,8 +82,18 @@ impl AnswerForm {
     /// Takes what is asked now. Nothing that was read or typed carries over to another question.
     pub fn follow(&mut self, question: &Arc<Question>) {
         if self.question != *question {
-            *self = Self { is_surprise: question.kind != QuestionKind::Other, ..Self::new(Arc::clone(question)) };
+            *self = Self::new(Arc::clone(question));
+            self.distrust();
         }
+    }
+
+    /// What is being typed was meant for whatever stood here before.
+    pub fn distrust(&mut self) {
+        self.is_surprise = self.question.kind != QuestionKind::Other;
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.field.text().is_empty()
     }
 
     pub fn overflows(&self) -> bool {
@@ -194,11 +204,12 @@ impl AnswerForm {
     pub fn preview(&mut self, canvas: &mut Canvas<'_>, area: Rect) {
         self.pager.draw(canvas, area);
         canvas.drawn.questions.push(area);
+        canvas.drawn.asked = Some(self.question.id.clone());
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect) {
         let height = self.height_at(area.width).min(area.height).saturating_sub(FOOT_ROWS);
-        self.pager.draw(canvas, Rect { height, ..area });
+        self.preview(canvas, Rect { height, ..area });
         canvas.drawn.questions.push(area);
         let (advice, tone) = self.advice();
         canvas.text(row_of(area, height + 1, 0), &advice, tone);

@@ -102,6 +102,8 @@ pub struct Drawn {
     pub covered: Vec<Rect>,
     /// Places that ask the user something, which no message may cover.
     pub questions: Vec<Rect>,
+    /// The id of the agent's question that a list or a transcript shows.
+    pub asked: Option<String>,
     /// Some pane is larger than its room.
     pub is_cropped: bool,
     /// It tells how long ago or how soon, so it has to be drawn again in a while.

@@ -4,6 +4,11 @@ use serde_json::{Value, json};
 
 use crate::world::{World, until, until_eq};
 
+/// Keys that come sooner after a question do not answer it.
+pub fn take_time_to_read() {
+    std::thread::sleep(std::time::Duration::from_millis(400));
+}
+
 impl World {
     /// Waits for the question that a pane asks.
     #[track_caller]
@@ -150,9 +155,10 @@ fn five_questions_are_cleared_in_fifteen_keys_and_no_pane_is_resized() {
     host.send("\t");
     for command in commands {
         until(|| host.screen(), |screen| screen.contains("Answer:") && screen.contains(&format!("│ echo {command}")));
+        take_time_to_read();
         host.send("y\r");
     }
-    host.shows("Nothing else is asked");
+    host.shows("Nothing else to answer");
     until_eq(|| world.decisions(), vec![json!({"behavior": "allow"}); 5]);
     assert_eq!(sizes(), before);
 }
@@ -174,6 +180,7 @@ fn on_a_phone_a_long_command_is_read_to_its_end_before_it_is_allowed() {
     phone.shows("Agents");
     phone.send("\t");
     phone.shows("Answer:");
+    take_time_to_read();
     phone.send("y");
     while !phone.screen().contains("Enter allows it") {
         let page = phone.shows("Answer: y");
@@ -185,4 +192,45 @@ fn on_a_phone_a_long_command_is_read_to_its_end_before_it_is_allowed() {
     phone.shows("-rf build");
     phone.send("\r");
     until_eq(|| world.decisions(), [json!({"behavior": "allow"})]);
+}
+
+#[test]
+fn an_answer_that_is_repeated_on_a_stalled_link_does_not_answer_the_next_question() {
+    let world = World::new();
+    let finished = world.agent("claude");
+    world.prompt(&finished, "one");
+    world.asking("claude", "run echo first");
+    let second = world.asking("claude", "run rm notes");
+    world.ok("new -d -s mine");
+    let host = world.terminal("attach -t mine", 80, 24);
+    host.shows("3 wait");
+    host.chord("b");
+    host.shows("[y] allow");
+    host.send("\t");
+    host.shows("Answer:");
+    take_time_to_read();
+    host.stall(true);
+    host.send("y\r");
+    until_eq(|| world.decisions().len(), 1);
+    host.send("y\r");
+    host.stall(false);
+    host.send("n");
+    host.shows("Answer: n");
+    assert_eq!((world.decisions().len(), &world.question(&second)["text"]), (1, &json!("rm notes")));
+}
+
+#[test]
+fn in_a_transcript_the_rest_of_an_answer_to_a_closed_question_is_no_prompt() {
+    let world = World::new();
+    let pane = world.asking("claude", "run rm notes");
+    let host = world.attach(80, 24);
+    host.chord("t");
+    host.shows("Answer:");
+    host.send("do not ");
+    host.shows("Answer: do not");
+    world.ok(&format!("answer -t {pane} --deny"));
+    host.shows("That has closed");
+    host.send("delete it\rthanks\r");
+    until_eq(|| world.logged("turn").last().unwrap()["prompt"].clone(), "thanks");
+    assert_eq!(world.logged("turn").len(), 2);
 }

@@ -152,6 +152,17 @@ fn nothing_takes_work_out_of_its_pool() {
 }
 
 #[test]
+fn a_selection_in_another_pool_restarts_nobody_unasked() {
+    let world = World::with_accounts();
+    world.configure("[agents]\non_switch = 'restart'\n[balance]\npools = [['claude:a'], ['claude:b']]");
+    world.ok("config reload");
+    let pane = finished(&world, "claude", "one");
+    world.ok("account select claude b");
+    world.attach(100, 24).shows("Account switched");
+    assert_eq!(field(&world, &pane, "account"), "a");
+}
+
+#[test]
 fn a_question_elsewhere_rings_is_counted_and_is_the_next_to_go_to() {
     let world = World::new();
     finished(&world, "claude -s here", "one");

@@ -40,11 +40,11 @@ fn squashed<S: AsRef<str>>(rows: &[S]) -> String {
     rows.iter().flat_map(|row| row.as_ref().chars()).filter(|c| !c.is_whitespace()).collect()
 }
 
-/// The one part that suits. Several that read the same are one to the user.
+/// The one part that suits. Two that read the same can still differ, as in the folder that they run in.
 fn only<'p, 'a>(open: &'p [OpenPart<'a>], suits: impl Fn(&OpenPart<'a>) -> bool) -> Option<&'p OpenPart<'a>> {
     let mut suitable = open.iter().filter(|part| suits(part));
     let first = suitable.next()?;
-    suitable.all(|other| other.question.text == first.question.text).then_some(first)
+    if suitable.next().is_none() { Some(first) } else { None }
 }
 
 /// The numbered options at the end of a dialog.
@@ -135,15 +135,15 @@ fn find_command<'p, 'a>(body: &[String], open: &'p [OpenPart<'a>]) -> Option<&'p
     only(open, |_| true).filter(|part| is_command(part) && written(part).starts_with(&shown))
 }
 
-/// The dialog names the files, but does not hold the diff.
+/// The dialog names the files, but does not hold the diff, so with another request open it could be that one's.
 fn find_patch<'p, 'a>(body: &[String], open: &'p [OpenPart<'a>]) -> Option<&'p OpenPart<'a>> {
     let shown = squashed(body);
     let names_its_files = |part: &OpenPart<'_>| {
         let lines = part.question.text.lines();
         let mut paths = lines.filter_map(|line| PATCH_FILE_MARKS.iter().find_map(|mark| line.strip_prefix(mark)));
-        paths.any(|path| shown.contains(&squashed(&[path.rsplit('/').next().unwrap_or(path)])))
+        paths.any(|path| shown.contains(&squashed(&[path.trim_start_matches(['.', '/'])])))
     };
-    only(open, is_patch).filter(|part| names_its_files(part))
+    only(open, |_| true).filter(|part| is_patch(part) && names_its_files(part))
 }
 
 fn find_choice(rows: &[String], open: &[OpenPart<'_>]) -> Option<ShownPart> {
@@ -179,7 +179,11 @@ mod tests {
 
     /// Which of these commands the dialog with this body is taken for.
     fn found(body: &str, commands: &[&str]) -> Option<ShownPart> {
-        let rows: Vec<String> = format!("  {RUN_TITLE}\n\n{body}{OPTIONS}").lines().map(String::from).collect();
+        found_under(RUN_TITLE, body, commands)
+    }
+
+    fn found_under(title: &str, body: &str, commands: &[&str]) -> Option<ShownPart> {
+        let rows: Vec<String> = format!("  {title}\n\n{body}{OPTIONS}").lines().map(String::from).collect();
         let questions: Vec<Question> = commands.iter().map(|&text| Question::permission(text.into())).collect();
         let part = |(index, question)| OpenPart { request: AskingId(index), part: 0, of_parts: 1, question };
         Codex.find_request(&rows, &(0..).zip(&questions).map(part).collect::<Vec<_>>())
@@ -200,6 +204,15 @@ mod tests {
         assert_eq!(found("  Reason: look\n  $ ls\n\n  $ rm x", &["ls"]), None);
         assert_eq!(found("  $ rm -rf /\n  tmp", &["rm -rf /tmp", "rm -rf / tmp"]), None);
         assert_eq!(found("  $ rm x", &["ls"]), None);
+        assert_eq!(found("  $ rm x", &["rm x", "rm x"]), None);
+    }
+
+    #[test]
+    fn a_patch_counts_only_if_it_is_the_one_request_and_its_file_is_named() {
+        let found = |patches: &[&str]| found_under(EDIT_TITLE, "  Destination: /work/other/notes.txt", patches);
+        assert!(found(&["Add File: other/notes.txt\n+new"]).is_some());
+        assert_eq!(found(&["Add File: a/notes.txt\n+new"]), None);
+        assert_eq!(found(&["Add File: notes.txt\n+new", "Of a form that is not known"]), None);
     }
 
     #[test]

@@ -19,6 +19,8 @@ const ECHO_FRAMES: u8 = 3;
 const ECHO_WINDOW: Duration = Duration::from_millis(250);
 /// An answer can be lost. After this long, those that are still due are given up on.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(5);
+/// Nobody reads a question in less.
+const READING_TIME: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
 pub struct Pace {
@@ -33,6 +35,8 @@ pub struct Pace {
     /// A screen that is mostly new at every frame cannot be read anyway, so it gets half the rate.
     last_was_large: bool,
     echo: Option<(Instant, u8)>,
+    /// When the newest question was sent, and how many answers are due before the terminal has it.
+    question: Option<(Instant, usize)>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -51,6 +55,20 @@ impl Pace {
     pub fn on_answer(&mut self) {
         self.answers = true;
         self.in_flight.pop_front();
+        if let Some((_, due)) = &mut self.question {
+            *due = due.saturating_sub(1);
+        }
+    }
+
+    /// The next frame shows an agent's question for the first time.
+    pub fn on_question(&mut self, now: Instant) {
+        self.since_query = self.since_query.max(QUERY_EVERY);
+        self.question = Some((now, if self.answers { self.in_flight.len() + 1 } else { 0 }));
+    }
+
+    /// Whether a key that comes now was pressed before the newest question could have been read.
+    pub fn is_question_unread(&self, now: Instant) -> bool {
+        self.question.is_some_and(|(at, due)| now - at < if due > 0 { ANSWER_PATIENCE } else { READING_TIME })
     }
 
     /// `has_echo` says whether what the user typed in has changed.
@@ -122,6 +140,19 @@ mod tests {
         let start = Instant::now();
         assert_eq!(flood(&mut answering(), start, true), FRAMES_IN_FLIGHT);
         assert_eq!(flood(&mut Pace::default(), start, true), 32);
+    }
+
+    #[test]
+    fn a_question_is_unread_until_the_terminal_has_it_and_a_moment_has_passed() {
+        let start = Instant::now();
+        let mut pace = answering();
+        pace.on_frame(start, 5000, &Turn::Now, false);
+        pace.on_question(start);
+        assert!(pace.on_frame(start, 1, &Turn::Now, false));
+        pace.on_answer();
+        assert!(pace.is_question_unread(start + READING_TIME));
+        pace.on_answer();
+        assert!(pace.is_question_unread(start) && !pace.is_question_unread(start + READING_TIME));
     }
 
     #[test]

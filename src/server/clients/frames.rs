@@ -122,14 +122,19 @@ impl Frames<'_> {
             Turn::EchoOnly | Turn::Now => {}
         }
 
+        let asked_before = client.picture.drawn.asked.clone();
         let mut frame = self.paint(client, &changed, focus);
+        let is_new_question = client.picture.drawn.asked.is_some() && client.picture.drawn.asked != asked_before;
+        if is_new_question {
+            client.picture.pace.on_question(now);
+        }
         if client.picture.drawn.goes_stale {
             self.clients.timers.set_within(ClientTimer::Ages(id), AGES_LAST);
         } else {
             self.clients.timers.cancel(ClientTimer::Ages(id));
         }
         let pace = &mut client.picture.pace;
-        if !frame.is_empty() {
+        if !frame.is_empty() || is_new_question {
             if pace.on_frame(now, frame.len(), &turn, own_changed) {
                 frame.push_str(STATUS_QUERY);
             }

@@ -80,7 +80,11 @@ impl Keyboard<'_, '_> {
     fn on_focus(&mut self, has_focus: bool) {
         let Some(client) = self.0.client() else { return };
         client.has_focus = has_focus;
-        if has_focus && let Some(pane) = self.0.focus() {
+        let shows_pane = client.viewer.overlay.is_none();
+        if has_focus
+            && shows_pane
+            && let Some(pane) = self.0.focus()
+        {
             self.0.mark_seen(pane);
         }
         self.0.workspace.is_changed = true;
@@ -168,6 +172,9 @@ impl Keyboard<'_, '_> {
     fn pass_on(&mut self, pane: PaneId, key: Key) {
         let Some(client) = self.0.client() else { return };
         if let Some(overlay) = &mut client.viewer.overlay {
+            if client.picture.pace.is_question_unread(Instant::now()) {
+                overlay.distrust_answer();
+            }
             let response = overlay.on_key(key.as_of_old());
             self.0.on_overlay_response(response);
         } else if let Some(copy_mode) = client.viewer.copy_modes.get_mut(&pane) {

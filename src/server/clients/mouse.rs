@@ -97,6 +97,9 @@ impl MouseHandler<'_, '_> {
         if let Some(overlay) = &mut client.viewer.overlay {
             client.pointer.grip = None;
             if is_press {
+                if client.picture.pace.is_question_unread(Instant::now()) {
+                    overlay.distrust_answer();
+                }
                 let response = overlay.on_mouse(event);
                 self.0.on_overlay_response(response);
             }

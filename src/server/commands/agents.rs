@@ -155,20 +155,11 @@ impl AgentCommands<'_> {
             cwd: call.cwd.clone(),
             env: Arc::clone(&call.env),
             pane: call.pane,
-            process: self.process_on_own_pane(),
+            process: call.terminal.map(|_| TypedProcess { pid: call.pid, identity: Identity::of(call.pid) }),
+            session_leader: process::session_of(call.pid),
             can_launch: call.can_launch,
             program: run.program,
         };
         self.ask(Petition::RunTyped(Box::new(launch)))
-    }
-
-    /// `None` if the caller is inside another terminal in its pane, or on none.
-    fn process_on_own_pane(&self) -> Option<TypedProcess> {
-        let pid = self.call.pid;
-        let shell = self.workspace.ptys.get(self.call.pane?)?.pid()?;
-        if self.call.terminal.is_none() || process::session_of(pid) != Some(shell) {
-            return None;
-        }
-        Some(TypedProcess { pid, identity: Identity::of(pid) })
     }
 }

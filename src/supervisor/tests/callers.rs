@@ -126,6 +126,7 @@ pub fn typed(
         env: Arc::clone(&machine.env),
         pane: Some(shell),
         process: Some(TypedProcess { pid: 2, identity: None }),
+        session_leader: Some(2),
     };
     FakeCaller { intent: Intent::Start(StartForm::Typed, account), petition: Petition::RunTyped(Box::new(launch)) }
 }

@@ -187,6 +187,18 @@ impl Overlay {
         self.take_step(step)
     }
 
+    /// The next key or click came too soon to be an answer to the question that is shown.
+    pub fn distrust_answer(&mut self) {
+        let form = match self.layers.last_mut() {
+            Some(Layer::Agents(list)) => list.open_form(),
+            Some(Layer::Reader(reader)) => reader.open_form(),
+            _ => None,
+        };
+        if let Some(form) = form {
+            form.distrust();
+        }
+    }
+
     pub fn on_paste(&mut self, text: &str) {
         match self.layers.last_mut() {
             Some(Layer::List(list)) => list.on_paste(text),

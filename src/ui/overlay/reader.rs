@@ -17,6 +17,7 @@ use crate::ui::reply::{self, ReplyLine};
 use crate::ui::status_line::state_of;
 use crate::ui::{CursorOwner, Scene};
 
+const CLOSED: &str = "That has closed; nothing was sent. Enter goes on";
 const KEYS: [(&str, &str); 6] =
     [("C-p C-n", "message"), ("Tab", "fold"), ("C-r", "search"), ("C-y", "copy"), ("C-o", "code"), ("Esc", "close")];
 
@@ -33,6 +34,8 @@ pub struct Reader {
     form_area: Rect,
     /// The question that was last answered from here, after which the next is no surprise.
     answered: Option<String>,
+    /// A question closed while it was being answered, and the rest of that answer must not become a prompt.
+    is_answer_stray: bool,
     /// Its pane, once the user has left with the newest message in view.
     pub seen: Option<PaneId>,
 }
@@ -54,11 +57,25 @@ impl Reader {
             }
             (Some(question), Some(form)) if form.question().id == question.id => {}
             (Some(question), _) if self.reply.is_empty() => self.form = Some(AnswerForm::new(Arc::clone(question))),
-            _ => self.form = None,
+            _ => {
+                if self.form.take().is_some_and(|form| !form.is_blank()) {
+                    self.is_answer_stray = true;
+                    self.messages.feedback = CLOSED.into();
+                }
+            }
         }
     }
 
+    pub(super) fn open_form(&mut self) -> Option<&mut AnswerForm> {
+        self.form.as_mut()
+    }
+
     pub fn on_key(&mut self, key: Key) -> Response {
+        if self.is_answer_stray {
+            self.is_answer_stray = key.chord() != Plain(Enter) && !key.cancels();
+            self.messages.feedback = if self.is_answer_stray { CLOSED.into() } else { String::new() };
+            return Response::Stay;
+        }
         if let Some(form) = &mut self.form
             && self.messages.search.is_none()
             && form.overflows()
@@ -103,7 +120,7 @@ impl Reader {
     }
 
     pub fn on_paste(&mut self, text: &str) {
-        if self.messages.on_paste(text) {
+        if self.is_answer_stray || self.messages.on_paste(text) {
             return;
         }
         if let Some(form) = &mut self.form {

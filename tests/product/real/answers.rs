@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::over_ssh::log_in;
 use super::sshd::Sshd;
 use super::{PROVIDERS, Real};
+use crate::answers::take_time_to_read;
 use crate::host::Host;
 use crate::world::{until, until_eq};
 
@@ -45,6 +46,7 @@ impl Real {
 
 fn answer_on(phone: &Host, shown: &str, typed: &str) {
     until(|| phone.screen(), |screen| screen.contains("Answer:") && screen.contains(shown));
+    take_time_to_read();
     phone.send(format!("{typed}\r"));
 }
 
@@ -148,7 +150,32 @@ fn dialogs_that_no_cli_reports_are_questions_too() {
         assert!(question["kind"] == "other" && question["text"].as_str().unwrap().contains(words), "{question}");
         assert_eq!(real.pane(pane)["agent"]["state"], "blocked");
         real.fails(&format!("answer -t {pane} --allow"), 3, "only its pane");
-        real.ok(&format!("send-keys -t {pane} Escape"));
-        until_eq(|| real.pane(pane)["agent"]["question"].clone(), Value::Null);
+        // A dialog that has only just opened takes no keys.
+        let dismiss = || {
+            real.ok(&format!("send-keys -t {pane} Escape"));
+            real.run(&format!("wait -t {pane} --until idle,done --timeout 3")).status
+        };
+        until_eq(dismiss, 0);
+        assert_eq!(real.pane(pane)["agent"]["question"], Value::Null);
     }
+}
+
+#[test]
+#[ignore = "needs the real claude; .ci/run runs it"]
+fn of_two_requests_at_once_the_one_that_the_pane_denies_is_asked_no_more() {
+    let real = Real::new("");
+    let pane = real.start("claude", "");
+    let files = ["/etc/hostname", "/etc/issue"];
+    let calls = json!(files.map(|file| json!(["Read", {"file_path": file}])));
+    real.ok(&format!("prompt -t {pane} 'mock:calls {calls}'"));
+    let dialog = real.shows(&pane, "3. No");
+    let is_first_shown = dialog.rfind(files[0]) > dialog.rfind(files[1]);
+    let other = if is_first_shown { files[1] } else { files[0] };
+    take_time_to_read();
+    for (keys, shown) in [("Down Down", "❯ 3. No"), ("Tab", "No, and tell"), ("later", "later")] {
+        real.ok(&format!("send-keys -t {pane} {keys}"));
+        real.shows(&pane, shown);
+    }
+    real.ok(&format!("send-keys -t {pane} Enter"));
+    until_eq(|| real.question(&pane)["text"].clone(), format!("Read {other}"));
 }

@@ -5,6 +5,12 @@ use serde_json::json;
 use super::{PROVIDERS, Real};
 use crate::world::{until, until_eq};
 
+/// What a chat shows between a prompt and its composer.
+fn after_prompt<'a>(screen: &'a str, prompt: &str) -> &'a str {
+    let after = screen.split_once(&format!("› {prompt}")).map_or("", |(_, after)| after);
+    after.split_once("──").map_or(after, |(messages, _)| messages)
+}
+
 #[test]
 #[ignore = "needs the real claude and codex; .ci/run runs it"]
 fn a_chat_runs_a_turn_an_approval_a_denial_an_interrupt_a_limit_and_a_resume() {
@@ -31,14 +37,11 @@ fn a_chat_runs_a_turn_an_approval_a_denial_an_interrupt_a_limit_and_a_resume() {
         }
 
         real.ok(&format!("prompt -t {pane} 'mock:slow 30'"));
-        until(|| host.screen(), |screen| screen.rsplit("mock:slow 30").next().unwrap().contains(['k', 'y']));
+        until(|| host.screen(), |screen| after_prompt(screen, "mock:slow 30").contains(['k', 'y']));
         host.send("\x1b[27u");
         real.wait(&pane, "idle");
         host.send("mock:slow 61\r\x1b[27u");
-        until(
-            || host.screen(),
-            |screen| screen.rsplit_once("slow 61").is_some_and(|(_, after)| after.contains("interrupted")),
-        );
+        until(|| host.screen(), |screen| after_prompt(screen, "mock:slow 61").contains("interrupted"));
         real.fails(&format!("prompt -t {pane} --wait mock:limit"), 1, "limit");
         real.wait(&pane, "limited");
 
@@ -75,7 +78,7 @@ fn a_chat_outlives_a_crash_and_after_a_power_cut_offers_to_continue_and_sends_no
     real.ok("rename -t %0 saved");
     real.power_cut();
     real.configure(&real.read(".config/orca-tui/config.toml").replace("'chat'", "'terminal'"));
-    assert!(real.run("start-server").stderr.contains("2 chats cut off in mid-turn: %0, %1"));
+    assert!(real.run("start-server").stderr.contains("2 agents cut off in mid-turn: %0, %1"));
     for (provider, pane) in PROVIDERS.iter().zip(&panes) {
         real.wait(pane, "idle");
         assert!(real.turns(provider).len() == 2 && real.pane(pane)["agent"]["cut_off"] == true);

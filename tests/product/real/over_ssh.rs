@@ -41,7 +41,7 @@ fn status_lines(host: &Host, expected: [&str; 3]) {
             .filter(|part| part.contains(" · c") && part.contains('%'));
         lines
             .map(|line| {
-                line.split([' ', '·', '─', '━'])
+                line.split([' ', '·', '─', '━', '═'])
                     .filter(|word| !word.is_empty())
                     .skip(2)
                     .take(3)

@@ -70,7 +70,7 @@ fn two_hosts_agents_are_listed_and_a_client_recovers_from_a_link_cut_in_mid_turn
 
     let host = here.attach(120, 30);
     host.chord("b");
-    for row in ["one 0:0 builder", "two 0:0 reviewer"] {
+    for row in ["one » builder", "two » reviewer"] {
         host.shows(row);
     }
     host.send("builder\r");

@@ -146,8 +146,12 @@ impl AgentList {
         let area = agents::draw_heading(canvas, self.preview_area, entry);
         let mut above_line = area;
         match self.mode {
+            Mode::BetweenQuestions if entry.question.as_ref().is_some_and(|open| self.answered.contains(&open.id)) => {
+                canvas.text(row_of(area, 0, 0), "The agent has not taken the answer yet.", Tone::Warning);
+                return;
+            }
             Mode::BetweenQuestions => {
-                canvas.text(row_of(area, 0, 0), "Answered. Nothing else is asked now.", Tone::Good);
+                canvas.text(row_of(area, 0, 0), "Answered. Nothing else to answer.", Tone::Good);
                 return;
             }
             Mode::QuestionGone => {

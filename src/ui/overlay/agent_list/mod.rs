@@ -82,6 +82,8 @@ impl AgentList {
             preview_area: Rect::ZERO,
         };
         list.refresh(scene);
+        // Otherwise a "y" that was meant as an answer would be a prompt to an agent that has finished.
+        list.roll.choose(|entry| entry.question.is_some());
         list
     }
 
@@ -167,6 +169,13 @@ impl AgentList {
     fn drawn_preview(&mut self) -> Option<&mut Preview> {
         let (address, preview) = self.preview.as_mut()?;
         (self.roll.chosen()?.address == *address).then_some(preview)
+    }
+
+    pub(super) fn open_form(&mut self) -> Option<&mut AnswerForm> {
+        match (self.mode, self.drawn_preview()) {
+            (Mode::Answering, Some(Preview::Question(form))) => Some(form),
+            _ => None,
+        }
     }
 
     pub(super) fn on_key(&mut self, key: Key) -> LayerStep {
