@@ -137,6 +137,7 @@ def main() -> None:
     cargo.write_text("#!/bin/sh\nsleep 100\n")
     cargo.chmod(0o700)
     os.environ["PATH"] = f"{cargo.parent}:{os.environ['PATH']}"
+    orca("kill-server")
     orca("up", "-d", str(dotfile))
     # A pane of a second server is the terminal that looks at the first.
     attach = ["env", "-u", "XDG_STATE_HOME", "orca-tui", "attach", "-t", "api"]

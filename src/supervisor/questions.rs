@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::activity::last_input;
+use super::clock::Monotonic;
 use super::fleet::Fleet;
 use super::life::Life;
 use super::requests::{RequestNews, Requests, SETTLING, Stage};
@@ -64,6 +66,7 @@ struct Questioning<'a, 's> {
     id: PaneId,
     agent: &'a mut Resident,
     is_chat: bool,
+    typed_at: Option<Monotonic>,
     step: &'a mut Step<'s>,
 }
 
@@ -75,7 +78,8 @@ impl<'a, 's> Questioning<'a, 's> {
         if !matches!(pane.life, Life::Spawning(..) | Life::Running(_)) {
             return None;
         }
-        Some(Self { id, agent: pane.agent.as_mut()?, is_chat, step })
+        let typed_at = last_input(id, pane, step);
+        Some(Self { id, agent: pane.agent.as_mut()?, is_chat, typed_at, step })
     }
 
     fn requests(&mut self) -> &mut Requests {
@@ -132,6 +136,7 @@ impl<'a, 's> Questioning<'a, 's> {
         }
         if held.is_some() || (!is_blocked && moment.is_none()) {
             requests.read_at = None;
+            requests.lost_at = None;
             return held;
         }
 
@@ -143,13 +148,30 @@ impl<'a, 's> Questioning<'a, 's> {
         let rows = self.step.glance.screen_rows(self.id);
         let question = match moment {
             Some(moment) => {
-                let top = dialog::of(self.agent.provider).find_unreported(&rows, moment);
-                top.map(|top| self.only_for_pane(&rows[top..]))
+                let Some(top) = dialog::of(self.agent.provider).find_unreported(&rows, moment) else {
+                    return self.await_redraw();
+                };
+                self.requests().lost_at = None;
+                Some(self.only_for_pane(&rows[top..]))
             }
             None => self.read_dialog(&rows),
         };
         self.requests().read_at = Some(revision);
         question
+    }
+
+    /// Only a key closes a dialog. After a resize it is gone from the screen for a moment, and still open.
+    fn await_redraw(&mut self) -> Option<Arc<Question>> {
+        let now = self.step.now.steady;
+        let question = self.requests().question.clone()?;
+        let lost_at = *self.requests().lost_at.get_or_insert(now);
+        let was_typed_in = self.typed_at.is_some_and(|at| now.since(at) < REQUEST_PATIENCE);
+        if was_typed_in || self.step.has_passed(lost_at, REQUEST_PATIENCE) {
+            self.requests().lost_at = None;
+            return None;
+        }
+        self.requests().read_at = None;
+        Some(question)
     }
 
     /// For a CLI that is blocked, with no request that has a holder.

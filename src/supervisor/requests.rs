@@ -47,6 +47,8 @@ pub struct Requests {
     pub unknown_since: Option<Monotonic>,
     /// That is about to be known, so nobody is told yet.
     pub is_awaited: bool,
+    /// When a dialog that the CLI does not report went from the screen, with no key typed.
+    pub lost_at: Option<Monotonic>,
     /// A request has been shown since the CLI was last not blocked.
     has_shown_one: bool,
     /// The screen's revision when it was last read, if nothing else has changed since.

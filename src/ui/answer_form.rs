@@ -127,9 +127,17 @@ impl AnswerForm {
                     let choice = numbers.iter().map(|number| format!("#{number}")).collect();
                     (AnswerArgs { choice, ..blank }, format!("chooses {}", labels.join(", ")))
                 }
+                None if self.is_wrong_number() => return None,
                 None => (AnswerArgs { text: Some(typed.into()), ..blank }, "answers with this text".into()),
             },
         })
+    }
+
+    /// Single digits that name no choice are a slip, and not the user's own words.
+    fn is_wrong_number(&self) -> bool {
+        let typed = self.field.text().trim();
+        let is_digit = |word: &str| word.len() <= 1 && word.chars().all(|c| c.is_ascii_digit());
+        !typed.is_empty() && typed.split([' ', ',']).all(is_digit) && self.numbers_in(typed).is_none()
     }
 
     fn numbers_in(&self, typed: &str) -> Option<Vec<usize>> {
@@ -192,6 +200,9 @@ impl AnswerForm {
             }
             _ if !self.pager.is_read() => ("Enter reads on".into(), Tone::Warning),
             (_, QuestionKind::Permission) => ("Type a letter, and Enter".into(), Tone::Muted),
+            (_, QuestionKind::Choice) if self.is_wrong_number() => {
+                ("That is not one of the options".into(), Tone::Danger)
+            }
             (_, QuestionKind::Choice) if self.question.multiple => {
                 ("Type numbers or any text, and Enter".into(), Tone::Muted)
             }
@@ -257,6 +268,16 @@ mod tests {
         }
         draw(&mut form);
         assert!(press(&mut form, "Enter")[0].allow);
+    }
+
+    #[test]
+    fn a_digit_that_is_no_option_is_not_sent() {
+        let options = vec!["Postgres".into(), "SQLite".into()];
+        let mut form =
+            AnswerForm::new(Arc::new(Question { kind: QuestionKind::Choice, options, ..Question::default() }));
+        draw(&mut form);
+        assert_eq!(press(&mut form, "7 Enter"), []);
+        assert_eq!(press(&mut form, "0 7 0 Enter")[0].text.as_deref(), Some("7070"));
     }
 
     #[test]

@@ -131,7 +131,8 @@ fn extras(view: &PaneView<'_>, scene: &Scene<'_>, name: Piece, zoomed: bool, roo
         }
         let task = agent.task.map(|task| {
             // What was just done to it needs room too.
-            let share = if view.note.is_some() || agent.branch.is_some() { room / 3 } else { room * 3 / 4 };
+            let for_branch = agent.branch.map_or(0, |branch| width(branch).saturating_add(6));
+            let share = if view.note.is_some() { room / 3 } else { (room * 3 / 4).saturating_sub(for_branch) };
             (shorten(task, share.clamp(MIN_TASK_COLUMNS, MAX_TASK_COLUMNS)), name.1)
         });
         if view.label != agent.provider.name() {

@@ -259,6 +259,7 @@ fn closing_a_pane_says_that_its_agent_is_in_mid_turn() {
     let host = world.attach(80, 24);
     host.chord("x");
     host.shows("mid-turn");
+    host.shows("claude: slow");
 }
 
 #[test]
@@ -292,4 +293,20 @@ fn eight_accounts_fit_a_small_screen_and_a_reset_is_told_from_now() {
     host.chord("a");
     let screen = host.shows("resets in 2h ");
     assert_eq!([screen.matches("· work-2").count(), screen.matches("· personal").count()], [2, 2], "{screen}");
+}
+
+#[test]
+fn at_a_limit_one_chord_moves_all_and_says_who_stays() {
+    let world = World::with_accounts();
+    let kept = finished(&world, "claude", "one");
+    world.ok(&format!("keep -t {kept}"));
+    world.write(world.home_of("claude", "a").join("limited"), "");
+    let stopped = limited(&world, "claude");
+    let host = world.terminal(&format!("attach -t {stopped}"), 100, 30);
+    host.shows("C-b O moves all");
+    host.chord("O");
+    host.shows("Move all from a to");
+    host.click(0, host.find("claude · b"));
+    host.shows(&format!("{kept} stays: it is kept"));
+    until(|| last_turn(&world), |(login, _)| login == "b");
 }

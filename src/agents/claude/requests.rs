@@ -1,11 +1,14 @@
 //! Claude Code's requests to use a tool, as a chat and the `PermissionRequest` hook both get them.
 
+use std::path::Path;
+
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::messages::tool_call;
 use crate::agents::chat_protocol::{Choice, Decision, QuestionAsked};
-use crate::agents::transcript::Message;
+use crate::agents::disk::read_settings;
+use crate::agents::transcript::{Message, signed};
 use crate::protocol::question::{Question, Verdict};
 
 /// For these tools, these fields are plain from the title and the diff. With any other, the whole input is shown when it asks.
@@ -14,6 +17,7 @@ const PLAIN_FIELDS: [&str; 7] =
     ["command", "description", "timeout", "file_path", "old_string", "new_string", "content"];
 const EDITING_TOOLS: [&str; 4] = ["Edit", "MultiEdit", "Write", "NotebookEdit"];
 const PLAN_TOOL: &str = "ExitPlanMode";
+const MAX_OVERWRITTEN_BYTES: usize = 100 << 10;
 
 #[derive(Deserialize)]
 pub struct ToolRequest {
@@ -50,7 +54,9 @@ impl ToolRequest {
                 Some(plan) if self.tool_name == PLAN_TOOL => plan.into(),
                 _ => format!("{:#}\n", self.input),
             };
-            return Message::tool(0, self.tool_name.clone(), text);
+            let subject = ["url", "query"].into_iter().find_map(|field| self.input[field].as_str());
+            let title = format!("{} {}", self.tool_name, subject.unwrap_or_default());
+            return Message::tool(0, title.trim_end().into(), text);
         }
         let mut others = String::new();
         for (field, value) in self.input.as_object().unwrap_or(&Map::new()) {
@@ -59,8 +65,20 @@ impl ToolRequest {
             }
         }
         let mut message = self.as_in_transcript();
-        message.text.insert_str(0, &others);
+        message.text.insert_str(0, &(others + &self.overwritten()));
         message
+    }
+
+    /// What a `Write` would do away with, which its input does not say.
+    fn overwritten(&self) -> String {
+        let path = Path::new(self.input["file_path"].as_str().unwrap_or_default());
+        if self.tool_name != "Write" || !path.is_file() {
+            return String::new();
+        }
+        match read_settings(path) {
+            Ok(old) if old.len() <= MAX_OVERWRITTEN_BYTES => signed('-', &String::from_utf8_lossy(&old)),
+            _ => "It replaces all of a file that cannot be shown here.\n".into(),
+        }
     }
 
     /// What the user is asked.
@@ -145,6 +163,15 @@ impl ToolRequest {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_write_shows_what_it_replaces() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "one\ntwo\n").unwrap();
+        let payload = json!({"tool_name": "Write", "tool_input": {"file_path": file.path(), "content": "gone\n"}});
+        let text = ToolRequest::deserialize(&payload).unwrap().parts().unwrap().remove(0).text;
+        assert!(text.ends_with("\n-one\n-two\n+gone"), "{text}");
+    }
 
     #[test]
     fn always_adds_what_it_shows_and_no_mode_for_a_command() {

@@ -100,7 +100,7 @@ fn find_approval(rows: &[String], open: &[OpenPart<'_>]) -> Option<ShownPart> {
     let top = above.iter().rposition(|row| row.trim_start().starts_with("Would you like to"))?;
     let body = &above[top..];
     let found = if squashed(body).starts_with(&titles[0]) {
-        find_command(body, open)?
+        find_command(body, open).or_else(|| find_hidden_command(body, &options, open))?
     } else if squashed(body).starts_with(&titles[1]) {
         find_patch(body, open)?
     } else {
@@ -133,6 +133,18 @@ fn find_command<'p, 'a>(body: &[String], open: &'p [OpenPart<'a>]) -> Option<&'p
     // The part that is not shown could be any other request's.
     let shown = squashed(&body[start..last]);
     only(open, |_| true).filter(|part| is_command(part) && written(part).starts_with(&shown))
+}
+
+/// In a low pane, the only trace of the command is the rule that the dialog offers.
+fn find_hidden_command<'p, 'a>(
+    body: &[String],
+    options: &Options,
+    open: &'p [OpenPart<'a>],
+) -> Option<&'p OpenPart<'a>> {
+    let (rule, _) = options.button("Yes, and don't ask again for commands that start with")?;
+    let start = squashed(&[rule.trim_matches('`')]);
+    let is_hidden = body.iter().any(|row| row.trim_start().starts_with(CUT_MARK)) && !squashed(body).contains('$');
+    only(open, |_| true).filter(|part| is_hidden && squashed(&[&part.question.text]).starts_with(&start))
 }
 
 /// The dialog names the files, but does not hold the diff, so with another request open it could be that one's.
@@ -220,5 +232,8 @@ mod tests {
         let body = "  $ echo one\n  [… 47 lines] ^a view all";
         assert!(found(body, &["echo one\necho two"]).is_some());
         assert_eq!(found(body, &["echo one\necho two", "ls"]), None);
+        let hidden = "  [… 7 lines] ^a view all";
+        assert!(found(hidden, &["rm x"]).is_some());
+        assert_eq!([found(hidden, &["ls"]), found(hidden, &["rm x", "ls"])], [None, None]);
     }
 }

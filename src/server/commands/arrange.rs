@@ -234,6 +234,11 @@ impl Arranging<'_> {
         let panes = self.workspace.mux.panes_in(target);
         if kill.ask && !self.call.confirmed {
             let Described { kind, name, .. } = self.describe(target)?;
+            let agent = if let Target::Pane(id) = target { self.workspace.fleet().live_agent(id) } else { None };
+            let name = match agent.and_then(|agent| agent.gist.task()) {
+                Some(task) => format!("{name}: {task}"),
+                None => name,
+            };
             let inside =
                 if panes.len() > 1 { format!(" and its {}", words::count(panes.len(), "pane")) } else { String::new() };
             let is_at_work =

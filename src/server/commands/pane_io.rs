@@ -157,7 +157,14 @@ impl PaneIo<'_> {
             Answer::ChooseAccount(pane) => self.show(&ShowArgs { on: On::id(pane), view: View::Move }),
             Answer::Reached(state) => Ok(call.line("state", state.name())),
             Answer::Replied(reply) => Ok(call.line("reply", &reply)),
-            Answer::Fates { deed, fates } => tell_fates(call, &deed, &fates),
+            Answer::Fates { deed, fates } => {
+                let told = tell_fates(call, &deed, &fates);
+                // A toast is soon gone, and a move takes a while.
+                if let Ok(Outcome::Said(text)) = &told {
+                    self.workspace.messages.mention(text);
+                }
+                told
+            }
             Answer::Run(program) => Ok(Outcome::Become(program)),
             Answer::Launch(program) => Ok(Outcome::Launch(program)),
         }

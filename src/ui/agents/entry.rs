@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::accounts::KeepStatus;
+use crate::accounts::{Accounts, KeepStatus};
 use crate::mux::{Session, Window};
 use crate::protocol::command::Order;
 use crate::protocol::question::Question;
@@ -116,7 +116,7 @@ impl Entry {
             busy_with: busy_with(agent.question.map(Arc::as_ref), agent.doing),
             place: format!("{}:{}", session.name, window.index),
             provider: agent.provider.name().into(),
-            account: account_of(agent),
+            account: account_of(agent).replacen(Accounts::DEFAULT_LABEL, "default", 1),
             keep: keep_of(agent, true),
             is_kept: agent.keep != KeepStatus::Follows,
             is_cut_off: agent.was_cut_off,

@@ -15,6 +15,7 @@ const ALL_IN_ONE_COLUMNS: u16 = 170;
 const MAX_ACCOUNT_COLUMNS: u16 = 24;
 const MAX_PLACE_COLUMNS: u16 = 20;
 const MAX_FOLDER_COLUMNS: u16 = 40;
+const MIN_BUSINESS_COLUMNS: u16 = 8;
 const AGE_COLUMNS: usize = 3;
 const GAP: u16 = 2;
 
@@ -133,8 +134,13 @@ impl RowLayout {
         if row.width > 3 * self.place + 40 {
             canvas.text(split_off(&mut row, self.place), &entry.place, Tone::Muted);
         }
-        let less_than_half = row.width * 9 / 20;
-        self.draw_business(canvas, split_off(&mut row, less_than_half), entry);
+        // The task has its room before a folder gets any.
+        let spare = row.width.saturating_sub(width(&entry.heading()) + GAP);
+        let columns = if entry.busy_with.is_some() { spare.max(row.width / 2) } else { spare };
+        if columns >= MIN_BUSINESS_COLUMNS {
+            let columns = columns.min(row.width * 3 / 5);
+            self.draw_business(canvas, split_off(&mut row, columns), entry);
+        }
         Self::draw_title(canvas, row, entry);
     }
 

@@ -142,8 +142,17 @@ fn dialogs_that_no_cli_reports_are_questions_too() {
     let codex = real.start("codex", "");
     real.enter_plan_mode(&codex);
     real.ok(&format!(r"prompt -t {codex} 'mock:say <proposed_plan>\n1. Do it\n</proposed_plan>'"));
+    real.question(&codex);
     real.write("a project/.mcp.json", &json!({"mcpServers": {"notes": {"command": "true"}}}).to_string());
     let claude = real.ok("new -d --agent claude -c 'a project'");
+
+    let asked = real.question(&codex)["id"].clone();
+    real.ok("new -d -s phone");
+    let phone = real.terminal("attach -t phone", 45, 30);
+    phone.shows("wait");
+    phone.chord("g");
+    phone.shows("esc back");
+    assert_eq!(real.pane(&codex)["agent"]["question"]["id"], asked);
 
     for (pane, words) in [(&codex, "Implement this plan?"), (&claude, "MCP server")] {
         let question = real.question(pane);

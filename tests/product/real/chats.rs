@@ -48,7 +48,7 @@ fn a_chat_runs_a_turn_an_approval_a_denial_an_interrupt_a_limit_and_a_resume() {
         let conversation = real.conversation(&pane);
         real.select_both("b");
         real.ok("kill-server");
-        assert!(real.run("start-server").stderr.is_empty());
+        assert!(real.run("start-server").stderr.contains("cut off"));
         real.shows(&pane, "mock:limit");
         let resumed = real.turn(provider, &pane, "again");
         assert!(resumed.starts_with("a: up\ndown, ") && resumed.ends_with("again"), "{resumed}");

@@ -28,6 +28,7 @@ impl AgentList {
         }
         let opens = match kind {
             _ if !self.roll.marked.is_empty() => "prompt the marked",
+            Some(QuestionKind::Other) => "read  ",
             Some(_) => "answer",
             None => "reply ",
         };

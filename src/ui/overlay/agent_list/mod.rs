@@ -200,6 +200,10 @@ impl AgentList {
                 self.leave_chosen();
                 if self.is_for_one && key.cancels() { Response::Close } else { self.forget_purpose() }
             }
+            Mode::QuestionGone if key.chord() == Plain(Enter) => {
+                self.leave_chosen();
+                self.forget_purpose()
+            }
             Mode::BetweenQuestions | Mode::QuestionGone => Response::Stay,
             Mode::Answering => self.on_key_in_form(key),
             Mode::Replying => self.on_key_in_reply(key),
