@@ -33,7 +33,7 @@ panes = [
   { agent = "codex", account = "personal", worktree = "review" },
 ]
 [[session.window]]
-panes = [{ agent = "claude", account = "work", args = ["--allowedTools", "Bash"], worktree = "flaky-login" }]
+panes = [{ agent = "claude", account = "work", args = ["--permission-mode", "manual", "--allowedTools=Bash"] }]
 
 [[session]]
 name = "docs"
@@ -48,7 +48,7 @@ panes = [
 SCRIPT = {
     "Add retries to the uploader": "mock:bash cargo test --workspace",
     "Review the retry change": r"mock:say Two findings:\n\n- The delay has no upper bound.\n- A 4xx is retried too.",
-    "Fix the flaky login test": "mock:bash cargo nextest run login",
+    "Fix the flaky login test": "mock:bash ./test.sh login",
     "Document the new flags": "mock:say The guide now covers `--attempts`.",
     "Upgrade the site's packages": "mock:ask npm update",
 }
@@ -131,13 +131,10 @@ def main() -> None:
     dotfile, outer = Path.home() / "picture.toml", str(Path.home() / "outer")
     dotfile.write_text(DOTFILE)
     teach_mocks()
-    # The test that one agent runs never ends.
-    cargo = Path.home() / "bin/cargo"
-    cargo.parent.mkdir()
-    cargo.write_text("#!/bin/sh\nsleep 100\n")
-    cargo.chmod(0o700)
-    os.environ["PATH"] = f"{cargo.parent}:{os.environ['PATH']}"
-    orca("kill-server")
+    # The test that one agent runs outlasts the picture.
+    test = Path.home() / "api/test.sh"
+    test.write_text("#!/bin/sh\nsleep 100\n")
+    test.chmod(0o700)
     orca("up", "-d", str(dotfile))
     # A pane of a second server is the terminal that looks at the first.
     attach = ["env", "-u", "XDG_STATE_HOME", "orca-tui", "attach", "-t", "api"]

@@ -60,7 +60,9 @@ impl Options {
         let top = rows.iter().rposition(|row| unmarked(row).starts_with("1. "))?;
         let mut labels: Vec<String> = Vec::new();
         let mut cursor = None;
-        for row in rows[top..].iter().take_while(|row| !row.is_empty()) {
+        // A low pane has no blank row above the foot.
+        let is_option = |row: &&String| !row.is_empty() && !row.trim_start().starts_with("Press enter to");
+        for row in rows[top..].iter().take_while(is_option) {
             let text = unmarked(row);
             if let Some(label) = text.strip_prefix(&format!("{}. ", labels.len() + 1)) {
                 if row.trim_start().starts_with('›') {

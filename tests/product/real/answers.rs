@@ -105,7 +105,8 @@ fn five_agents_in_three_sessions_are_answered_from_a_phone() {
 fn an_answer_to_a_stale_question_runs_nothing() {
     let real = Real::new("");
     for provider in PROVIDERS {
-        let pane = real.start(provider, "");
+        // So low that Codex leaves the command out of its dialog.
+        let pane = real.start(provider, if provider == "codex" { "-x 80 -y 13" } else { "" });
         let stale = real.ask_to_run(provider, &pane, "touch first")["id"].clone();
         real.shows(&pane, "1. Yes");
         real.ok(&format!("send-keys -t {pane} Escape"));
