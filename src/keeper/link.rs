@@ -68,6 +68,9 @@ pub enum FromKeeper {
         label: String,
         pid: u32,
         exit: Option<Exit>,
+        /// A server has asked for its end.
+        #[serde(default)]
+        was_hung_up: bool,
     },
     Held {
         name: String,

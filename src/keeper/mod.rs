@@ -286,7 +286,13 @@ impl Keeper {
         for (&run, process) in &self.runs {
             let exit = if process.reported { process.exit } else { None };
             link.send(
-                &FromKeeper::Running { run, label: process.label.clone(), pid: process.pid, exit },
+                &FromKeeper::Running {
+                    run,
+                    label: process.label.clone(),
+                    pid: process.pid,
+                    exit,
+                    was_hung_up: process.was_hung_up,
+                },
                 Some(process.pty()),
             )?;
         }

@@ -27,6 +27,7 @@ pub struct HeldRun {
     /// How the process ended. Others of its group may still be ending.
     pub exit: Option<Exit>,
     pub reported: bool,
+    pub was_hung_up: bool,
     ending: Option<Ending>,
     /// An agent's MCP servers have groups of their own, and must end with it. A shell's jobs may stay.
     may_leave_helpers: bool,
@@ -51,7 +52,16 @@ impl HeldRun {
         let name = pair.master.tty_name().context("the pty has no name")?;
         let terminal = File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(name)?;
         let pid = spawn_on(terminal, program)?;
-        Ok(Self { label, pid, pty, exit: None, reported: false, ending: None, may_leave_helpers: is_agent })
+        Ok(Self {
+            label,
+            pid,
+            pty,
+            exit: None,
+            reported: false,
+            was_hung_up: false,
+            ending: None,
+            may_leave_helpers: is_agent,
+        })
     }
 
     /// The keeper's end of the pty.
@@ -64,6 +74,7 @@ impl HeldRun {
         if self.exit.is_some() || self.ending.is_some() {
             return;
         }
+        self.was_hung_up = true;
         let leaders = [Some(self.pid), process::foreground(&self.pty).filter(|&leader| leader != self.pid)];
         let groups: Vec<Pid> = leaders.into_iter().flatten().filter_map(process::pid).collect();
         signal(&groups, Signal::HUP);

@@ -63,6 +63,8 @@ pub enum Input {
     /// This is a new server, and the keeper has these processes.
     Recovered {
         runs: Vec<Spawned>,
+        /// Those of them that an earlier server has asked it to end.
+        hung_up: Vec<RunId>,
         after_crash: bool,
     },
     /// A deadline has come, or something that a glance shows may have changed.
@@ -121,7 +123,7 @@ impl Input {
             Self::Request(_, RequestNews::Abandoned(id)) => format!("abandoned {id:?}"),
             Self::Titled(pane, _) => format!("titled {pane}"),
             Self::Drew(pane) => format!("drew {pane}"),
-            Self::Recovered { runs, after_crash } => {
+            Self::Recovered { runs, after_crash, .. } => {
                 format!("recovered {} runs, after_crash={after_crash}", runs.len())
             }
             Self::Due => "due".into(),

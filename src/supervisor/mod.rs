@@ -329,8 +329,9 @@ impl Affairs {
             Input::Titled(id, id_start) => Tracker { fleet, step, id }.on_titled(id_start),
             Input::Drew(id) => Tracker { fleet, step, id }.on_output(),
 
-            Input::Recovered { runs, after_crash } => {
+            Input::Recovered { runs, hung_up, after_crash } => {
                 recovery::recover(fleet, step, &runs);
+                recovery::restart_hung_up(fleet, step, &hung_up);
                 if after_crash {
                     fleet.crashed_at = Some(step.now.steady);
                     self.waiters.doubt_typed_prompts();

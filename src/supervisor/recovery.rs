@@ -9,11 +9,11 @@ use super::input::Spawned;
 use super::launcher::KnownLauncher;
 use super::life::{AfterEnd, Attempt, Cause, Life};
 use super::lives::Lives;
-use super::pane::Occupant;
+use super::pane::{Occupant, Pane};
 use super::step::Step;
 use crate::accounts::LaunchRecord;
 use crate::keeper::link::Exit;
-use crate::protocol::PaneId;
+use crate::protocol::{PaneId, RunId};
 
 /// What a process that the keeper no longer has is said to have ended by.
 const LOST: Exit = Exit::Signal(9);
@@ -28,6 +28,18 @@ pub fn recover(fleet: &mut Fleet, step: &mut Step<'_>, runs: &[Spawned]) {
         recover_pane(fleet, step, id, runs);
         survey(fleet, step, id, None);
         describe(fleet, step, id);
+    }
+}
+
+/// The last server could no longer write the memo when it ended these agents, so what was to follow is not known.
+pub fn restart_hung_up(fleet: &mut Fleet, step: &mut Step<'_>, hung_up: &[RunId]) {
+    let is_lost = |pane: &Pane| {
+        let seems_to_run = matches!(pane.life, Life::Running(process) if hung_up.contains(&process.run));
+        seems_to_run && matches!(pane.occupant, Occupant::Agent)
+    };
+    for id in fleet.ids_where(is_lost) {
+        let attempt = Attempt::new(step.new_ticket(), Cause::Restart);
+        Lives { fleet, step }.begin(id, attempt);
     }
 }
 

@@ -207,9 +207,13 @@ fn take_over_runs(server: &mut Server, inheritance: Inheritance, parting: Option
     let after_crash = parting.as_ref().is_some_and(|parting| !parting.handed_over);
     let mut runs = Vec::new();
     let mut exits = Vec::new();
+    let mut hung_up = Vec::new();
     for (run, held) in inheritance.runs {
         let workspace = &mut server.workspace;
         let spawned = Spawned { run, pid: held.pid, identity: Identity::of(held.pid) };
+        if held.was_hung_up {
+            hung_up.push(run);
+        }
         if let Some(exit) = held.exit {
             exits.push((run, exit));
         }
@@ -233,7 +237,7 @@ fn take_over_runs(server: &mut Server, inheritance: Inheritance, parting: Option
     for name in inheritance.files.into_keys().filter(|name| name != LOCK) {
         server.workspace.ptys.keeper.hold(name, None);
     }
-    server.workspace.post(Input::Recovered { runs, after_crash });
+    server.workspace.post(Input::Recovered { runs, hung_up, after_crash });
     if let Some(parting) = parting {
         for event in parting.waiting_hooks {
             server.feed.hooks.offer(event, &mut server.workspace);

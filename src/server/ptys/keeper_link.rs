@@ -26,6 +26,7 @@ pub struct InheritedRun {
     pub label: String,
     pub pid: u32,
     pub exit: Option<Exit>,
+    pub was_hung_up: bool,
     pub pty: Option<OwnedFd>,
 }
 
@@ -49,8 +50,8 @@ impl Greeting {
         let mut inheritance = Inheritance::default();
         loop {
             match link.receive()? {
-                (FromKeeper::Running { run, label, pid, exit }, pty) => {
-                    inheritance.runs.insert(run, InheritedRun { label, pid, exit, pty });
+                (FromKeeper::Running { run, label, pid, exit, was_hung_up }, pty) => {
+                    inheritance.runs.insert(run, InheritedRun { label, pid, exit, was_hung_up, pty });
                 }
                 (FromKeeper::Held { name }, Some(file)) => {
                     inheritance.files.insert(name, file);

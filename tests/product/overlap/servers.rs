@@ -296,3 +296,16 @@ fn a_removal_refuses_keeps_and_prompts_and_is_finished_after_a_crash() {
     assert_eq!(world.pane(&pane)["process"], "sleeping");
     assert_eq!(world.column("account list", "/name"), ["default", "b", "default", "a", "b"]);
 }
+
+#[test]
+fn an_agent_that_was_ended_while_the_memo_could_not_be_written_comes_back_after_a_crash() {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+
+    let agent = SlowToEnd::new("");
+    let server = Pid::from_raw(agent.world.json("status")["pid"].as_i64().unwrap() as i32);
+    prlimit(server, Resource::Fsize, Rlimit { current: Some(1), maximum: Some(1) }).unwrap();
+    let _restart = agent.begin_ending("restart");
+    agent.world.crash_server();
+    agent.let_it_end();
+    assert_eq!(agent.answering_login(), "a");
+}

@@ -382,7 +382,9 @@ impl World {
             runs.push(spawned(process.run));
         }
         runs.extend(self.waiting_shells.values().map(|shell| spawned(shell.run)));
-        self.inputs.push_back(Input::Recovered { runs, after_crash });
+        let hung_up = self.machine.processes.iter().filter(|process| process.is_hung_up);
+        let hung_up = hung_up.map(|process| process.run).collect();
+        self.inputs.push_back(Input::Recovered { runs, hung_up, after_crash });
         self.let_launchers_ask_again();
         self.away = self.callers.keys().copied().collect();
         for &ticket in &self.away {
