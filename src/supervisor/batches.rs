@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::activity::activity;
+use super::clock::Monotonic;
 use super::controls::Controls;
 use super::fleet::Fleet;
 use super::pending::Handling;
-use super::prompts::{Prompt, Prompting};
+use super::prompts::{DRAFT_PATIENCE, DRAFT_RECHECK, Prompt, Prompting};
 use super::refusal::Refusal;
 use super::request::Manner;
 use super::standing::is_bound;
@@ -36,7 +37,8 @@ pub struct Batch {
 
 #[derive(Serialize, Deserialize)]
 enum Work {
-    ToMove(Ticket, AccountId),
+    /// With when that was asked.
+    ToMove(Ticket, AccountId, Monotonic),
     Moving(Ticket),
     Continuing(Prompt),
     Over(Fate),
@@ -99,7 +101,7 @@ pub fn move_all(fleet: &Fleet, step: &mut Step<'_>, from: &str, to: &str, manner
             continue;
         }
         let work = match routes.iter().find(|(from, _)| *from == own) {
-            Some((_, to)) => Work::ToMove(step.new_ticket(), to.clone()),
+            Some((_, to)) => Work::ToMove(step.new_ticket(), to.clone(), step.now.steady),
             None if providers_of(from).0.contains(&own.provider)
                 && accounts.name(&own.id) == Some(providers_of(from).1) =>
             {
@@ -125,7 +127,12 @@ pub fn move_all(fleet: &Fleet, step: &mut Step<'_>, from: &str, to: &str, manner
 }
 
 /// Why an agent is not moved with the others, if it is not.
-fn reason_to_stay(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> Result<Option<&'static str>, Halt> {
+fn reason_to_stay(
+    fleet: &Fleet,
+    step: &mut Step<'_>,
+    id: PaneId,
+    asked_at: Monotonic,
+) -> Result<Option<&'static str>, Halt> {
     let agent = fleet.agent(id)?;
     if is_bound(fleet, step, id).ok_or(Halt::Waits)? {
         return Ok(Some(if fleet.is_kept(id) {
@@ -139,6 +146,11 @@ fn reason_to_stay(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> Result<Opti
         }));
     }
     let Some(activity) = activity(fleet, step, id) else { return Ok(Some("it is being started or ended")) };
+    // A composer that is being drawn again, as after a resize, looks like a draft.
+    if matches!(activity.busy(), Some(Busy::Draft)) && !step.has_passed(asked_at, DRAFT_PATIENCE) {
+        step.wake_at(step.now.steady.plus(DRAFT_RECHECK));
+        return Err(Halt::Waits);
+    }
     Ok(activity.busy().map(|busy| match (busy, agent.state()) {
         (Busy::InTurn, AgentState::Blocked) => "it waits for an answer",
         (Busy::InTurn, AgentState::Starting) => "it is starting",
@@ -193,8 +205,8 @@ impl Work {
             Self::Over(fate) => Ok(fate.clone()),
             Self::Continuing(prompt) => Prompting { fleet, step, prompt }.advance(is_behind).map(|_| Fate::Done),
             Self::Moving(attempt) => resumed(fleet, step, id, *attempt).map(|_| Fate::Done),
-            Self::ToMove(ticket, to) => {
-                if let Some(reason) = reason_to_stay(fleet, step, id)? {
+            Self::ToMove(ticket, to, asked_at) => {
+                if let Some(reason) = reason_to_stay(fleet, step, id, *asked_at)? {
                     return Ok(Fate::Left(reason.into()));
                 }
                 let continues = fleet.agent(id)?.attention.is_cut_off();

@@ -1,10 +1,13 @@
 //! A new server's first step: the work that the last one left is matched with the processes that the keeper has.
 
+use std::time::Duration;
+
+use super::activity::shows_empty_composer;
 use super::describing::describe;
 use super::effect::Effect;
 use super::exits::Exits;
 use super::fleet::{Dying, Fleet};
-use super::hearing::survey;
+use super::hearing::{Hearing, survey};
 use super::input::Spawned;
 use super::launcher::KnownLauncher;
 use super::life::{AfterEnd, Attempt, Cause, Life};
@@ -13,10 +16,12 @@ use super::pane::{Occupant, Pane};
 use super::step::Step;
 use crate::accounts::LaunchRecord;
 use crate::keeper::link::Exit;
-use crate::protocol::{PaneId, RunId};
+use crate::protocol::{AgentState, PaneId, RunId};
 
 /// What a process that the keeper no longer has is said to have ended by.
 const LOST: Exit = Exit::Signal(9);
+/// How long after a crash an agent that was starting may still say by itself that it is ready.
+const READY_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The state is written before the keeper is asked for anything, so a crash can leave an order unsent, but none unknown.
 pub fn recover(fleet: &mut Fleet, step: &mut Step<'_>, runs: &[Spawned]) {
@@ -40,6 +45,18 @@ pub fn restart_hung_up(fleet: &mut Fleet, step: &mut Step<'_>, hung_up: &[RunId]
     for id in fleet.ids_where(is_lost) {
         let attempt = Attempt::new(step.new_ticket(), Cause::Restart);
         Lives { fleet, step }.begin(id, attempt);
+    }
+}
+
+/// A server can crash between reading that an agent is ready and noting it, and no CLI says so twice.
+pub fn notice_untold_readiness(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId) {
+    let (Some(crashed_at), Some(agent)) = (fleet.crashed_at, fleet.live_agent(id)) else { return };
+    let was_starting = agent.state() == AgentState::Starting
+        && !agent.turn.has_paused
+        && agent.stint.started_at.is_some_and(|at| at <= crashed_at);
+    if was_starting && step.has_passed(crashed_at, READY_PATIENCE) && shows_empty_composer(fleet, step, id) {
+        Hearing { fleet, step }.on_status(id, "state=idle");
+        step.note_progress();
     }
 }
 

@@ -307,6 +307,7 @@ fn at_a_limit_one_chord_moves_all_and_says_who_stays() {
     host.chord("O");
     host.shows("Move all from a to");
     host.click(0, host.find("claude · b"));
-    host.shows(&format!("{kept} stays: it is kept"));
+    let screen = host.shows(&format!("{kept} stays: it is kept"));
+    assert!(screen.contains(&format!("{stopped} is on b now")), "{screen}");
     until(|| last_turn(&world), |(login, _)| login == "b");
 }

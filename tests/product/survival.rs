@@ -412,3 +412,14 @@ fn sixty_panes_that_flood_at_once_are_all_read_to_the_end() {
         world.shows(pane, "end");
     }
 }
+
+#[test]
+fn an_agent_whose_word_that_it_is_ready_is_lost_in_a_crash_is_idle_all_the_same() {
+    let world = World::new();
+    world.script("codex", r"while :; do printf '\r› \033[2mAsk\033[m\033[3G'; sleep 0.2; done");
+    let pane = world.ok("new -d --agent codex");
+    world.shows(&pane, "Ask");
+    until_eq(|| world.pane(&pane)["agent"]["state"].clone(), "starting");
+    world.crash_server();
+    world.wait(&pane, "idle");
+}
