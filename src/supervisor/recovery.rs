@@ -20,8 +20,8 @@ use crate::protocol::{AgentState, PaneId, RunId};
 
 /// What a process that the keeper no longer has is said to have ended by.
 const LOST: Exit = Exit::Signal(9);
-/// How long after a crash an agent that was starting may still say by itself that it is ready.
-const READY_PATIENCE: Duration = Duration::from_secs(10);
+/// How long after a crash an agent may still say by itself that it has come to rest.
+const REST_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The state is written before the keeper is asked for anything, so a crash can leave an order unsent, but none unknown.
 pub fn recover(fleet: &mut Fleet, step: &mut Step<'_>, runs: &[Spawned]) {
@@ -48,14 +48,23 @@ pub fn restart_hung_up(fleet: &mut Fleet, step: &mut Step<'_>, hung_up: &[RunId]
     }
 }
 
-/// A server can crash between reading that an agent is ready and noting it, and no CLI says so twice.
-pub fn notice_untold_readiness(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId) {
+/// A server can crash between reading that an agent has come to rest and noting it, and no CLI says so twice.
+pub fn notice_untold_rest(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId) {
     let (Some(crashed_at), Some(agent)) = (fleet.crashed_at, fleet.live_agent(id)) else { return };
-    let was_starting = agent.state() == AgentState::Starting
-        && !agent.turn.has_paused
-        && agent.stint.started_at.is_some_and(|at| at <= crashed_at);
-    if was_starting && step.has_passed(crashed_at, READY_PATIENCE) && shows_empty_composer(fleet, step, id) {
-        Hearing { fleet, step }.on_status(id, "state=idle");
+    let status = match agent.state() {
+        AgentState::Starting if !agent.turn.has_paused => "state=idle",
+        // Its hook has told of the turn's end.
+        AgentState::Working if !agent.turn.is_in_turn() && !agent.turn.has_background_task() => "state=done",
+        _ => return,
+    };
+    let is_from_before = agent.stint.started_at.is_some_and(|at| at <= crashed_at);
+    let is_recent = step.now.steady.since(crashed_at) < 2 * REST_PATIENCE;
+    if is_from_before
+        && is_recent
+        && step.has_passed(crashed_at, REST_PATIENCE)
+        && shows_empty_composer(fleet, step, id)
+    {
+        Hearing { fleet, step }.on_status(id, status);
         step.note_progress();
     }
 }

@@ -19,7 +19,7 @@ use super::lives::Lives;
 use super::prompts::{BEGIN_PATIENCE, DRAFT_PATIENCE, DRAFT_RECHECK};
 use super::questions;
 use super::readings::Certainty;
-use super::recovery::notice_untold_readiness;
+use super::recovery::notice_untold_rest;
 use super::resident::{AfterSwitch, Offer, RESTART_QUEUED, Resident};
 use super::standing::{is_bound, is_left_behind};
 use super::step::Step;
@@ -90,7 +90,7 @@ impl<'s> Review<'_, 's> {
     /// Each rule looks at the agent anew, so it does nothing if one before it has ended the process.
     fn review(&mut self, id: PaneId) {
         questions::refresh(self.fleet, self.step, id);
-        notice_untold_readiness(self.fleet, self.step, id);
+        notice_untold_rest(self.fleet, self.step, id);
         if self.end_arrival(id) {
             return;
         }

@@ -414,12 +414,16 @@ fn sixty_panes_that_flood_at_once_are_all_read_to_the_end() {
 }
 
 #[test]
-fn an_agent_whose_word_that_it_is_ready_is_lost_in_a_crash_is_idle_all_the_same() {
+fn an_agent_whose_word_that_it_rests_is_lost_in_a_crash_comes_to_rest_all_the_same() {
     let world = World::new();
     world.script("codex", r"while :; do printf '\r› \033[2mAsk\033[m\033[3G'; sleep 0.2; done");
     let pane = world.ok("new -d --agent codex");
     world.shows(&pane, "Ask");
     until_eq(|| world.pane(&pane)["agent"]["state"].clone(), "starting");
+    let mute = world.agent("claude");
+    world.ok(&format!("prompt -t {mute} mute"));
+    world.wait(&mute, "working");
     world.crash_server();
     world.wait(&pane, "idle");
+    world.wait(&mute, "done");
 }

@@ -1,7 +1,8 @@
 //! An interactive agent that reports, draws and stores as the real ones do.
 //!
 //! Prompts that do something special: `slow` (works until Esc, or until `~/go` exists), `ask`, `fail`, `background`,
-//! `run COMMAND` and `choose` (which ask as Claude Code does), `/clear`, `/resume ID` and `/exit`.
+//! `mute` (never says `done`), `run COMMAND` and `choose` (which ask as Claude Code does), `/clear`,
+//! `/resume ID` and `/exit`.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -264,7 +265,9 @@ impl Agent<'_> {
             next_byte();
         }
         state("clear:id=task");
-        state("done");
+        if prompt != "mute" {
+            state("done");
+        }
     }
 
     /// Returns the earlier prompts.
