@@ -57,7 +57,7 @@ pub fn notice_untold_rest(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId) {
         AgentState::Working if !agent.turn.is_in_turn() && !agent.turn.has_background_task() => "state=done",
         _ => return,
     };
-    let is_from_before = agent.stint.started_at.is_some_and(|at| at <= crashed_at);
+    let is_from_before = agent.stint.started_at.max(agent.stint.typed_into_at).is_some_and(|at| at <= crashed_at);
     let is_recent = step.now.steady.since(crashed_at) < 2 * REST_PATIENCE;
     if is_from_before
         && is_recent

@@ -259,7 +259,9 @@ impl Judge {
     }
 
     pub fn expect_status(&mut self, pane: PaneId, body: &str) {
-        if body == "state=done" {
+        // After a crash, the end of the turn may have been enough.
+        let is_told = self.file(pane).shown.as_ref().is_some_and(|shown| shown.state == Some(AgentState::Done));
+        if body == "state=done" && !is_told {
             self.expected_state = Some((pane, AgentState::Done));
         }
     }
