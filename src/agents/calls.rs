@@ -10,6 +10,11 @@ use crate::protocol::question::ToolCall;
 /// The fields that say what a call is about, the most telling first.
 const SUBJECTS: [&str; 6] = ["command", "file_path", "pattern", "url", "query", "description"];
 
+/// What a call with this input is about.
+pub fn subject_of(input: &Value) -> Option<&str> {
+    SUBJECTS.into_iter().find_map(|field| input[field].as_str())
+}
+
 /// What the hooks before and after a call, and for its permission, have in common.
 #[derive(Deserialize)]
 pub struct ToolUse {
@@ -39,7 +44,7 @@ impl ToolUse {
     }
 
     pub fn as_call(&self) -> ToolCall {
-        let subject = SUBJECTS.into_iter().find_map(|field| self.tool_input[field].as_str()).unwrap_or_default();
+        let subject = subject_of(&self.tool_input).unwrap_or_default();
         let words = self.patch().unwrap_or_else(|| format!("{} {subject}", self.tool_name));
         ToolCall { key: self.key(), line: first_line(&words).unwrap_or_default() }
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use crate::agents::calls::subject_of;
 use crate::agents::transcript::{COMPACTED, Message, Role, all_text, between, signed};
 
 /// What the CLI adds to a user's message for the model alone.
@@ -130,8 +131,7 @@ fn without_escapes(text: &str) -> String {
 /// A `tool_use` block as a message: the tool and its subject, then any diff, then the result.
 pub fn tool_call(id: u64, call: &Value, result: &str) -> Message {
     let input = &call["input"];
-    let names = ["command", "file_path", "pattern", "url", "query", "description"];
-    let subject = names.into_iter().find_map(|name| input[name].as_str());
+    let subject = subject_of(input);
     let subject =
         subject.or(input["questions"][0]["question"].as_str()).map_or_else(|| input.to_string(), String::from);
     let mut text = String::new();
