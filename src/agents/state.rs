@@ -20,6 +20,13 @@ pub enum TurnEnd {
     Interrupted,
 }
 
+/// An agent tells of a turn in two ways, and either can overtake the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Channel {
+    Hook,
+    Status,
+}
+
 /// What one process of an agent has reported.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,7 +52,10 @@ pub struct Agent {
     /// What it says that it is blocked on.
     pub blocked_on: Option<String>,
     in_turn: bool,
-    seen_working: bool,
+    /// Which word of the latest turn's beginning is still on its way.
+    unheard: Option<Channel>,
+    /// The latest turn was over by then.
+    ended_by: Option<Timestamp>,
     hit_limit: bool,
     end: Option<TurnEnd>,
     /// Why a model request failed. The turn may yet recover.
@@ -107,6 +117,7 @@ impl Agent {
             .and_then(|bytes| String::from_utf8(bytes).ok());
         self.has_draft = field("draft").map_or(self.has_draft, |draft| draft == "true");
         let before = self.state;
+        let was_in_turn = self.in_turn;
         match (field("state").unwrap_or_default(), field("id")) {
             ("blocked", _) => {
                 self.state = AgentState::Blocked;
@@ -122,10 +133,11 @@ impl Agent {
                 }
             }
             ("working", None) => {
-                if before != AgentState::Working && (self.was_ready || self.expects_turn) {
-                    self.begin_turn();
+                if self.unheard == Some(Channel::Status) {
+                    self.unheard = None;
+                } else if before != AgentState::Working && (self.was_ready || self.expects_turn) {
+                    self.begin_turn(Channel::Hook);
                 }
-                self.seen_working = true;
                 self.state = if self.was_ready { AgentState::Working } else { AgentState::Starting };
             }
             ("idle", None) if self.expects_turn => {
@@ -133,7 +145,7 @@ impl Agent {
                 self.has_paused = true;
             }
             // The hook of a new turn can overtake the `idle` that came just before it.
-            ("idle", None) if self.in_turn && !self.seen_working => self.state = AgentState::Idle,
+            ("idle", None) if self.in_turn && self.unheard == Some(Channel::Status) => self.state = AgentState::Idle,
             ("idle", None) if before == AgentState::Limited => {}
             ("idle", None) => self.come_to_rest(AgentState::Idle, Some(TurnEnd::Interrupted)),
             ("done", None) => self.come_to_rest(AgentState::Done, None),
@@ -151,6 +163,9 @@ impl Agent {
         if self.state != AgentState::Blocked {
             self.blocked_on = None;
         }
+        if was_in_turn && !self.in_turn {
+            self.ended_by = Some(now);
+        }
         if self.state.is_between_turns() != before.is_between_turns() {
             self.idle_since = self.state.is_between_turns().then_some(now);
         }
@@ -159,10 +174,12 @@ impl Agent {
     pub fn on_report(&mut self, report: &Report) {
         self.usage_stamp = report.usage_stamp.or(self.usage_stamp);
         match report.event {
-            HookEvent::TurnBegan => self.begin_turn(),
+            HookEvent::TurnBegan if self.is_late_for_its_turn(report) => self.unheard = None,
+            HookEvent::TurnBegan => self.begin_turn(Channel::Status),
             HookEvent::TurnEnded => {
                 self.end = Some(TurnEnd::Replied(report.text.clone().unwrap_or_default()));
                 self.in_turn = false;
+                self.ended_by = self.ended_by.or(report.sent_at);
                 self.hit_limit = false;
             }
             HookEvent::TurnFailed | HookEvent::HitLimit => {
@@ -177,7 +194,13 @@ impl Agent {
         }
     }
 
-    fn begin_turn(&mut self) {
+    /// Whether this hook tells of a beginning that a status has told of.
+    fn is_late_for_its_turn(&self, report: &Report) -> bool {
+        let was_sent_before_end = report.sent_at.zip(self.ended_by).is_some_and(|(sent, ended)| sent <= ended);
+        self.unheard == Some(Channel::Hook) && (self.in_turn || was_sent_before_end)
+    }
+
+    fn begin_turn(&mut self, unheard: Channel) {
         self.expects_turn = false;
         self.was_ready = true;
         if self.in_turn {
@@ -185,7 +208,8 @@ impl Agent {
         }
         self.in_turn = true;
         self.turns += 1;
-        self.seen_working = false;
+        self.unheard = Some(unheard);
+        self.ended_by = None;
         self.hit_limit = false;
         self.end = None;
         self.error = None;
@@ -196,6 +220,9 @@ impl Agent {
     fn come_to_rest(&mut self, state: AgentState, otherwise: Option<TurnEnd>) {
         if self.in_turn && self.end.is_none() {
             self.end = otherwise;
+        }
+        if self.unheard == Some(Channel::Status) {
+            self.unheard = None;
         }
         self.in_turn = false;
         self.state = state;

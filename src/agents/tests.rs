@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::*;
+use crate::protocol::message::{HookEvent, Report};
 use crate::protocol::{AgentState, Size};
 use crate::terminal::Terminal;
 
@@ -21,7 +22,8 @@ fn after(mut agent: Agent, steps: &[&str]) -> Agent {
                 "error": "rate_limit",
                 "last_assistant_message": "the reply",
             });
-            agent.on_report(&read_hook(Provider::Claude, RunId(1), &payload).unwrap());
+            let report = read_hook(Provider::Claude, RunId(1), &payload).unwrap();
+            agent.on_report(&Report { sent_at: Some(Timestamp::UNIX_EPOCH), ..report });
         }
     }
     agent
@@ -45,7 +47,11 @@ fn a_choice_that_an_earlier_codex_left_on_the_screen_does_not_count() {
 #[test]
 fn a_turn_ends_the_same_way_whichever_of_its_signals_comes_first() {
     let replied = Some(TurnEnd::Replied("the reply".into()));
-    let orders: [&[&str]; 3] = [
+    let orders: [&[&str]; 7] = [
+        &["UserPromptSubmit", "Stop", "state=working", "state=done"],
+        &["state=working", "state=done", "UserPromptSubmit", "Stop"],
+        &["state=working", "state=done", "Stop", "UserPromptSubmit"],
+        &["state=working", "Stop", "UserPromptSubmit", "state=done"],
         &["UserPromptSubmit", "state=working", "Stop", "state=done"],
         &["state=working", "UserPromptSubmit", "state=done", "Stop"],
         &[
@@ -69,6 +75,17 @@ fn a_turn_ends_the_same_way_whichever_of_its_signals_comes_first() {
     for steps in [["state=working", "StopFailure", "state=error"], ["state=working", "state=error", "StopFailure"]] {
         assert_eq!(after(ready(), &steps).state, AgentState::Limited);
     }
+}
+
+#[test]
+fn a_turn_that_only_one_channel_told_of_does_not_swallow_the_next() {
+    let by_hooks = after(ready(), &["UserPromptSubmit", "Stop", "state=done"]);
+    assert_eq!(after(by_hooks, &["state=working"]).turns, 2);
+
+    let mut by_statuses = after(ready(), &["state=working", "state=done"]);
+    let later = Timestamp::from_second(1).ok();
+    by_statuses.on_report(&Report { sent_at: later, ..Report::new(RunId(1), HookEvent::TurnBegan) });
+    assert_eq!(by_statuses.turns, 2);
 }
 
 #[test]

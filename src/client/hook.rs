@@ -54,7 +54,8 @@ fn pass_on(state: &Path, provider: Provider, run: RunId, payload: &Value) {
     }
 }
 
-pub fn deliver(state: &Path, report: Report) {
+pub fn deliver(state: &Path, mut report: Report) {
+    report.sent_at = Some(jiff::Timestamp::now());
     let socket = Paths::socket_of(state);
     let is_fleeting = matches!(report.event, HookEvent::Usage | HookEvent::CallBegan | HookEvent::CallEnded);
     if tell(&socket, &FromClient::Report(Box::new(report.clone()))) || is_fleeting {

@@ -130,6 +130,9 @@ pub struct Report {
     /// The one that begins or ends. An end with none is that of all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<ToolCall>,
+    /// A busy server can read it after what the agent printed later.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sent_at: Option<jiff::Timestamp>,
 }
 
 impl Report {
@@ -152,6 +155,7 @@ impl Report {
             title: None,
             context_percent: None,
             call: None,
+            sent_at: None,
         }
     }
 }

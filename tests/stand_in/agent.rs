@@ -268,6 +268,7 @@ impl Agent<'_> {
         if prompt != "mute" {
             state("done");
         }
+        self.log(json!({"event": "rested"}));
     }
 
     /// Returns the earlier prompts.

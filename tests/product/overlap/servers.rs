@@ -309,3 +309,19 @@ fn an_agent_that_was_ended_while_the_memo_could_not_be_written_comes_back_after_
     agent.let_it_end();
     assert_eq!(agent.answering_login(), "a");
 }
+
+#[test]
+fn a_turn_that_passes_while_the_server_stalls_is_one_turn() {
+    let world = World::new();
+    let pane = world.agent("claude");
+    let agent = world.pane(&pane)["pid"].clone();
+    let server = world.json("status")["pid"].clone();
+    signal(&agent, Signal::STOP);
+    let prompting = world.begin(&format!("prompt -t {pane} --wait one"));
+    until(|| unread_input(&agent), |&bytes| bytes > "\x1b[200~one\x1b[201~".len() as u64);
+    signal(&server, Signal::STOP);
+    signal(&agent, Signal::CONT);
+    until(|| world.logged("rested").len(), |&turns| turns == 1);
+    signal(&server, Signal::CONT);
+    assert_eq!(prompting.ok(), "own to: one");
+}
