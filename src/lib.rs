@@ -4,6 +4,7 @@
 
 mod accounts;
 mod agents;
+mod changes;
 mod chat_process;
 mod cli;
 mod client;

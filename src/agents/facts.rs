@@ -23,6 +23,8 @@ pub struct CliFacts {
     pub entries: &'static [Entries],
     pub sign_in: &'static [&'static str],
     pub sign_out: &'static [&'static str],
+    /// The flags that give it each leeway.
+    pub leeway_flags: fn(Leeway) -> &'static [&'static str],
     pub takes_fresh_id: bool,
     /// Its terminal quits at a prompt that is one of these.
     pub quitting_words: &'static [&'static str],
@@ -32,6 +34,14 @@ pub struct CliFacts {
     pub locks_earlier_conversations: bool,
     pub package: &'static str,
     pub tested_version: &'static str,
+}
+
+/// What an agent may do without asking, in terms that every CLI has.
+#[derive(Clone, Copy)]
+pub enum Leeway {
+    Read,
+    Edit,
+    Anything,
 }
 
 /// Variables that are a CLI's doing, and not the user's, when `sign` is set too.

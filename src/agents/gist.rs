@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::store;
 use super::transcript::Role;
+use crate::changes;
 use crate::protocol::Conversation;
 
 const MAX_LINE_CHARS: usize = 200;
@@ -13,6 +14,8 @@ const MAX_LINE_CHARS: usize = 200;
 const MAX_MESSAGES_READ: usize = 500;
 /// The prompt that has an agent go on with its task.
 pub const CONTINUE: &str = "continue";
+/// How a prompt begins that asks an agent to mend what stopped a landing.
+pub const LAND_OPENING: &str = "This branch cannot land yet";
 
 /// What a transcript tells, each if it does.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -38,7 +41,8 @@ pub fn first_line(text: &str) -> Option<String> {
 
 /// `None` for a prompt that sets no task: one that the CLI wrote itself, or one that only has it go on.
 pub fn task_in(prompt: &str) -> Option<String> {
-    first_line(prompt).filter(|line| line != CONTINUE && !line.starts_with("<task-notification"))
+    let goes_on = |line: &str| line == CONTINUE || line == changes::PROMPT_OPENING || line.starts_with(LAND_OPENING);
+    first_line(prompt).filter(|line| !goes_on(line) && !line.starts_with("<task-notification"))
 }
 
 /// A share, as a whole number from 0 to 100.

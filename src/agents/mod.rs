@@ -47,9 +47,9 @@ use crate::terminal::Screen;
 pub use arguments::{Arguments, Resume};
 use calls::ToolUse;
 pub use disk::RealDisk;
-pub use facts::CliFacts;
+pub use facts::{CliFacts, Leeway};
 pub use request::{FirstStart, record_for};
-pub use state::{Agent, TurnEnd};
+pub use state::{Agent, SETUP_TASK, TurnEnd};
 
 /// The first argument with which the binary is started as an agent's hook.
 pub const HOOK_ROLE: &str = "--hook";
@@ -86,6 +86,11 @@ pub trait Cli: Sync {
 
     /// Sorts the arguments that a user gave it.
     fn read_arguments(&self, args: &[String]) -> Arguments;
+
+    /// One command line from two. Where both set a thing, the later counts.
+    fn join_arguments(&self, earlier: &[String], later: &[String]) -> Vec<String> {
+        [earlier, later].concat()
+    }
 
     /// Its structured protocol, for one chat.
     fn dialect(&self, plan: &chat_protocol::ChatPlan, gateway_key: Option<String>) -> Box<dyn chat_protocol::Dialect>;

@@ -11,6 +11,8 @@ use crate::protocol::AgentState;
 use crate::protocol::message::{HookEvent, Report};
 
 const MAX_BACKGROUND_TASKS: usize = 256;
+/// The task as which a worktree's setup reports, before the agent itself runs.
+pub const SETUP_TASK: &str = "orca-tui-setup";
 
 /// How a turn ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +42,8 @@ pub struct Agent {
     pub has_paused: bool,
     /// How many turns this process has begun.
     pub turns: u64,
+    /// When the latest did.
+    pub began_at: Option<Timestamp>,
     pub idle_since: Option<Timestamp>,
     /// A variable gives it a login other than its home's.
     pub uses_key: bool,
@@ -70,6 +74,10 @@ impl Agent {
 
     pub fn has_background_task(&self) -> bool {
         !self.background_tasks.is_empty()
+    }
+
+    pub fn is_being_set_up(&self) -> bool {
+        self.background_tasks.contains(SETUP_TASK)
     }
 
     /// How the latest turn ended, once the agent has also come to rest.
@@ -136,7 +144,7 @@ impl Agent {
                 if self.unheard == Some(Channel::Status) {
                     self.unheard = None;
                 } else if before != AgentState::Working && (self.was_ready || self.expects_turn) {
-                    self.begin_turn(Channel::Hook);
+                    self.begin_turn(Channel::Hook, Some(now));
                 }
                 self.state = if self.was_ready { AgentState::Working } else { AgentState::Starting };
             }
@@ -175,7 +183,7 @@ impl Agent {
         self.usage_stamp = report.usage_stamp.or(self.usage_stamp);
         match report.event {
             HookEvent::TurnBegan if self.is_late_for_its_turn(report) => self.unheard = None,
-            HookEvent::TurnBegan => self.begin_turn(Channel::Status),
+            HookEvent::TurnBegan => self.begin_turn(Channel::Status, report.sent_at),
             HookEvent::TurnEnded => {
                 self.end = Some(TurnEnd::Replied(report.text.clone().unwrap_or_default()));
                 self.in_turn = false;
@@ -200,7 +208,7 @@ impl Agent {
         self.unheard == Some(Channel::Hook) && (self.in_turn || was_sent_before_end)
     }
 
-    fn begin_turn(&mut self, unheard: Channel) {
+    fn begin_turn(&mut self, unheard: Channel, at: Option<Timestamp>) {
         self.expects_turn = false;
         self.was_ready = true;
         if self.in_turn {
@@ -208,6 +216,7 @@ impl Agent {
         }
         self.in_turn = true;
         self.turns += 1;
+        self.began_at = at;
         self.unheard = Some(unheard);
         self.ended_by = None;
         self.hit_limit = false;

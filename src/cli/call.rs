@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 
 use super::{Surroundings, local, print, say};
+use crate::agents::transcript::harmless;
 use crate::client::launcher::{AgentExit, Launcher};
 use crate::client::{self, Exchange, Heard, Left, Vigil, connect};
 use crate::host::{process, programs};
@@ -24,6 +25,8 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
     let keeper = matches!(command, Some(Command::KillServer)).then(|| lock::holder(&context.paths));
     let mut is_resuming = false;
     let mut unheard = 0;
+    // A command that has failed still has, whatever comes of its offer.
+    let mut first_status = 0;
     let vigil = match command {
         Some(Command::Events { .. } | Command::Run(_)) => Vigil::until_hello(&context.paths),
         Some(Command::Wait(wait)) => Vigil::new(&context.paths, wait.timeout),
@@ -46,7 +49,7 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
             },
         };
         let mut exchange = Exchange::open(socket, &request, vigil.clone());
-        match follow(context, &mut exchange, matches!(command, Some(Command::Events { .. })))? {
+        match follow(context, &mut exchange, command)? {
             AfterExchange::Launch(program) => {
                 let Some(typed) = &mut typed else { return Err(Failure::failed("the server's answer makes no sense")) };
                 drop(exchange);
@@ -63,7 +66,7 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
                 {
                     connect::wait_for_stop(&context.paths, keeper)?;
                 }
-                return Ok(status);
+                return Ok(status.max(first_status));
             }
             AfterExchange::Attach => match attach(context, exchange, request.clone())? {
                 Some(back) => {
@@ -74,7 +77,10 @@ pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<Strin
                 None => return Ok(0),
             },
             AfterExchange::Confirmed => request.confirmed = true,
-            AfterExchange::Accepted(args) => request.args = args,
+            AfterExchange::Accepted(args, status) => {
+                request.args = args;
+                first_status = status;
+            }
             // A server says hello as it takes the request, so without that nothing was done.
             AfterExchange::Broken if exchange.server.is_none() => {
                 unheard += 1;
@@ -143,6 +149,9 @@ fn start_server(context: &Surroundings, command: Option<&Command>, request: &Req
 fn request(context: &Surroundings, command: Option<&Command>, args: Vec<String>) -> Result<Request, Failure> {
     let stdin = match command {
         Some(Command::Prompt(prompt)) if prompt.text == "-" => Some(read_stdin()),
+        Some(command) if command.launch().is_some_and(|launch| launch.prompt.as_deref() == Some("-")) => {
+            Some(read_stdin())
+        }
         Some(Command::Account(AccountCommand::Add(add))) if add.gateway.is_some() && add.key_command.is_none() => {
             Some(if io::stdin().is_terminal() {
                 client::read_secret("The gateway's key: ").or_fail("cannot read the key")
@@ -186,12 +195,18 @@ enum AfterExchange {
     Exit(u8),
     Attach,
     Confirmed,
-    Accepted(Vec<String>),
+    /// With the status of the command that made the offer.
+    Accepted(Vec<String>, u8),
     Launch(Program),
     Broken,
 }
 
-fn follow(context: &Surroundings, exchange: &mut Exchange, is_stream: bool) -> Result<AfterExchange, Failure> {
+fn follow(
+    context: &Surroundings,
+    exchange: &mut Exchange,
+    command: Option<&Command>,
+) -> Result<AfterExchange, Failure> {
+    let is_stream = matches!(command, Some(Command::Events { .. }));
     let mut offered = None;
     // If the server dies before its answer is whole, the next one gives all of it again.
     let mut unprinted = Vec::new();
@@ -204,14 +219,17 @@ fn follow(context: &Surroundings, exchange: &mut Exchange, is_stream: bool) -> R
             Heard::Message(FromServer::Notice { .. } | FromServer::Offer { .. }) | Heard::Terminal(_) => false,
             Heard::Message(_) => true,
         };
-        if may_print && !unprinted.is_empty() && !super::is_read(&std::mem::take(&mut unprinted))? {
+        if may_print
+            && !unprinted.is_empty()
+            && !super::is_read(&fit_to_print(std::mem::take(&mut unprinted), command))?
+        {
             return Ok(AfterExchange::Exit(0));
         }
         match heard {
             Heard::Message(FromServer::Offer { question, args, .. }) if io::stdin().is_terminal() => {
                 offered = Some((question, args));
             }
-            Heard::Message(FromServer::Offer { otherwise, .. }) => say(&otherwise),
+            Heard::Message(FromServer::Offer { otherwise, .. }) if !otherwise.is_empty() => say(&otherwise),
             Heard::Message(FromServer::Notice { text }) => say(&text),
             Heard::Message(FromServer::Done { status, message }) => {
                 if let Some(message) = message {
@@ -221,7 +239,7 @@ fn follow(context: &Surroundings, exchange: &mut Exchange, is_stream: bool) -> R
                 if let Some((question, args)) = offered
                     && ask(&question).is_ok()
                 {
-                    return Ok(AfterExchange::Accepted(args));
+                    return Ok(AfterExchange::Accepted(args, status));
                 }
                 return Ok(AfterExchange::Exit(status));
             }
@@ -239,6 +257,14 @@ fn follow(context: &Surroundings, exchange: &mut Exchange, is_stream: bool) -> R
         }
     }
     exchange.silence.take().map_or(Ok(AfterExchange::Broken), Err)
+}
+
+/// A patch has files' own bytes, which a terminal must not act on.
+fn fit_to_print(output: Vec<u8>, command: Option<&Command>) -> Vec<u8> {
+    if matches!(command, Some(Command::Changes(_))) && io::stdout().is_terminal() {
+        return harmless(&String::from_utf8_lossy(&output), &[]).into();
+    }
+    output
 }
 
 /// After a visit to another host, returns the arguments that attach here again.

@@ -12,7 +12,7 @@ use crate::agents::shell;
 use crate::agents::transcript::TranscriptSource;
 use crate::config::{self, ConfigFile};
 use crate::host::process;
-use crate::protocol::command::{AccountCommand, Command, ConfigCommand, Shell, Subject, UpArgs};
+use crate::protocol::command::{AccountCommand, Command, ConfigCommand, Shell, Subject, UpArgs, WorktreeCommand};
 use crate::protocol::{Conversation, Failure, OrFail};
 use crate::server::reports::{self, Listing};
 use crate::server::{SavedSessions, preview, read_ledger};
@@ -57,6 +57,9 @@ pub fn without_server(context: &Surroundings, command: &Command) -> Option<Print
             .map(|refused| reports::refused(&refused, &read_ledger(paths), Timestamp::now())),
         Command::History(query) => Ok(reports::history(&read_ledger(paths), query, &context.env, &context.cwd)),
         Command::Account(AccountCommand::List) => accounts(context),
+        Command::Worktree(WorktreeCommand::List) => {
+            context.config.load().and_then(|config| reports::worktrees(&context.cwd, &[], &config, &context.env))
+        }
         Command::Usage => return Some(usage(context)),
         Command::Transcript(Subject { conversation: Some(conversation), .. }) => {
             return Some(transcript(context, conversation));
@@ -64,6 +67,7 @@ pub fn without_server(context: &Surroundings, command: &Command) -> Option<Print
         Command::KillServer => return Some(Ok(String::new())),
         Command::Events { .. }
         | Command::Export(_)
+        | Command::Changes(_)
         | Command::Status
         | Command::Capture(_)
         | Command::Wait(_)

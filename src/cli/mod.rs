@@ -17,6 +17,7 @@ use clap::Parser;
 use crate::agents::chat_protocol::CHAT_ROLE;
 use crate::agents::gateway::{KEYRING_ROLE, keyring_main};
 use crate::agents::{HOOK_ROLE, shell, wrappers};
+use crate::client::setup::{self, SETUP_ROLE};
 use crate::config::ConfigFile;
 use crate::host::inherited::Inherited;
 use crate::keeper::{KEEPER_ROLE, SERVER_ROLE};
@@ -47,6 +48,7 @@ fn run() -> Result<u8, Failure> {
             Ok(())
         }
         Some((CHAT_ROLE, rest)) => crate::chat_process::main(rest),
+        Some((SETUP_ROLE, rest)) => return setup::main(rest).or_fail("cannot set the worktree up"),
         Some((login_shell::ENVIRONMENT_ROLE, [])) => login_shell::print_environment(),
         Some((KEEPER_ROLE, rest)) => crate::keeper::main(rest.into()),
         Some((SERVER_ROLE, rest)) => crate::server::main(rest.first().map(Into::into)),

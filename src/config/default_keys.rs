@@ -39,6 +39,7 @@ fn described() -> Vec<(Key, Binding)> {
         ),
         (Key::char('b'), "show agents", "list all agents", Command::show(HERE, View::Agents)),
         (Key::char('B'), "sidebar", "sidebar of agents", Command::Sidebar(SidebarArgs::default())),
+        (Key::char('G'), "changes", "review the changes", Command::changes(HERE)),
         (Key::char('m'), "move", "continue on another account", Command::move_as_offered(HERE)),
         (Key::char('r'), "restart", "restart", Command::restart(HERE)),
         (Key::char('h'), "show history", "history", Command::show(HERE, View::History)),

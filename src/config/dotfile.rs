@@ -64,8 +64,9 @@ pub struct PaneSpec {
     keep: bool,
     chat: Option<bool>,
     worktree: Option<String>,
+    base: Option<String>,
     args: Vec<String>,
-    pub prompt: Option<String>,
+    prompt: Option<String>,
     pub focus: bool,
     #[serde(deserialize_with = "environment")]
     pub env: Env,
@@ -133,14 +134,14 @@ impl WindowSpec {
 impl PaneSpec {
     /// The pane, as the arguments of a command that would start it.
     pub fn launch(&self) -> LaunchArgs {
-        let Self { name, cwd, agent, account, keep, worktree, .. } = self.clone();
+        let Self { name, cwd, agent, account, keep, worktree, base, prompt, .. } = self.clone();
         let words = match self.command.clone() {
             Some(Words::Line(line)) => vec![line],
             Some(Words::Each(words)) => words,
             None => self.args.clone(),
         };
         let mode = Mode { chat: self.chat == Some(true), terminal: self.chat == Some(false) };
-        LaunchArgs { name, cwd, agent, account, keep, worktree, words, mode, ..LaunchArgs::default() }
+        LaunchArgs { name, cwd, agent, account, keep, worktree, base, prompt, words, mode, ..LaunchArgs::default() }
     }
 
     /// A reason why it cannot start, with its place in its file.
@@ -153,13 +154,22 @@ impl PaneSpec {
         }
     }
 
-    fn fault(&self) -> Option<&'static str> {
-        let has_agent_keys = self.account.is_some()
+    pub fn has_command(&self) -> bool {
+        self.command.is_some()
+    }
+
+    fn has_agent_keys(&self) -> bool {
+        self.account.is_some()
             || self.keep
             || !self.args.is_empty()
             || self.prompt.is_some()
             || self.chat.is_some()
-            || self.worktree.is_some();
+            || self.worktree.is_some()
+            || self.base.is_some()
+    }
+
+    fn fault(&self) -> Option<&'static str> {
+        let has_agent_keys = self.has_agent_keys();
         let runs_something =
             has_agent_keys || self.agent.is_some() || self.command.is_some() || self.name.is_some() || self.focus;
         if !self.panes.is_empty() {
@@ -169,13 +179,17 @@ impl PaneSpec {
         if self.split.is_some() {
             return Some("split needs a list of panes to split into");
         }
-        if self.agent.is_some() && self.command.is_some() {
-            return Some("a pane has either agent or command; give an agent's arguments as args");
-        }
         if self.agent.is_none() && has_agent_keys {
             return Some(
-                "account, keep, args and prompt need agent = \"claude\" or \"codex\", as do chat and worktree",
+                "account, keep, args and prompt need agent = \"claude\" or \"codex\", as do chat, worktree and base",
             );
+        }
+        self.fault_in_what_it_runs()
+    }
+
+    fn fault_in_what_it_runs(&self) -> Option<&'static str> {
+        if self.command.is_some() && (self.agent.is_some() || self.has_agent_keys()) {
+            return Some("a pane has either agent or command; give an agent's arguments as args");
         }
         if self.command.is_some() && self.launch().words.concat().trim().is_empty() {
             return Some("command is empty; leave it out for a shell");
@@ -211,6 +225,21 @@ pub fn load_dotfile(path: &Path, home: &Path) -> Result<Vec<SessionSpec>, Failur
     let Dotfile { mut session } = source.parse()?;
     check(&mut session, &source, home, source.folder())?;
     Ok(session)
+}
+
+/// A preset is one pane. It may leave its agent to the command line.
+pub(super) fn check_preset(preset: &mut Spanned<PaneSpec>, source: &ConfigSource, home: &Path) -> Result<(), Failure> {
+    let at = preset.span();
+    let pane = preset.get_mut();
+    if !pane.panes.is_empty() || pane.split.is_some() {
+        return Err(source.mistake(at, "a preset is one pane; for several, write a [[session]]"));
+    }
+    if let Some(fault) = pane.fault_in_what_it_runs() {
+        return Err(source.mistake(at, fault));
+    }
+    pane.expand_words(home);
+    pane.cwd = pane.cwd.as_deref().map(|cwd| expand_home(cwd, home));
+    Ok(())
 }
 
 struct Checker<'a> {

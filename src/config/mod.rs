@@ -3,6 +3,7 @@
 mod bindings;
 mod default_keys;
 pub mod dotfile;
+mod project;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -17,10 +18,11 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::protocol::command::OpenAs;
-use crate::protocol::{Env, Failure, Key, Name, OrFail, Provider};
+use crate::protocol::{Env, Failure, Key, OrFail, Provider};
 use bindings::Rebinding;
 pub use bindings::{Binding, Bindings};
-use dotfile::{PROJECT_FILE, SessionSpec, load_dotfile};
+use dotfile::{PROJECT_FILE, PaneSpec, SessionSpec, load_dotfile};
+pub use project::Project;
 pub use source::expand_home;
 use source::{ConfigSource, within};
 pub use theme::{Theme, Themes};
@@ -54,6 +56,7 @@ pub struct Config {
     pub hooks: Hooks,
     #[serde(rename = "project")]
     pub projects: Vec<Project>,
+    pub presets: BTreeMap<String, Spanned<PaneSpec>>,
     #[serde(rename = "session")]
     pub sessions: Vec<SessionSpec>,
     #[serde(skip)]
@@ -83,6 +86,7 @@ impl Default for Config {
             limits: Limits::default(),
             hooks: Hooks::default(),
             projects: Vec::new(),
+            presets: BTreeMap::new(),
             sessions: Vec::new(),
             themes: Themes::default(),
             bindings: Bindings::default(),
@@ -283,25 +287,6 @@ impl Hooks {
     }
 }
 
-/// A folder whose agents start on accounts of its own.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Project {
-    pub path: PathBuf,
-    pub claude: Option<Name>,
-    pub codex: Option<Name>,
-}
-
-impl Project {
-    /// The name of the account that it gives a provider's agents.
-    pub fn account(&self, provider: Provider) -> Option<&str> {
-        match provider {
-            Provider::Claude => self.claude.as_deref(),
-            Provider::Codex => self.codex.as_deref(),
-        }
-    }
-}
-
 /// Which file is the config.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ConfigFile {
@@ -414,6 +399,9 @@ impl Config {
         }
         if let Some(shell) = &mut config.shell {
             source::expand_word(shell, home);
+        }
+        for preset in config.presets.values_mut() {
+            dotfile::check_preset(preset, source, home)?;
         }
         dotfile::check(&mut config.sessions, source, home, home)?;
         Ok(config)

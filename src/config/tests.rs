@@ -12,11 +12,11 @@ fn the_default_config_says_what_the_defaults_are() {
 #[test]
 fn what_the_default_config_leaves_commented_out_loads_too() {
     let is_setting =
-        |line: &&str| line.starts_with("[[") || line.split_once(" = ").is_some_and(|(name, _)| !name.contains(' '));
+        |line: &&str| line.starts_with('[') || line.split_once(" = ").is_some_and(|(name, _)| !name.contains(' '));
     let uncommented: Vec<&str> =
         DEFAULT_CONFIG.lines().map(|line| line.strip_prefix("# ").filter(is_setting).unwrap_or(line)).collect();
     let config = parse(&uncommented.join("\n")).unwrap();
-    assert_eq!((config.projects[0].path.to_str(), config.sessions.len()), (Some("/home/user/work"), 1));
+    assert_eq!((config.projects[0].path.to_str(), config.sessions.len()), (Some("/home/user/work/api"), 1));
 }
 
 #[test]

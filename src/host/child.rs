@@ -50,29 +50,34 @@ impl Finished {
 
 /// Runs a program to its end. That is its own end, and not that of whatever it leaves running.
 pub fn run(program: &Program, patience: Duration) -> anyhow::Result<Finished> {
-    run_with_input(program, None, patience)
+    run_with_input(program, b"", patience)
 }
 
-/// As [`run`], with a line for it to read.
-pub fn run_with_input(program: &Program, line: Option<&str>, patience: Duration) -> anyhow::Result<Finished> {
-    run_within(program, line, patience, MAX_OUTPUT_BYTES)
+/// As [`run`], with something for it to read.
+pub fn run_with_input(program: &Program, input: &[u8], patience: Duration) -> anyhow::Result<Finished> {
+    run_within(program, input, patience, MAX_OUTPUT_BYTES)
 }
 
-fn run_within(program: &Program, line: Option<&str>, patience: Duration, limit: usize) -> anyhow::Result<Finished> {
+fn run_within(program: &Program, input: &[u8], patience: Duration, limit: usize) -> anyhow::Result<Finished> {
     let (stdout, stdout_end) = io::pipe()?;
     let (stderr, stderr_end) = io::pipe()?;
     let mut timed = TimedChild::start(program, patience, stdout_end.into(), stderr_end.into())?;
-    if let Some(line) = line {
-        // If it has failed already, its own words say more than a broken pipe.
-        let _ = timed.say(line);
-    }
-    timed.close_input();
+    let stdin = timed.child.stdin.take();
+    let feeding = async move {
+        if let Some(mut stdin) = stdin {
+            // If it has failed already, its own words say more than a broken pipe.
+            let _ = stdin.write_all(input).await;
+        }
+    };
     let TimedChild { child, deadline } = &mut timed;
     let listening = async {
         let mut stdout = Output::new(stdout.into())?;
         let mut stderr = Output::new(stderr.into())?;
+        let mut feeding = std::pin::pin!(feeding);
+        let mut is_fed = false;
         loop {
             tokio::select! {
+                () = &mut feeding, if !is_fed => is_fed = true,
                 status = child.wait() => {
                     let stderr = String::from_utf8_lossy(&stderr.finish()?).into();
                     return Ok(Finished { status: status?, stdout: stdout.finish()?, stderr });
@@ -237,7 +242,7 @@ mod tests {
     #[test]
     fn the_answer_is_stdout_alone_and_a_job_that_is_left_running_is_not_waited_for() {
         let program = script("echo warning >&2; cat; sleep 600 & echo $!; exit 3");
-        let finished = run_with_input(&program, Some("given"), Duration::from_secs(300)).unwrap();
+        let finished = run_with_input(&program, b"given\n", Duration::from_secs(300)).unwrap();
         let job = Identity::of(finished.text().strip_prefix("given\n").unwrap().parse().unwrap());
         job.expect("the job goes on").signal(Signal::KILL);
         assert_eq!(finished.status.code(), Some(3));
@@ -246,7 +251,7 @@ mod tests {
 
     #[test]
     fn an_answer_is_whole_or_refused() {
-        let with_limit = |limit| run_within(&script("head -c 9437184 /dev/zero"), None, Duration::from_secs(60), limit);
+        let with_limit = |limit| run_within(&script("head -c 9437184 /dev/zero"), b"", Duration::from_secs(60), limit);
         assert_eq!(with_limit(9 << 20).unwrap().stdout.len(), 9 << 20);
         assert_eq!(with_limit(8 << 20).err().unwrap().to_string(), "it printed over 8 MiB");
     }

@@ -5,8 +5,8 @@
 //! 1. `event_loop`
 //! 2. `commands`
 //! 3. `preview` and `reports`, which also answer when no server runs
-//! 4. `clients`, `feed`, `holders`, `storage` and `workers`
-//! 5. `workspace`
+//! 4. `clients`, `feed`, `holders`, `snapshots`, `storage` and `workers`
+//! 5. `workspace` and `projects`
 //! 6. `ptys` and `connections`
 //! 7. `events`
 
@@ -18,8 +18,10 @@ mod events;
 mod feed;
 mod holders;
 pub mod preview;
+mod projects;
 mod ptys;
 pub mod reports;
+mod snapshots;
 mod storage;
 mod workers;
 mod workspace;

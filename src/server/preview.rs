@@ -55,7 +55,7 @@ fn why(reason: Reason) -> &'static str {
 /// Whether git has anything against the worktrees that these panes ask for. This blocks, and changes nothing.
 pub fn check_worktrees<'a>(drafts: impl Iterator<Item = &'a Draft>, env: &Env) -> Result<(), Rejection> {
     for (index, draft) in drafts.enumerate() {
-        if let Some(branch) = &draft.saved.worktree
+        if let Some(branch) = &draft.branch
             && let Err(why) = git::check(&draft.saved.cwd, branch, env)
         {
             return Err(Rejection { index: Some(index), failure: Failure::failed(format!("{why:#}")) });
@@ -93,7 +93,6 @@ impl UpSessions {
             folder: cwd.into(),
             is_beside: false,
             env: spec.env.clone(),
-            prompt: spec.prompt.clone(),
         };
         Vetting { wishes: self.missing_panes().map(wish).collect(), env: Arc::clone(env), purpose }
     }

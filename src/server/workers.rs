@@ -1,7 +1,7 @@
 //! Does the supervisor's errands, off the loop: everything that a slow disk or a slow CLI could hold up.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -9,6 +9,7 @@ use anyhow::ensure;
 use rustix::process::Signal;
 
 use super::events::{Events, Jobs, SLOW_AFTER, Timers};
+use super::projects;
 use crate::accounts::{AccountKey, Accounts, Disk, KeptIndex, Transcript};
 use crate::agents::gist::Gist;
 use crate::agents::inquiry::Query;
@@ -124,9 +125,17 @@ fn set_up(equipment: Equipment, settings: &Settings) -> anyhow::Result<Equipped>
             if let Some(survivor) = survivor {
                 end_survivor(&survivor)?;
             }
+            let Program { cwd, env, .. } = &launch.base.bare();
+            let worktree = worktree_around(cwd, env);
+            let setup = match &worktree {
+                Some(worktree) => projects::furnish(&settings.config.projects, worktree, cwd, env)?,
+                None => None,
+            };
             let mut equipped = ready_to_run(launch.plan()?);
-            let cwd = &equipped.program.cwd;
-            equipped.branch = branch_of(cwd, &equipped.program.env);
+            if let Some(plan) = &setup {
+                projects::set_up_before(&mut equipped.program, plan, &programs::lasting_path(&settings.binary, env))?;
+            }
+            equipped.branch = worktree.and_then(|worktree| branch_of(&worktree, env));
             equipped.settings_give_login =
                 on_disk(launch.base.provider).settings_give_login(&launch.resolved, &launch.flags, cwd);
             Ok(equipped)
@@ -163,10 +172,12 @@ fn end_survivor(process: &Identity) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// For a folder in a linked worktree.
-fn branch_of(folder: &std::path::Path, env: &Env) -> Option<String> {
-    // It is only shown, so a git that cannot say is no fault.
-    let worktree = Worktree::around(folder, env).ok()??;
+/// An agent can work where git cannot say, so that is no fault.
+fn worktree_around(folder: &Path, env: &Env) -> Option<Worktree> {
+    Worktree::around(folder, env).ok()?
+}
+
+fn branch_of(worktree: &Worktree, env: &Env) -> Option<String> {
     Some(printable(worktree.branch(env).ok()?.as_deref().unwrap_or("detached")))
 }
 
@@ -194,7 +205,7 @@ pub fn probe(job: JobId, asked: Vec<(AccountKey, bool)>, accounts: &Accounts, co
 pub fn survey(survey: Survey, env: &Env) -> Input {
     let mut found = Surveyed {
         pane: survey.pane,
-        branch: branch_of(&survey.cwd, env),
+        branch: worktree_around(&survey.cwd, env).and_then(|worktree| branch_of(&worktree, env)),
         stored: None,
         open: None,
         login: None,

@@ -1,8 +1,8 @@
-//! What each agent is about: its task, its last reply, its context and its branch.
+//! What each agent is about: its task, its last reply, its context, its branch and its changes.
 
 use std::path::PathBuf;
 
-use super::effect::Effect;
+use super::effect::{Effect, Snapshot};
 use super::fleet::Fleet;
 use super::step::Step;
 use super::tracking::has_hooks_off;
@@ -39,6 +39,11 @@ pub fn describe(fleet: &Fleet, step: &mut Step<'_>, pane: PaneId) {
     };
     let with_words = agent.gist.prompt.is_none() || agent.gist.reply.is_none() || has_hooks_off(agent);
     step.emit(Effect::Describe(Describe { pane, cwd: record.cwd.clone(), conversation, with_words }));
+}
+
+pub fn snapshot(fleet: &Fleet, step: &mut Step<'_>, pane: PaneId, is_urgent: bool) {
+    let (Ok(agent), Some(record)) = (fleet.agent(pane), fleet.agent_record(pane)) else { return };
+    step.emit(Effect::Snapshot(Snapshot { pane, folder: record.cwd.clone(), turn: agent.last_turn(), is_urgent }));
 }
 
 fn fit_reply(text: &str, keys: &[String]) -> Option<String> {

@@ -17,6 +17,7 @@ use crate::accounts::{AccountKey, ChatRecord, Disk, LaunchRecord, Reason};
 use crate::agents::inquiry::Known;
 use crate::agents::{FirstStart, Resume, cli, record_for};
 use crate::config::Config;
+use crate::host::git::{self, BranchWish};
 use crate::protocol::command::{LaunchArgs, OpenAs};
 use crate::protocol::message::ModelChoice;
 use crate::protocol::{AccountId, Conversation, Env, Failure, PaneId, Provider};
@@ -32,7 +33,6 @@ pub struct Wish {
     pub is_beside: bool,
     /// What a dotfile gives it.
     pub env: Env,
-    pub prompt: Option<String>,
 }
 
 /// A pane that does not exist yet.
@@ -45,6 +45,8 @@ pub struct Draft {
     pub prompt: Option<String>,
     /// For a pane that is queued: where it was placed.
     pub planned_on: Option<AccountId>,
+    /// The worktree that it is to go in.
+    pub branch: Option<BranchWish>,
 }
 
 /// A wish that would be granted.
@@ -59,6 +61,8 @@ pub struct Vetted {
     pub held_back: Option<Failure>,
     /// It names an agent by its path, which so runs on no account of ours.
     pub warning: Option<String>,
+    /// Its conversation began in a worktree that is gone. It must be vetted again once that has been made anew.
+    pub has_lost_worktree: bool,
 }
 
 /// Why wishes would not be granted.
@@ -70,7 +74,7 @@ pub struct Rejection {
 
 impl Draft {
     fn without_agent(saved: SavedPane) -> Self {
-        Self { saved, record: None, first: FirstStart::default(), prompt: None, planned_on: None }
+        Self { saved, record: None, first: FirstStart::default(), prompt: None, planned_on: None, branch: None }
     }
 
     pub fn to_pane(&self) -> Pane {
@@ -173,7 +177,14 @@ impl<'a, 's> Vetter<'a, 's> {
 
     fn vet(&mut self, draft: &Draft) -> Result<Vetted, Halt> {
         let warning = self.warning(draft);
-        let mut vetted = Vetted { draft: draft.clone(), holder: None, account: None, held_back: None, warning };
+        let mut vetted = Vetted {
+            draft: draft.clone(),
+            holder: None,
+            account: None,
+            held_back: None,
+            warning,
+            has_lost_worktree: false,
+        };
         let conversation = draft.conversation();
         let admitted = self.vetted.iter().filter(|earlier| earlier.held_back.is_none()).count();
         let gate = pass_gate(self.fleet, self.step, None, admitted, draft.saved.runs == Restored::Shell);
@@ -181,6 +192,11 @@ impl<'a, 's> Vetter<'a, 's> {
             Purpose::QueueAnyway => return Ok(vetted),
             Purpose::Queue | Purpose::DryRun => vetted.held_back = gate.err(),
             Purpose::Open { by_key } => {
+                let folder = &draft.saved.cwd;
+                if conversation.is_some() && git::is_among_worktrees(folder) && !self.known.is_folder(folder) {
+                    gate?;
+                    return Ok(Vetted { has_lost_worktree: true, ..vetted });
+                }
                 let holder = conversation.as_ref().and_then(|conversation| self.fleet.pane_holding(conversation));
                 if let Some(holder) = holder
                     && (by_key || !self.fleet.pane(holder)?.life.is_active())
@@ -255,11 +271,14 @@ impl<'a, 's> Vetter<'a, 's> {
         let mut saved = SavedPane::new(launch.name.clone(), self.folder(wish), Restored::Shell);
         saved.env.clone_from(&wish.env);
         saved.worktree.clone_from(&launch.worktree);
+        if launch.base.is_some() && launch.worktree.is_none() {
+            return Err(Refusal::BaseWithoutWorktree);
+        }
         if let Some((provider, args)) = agent_of(launch) {
             return self.draft_agent(wish, saved, provider, args);
         }
         let is_for_agent = launch.account.is_some() || launch.keep || launch.resume.is_some() || launch.mode.chat;
-        if is_for_agent || launch.worktree.is_some() {
+        if is_for_agent || launch.worktree.is_some() || launch.prompt.is_some() {
             return Err(Refusal::OnlyForAgents);
         }
         if is_interactive_shell(&launch.words) {
@@ -279,9 +298,14 @@ impl<'a, 's> Vetter<'a, 's> {
     ) -> Result<Draft, Refusal> {
         let launch = &wish.launch;
         let mut read = cli(provider).read_arguments(&args);
+        let wish_for = |branch| BranchWish { branch, base: launch.base.clone(), must_be_new: launch.wants_new_branch };
+        let branch = launch.worktree.clone().map(wish_for);
+        if read.passes_through && launch.prompt.is_some() {
+            return Err(Refusal::PromptWithoutSession);
+        }
         if read.passes_through {
             saved.runs = Restored::Command { words: self.run_command(provider, launch.account.as_deref(), args) };
-            return Ok(Draft::without_agent(saved));
+            return Ok(Draft { branch, ..Draft::without_agent(saved) });
         }
         if let Some(id) = launch.resume.clone() {
             read.resume = Resume::Id(id);
@@ -308,11 +332,11 @@ impl<'a, 's> Vetter<'a, 's> {
         record.asked_account.clone_from(&launch.account);
         // A chat's CLI takes no prompt as an argument.
         let of_chat = if is_chat { first.prompt.take() } else { None };
-        let written = wish.prompt.clone().or(of_chat).filter(|text| !text.trim().is_empty());
+        let written = launch.prompt.clone().or(of_chat).filter(|text| !text.trim().is_empty());
         let prompt = written.as_deref().map(checked_text).transpose()?;
         saved.cwd.clone_from(&record.cwd);
         saved.runs = Restored::Agent { provider, in_shell: false, in_command: Vec::new() };
-        Ok(Draft { saved, record: Some(record), first, prompt, planned_on: None })
+        Ok(Draft { saved, record: Some(record), first, prompt, planned_on: None, branch })
     }
 
     /// What is not interactive, such as `claude mcp list`, runs as a command, and gets its account as a typed one does.

@@ -12,6 +12,7 @@ use super::ticket::{Reply, Ticket};
 use crate::accounts::AccountKey;
 use crate::agents::dialog::Stroke;
 use crate::agents::inquiry::Query;
+use crate::host::git::snapshots::Turn;
 use crate::protocol::{ConversationId, Env, PaneId, Program, Provider, RunId};
 
 /// One thing for the server to do. A step's effects are carried out in order, before the next input.
@@ -26,6 +27,8 @@ pub enum Effect {
     Survey(Survey),
     /// Off the loop. It comes back as `Input::Described`.
     Describe(Describe),
+    /// Off the loop. It comes back as `Input::Counted`.
+    Snapshot(Snapshot),
 
     /// `is_agent` if it draws the whole screen anew.
     Spawn {
@@ -68,7 +71,7 @@ pub enum Effect {
     Write(PaneId, String),
     /// The pane is to leave its window.
     Closed(PaneId, Closing),
-    /// Nothing will start in the pane again, so its scratch file can go.
+    /// Nothing will start in the pane again, so its scratch file and its snapshots can go.
     Forgotten(PaneId),
 
     Reply(Ticket, Reply),
@@ -129,6 +132,15 @@ pub struct Survey {
     pub limits_of: Option<AccountKey>,
 }
 
+/// An agent's checkout, of which a snapshot is to be taken.
+pub struct Snapshot {
+    pub pane: PaneId,
+    pub folder: PathBuf,
+    pub turn: Option<Turn>,
+    /// It marks one end of a turn, and is not just for the counts.
+    pub is_urgent: bool,
+}
+
 /// For a process whose open conversation no hook has told.
 pub struct ConversationSearch {
     pub run: RunId,
@@ -161,6 +173,7 @@ impl Effect {
             Self::Probe(job, accounts, _) => format!("probe {job:?}: {} accounts", accounts.len()),
             Self::Survey(survey) => format!("survey {}", survey.pane),
             Self::Describe(describe) => format!("describe {}", describe.pane),
+            Self::Snapshot(snapshot) => format!("snapshot {}", snapshot.pane),
             Self::Spawn { pane, .. } => format!("spawn {pane}"),
             Self::HangUp { pane, .. } => format!("hang up {pane}"),
             Self::Recall { pane, .. } => format!("recall {pane}"),

@@ -25,7 +25,8 @@ fn is_from_outside(exit: Exit) -> bool {
 }
 
 fn how_it_ended(pane: &Pane, exit: Exit) -> String {
-    let what = pane.describe();
+    let is_of_setup = pane.agent.as_ref().is_some_and(|agent| agent.turn.is_being_set_up());
+    let what = if is_of_setup { "The worktree's setup".into() } else { pane.describe() };
     match exit {
         Exit::Code(code) => format!("{what} exited with status {code}."),
         Exit::Signal(signal) => format!("{what} was ended by signal {signal}."),
@@ -112,7 +113,7 @@ impl<'s> Exits<'_, 's> {
 
     fn end_pane(&mut self, id: PaneId, by_user: bool) {
         let Ok(pane) = self.fleet.pane(id) else { return };
-        let worktree = pane.worktree.as_ref().map(|_| pane.cwd.clone());
+        let worktree = pane.has_own_worktree().then(|| pane.cwd.clone());
         self.close(id, if by_user { Closing::ByUser { worktree } } else { Closing::ByItself });
     }
 
@@ -135,6 +136,10 @@ impl<'s> Exits<'_, 's> {
         self.doubt_first_turn(id);
         self.lives().leave_without_process(id, Life::Exited(how));
         let Ok(agent) = self.fleet.agent_mut(id) else { return };
+        if agent.turn.is_being_set_up() {
+            agent.save_first_prompt();
+            return;
+        }
         let would_not_resume = matches!(exit, Exit::Code(_)) && !agent.turn.was_ready;
         if would_not_resume && let Some(trial) = agent.trial.take() {
             self.lives().fail_trial(id, process.attempt, &trial, &last_words);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::activity::{had_input_just_now, last_input};
 use super::attention::Attention;
 use super::clock::Now;
-use super::describing::{self, describe};
+use super::describing::{self, describe, snapshot};
 use super::effect::{ConversationSearch, Effect, Survey};
 use super::fleet::Fleet;
 use super::glance::Glance;
@@ -296,7 +296,17 @@ impl Hearing<'_, '_> {
         let blocked_on_before = agent.turn.blocked_on.clone();
         let turns_before = agent.turn.turns;
         let was_ready = agent.turn.was_ready;
+        let was_over = agent.last_turn().map(|turn| turn.is_over);
+        let was_being_set_up = agent.turn.is_being_set_up();
         change(&mut agent.turn);
+        if was_being_set_up && !agent.turn.is_being_set_up() {
+            agent.stint.started_at = Some(self.step.now.steady);
+        }
+        if agent.turn.turns != turns_before {
+            // A chat's reports do not say when they were sent.
+            agent.turn.began_at.get_or_insert(self.step.now.wall);
+        }
+        let is_over = agent.last_turn().map(|turn| turn.is_over);
         let is_newly_ready = agent.turn.was_ready && !was_ready;
         let state = agent.turn.state;
         let turns = agent.turn.turns;
@@ -315,6 +325,9 @@ impl Hearing<'_, '_> {
             survey(self.fleet, self.step, id, None);
             describe(self.fleet, self.step, id);
         }
+        if is_newly_ready || turns != turns_before || is_over != was_over {
+            snapshot(self.fleet, self.step, id, turns > 0);
+        }
         if turns != turns_before {
             self.on_new_turn(id);
         }
@@ -330,6 +343,7 @@ impl Hearing<'_, '_> {
         let Some(agent) = &mut pane.agent else { return };
         // That input was a prompt, and neither a draft nor a way out.
         pane.input_counts_from = self.step.now.steady;
+        pane.comments.on_new_turn();
         agent.stint.typed_into_at = None;
         agent.stint.declined_move = false;
         agent.continue_when_ready = false;

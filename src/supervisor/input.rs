@@ -12,6 +12,7 @@ use super::ticket::Ticket;
 use crate::accounts::{AccountKey, Transcript};
 use crate::agents::inquiry::{Fact, Query};
 use crate::agents::probe::Finding;
+use crate::changes::Counts;
 use crate::config::Config;
 use crate::host::process::Identity;
 use crate::keeper::link::Exit;
@@ -42,6 +43,10 @@ pub enum Input {
     Probed(JobId, Vec<Finding>),
     Surveyed(Surveyed),
     Described(Described),
+    /// What a snapshot found changed in an agent's checkout. `None` if there is none, or git could not say.
+    Counted(PaneId, Option<Counts>),
+    /// Somebody is about to look at every agent's counts.
+    Recount,
     /// What start-up found of the kept conversations' transcripts.
     Swept(Vec<(Conversation, Transcript)>),
 
@@ -111,6 +116,8 @@ impl Input {
             Self::Probed(job, _) => format!("probed {job:?}"),
             Self::Surveyed(found) => format!("surveyed {}", found.pane),
             Self::Described(found) => format!("described {}", found.pane),
+            Self::Counted(pane, _) => format!("counted {pane}"),
+            Self::Recount => "recount".into(),
             Self::Swept(_) => "swept".into(),
             Self::Spawned(spawned) => format!("spawned pid {}", spawned.pid),
             Self::SpawnFailed(..) => "spawn failed".into(),

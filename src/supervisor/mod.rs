@@ -13,6 +13,7 @@ mod attention;
 mod batches;
 mod clock;
 mod closing;
+mod comments;
 mod controls;
 mod decide;
 mod deed;
@@ -72,10 +73,11 @@ pub use batches::Fate;
 pub use clock::{Monotonic, Now};
 use closing::Closings;
 pub use closing::LINGER;
+pub use comments::{CommentChange, OpenComment};
 pub use deed::Deed;
 pub use describing::{Describe, Described};
 pub use draft::{Draft, Rejection, Vetted, Wish, agent_of};
-pub use effect::{Closing, Effect, Survey};
+pub use effect::{Closing, Effect, Snapshot, Survey};
 pub use environment::pane_environment;
 use errands::{Asker, Errands};
 pub use errands::{Equipment, Equipped, JobId};
@@ -260,7 +262,7 @@ impl Supervisor {
 
     /// Whether `Input::Due` is wanted soon after the pane's output.
     pub fn watches_screen(&self, pane: PaneId) -> bool {
-        self.fleet().live_agent(pane).is_some_and(|agent| review::watches_screen(agent, &self.settings.config))
+        self.fleet().pane(pane).is_ok_and(|pane| review::watches_screen(pane, &self.settings.config))
     }
 }
 
@@ -316,6 +318,16 @@ impl Affairs {
             }
             Input::Surveyed(found) => Hearing { fleet, step }.on_surveyed(found),
             Input::Described(found) => describing::take_described(fleet, found),
+            Input::Counted(id, counts) => {
+                if let Ok(agent) = fleet.agent_mut(id) {
+                    agent.counts = counts;
+                }
+            }
+            Input::Recount => {
+                for id in fleet.ids_where(|pane| pane.agent.is_some()) {
+                    describing::snapshot(fleet, step, id, false);
+                }
+            }
             Input::Swept(found) => fleet.ledger.sweep(&found, step.now.wall),
 
             Input::Spawned(spawned) => Lives { fleet, step }.on_spawned(spawned),

@@ -6,10 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::attention::Attention;
 use super::clock::Monotonic;
+use super::comments::Comments;
 use super::launcher::KnownLauncher;
 use super::life::Life;
 use super::resident::Resident;
 use super::saved::{Restored, SavedPane};
+use crate::host::git;
 use crate::protocol::{Env, Name, Provider, RunId};
 use crate::terminal::printable;
 
@@ -51,6 +53,8 @@ pub struct Pane {
     /// The user has been told of an agent in it that is not its own.
     #[serde(default)]
     pub told_of_stray: bool,
+    #[serde(default)]
+    pub comments: Comments,
 }
 
 /// A typed agent that has ended by itself, and that a reboot would still bring back.
@@ -98,6 +102,7 @@ impl Pane {
             input_counts_from: Monotonic::default(),
             held_back: false,
             told_of_stray: false,
+            comments: Comments::restored(saved.comments),
         }
     }
 
@@ -140,6 +145,7 @@ impl Pane {
             env: self.env.clone(),
             sleeping: matches!(self.life, Life::Sleeping),
             worktree: self.worktree.clone(),
+            comments: self.comments.saved(),
             attention: match (&self.agent, self.departed) {
                 (Some(agent), _) => agent.attention.saved(&agent.turn),
                 (None, Some(departed)) => departed.attention,
@@ -150,6 +156,11 @@ impl Pane {
 
     pub fn provider(&self) -> Option<Provider> {
         self.agent.as_ref().map(|agent| agent.provider)
+    }
+
+    /// Whether it was opened for an agent in a worktree of ours, by `--worktree` or by resuming what began there.
+    pub fn has_own_worktree(&self) -> bool {
+        self.worktree.is_some() || (self.occupant == Occupant::Agent && git::is_among_worktrees(&self.cwd))
     }
 
     /// The folder that it is in now.

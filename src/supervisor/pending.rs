@@ -5,6 +5,7 @@
 use super::answering::Settling;
 use super::batches;
 use super::clock::Monotonic;
+use super::comments;
 use super::controls::Controls;
 use super::draft::{RefusedWish, Rejection, Vetter};
 use super::effect::Effect;
@@ -130,6 +131,7 @@ impl Pending {
                 let prompt = Prompt::queued(fleet, *pane, text, *for_reply, deadline(timeout))?;
                 Ok(Handling::Waits(Goal::Prompt(prompt)))
             }
+            Petition::Comment(id, change) => comments::change(fleet, step, *id, change).map(Handling::Final),
             Petition::FollowTurn { pane, number, for_reply, timeout } => {
                 let prompt = Prompt::typed(fleet, *pane, *number, *for_reply, deadline(timeout))?;
                 Ok(Handling::Waits(Goal::Prompt(prompt)))
@@ -160,7 +162,9 @@ impl Pending {
             }
             Ok(Ok(vetted)) => {
                 // The start that follows need not ask the disk the same things again.
-                step.errands.carry_over(asker);
+                if !vetted.iter().any(|vetted| vetted.has_lost_worktree) {
+                    step.errands.carry_over(asker);
+                }
                 step.emit(Effect::Vetted(self.ticket, Ok(vetted)));
             }
             Ok(Err(RefusedWish { index, draft, failure })) => {

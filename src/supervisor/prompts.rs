@@ -238,7 +238,8 @@ impl Prompting<'_, '_> {
         }
         if !state.is_between_turns() || agent.turn.is_in_turn() {
             let started_at = agent.stint.started_at.unwrap_or(self.step.now.steady);
-            let is_silent = state == AgentState::Starting && self.prompt.deadline.is_none();
+            let is_silent =
+                state == AgentState::Starting && !agent.turn.is_being_set_up() && self.prompt.deadline.is_none();
             if is_silent && self.step.has_passed(started_at, START_PATIENCE) {
                 return Err(Refusal::TimedOut { pane: id, state: state.name(), prompt: NOT_SENT }.into());
             }

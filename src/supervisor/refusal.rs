@@ -18,6 +18,12 @@ pub enum Refusal {
     NoFolder(PathBuf),
     NoProgram(String),
     OnlyForAgents,
+    BaseWithoutWorktree,
+    PromptWithoutSession,
+    EmptyComment,
+    TooManyComments,
+    NoSuchComment(PaneId),
+    NoComments(PaneId),
     PickerInChat,
     RecordLost,
     AskedForTwice,
@@ -105,8 +111,16 @@ impl From<Refusal> for Failure {
             )),
             NoProgram(name) => Self::failed(format!("{name:?} is not a program on PATH; check its name")),
             OnlyForAgents => Self::usage(
-                "--account, --keep, --resume, --chat and --worktree are for an agent; add --agent claude or --agent codex",
+                "--account, --keep, --resume, --chat, --worktree and --prompt are for an agent; add --agent claude or --agent codex",
             ),
+            BaseWithoutWorktree => Self::usage("a base says where a worktree's branch begins; add --worktree BRANCH"),
+            PromptWithoutSession => {
+                Self::usage("these arguments open no session to send a prompt to; give it among them")
+            }
+            EmptyComment => Self::usage("the comment is empty, or over 1 MiB"),
+            TooManyComments => Self::refused("a pane holds up to 500 comments, of 512 KiB in all; send those first"),
+            NoSuchComment(id) => Self::failed(format!("{id} has no such comment; it may have been sent")),
+            NoComments(id) => Self::failed(format!("{id} has no comments to send; c in the review adds one")),
             PickerInChat => Self::usage(
                 "a chat has no list to choose a conversation from; give --resume an id from \"orca-tui history\"",
             ),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::comments::CommentChange;
 use super::draft::{Draft, Wish};
 use super::resident::TypedProcess;
 use crate::accounts::{Account, AccountKey};
@@ -67,6 +68,7 @@ pub enum Petition {
         for_reply: bool,
         timeout: Option<Duration>,
     },
+    Comment(PaneId, CommentChange),
     /// Goes on with a prompt that a server of version 0.1 typed, and that became this turn.
     FollowTurn {
         pane: PaneId,
@@ -202,6 +204,7 @@ impl Petition {
             Self::Release(KeepSubject::Pane(pane)) => ("release", Some(*pane)),
             Self::Release(_) => ("release", None),
             Self::Prompt { pane, .. } => ("prompt", Some(*pane)),
+            Self::Comment(pane, _) => ("comment", Some(*pane)),
             Self::FollowTurn { pane, .. } => ("follow turn", Some(*pane)),
             Self::Wait { pane, .. } => ("wait", Some(*pane)),
             Self::Probe { .. } => ("probe", None),

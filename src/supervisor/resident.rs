@@ -12,7 +12,9 @@ use super::tracking::{Tracking, UNTRACKED, is_untracked};
 use crate::accounts::{LaunchRecord, Reason};
 use crate::agents::gist::Gist;
 use crate::agents::{Agent, FirstStart};
+use crate::changes::Counts;
 use crate::config::OnSwitch;
+use crate::host::git::snapshots::Turn;
 use crate::host::process::Identity;
 use crate::protocol::question::Question;
 use crate::protocol::{AccountId, AgentState, ConversationId, Provider, RunId};
@@ -55,6 +57,9 @@ pub struct Resident {
     pub attention: Attention,
     #[serde(default)]
     pub gist: Gist,
+    /// How much its checkout has changed, as of the last snapshot.
+    #[serde(default)]
+    pub counts: Option<Counts>,
     /// Its state at the end of the last step, and when it came into that.
     #[serde(default)]
     state_since: Option<(AgentState, Timestamp)>,
@@ -157,6 +162,7 @@ impl Resident {
             checked_out: None,
             attention: Attention::default(),
             gist: Gist::default(),
+            counts: None,
             state_since: None,
         }
     }
@@ -185,8 +191,17 @@ impl Resident {
         self.stint.requests.question.as_ref()
     }
 
+    /// The latest turn of its present process.
+    pub fn last_turn(&self) -> Option<Turn> {
+        let is_over = self.turn.state.is_between_turns() && !self.turn.is_in_turn();
+        Some(Turn { began_at: self.turn.began_at?, is_over })
+    }
+
     /// The tool call that is under way.
     pub fn doing(&self) -> Option<&str> {
+        if self.turn.is_being_set_up() && self.stint.run.is_some() {
+            return Some("setting up its worktree");
+        }
         if self.state() == AgentState::Working { Some(&self.stint.requests.calls.last()?.line) } else { None }
     }
 
@@ -240,7 +255,7 @@ impl Resident {
             return true;
         }
         // One that still asks whether to trust its folder has surely sent nothing.
-        if self.state() == AgentState::Blocked {
+        if self.state() == AgentState::Blocked || self.turn.is_being_set_up() {
             self.first_prompt = self.stint.prompt_in_arguments.take();
         }
         self.first_prompt.is_some()

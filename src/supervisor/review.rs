@@ -1,4 +1,4 @@
-//! What is done to agents without a command: restarts after a switch, moves, "continue", and sleep.
+//! What is done to agents without a command: restarts after a switch, moves, "continue", comments, and sleep.
 //!
 //! All of it is worked out afresh from the state after each input. An action that has to wait for the disk is not
 //! begun, and is worked out again when the disk answers. So it is checked at the last moment, and dropped if its reason
@@ -9,6 +9,7 @@ use std::time::Duration;
 use jiff::SignedDuration;
 
 use super::activity::{activity, can_take_prompt, composer, is_free, last_input, shows_empty_composer};
+use super::comments;
 use super::effect::Effect;
 use super::errands::Asker;
 use super::fleet::Fleet;
@@ -16,6 +17,7 @@ use super::glance::ComposerState;
 use super::hearing::Hearing;
 use super::life::{Attempt, Cause, Life, Mover};
 use super::lives::Lives;
+use super::pane::Pane;
 use super::prompts::{BEGIN_PATIENCE, DRAFT_PATIENCE, DRAFT_RECHECK};
 use super::questions;
 use super::readings::Certainty;
@@ -46,12 +48,16 @@ pub fn awaits_retry(agent: &Resident, config: &Config) -> bool {
 }
 
 /// Whether anything here may be waiting for a draft to go or a dialog to come, which only an agent's output shows.
-pub fn watches_screen(agent: &Resident, config: &Config) -> bool {
+pub fn watches_screen(pane: &Pane, config: &Config) -> bool {
+    let Some(agent) = pane.live_agent() else { return false };
     let by_policy = config.balance.moving != Moving::Off
         || config.balance.continue_after_reset
         || config.agents.sleep_after_seconds > 0;
-    let has_plans =
-        by_policy || agent.after_switch.is_some() || agent.continue_when_ready || agent.first_prompt.is_some();
+    let has_plans = by_policy
+        || agent.after_switch.is_some()
+        || agent.continue_when_ready
+        || agent.first_prompt.is_some()
+        || pane.comments.are_due();
     let may_show_dialog = agent.turn.state == AgentState::Blocked || questions::quiet_moment(agent).is_some();
     may_show_dialog || (has_plans && !agent.turn.is_in_turn())
 }
@@ -104,8 +110,11 @@ impl<'s> Review<'_, 's> {
             self.balance(id);
             self.lift_limit(id);
             self.send_continue(id);
-            self.sleep_if_idle(id);
         }
+        if !self.waiters.is_prompting(id) {
+            comments::deliver(self.fleet, self.step, id);
+        }
+        self.sleep_if_idle(id);
     }
 
     /// An agent that runs, and is between two turns.

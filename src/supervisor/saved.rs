@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::attention::Attention;
+use crate::changes::Comment;
 use crate::protocol::{Env, Name, Provider};
 
 /// What a pane is restored from.
@@ -27,6 +28,9 @@ pub struct SavedPane {
     pub worktree: Option<String>,
     #[serde(default, skip_serializing_if = "Attention::is_empty")]
     pub attention: Attention,
+    /// Those of a review, which the agent has not got.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub comments: Vec<Comment>,
 }
 
 /// What a restore starts in a pane.
@@ -59,6 +63,7 @@ impl SavedPane {
             sleeping: false,
             worktree: None,
             attention: Attention::default(),
+            comments: Vec::new(),
         }
     }
 

@@ -14,6 +14,8 @@ pub enum Tone {
     Busy,
     Warning,
     Danger,
+    /// What a change removes.
+    Loss,
 }
 
 /// How one client is drawn: in a theme's colours, or in none.
@@ -43,6 +45,7 @@ impl Appearance {
             Tone::Busy => Style::new().fg(theme.busy),
             Tone::Warning => Style::new().fg(theme.warning).bold(),
             Tone::Danger => Style::new().fg(theme.danger).bold(),
+            Tone::Loss => Style::new().fg(theme.danger),
         }
     }
 
@@ -68,6 +71,11 @@ impl Appearance {
     /// What a search matches.
     pub(super) fn found(&self) -> Style {
         filled(self.theme.on_accent, self.theme.warning)
+    }
+
+    /// The words in which a changed line differs. It needs no colour.
+    pub(super) fn changed_words(&self) -> Style {
+        Style::new().reversed()
     }
 
     pub(super) fn selection(&self) -> Style {

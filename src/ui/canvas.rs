@@ -9,6 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::appearance::{Appearance, Tone};
 use super::{Drawn, painter};
+use crate::changes::Counts;
 use crate::protocol::command::Order;
 
 /// A piece of text, and how it should read.
@@ -91,6 +92,11 @@ pub fn flow(groups: &[Vec<Piece>], columns: u16) -> Vec<(u16, u16)> {
 /// A key and what it does, as a group for [`flow`].
 pub fn key_hint(keys: &str, label: &str) -> Vec<Piece> {
     vec![(keys.into(), Tone::Accent), (format!(" {label}"), Tone::Plain)]
+}
+
+/// As in `+12 -3`.
+pub fn count_pieces(counts: Counts) -> Vec<Piece> {
+    vec![(format!("+{} ", counts.added), Tone::Good), (format!("-{}", counts.removed), Tone::Loss)]
 }
 
 /// One row of an area, from a column on. It is empty if that lies outside.

@@ -7,6 +7,7 @@ mod bar;
 mod canvas;
 mod chat_view;
 mod color;
+mod composer;
 mod copy_mode;
 mod editor;
 mod hints;
@@ -40,7 +41,9 @@ use canvas::{Canvas, row_of};
 pub use chat_view::{ChatView, ChatWish};
 pub use color::ColorDepth;
 pub use copy_mode::{CopyMode, CopyOutcome};
-pub use overlay::{Naming, Overlay, Response, search_history};
+pub use overlay::{
+    Bookmark, FolderFacts, FolderQuery, LaunchForm, Naming, Overlay, Response, ReviewSubject, search_history,
+};
 pub use painter::{HostState, Painter};
 pub use pane::{draw_changed_rows, first_shown, is_cropped};
 pub use scene::{AgentView, Banner, BannerChoice, FarAgent, FarHost, PaneView, Panes, SaidSearch, Scene};

@@ -41,6 +41,12 @@ impl Folders {
     }
 }
 
+/// For a file, whose name and nearest folders tell most.
+pub fn fit_by_end(path: &str, columns: u16) -> String {
+    let cuts = path.match_indices('/').map(|(slash, _)| format!("…{}", &path[slash..]));
+    [path.to_owned()].into_iter().chain(cuts).find(|cut| width(cut) <= columns).unwrap_or_else(|| end_of(path, columns))
+}
+
 fn end_of(text: &str, columns: u16) -> String {
     let mut used = 1;
     let fits = |part: &&str| {

@@ -9,11 +9,13 @@ use jiff::Timestamp;
 use crate::accounts::usage::Usage;
 use crate::accounts::{AccountKey, KeepStatus, Ledger};
 use crate::agents::history::Past;
+use crate::changes::Counts;
 use crate::config::Config;
 use crate::mux::{Mux, Names};
 use crate::protocol::command::Command;
 use crate::protocol::question::Question;
 use crate::protocol::{AgentState, Conversation, PaneId, ProcessState, Provider};
+use crate::supervisor::OpenComment;
 use crate::terminal::Screen;
 
 /// All that drawing reads, borrowed from the server for one frame.
@@ -69,6 +71,7 @@ pub struct FarAgent {
     pub waits: bool,
     pub is_cut_off: bool,
     pub context_percent: Option<u8>,
+    pub counts: Option<Counts>,
 }
 
 /// What drawing may ask about a pane.
@@ -78,6 +81,8 @@ pub trait Panes: Names {
     fn screen(&self, pane: PaneId) -> Option<Screen<'_>>;
     fn banner(&self, pane: PaneId) -> Option<Banner>;
     fn needs_status(&self, pane: PaneId) -> bool;
+    /// Those of a review, which its agent has not got yet.
+    fn comments(&self, pane: PaneId) -> &[OpenComment];
 
     /// Whether its agent wants a person.
     fn waits(&self, pane: PaneId) -> bool;
@@ -123,6 +128,8 @@ pub struct AgentView<'a> {
     pub question: Option<&'a Arc<Question>>,
     pub reply: Option<&'a str>,
     pub context_percent: Option<u8>,
+    /// How much its checkout has changed.
+    pub counts: Option<Counts>,
     /// The branch of its folder, in any kind of checkout.
     pub checked_out: Option<&'a str>,
     pub keep: KeepStatus,

@@ -7,12 +7,14 @@ use super::*;
 use crate::accounts::usage::Usage;
 use crate::accounts::{AccountKey, KeepStatus, Ledger};
 use crate::agents::history::Past;
+use crate::changes::{Changes, Counts, Patch};
 use crate::config::Config;
 use crate::mux::{Axis, FirstPane, Mux, Names, Window};
 use crate::protocol::AgentState;
 use crate::protocol::command::{Command, View};
 use crate::protocol::message::UsageWindow;
 use crate::protocol::question::Question;
+use crate::supervisor::OpenComment;
 use crate::terminal::{Mouse, Screen, Terminal};
 
 const NOW: Timestamp = Timestamp::constant(1_798_280_000, 0);
@@ -25,6 +27,22 @@ const AGENTS: [(&str, &str, AgentState, KeepStatus); 3] = [
 ];
 
 const TASKS: [&str; 3] = ["Fix the flaky login test", "Review the billing migration", "Write the upgrade guide"];
+
+const PATCH: &str = "diff --git a/src/login.rs b/src/login.rs
+index 1111111..2222222 100644
+--- a/src/login.rs
++++ b/src/login.rs
+@@ -11,3 +11,3 @@ fn log_in(user: &User) {
+ \tlet session = open_session(user);
+-\tsession.wait_until_ready(Duration::from_secs(1)).expect(\"the session is ready\");
++\tsession.wait_until_ready(Duration::from_secs(30)).expect(\"the session is ready\");
+ \tsession
+diff --git a/logo.png b/assets/logo.png
+similarity index 90%
+rename from logo.png
+rename to assets/logo.png
+Binary files a/logo.png and b/assets/logo.png differ
+";
 
 struct Example {
     mux: Mux,
@@ -68,6 +86,7 @@ impl Panes for Example {
                 reply: (state == AgentState::Done).then_some("The guide is written, and its examples run."),
                 context_percent: Some(31),
                 checked_out: Some("main"),
+                counts: (state != AgentState::Blocked).then_some(Counts { added: 120 / (id.0 + 1), removed: 14 }),
                 provider: key.provider,
                 state,
                 account: Some(key),
@@ -92,6 +111,10 @@ impl Panes for Example {
 
     fn waits(&self, pane: PaneId) -> bool {
         self.view(pane).is_some_and(|view| view.waits())
+    }
+
+    fn comments(&self, _: PaneId) -> &[OpenComment] {
+        &[]
     }
 
     fn needs_status(&self, pane: PaneId) -> bool {
@@ -175,6 +198,17 @@ fn text(buffer: &Buffer) -> String {
     rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n").collect()
 }
 
+fn review_after(keys: &str, scene: &Scene<'_>) -> Overlay {
+    let mut overlay = Overlay::reviewing(ReviewSubject { pane: PaneId(0), is_of_turn: true, base: None }, None);
+    let changes = Changes { span: "of the last turn".into(), patch: Patch::parse(PATCH.into()), ..Changes::default() };
+    overlay.review().unwrap().fill(Ok(changes));
+    overlay.refresh(scene);
+    for key in keys.chars() {
+        overlay.on_key(crate::protocol::Key::char(key));
+    }
+    overlay
+}
+
 /// Every screen of the product, by name.
 fn screens(size: Size, appearance: &Appearance) -> Vec<(String, Buffer)> {
     let mut example = Example::new(size);
@@ -203,6 +237,12 @@ fn screens(size: Size, appearance: &Appearance) -> Vec<(String, Buffer)> {
             |scene: &Scene<'_>, viewer: &mut Viewer| viewer.overlay = Some(Overlay::open(view, scene, pane, &[]));
         all.push((format!("{view:?}").to_lowercase(), example.draw(size, appearance, open)));
     }
+    for (name, keys) in
+        [("review", ""), ("comment", "jjjvjcWhy so long?"), ("files", "f"), ("landing", "L"), ("keys", "?")]
+    {
+        let open = |scene: &Scene<'_>, viewer: &mut Viewer| viewer.overlay = Some(review_after(keys, scene));
+        all.push((name.into(), example.draw(size, appearance, open)));
+    }
     let copy_mode = CopyMode::new(&mut example.terminals[0], Rect::new(0, 0, 38, 8), true, false);
     all.push((
         "copy".into(),
@@ -228,8 +268,9 @@ fn screens(size: Size, appearance: &Appearance) -> Vec<(String, Buffer)> {
 #[test]
 fn the_screens_look_as_they_did() {
     for size in SIZES {
-        let is_wanted =
-            |name: &String| size.cols < 200 || ["panes", "sidebar", "agents", "accounts", "hints"].contains(&&**name);
+        let is_wanted = |name: &String| {
+            size.cols < 200 || ["panes", "sidebar", "agents", "accounts", "hints", "review"].contains(&&**name)
+        };
         let all: String = screens(size, &dark())
             .iter()
             .filter(|(name, _)| is_wanted(name))

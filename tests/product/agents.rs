@@ -202,7 +202,7 @@ fn the_launcher_needs_only_enter_and_can_choose_an_account() {
     let host = world.attach(100, 30);
     host.chord("e\r");
     host.shows("claude · a · follows");
-    host.chord("e\x1b[C\t\x1b[D\r");
+    host.chord("e\t\x1b[C\t\x1b[D\r");
     host.shows("codex · b · kept");
 }
 

@@ -28,6 +28,7 @@ mod set_up;
 mod start_up;
 mod survival;
 mod switching;
+mod tasks;
 mod terminal;
 mod transcripts;
 mod typed;

@@ -96,7 +96,7 @@ impl World {
         // Only the tools that tests use are on PATH, so that no agent of the developer's own is ever found.
         for tool in [
             "sh", "bash", "zsh", "fish", "cat", "seq", "sleep", "stty", "yes", "head", "tr", "env", "tput", "true",
-            "false", "git", "expr", "mv",
+            "false", "git", "expr", "mv", "date", "rm",
         ] {
             let found =
                 ["/usr/bin", "/bin"].iter().map(|folder| Path::new(folder).join(tool)).find(|path| path.exists());

@@ -1,8 +1,8 @@
 //! An interactive agent that reports, draws and stores as the real ones do.
 //!
 //! Prompts that do something special: `slow` (works until Esc, or until `~/go` exists), `ask`, `fail`, `background`,
-//! `mute` (never says `done`), `run COMMAND` and `choose` (which ask as Claude Code does), `/clear`,
-//! `/resume ID` and `/exit`.
+//! `mute` (never says `done`), `run COMMAND` and `choose` (which ask as Claude Code does),
+//! `sh COMMAND` (which runs it), `/clear`, `/resume ID` and `/exit`.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -228,6 +228,9 @@ impl Agent<'_> {
         }
         if let Some(call) = requests::call_for(prompt) {
             self.ask_for(&call);
+        }
+        if let Some(line) = prompt.strip_prefix("sh ") {
+            Command::new("/bin/sh").args(["-c", line]).stdin(Stdio::null()).output().unwrap();
         }
         if prompt == "slow" {
             self.report(Some("PreToolUse"), json!({"tool_name": "Bash", "tool_input": {"command": "cargo test"}}));

@@ -5,7 +5,7 @@ use crate::accounts::refused::{RefusedRestore, RefusedRestores};
 use crate::accounts::switching::left_behind;
 
 fn project(path: &str, account: &str) -> Project {
-    Project { path: path.into(), claude: Some(id(account)), codex: None }
+    Project { path: path.into(), claude: Some(id(account)), ..Project::default() }
 }
 
 #[test]

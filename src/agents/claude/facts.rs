@@ -1,6 +1,6 @@
 //! Claude Code's variables, and the entries of its home.
 
-use crate::agents::facts::{Class, CliFacts, Entries, Imposed, Way};
+use crate::agents::facts::{Class, CliFacts, Entries, Imposed, Leeway, Way};
 
 /// The variable that gives the CLI a gateway's key.
 pub const GATEWAY_KEY: &str = "ANTHROPIC_AUTH_TOKEN";
@@ -280,6 +280,11 @@ pub const FACTS: CliFacts = CliFacts {
     ],
     sign_in: &["auth", "login"],
     sign_out: &["auth", "logout"],
+    leeway_flags: |leeway| match leeway {
+        Leeway::Read => &["--permission-mode", "plan"],
+        Leeway::Edit => &["--permission-mode", "acceptEdits"],
+        Leeway::Anything => &["--permission-mode", "bypassPermissions"],
+    },
     takes_fresh_id: true,
     quitting_words: &["exit", "quit", ":q", ":q!", ":wq", ":wq!"],
     continues_after_reset: true,

@@ -120,7 +120,23 @@ fn read_flags(words: &[Word<'_>], verb: Option<Verb<'_>>, read: &mut Arguments) 
     taken
 }
 
-/// Whether a flag after the verb takes the place of one before it.
+/// The CLI refuses a flag that is given twice.
+pub fn join(earlier: &[String], later: &[String]) -> Vec<String> {
+    let earlier = GRAMMAR.separated(earlier);
+    let separated = GRAMMAR.separated(later);
+    let later_words = GRAMMAR.split(&separated);
+    let mut taken = Vec::new();
+    for (place, word) in GRAMMAR.split(&earlier).iter().enumerate() {
+        if let Word::Flag(name, ..) = word
+            && later_words.iter().any(|later| overrides(later, name))
+        {
+            taken.push(place);
+        }
+    }
+    [&GRAMMAR.without(&earlier, &taken), later].concat()
+}
+
+/// Whether a later flag takes the place of an earlier one.
 fn overrides(later: &Word<'_>, earlier: &str) -> bool {
     let Word::Flag(later, ..) = *later else { return false };
     let is_same = later == earlier || SYNONYMS.iter().any(|names| listed(names, later) && listed(names, earlier));

@@ -1,6 +1,6 @@
 //! Codex's variables, and the entries of its home.
 
-use crate::agents::facts::{Class, CliFacts, Entries, Imposed, Way};
+use crate::agents::facts::{Class, CliFacts, Entries, Imposed, Leeway, Way};
 
 pub const DATABASE_HOME: &str = "CODEX_SQLITE_HOME";
 
@@ -196,6 +196,11 @@ pub const FACTS: CliFacts = CliFacts {
     // The browser flow listens on a port of this host, which a user on SSH cannot reach.
     sign_in: &["login", "--device-auth"],
     sign_out: &["logout"],
+    leeway_flags: |leeway| match leeway {
+        Leeway::Read => &["-s", "read-only"],
+        Leeway::Edit => &["-s", "workspace-write"],
+        Leeway::Anything => &["--yolo"],
+    },
     takes_fresh_id: false,
     quitting_words: &[],
     continues_after_reset: false,

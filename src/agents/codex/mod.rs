@@ -41,6 +41,10 @@ impl Cli for Codex {
         arguments::read(args)
     }
 
+    fn join_arguments(&self, earlier: &[String], later: &[String]) -> Vec<String> {
+        arguments::join(earlier, later)
+    }
+
     fn dialect(&self, plan: &ChatPlan, _: Option<String>) -> Box<dyn Dialect> {
         Box::new(chat_dialect::AppServer::new(plan))
     }

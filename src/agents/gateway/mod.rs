@@ -42,7 +42,8 @@ fn ask_keyring(verb: &str, account: &Account, env: &Env, input: Option<&str>) ->
         env: env.clone(),
         cwd: "/".into(),
     };
-    let finished = child::run_with_input(&program, input, KEY_COMMAND_PATIENCE)?;
+    let line = input.map(|line| format!("{line}\n")).unwrap_or_default();
+    let finished = child::run_with_input(&program, line.as_bytes(), KEY_COMMAND_PATIENCE)?;
     ensure!(finished.status.success(), "{}", finished.stderr.trim().trim_start_matches("orca-tui: "));
     Ok(finished.text())
 }
@@ -65,6 +66,11 @@ pub fn forget_key(account: &Account, env: &Env) -> anyhow::Result<()> {
 /// The key that a planned agent was given.
 pub fn key_in(env: &Env) -> Option<String> {
     env.get(super::claude::GATEWAY_KEY).filter(|key| !key.is_empty()).cloned()
+}
+
+/// For a program that runs beside an agent, and has no use for its key.
+pub fn withhold_key(command: &mut std::process::Command) {
+    command.env_remove(super::claude::GATEWAY_KEY);
 }
 
 pub fn key(account: &Account, gateway: &Gateway, env: &Env) -> anyhow::Result<String> {

@@ -1,8 +1,20 @@
-//! Git worktrees, through the user's own `git`, version 2.23 or later. Its files are never read: their formats change.
+//! Worktrees, their changes and their landing, through the user's own `git`, version 2.23 or later.
+//!
+//! Its files are never parsed: their formats change.
 
 mod adding;
+mod comparing;
+mod furnishing;
+mod landing;
+mod merging;
+mod notes;
 mod removing;
+mod scratch;
+pub mod snapshots;
+mod standing;
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,13 +23,29 @@ use anyhow::{Context, bail};
 use super::child::{self, Finished};
 use super::stall;
 use crate::protocol::{Env, Program};
-pub use adding::{check, enter};
+pub use adding::{BranchWish, check, describe_head, enter, is_among_worktrees, revive};
+pub use comparing::{Checkout, Use};
+pub use furnishing::Copied;
+pub use landing::{Destination, Landing, Setback};
+pub use standing::Progress;
 
 /// Long enough to check out a large repository.
 const PATIENCE: Duration = Duration::from_secs(300);
+/// The mode that git gives a submodule.
+const SUBMODULE: &[u8] = b"160000";
 /// A hook or an alias that ran the command may have left these, and they would point git at another repository.
 const REDIRECTIONS: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE"];
+/// These would change a patch, or what a pattern matches.
+const DISTORTIONS: [&str; 3] = ["GIT_DIFF_OPTS", "GIT_LITERAL_PATHSPECS", "GIT_ICASE_PATHSPECS"];
+const SETTINGS: [(&str, &str); 4] = [
+    // Its reasons are found by their English beginnings.
+    ("LC_ALL", "C.UTF-8"),
+    ("LANGUAGE", "C"),
+    // A look must not take the index's lock from an agent that is about to commit.
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+];
 
 /// Runs `git` in one folder.
 #[derive(Clone, Copy)]
@@ -27,24 +55,27 @@ struct Git<'a> {
 }
 
 impl Git<'_> {
-    fn run(self, args: &[&str]) -> anyhow::Result<Finished> {
-        stall::waiting_for(format_args!("git in {}", self.folder.display()));
+    fn program(self, args: &[&str]) -> Program {
         let argv = ["git"].iter().chain(args).map(|&word| word.into()).collect();
         let mut program = Program { argv, env: self.env.clone(), cwd: self.folder.into() };
-        program.env.retain(|name, _| !REDIRECTIONS.contains(&name.as_str()) && !name.starts_with("GIT_TRACE"));
-        // Its reasons are found by their English beginnings.
-        program.env.insert("LC_ALL".into(), "C.UTF-8".into());
-        program.env.insert("LANGUAGE".into(), "C".into());
-        child::run(&program, PATIENCE).context("git")
+        let is_unwanted = |name: &str| REDIRECTIONS.contains(&name) || DISTORTIONS.contains(&name);
+        program.env.retain(|name, _| !is_unwanted(name) && !name.starts_with("GIT_TRACE"));
+        program.env.extend(SETTINGS.map(|(name, value)| (name.into(), value.into())));
+        program
+    }
+
+    fn run(self, args: &[&str]) -> anyhow::Result<Finished> {
+        run(&self.program(args), b"")
     }
 
     /// Its answer, if it succeeds.
     fn ask(self, args: &[&str]) -> anyhow::Result<String> {
-        let finished = self.run(args)?;
-        if !finished.status.success() {
-            bail!("git says: {}", reason(&finished));
-        }
-        Ok(finished.text())
+        Ok(answer_of(self.run(args)?)?.text())
+    }
+
+    /// Its answer as it is, since a file's name need not be UTF-8.
+    fn list(self, args: &[&str]) -> anyhow::Result<Vec<u8>> {
+        Ok(answer_of(self.run(args)?)?.stdout)
     }
 
     /// For a question whose "no" is the status 1.
@@ -55,6 +86,50 @@ impl Git<'_> {
             Some(1) => Ok(None),
             _ => bail!("git says: {}", reason(&finished)),
         }
+    }
+
+    /// Where git keeps a file of this checkout's, such as its index.
+    fn own_file(self, name: &str) -> anyhow::Result<PathBuf> {
+        Ok(self.folder.join(self.ask(&["rev-parse", "--git-path", name])?))
+    }
+
+    /// `None` if its head is detached.
+    fn branch(self) -> anyhow::Result<Option<String>> {
+        let head = self.look_up(&["symbolic-ref", "--quiet", "HEAD"])?;
+        Ok(head.map(|head| head.strip_prefix("refs/heads/").unwrap_or(&head).into()))
+    }
+
+    /// The id of the commit that a user's word names, if it names one.
+    fn commit_named(self, name: &str) -> anyhow::Result<Option<String>> {
+        if name.starts_with(['-', '^']) {
+            return Ok(None);
+        }
+        self.look_up(&["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")])
+    }
+
+    fn tree_of(self, commit: &str) -> anyhow::Result<String> {
+        self.ask(&["rev-parse", &format!("{commit}^{{tree}}")])
+    }
+
+    fn head_or_empty_tree(self) -> anyhow::Result<String> {
+        match self.commit_named("HEAD")? {
+            Some(head) => Ok(head),
+            None => self.ask(&["hash-object", "-t", "tree", "--stdin"]),
+        }
+    }
+
+    fn is_ancestor(self, earlier: &str, later: &str) -> anyhow::Result<bool> {
+        Ok(self.look_up(&["merge-base", "--is-ancestor", earlier, later])?.is_some())
+    }
+
+    /// The newest commit of `HEAD` that any of these has too.
+    fn last_shared_with(self, commits: &[String]) -> anyhow::Result<Option<String>> {
+        if commits.is_empty() || self.commit_named("HEAD")?.is_none() {
+            return Ok(None);
+        }
+        let mut args = vec!["merge-base", "HEAD"];
+        args.extend(commits.iter().map(String::as_str));
+        self.look_up(&args)
     }
 
     /// The main checkout, or a bare repository's own folder, and whether this folder is in a linked worktree.
@@ -111,6 +186,24 @@ impl Git<'_> {
     }
 }
 
+fn run(program: &Program, input: &[u8]) -> anyhow::Result<Finished> {
+    stall::waiting_for(format_args!("git in {}", program.cwd.display()));
+    child::run_with_input(program, input, PATIENCE).context("git")
+}
+
+/// Fails with git's own reason, unless it succeeded.
+fn answer_of(finished: Finished) -> anyhow::Result<Finished> {
+    if !finished.status.success() {
+        bail!("git says: {}", reason(&finished));
+    }
+    Ok(finished)
+}
+
+/// Reads a list that git printed with `-z`.
+fn paths_in(list: &[u8]) -> Vec<PathBuf> {
+    list.split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(|name| OsStr::from_bytes(name).into()).collect()
+}
+
 /// Why git failed, with its advice, on one line. A warning or a hook's chatter may come before.
 fn reason(finished: &Finished) -> String {
     let is_verdict = |line: &str| line.starts_with("fatal: ") || line.starts_with("error: ");
@@ -134,23 +227,26 @@ impl Worktree {
     /// The one that a folder is in. Most folders are plainly in none, and then nothing is run.
     pub fn around(folder: &Path, env: &Env) -> anyhow::Result<Option<Self>> {
         // A folder that is not there is in no worktree.
-        let Ok(folder) = folder.canonicalize() else { return Ok(None) };
-        let root = folder.ancestors().find(|root| root.join(".git").exists());
-        let Some(root) = root.filter(|root| root.join(".git").is_file()) else { return Ok(None) };
-        let (main, is_linked) = Git { folder: root, env }.main_checkout()?;
-        Ok(is_linked.then(|| Self { root: root.into(), main }))
+        let Some(checkout) = Checkout::around(folder).filter(|checkout| checkout.root.join(".git").is_file()) else {
+            return Ok(None);
+        };
+        let (main, is_linked) = checkout.git(env).main_checkout()?;
+        Ok(is_linked.then_some(Self { root: checkout.root, main }))
     }
 
     /// `None` if its head is detached.
     pub fn branch(&self, env: &Env) -> anyhow::Result<Option<String>> {
-        let head = Git { folder: &self.root, env }.look_up(&["symbolic-ref", "--quiet", "HEAD"])?;
-        Ok(head.map(|head| head.trim_start_matches("refs/heads/").into()))
+        Git { folder: &self.root, env }.branch()
     }
 
     /// It is where [`enter`] puts them, and so not one that the user made.
     pub fn is_ours(&self, env: &Env) -> bool {
         let home = Git { folder: &self.main, env }.home_of_worktrees();
         home.is_ok_and(|home| home.canonicalize().is_ok_and(|home| self.root.parent() == Some(&home)))
+    }
+
+    pub fn holds(&self, folder: &Path) -> bool {
+        folder.canonicalize().is_ok_and(|real| real.starts_with(&self.root))
     }
 
     /// The same place as `folder`, in the main checkout.
@@ -163,6 +259,5 @@ impl Worktree {
 
 /// The branch that is checked out around a folder, in any kind of checkout. It is only shown, so a fault gives `None`.
 pub fn branch_around(folder: &Path, env: &Env) -> Option<String> {
-    let root = folder.ancestors().find(|root| root.join(".git").exists())?;
-    Git { folder: root, env }.look_up(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok()?
+    Checkout::around(folder)?.git(env).branch().ok()?
 }

@@ -7,9 +7,11 @@ use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 
-use super::{Git, Worktree, reason};
+use super::notes::Note;
+use super::standing::{Progress, Standing};
+use super::{Git, SUBMODULE, Worktree};
 use crate::protocol::Env;
 use crate::store::create_private_dir;
 
@@ -18,8 +20,6 @@ const SET_ASIDE: &str = ".set-aside";
 /// Folders that a tool makes again, by their names and by a file in them.
 const BUILD_FOLDERS: [&str; 3] = ["node_modules", "__pycache__", ".next"];
 const BUILD_MARKS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
-/// The mode that git gives a submodule.
-const SUBMODULE: &[u8] = b"160000";
 
 /// The folders of a worktree that git's index names, from its root.
 #[derive(Default)]
@@ -30,19 +30,17 @@ struct Tracked {
 }
 
 impl Worktree {
-    /// Fails if removing it would lose work, and says what.
-    pub fn check_removable(&self, env: &Env) -> anyhow::Result<()> {
-        let git = Git { folder: &self.root, env };
-        let changes = git.ask(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"])?;
-        ensure!(changes.is_empty(), "it has uncommitted changes");
+    /// Fails if removing it would lose work, and says what. `pushed` is a commit that counts as landed.
+    pub fn check_removable(&self, pushed: Option<&str>, env: &Env) -> anyhow::Result<()> {
+        ensure!(!self.is_dirty(env)?, "it has uncommitted changes");
         for (tag, file) in self.entries(env, &["ls-files", "-z", "-v"], 2)? {
             let is_hidden = tag.is_ascii_lowercase() || (tag == b'S' && self.root.join(&file).exists());
             ensure!(!is_hidden, "git has been told not to look for changes in {}", file.display());
         }
         self.check_blind_spots(env)?;
-        let unmerged = format!("{}..HEAD", Git { folder: &self.main, env }.ask(&["rev-parse", "HEAD"])?);
-        let count = git.ask(&["rev-list", "--count", &unmerged])?;
-        ensure!(count == "0", "it has commits that are not merged into {}", self.main.display());
+        let head = Git { folder: &self.root, env }.ask(&["rev-parse", "HEAD"])?;
+        let is_safe = pushed == Some(&head) || Standing::of(self, env)?.progress()? != Progress::Unlanded;
+        ensure!(is_safe, "it has commits that are not merged into {}", self.main.display());
         Ok(())
     }
 
@@ -66,7 +64,7 @@ impl Worktree {
     fn tracked(&self, env: &Env) -> anyhow::Result<Tracked> {
         let mut tracked = Tracked::default();
         // Each entry is `MODE OBJECT STAGE`, a tab, and the path.
-        for entry in self.list(env, &["ls-files", "-z", "--stage"])?.split(|&byte| byte == 0) {
+        for entry in (Git { folder: &self.root, env }).list(&["ls-files", "-z", "--stage"])?.split(|&byte| byte == 0) {
             let Some(tab) = memchr::memchr(b'\t', entry) else { continue };
             let file = Path::new(OsStr::from_bytes(&entry[tab + 1..]));
             if entry.starts_with(SUBMODULE) {
@@ -82,8 +80,12 @@ impl Worktree {
     }
 
     /// Removes it, unless that would lose work. Its branch stays. Returns where its ignored files went, if it had any.
-    pub fn remove(&self, env: &Env) -> anyhow::Result<Option<PathBuf>> {
-        self.check_removable(env)?;
+    pub fn remove(&self, pushed: Option<&str>, env: &Env) -> anyhow::Result<Option<PathBuf>> {
+        self.check_removable(pushed, env)?;
+        if let Some(branch) = self.branch(env)? {
+            // Without it, a conversation that is resumed finds its branch by the folder's name.
+            let _ = Note::Folder.write(Git { folder: &self.main, env }, &branch, &self.root.to_string_lossy());
+        }
         let home = self.root.parent().context("it is the root folder")?;
         let name = self.root.file_name().unwrap_or_default().display();
         let aside = home.join(SET_ASIDE).join(format!("{name}-{}", jiff::Timestamp::now().strftime("%F-%H%M%S%.3f")));
@@ -133,16 +135,7 @@ impl Worktree {
             let path = Path::new(OsStr::from_bytes(bytes.get(path_at..)?));
             Some((*bytes.first()?, path.components().collect()))
         };
-        Ok(self.list(env, args)?.split(|&byte| byte == 0).filter_map(entry).collect())
-    }
-
-    /// git's answer as it is, since a file's name need not be UTF-8.
-    fn list(&self, env: &Env, args: &[&str]) -> anyhow::Result<Vec<u8>> {
-        let finished = Git { folder: &self.root, env }.run(args)?;
-        if !finished.status.success() {
-            bail!("git says: {}", reason(&finished));
-        }
-        Ok(finished.stdout)
+        Ok(Git { folder: &self.root, env }.list(args)?.split(|&byte| byte == 0).filter_map(entry).collect())
     }
 }
 

@@ -1,9 +1,8 @@
 //! The commands that start, steer and wait for agents.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgGroup, Args, Subcommand, ValueEnum};
+use clap::{ArgGroup, Args, ValueEnum};
 
 use super::{Mode, On, Subject};
 use crate::protocol::{AgentState, Provider};
@@ -180,15 +179,4 @@ impl Until {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.0..=MAX_TIMEOUT_SECONDS).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds, from 0 to a year's")
-}
-
-// The subcommands of `worktree`.
-#[derive(Clone, Debug, PartialEq, Subcommand)]
-pub enum WorktreeCommand {
-    /// Remove worktrees that hold no uncommitted or unmerged work; their branches stay
-    Remove {
-        /// The worktrees' folders
-        #[arg(required = true, value_name = "FOLDER")]
-        folders: Vec<PathBuf>,
-    },
 }

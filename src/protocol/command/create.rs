@@ -43,6 +43,13 @@ pub struct NewWindowArgs {
     pub launch: LaunchArgs,
 }
 
+impl NewWindowArgs {
+    /// For a window that orca-tui opens for a moment's work, and names itself.
+    pub fn named(name: &'static str, on: On, launch: LaunchArgs) -> Self {
+        Self { on, detached: false, window_name: name.parse().ok(), launch }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct SplitArgs {
     #[command(flatten)]
@@ -117,6 +124,21 @@ pub struct LaunchArgs {
     /// Run the agent in this branch's own git worktree, made if need be
     #[arg(long, value_name = "BRANCH")]
     pub worktree: Option<String>,
+    /// Where that branch begins, if it is new [default: the main checkout's HEAD]
+    #[arg(long, value_name = "REF")]
+    pub base: Option<String>,
+    /// The branch's name is only a proposal, and gets a number if it is taken.
+    #[arg(skip)]
+    pub wants_new_branch: bool,
+    /// Give the agent its first prompt; - reads it from stdin
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub prompt: Option<String>,
+    /// Take from [presets.NAME] in the config whatever is not given here
+    #[arg(long, value_name = "NAME")]
+    pub preset: Option<String>,
+    /// A form has shown the preset's other settings, so only its arguments and variables are taken.
+    #[arg(skip)]
+    pub is_from_form: bool,
     /// The command to run instead of a shell, or the agent's arguments
     #[arg(last = true, value_name = "COMMAND")]
     pub words: Vec<String>,

@@ -1,8 +1,8 @@
 //! Short ways to build the commands that keys, menus, buttons and notices all offer.
 
 use super::{
-    Command, ContinueArgs, ConvertArgs, CopyModeArgs, FocusArgs, KeepArgs, KillArgs, MoveArgs, On, PromptArgs,
-    RenameArgs, RestartArgs, Scope, ShowArgs, Side, SplitArgs, StepArgs, View,
+    ChangesArgs, Command, ContinueArgs, ConvertArgs, CopyModeArgs, FocusArgs, KeepArgs, KillArgs, MoveArgs, On,
+    PromptArgs, RenameArgs, RestartArgs, Scope, ShowArgs, Side, SplitArgs, StepArgs, View,
 };
 
 impl Command {
@@ -74,6 +74,11 @@ impl Command {
     /// `prompt TEXT`
     pub fn prompt(on: On, text: &str) -> Self {
         Self::Prompt(PromptArgs { on, text: text.into(), ..PromptArgs::default() })
+    }
+
+    /// `changes`
+    pub fn changes(on: On) -> Self {
+        Self::Changes(ChangesArgs { on, ..ChangesArgs::default() })
     }
 
     /// `continue --all`

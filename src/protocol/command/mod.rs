@@ -13,6 +13,7 @@ mod screen;
 mod setup;
 pub mod spelled;
 mod target;
+mod tasks;
 
 use std::path::PathBuf;
 
@@ -22,7 +23,7 @@ use super::Failure;
 pub use accounts::{AccountCommand, AddAccountArgs, NamedAccount};
 pub use agents::{
     AnswerArgs, ContinueArgs, ConvertArgs, HistoryArgs, KeepArgs, MoveArgs, PromptArgs, RestartArgs, RunArgs, Until,
-    WaitArgs, WorktreeCommand,
+    WaitArgs,
 };
 pub use arrange::{
     FocusArgs, JoinArgs, KillArgs, LayoutArgs, LayoutName, PanesArgs, RenameArgs, ResizeArgs, StepArgs, SwapArgs,
@@ -32,6 +33,7 @@ pub use order::{Order, split_remote};
 pub use screen::{Amid, AttachArgs, CaptureArgs, CopyModeArgs, SendKeysArgs, ShowArgs, SidebarArgs, Toggle, View};
 pub use setup::{ConfigCommand, ManPage, Shell, UpgradeArgs};
 pub use target::{On, Scope, Subject};
+pub use tasks::{AddCommentArgs, ChangesArgs, CommentsCommand, LandArgs, WorktreeCommand};
 
 /// A terminal multiplexer for Claude Code and Codex agents on several accounts.
 ///
@@ -202,7 +204,14 @@ pub enum Command {
         #[arg(long, hide = true)]
         again: bool,
     },
-    /// Remove agents' git worktrees
+    /// Print what has changed in a pane's checkout, as a patch; from a key, open the review
+    Changes(ChangesArgs),
+    /// Collect comments on an agent's changes, and send them to it
+    #[command(subcommand)]
+    Comments(CommentsCommand),
+    /// Commit what is left in an agent's worktree, run the project's check, and merge its branch
+    Land(LandArgs),
+    /// List and remove agents' git worktrees
     #[command(subcommand)]
     Worktree(WorktreeCommand),
     /// Run an agent in this terminal, on the right account

@@ -1,6 +1,6 @@
 //! What holds for each command, whoever runs it. A new command has to be given its place in each `match`.
 
-use super::{AccountCommand, Command, NewArgs, UpArgs};
+use super::{AccountCommand, Command, LaunchArgs, NewArgs, UpArgs};
 use crate::protocol::Provider;
 
 impl Command {
@@ -30,20 +30,28 @@ impl Command {
                 | Self::Convert(_)
                 | Self::Prompt(_)
                 | Self::Continue(_)
+                | Self::Land(_)
                 | Self::Account(_)
                 | Self::Usage
                 | Self::Doctor
         )
     }
 
+    /// What it runs in a new pane, if it makes one.
+    pub fn launch(&self) -> Option<&LaunchArgs> {
+        match self {
+            Self::New(new) => Some(&new.launch),
+            Self::NewWindow(new) => Some(&new.launch),
+            Self::Split(split) => Some(&split.launch),
+            _ => None,
+        }
+    }
+
     /// The provider whose CLI it names.
     pub fn provider(&self) -> Option<Provider> {
         match self {
-            Self::New(new) => new.launch.agent,
-            Self::NewWindow(new) => new.launch.agent,
-            Self::Split(split) => split.launch.agent,
             Self::Account(AccountCommand::Add(add)) => Some(add.provider),
-            _ => None,
+            _ => self.launch()?.agent,
         }
     }
 
@@ -54,6 +62,7 @@ impl Command {
             Self::Detach(_) | Self::Window(_) | Self::Session(_) | Self::Focus(_) => true,
             // These open something that only this client sees.
             Self::Show(_) | Self::Sidebar(_) | Self::Transcript(_) | Self::CopyMode(_) => true,
+            Self::Changes(changes) => !changes.pager,
             Self::New(_)
             | Self::NewWindow(_)
             | Self::Split(_)
@@ -95,6 +104,8 @@ impl Command {
             | Self::Continue(_)
             | Self::Wait(_)
             | Self::Events { .. }
+            | Self::Comments(_)
+            | Self::Land(_)
             | Self::Worktree(_)
             | Self::Run(_)
             | Self::ShellInit { .. }
@@ -111,7 +122,7 @@ impl Command {
             // Leaving a window is no use of it.
             Self::Detach(_) | Self::Window(_) | Self::NewWindow(_) | Self::Session(_) => true,
             // Nor is looking at something that covers it.
-            Self::Show(_) | Self::Transcript(_) => true,
+            Self::Show(_) | Self::Transcript(_) | Self::Changes(_) => true,
             // These are about other panes, or see to the size themselves.
             Self::Answer(_) | Self::Continue(_) | Self::Sidebar(_) => true,
             Self::New(_)
@@ -154,6 +165,8 @@ impl Command {
             | Self::Prompt(_)
             | Self::Wait(_)
             | Self::Events { .. }
+            | Self::Comments(_)
+            | Self::Land(_)
             | Self::Worktree(_)
             | Self::Run(_)
             | Self::ShellInit { .. }

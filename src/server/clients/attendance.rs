@@ -128,6 +128,7 @@ impl Attendance<'_> {
         let mut focused = Vec::new();
         for client in self.clients.attached.values_mut() {
             client.redraw();
+            client.follow_visit(&self.workspace.mux);
             client.viewer.copy_modes.retain(|pane, _| self.workspace.ptys.get(*pane).is_some());
             let Some((_, window)) = self.workspace.mux.window(client.viewer.window) else { continue };
             let panes = window.layout.panes();

@@ -12,11 +12,12 @@ use ratatui::buffer::Buffer;
 use super::flow::Pace;
 use super::keys::Paste;
 use super::mouse::Pointer;
+use super::reviews::Visit;
 use crate::input::{ClientInput, Decoder};
 use crate::protocol::command::{Amid, Order, View};
 use crate::protocol::{Env, PaneId, SessionId, Size, WindowId};
 use crate::terminal::{Palette, printable};
-use crate::ui::{ColorDepth, Drawn, Painter, Viewer};
+use crate::ui::{ColorDepth, Drawn, LaunchForm, Overlay, Painter, Viewer};
 
 /// Bells and notifications past this much, for a client that is not reading, are dropped.
 const MAX_EXTRAS: usize = 8 << 10;
@@ -54,6 +55,9 @@ pub struct Client {
     pub keys: KeyState,
     pub pointer: Pointer,
     pub picture: Picture,
+    /// The launcher as it was at Enter, which comes back if the start fails.
+    pub launched: Option<Overlay>,
+    pub visit: Option<Visit>,
 }
 
 /// What it has typed, and that has not been dealt with yet.
@@ -118,6 +122,8 @@ impl Client {
             keys: KeyState::default(),
             pointer: Pointer::default(),
             picture,
+            launched: None,
+            visit: None,
         };
         client.ask_for_colors();
         client
@@ -129,6 +135,11 @@ impl Client {
 
     pub fn shows(&self, view: View) -> bool {
         self.viewer.overlay.as_ref().is_some_and(|overlay| overlay.shows(view))
+    }
+
+    /// The one that is open, or else the one that has stepped aside.
+    pub fn launcher(&mut self) -> Option<&mut LaunchForm> {
+        self.viewer.overlay.iter_mut().chain(&mut self.launched).find_map(Overlay::launcher)
     }
 
     /// In the list, or in the sidebar.

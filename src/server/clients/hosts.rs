@@ -54,6 +54,7 @@ fn far_agent(pane: &Value) -> Option<FarAgent> {
         waits: agent["waits"].as_bool().unwrap_or(matches!(&*state, "blocked" | "done" | "error" | "limited")),
         is_cut_off: agent["cut_off"] == true,
         context_percent: agent["context_percent"].as_f64().map(gist::percent),
+        counts: serde_json::from_value(agent["changes"].clone()).ok(),
         state,
     })
 }

@@ -7,7 +7,7 @@ use super::mouse::MouseHandler;
 use super::{ClientTimer, Seat};
 use crate::config::Bindings;
 use crate::input::{ClientInput, PASTE_END, PASTE_START, TerminalReply, encode_key};
-use crate::protocol::command::{Command, On, Order, ShowArgs};
+use crate::protocol::command::{ChangesArgs, Command, On, Order, ShowArgs};
 use crate::protocol::{Code, Key, PaneId};
 use crate::server::workspace::MAX_HELD_PASTE;
 use crate::supervisor::{Deed, Input};
@@ -280,7 +280,7 @@ impl Keyboard<'_, '_> {
                     copy_mode.on_paste(&text);
                 }
                 client.redraw();
-                self.0.search_history_soon();
+                self.0.follow_typing();
             }
             Some(Paste::Pane { bracketed: false, .. }) | None => {}
         }
@@ -291,6 +291,7 @@ fn is_opened_by(mut overlay: Overlay, order: &Order) -> bool {
     match order.command() {
         Some(Command::Show(ShowArgs { on: On { target: None }, view })) => overlay.shows(*view),
         Some(Command::Transcript(subject)) => *subject == On::HERE.into() && overlay.reader().is_some(),
+        Some(Command::Changes(changes)) => *changes == ChangesArgs::default() && overlay.review().is_some(),
         _ => false,
     }
 }

@@ -5,24 +5,26 @@
 mod attendance;
 mod client;
 mod flow;
+mod folders;
 mod frames;
 mod history;
 mod hosts;
 mod keys;
 mod mouse;
 mod notices;
+mod reviews;
 mod seat;
 mod transcripts;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::events::{ConnectionId, Events, Timers};
+use super::events::{ConnectionId, Events, Jobs, Timers};
 use super::workspace::{Announcement, Workspace};
 use crate::protocol::command::View;
 use crate::protocol::{PaneId, SessionId, WindowId};
 use crate::terminal::printable;
-use crate::ui::{CopyMode, Overlay, Toast};
+use crate::ui::{CopyMode, FolderFacts, Overlay, Toast};
 pub use attendance::Attendance;
 use client::Client;
 pub use client::Newcomer;
@@ -45,6 +47,7 @@ pub struct Clients {
     history: HistoryList,
     hosts: Hosts,
     transcripts: Transcripts,
+    folders: Jobs<(ConnectionId, FolderFacts)>,
     timers: Timers<ClientTimer>,
 }
 
@@ -73,6 +76,7 @@ impl Clients {
             history: HistoryList::new(events),
             hosts: Hosts::new(events),
             transcripts: Transcripts::new(events),
+            folders: Jobs::new(events),
             timers: Timers::default(),
         }
     }
@@ -207,6 +211,15 @@ impl Clients {
         workspace.is_changed |= self.history.take_done();
         workspace.is_changed |= self.hosts.take_done();
         self.plan_next_ask();
+        while let Some((id, facts)) = self.folders.take_done() {
+            self.change(id, |client| {
+                if let Some(form) = client.launcher() {
+                    form.take_facts(facts);
+                    client.redraw();
+                }
+            });
+            self.look_for_launcher(id, workspace);
+        }
         while let Some(read) = self.transcripts.take_done() {
             if let Some(wait) = read.look_again_after {
                 self.timers.set_within(ClientTimer::Transcript(read.client), wait);
@@ -217,6 +230,13 @@ impl Clients {
                 reader.messages.show(page);
                 client.redraw();
             }
+        }
+    }
+
+    fn look_for_launcher(&mut self, id: ConnectionId, workspace: &Workspace) {
+        if let Some(query) = self.attached.get_mut(&id).and_then(Client::launcher).and_then(|form| form.next_query()) {
+            let look = folders::look(query, workspace);
+            self.folders.begin(move || (id, look()));
         }
     }
 

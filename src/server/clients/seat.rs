@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::client::{Client, limited};
 use super::frames::with_scene;
 use super::keys::Keyboard;
+use super::reviews::{Visit, VisitStage};
 use super::{ClientTimer, Clients};
 use crate::agents::transcript::TranscriptSource;
 use crate::config::CopyKeys;
@@ -217,7 +218,9 @@ impl<'a> Seat<'a> {
         self.clients.open_overlay(self.id, overlay);
         if matches!(view, View::Agents | View::Answer) {
             self.clients.ask_hosts(self.workspace);
+            self.workspace.post(Input::Recount);
         }
+        self.clients.look_for_launcher(self.id, self.workspace);
     }
 
     /// With no `toggle` it goes the other way. Where it has no room, the list opens in its place.
@@ -266,18 +269,28 @@ impl<'a> Seat<'a> {
         let seen = client.viewer.overlay.as_mut().and_then(Overlay::take_seen);
         client.viewer.overlay.take_if(|overlay| overlay.is_closed());
         client.redraw();
-        if let Response::RunEach(orders) = &response {
-            client.keys.orders.extend(orders.iter().cloned());
+        match &response {
+            Response::RunEach(orders) => client.keys.orders.extend(orders.iter().cloned()),
+            Response::Launch(orders) => {
+                client.keys.orders.extend(orders.iter().cloned());
+                client.launched = client.viewer.overlay.take();
+            }
+            Response::Visit(order, bookmark) => {
+                let stage = VisitStage::Leaving(client.viewer.window);
+                client.visit = Some(Visit { order: order.clone(), bookmark: bookmark.clone(), stage });
+                client.viewer.overlay = None;
+            }
+            _ => {}
         }
         if let Some(pane) = seen {
             self.mark_seen(pane);
         }
-        self.search_history_soon();
+        self.follow_typing();
         match response {
-            Response::Stay | Response::RunEach(_) => {}
+            Response::Stay | Response::RunEach(_) | Response::Launch(_) => {}
             Response::Copy(text) => self.take_copy(text),
             Response::Close => self.clients.follow_views(),
-            Response::Run(order) | Response::RunHere(order) => self.order(order, false),
+            Response::Run(order) | Response::RunHere(order) | Response::Visit(order, _) => self.order(order, false),
             Response::Confirmed(order, pane) if pane == self.focus() => self.order(order, true),
             Response::Confirmed(..) => {
                 self.complain("The focus moved while the question was open, so nothing was done.");
@@ -293,8 +306,9 @@ impl<'a> Seat<'a> {
         }
     }
 
-    /// What was said is searched once the typing pauses.
-    pub(super) fn search_history_soon(&mut self) {
+    /// What was said is searched once the typing pauses, and a folder is looked at right away.
+    pub(super) fn follow_typing(&mut self) {
+        self.clients.look_for_launcher(self.id, self.workspace);
         if self.client().is_some_and(|client| client.shows(View::History)) {
             self.clients.timers.set(ClientTimer::Said(self.id), TYPING_PAUSE);
         }
@@ -308,6 +322,23 @@ impl<'a> Seat<'a> {
         lines.retain(|earlier| *earlier != line);
         lines.push(line);
         lines.drain(..lines.len().saturating_sub(MAX_PALETTE_LINES));
+    }
+
+    /// The launcher or the review that gave the order comes back.
+    pub fn on_failed(&mut self, order: &Order, failure: &Failure) {
+        let Some(client) = self.client() else { return self.show_failure(failure) };
+        if client.visit.as_ref().is_some_and(|visit| visit.order == *order) {
+            client.end_visit();
+        }
+        let is_its =
+            |overlay: &mut Overlay| overlay.launcher().is_some_and(|form| form.take_failure(order, &failure.message));
+        if let Some(launcher) = client.launched.take_if(is_its) {
+            client.viewer.overlay = Some(launcher.over(client.viewer.overlay.take()));
+        } else if !client.viewer.overlay.as_mut().is_some_and(is_its) {
+            return self.show_failure(failure);
+        }
+        client.viewer.toast = None;
+        client.redraw();
     }
 
     pub fn show_failure(&mut self, failure: &Failure) {

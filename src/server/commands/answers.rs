@@ -39,6 +39,10 @@ impl Answers<'_> {
     fn follow(&mut self, call: &Call, outcome: Outcome) {
         match outcome {
             Outcome::Print(text) => self.print(call, &text),
+            Outcome::Patch(bytes) => {
+                self.connections.print(call.connection, bytes);
+                self.print(call, "");
+            }
             Outcome::Changed(_) | Outcome::Said(_) | Outcome::Promised { .. } | Outcome::Undone(_) => {
                 self.workspace.is_changed = true;
                 self.desk.unsaved.push((self.storage.mark(), call.clone(), outcome));
@@ -144,8 +148,8 @@ impl Answers<'_> {
     }
 
     fn fail(&mut self, call: &Call, failure: Failure) {
-        if call.by_key() {
-            Seat::new(call.connection, self.clients, self.workspace).show_failure(&failure);
+        if let Some(order) = &call.order {
+            Seat::new(call.connection, self.clients, self.workspace).on_failed(order, &failure);
         } else {
             let done = FromServer::Done { status: failure.status as u8, message: Some(failure.message) };
             self.connections.send(call.connection, &done);

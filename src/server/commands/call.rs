@@ -25,6 +25,8 @@ pub struct Caller {
     pub is_back: bool,
     pub json: bool,
     pub confirmed: bool,
+    /// It has `--yes`, so nobody is there to be offered anything.
+    pub is_unattended: bool,
     pub config: Option<PathBuf>,
     pub cwd: PathBuf,
     pub env: Arc<Env>,
@@ -49,6 +51,7 @@ impl Caller {
             is_back: false,
             json: false,
             confirmed: request.confirmed,
+            is_unattended: false,
             config: None,
             cwd: request.cwd,
             env: Arc::new(request.env),
@@ -70,6 +73,7 @@ impl Caller {
             is_back: false,
             json: false,
             confirmed: key.confirmed,
+            is_unattended: false,
             config: None,
             cwd: key.cwd,
             env: key.env,
@@ -85,6 +89,7 @@ impl Caller {
     pub fn take_options(&mut self, invocation: &Invocation, home: &Path) {
         self.json = invocation.json;
         self.confirmed |= invocation.yes;
+        self.is_unattended = invocation.yes;
         self.config = invocation.config.as_ref().map(|path| self.locate(path, home));
     }
 

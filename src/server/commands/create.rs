@@ -8,7 +8,7 @@ use super::attaching::check_can_attach;
 use super::call::Call;
 use super::outcome::{AfterAnswer, AfterVetting, DONE, Handled, Next, Outcome, repeatable_work, then};
 use super::targets::{Targets, bring_to_view};
-use super::worktrees;
+use super::{presets, worktrees};
 use crate::config::expand_home;
 use crate::host::inherited::Inherited;
 use crate::mux::Target;
@@ -24,6 +24,7 @@ pub struct Creation {
     landing: Landing,
     /// The environment of its session.
     env: Arc<Env>,
+    wish: Box<Wish>,
 }
 
 /// What becomes of the caller once the pane is there.
@@ -63,8 +64,8 @@ impl Creating<'_> {
         };
         let size = Size { cols: new.cols.unwrap_or(around.cols), rows: new.rows.unwrap_or(around.rows) }.for_screen();
         let place = Place::Session { name: new.session, size };
-        let wish = self.wish(new.launch, call.cwd.clone());
-        self.vet(wish, Creation { place, landing, env: Arc::clone(&call.env) })
+        let wish = self.wish(new.launch, call.cwd.clone())?;
+        self.vet(Creation { place, landing, env: Arc::clone(&call.env), wish: Box::new(wish) })
     }
 
     pub fn new_window(&mut self, new: NewWindowArgs) -> Handled {
@@ -84,38 +85,48 @@ impl Creating<'_> {
     /// The new pane opens in the folder of the one that it is near.
     fn create_near(&mut self, near: PaneId, launch: LaunchArgs, place: Place, detached: bool) -> Handled {
         let folder = self.workspace.inspect(near).ok_or(Refusal::Closed(near))?;
-        let env = if agent_of(&launch).is_some() {
+        let mut wish = Wish { is_beside: true, ..self.wish(launch, folder)? };
+        let env = if agent_of(&wish.launch).is_some() {
             self.workspace.environment_for_agent(near, &self.call.env)
         } else {
             self.workspace.environment_near(near, &self.call.env)
         };
-        let mut wish = Wish { is_beside: true, ..self.wish(launch, folder) };
         // It has its session's variables, and its caller's mask and limits.
         let callers = Inherited::of(&self.call.env);
         if !self.call.by_key() && callers != Inherited::of(&env) {
             callers.write_into(&mut wish.env);
         }
         let landing = if detached { Landing::Stay } else { Landing::Focus };
-        self.vet(wish, Creation { place, landing, env })
+        self.vet(Creation { place, landing, env, wish: Box::new(wish) })
     }
 
     /// A shell's `-c` starts from the shell's own folder, and a key's from `folder`.
-    fn wish(&self, mut launch: LaunchArgs, folder: PathBuf) -> Wish {
+    fn wish(&self, mut launch: LaunchArgs, folder: PathBuf) -> Result<Wish, Failure> {
         let home = &self.workspace.paths.home;
         if let Some(cwd) = &mut launch.cwd {
             *cwd = if self.call.by_key() { expand_home(cwd, home) } else { self.call.locate(cwd, home) };
         }
-        Wish { launch, folder, is_beside: false, env: Env::new(), prompt: None }
+        if launch.prompt.as_deref() == Some("-") && !self.call.by_key() {
+            launch.prompt.clone_from(&self.call.stdin);
+        }
+        let (launch, env) = presets::fill_in(launch, self.workspace.config())?;
+        Ok(Wish { launch, folder, is_beside: false, env })
     }
 
-    fn vet(&mut self, wish: Wish, creation: Creation) -> Handled {
+    pub fn vet(&mut self, creation: Creation) -> Handled {
         let purpose = Purpose::Open { by_key: self.call.by_key() };
-        let vetting = Vetting { wishes: vec![wish], env: Arc::clone(&creation.env), purpose };
+        let vetting = Vetting { wishes: vec![Wish::clone(&creation.wish)], env: Arc::clone(&creation.env), purpose };
         self.call.vet(self.workspace, vetting, AfterVetting::Create(creation))
     }
 
     pub fn on_vetted(&mut self, creation: Creation, mut vetted: Vec<Vetted>) -> Handled {
-        let Some(Vetted { mut draft, holder, warning, .. }) = vetted.pop() else { return DONE };
+        let Some(Vetted { mut draft, holder, warning, has_lost_worktree, .. }) = vetted.pop() else { return DONE };
+        if has_lost_worktree {
+            return repeatable_work(move || {
+                let said = worktrees::revive(&draft.saved.cwd, &creation.env)?;
+                Ok(Outcome::Then(Next::VetAgain(creation)).after_telling(said))
+            });
+        }
         if draft.saved.worktree.is_none() {
             return Ok(self.open(creation, Box::new(draft), holder)?.after_telling(warning.unwrap_or_default()));
         }
@@ -145,7 +156,7 @@ impl Creating<'_> {
     /// A conversation whose pane is still there, asleep or refused, comes back in that pane, which is `holder`.
     pub fn open(&mut self, creation: Creation, draft: Box<Draft>, holder: Option<PaneId>) -> Handled {
         let call = self.call;
-        let Creation { place, landing, env } = creation;
+        let Creation { place, landing, env, .. } = creation;
         let (pane, petition) = match holder {
             Some(pane) if call.by_key() && self.workspace.fleet().pane(pane)?.life.is_active() => {
                 bring_to_view(call, self.workspace, self.clients, pane);

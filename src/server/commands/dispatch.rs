@@ -7,9 +7,11 @@ use super::attaching::Attaching;
 use super::call::Call;
 use super::create::Creating;
 use super::desk::{Desk, Directive};
+use super::land::Lander;
 use super::listing::Listings;
-use super::outcome::{AfterAnswer, AfterVetting, Handled, Next, Outcome, then, work};
+use super::outcome::{AfterAnswer, AfterVetting, Handled, Next, Outcome, QUIET, then, work};
 use super::pane_io::PaneIo;
+use super::review::Reviewing;
 use super::settings::Configuring;
 use super::up::Dotfiles;
 use super::{export, worktrees};
@@ -122,6 +124,10 @@ impl Dispatcher<'_> {
             Command::Account(command) => self.accounts().run(command),
             Command::Usage => self.accounts().read_usage(),
             Command::Config(command) => self.configuring().run(command),
+            Command::Changes(changes) => self.reviewing().changes(changes),
+            Command::Comments(command) => self.reviewing().comments(command),
+            Command::Land(land) => self.lander().begin(land),
+            Command::Worktree(WorktreeCommand::List) => worktrees::list(self.call, self.workspace),
             Command::Worktree(WorktreeCommand::Remove { folders }) => {
                 worktrees::remove(self.call, self.workspace, &folders)
             }
@@ -152,6 +158,13 @@ impl Dispatcher<'_> {
             Next::ListPanes(panes) => self.listings().panes(&panes),
             Next::Export(session) => export::finish(self.workspace, session),
             Next::Create(creation, draft, holder) => self.creating().open(creation, draft, holder),
+            Next::VetAgain(creation) => self.creating().vet(creation),
+            Next::FillReview(subject, changes) => {
+                self.clients.fill_review(self.call.connection, &subject, *changes);
+                QUIET
+            }
+            Next::OpenWindow(new) => self.creating().new_window(*new),
+            Next::Land(stage) => self.lander().go_on(*stage),
             Next::Up(stage) => self.dotfiles().go_on(stage),
             Next::OfferRemoval(spare, said) => worktrees::offer(self.attaching(), spare, said),
             Next::Account(stage) => stage.go_on(self),
@@ -264,6 +277,14 @@ impl Dispatcher<'_> {
 
     fn dotfiles(&mut self) -> Dotfiles<'_> {
         Dotfiles { call: self.call, workspace: self.workspace, clients: self.clients }
+    }
+
+    fn lander(&mut self) -> Lander<'_> {
+        Lander { call: self.call, workspace: self.workspace, clients: self.clients, connections: self.connections }
+    }
+
+    fn reviewing(&mut self) -> Reviewing<'_> {
+        Reviewing { call: self.call, workspace: self.workspace, clients: self.clients }
     }
 
     fn listings(&mut self) -> Listings<'_> {

@@ -11,6 +11,7 @@ use super::call::Call;
 use super::outcome::{Handled, Next, Outcome, repeatable_work, then};
 use super::targets::Targets;
 use crate::accounts::KeepStatus;
+use crate::changes::Counts;
 use crate::mux::{Names, Session, Window};
 use crate::protocol::command::{HistoryArgs, On};
 use crate::protocol::message::CAPABILITIES;
@@ -69,6 +70,7 @@ struct AgentRow<'a> {
     doing: Option<&'a str>,
     question: Option<Value>,
     context_percent: Option<u8>,
+    changes: Option<Counts>,
 }
 
 #[derive(Serialize)]
@@ -181,6 +183,7 @@ impl Listings<'_> {
             doing: agent.doing,
             question: agent.question.map(|question| question.as_json()),
             context_percent: agent.context_percent,
+            changes: agent.counts,
         }
     }
 

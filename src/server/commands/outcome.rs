@@ -4,11 +4,14 @@ use std::path::PathBuf;
 
 use super::accounts::{AccountAnswered, AccountStage};
 use super::create::{Creation, Landing};
+use super::land::LandStage;
 use super::up::{Plan, UpStage};
+use crate::changes::Changes;
 use crate::config::{Config, ConfigFile};
-use crate::protocol::command::Command;
+use crate::protocol::command::{Command, NewWindowArgs};
 use crate::protocol::{Failure, PaneId, Program, SessionId};
 use crate::supervisor::Draft;
+use crate::ui::ReviewSubject;
 
 pub type Handled = Result<Outcome, Failure>;
 
@@ -21,6 +24,8 @@ pub const QUIET: Handled = Ok(Outcome::Print(String::new()));
 pub enum Outcome {
     /// For stdout, at once.
     Print(String),
+    /// As `Print`, for a shell. Its files need not be text.
+    Patch(Vec<u8>),
     /// For stdout, once the change is on disk. A key's user sees the change instead.
     Changed(String),
     /// A sentence for the user, once the change is on disk.
@@ -91,6 +96,12 @@ pub enum Next {
     ListPanes(Vec<PaneId>),
     Export(SessionId),
     Create(Creation, Box<Draft>, Option<PaneId>),
+    /// Its conversation's worktree is there again.
+    VetAgain(Creation),
+    /// What a review is to show, or why there is nothing.
+    FillReview(ReviewSubject, Box<Result<Changes, String>>),
+    OpenWindow(Box<NewWindowArgs>),
+    Land(Box<LandStage>),
     Up(UpStage),
     /// These worktrees could go with nothing lost. The sentence is about the others.
     OfferRemoval(Vec<PathBuf>, String),

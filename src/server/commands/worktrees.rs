@@ -1,35 +1,36 @@
-//! `--worktree`, and removing a worktree after its agent. All that looks at a repository is done off the loop.
+//! `--worktree`, listing worktrees, and removing one after its agent. All that looks at a repository is done off the loop.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::attaching::Attaching;
-use super::call::Caller;
-use super::outcome::{DONE, Handled, Next, Outcome, then, work};
+use super::call::{Call, Caller};
+use super::outcome::{DONE, Handled, Next, Outcome, repeatable_work, then, work};
 use crate::host::git::{self, Worktree};
 use crate::protocol::command::{Command, WorktreeCommand, spelled};
 use crate::protocol::message::FromServer;
 use crate::protocol::{Env, Failure, OrFail, PaneId};
 use crate::server::preview::check_worktrees;
+use crate::server::reports;
 use crate::server::workspace::Workspace;
-use crate::supervisor::{Draft, Rejection};
+use crate::supervisor::{Draft, Refusal, Rejection};
 use crate::ui::{Overlay, words};
 
 /// Panes, each with the folder that it is in.
-type Occupied = [(PaneId, PathBuf)];
+pub type Occupied = [(PaneId, PathBuf)];
 
 fn command_line(roots: &[PathBuf]) -> String {
     spelled::command_line(&spelled::remove_worktrees(roots))
 }
 
-fn why_it_stays(worktree: &Worktree, why: &anyhow::Error) -> String {
+pub fn why_it_stays(worktree: &Worktree, why: &anyhow::Error) -> String {
     format!("The worktree {} stays: {why:#}.", worktree.root.display())
 }
 
 /// Returns what to tell the user, either way.
-fn remove_one(worktree: &Worktree, env: &Env) -> Result<String, String> {
+pub fn remove_one(worktree: &Worktree, pushed: Option<&str>, env: &Env) -> Result<String, String> {
     let root = worktree.root.display();
-    match worktree.remove(env) {
+    match worktree.remove(pushed, env) {
         Ok(None) => Ok(format!("Removed the worktree {root}.")),
         Ok(Some(aside)) => Ok(format!("Removed the worktree {root}. Its ignored files are in {}.", aside.display())),
         Err(why) => Err(why_it_stays(worktree, &why)),
@@ -40,12 +41,30 @@ fn remove_one(worktree: &Worktree, env: &Env) -> Result<String, String> {
 pub fn enter_all(drafts: &mut [Draft], env: &Env) -> Result<(), Rejection> {
     check_worktrees(drafts.iter(), env)?;
     for (index, draft) in drafts.iter_mut().enumerate() {
-        let Some(branch) = &draft.saved.worktree else { continue };
+        let Some(wish) = &draft.branch else { continue };
         let entered =
-            git::enter(&draft.saved.cwd, branch, env).or_fail(format!("cannot make a worktree for {branch:?}"));
+            git::enter(&draft.saved.cwd, wish, env).or_fail(format!("cannot make a worktree for {:?}", wish.branch));
         draft.move_to(entered.map_err(|failure| Rejection { index: Some(index), failure })?);
     }
     Ok(())
+}
+
+/// Makes the worktree again that a conversation's folder was in. Returns what to tell the user.
+pub fn revive(folder: &Path, env: &Env) -> Result<String, Failure> {
+    let step = format!("the folder {} does not exist, and its worktree cannot be made again", folder.display());
+    match git::revive(folder, env).or_fail(step)? {
+        Some(branch) => Ok(format!("Its worktree was gone, and has been made again on the branch {branch}.")),
+        None => Err(Refusal::NoFolder(folder.into()).into()),
+    }
+}
+
+pub fn list(call: &Call, workspace: &Workspace) -> Handled {
+    let panes = folders_of_others(workspace, &[]);
+    let config = Arc::clone(workspace.config());
+    let call = Arc::clone(call);
+    repeatable_work(move || {
+        Ok(Outcome::Print(reports::worktrees(&call.cwd, &panes, &config, &call.env)?.render(call.json)))
+    })
 }
 
 pub fn folders_of_others(workspace: &Workspace, besides: &[PaneId]) -> Vec<(PaneId, PathBuf)> {
@@ -53,9 +72,8 @@ pub fn folders_of_others(workspace: &Workspace, besides: &[PaneId]) -> Vec<(Pane
     others.map(|(&id, pane)| (id, pane.folder().into())).collect()
 }
 
-fn pane_inside(worktree: &Worktree, panes: &Occupied) -> Option<PaneId> {
-    let is_inside = |folder: &Path| folder.canonicalize().is_ok_and(|real| real.starts_with(&worktree.root));
-    panes.iter().find(|(_, folder)| is_inside(folder)).map(|(id, _)| *id)
+pub fn pane_inside(worktree: &Worktree, panes: &Occupied) -> Option<PaneId> {
+    panes.iter().find(|(_, folder)| worktree.holds(folder)).map(|(id, _)| *id)
 }
 
 /// The worktrees that were made for the panes in these folders, and that no other pane is in.
@@ -78,7 +96,7 @@ pub fn mention(pane: PaneId, folder: PathBuf, others: &Occupied, env: &Env) -> V
 /// For panes that are closing. `agreed` if the user has said beforehand that their worktrees are to go.
 pub fn look_after(call: &Caller, workspace: &Workspace, closing: &[PaneId], agreed: bool) -> Handled {
     let panes = closing.iter().filter_map(|&id| workspace.fleet().pane(id).ok());
-    let folders: Vec<PathBuf> = panes.filter(|pane| pane.worktree.is_some()).map(|pane| pane.cwd.clone()).collect();
+    let folders: Vec<PathBuf> = panes.filter(|pane| pane.has_own_worktree()).map(|pane| pane.cwd.clone()).collect();
     if folders.is_empty() {
         return DONE;
     }
@@ -89,8 +107,8 @@ pub fn look_after(call: &Caller, workspace: &Workspace, closing: &[PaneId], agre
         let mut spare = Vec::new();
         for worktree in left_behind(&folders, &others, &env) {
             if agreed {
-                said.push(remove_one(&worktree, &env).unwrap_or_else(|refusal| refusal));
-            } else if let Err(why) = worktree.check_removable(&env) {
+                said.push(remove_one(&worktree, None, &env).unwrap_or_else(|refusal| refusal));
+            } else if let Err(why) = worktree.check_removable(None, &env) {
                 said.push(why_it_stays(&worktree, &why));
             } else {
                 spare.push(worktree.root);
@@ -129,7 +147,7 @@ pub fn remove(call: &Caller, workspace: &Workspace, folders: &[PathBuf]) -> Hand
     work(move || {
         let worktrees: Vec<Worktree> =
             folders.iter().map(|folder| unoccupied_worktree(folder, &panes, &env)).collect::<Result<_, _>>()?;
-        let results: Vec<_> = worktrees.iter().map(|worktree| remove_one(worktree, &env)).collect();
+        let results: Vec<_> = worktrees.iter().map(|worktree| remove_one(worktree, None, &env)).collect();
         let are_all_gone = results.iter().all(Result::is_ok);
         let said: Vec<String> = results.into_iter().map(|result| result.unwrap_or_else(|refusal| refusal)).collect();
         if are_all_gone { Ok(Outcome::Said(said.join("\n"))) } else { Err(Failure::refused(said.join("\n"))) }

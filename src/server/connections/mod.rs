@@ -154,9 +154,9 @@ impl Connections {
     }
 
     /// For the client's stdout.
-    pub fn print(&mut self, id: ConnectionId, text: &str) {
+    pub fn print(&mut self, id: ConnectionId, output: impl AsRef<[u8]>) {
         if let Some(connection) = self.open.get_mut(&id) {
-            connection.send_bytes(wire::STDOUT, text.as_bytes());
+            connection.send_bytes(wire::STDOUT, output.as_ref());
         }
     }
 

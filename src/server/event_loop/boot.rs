@@ -22,6 +22,7 @@ use crate::server::events::Events;
 use crate::server::feed::Feed;
 use crate::server::holders::Holders;
 use crate::server::ptys::{Greeting, Inheritance, KeeperLink, LeftJournal, LeftTerminal, Ptys, journal_name};
+use crate::server::snapshots::Snapshotter;
 use crate::server::storage::{FirstStatus, LOCK, LeftMemo, MEMO, Memo, Parting, StateFiles, Storage};
 use crate::server::workers::{self, Workers};
 use crate::server::workspace::Workspace;
@@ -72,6 +73,7 @@ pub fn boot(paths: Paths, named_config: Option<PathBuf>, events: &Events) -> any
         holders: Holders::default(),
         storage: Storage::new(files, events),
         workers: Workers::new(events),
+        snapshotter: Snapshotter::new(events),
         desk: Desk::new(events),
         signals,
         phase: Phase::Serving,

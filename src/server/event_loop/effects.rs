@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Server;
 use crate::agents::dialog::Stroke;
 use crate::agents::wrappers;
+use crate::host::git::snapshots;
 use crate::input::{encode_key, encode_paste};
 use crate::protocol::PaneId;
 use crate::server::commands::SignInPlace;
@@ -49,7 +50,7 @@ impl Executor<'_> {
     }
 
     fn apply(&mut self, effect: Effect) {
-        let Server { workspace, workers, storage, .. } = self.0;
+        let Server { workspace, workers, snapshotter, storage, .. } = self.0;
         match effect {
             Effect::Spawn { .. } | Effect::Equip(..) | Effect::Type { .. } | Effect::Press(..)
                 if workspace.is_stopping => {}
@@ -76,11 +77,15 @@ impl Executor<'_> {
                 let env = workspace.environment_of(describe.pane);
                 workers.begin(move || Some(workers::describe(describe, &env)));
             }
+            Effect::Snapshot(snapshot) => snapshotter.take(snapshot, workspace),
             Effect::Forgotten(pane) => {
                 let scratch = workspace.supervisor().settings().scratch_file(pane);
+                let state = workspace.paths.state.clone();
+                let open = workspace.fleet().ids_where(|_| true);
                 workers.begin(move || {
                     // Most panes never had one.
                     let _ = std::fs::remove_file(scratch);
+                    snapshots::forget(&state, pane, &open);
                     None
                 });
             }

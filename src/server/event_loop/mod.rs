@@ -18,6 +18,7 @@ use super::events::{ConnectionId, Event, Events};
 use super::feed::{Feed, Publisher};
 use super::holders::Holders;
 use super::ptys::Received;
+use super::snapshots::Snapshotter;
 use super::storage::{self, Parting, Storage};
 use super::workers::Workers;
 use super::workspace::Workspace;
@@ -45,6 +46,7 @@ struct Server {
     holders: Holders,
     storage: Storage,
     workers: Workers,
+    snapshotter: Snapshotter,
     desk: Desk,
     signals: Signals,
     phase: Phase,
@@ -119,6 +121,7 @@ impl Server {
         while let Some(input) = self.workers.take_done() {
             self.workspace.post(input);
         }
+        self.snapshotter.take_done(&mut self.workspace);
         self.storage.take_done(&mut self.workspace);
         self.commands().answers().give_saved();
         self.commands().take_done();

@@ -220,7 +220,7 @@ impl Publisher<'_> {
                 self.connections.print(reader, &text);
                 continue;
             }
-            self.connections.print(reader, &format!("{}\n", OtherEvent::Missed { reason: CUT_OFF }.line()));
+            self.connections.print(reader, format!("{}\n", OtherEvent::Missed { reason: CUT_OFF }.line()));
             self.connections.send(reader, &FromServer::Done { status: 1, message: Some(CUT_OFF.into()) });
             self.feed.forget(reader);
         }

@@ -3,12 +3,14 @@
 mod accounts;
 mod conversations;
 mod table;
+mod worktrees;
 
 use jiff::Timestamp;
 
 pub use accounts::{AgentCount, account, accounts, usage};
 pub use conversations::{history, kept, refused};
 pub use table::{Listing, one};
+pub use worktrees::{changed_files, worktrees};
 
 /// The columns of `panes --all-hosts`. Plain `panes` leaves out the first.
 pub static PANE_COLUMNS: [&str; 11] = [

@@ -6,7 +6,7 @@ use crate::agents::session;
 use crate::mux::{Names, Window};
 use crate::protocol::PaneId;
 use crate::protocol::command::{Command, On, Scope};
-use crate::supervisor::{Life, Offer, Pane, Resident};
+use crate::supervisor::{Life, Offer, OpenComment, Pane, Resident};
 use crate::terminal::Screen;
 use crate::ui::{AgentView, Banner, BannerChoice, PaneView, Panes};
 
@@ -80,6 +80,7 @@ impl<'a> PaneTable<'a> {
             question: agent.question(),
             reply: agent.gist.reply.as_deref(),
             context_percent: agent.gist.context_percent,
+            counts: agent.counts,
             checked_out: agent.checked_out.as_deref(),
             keep: record.map_or(KeepStatus::Follows, |record| ledger.keep_status(record, has_process)),
             kept_on: keep.map(|keep| ledger.accounts.label(&keep.account)),
@@ -201,6 +202,10 @@ impl Panes for PaneTable<'_> {
 
     fn waits(&self, pane: PaneId) -> bool {
         self.pane(pane).and_then(|pane| pane.agent.as_ref()).is_some_and(Resident::waits)
+    }
+
+    fn comments(&self, pane: PaneId) -> &[OpenComment] {
+        self.pane(pane).map_or(&[], |pane| &pane.comments.open)
     }
 
     fn needs_status(&self, pane: PaneId) -> bool {

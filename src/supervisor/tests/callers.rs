@@ -59,7 +59,8 @@ pub fn on_pane(ticket: Ticket, pane: PaneId, command: PaneCommand, machine: &Mac
 }
 
 fn vet(launch: LaunchArgs, prompt: Option<String>, purpose: Purpose, machine: &Machine) -> Petition {
-    let wish = Wish { launch, folder: "/work".into(), is_beside: false, env: Env::new(), prompt };
+    let launch = LaunchArgs { prompt, ..launch };
+    let wish = Wish { launch, folder: "/work".into(), is_beside: false, env: Env::new() };
     Petition::Vet(Vetting { wishes: vec![wish], env: Arc::clone(&machine.env), purpose })
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::accounts::{Accounts, KeepStatus};
+use crate::changes::Counts;
 use crate::mux::{Session, Window};
 use crate::protocol::command::Order;
 use crate::protocol::question::Question;
@@ -61,6 +62,7 @@ pub struct Entry {
     pub folder: String,
     pub branch: Option<String>,
     pub context_percent: Option<u8>,
+    pub counts: Option<Counts>,
 }
 
 /// Those that wait come first, the longest-waiting on top. The rest are in the order of their places.
@@ -123,6 +125,7 @@ impl Entry {
             folder: words::folder(view.cwd, scene.home),
             branch: agent.branch.or(agent.checked_out).map(String::from),
             context_percent: agent.context_percent,
+            counts: agent.counts,
         })
     }
 
@@ -150,6 +153,7 @@ impl Entry {
             folder: agent.cwd.clone(),
             branch: agent.branch.clone(),
             context_percent: agent.context_percent,
+            counts: agent.counts,
         }
     }
 
@@ -174,6 +178,7 @@ impl Entry {
             folder: String::new(),
             branch: None,
             context_percent: None,
+            counts: None,
         }
     }
 

@@ -4,9 +4,10 @@ use jiff::Timestamp;
 use ratatui::layout::Rect;
 
 use super::Entry;
+use crate::changes::Counts;
 use crate::mux::PHONE_COLS;
 use crate::ui::appearance::Tone;
-use crate::ui::canvas::{Canvas, Piece, row_of, shorten, width, width_of};
+use crate::ui::canvas::{Canvas, Piece, count_pieces, row_of, shorten, width, width_of};
 use crate::ui::paths::Folders;
 use crate::ui::words;
 
@@ -90,7 +91,12 @@ impl RowLayout {
         Rect { x: row.x + used, width: row.width - used, ..row }
     }
 
-    fn draw_title(canvas: &mut Canvas<'_>, area: Rect, entry: &Entry) {
+    /// With what it has changed, if anything.
+    fn draw_title(canvas: &mut Canvas<'_>, mut area: Rect, entry: &Entry) {
+        if let Some(counts) = entry.counts.filter(|counts| *counts != Counts::default()) {
+            let pieces = count_pieces(counts);
+            canvas.write(split_off(&mut area, width_of(&pieces)), &pieces);
+        }
         let written = canvas.text(area, &entry.heading(), Tone::Plain);
         if entry.waits {
             canvas.buffer.set_style(written, ratatui::style::Style::new().bold());
@@ -135,7 +141,8 @@ impl RowLayout {
             canvas.text(split_off(&mut row, self.place), &entry.place, Tone::Muted);
         }
         // The task has its room before a folder gets any.
-        let spare = row.width.saturating_sub(width(&entry.heading()) + GAP);
+        let counts = entry.counts.map_or(0, |counts| width_of(&count_pieces(counts)) + GAP);
+        let spare = row.width.saturating_sub(width(&entry.heading()) + counts + GAP);
         let columns = if entry.busy_with.is_some() { spare.max(row.width / 2) } else { spare };
         if columns >= MIN_BUSINESS_COLUMNS {
             let columns = columns.min(row.width * 3 / 5);

@@ -1,6 +1,5 @@
 //! A chat's screen: the conversation, any open question, and the composer.
 
-mod composer;
 mod menu;
 
 use ratatui::buffer::Buffer;
@@ -8,6 +7,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::appearance::{Appearance, Tone};
 use super::canvas::{Canvas, flow_height, key_hint, row_of};
+use super::composer::Composer;
 use super::messages::{Messages, Took};
 use crate::agents::chat_protocol::{Ask, Choice, DENIED, Decision, Talk};
 use crate::agents::transcript::Role;
@@ -15,7 +15,6 @@ use crate::protocol::Chord::{Ctrl, Plain};
 use crate::protocol::Code::{Char, Down, Enter, Escape, Up};
 use crate::protocol::message::ModelChoice;
 use crate::protocol::{Code, Key};
-use composer::Composer;
 use menu::Menu;
 
 /// What a key asks of the world outside the chat.

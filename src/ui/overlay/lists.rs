@@ -198,6 +198,7 @@ fn menu(scene: &Scene<'_>, pane: PaneId) -> Content {
             entries.push(('a', "Read and answer its question", Command::show(on(), View::Answer)));
         }
         entries.push(('t', "Transcript", Command::Transcript(on().into())));
+        entries.push(('G', "Review its changes", Command::changes(on())));
         let conversion = if agent.is_chat { "Turn into a terminal" } else { "Turn into a chat" };
         entries.push(('v', conversion, Command::convert(on())));
         if agent.was_cut_off {

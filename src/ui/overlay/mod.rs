@@ -8,6 +8,7 @@ mod lists;
 mod palette;
 mod question;
 mod reader;
+mod review;
 
 use ratatui::layout::{Position, Rect};
 
@@ -18,13 +19,14 @@ use crate::input::{MouseAction, MouseEvent};
 use crate::protocol::command::{Command, On, Order, View};
 use crate::protocol::{Failure, Key, PaneId};
 use agent_list::AgentList;
-use launcher::LaunchForm;
+pub use launcher::{FolderFacts, FolderQuery, LaunchForm};
 use list::List;
 pub use lists::search_history;
 use palette::CommandPalette;
 pub use question::Naming;
 use question::{Confirm, NamePrompt};
 pub use reader::Reader;
+pub use review::{Bookmark, Review, ReviewSubject};
 
 /// What an overlay asks of the server after a key or a click.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,6 +43,10 @@ pub enum Response {
     RunHere(Order),
     /// Run each of these, and stay open.
     RunEach(Vec<Order>),
+    /// Step aside, and run each of these. If one fails, come back with its error.
+    Launch(Vec<Order>),
+    /// Close, and run this, which opens a window. When that has closed, go on with the review at this place.
+    Visit(Order, Bookmark),
     /// Put this on the clipboard, and stay open.
     Copy(String),
     /// Close, and run this with its question answered, if the user is still in this pane.
@@ -63,7 +69,8 @@ enum Layer {
     Prompt(NamePrompt),
     Confirm(Confirm),
     Palette(CommandPalette),
-    Launcher(LaunchForm),
+    Launcher(Box<LaunchForm>),
+    Review(Box<Review>),
     Numbers(Vec<PaneId>),
     Reader(Box<Reader>),
     /// It stands in for one that the last server had open, and keeps the keys that were meant for that from the pane.
@@ -79,7 +86,7 @@ impl Overlay {
     pub fn open(view: View, scene: &Scene<'_>, pane: PaneId, typed: &[String]) -> Self {
         Self::of(match view {
             View::Palette => Layer::Palette(CommandPalette::new(scene, typed)),
-            View::Launcher => Layer::Launcher(LaunchForm::new(scene, pane)),
+            View::Launcher => Layer::Launcher(Box::new(LaunchForm::new(scene, pane))),
             View::Agents => Layer::Agents(Box::new(AgentList::new(scene))),
             View::Answer => Layer::Agents(Box::new(AgentList::at(scene, pane))),
             View::Numbers => {
@@ -100,6 +107,28 @@ impl Overlay {
             Layer::Reader(reader) => Some(&mut **reader),
             _ => None,
         })
+    }
+
+    /// Empty until it is given the changes.
+    pub fn reviewing(subject: ReviewSubject, bookmark: Option<Bookmark>) -> Self {
+        Self::of(Layer::Review(Box::new(Review::new(subject, bookmark))))
+    }
+
+    /// The review, if one is open.
+    pub fn review(&mut self) -> Option<&mut Review> {
+        self.layers.iter_mut().rev().find_map(|layer| match layer {
+            Layer::Review(review) => Some(&mut **review),
+            _ => None,
+        })
+    }
+
+    pub fn close_review_of(&mut self, pane: PaneId) {
+        self.layers.retain(|layer| !matches!(layer, Layer::Review(review) if review.subject().pane == pane));
+    }
+
+    /// The form for a new agent, if it is on top.
+    pub fn launcher(&mut self) -> Option<&mut LaunchForm> {
+        if let Some(Layer::Launcher(form)) = self.layers.last_mut() { Some(form) } else { None }
     }
 
     /// The pane whose screen it shows.
@@ -131,7 +160,12 @@ impl Overlay {
 
     /// Asks whether to run `order`, which is meant for `pane`.
     pub fn confirm(question: String, order: Order, pane: Option<PaneId>) -> Self {
-        Self::of(Layer::Confirm(Confirm { question, order, pane }))
+        Self::of(Layer::Confirm(Confirm { question, order, pane, is_unbidden: false }))
+    }
+
+    /// As [`Self::confirm`], at the end of work that may have taken long.
+    pub fn unbidden(question: String, order: Order, pane: Option<PaneId>) -> Self {
+        Self::of(Layer::Confirm(Confirm { question, order, pane, is_unbidden: true }))
     }
 
     /// For a client that had a dialog, or copy mode, open under the last server.
@@ -162,6 +196,7 @@ impl Overlay {
                 Layer::List(list) => list.refresh(scene),
                 Layer::Agents(list) => list.refresh(scene),
                 Layer::Reader(reader) => reader.refresh(scene),
+                Layer::Review(review) => review.refresh(scene),
                 _ => {}
             }
         }
@@ -170,6 +205,7 @@ impl Overlay {
     pub fn on_key(&mut self, key: Key) -> Response {
         let step = match self.layers.last_mut() {
             Some(Layer::Reader(reader)) => reader.on_key(key).into(),
+            Some(Layer::Review(review)) => review.on_key(key).into(),
             Some(Layer::Agents(list)) => list.on_key(key),
             _ if key.cancels() => Response::Close.into(),
             Some(Layer::List(list)) => list.on_key(key),
@@ -204,6 +240,7 @@ impl Overlay {
             Some(Layer::List(list)) => list.on_paste(text),
             Some(Layer::Agents(list)) => list.on_paste(text),
             Some(Layer::Reader(reader)) => reader.on_paste(text),
+            Some(Layer::Review(review)) => review.on_paste(text),
             Some(Layer::Prompt(prompt)) => prompt.field.insert(text),
             Some(Layer::Palette(palette)) => palette.on_paste(text),
             Some(Layer::Launcher(launcher)) => launcher.on_paste(text),
@@ -214,6 +251,9 @@ impl Overlay {
     pub fn on_mouse(&mut self, event: MouseEvent) -> Response {
         let at = Position::new(event.col, event.row);
         let step = match (event.action, self.layers.last_mut()) {
+            // A stray click must not cost the task that has been written.
+            (_, Some(Layer::Launcher(form))) if form.has_task() => Response::Stay.into(),
+            (MouseAction::Press(button), Some(Layer::Review(review))) => review.on_press(button, at).into(),
             (MouseAction::Press(MouseAction::LEFT | MouseAction::RIGHT), _) if !self.area.contains(at) => {
                 Response::Close.into()
             }
@@ -238,8 +278,14 @@ impl Overlay {
                 Response::Stay
             }
             LayerStep::Respond(response) => {
-                if !matches!(response, Response::Stay | Response::RunHere(_) | Response::RunEach(_) | Response::Copy(_))
-                {
+                if !matches!(
+                    response,
+                    Response::Stay
+                        | Response::RunHere(_)
+                        | Response::RunEach(_)
+                        | Response::Launch(_)
+                        | Response::Copy(_)
+                ) {
                     self.layers.pop();
                 }
                 response
@@ -259,6 +305,7 @@ impl Overlay {
                 Layer::List(list) => list.draw(canvas),
                 Layer::Agents(list) => list.draw(canvas, scene),
                 Layer::Reader(reader) => reader.draw(canvas),
+                Layer::Review(review) => review.draw(canvas),
                 Layer::Prompt(prompt) => prompt.draw(canvas),
                 Layer::Confirm(confirm) => confirm.draw(canvas),
                 Layer::Palette(palette) => palette.draw(canvas),
@@ -268,7 +315,7 @@ impl Overlay {
             }
         }
         self.area = canvas.drawn.covered.last().copied().unwrap_or_default();
-        if matches!(self.layers.last(), Some(Layer::Prompt(_) | Layer::Confirm(_) | Layer::Lost)) {
+        if matches!(self.layers.last(), Some(Layer::Prompt(_) | Layer::Confirm(_) | Layer::Launcher(_) | Layer::Lost)) {
             canvas.drawn.questions.push(self.area);
         }
     }

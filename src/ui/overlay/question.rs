@@ -10,6 +10,9 @@ use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, Piece, key_hint, row_of, width, wrap};
 use crate::ui::editor::LineEditor;
 
+/// Of a dialog that is too long for the screen.
+const KEPT_FIRST_ROWS: usize = 3;
+
 /// What the user is asked to name.
 #[derive(Clone)]
 pub enum Naming {
@@ -73,26 +76,36 @@ pub struct Confirm {
     pub question: String,
     pub order: Order,
     pub pane: Option<PaneId>,
+    /// It may come up while the user types elsewhere, so only `n` and Esc mean no.
+    pub is_unbidden: bool,
 }
 
 impl Confirm {
     pub fn on_key(&self, key: Key) -> Response {
         if matches!(key.text(), Some('y' | 'Y')) {
             Response::Confirmed(self.order.clone(), self.pane)
+        } else if self.is_unbidden && !matches!(key.text(), Some('n' | 'N')) {
+            Response::Stay
         } else {
             Response::Close
         }
     }
 
     pub fn draw(&self, canvas: &mut Canvas<'_>) {
-        draw_words(canvas, "Are you sure?", &self.question, &[key_hint("y", "yes"), key_hint("n", "no")]);
+        let title = if self.is_unbidden { "Stopped" } else { "Are you sure?" };
+        draw_words(canvas, title, &self.question, &[key_hint("y", "yes"), key_hint("n", "no")]);
     }
 }
 
 /// A dialog of a few sentences, and the keys that answer it.
 pub fn draw_words(canvas: &mut Canvas<'_>, title: &str, text: &str, keys: &[Vec<Piece>]) {
     let columns = canvas.dialog_width(width(text).clamp(20, 64));
-    let rows = wrap(text, columns);
+    let mut rows = wrap(text, columns);
+    // The cause is at the beginning, and the question at the end.
+    let room = usize::from(canvas.stage().height.saturating_sub(4));
+    if rows.len() > room && room > KEPT_FIRST_ROWS + 1 {
+        rows.splice(KEPT_FIRST_ROWS..=KEPT_FIRST_ROWS + rows.len() - room, ["…".into()]);
+    }
     let inside = canvas.dialog(title, columns, rows.len() as u16 + 2);
     for (index, row) in (0..).zip(&rows) {
         canvas.text(row_of(inside, index, 0), row.trim_end(), Tone::Plain);

@@ -12,6 +12,7 @@ mod remote;
 mod sessions;
 mod sshd;
 mod system;
+mod tasks;
 mod transcripts;
 
 use std::io::{BufRead, BufReader, Read, Write};

@@ -37,6 +37,7 @@ impl AgentList {
             ("Enter", "go"),
             (if self.query.text().is_empty() { "Space" } else { "C-l" }, "mark"),
             ("C-k", if chosen.is_some_and(|entry| entry.is_kept) { "release" } else { "keep" }),
+            ("C-r", "review"),
             ("C-v", "move"),
             ("C-s", "interrupt"),
         ];
@@ -59,7 +60,7 @@ impl AgentList {
         let inside = canvas.panel(canvas.stage(), &title, Tone::Accent);
         let keys: Vec<_> = self.keys(scene.narrow).into_iter().map(|(key, label)| key_hint(key, label)).collect();
         // The most that any agent's keys take, so that nothing moves with the cursor.
-        let usual_foot = if scene.narrow { 3 } else { 1 + u16::from(inside.width < 130) };
+        let usual_foot = if scene.narrow { 3 } else { 1 + u16::from(inside.width < 142) };
         let foot = if self.mode == Mode::Choosing { usual_foot } else { flow_height(&keys, inside.width) };
         let foot_top = inside.height.saturating_sub(foot);
         if self.feedback.is_empty() {

@@ -226,7 +226,7 @@ impl AgentList {
             Plain(Char(' ')) if self.query.text().is_empty() => self.roll.toggle_mark(),
             Ctrl(Char('l')) => self.roll.toggle_mark(),
             Plain(Enter) => return self.go_to_chosen(),
-            Ctrl(Char(letter @ ('s' | 'x' | 'o' | 'k' | 'v' | 't'))) => return self.act_on_chosen(letter),
+            Ctrl(Char(letter @ ('s' | 'x' | 'o' | 'k' | 'v' | 't' | 'r'))) => return self.act_on_chosen(letter),
             _ => {
                 let before = self.query.text().to_owned();
                 self.query.edit(key);
@@ -257,7 +257,8 @@ impl AgentList {
             ('o', _) => spelled::on_pane("continue", pane),
             ('k', _) => spelled::on_pane(if entry.is_kept { "release" } else { "keep" }, pane),
             ('v', _) => return Response::RunHere(Command::show(On::id(pane), View::Move).into()),
-
+            ('r', Some(_)) => spelled::on_pane("changes", pane),
+            ('r', None) => [spelled::on_pane("changes", pane), vec!["--stat".into()]].concat(),
             (_, Some(_)) => return Response::RunHere(Command::Transcript(On::id(pane).into()).into()),
             (_, None) => spelled::on_pane("transcript", pane),
         };

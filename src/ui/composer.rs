@@ -1,4 +1,4 @@
-//! Where a chat's prompt is written: several lines, with the earlier prompts above them.
+//! Where a prompt, a task or a comment is written: several lines, and in a chat the earlier prompts above them.
 
 use ratatui::layout::{Position, Rect};
 use ratatui_textarea::{CursorMove, Input, Key as Edit, TextArea, WrapMode};
@@ -25,6 +25,13 @@ impl Default for Composer {
 }
 
 impl Composer {
+    /// With the cursor after the text.
+    pub fn holding(text: &str) -> Self {
+        let mut composer = Self::default();
+        composer.insert(text);
+        composer
+    }
+
     pub fn text(&self) -> String {
         self.area.lines().join("\n")
     }
@@ -61,10 +68,15 @@ impl Composer {
         }
     }
 
-    fn step(&mut self, up: bool, earlier: &[&str]) {
+    /// Returns whether there was a row to go to.
+    pub fn move_a_row(&mut self, up: bool) -> bool {
         let before = self.area.cursor();
         self.area.move_cursor(if up { CursorMove::Up } else { CursorMove::Down });
-        if self.area.cursor() != before {
+        self.area.cursor() != before
+    }
+
+    fn step(&mut self, up: bool, earlier: &[&str]) {
+        if self.move_a_row(up) || (earlier.is_empty() && self.recalled.is_none()) {
             return;
         }
         let (back, draft) = self.recalled.take().unwrap_or((0, self.text()));
