@@ -66,6 +66,30 @@ impl Comment {
     }
 }
 
+/// A comment that no turn has taken yet.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OpenComment {
+    pub id: u32,
+    pub comment: Comment,
+    pub stage: Stage,
+}
+
+/// How far a comment has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stage {
+    Collected,
+    /// The user has sent it, and it waits for the agent to be free.
+    Due,
+    Typed,
+}
+
+impl OpenComment {
+    /// The user has sent it.
+    pub fn is_on_its_way(&self) -> bool {
+        self.stage != Stage::Collected
+    }
+}
+
 /// What the agent is sent.
 pub fn as_prompt(comments: &[Comment]) -> String {
     let mut prompt = String::from(PROMPT_OPENING);

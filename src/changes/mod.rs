@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use comments::{Comment, Lines, PROMPT_OPENING, as_prompt};
+pub use comments::{Comment, Lines, OpenComment, PROMPT_OPENING, Stage, as_prompt};
 pub use patch::{Content, FileChange, Line, LineKind, Patch, Status};
 
 /// A file that is larger is listed, and never compared line by line.

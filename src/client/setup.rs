@@ -15,6 +15,13 @@ use crate::agents::{SETUP_TASK, gateway};
 /// The first argument with which the binary is started for this. The plan follows, and then the agent's words.
 pub const SETUP_ROLE: &str = "--set-up";
 
+/// One of a project's shell commands, and the folder of the worktree in which it runs.
+#[derive(Serialize, Deserialize)]
+pub struct ProjectStep {
+    pub line: String,
+    pub folder: PathBuf,
+}
+
 /// What is left to do in a worktree. Its files have been copied already, since an agent's settings may be among them.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,8 +31,7 @@ pub struct SetupPlan {
     /// What was copied, and what was not.
     pub report: Vec<String>,
     pub has_copy_failed: bool,
-    /// A shell command, and its folder.
-    pub setup: Option<(String, PathBuf)>,
+    pub setup: Option<ProjectStep>,
 }
 
 /// Returns only if the agent is not to run, with the status to exit with.
@@ -73,7 +79,7 @@ fn set_up(plan: &SetupPlan) -> anyhow::Result<u8> {
     if plan.has_copy_failed {
         return Ok(1);
     }
-    let Some((line, folder)) = &plan.setup else { return Ok(0) };
+    let Some(ProjectStep { line, folder }) = &plan.setup else { return Ok(0) };
     show(&format!("setup: {line}"))?;
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", line]).current_dir(folder);

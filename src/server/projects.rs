@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::client::setup::{SETUP_ROLE, SetupPlan};
+use crate::client::setup::{ProjectStep, SETUP_ROLE, SetupPlan};
 use crate::config::Project;
 use crate::host::git::{Copied, Worktree};
 use crate::host::stall;
@@ -31,10 +31,13 @@ impl<'a> Covering<'a> {
         Self { worktree, projects: covering.into_iter().map(|(project, path)| (project, inside(&path))).collect() }
     }
 
-    /// The command of the innermost project that has one, and the folder of the worktree in which it runs.
-    pub fn command(&self, which: fn(&Project) -> Option<&String>) -> Option<(String, PathBuf)> {
+    /// That of the innermost project that has one.
+    pub fn command(&self, which: fn(&Project) -> Option<&String>) -> Option<ProjectStep> {
         self.projects.iter().find_map(|(project, inside)| {
-            Some((which(project)?.clone(), self.worktree.root.join(inside).components().collect()))
+            Some(ProjectStep {
+                line: which(project)?.clone(),
+                folder: self.worktree.root.join(inside).components().collect(),
+            })
         })
     }
 

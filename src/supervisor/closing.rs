@@ -45,8 +45,8 @@ impl Closings<'_, '_> {
         self.fleet.lingering.remove(&id);
         if self.fleet.ledger.record(id).is_some() {
             self.fleet.ledger.close(id);
-            self.step.emit(Effect::Forgotten(id));
         }
+        self.step.emit(Effect::Forgotten(id));
     }
 
     /// The conversation has started, so no pane that has lost its process may bring it back too.

@@ -10,7 +10,7 @@ use super::prompts::{BEGIN_PATIENCE, checked_text};
 use super::refusal::Refusal;
 use super::step::Step;
 use super::ticket::{Answer, Halt};
-use crate::changes::{Comment, as_prompt};
+use crate::changes::{Comment, OpenComment, Stage, as_prompt};
 use crate::protocol::{AgentState, PaneId};
 use crate::ui::words;
 
@@ -22,37 +22,17 @@ const MAX_BYTES: usize = 512 << 10;
 pub struct Comments {
     pub open: Vec<OpenComment>,
     last_id: u32,
-}
-
-/// A comment that no turn has taken yet.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct OpenComment {
-    pub id: u32,
-    pub comment: Comment,
-    stage: Stage,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-enum Stage {
-    Collected,
-    /// The user has sent it, and it waits for the agent to be free.
-    Due,
-    Typed(Monotonic),
+    /// When those were typed that no turn has taken yet.
+    typed_at: Option<Monotonic>,
 }
 
 /// What the user does with a pane's comments.
 #[derive(Clone)]
 pub enum CommentChange {
-    Add(Comment),
+    /// With the id of one that it takes the place of.
+    Add(Comment, Option<u32>),
     Remove(u32),
     Send,
-}
-
-impl OpenComment {
-    /// The user has sent it.
-    pub fn is_on_its_way(&self) -> bool {
-        self.stage != Stage::Collected
-    }
 }
 
 impl Comments {
@@ -60,7 +40,7 @@ impl Comments {
     pub fn restored(saved: Vec<Comment>) -> Self {
         let last_id = saved.len() as u32;
         let open = (1..).zip(saved).map(|(id, comment)| OpenComment { id, comment, stage: Stage::Collected });
-        Self { open: open.collect(), last_id }
+        Self { open: open.collect(), last_id, typed_at: None }
     }
 
     pub fn saved(&self) -> Vec<Comment> {
@@ -72,11 +52,8 @@ impl Comments {
     }
 
     pub fn on_new_turn(&mut self) {
-        self.open.retain(|open| !matches!(open.stage, Stage::Typed(_)));
-    }
-
-    fn typed_at(&self) -> Option<Monotonic> {
-        self.open.iter().find_map(|open| if let Stage::Typed(at) = open.stage { Some(at) } else { None })
+        self.open.retain(|open| open.stage != Stage::Typed);
+        self.typed_at = None;
     }
 
     /// Returns those that it has moved.
@@ -89,15 +66,14 @@ impl Comments {
         moved
     }
 
-    fn add(&mut self, comment: &Comment) -> Result<(), Refusal> {
+    fn add(&mut self, comment: &Comment, replaced: Option<u32>) -> Result<(), Refusal> {
         let comment = Comment { text: checked_text(&comment.text).or(Err(Refusal::EmptyComment))?, ..comment.clone() };
         let size = |comment: &Comment| comment.file.len() + comment.quote.len() + comment.text.len();
         let held: usize = self.open.iter().map(|open| size(&open.comment)).sum();
         if self.open.len() >= MAX_COMMENTS || held + size(&comment) > MAX_BYTES {
             return Err(Refusal::TooManyComments);
         }
-        let is_replaced =
-            |open: &&mut OpenComment| !matches!(open.stage, Stage::Typed(_)) && open.comment.is_at_place_of(&comment);
+        let is_replaced = |open: &&mut OpenComment| open.stage != Stage::Typed && Some(open.id) == replaced;
         if let Some(earlier) = self.open.iter_mut().find(is_replaced) {
             earlier.comment = comment;
         } else {
@@ -111,7 +87,7 @@ impl Comments {
 pub fn change(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId, change: &CommentChange) -> Result<Answer, Halt> {
     let comments = &mut fleet.pane_mut(id)?.comments;
     match change {
-        CommentChange::Add(comment) => comments.add(comment)?,
+        CommentChange::Add(comment, replaced) => comments.add(comment, *replaced)?,
         CommentChange::Remove(number) => {
             let place = comments.open.iter().position(|open| open.id == *number);
             comments.open.remove(place.ok_or(Refusal::NoSuchComment(id))?);
@@ -143,9 +119,10 @@ fn is_free(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> bool {
 /// Types the comments that are due, once. If no turn comes of that, they are the user's again.
 pub fn deliver(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId) {
     let Ok(pane) = fleet.pane_mut(id) else { return };
-    if let Some(at) = pane.comments.typed_at() {
+    if let Some(at) = pane.comments.typed_at {
         if step.has_passed(at, BEGIN_PATIENCE) {
-            pane.comments.move_all(Stage::Typed(at), Stage::Collected);
+            pane.comments.typed_at = None;
+            pane.comments.move_all(Stage::Typed, Stage::Collected);
             step.announce(format!("Your comments began no turn in {id}. Look there; the review still has them."), true);
         }
         return;
@@ -154,7 +131,8 @@ pub fn deliver(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId) {
         && is_free(fleet, step, id)
         && let Ok(pane) = fleet.pane_mut(id)
     {
-        let due = pane.comments.move_all(Stage::Due, Stage::Typed(step.now.steady));
+        pane.comments.typed_at = Some(step.now.steady);
+        let due = pane.comments.move_all(Stage::Due, Stage::Typed);
         Lives { fleet, step }.submit(id, &as_prompt(&due));
     }
 }

@@ -73,7 +73,7 @@ pub use batches::Fate;
 pub use clock::{Monotonic, Now};
 use closing::Closings;
 pub use closing::LINGER;
-pub use comments::{CommentChange, OpenComment};
+pub use comments::CommentChange;
 pub use deed::Deed;
 pub use describing::{Describe, Described};
 pub use draft::{Draft, Rejection, Vetted, Wish, agent_of};

@@ -9,13 +9,12 @@ use jiff::Timestamp;
 use crate::accounts::usage::Usage;
 use crate::accounts::{AccountKey, KeepStatus, Ledger};
 use crate::agents::history::Past;
-use crate::changes::Counts;
+use crate::changes::{Counts, OpenComment};
 use crate::config::Config;
 use crate::mux::{Mux, Names};
 use crate::protocol::command::Command;
 use crate::protocol::question::Question;
 use crate::protocol::{AgentState, Conversation, PaneId, ProcessState, Provider};
-use crate::supervisor::OpenComment;
 use crate::terminal::Screen;
 
 /// All that drawing reads, borrowed from the server for one frame.

@@ -7,14 +7,13 @@ use super::*;
 use crate::accounts::usage::Usage;
 use crate::accounts::{AccountKey, KeepStatus, Ledger};
 use crate::agents::history::Past;
-use crate::changes::{Changes, Counts, Patch};
+use crate::changes::{Changes, Counts, OpenComment, Patch};
 use crate::config::Config;
 use crate::mux::{Axis, FirstPane, Mux, Names, Window};
 use crate::protocol::AgentState;
 use crate::protocol::command::{Command, View};
 use crate::protocol::message::UsageWindow;
 use crate::protocol::question::Question;
-use crate::supervisor::OpenComment;
 use crate::terminal::{Mouse, Screen, Terminal};
 
 const NOW: Timestamp = Timestamp::constant(1_798_280_000, 0);

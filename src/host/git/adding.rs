@@ -44,6 +44,13 @@ pub fn check(folder: &Path, wish: &BranchWish, env: &Env) -> anyhow::Result<()> 
     Ok(())
 }
 
+/// Whether a base is given for a branch that has begun already.
+pub fn is_base_too_late(folder: &Path, wish: &BranchWish, env: &Env) -> bool {
+    let git = Git { folder, env };
+    let state = || state_of(git, &wish.branch, &git.main_checkout()?.0);
+    wish.base.is_some() && !wish.must_be_new && state().is_ok_and(|state| !matches!(state, BranchState::New))
+}
+
 /// The branch and the commit at which a new branch would begin, in words. `None` if none could.
 pub fn describe_head(folder: &Path, env: &Env) -> Option<String> {
     let (main, _) = Checkout::around(folder)?.git(env).main_checkout().ok()?;
@@ -136,31 +143,39 @@ fn find_or_add(git: Git<'_>, wish: &BranchWish, place: Option<&Path>) -> anyhow:
     let turns = turns_in(&main);
     let _turn = turns.lock();
     let branch = &choose_name(git, wish)?;
-    let add = |options: &[&str], start: &str| -> anyhow::Result<PathBuf> {
+    let add = |options: &[&str], start: &str, notes: &[(Note, &str)]| -> anyhow::Result<PathBuf> {
         let root = match place {
             Some(place) => place.into(),
             None => free_place(&Git { folder: &main, ..git }.home_of_worktrees()?, branch)?,
         };
         let path = root.to_str().context("the repository's path is not UTF-8")?;
-        git.ask(&[&["worktree", "add"], options, &["--", path, start]].concat())?;
+        let added = git.run(&[&["worktree", "add", "--quiet"], options, &["--", path, start]].concat())?;
+        if !root.join(".git").is_file() {
+            bail!("git says: {}", super::reason(&added));
+        }
         furnishing::mark_as_new(Git { folder: &root, ..git })?;
-        Note::Folder.write(git, branch, path)?;
+        for (note, value) in [(Note::Folder, path)].iter().chain(notes) {
+            note.write(git, branch, value)?;
+        }
+        if !added.status.success() {
+            let why = super::reason(&added);
+            bail!("its post-checkout hook has failed ({why}); the worktree is there, so start again to go on without");
+        }
         Ok(root)
     };
     match state_of(git, branch, &main)? {
         BranchState::CheckedOut(root) => Ok(root),
-        BranchState::Local => add(&[], branch),
-        BranchState::OnRemote(theirs) => add(&["--track", "-b", branch], &theirs),
+        BranchState::Local => add(&[], branch, &[]),
+        BranchState::OnRemote(theirs) => add(&["--track", "-b", branch], &theirs, &[]),
         BranchState::New => {
             let start = start_of(git, wish, &main)?;
-            let root = add(&["-b", branch], &start)?;
-            Note::Start.write(git, branch, &start)?;
+            let mut notes = vec![(Note::Start, start.as_str())];
             if let Some(base) = &wish.base
                 && git.look_up(&["show-ref", "--quiet", "--verify", &format!("refs/heads/{base}")])?.is_some()
             {
-                Note::Target.write(git, branch, base)?;
+                notes.push((Note::Target, base));
             }
-            Ok(root)
+            add(&["-b", branch], &start, &notes)
         }
     }
 }

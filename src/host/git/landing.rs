@@ -2,6 +2,9 @@
 //!
 //! Each step only adds commits, and the last is a fast-forward. So wherever a landing stops, nothing is lost.
 
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -17,6 +20,8 @@ use crate::protocol::Env;
 /// What git keeps in a worktree's own folder while it is in the middle of something that a commit would not end.
 const UNFINISHED: [(&str, &str); 4] =
     [("rebase-merge", "rebase"), ("rebase-apply", "rebase"), ("sequencer", "cherry-pick"), ("BISECT_LOG", "bisect")];
+
+const BRANCH_NAMERS: [&str; 3] = ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"];
 
 /// Where the work is to go.
 #[derive(Clone)]
@@ -46,10 +51,19 @@ pub struct Landing {
     pub worktree: Worktree,
     /// `None` if its head is detached.
     pub branch: Option<String>,
+    /// Its commit before anything was committed for it.
+    pub head: String,
     pub destination: Destination,
     pub uncommitted: Vec<PathBuf>,
     /// Those of the commits that the destination lacks, oldest first.
     pub subjects: Vec<String>,
+}
+
+/// A merge that has been made aside.
+pub struct TrialMerge {
+    tree: String,
+    /// The target's, at that moment.
+    tip: String,
 }
 
 impl Worktree {
@@ -85,63 +99,19 @@ impl Worktree {
             _ => refuse("the repository has several remotes; choose one with \"git config remote.pushDefault NAME\""),
         }
     }
-}
-
-impl Landing {
-    /// This changes nothing.
-    pub fn plan(worktree: Worktree, destination: Destination, env: &Env) -> Result<Self, Setback> {
-        let branch = worktree.branch(env)?;
-        let mut landing = Self { worktree, branch, destination, uncommitted: Vec::new(), subjects: Vec::new() };
-        landing.check_is_at_rest(env)?;
-        let git = landing.git(env);
-        let args =
-            ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty"];
-        let entries = git.list(&args)?;
-        let names: Vec<&[u8]> = entries.split(|&byte| byte == 0).filter_map(|entry| entry.get(3..)).collect();
-        let uncommitted = paths_in(&names.join(&0));
-        let known = match &landing.destination {
-            Destination::Branch { name, .. } => {
-                let tip = landing.tip_of_target(name, env)?;
-                let squashed = Standing::of(&landing.worktree, env)?.squashed_into(&tip)?;
-                [tip].into_iter().chain(squashed).collect()
-            }
-            Destination::Remote(remote) => vec![format!("--remotes={remote}")],
-        };
-        let mut args = vec!["rev-list", "--reverse", "--format=%s", "HEAD", "--not"];
-        args.extend(known.iter().map(String::as_str));
-        args.push("--");
-        // Each subject comes after a line that names its commit.
-        landing.subjects = git.ask(&args)?.lines().filter(|line| !is_commit_line(line)).map(String::from).collect();
-        landing.uncommitted = uncommitted;
-        Ok(landing)
-    }
-
-    fn git<'a>(&'a self, env: &'a Env) -> Git<'a> {
-        Git { folder: &self.worktree.root, env }
-    }
-
-    fn check_is_at_rest(&self, env: &Env) -> Result<(), Setback> {
-        let git = self.git(env);
-        for (file, operation) in UNFINISHED {
-            if git.own_file(file)?.exists() {
-                return refuse(format!("the worktree is in the middle of a {operation}; finish or abort that first"));
-            }
-        }
-        match paths_in(&git.list(&["diff-files", "-z", "--name-only", "--diff-filter=U"])?).first() {
-            Some(file) => refuse(format!("{} has a conflict; resolve it, and \"git add\" it", file.display())),
-            None => Ok(()),
-        }
-    }
 
     /// Fails unless the branch can be moved with nobody's work in the way.
     fn tip_of_target(&self, name: &str, env: &Env) -> Result<String, Setback> {
-        if self.branch.as_deref() == Some(name) {
+        if self.branch(env)?.as_deref() == Some(name) {
             return refuse(format!("{name} is the worktree's own branch; name another with --into"));
         }
         let reference = format!("refs/heads/{name}");
-        let git = self.git(env);
+        let git = Git { folder: &self.root, env };
         if git.look_up(&["show-ref", "--quiet", "--verify", &reference])?.is_none() {
             return refuse(format!("there is no branch {name:?}; name one with --into"));
+        }
+        if is_being_rewritten(git, name)? {
+            return refuse(format!("{name} is in the middle of a rebase or a bisect; finish or abort that first"));
         }
         if let Some(folder) = self.checkout_of(name, env)?
             && !(Git { folder: &folder, env }).list(&["status", "--porcelain", "--untracked-files=no"])?.is_empty()
@@ -152,12 +122,40 @@ impl Landing {
     }
 
     fn checkout_of(&self, branch: &str, env: &Env) -> anyhow::Result<Option<PathBuf>> {
-        let main = Git { folder: &self.worktree.main, env };
+        let main = Git { folder: &self.main, env };
         if main.ask(&["rev-parse", "--is-inside-work-tree"])? == "true" && main.branch()?.as_deref() == Some(branch) {
-            return Ok(Some(self.worktree.main.clone()));
+            return Ok(Some(self.main.clone()));
         }
         let folder = main.ask(&["for-each-ref", "--format=%(worktreepath)", &format!("refs/heads/{branch}")])?;
         Ok(Some(PathBuf::from(folder)).filter(|folder| folder.is_absolute() && folder.join(".git").exists()))
+    }
+}
+
+impl Landing {
+    /// This changes nothing.
+    pub fn plan(worktree: Worktree, destination: Destination, env: &Env) -> Result<Self, Setback> {
+        let git = Git { folder: &worktree.root, env };
+        check_is_at_rest(git)?;
+        let uncommitted = uncommitted_files(git)?;
+        let known = match &destination {
+            Destination::Branch { name, .. } => {
+                let tip = worktree.tip_of_target(name, env)?;
+                let squash = Standing::of(&worktree, env)?.squash_into(&tip)?;
+                [tip].into_iter().chain(squash.map(|squash| squash.ours)).collect()
+            }
+            Destination::Remote(remote) => vec![format!("--remotes={remote}")],
+        };
+        let mut args = vec!["rev-list", "--reverse", "--format=%s", "HEAD", "--not"];
+        args.extend(known.iter().map(String::as_str));
+        args.push("--");
+        // Each subject comes after a line that names its commit.
+        let subjects = git.ask(&args)?.lines().filter(|line| !is_commit_line(line)).map(String::from).collect();
+        let head = git.ask(&["rev-parse", "HEAD"])?;
+        Ok(Self { branch: git.branch()?, head, worktree, destination, uncommitted, subjects })
+    }
+
+    fn git<'a>(&'a self, env: &'a Env) -> Git<'a> {
+        Git { folder: &self.worktree.root, env }
     }
 
     /// Commits what is left, with the user's hooks. Returns the commit that is to land.
@@ -168,7 +166,7 @@ impl Landing {
             git.ask(&["add", "--all"])?;
         }
         if is_merging || git.look_up(&["diff-index", "--quiet", "--cached", "HEAD", "--"])?.is_none() {
-            let committed = git.run(&["commit", "--quiet", "--cleanup=whitespace", "--message", message])?;
+            let committed = git.run_with_hooks(&["commit", "--quiet", "--cleanup=whitespace", "--message", message])?;
             if !committed.status.success() {
                 return refuse(format!("git would not commit what is left:\n{}", committed.both_outputs()));
             }
@@ -176,16 +174,16 @@ impl Landing {
         Ok(git.ask(&["rev-parse", "HEAD"])?)
     }
 
-    /// The tree that the target would get, and its tip now. This moves no branch.
-    pub fn try_merge(&self, head: &str, target: &str, env: &Env) -> Result<(String, String), Setback> {
-        let tip = self.tip_of_target(target, env)?;
+    /// This moves no branch.
+    pub fn try_merge(&self, head: &str, target: &str, env: &Env) -> Result<TrialMerge, Setback> {
+        let tip = self.worktree.tip_of_target(target, env)?;
         let bases = Standing::of(&self.worktree, env)?.bases(head, &tip)?;
         if bases.is_empty() {
             return refuse(format!("the branch has no commit in common with {target}"));
         }
         let scratch = Scratch::new(self.git(env))?.with_empty_work_tree()?;
         match merge(&scratch, &bases, &tip, head)? {
-            Merged::Tree(tree) => Ok((tree, tip)),
+            Merged::Tree(tree) => Ok(TrialMerge { tree, tip }),
             Merged::Conflicts(files) => Err(Setback::Conflict { target: target.into(), files }),
         }
     }
@@ -201,30 +199,57 @@ impl Landing {
         let turns = turns_in(&self.worktree.main);
         let _turn = turns.lock();
         let git = self.git(env);
-        let (tree, tip) = self.try_merge(head, target, env)?;
-        let may_fast_forward = git.look_up(&["config", "merge.ff"])?.is_none_or(|setting| setting != "false");
-        let commit = match squash_message {
-            _ if git.is_ancestor(head, &tip)? => None,
-            _ if tree == git.tree_of(&tip)? => None,
-            Some(message) => Some(self.commit_tree(&tree, &[&tip], message, env)?),
-            None if may_fast_forward && git.is_ancestor(&tip, head)? => Some(head.to_owned()),
-            None => {
-                let message = format!("Merge branch '{}' into {target}", self.branch.as_deref().unwrap_or(head));
-                Some(self.commit_tree(&tree, &[&tip, head], &message, env)?)
-            }
-        };
+        self.check_is_still_at(head, env)?;
+        let trial = self.try_merge(head, target, env)?;
+        let commit = self.commit_for(head, &trial, target, squash_message, env)?;
         if let Some(commit) = &commit {
             // A note on a squash counts only once the target has that commit, so it can safely come first.
             if let (Some(branch), Some(_)) = (&self.branch, squash_message) {
                 Note::Squashed.write(git, branch, &format!("{head} {commit}"))?;
             }
-            self.advance(target, &tip, commit, env)?;
+            self.advance(target, &trial.tip, commit, env)?;
         }
         if let Some(branch) = &self.branch {
             // Without it, the worktree would only be slower to count as landed.
             let _ = Note::Target.write(git, branch, target);
         }
         Ok(commit)
+    }
+
+    fn check_is_still_at(&self, head: &str, env: &Env) -> Result<(), Setback> {
+        if self.git(env).ask(&["rev-parse", "HEAD"])? == head && self.worktree.branch(env)? == self.branch {
+            return Ok(());
+        }
+        refuse("the branch got another commit while it was checked; land again")
+    }
+
+    /// The commit that the target is to move to. `None` if it has all of the work.
+    fn commit_for(
+        &self,
+        head: &str,
+        TrialMerge { tree, tip }: &TrialMerge,
+        target: &str,
+        squash_message: Option<&str>,
+        env: &Env,
+    ) -> Result<Option<String>, Setback> {
+        let git = self.git(env);
+        if git.is_ancestor(head, tip)? || *tree == git.tree_of(tip)? {
+            return Ok(None);
+        }
+        if let Some(message) = squash_message {
+            return Ok(Some(self.commit_tree(tree, &[tip], message, env)?));
+        }
+        let fast_forwards = git.look_up(&["config", "merge.ff"])?.unwrap_or_default().to_lowercase();
+        if git.is_ancestor(tip, head)? && !matches!(&*fast_forwards, "false" | "no" | "off" | "0") {
+            return Ok(Some(head.into()));
+        }
+        if fast_forwards == "only" {
+            return refuse(format!(
+                "your merge.ff allows no merge commit; rebase the branch on {target}, or use --squash"
+            ));
+        }
+        let message = format!("Merge branch '{}' into {target}", self.branch.as_deref().unwrap_or(head));
+        Ok(Some(self.commit_tree(tree, &[tip, head], &message, env)?))
     }
 
     fn commit_tree(&self, tree: &str, parents: &[&str], message: &str, env: &Env) -> anyhow::Result<String> {
@@ -241,7 +266,7 @@ impl Landing {
 
     /// Either way, git refuses if the branch has gone elsewhere meanwhile.
     fn advance(&self, target: &str, tip: &str, commit: &str, env: &Env) -> Result<(), Setback> {
-        let moved = match self.checkout_of(target, env)? {
+        let moved = match self.worktree.checkout_of(target, env)? {
             Some(folder) => fast_forward(&folder, target, commit, env)?,
             None => self.git(env).run(&["update-ref", "-m", "land", &format!("refs/heads/{target}"), commit, tip])?,
         };
@@ -252,13 +277,52 @@ impl Landing {
     pub fn push(&self, head: &str, remote: &str, env: &Env) -> Result<(), Setback> {
         let git = self.git(env);
         let reference = format!("refs/heads/{}", self.branch.as_deref().context("its head is detached")?);
-        if git.ask(&["rev-parse", &reference])? != head {
-            return refuse("the branch got another commit while it was checked; land again");
-        }
+        self.check_is_still_at(head, env)?;
         let refspec = format!("{reference}:{reference}");
-        let pushed = git.run(&["push", "--quiet", "--set-upstream", "--no-follow-tags", "--", remote, &refspec])?;
+        let pushed =
+            git.run_with_hooks(&["push", "--quiet", "--set-upstream", "--no-follow-tags", "--", remote, &refspec])?;
         if pushed.status.success() { Ok(()) } else { refuse(format!("the push failed:\n{}", pushed.both_outputs())) }
     }
+}
+
+fn check_is_at_rest(git: Git<'_>) -> Result<(), Setback> {
+    for (file, operation) in UNFINISHED {
+        if git.own_file(file)?.exists() {
+            return refuse(format!("the worktree is in the middle of a {operation}; finish or abort that first"));
+        }
+    }
+    match paths_in(&git.list(&["diff-files", "-z", "--name-only", "--diff-filter=U"])?).first() {
+        Some(file) => refuse(format!("{} has a conflict; resolve it, and \"git add\" it", file.display())),
+        None => Ok(()),
+    }
+}
+
+fn uncommitted_files(git: Git<'_>) -> Result<Vec<PathBuf>, Setback> {
+    let args = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty"];
+    let mut files = Vec::new();
+    // Each entry is two letters, a space and the path.
+    for name in git.list(&args)?.split(|&byte| byte == 0).filter_map(|entry| entry.get(3..)) {
+        let file = PathBuf::from(OsStr::from_bytes(name));
+        if name.ends_with(b"/") {
+            let advice = "remove its .git, make it a submodule, or have git ignore it";
+            return refuse(format!(
+                "{} is a repository of its own, so its files would not land; {advice}",
+                file.display()
+            ));
+        }
+        files.push(file);
+    }
+    Ok(files)
+}
+
+/// Such a checkout's head is detached, and no command of git's names the branch that it will go back to.
+fn is_being_rewritten(git: Git<'_>, branch: &str) -> anyhow::Result<bool> {
+    let common = git.folder.join(git.ask(&["rev-parse", "--git-common-dir"])?);
+    let linked = fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
+    let names_it = |file: PathBuf| {
+        fs::read_to_string(file).is_ok_and(|name| name.trim_end().trim_start_matches("refs/heads/") == branch)
+    };
+    Ok(linked.chain([common.clone()]).any(|folder| BRANCH_NAMERS.iter().any(|file| names_it(folder.join(file)))))
 }
 
 fn is_commit_line(line: &str) -> bool {
@@ -270,5 +334,5 @@ fn fast_forward(folder: &Path, branch: &str, commit: &str, env: &Env) -> anyhow:
     let no_options = format!("branch.{branch}.mergeOptions=");
     let settings = ["-c", "merge.autoStash=false", "-c", &no_options];
     let merge = ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", commit];
-    Git { folder, env }.run(&[&settings[..], &merge].concat())
+    Git { folder, env }.run_with_hooks(&[&settings[..], &merge].concat())
 }

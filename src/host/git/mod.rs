@@ -23,7 +23,7 @@ use anyhow::{Context, bail};
 use super::child::{self, Finished};
 use super::stall;
 use crate::protocol::{Env, Program};
-pub use adding::{BranchWish, check, describe_head, enter, is_among_worktrees, revive};
+pub use adding::{BranchWish, check, describe_head, enter, is_among_worktrees, is_base_too_late, revive};
 pub use comparing::{Checkout, Use};
 pub use furnishing::Copied;
 pub use landing::{Destination, Landing, Setback};
@@ -31,6 +31,7 @@ pub use standing::Progress;
 
 /// Long enough to check out a large repository.
 const PATIENCE: Duration = Duration::from_secs(300);
+const HOOK_PATIENCE: Duration = Duration::from_secs(60 * 60);
 /// The mode that git gives a submodule.
 const SUBMODULE: &[u8] = b"160000";
 /// A hook or an alias that ran the command may have left these, and they would point git at another repository.
@@ -66,6 +67,12 @@ impl Git<'_> {
 
     fn run(self, args: &[&str]) -> anyhow::Result<Finished> {
         run(&self.program(args), b"")
+    }
+
+    /// For a command that runs the user's hooks, which may run all their tests.
+    fn run_with_hooks(self, args: &[&str]) -> anyhow::Result<Finished> {
+        stall::waiting_for(format_args!("git and its hooks in {}", self.folder.display()));
+        child::run(&self.program(args), HOOK_PATIENCE).context("git")
     }
 
     /// Its answer, if it succeeds.

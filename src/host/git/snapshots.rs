@@ -169,6 +169,8 @@ impl<'a> Snapshots<'a> {
             args.extend(["--others", "--exclude-standard"]);
         }
         let mut files = paths_in(&scratch.list(&args, b"")?);
+        // A file that has become a folder must go before what is in that can come.
+        files.sort();
         // git lists another repository as a folder. Neither that nor a file that may not be read can be added.
         files.retain(|file| !file.as_os_str().as_bytes().ends_with(b"/") && !is_forbidden(&root.join(file)));
         let advice = "commit them, or have git ignore them";

@@ -26,6 +26,12 @@ pub enum Progress {
     Landed,
 }
 
+/// A commit of the branch, and the one on its target that it became.
+pub(super) struct Squash {
+    pub ours: String,
+    theirs: String,
+}
+
 /// A worktree's commits, against the branches that they could land on.
 pub(super) struct Standing<'a> {
     git: Git<'a>,
@@ -54,14 +60,21 @@ impl<'a> Standing<'a> {
         self.existing(&[MAIN_HEAD, ORIGINS_HEAD, noted.as_deref().unwrap_or(MAIN_HEAD)])
     }
 
-    /// Its commit that was squashed into `target`, unless that has been undone since.
-    pub fn squashed_into(&self, target: &str) -> anyhow::Result<Option<String>> {
+    /// Its last squash into `target`, unless that has been undone since.
+    pub fn squash_into(&self, target: &str) -> anyhow::Result<Option<Squash>> {
         let Some((ours, theirs)) = self.note(Note::Squashed).and_then(|noted| noted.split_once(' ')) else {
             return Ok(None);
         };
         let are_there = is_object_id(ours) && is_object_id(theirs) && self.existing(&[ours, theirs])?.len() == 2;
         let holds = are_there && self.git.is_ancestor(ours, "HEAD")? && self.git.is_ancestor(theirs, target)?;
-        Ok(holds.then(|| ours.into()))
+        Ok(holds.then(|| Squash { ours: ours.into(), theirs: theirs.into() }))
+    }
+
+    /// The commit that it shares with `target` through a squash, of which git's history knows nothing.
+    fn squashed_into(&self, target: &str) -> anyhow::Result<Option<String>> {
+        let Some(Squash { ours, theirs }) = self.squash_into(target)? else { return Ok(None) };
+        // Once the branch has merged the squash back, the history is right again.
+        Ok(if self.git.is_ancestor(&theirs, "HEAD")? { None } else { Some(ours) })
     }
 
     /// What a merge of `head` into `target` starts from.

@@ -51,7 +51,7 @@ pub struct LandArgs {
 pub enum CommentsCommand {
     /// List the comments that the agent has not got yet
     List(On),
-    /// Add a comment, in place of any at the same lines
+    /// Add a comment
     Add(AddCommentArgs),
     /// Take a comment back
     Remove {
@@ -77,6 +77,9 @@ pub struct AddCommentArgs {
     /// The code to quote
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub quote: Option<String>,
+    /// In place of this one
+    #[arg(long, value_name = "ID")]
+    pub replace: Option<u32>,
     /// From the root of the checkout
     pub file: String,
     /// What the agent is told

@@ -146,6 +146,8 @@ impl AgentCommands<'_> {
         }
         if let Some(status) = run.after {
             let Some(pane) = call.pane else { return DONE };
+            // Its last words say why it has ended.
+            self.workspace.ptys.drain(pane);
             return self.ask(Petition::RunAgain { pane, pid: call.pid, status });
         }
         let launch = TypedLaunch {

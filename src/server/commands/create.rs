@@ -131,9 +131,10 @@ impl Creating<'_> {
             return Ok(self.open(creation, Box::new(draft), holder)?.after_telling(warning.unwrap_or_default()));
         }
         repeatable_work(move || {
+            let note = worktrees::note_on_base(&draft, &creation.env);
             worktrees::enter_all(std::slice::from_mut(&mut draft), &creation.env)
                 .map_err(|rejection| rejection.failure)?;
-            then(Next::Create(creation, Box::new(draft), holder))
+            Ok(then(Next::Create(creation, Box::new(draft), holder))?.after_telling(note.unwrap_or_default()))
         })
     }
 

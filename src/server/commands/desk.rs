@@ -23,6 +23,7 @@ pub struct Desk {
     pub(super) ready: VecDeque<(Call, Next)>,
     pub(super) unsaved: Vec<(SaveMark, Call, Outcome)>,
     pub(super) sign_ins: Vec<SignIn>,
+    pub(super) shown_plans: VecDeque<(u32, u64)>,
     /// The tickets that the supervisor has heard of, and may hold something for.
     asked: BTreeMap<Ticket, ConnectionId>,
     /// What only the loop can do.
@@ -75,6 +76,7 @@ impl Desk {
             ready: VecDeque::new(),
             unsaved: Vec::new(),
             sign_ins: Vec::new(),
+            shown_plans: VecDeque::new(),
             asked: BTreeMap::new(),
             directives: VecDeque::new(),
             jobs: Jobs::new(events),

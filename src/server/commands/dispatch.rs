@@ -280,7 +280,13 @@ impl Dispatcher<'_> {
     }
 
     fn lander(&mut self) -> Lander<'_> {
-        Lander { call: self.call, workspace: self.workspace, clients: self.clients, connections: self.connections }
+        Lander {
+            call: self.call,
+            workspace: self.workspace,
+            clients: self.clients,
+            connections: self.connections,
+            shown_plans: &mut self.desk.shown_plans,
+        }
     }
 
     fn reviewing(&mut self) -> Reviewing<'_> {

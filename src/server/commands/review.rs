@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::call::Call;
 use super::outcome::{AfterAnswer, Handled, Next, Outcome, repeatable_work, then};
 use super::targets::Targets;
-use crate::changes::{Changes, Comment};
+use crate::changes::{Changes, Comment, OpenComment};
 use crate::host::git::snapshots::{Snapshots, Turn};
 use crate::host::git::{Checkout, Use};
 use crate::protocol::command::{AddCommentArgs, ChangesArgs, CommentsCommand, LaunchArgs, NewWindowArgs, On};
@@ -16,7 +16,7 @@ use crate::protocol::{Env, Failure, PaneId, Program};
 use crate::server::clients::Clients;
 use crate::server::reports::{self, Listing};
 use crate::server::workspace::Workspace;
-use crate::supervisor::{CommentChange, OpenComment, Petition, Refusal, Resident};
+use crate::supervisor::{CommentChange, Petition, Refusal, Resident};
 use crate::ui::ReviewSubject;
 
 /// Its arguments are a store of objects and two trees.
@@ -99,9 +99,9 @@ impl Reviewing<'_> {
     pub fn comments(&mut self, command: CommentsCommand) -> Handled {
         let (on, change) = match command {
             CommentsCommand::List(on) => return self.list_comments(&on),
-            CommentsCommand::Add(AddCommentArgs { on, lines, removed, quote, file, text }) => {
+            CommentsCommand::Add(AddCommentArgs { on, lines, removed, quote, replace, file, text }) => {
                 let comment = Comment { file, lines, is_on_removed: removed, quote: quote.unwrap_or_default(), text };
-                (on, CommentChange::Add(comment))
+                (on, CommentChange::Add(comment, replace))
             }
             CommentsCommand::Remove { on, id } => (on, CommentChange::Remove(id)),
             CommentsCommand::Send(on) => (on, CommentChange::Send),

@@ -49,6 +49,11 @@ pub fn enter_all(drafts: &mut [Draft], env: &Env) -> Result<(), Rejection> {
     Ok(())
 }
 
+pub fn note_on_base(draft: &Draft, env: &Env) -> Option<String> {
+    let wish = draft.branch.as_ref().filter(|wish| git::is_base_too_late(&draft.saved.cwd, wish, env))?;
+    Some(format!("The branch {} exists already, so its base is as it was.", wish.branch))
+}
+
 /// Makes the worktree again that a conversation's folder was in. Returns what to tell the user.
 pub fn revive(folder: &Path, env: &Env) -> Result<String, Failure> {
     let step = format!("the folder {} does not exist, and its worktree cannot be made again", folder.display());

@@ -3,10 +3,11 @@
 use super::Workspace;
 use crate::accounts::{KeepStatus, Reason};
 use crate::agents::session;
+use crate::changes::OpenComment;
 use crate::mux::{Names, Window};
 use crate::protocol::PaneId;
 use crate::protocol::command::{Command, On, Scope};
-use crate::supervisor::{Life, Offer, OpenComment, Pane, Resident};
+use crate::supervisor::{Life, Offer, Pane, Resident};
 use crate::terminal::Screen;
 use crate::ui::{AgentView, Banner, BannerChoice, PaneView, Panes};
 

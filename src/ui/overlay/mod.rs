@@ -26,7 +26,7 @@ use palette::CommandPalette;
 pub use question::Naming;
 use question::{Confirm, NamePrompt};
 pub use reader::Reader;
-pub use review::{Bookmark, Review, ReviewSubject};
+pub use review::{Bookmark, ReviewSubject, ReviewView};
 
 /// What an overlay asks of the server after a key or a click.
 #[derive(Clone, Debug, PartialEq)]
@@ -70,7 +70,7 @@ enum Layer {
     Confirm(Confirm),
     Palette(CommandPalette),
     Launcher(Box<LaunchForm>),
-    Review(Box<Review>),
+    Review(Box<ReviewView>),
     Numbers(Vec<PaneId>),
     Reader(Box<Reader>),
     /// It stands in for one that the last server had open, and keeps the keys that were meant for that from the pane.
@@ -111,11 +111,11 @@ impl Overlay {
 
     /// Empty until it is given the changes.
     pub fn reviewing(subject: ReviewSubject, bookmark: Option<Bookmark>) -> Self {
-        Self::of(Layer::Review(Box::new(Review::new(subject, bookmark))))
+        Self::of(Layer::Review(Box::new(ReviewView::new(subject, bookmark))))
     }
 
     /// The review, if one is open.
-    pub fn review(&mut self) -> Option<&mut Review> {
+    pub fn review(&mut self) -> Option<&mut ReviewView> {
         self.layers.iter_mut().rev().find_map(|layer| match layer {
             Layer::Review(review) => Some(&mut **review),
             _ => None,

@@ -172,3 +172,15 @@ fn no_turn_waits_for_its_snapshot() {
     world.write("go", "");
     assert_eq!(world.changed(&format!("-t {pane} --turn")), ["added made +1 -0"]);
 }
+
+#[test]
+fn a_file_can_become_a_folder_and_a_folder_a_file_in_a_turn() {
+    let world = world("");
+    let pane = world.agent("claude -c api");
+    world.write("new/inside", "1\n");
+    world.has_run(&pane, "rm -r numbers src; mv ../new numbers; echo 1 > numbers/inside; echo 2 > src");
+    let expected =
+        ["deleted numbers +0 -10", "added numbers/inside +1 -0", "added src +1 -0", "deleted src/file +0 -0"];
+    assert_eq!(world.changed(&format!("-t {pane}")), expected);
+    assert_eq!(world.changed(&format!("-t {pane} --turn")), expected);
+}

@@ -66,8 +66,16 @@ fn a_branch_can_be_squashed_again_after_more_work_on_the_same_lines() {
     assert_eq!(world.changed(&format!("-t {pane}")), [""; 0]);
     world.has_run(&pane, "echo c > a");
     assert_eq!(world.changed(&format!("-t {pane}")), ["modified a +1 -1"]);
-    world.ok(&format!("land -t {pane} --squash -m Again --remove --yes"));
+    world.ok(&format!("land -t {pane} --squash -m Again --yes"));
     assert_eq!([world.subjects("main"), world.read("api/a")], ["Again, Squashed, first", "c\n"]);
+
+    world.commit_on_main("a", "theirs\n");
+    world.has_run(&pane, "echo mine > a");
+    world.fails(&format!("land -t {pane} --yes"), 3, "conflicts");
+    world.has_run(&pane, "git merge main; echo both > a; git commit -am resolved");
+    assert_eq!(world.changed(&format!("-t {pane}")), ["modified a +1 -1"]);
+    world.ok(&format!("land -t {pane} --squash --remove --yes"));
+    assert_eq!(world.read("api/a"), "both\n");
 }
 
 #[test]
@@ -199,4 +207,44 @@ fn a_landing_that_is_killed_at_any_call_of_git_loses_nothing_and_can_be_done_aga
         assert_eq!(world.read(format!("api/{branch}")), "1\n2\n");
     }
     assert_eq!(world.subjects("main"), "remove., ff-only., commit-tree., merge-recursive., commit., all., first");
+}
+
+#[test]
+fn a_yes_is_only_for_the_plan_that_was_shown() {
+    let world = world("");
+    let terminal = world.terminal(&format!("land -t {}", world.worker("one", "echo > shown")), 100, 24);
+    terminal.shows("[y/N]");
+    world.write("api.worktrees/one/secret", "");
+    terminal.send("y\r");
+    terminal.shows("commit secret, shown");
+    terminal.send("n\r");
+    assert_eq!((terminal.exit_status(), world.subjects("one")), (1, "first".into()));
+}
+
+#[test]
+fn land_stops_at_what_would_be_lost_or_left_behind() {
+    let world = world("check = 'test ! -e ~/commits || git commit --allow-empty -m late'");
+    let pane = world.worker("one", "git init library; echo > library/code");
+    let land = format!("land -t {pane} --into main --remove --yes -m work");
+    world.fails(&land, 3, "library/ is a repository of its own");
+    world.has_run(&pane, "rm -r library/.git");
+
+    world.commit_on_main("theirs", "");
+    assert!(
+        !world.program("git").args(["-C", "api", "rebase", "--exec", "false", "HEAD~1"]).status().unwrap().success()
+    );
+    world.fails(&land, 3, "main is in the middle of a rebase");
+    world.git("-C api rebase --abort");
+    world.write("commits", "");
+    world.fails(&land, 3, "got another commit");
+    std::fs::remove_file(world.path("commits")).unwrap();
+    world.git("config --global merge.ff only");
+    world.fails(&land, 3, "allows no merge commit");
+    assert_eq!(world.subjects("main"), "theirs, first");
+
+    for text in ["one", "two"] {
+        world.ok(&format!("comments add -t {pane} numbers {text}"));
+    }
+    assert!(world.run(&format!("{land} --squash")).stderr.contains("stays: its agent has not got 2 comments"));
+    assert!(world.path("api/library/code").exists() && world.pane(&pane)["process"] == "running");
 }

@@ -187,3 +187,13 @@ fn a_conversation_is_resumed_in_its_worktree_though_that_was_removed() {
     world.agent(&resume);
     assert_eq!(world.read("api.worktrees/fix-it/src/made"), "work\n");
 }
+
+#[test]
+fn a_worktree_whose_checkout_hook_failed_is_still_set_up() {
+    let world = world("setup = 'echo > built'");
+    world.script("post-checkout", "echo no such tool >&2; exit 1");
+    world.git(&format!("-C api config core.hooksPath {}", world.path("bin").display()));
+    world.fails("new -d --agent claude -c api --worktree one", 1, "post-checkout hook has failed (no such tool)");
+    assert!(world.run("new -d --agent claude -c api --worktree one --base main").stderr.contains("exists already"));
+    until_eq(|| world.path("api.worktrees/one/built").exists(), true);
+}

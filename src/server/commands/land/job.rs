@@ -1,5 +1,6 @@
 //! The stages of one landing. Each blocks.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,6 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{LandStage, wording};
+use crate::client::setup::ProjectStep;
 use crate::config::Config;
 use crate::host::child::{self, Finished};
 use crate::host::git::{Destination, Landing, Setback, Worktree};
@@ -15,6 +17,7 @@ use crate::protocol::{Env, Failure, OrFail, PaneId, Program};
 use crate::server::commands::outcome::{Handled, Next, then};
 use crate::server::commands::worktrees::{self, Occupied};
 use crate::server::projects::Covering;
+use crate::ui::words;
 
 const COMMAND_PATIENCE: Duration = Duration::from_secs(60 * 60);
 
@@ -27,15 +30,16 @@ pub struct Request {
     pub config: Arc<Config>,
     pub env: Arc<Env>,
     pub began_at: Timestamp,
+    /// How many of the pane's comments its agent has not got.
+    pub comments: usize,
 }
 
 /// A landing that has been planned.
 pub struct Job {
     pub request: Request,
     pub landing: Landing,
-    /// Each is a shell command, with its folder.
-    pub check: Option<(String, PathBuf)>,
-    pub after_push: Option<(String, PathBuf)>,
+    pub check: Option<ProjectStep>,
+    pub after_push: Option<ProjectStep>,
 }
 
 impl From<Setback> for Failure {
@@ -45,7 +49,7 @@ impl From<Setback> for Failure {
     }
 }
 
-fn next(stage: LandStage) -> Handled {
+pub fn next(stage: LandStage) -> Handled {
     then(Next::Land(Box::new(stage)))
 }
 
@@ -70,16 +74,29 @@ impl Job {
             )));
         };
         check_is_quiet(&worktree, busy)?;
-        let destination = match &args.into {
-            _ if args.push => Destination::Remote(worktree.usual_remote(env)?),
-            Some(name) => Destination::Branch { name: name.clone(), squash: args.squash },
-            None => Destination::Branch { name: worktree.usual_target(env)?, squash: args.squash },
+        let destination = if args.push {
+            Destination::Remote(worktree.usual_remote(env)?)
+        } else {
+            let name = args.into.clone().map_or_else(|| worktree.usual_target(env), Ok)?;
+            Destination::Branch { name, squash: args.squash }
         };
         let covering = Covering::of(&config.projects, &worktree, folder);
         let check = covering.command(|project| project.check.as_ref());
         let after_push = if args.push { covering.command(|project| project.after_push.as_ref()) } else { None };
         let landing = Landing::plan(worktree, destination, env)?;
         Ok(Self { request, landing, check, after_push })
+    }
+
+    /// It differs if the landing would do something else, or if a file has been written since.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (wording::question(self), &self.landing.head).hash(&mut hasher);
+        for file in &self.landing.uncommitted {
+            let written_at =
+                self.landing.worktree.root.join(file).symlink_metadata().and_then(|found| found.modified());
+            (file, written_at.ok()).hash(&mut hasher);
+        }
+        hasher.finish()
     }
 
     pub fn has_work(&self) -> bool {
@@ -106,7 +123,7 @@ impl Job {
         next(wording::conflict(self.request.pane, &target, &files))
     }
 
-    fn run(&self, (line, folder): &(String, PathBuf)) -> anyhow::Result<Finished> {
+    fn run(&self, ProjectStep { line, folder }: &ProjectStep) -> anyhow::Result<Finished> {
         // One stream keeps its words in their order.
         let argv = ["/bin/sh", "-c", &format!("exec 2>&1\n{line}")].map(String::from).into();
         child::run(&Program { argv, env: Env::clone(&self.request.env), cwd: folder.clone() }, COMMAND_PATIENCE)
@@ -117,7 +134,7 @@ impl Job {
             let unfinished = |error| Setback::Refused(format!("the check came to no result: {error:#}"));
             let finished = self.run(check).map_err(unfinished)?;
             if !finished.status.success() {
-                return next(wording::failed_check(self.request.pane, &check.0, &finished));
+                return next(wording::failed_check(self.request.pane, &check.line, &finished));
             }
         }
         next(LandStage::Checked(self, head))
@@ -168,6 +185,12 @@ impl Job {
     fn check_removable(&self, head: &str, others: &Occupied) -> anyhow::Result<()> {
         if let Some(other) = worktrees::pane_inside(&self.landing.worktree, others) {
             anyhow::bail!("{other} is in it too");
+        }
+        if self.request.comments > 0 {
+            anyhow::bail!(
+                "its agent has not got {}; send or delete them",
+                words::count(self.request.comments, "comment")
+            );
         }
         self.landing.worktree.check_removable(self.pushed(head), &self.request.env)
     }

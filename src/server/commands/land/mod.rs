@@ -3,6 +3,7 @@
 mod job;
 mod wording;
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -22,8 +23,14 @@ use crate::supervisor::{Input, Refusal, Resident};
 use crate::ui::Overlay;
 use job::{Job, Request};
 
+const MAX_SHOWN_PLANS: usize = 64;
+
 /// Where a landing goes on.
 pub enum LandStage {
+    Planned {
+        job: Job,
+        fingerprint: u64,
+    },
     /// All is committed, in this commit, and it would merge.
     Committed(Job, String),
     Checked(Job, String),
@@ -47,6 +54,8 @@ pub struct Lander<'a> {
     pub workspace: &'a mut Workspace,
     pub clients: &'a mut Clients,
     pub connections: &'a mut Connections,
+    /// The plans that were last asked about, each with its caller's process id.
+    pub shown_plans: &'a mut VecDeque<(u32, u64)>,
 }
 
 impl Lander<'_> {
@@ -60,13 +69,28 @@ impl Lander<'_> {
             config: Arc::clone(self.workspace.config()),
             env: Arc::clone(&self.call.env),
             began_at: Timestamp::now(),
+            comments: self.workspace.fleet().pane(pane)?.comments.open.len(),
         };
         let busy = self.agents_busy_since(request.began_at);
-        if self.call.confirmed {
-            work(move || Job::plan(request, &busy)?.commit())
-        } else {
-            repeatable_work(move || Ok(Outcome::Ask(wording::question(&Job::plan(request, &busy)?))))
+        let plan = move || {
+            let job = Job::plan(request, &busy)?;
+            job::next(LandStage::Planned { fingerprint: job.fingerprint(), job })
+        };
+        // With a yes, the stages that follow change the repository, and no crash may start them again unasked.
+        if self.call.confirmed { work(plan) } else { repeatable_work(plan) }
+    }
+
+    /// A yes is for the plan that was shown. If that has changed while the question was open, it is asked anew.
+    fn ask_or_commit(&mut self, job: Job, fingerprint: u64) -> Handled {
+        let call = self.call;
+        let shown = (call.pid, fingerprint);
+        if call.is_unattended || (call.confirmed && self.shown_plans.contains(&shown)) {
+            return work(move || job.commit());
         }
+        self.shown_plans.truncate(MAX_SHOWN_PLANS);
+        self.shown_plans.push_front(shown);
+        let news = if call.confirmed { "That has changed meanwhile. " } else { "" };
+        Ok(Outcome::Ask(format!("{news}{}", wording::question(&job))))
     }
 
     /// Those that work now, or have had a turn meanwhile. Each comes with its folder.
@@ -76,14 +100,20 @@ impl Lander<'_> {
             let has_prompt_to_come = turn.expects_turn || turn.is_being_set_up();
             turn.is_at_work() || has_prompt_to_come || turn.began_at.is_some_and(|began_at| began_at > time)
         };
-        let panes = self.workspace.fleet().panes.iter().filter(|(_, pane)| pane.live_agent().is_some_and(is_busy));
+        let panes = self
+            .workspace
+            .fleet()
+            .panes
+            .iter()
+            .filter(|(_, pane)| pane.live_agent().is_some_and(|agent| is_busy(agent) || pane.comments.are_due()));
         panes.map(|(&id, pane)| (id, pane.folder().into())).collect()
     }
 
     pub fn go_on(&mut self, stage: LandStage) -> Handled {
         match stage {
+            LandStage::Planned { job, fingerprint } => self.ask_or_commit(job, fingerprint),
             LandStage::Committed(job, head) => {
-                let note = job.check.as_ref().map(|(line, _)| format!("Running the check: {line}"));
+                let note = job.check.as_ref().map(|check| format!("Running the check: {}", check.line));
                 Ok(work(move || job.run_check(head))?.after_telling(note.unwrap_or_default()))
             }
             // A shell's user has pressed Ctrl-C. One who has only detached still wants it.

@@ -52,8 +52,8 @@ pub fn question(job: &Job) -> String {
     if !landing.uncommitted.is_empty() {
         steps.push(format!("commit {} as \"{}\"", name_files(&landing.uncommitted), subject(commit_message(job))));
     }
-    if let Some((line, _)) = check {
-        steps.push(format!("run the check: {line}"));
+    if let Some(check) = check {
+        steps.push(format!("run the check: {}", check.line));
     }
     let commits = words::count(landing.subjects.len() + usize::from(!landing.uncommitted.is_empty()), "commit");
     steps.push(match &landing.destination {
@@ -64,8 +64,8 @@ pub fn question(job: &Job) -> String {
             format!("squash {commits} into {name}, as \"{}\"", subject(squash_message(job)))
         }
     });
-    if let Some((line, _)) = after_push {
-        steps.push(format!("run: {line}"));
+    if let Some(after_push) = after_push {
+        steps.push(format!("run: {}", after_push.line));
     }
     if request.args.remove {
         steps.push(format!("close {}, and remove {}", request.pane, landing.worktree.root.display()));

@@ -251,7 +251,9 @@ impl Settings {
     /// A model's name means nothing to another provider.
     fn arguments(&self, provider: Provider) -> Vec<String> {
         let mut words = Vec::new();
-        if let Some(model) = written(&self.model).filter(|_| provider == *self.provider.value()) {
+        if provider == *self.provider.value()
+            && let Some(model) = written(&self.model)
+        {
             words.push(format!("--model={model}"));
         }
         if let Some(leeway) = self.leeway.value() {
@@ -262,6 +264,11 @@ impl Settings {
 
     /// `ending` tells one of several apart.
     fn launch(&self, runner: &Runner, ending: &str) -> Result<LaunchArgs, String> {
+        if let LaunchArgs { preset: Some(preset), agent: Some(own), .. } = self.preset.value()
+            && *own != runner.provider
+        {
+            return Err(format!("The preset {preset} is for {own}; choose another, or leave out {}.", runner.provider));
+        }
         let name = written(&self.name).map(|name| format!("{name}{ending}").parse());
         let worktree = self.worktree().map(|branch| branch + ending);
         Ok(LaunchArgs {

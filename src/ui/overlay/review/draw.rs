@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::orders::WAYS_TO_LAND;
 use super::sheet::RowKind;
-use super::{Load, Mode, Review, draw_rows, text};
+use super::{CommentDraft, Load, Mode, ReviewView, draw_rows, text};
 use crate::changes::Status;
 use crate::ui::appearance::Tone;
 use crate::ui::canvas::{Canvas, Piece, count_pieces, flow_height, key_hint, row_of, width, width_of, wrap};
@@ -50,7 +50,7 @@ fn draw_wrapped(canvas: &mut Canvas<'_>, area: &mut Rect, text: &str, tone: Tone
     }
 }
 
-impl Review {
+impl ReviewView {
     pub fn draw(&mut self, canvas: &mut Canvas<'_>) {
         let mut area = canvas.stage();
         canvas.cover(area);
@@ -183,7 +183,7 @@ impl Review {
 
     fn foot_height(&self, columns: u16) -> u16 {
         match &self.mode {
-            Mode::Writing(draft) => draft.1.height(columns, MAX_COMMENT_ROWS).max(1) + 2,
+            Mode::Writing(draft) => draft.composer.height(columns, MAX_COMMENT_ROWS).max(1) + 2,
             Mode::Landing => flow_height(&self.keys(), columns) + 1,
             Mode::Reading | Mode::Files | Mode::Searching(_) | Mode::Keys => 1,
         }
@@ -199,7 +199,7 @@ impl Review {
                 return;
             }
             Mode::Writing(draft) => {
-                let (comment, composer) = &mut **draft;
+                let CommentDraft { comment, composer, .. } = &mut **draft;
                 let place = fit_by_end(&text::shown(comment.place().as_bytes()), area.width.saturating_sub(11));
                 canvas.text(take_rows(&mut area, 1), &format!("Comment on {place}"), Tone::Warning);
                 let rows = area.height.saturating_sub(1);

@@ -59,9 +59,17 @@ enum Mode {
     Reading,
     Files,
     Searching(LineEditor),
-    Writing(Box<(Comment, Composer)>),
+    Writing(Box<CommentDraft>),
     Landing,
     Keys,
+}
+
+struct CommentDraft {
+    /// Its text is in the composer.
+    comment: Comment,
+    composer: Composer,
+    /// The id of the one that is being edited.
+    replaces: Option<u32>,
 }
 
 /// Whether the rows are the changes that were asked for.
@@ -71,7 +79,7 @@ enum Load {
     Failed(String),
 }
 
-pub struct Review {
+pub struct ReviewView {
     subject: ReviewSubject,
     load: Load,
     reading: Reading,
@@ -90,7 +98,7 @@ pub struct Review {
     drawn_files: Vec<(Rect, usize)>,
 }
 
-impl Review {
+impl ReviewView {
     pub fn new(subject: ReviewSubject, bookmark: Option<Bookmark>) -> Self {
         Self {
             subject,
@@ -188,7 +196,7 @@ impl Review {
             }
             Mode::Writing(draft) if key.chord() == Plain(Enter) => return self.add_comment(*draft),
             Mode::Writing(mut draft) => {
-                draft.1.on_key(key, &[]);
+                draft.composer.on_key(key, &[]);
                 self.mode = Mode::Writing(draft);
             }
         }
@@ -212,12 +220,11 @@ impl Review {
         let on = On::id(self.subject.pane);
         let reading = &mut self.reading;
         let kind = reading.row().map(|row| row.kind);
-        let is_enter = key.chord() == Plain(Enter);
-        match key.text() {
-            _ if key.cancels() && reading.anchor.is_some() => reading.anchor = None,
-            _ if key.cancels() => return Response::Close,
-            _ if is_enter && kind == Some(RowKind::Folded) => reading.toggle_fold(),
-            _ if is_enter => self.begin_comment(),
+        if key.cancels() {
+            return if reading.anchor.take().is_some() { Response::Stay } else { Response::Close };
+        }
+        let on_enter = if kind == Some(RowKind::Folded) { 'z' } else { 'c' };
+        match if key.chord() == Plain(Enter) { Some(on_enter) } else { key.text() } {
             Some('q') => return Response::Close,
             Some('?') => self.mode = Mode::Keys,
             Some('f') => self.mode = Mode::Files,
@@ -258,23 +265,27 @@ impl Review {
     fn begin_comment(&mut self) {
         let Reading { sheet, anchor, cursor, .. } = &self.reading;
         let Some(row) = sheet.rows.get(anchor.unwrap_or(*cursor)) else { return };
-        let blank = match row.kind {
-            RowKind::Comment(index) if anchor.is_none() => Some(sheet.comments[index].comment.clone()),
-            _ => sheet.comment_on(row.place.file, self.reading.selected()),
+        let (comment, earlier) = match row.kind {
+            RowKind::Comment(index) if anchor.is_none() => {
+                (sheet.comments[index].comment.clone(), sheet.comments.get(index))
+            }
+            _ => {
+                let Some(blank) = sheet.comment_on(row.place.file, self.reading.selected()) else { return };
+                let earlier = sheet.comments.iter().find(|open| open.comment.is_at_place_of(&blank));
+                (blank, earlier)
+            }
         };
-        let Some(blank) = blank else { return };
-        let earlier = sheet.comments.iter().find(|open| open.comment.is_at_place_of(&blank));
         let composer = Composer::holding(earlier.map_or("", |open| &open.comment.text));
-        self.mode = Mode::Writing(Box::new((blank, composer)));
+        self.mode = Mode::Writing(Box::new(CommentDraft { comment, composer, replaces: earlier.map(|open| open.id) }));
     }
 
-    fn add_comment(&mut self, (comment, composer): (Comment, Composer)) -> Response {
+    fn add_comment(&mut self, CommentDraft { comment, composer, replaces }: CommentDraft) -> Response {
         self.reading.anchor = None;
         let text = composer.text();
         if text.trim().is_empty() {
             return Response::Stay;
         }
-        Response::RunHere(orders::add_comment(self.subject.pane, Comment { text, ..comment }))
+        Response::RunHere(orders::add_comment(self.subject.pane, Comment { text, ..comment }, replaces))
     }
 
     /// The one at the cursor, or just below it.
@@ -308,7 +319,7 @@ impl Review {
         match &mut self.mode {
             Mode::Searching(editor) => editor.insert(text),
             Mode::Writing(draft) => {
-                draft.1.insert(text);
+                draft.composer.insert(text);
             }
             Mode::Reading | Mode::Files | Mode::Landing | Mode::Keys => {}
         }

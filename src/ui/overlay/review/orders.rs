@@ -34,9 +34,10 @@ pub fn land(pane: PaneId, key: Key) -> Option<Order> {
     Some(Command::Land(land).into())
 }
 
-pub fn add_comment(pane: PaneId, comment: Comment) -> Order {
+pub fn add_comment(pane: PaneId, comment: Comment, replace: Option<u32>) -> Order {
     let Comment { file, lines, is_on_removed, quote, text } = comment;
-    let add = AddCommentArgs { on: On::id(pane), lines, removed: is_on_removed, quote: Some(quote), file, text };
+    let add =
+        AddCommentArgs { on: On::id(pane), lines, removed: is_on_removed, quote: Some(quote), replace, file, text };
     Command::Comments(CommentsCommand::Add(add)).into()
 }
 

@@ -5,10 +5,10 @@ use std::ops::{Range, RangeInclusive};
 
 use super::sheet::{Place, Row, RowKind, Sheet};
 use super::text;
+use crate::changes::OpenComment;
 use crate::protocol::Chord::{Ctrl, Plain, Shift};
 use crate::protocol::Code::{Char, Down, End, Home, PageDown, PageUp, Tab, Up};
 use crate::protocol::Key;
-use crate::supervisor::OpenComment;
 
 #[derive(Default)]
 pub struct Reading {
@@ -43,7 +43,9 @@ impl Reading {
 
     /// They are found when a line is first drawn.
     pub fn changed_words(&mut self, place: Place) -> &[Range<usize>] {
-        if let Some(line) = place.line.filter(|_| !self.changed_words.contains_key(&place)) {
+        if let Some(line) = place.line
+            && !self.changed_words.contains_key(&place)
+        {
             self.changed_words.extend(text::changed_words(&self.sheet, place.file, line));
         }
         self.changed_words.entry(place).or_default()

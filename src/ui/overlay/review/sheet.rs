@@ -1,12 +1,10 @@
 //! A review's rows: each file, its lines unless it is folded, and the comments among them.
 
-use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use memchr::memmem::Finder;
 
-use crate::changes::{Changes, Comment, Content, FileChange, Line, LineKind, Lines};
-use crate::supervisor::OpenComment;
+use crate::changes::{Changes, Comment, Content, FileChange, Line, LineKind, Lines, OpenComment};
 
 /// A file whose diff is longer, or larger, is folded at first.
 const FOLD_LINES: usize = 2000;
@@ -76,19 +74,21 @@ impl Sheet {
     }
 
     pub fn lay_out(&mut self) {
-        let mut comments: HashMap<Option<Place>, Vec<usize>> = HashMap::new();
-        for (index, open) in self.comments.iter().enumerate() {
-            comments.entry(self.place_of(&open.comment)).or_default().push(index);
-        }
-        let comments_at = |place: Option<Place>| {
-            let row = move |&index| Row { place: place.unwrap_or_default(), kind: RowKind::Comment(index) };
-            comments.get(&place).into_iter().flatten().map(row)
+        let mut comments: Vec<(Option<Place>, usize)> =
+            self.comments.iter().enumerate().map(|(index, open)| (self.place_of(&open.comment), index)).collect();
+        comments.sort();
+        let mut comments = comments.into_iter().peekable();
+        let mut rows = Vec::new();
+        let mut add_comments = |rows: &mut Vec<Row>, place: Option<Place>| {
+            while let Some((_, index)) = comments.next_if(|(at, _)| *at == place) {
+                rows.push(Row { place: place.unwrap_or_default(), kind: RowKind::Comment(index) });
+            }
         };
-        let mut rows: Vec<Row> = comments_at(None).collect();
+        add_comments(&mut rows, None);
         for (file, change) in self.files().iter().enumerate() {
             let place = Place { file, line: None };
             rows.push(Row { place, kind: RowKind::File });
-            rows.extend(comments_at(Some(place)));
+            add_comments(&mut rows, Some(place));
             if self.folded[file] || change.content != Content::Text {
                 rows.push(Row { place, kind: RowKind::Folded });
                 continue;
@@ -96,7 +96,7 @@ impl Sheet {
             for line in 0..change.lines.len() {
                 let place = Place { file, line: Some(line) };
                 rows.push(Row { place, kind: RowKind::Line });
-                rows.extend(comments_at(Some(place)));
+                add_comments(&mut rows, Some(place));
             }
         }
         self.rows = rows;
