@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::patch::{Line, LineKind, Patch};
+
 /// The first line of the prompt.
 pub const PROMPT_OPENING: &str = "Address these review comments. Paths are from the root of the checkout.";
 
@@ -54,6 +56,30 @@ pub struct Comment {
 impl Comment {
     pub fn is_at_place_of(&self, other: &Self) -> bool {
         self.file == other.file && self.lines == other.lines && self.is_on_removed == other.is_on_removed
+    }
+
+    /// Where its code is in a patch: the match that is nearest to where it was. `None` if it is not there.
+    pub fn lines_in(&self, patch: &Patch) -> Option<Lines> {
+        let was = self.lines?;
+        let count = (was.last - was.first) as usize + 1;
+        let mut quoted: Vec<&str> = self.quote.lines().collect();
+        // A quote of both sides has signs, and the numbers are those of the new side.
+        if quoted.len() > count {
+            quoted = quoted.iter().filter_map(|line| line.strip_prefix(['+', ' '])).collect();
+        }
+        // With no code, or a part of it, there is nothing sure to go by.
+        if quoted.len() != count || quoted.iter().any(|line| line.ends_with('…')) {
+            return Some(was);
+        }
+        let file = patch.files.iter().find(|file| file.path.to_string_lossy() == self.file)?;
+        let is_on_side =
+            |line: &&Line| line.kind.sign().is_some() && (line.kind == LineKind::Removed) == self.is_on_removed;
+        let side: Vec<&Line> = file.lines.iter().filter(is_on_side).collect();
+        let is_same =
+            |(line, quoted): (&&Line, &&str)| String::from_utf8_lossy(patch.text_of(line)).replace('\r', "") == *quoted;
+        let matches = side.windows(count).filter(|lines| lines.iter().zip(&quoted).all(is_same));
+        let places = matches.map(|lines| Lines { first: lines[0].number, last: lines[count - 1].number });
+        places.min_by_key(|lines| lines.first.abs_diff(was.first))
     }
 
     /// Such as `src/main.rs:12-15`.

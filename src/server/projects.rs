@@ -66,7 +66,7 @@ fn describe(copied: &Copied) -> String {
         files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>().join(", ")
     };
     match (&copied.files[..], &copied.not_ignored[..]) {
-        ([], []) => "no untracked file matches".into(),
+        ([], []) => "no ignored file matches".into(),
         (files, []) => name(files),
         ([], left) => format!("not {}, which git does not ignore", name(left)),
         (files, left) => format!("{}, but not {}, which git does not ignore", name(files), name(left)),

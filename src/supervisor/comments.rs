@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::activity::can_take_prompt;
+use super::activity::{activity, can_take_prompt};
 use super::clock::Monotonic;
 use super::fleet::Fleet;
 use super::lives::Lives;
@@ -104,7 +104,15 @@ fn send(fleet: &mut Fleet, step: &mut Step<'_>, id: PaneId) -> Result<Answer, Ha
     }
     let ticket = step.new_ticket();
     Lives { fleet, step }.wake(id, ticket)?;
-    let when = if is_free(fleet, step, id) { "now" } else { "as soon as it is free" };
+    let is_between_turns = activity(fleet, step, id).is_some_and(|activity| activity.state.is_between_turns());
+    let has_draft = is_between_turns && !can_take_prompt(fleet, step, id);
+    let when = if is_free(fleet, step, id) {
+        "now"
+    } else if has_draft {
+        "once you have sent or cleared what is typed there"
+    } else {
+        "as soon as it is free"
+    };
     let comments = &mut fleet.pane_mut(id)?.comments;
     comments.move_all(Stage::Collected, Stage::Due);
     Ok(Answer::Said(format!("{id} gets {} {when}.", words::count(comments.open.len(), "comment"))))

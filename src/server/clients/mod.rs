@@ -16,7 +16,7 @@ mod reviews;
 mod seat;
 mod transcripts;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::events::{ConnectionId, Events, Jobs, Timers};
@@ -24,7 +24,7 @@ use super::workspace::{Announcement, Workspace};
 use crate::protocol::command::View;
 use crate::protocol::{PaneId, SessionId, WindowId};
 use crate::terminal::printable;
-use crate::ui::{CopyMode, FolderFacts, Overlay, Toast};
+use crate::ui::{Bookmark, CopyMode, FolderFacts, Overlay, Toast};
 pub use attendance::Attendance;
 use client::Client;
 pub use client::Newcomer;
@@ -42,6 +42,8 @@ pub struct Clients {
     pub welcome: Option<ConnectionId>,
     pub paste_buffer: String,
     palette_lines: Vec<String>,
+    /// Where each review was left, newest first.
+    bookmarks: VecDeque<Bookmark>,
     /// Messages that nobody was attached to see.
     unseen: Vec<Announcement>,
     history: HistoryList,
@@ -72,6 +74,7 @@ impl Clients {
             welcome: None,
             paste_buffer: String::new(),
             palette_lines: Vec::new(),
+            bookmarks: VecDeque::new(),
             unseen: Vec::new(),
             history: HistoryList::new(events),
             hosts: Hosts::new(events),

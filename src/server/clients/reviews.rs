@@ -2,17 +2,19 @@
 
 use super::Clients;
 use super::client::Client;
-use crate::changes::Changes;
+use crate::changes::{Changes, OpenComment};
 use crate::mux::Mux;
 use crate::protocol::command::Order;
 use crate::protocol::{PaneId, WindowId};
 use crate::server::events::ConnectionId;
-use crate::ui::{Bookmark, Overlay, ReviewSubject};
+use crate::ui::{Overlay, ReviewSubject};
+
+const MAX_BOOKMARKS: usize = 100;
 
 /// A visit from a review to a window that was opened for it.
 pub struct Visit {
     pub order: Order,
-    pub bookmark: Bookmark,
+    pub subject: ReviewSubject,
     pub stage: VisitStage,
 }
 
@@ -39,7 +41,7 @@ impl Client {
     pub(super) fn end_visit(&mut self) {
         if let Some(visit) = &mut self.visit {
             visit.stage = VisitStage::Back;
-            self.keys.orders.push_back(visit.bookmark.subject.order());
+            self.keys.orders.push_back(visit.subject.order());
         }
     }
 }
@@ -48,19 +50,39 @@ impl Clients {
     /// One of that pane that is open already is used again.
     pub fn open_review(&mut self, id: ConnectionId, subject: ReviewSubject) {
         let Some(client) = self.attached.get_mut(&id) else { return };
-        let visit = client.visit.take_if(|visit| visit.bookmark.subject == subject);
+        client.visit.take_if(|visit| visit.subject == subject);
+        let bookmark = self.bookmarks.iter().find(|bookmark| bookmark.subject == subject).cloned();
         match client.viewer.overlay.as_mut().and_then(Overlay::review) {
-            Some(review) if review.subject().pane == subject.pane => review.await_changes(subject),
-            _ => self.open_overlay(id, Overlay::reviewing(subject, visit.map(|visit| visit.bookmark))),
+            Some(review) if review.subject().pane == subject.pane => review.await_changes(subject, bookmark),
+            _ => self.open_overlay(id, Overlay::reviewing(subject, bookmark)),
+        }
+    }
+
+    /// Remembers where a client is in its review, for whoever opens that next.
+    pub(super) fn mark_review(&mut self, id: ConnectionId) {
+        let overlay = self.attached.get_mut(&id).and_then(|client| client.viewer.overlay.as_mut());
+        if let Some(bookmark) = overlay.and_then(Overlay::review).and_then(|review| review.bookmark()) {
+            self.bookmarks.retain(|earlier| earlier.subject != bookmark.subject);
+            self.bookmarks.push_front(bookmark);
+            self.bookmarks.truncate(MAX_BOOKMARKS);
         }
     }
 
     /// They are dropped if the user has gone on to something else.
-    pub fn fill_review(&mut self, id: ConnectionId, subject: &ReviewSubject, changes: Result<Changes, String>) {
+    pub fn fill_review(
+        &mut self,
+        id: ConnectionId,
+        subject: &ReviewSubject,
+        changes: Result<Changes, String>,
+        comments: &[OpenComment],
+    ) {
         self.change(id, |client| {
             let review = client.viewer.overlay.as_mut().and_then(Overlay::review);
             if let Some(review) = review.filter(|review| review.subject() == subject) {
                 review.fill(changes);
+                if !client.viewer.read_only {
+                    client.keys.orders.extend(review.follow_code(comments));
+                }
                 client.redraw();
             }
         });

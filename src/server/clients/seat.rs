@@ -265,6 +265,7 @@ impl<'a> Seat<'a> {
     }
 
     pub(super) fn on_overlay_response(&mut self, response: Response) {
+        self.clients.mark_review(self.id);
         let Some(client) = self.client() else { return };
         let seen = client.viewer.overlay.as_mut().and_then(Overlay::take_seen);
         client.viewer.overlay.take_if(|overlay| overlay.is_closed());
@@ -275,9 +276,9 @@ impl<'a> Seat<'a> {
                 client.keys.orders.extend(orders.iter().cloned());
                 client.launched = client.viewer.overlay.take();
             }
-            Response::Visit(order, bookmark) => {
+            Response::Visit(order, subject) => {
                 let stage = VisitStage::Leaving(client.viewer.window);
-                client.visit = Some(Visit { order: order.clone(), bookmark: bookmark.clone(), stage });
+                client.visit = Some(Visit { order: order.clone(), subject: subject.clone(), stage });
                 client.viewer.overlay = None;
             }
             _ => {}

@@ -160,7 +160,8 @@ impl Dispatcher<'_> {
             Next::Create(creation, draft, holder) => self.creating().open(creation, draft, holder),
             Next::VetAgain(creation) => self.creating().vet(creation),
             Next::FillReview(subject, changes) => {
-                self.clients.fill_review(self.call.connection, &subject, *changes);
+                let comments = self.workspace.fleet().pane(subject.pane).map_or(&[][..], |pane| &pane.comments.open);
+                self.clients.fill_review(self.call.connection, &subject, *changes, comments);
                 QUIET
             }
             Next::OpenWindow(new) => self.creating().new_window(*new),

@@ -45,8 +45,8 @@ pub enum Response {
     RunEach(Vec<Order>),
     /// Step aside, and run each of these. If one fails, come back with its error.
     Launch(Vec<Order>),
-    /// Close, and run this, which opens a window. When that has closed, go on with the review at this place.
-    Visit(Order, Bookmark),
+    /// Close, and run this, which opens a window. When that has closed, go on with this review.
+    Visit(Order, ReviewSubject),
     /// Put this on the clipboard, and stay open.
     Copy(String),
     /// Close, and run this with its question answered, if the user is still in this pane.

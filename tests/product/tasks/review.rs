@@ -53,6 +53,24 @@ fn a_review_marks_words_searches_and_shows_the_last_turn_on_a_phone() {
 }
 
 #[test]
+fn a_review_opens_where_it_was_left_and_a_comment_follows_its_code() {
+    let world = reviewed("");
+    let host = open(&world, 80);
+    host.send("/count = 44\rcwhy?\r");
+    host.shows("┃ why?");
+    host.send("/stripes\rzq");
+    host.hides("Changes");
+    world.write("api.worktrees/one/numbers", &format!("a\nb\n{}", TEN_LINES.replace("four", "let count = 44;")));
+    host.chord("G");
+    assert!(host.shows("2/2 zebra").contains("folded"));
+    until_eq(|| world.column("comments list", "/lines")[0].clone(), serde_json::json!("6"));
+
+    world.write("api.worktrees/one/zebra", "spots\n");
+    host.send("r");
+    host.shows("+spots");
+}
+
+#[test]
 fn a_large_file_is_listed_and_folded() {
     let world = world("");
     world.agent("claude -c api");

@@ -104,7 +104,12 @@ impl Settings {
         let others = Provider::ALL.into_iter().filter(|provider| *provider != own);
         let folder = view.map(|view| words::folder(view.cwd, scene.home)).unwrap_or_default();
         let open_as = scene.config.agents.open_as;
-        let defaults = LaunchArgs { cwd: Some(folder.clone().into()), mode: open_as.into(), ..LaunchArgs::default() };
+        let defaults = LaunchArgs {
+            agent: Some(own),
+            cwd: Some(folder.clone().into()),
+            mode: open_as.into(),
+            ..LaunchArgs::default()
+        };
         let mut settings = Self {
             pane,
             task: Composer::default(),

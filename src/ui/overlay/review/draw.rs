@@ -15,9 +15,10 @@ use crate::ui::{CursorOwner, words};
 const SIDE_BY_SIDE_COLUMNS: u16 = 100;
 const MAX_LIST_COLUMNS: u16 = 44;
 const MAX_COMMENT_ROWS: u16 = 6;
-const ALL_KEYS: [(&str, &str); 18] = [
+const ALL_KEYS: [(&str, &str); 19] = [
     ("j k ↑↓", "line"),
     ("Space b", "page"),
+    ("g G", "first and last line"),
     ("] [", "hunk"),
     ("Tab S-Tab", "file"),
     ("f", "list the files"),
@@ -164,9 +165,9 @@ impl ReviewView {
                 ("f", "files"),
                 ("q", "close"),
                 ("L", "land"),
+                ("/", "search"),
                 ("]", "hunk"),
                 ("Tab", "file"),
-                ("/", "search"),
                 ("v", "range"),
                 ("e", "edit"),
                 ("p", "pager"),

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use ratatui::layout::{Position, Rect};
 
 use super::Response;
-use crate::changes::{Changes, Comment, Status};
+use crate::changes::{Changes, Comment, OpenComment, Stage, Status};
 use crate::input::MouseAction;
 use crate::protocol::Chord::Plain;
 use crate::protocol::Code::{Char, Down, Enter, PageDown, PageUp, Up};
@@ -23,7 +23,7 @@ use crate::ui::Scene;
 use crate::ui::composer::Composer;
 use crate::ui::editor::LineEditor;
 use reading::Reading;
-use sheet::{Place, RowKind, Sheet};
+use sheet::{Folds, Place, RowKind, Sheet};
 
 const WHEEL_ROWS: isize = 3;
 
@@ -45,13 +45,14 @@ impl ReviewSubject {
     }
 }
 
-/// A place in a review, which is found again after the files have changed.
+/// A place in a review and its folds, which are found again after the files have changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Bookmark {
     pub subject: ReviewSubject,
     path: PathBuf,
     /// `None` at the file's name.
     number: Option<u32>,
+    folds: Folds,
 }
 
 /// Where the keys go.
@@ -121,10 +122,8 @@ impl ReviewView {
     }
 
     /// The rows stay until the new ones come.
-    pub fn await_changes(&mut self, subject: ReviewSubject) {
-        if subject == self.subject && matches!(self.load, Load::Done) {
-            self.bookmark = Some(self.bookmark());
-        }
+    pub fn await_changes(&mut self, subject: ReviewSubject, bookmark: Option<Bookmark>) {
+        self.bookmark = bookmark;
         self.subject = subject;
         self.load = Load::Awaited;
         self.turn_when_read = self.turn_now;
@@ -136,7 +135,9 @@ impl ReviewView {
             Err(why) => (Changes::default(), Load::Failed(why)),
         };
         let page = self.reading.page;
-        self.reading = Reading::new(Sheet::new(changes, std::mem::take(&mut self.reading.sheet.comments)));
+        let comments = std::mem::take(&mut self.reading.sheet.comments);
+        let folds = self.bookmark.as_ref().map(|bookmark| bookmark.folds.clone()).unwrap_or_default();
+        self.reading = Reading::new(Sheet::new(changes, comments, folds));
         self.reading.page = page;
         self.load = load;
         self.turn_when_read = self.turn_now;
@@ -145,11 +146,29 @@ impl ReviewView {
         }
     }
 
-    fn bookmark(&self) -> Bookmark {
+    /// The orders that give comments the lines that their code has now.
+    pub fn follow_code(&self, comments: &[OpenComment]) -> Vec<Order> {
+        let mut orders = Vec::new();
+        for open in comments.iter().filter(|open| open.stage != Stage::Typed && !self.subject.is_of_turn) {
+            let lines = open.comment.lines_in(&self.reading.sheet.changes.patch);
+            if lines.is_some() && lines != open.comment.lines {
+                let moved = Comment { lines, ..open.comment.clone() };
+                orders.push(orders::add_comment(self.subject.pane, moved, Some(open.id)));
+            }
+        }
+        orders
+    }
+
+    /// `None` until the changes have come.
+    pub fn bookmark(&self) -> Option<Bookmark> {
+        if !matches!(self.load, Load::Done) {
+            return None;
+        }
         let place = self.reading.place();
         let sheet = &self.reading.sheet;
         let path = sheet.files().get(place.file).map(|file| file.path.clone()).unwrap_or_default();
-        Bookmark { subject: self.subject.clone(), path, number: place.line.map(|_| sheet.number_near(place)) }
+        let number = place.line.map(|_| sheet.number_near(place));
+        Some(Bookmark { subject: self.subject.clone(), path, number, folds: sheet.folds.clone() })
     }
 
     fn find(&self, bookmark: &Bookmark) -> Option<Place> {
@@ -235,7 +254,7 @@ impl ReviewView {
             Some('c') => self.begin_comment(),
             Some('d') => return self.remove_comment(),
             Some('S') if reading.sheet.comments.is_empty() => self.feedback = "There is no comment; c adds one.".into(),
-            Some('S') => return Response::Run(Command::Comments(CommentsCommand::Send(on)).into()),
+            Some('S') => return Response::RunHere(Command::Comments(CommentsCommand::Send(on)).into()),
             Some('r') => return Response::RunHere(self.subject.order()),
             Some('t') => {
                 let other = ReviewSubject { pane: self.subject.pane, is_of_turn: !self.subject.is_of_turn, base: None };
@@ -244,7 +263,7 @@ impl ReviewView {
             Some('e') => return self.edit(),
             Some('p') => {
                 let paged = Command::Changes(ChangesArgs { pager: true, ..self.subject.args() });
-                return Response::Visit(paged.into(), self.bookmark());
+                return Response::Visit(paged.into(), self.subject.clone());
             }
             Some('L') => self.mode = Mode::Landing,
             _ => reading.on_key(key),
@@ -312,7 +331,7 @@ impl ReviewView {
             return Response::Stay;
         }
         let order = orders::edit(self.subject.pane, &sheet.changes.root, &file.path, sheet.number_near(place));
-        Response::Visit(order, self.bookmark())
+        Response::Visit(order, self.subject.clone())
     }
 
     pub fn on_paste(&mut self, text: &str) {

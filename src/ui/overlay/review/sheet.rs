@@ -1,10 +1,13 @@
 //! A review's rows: each file, its lines unless it is folded, and the comments among them.
 
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 use memchr::memmem::Finder;
 
-use crate::changes::{Changes, Comment, Content, FileChange, Line, LineKind, Lines, OpenComment};
+use crate::changes::{Changes, Comment, Content, FileChange, Line, LineKind, Lines, OpenComment, Patch};
 
 /// A file whose diff is longer, or larger, is folded at first.
 const FOLD_LINES: usize = 2000;
@@ -35,12 +38,24 @@ pub struct Row {
     pub kind: RowKind,
 }
 
+/// The files that the user has folded or opened: whether each is folded, and the digest of its diff then.
+pub type Folds = BTreeMap<PathBuf, (bool, u64)>;
+
 #[derive(Default)]
 pub struct Sheet {
     pub changes: Changes,
     pub comments: Vec<OpenComment>,
     pub rows: Vec<Row>,
+    pub folds: Folds,
     folded: Vec<bool>,
+}
+
+fn digest(patch: &Patch, file: &FileChange) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for line in &file.lines {
+        (line.kind.sign(), patch.text_of(line)).hash(&mut hasher);
+    }
+    hasher.finish()
 }
 
 fn is_about(comment: &Comment, line: &Line) -> bool {
@@ -49,11 +64,16 @@ fn is_about(comment: &Comment, line: &Line) -> bool {
 }
 
 impl Sheet {
-    pub fn new(changes: Changes, comments: Vec<OpenComment>) -> Self {
+    /// A fold lasts while its file's diff is the same, so what was folded as read shows again when it changes.
+    pub fn new(changes: Changes, comments: Vec<OpenComment>, folds: Folds) -> Self {
         let bytes = |file: &FileChange| file.lines.iter().map(|line| changes.patch.text_of(line).len()).sum::<usize>();
         let is_large = |file: &FileChange| file.lines.len() > FOLD_LINES || bytes(file) > FOLD_BYTES;
-        let folded = changes.patch.files.iter().map(is_large).collect();
-        let mut sheet = Self { changes, comments, rows: Vec::new(), folded };
+        let is_folded = |file: &FileChange| match folds.get(&file.path) {
+            Some(&(is_folded, then)) if then == digest(&changes.patch, file) => is_folded,
+            Some(_) | None => is_large(file),
+        };
+        let folded = changes.patch.files.iter().map(is_folded).collect();
+        let mut sheet = Self { changes, comments, rows: Vec::new(), folds, folded };
         sheet.lay_out();
         sheet
     }
@@ -66,11 +86,13 @@ impl Sheet {
         self.files().get(place.file)?.lines.get(place.line?)
     }
 
-    /// A comment whose lines are not shown goes under its file's name, and one whose file is not, on top.
+    /// A comment whose code is not shown goes under its file's name, and one whose file is not, on top.
     fn place_of(&self, comment: &Comment) -> Option<Place> {
         let file = self.files().iter().position(|file| file.path.to_string_lossy() == comment.file)?;
-        let lines = if self.folded[file] { &[][..] } else { &self.files()[file].lines };
-        Some(Place { file, line: lines.iter().position(|line| is_about(comment, line)) })
+        if self.folded[file] || comment.lines_in(&self.changes.patch) != comment.lines {
+            return Some(Place { file, line: None });
+        }
+        Some(Place { file, line: self.files()[file].lines.iter().position(|line| is_about(comment, line)) })
     }
 
     pub fn lay_out(&mut self) {
@@ -116,6 +138,8 @@ impl Sheet {
     pub fn fold(&mut self, file: usize, wanted: Option<bool>) {
         if let Some(is_folded) = self.folded.get_mut(file).filter(|is_folded| wanted != Some(**is_folded)) {
             *is_folded = !*is_folded;
+            let patch = &self.changes.patch;
+            self.folds.insert(patch.files[file].path.clone(), (*is_folded, digest(patch, &patch.files[file])));
             self.lay_out();
         }
     }
