@@ -67,6 +67,9 @@ pub struct EmulatorState {
     pub title: String,
     pub pushed_titles: Vec<String>,
     pub cursor_color: Option<Rgb>,
+    /// The numbers of the lines on which a shell has begun a prompt, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub prompts: Vec<u64>,
 }
 
 /// When each row last changed.

@@ -283,6 +283,16 @@ impl Terminal {
         self.emulator.grid.history_mut().shelve(shelve)
     }
 
+    /// The numbers of the lines on which a shell has marked a prompt, as in [`Self::freeze`].
+    pub fn prompts(&self) -> &[u64] {
+        &self.emulator.state.prompts
+    }
+
+    pub fn clear_history(&mut self) {
+        self.draw_pending();
+        self.emulator.grid.history_mut().clear();
+    }
+
     /// Keeps up to this many lines of history from now on.
     pub fn set_scrollback(&mut self, lines: usize) {
         self.emulator.grid.history_mut().set_limit(lines);

@@ -10,6 +10,7 @@ const MAX_TEXT_CHARS: usize = 512;
 const MAX_LINK_BYTES: usize = 4096;
 const MAX_STATUS_BYTES: usize = 8192;
 const MAX_COLOR_QUERIES: usize = 256;
+const MAX_PROMPTS: usize = 1000;
 
 /// One short line with no control characters, which is safe to draw or to put inside a sequence.
 pub fn printable(text: &str) -> String {
@@ -46,10 +47,26 @@ impl Emulator {
                 Ok(copied) if !copied.is_empty() => self.signal(Signal::Copy(copied)),
                 _ => {}
             },
+            ("133", _) if text.split(';').next() == Some("A") => self.mark_prompt(),
             ("7501", "?") => self.reply(format_args!("\x1b]7501;?{terminator}")),
             ("7501", _) if text.len() <= MAX_STATUS_BYTES => self.signal(Signal::Status(text.into())),
             _ => {}
         }
+    }
+
+    /// A line keeps its number when it scrolls into history, and when it is wrapped anew.
+    fn mark_prompt(&mut self) {
+        if self.state.modes.alternate_screen {
+            return;
+        }
+        let lines_above = (0..self.position().0).filter(|&row| !self.grid.is_wrapped(row)).count();
+        let line = self.grid.history().lines().end + lines_above as u64;
+        let prompts = &mut self.state.prompts;
+        prompts.truncate(prompts.partition_point(|&earlier| earlier < line));
+        if prompts.len() == MAX_PROMPTS {
+            prompts.remove(0);
+        }
+        prompts.push(line);
     }
 
     fn set_link(&mut self, uri: &str) {
