@@ -22,6 +22,7 @@ mod server;
 mod store;
 mod supervisor;
 mod terminal;
+mod tmux;
 mod ui;
 
 pub use cli::main;

@@ -28,6 +28,7 @@ pub mod session;
 pub mod shell;
 mod state;
 pub mod store;
+pub mod teammate;
 #[cfg(test)]
 mod tests;
 pub mod transcript;

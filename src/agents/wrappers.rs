@@ -50,7 +50,7 @@ pub fn put_on_path(program: &mut Program, binary: &Path, state_dir: &Path) -> io
     for provider in Provider::ALL {
         let folder = folder(state_dir).join(provider.name());
         // A shell may find the CLI only once it has read the user's files.
-        link(binary, &folder, provider)?;
+        link(binary, &folder, provider.name())?;
         if programs::find(provider.name(), &program.env, &program.cwd).is_some() {
             folders.push(folder);
         }
@@ -64,13 +64,24 @@ pub fn put_on_path(program: &mut Program, binary: &Path, state_dir: &Path) -> io
 /// For a state folder that was deleted. The panes that run still have its links on their `PATH`.
 pub fn put_back(binary: &Path, state_dir: &Path, accounts: &Accounts) -> io::Result<()> {
     for provider in Provider::ALL {
-        link(binary, &folder(state_dir).join(provider.name()), provider)?;
+        link(binary, &folder(state_dir).join(provider.name()), provider.name())?;
     }
     note_selected(state_dir, accounts)
 }
 
-fn link(binary: &Path, folder: &Path, provider: Provider) -> io::Result<()> {
-    let link = folder.join(provider.name());
+/// Puts a link named `tmux` first on a program's `PATH`. It goes, with the others, wherever the real one must be found.
+pub fn put_tmux_on_path(program: &mut Program, binary: &Path, state_dir: &Path) -> io::Result<()> {
+    let folder = folder(state_dir).join("tmux");
+    link(binary, &folder, "tmux")?;
+    if let Some(path) = program.env.get_mut("PATH") {
+        let joined = std::env::join_paths([folder].into_iter().chain(std::env::split_paths(path)));
+        *path = joined.map_err(io::Error::other)?.to_string_lossy().into();
+    }
+    Ok(())
+}
+
+fn link(binary: &Path, folder: &Path, name: &str) -> io::Result<()> {
+    let link = folder.join(name);
     if link.read_link().is_ok_and(|target| target == binary) {
         return Ok(());
     }

@@ -11,7 +11,7 @@ use crate::client::launcher::{AgentExit, Launcher};
 use crate::client::{self, Exchange, Heard, Left, Vigil, connect};
 use crate::host::{process, programs};
 use crate::keeper::lock;
-use crate::protocol::command::{AccountCommand, Command, spelled};
+use crate::protocol::command::{AccountCommand, BufferCommand, Command, spelled};
 use crate::protocol::message::{self, FromClient, FromServer, Hello, Request};
 use crate::protocol::{Failure, OrFail, Program, Provider, VERSION};
 
@@ -152,6 +152,8 @@ fn request(context: &Surroundings, command: Option<&Command>, args: Vec<String>)
         Some(command) if command.launch().is_some_and(|launch| launch.prompt.as_deref() == Some("-")) => {
             Some(read_stdin())
         }
+        Some(Command::Buffer(BufferCommand::Set(set))) if set.file == Some("-".into()) => Some(read_stdin()),
+        Some(Command::Tmux(script)) if super::tmux::reads_stdin(&script.args) => Some(read_stdin()),
         Some(Command::Account(AccountCommand::Add(add))) if add.gateway.is_some() && add.key_command.is_none() => {
             Some(if io::stdin().is_terminal() {
                 client::read_secret("The gateway's key: ").or_fail("cannot read the key")

@@ -28,7 +28,7 @@ pub fn without_asking(context: &Surroundings, command: &Command) -> Option<Print
         Command::Man { page: Some(_) } => Ok(include_str!("../../man/orca-tui-config.5").into()),
         Command::Completions { shell } => super::complete::script(*shell).or_fail("cannot write the completions"),
         Command::Config(ConfigCommand::ImportTmux { file }) => {
-            config::import_tmux(file.as_deref(), &context.cwd, &context.paths)
+            config::import_tmux(file.as_deref(), &context.cwd, &context.paths, &context.env)
         }
         Command::ShellInit { shell, paths } => shell_init(context, *shell, *paths),
         Command::Config(ConfigCommand::Default) => Ok(config::DEFAULT_CONFIG.into()),
@@ -65,7 +65,11 @@ pub fn without_server(context: &Surroundings, command: &Command) -> Option<Print
             return Some(transcript(context, conversation));
         }
         Command::KillServer => return Some(Ok(String::new())),
+        Command::Tmux(script) if !super::tmux::starts_server(&script.args) => {
+            Err(Failure::failed(format!("no server running on {}", paths.socket().display())))
+        }
         Command::Events { .. }
+        | Command::Search { .. }
         | Command::Export(_)
         | Command::Changes(_)
         | Command::Status

@@ -56,7 +56,7 @@ pub fn page() -> String {
         &mut page,
         &format!("Each follows the prefix, {}. The prefix twice sends it to the pane.", config.prefix),
     );
-    for (key, binding) in &config.bindings.after_prefix {
+    for (key, binding) in config.bindings.of(&crate::config::KeyTable::AfterPrefix) {
         entry(&mut page, &key.to_string(), &binding.line);
     }
     for (title, entries) in [("FILES", &FILES[..]), ("EXIT STATUS", &STATUSES)] {

@@ -7,6 +7,7 @@ mod local;
 mod login_shell;
 mod manual;
 mod remote;
+mod tmux;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -22,6 +23,7 @@ use crate::config::ConfigFile;
 use crate::host::inherited::Inherited;
 use crate::keeper::{KEEPER_ROLE, SERVER_ROLE};
 use crate::protocol::command::{Command, Invocation, PanesArgs, split_remote};
+use crate::protocol::message::ERASES_WITH_CTRL_H;
 use crate::protocol::{Failure, OrFail};
 use crate::store::Paths;
 
@@ -41,6 +43,9 @@ fn run() -> Result<u8, Failure> {
     let args = args.map_err(|arg| Failure::usage(format!("the argument {arg:?} is not UTF-8")))?;
     if let Some(provider) = std::env::args_os().next().and_then(|own| wrappers::called_as(own.as_ref())) {
         return command([vec!["run".into(), provider.name().into(), "--".into()], args].concat());
+    }
+    if is_called_as_tmux() {
+        return command([vec!["tmux".into()], args].concat());
     }
     let served = match args.split_first().map(|(role, rest)| (role.as_str(), rest)) {
         Some((HOOK_ROLE, rest)) => {
@@ -62,6 +67,10 @@ fn run() -> Result<u8, Failure> {
     served.map(|()| 0).map_err(|error| Failure::failed(format!("{error:#}")))
 }
 
+fn is_called_as_tmux() -> bool {
+    std::env::args_os().next().is_some_and(|own| std::path::Path::new(&own).ends_with("tmux"))
+}
+
 /// What a command is run with.
 struct Surroundings {
     paths: Paths,
@@ -75,14 +84,28 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
     if let Some((host, rest)) = split_remote(&args) {
         return remote::run(&host?, rest);
     }
-    let invocation = Invocation::parse_from(std::iter::once("orca-tui").chain(args.iter().map(String::as_str)));
+    let invocation =
+        match Invocation::try_parse_from(std::iter::once("orca-tui").chain(args.iter().map(String::as_str))) {
+            Ok(invocation) => invocation,
+            Err(_) if let Some(args) = Invocation::as_tmux(&args) => return command(args),
+            Err(mistake) => mistake.exit(),
+        };
     let paths = Paths::from_env().or_fail("cannot start")?;
     let mut env = crate::host::process::own_environment();
     shell::unequip(&mut env);
+    env.remove(ERASES_WITH_CTRL_H);
+    if crate::client::erases_with_ctrl_h() {
+        env.insert(ERASES_WITH_CTRL_H.into(), "1".into());
+    }
     let cwd = working_folder(&env);
     let named_config = invocation.config.map(|path| cwd.join(crate::config::expand_home(&path, &paths.home)));
     let config = ConfigFile::new(&paths, named_config);
     let mut context = Surroundings { paths, config, cwd, env, json: invocation.json };
+    if let Some(Command::Tmux(script)) = &invocation.command
+        && let Some(status) = tmux::answer_here(&context, &script.args, is_called_as_tmux())?
+    {
+        return Ok(status);
+    }
     login_shell::complete(&mut context, invocation.command.as_ref());
     Inherited::own().write_into(&mut context.env);
     if invocation.command.as_ref().is_none_or(Command::may_run_programs) {

@@ -203,6 +203,10 @@ fn draw(mut exchange: Exchange, replies: &SharedReplies, mut news: io::PipeWrite
             Some(Heard::Message(FromServer::Done { status: 0, message })) => {
                 return Ok(RelayEnd::Sent(Ok(Left::Detached(message.unwrap_or_default()))));
             }
+            Some(Heard::Message(FromServer::Suspend)) => {
+                // This fails only for a number that is no signal.
+                let _ = signal_hook::low_level::raise(SIGTSTP);
+            }
             Some(Heard::Message(FromServer::Hop { host, args })) => {
                 return Ok(RelayEnd::Sent(Ok(Left::Hopped { host, args, back: exchange.resume.unwrap_or_default() })));
             }

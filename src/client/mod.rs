@@ -135,3 +135,9 @@ fn send_frames(mut socket: &UnixStream, frames: &[u8]) -> bool {
     }
     is_sent
 }
+
+/// Whether the terminal on stdin is set up for a Backspace key that sends `^H`.
+pub fn erases_with_ctrl_h() -> bool {
+    let settings = rustix::termios::tcgetattr(std::io::stdin());
+    settings.is_ok_and(|settings| settings.special_codes[rustix::termios::SpecialCodeIndex::VERASE] == 0x08)
+}

@@ -4,86 +4,159 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
+use toml::Value;
 
 use super::default_keys::DEFAULT_KEYS;
 use crate::protocol::Key;
 use crate::protocol::command::{Command, Order};
+use crate::tmux;
 
 /// What a key does, and how the help says so.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Binding {
-    /// The command's words, with a space between each two.
+    /// Its commands as they were written, with ` ; ` between each two.
     pub line: String,
     description: Option<&'static str>,
     pub order: Arc<Order>,
+    /// Its key works again for a moment without the prefix.
+    pub repeats: bool,
 }
 
-/// What the config gives for a key. An empty line takes the key's binding away.
+/// What the config gives for a key: a command, a list of them, or `{ run = ..., repeat = true }`. Nothing unbinds it.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Rebinding(Option<Binding>);
+#[serde(try_from = "Value")]
+pub struct Rebinding(pub(super) Option<Binding>);
 
-impl TryFrom<String> for Rebinding {
+impl TryFrom<Value> for Rebinding {
     type Error = String;
 
-    fn try_from(line: String) -> Result<Self, String> {
-        let words = shlex::split(&line).ok_or("a quote in this command is not closed")?;
-        if words.is_empty() {
-            return Ok(Self(None));
-        }
-        let order = Order::parse(&words).map_err(|failure| failure.message)?;
-        let line = words.join(" ");
-        let same_default = DEFAULT_KEYS.iter().find(|(_, default)| default.line == line);
-        let description = same_default.and_then(|(_, default)| default.description);
-        Ok(Self(Some(Binding { line, description, order: Arc::new(order) })))
+    fn try_from(value: Value) -> Result<Self, String> {
+        const SHAPES: &str = "give a key a command, a list of commands, or { run = \"COMMAND\", repeat = true }";
+        let (run, repeats) = match value {
+            Value::Table(mut table) => match (table.remove("run"), table.remove("repeat"), table.is_empty()) {
+                (Some(run), None, true) => (run, false),
+                (Some(run), Some(Value::Boolean(repeats)), true) => (run, repeats),
+                _ => return Err(SHAPES.into()),
+            },
+            run => (run, false),
+        };
+        let lines: Vec<String> = match run {
+            Value::String(line) => vec![line],
+            list => list.try_into().or(Err(SHAPES))?,
+        };
+        Binding::of_lines(&lines, repeats).map(Self)
     }
 }
 
 impl Binding {
     pub(super) fn built(line: &str, description: Option<&'static str>, command: Command) -> Self {
-        Self { line: line.into(), description, order: Arc::new(command.into()) }
+        Self { line: line.into(), description, order: Arc::new(command.into()), repeats: false }
+    }
+
+    /// `None` if the lines are empty. One of copy mode's actions is a command too.
+    pub(super) fn of_lines(lines: &[String], repeats: bool) -> Result<Option<Self>, String> {
+        let mut orders = Vec::new();
+        for line in lines {
+            let mut words = shlex::split(line).ok_or("a quote in this command is not closed")?;
+            let Some(first) = words.first() else { continue };
+            if tmux::is_copy_action(first) {
+                words.splice(0..0, ["tmux", "send-keys", "-X"].map(String::from));
+            }
+            orders.push(Order::parse(&words).map_err(|failure| failure.message)?);
+        }
+        let order = match orders.len() {
+            0 => return Ok(None),
+            1 => orders.remove(0),
+            _ => Order::Each(orders),
+        };
+        let same_default = DEFAULT_KEYS.iter().find(|(_, default)| default.order.command() == order.command());
+        let (line, description) = match same_default {
+            Some((_, default)) => (default.line.clone(), default.description),
+            None => (lines.join(" ; "), None),
+        };
+        Ok(Some(Self { line, description, order: Arc::new(order), repeats }))
     }
 
     /// What the help calls it.
     pub fn description(&self) -> &str {
         self.description.unwrap_or(&self.line)
     }
+}
 
-    /// Whether its key works again for a moment without the prefix, as in tmux.
-    pub fn repeats(&self) -> bool {
-        match self.order.command() {
-            Some(Command::Focus(to)) => to.left || to.right || to.up || to.down,
-            Some(Command::Resize(by)) => [by.left, by.right, by.up, by.down].iter().any(Option::is_some),
-            _ => false,
+/// When a key counts.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum KeyTable {
+    AfterPrefix,
+    /// With no prefix.
+    Root,
+    CopyMode,
+    /// For one key, after `table NAME`.
+    Named(String),
+}
+
+impl KeyTable {
+    /// By tmux's name for it.
+    pub fn named(name: &str) -> Self {
+        match name {
+            "prefix" => Self::AfterPrefix,
+            "root" => Self::Root,
+            "copy-mode" | "copy-mode-vi" => Self::CopyMode,
+            _ => Self::Named(name.into()),
         }
     }
 }
 
-/// Every bound key, in the order of the help.
+/// Every bound key of each table, in the order of the help.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Bindings {
-    pub after_prefix: Vec<(Key, Binding)>,
-    /// Those that need no prefix.
-    pub root: Vec<(Key, Binding)>,
-}
+pub struct Bindings(BTreeMap<KeyTable, Vec<(Key, Binding)>>);
 
 impl Default for Bindings {
     fn default() -> Self {
-        Self { after_prefix: DEFAULT_KEYS.clone(), root: Vec::new() }
+        Self([(KeyTable::AfterPrefix, DEFAULT_KEYS.clone())].into())
     }
 }
 
 impl Bindings {
-    pub(super) fn apply(&mut self, after_prefix: &BTreeMap<Key, Rebinding>, root: &BTreeMap<Key, Rebinding>) {
-        for (table, changes) in [(&mut self.after_prefix, after_prefix), (&mut self.root, root)] {
-            table.retain(|(key, _)| !changes.contains_key(key));
-            table.extend(changes.iter().filter_map(|(key, Rebinding(binding))| Some((*key, binding.clone()?))));
+    pub fn of(&self, table: &KeyTable) -> &[(Key, Binding)] {
+        self.0.get(table).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &KeyTable> {
+        self.0.keys()
+    }
+
+    pub fn look_up(&self, table: &KeyTable, key: Key) -> Option<&Binding> {
+        self.of(table).iter().find(|(bound, _)| *bound == key).map(|(_, binding)| binding)
+    }
+
+    /// With `None`, the key is unbound. A command that has a key by default keeps its place in the help.
+    pub fn bind(&mut self, table: &KeyTable, key: Key, binding: Option<Binding>) {
+        let bound = self.0.entry(table.clone()).or_default();
+        bound.retain(|(other, _)| *other != key);
+        // Copy mode's own keys are in no table, so only a binding that does nothing takes one away.
+        let idle = || Binding {
+            line: String::new(),
+            description: None,
+            order: Arc::new(Order::Each(Vec::new())),
+            repeats: false,
+        };
+        let Some(binding) = binding.or_else(|| (*table == KeyTable::CopyMode).then(idle)) else { return };
+        let rank = |binding: &Binding| {
+            DEFAULT_KEYS.iter().position(|(_, default)| default.line == binding.line).unwrap_or(usize::MAX)
+        };
+        let own = rank(&binding);
+        let place = bound.iter().position(|(_, other)| rank(other) > own).unwrap_or(bound.len());
+        bound.insert(place, (key, binding));
+    }
+
+    pub(super) fn apply(&mut self, table: &KeyTable, changes: &BTreeMap<Key, Rebinding>) {
+        for (key, Rebinding(binding)) in changes {
+            self.bind(table, *key, binding.clone());
         }
     }
 
-    /// What a key does in one of the two tables.
-    pub fn look_up(table: &[(Key, Binding)], key: Key) -> Option<&Binding> {
-        table.iter().find(|(bound, _)| *bound == key).map(|(_, binding)| binding)
+    pub(super) fn key_for(&self, table: &KeyTable, line: &str) -> Option<Key> {
+        self.of(table).iter().find(|(_, binding)| binding.line == line).map(|(key, _)| *key)
     }
 }
 
@@ -97,12 +170,10 @@ impl super::Config {
 
     /// The keys that run a line, or else what to type in a shell.
     pub(super) fn keys_for(&self, line: &str) -> String {
-        let key_in =
-            |table: &[(Key, Binding)]| table.iter().find(|(_, binding)| binding.line == line).map(|(key, _)| *key);
-        match (key_in(&self.bindings.after_prefix), key_in(&self.bindings.root)) {
-            (Some(key), _) => format!("{} {key}", self.prefix),
-            (None, Some(key)) => key.to_string(),
-            (None, None) => format!("orca-tui {line}"),
+        match [KeyTable::AfterPrefix, KeyTable::Root].map(|table| self.bindings.key_for(&table, line)) {
+            [Some(key), _] => format!("{} {key}", self.prefix),
+            [None, Some(key)] => key.to_string(),
+            [None, None] => format!("orca-tui {line}"),
         }
     }
 }

@@ -7,16 +7,20 @@ use std::sync::LazyLock;
 
 use super::Binding;
 use crate::protocol::command::{
-    Command, CopyModeArgs, FocusArgs, LayoutArgs, LayoutName, NewWindowArgs, On, ResizeArgs, Scope, Side, SidebarArgs,
-    SwapArgs, View,
+    BufferCommand, Command, CopyModeArgs, FocusArgs, LayoutArgs, LayoutName, NewWindowArgs, On, ResizeArgs, Scope,
+    Side, SidebarArgs, SwapArgs, View,
 };
 use crate::protocol::{Code, Key, Mods};
 
 const HERE: On = On::HERE;
+/// The keys of the commands that tmux lacks.
+pub const OUR_OWN_KEYS: &str = "eakKgbBGmrhtvCAOR";
 
 /// In the order of the help.
 pub static DEFAULT_KEYS: LazyLock<Vec<(Key, Binding)>> = LazyLock::new(|| {
     let mut keys = described();
+    keys.extend(rarer());
+    keys.extend(as_tmux_has_them());
     keys.extend(layouts());
     keys.extend(focus_arrows());
     keys.extend(resize_arrows(Mods::CTRL, 1));
@@ -46,7 +50,7 @@ fn described() -> Vec<(Key, Binding)> {
         (Key::char('t'), "transcript", "transcript", Command::Transcript(HERE.into())),
         (Key::char('v'), "convert", "chat or terminal", Command::convert(HERE)),
         (Key::char('C'), "prompt continue", "tell it to continue", Command::tell_to_continue(HERE)),
-        (Key::char('d'), "detach", "detach", Command::Detach(HERE)),
+        (Key::char('d'), "detach", "detach", Command::detach()),
         (Key::char('?'), "show help", "help", Command::show(HERE, View::Help)),
         (Key::char(':'), "show palette", "run a command", Command::show(HERE, View::Palette)),
         (Key::char('%'), "split --right", "split right", Command::split(HERE, Side::RIGHT)),
@@ -60,7 +64,7 @@ fn described() -> Vec<(Key, Binding)> {
         (Key::char('w'), "show windows", "choose a window or pane", Command::show(HERE, View::Windows)),
         (Key::char('s'), "show sessions", "choose a session", Command::show(HERE, View::Sessions)),
         (Key::char('['), "copy-mode", "scroll and copy", Command::copy_mode(HERE)),
-        (Key::char(']'), "paste", "paste", Command::Paste(HERE)),
+        (Key::char(']'), "paste", "paste", Command::Paste(HERE.into())),
         (Key::char('A'), "continue --all", "continue all cut off", Command::continue_all()),
         (Key::char('O'), "show move-all", "move all off its account", Command::show(HERE, View::MoveAll)),
         (Key::char('l'), "window last", "last window", Command::window("last")),
@@ -80,7 +84,7 @@ fn described() -> Vec<(Key, Binding)> {
             "swap with next",
             Command::Swap(SwapArgs { next: true, ..SwapArgs::default() }),
         ),
-        (Key::char('!'), "break", "pane to new window", Command::Break(HERE)),
+        (Key::char('!'), "break", "pane to new window", Command::Break(HERE.into())),
         (Key::char(','), "rename --window", "rename window", Command::rename(HERE, Scope::WINDOW)),
         (Key::char('$'), "rename --session", "rename session", Command::rename(HERE, Scope::SESSION)),
         (Key::char('&'), "kill --window --ask", "close window", Command::close(HERE, Scope::WINDOW)),
@@ -93,10 +97,57 @@ fn described() -> Vec<(Key, Binding)> {
             Key::plain(Code::PageUp),
             "copy-mode --page-up",
             "scroll a page up",
-            Command::CopyMode(CopyModeArgs { on: HERE, page_up: true }),
+            Command::CopyMode(CopyModeArgs { page_up: true, ..CopyModeArgs::default() }),
         ),
     ];
     table.map(|(key, line, description, command)| (key, Binding::built(line, Some(description), command))).into()
+}
+
+fn rarer() -> [(Key, Binding); 6] {
+    let table = [
+        (Key::char('f'), "search", "find in all panes", Command::Search { text: None }),
+        (Key::char('='), "buffer list", "choose what to paste", Command::Buffer(BufferCommand::List)),
+        (Key::char('#'), "buffer list", "choose what to paste", Command::Buffer(BufferCommand::List)),
+        (
+            Key::char('-'),
+            "buffer delete",
+            "forget the last copy",
+            Command::Buffer(BufferCommand::Delete { name: None }),
+        ),
+        (Key::char('/'), "show help", "help", Command::show(HERE, View::Help)),
+        (Key::char('<'), "show windows", "choose a window or pane", Command::show(HERE, View::Windows)),
+    ];
+    table.map(|(key, line, description, command)| (key, Binding::built(line, Some(description), command)))
+}
+
+fn as_tmux_has_them() -> [(Key, Binding); 10] {
+    let alt = |letter| Key::new(Mods::ALT, Code::Char(letter));
+    let table: [(Key, &[&str], &str); 10] = [
+        (
+            Key::char('\''),
+            &["command-prompt", "-p", "Go to window", "select-window -t :%%"],
+            "go to a window by number",
+        ),
+        (Key::char('.'), &["command-prompt", "-p", "Move the window to", "move-window -t %%"], "move window"),
+        (Key::char('i'), &["display-message"], "where this pane is"),
+        (Key::char('E'), &["select-layout", "-E"], "spread panes evenly"),
+        (Key::char('D'), &["confirm-before", "-p", "Detach the other clients?", "detach -a"], "detach the others"),
+        (Key::ctrl('o'), &["rotate-window"], "rotate panes"),
+        (alt('o'), &["rotate-window", "-D"], "rotate panes back"),
+        (alt('n'), &["next-window", "-a"], "next marked window"),
+        (alt('p'), &["previous-window", "-a"], "previous marked window"),
+        (Key::ctrl('z'), &["suspend-client"], "suspend"),
+    ];
+    table.map(|(key, words, description)| {
+        let line = format!("tmux {}", shlex::try_join(words.iter().copied()).unwrap_or_default());
+        (key, Binding::built(&line, Some(description), Command::tmux(words)))
+    })
+}
+
+fn repeating(line: &str, command: Command) -> Binding {
+    let mut binding = Binding::built(line, None, command);
+    binding.repeats = true;
+    binding
 }
 
 fn layouts() -> [(Key, Binding); 5] {
@@ -108,7 +159,7 @@ fn layouts() -> [(Key, Binding); 5] {
         ('5', "layout tiled", LayoutName::Tiled),
     ];
     table.map(|(digit, line, name)| {
-        let command = Command::Layout(LayoutArgs { on: HERE, name: Some(name) });
+        let command = Command::Layout(LayoutArgs { name: Some(name), ..LayoutArgs::default() });
         (Key::new(Mods::ALT, Code::Char(digit)), Binding::built(line, None, command))
     })
 }
@@ -120,7 +171,7 @@ fn focus_arrows() -> [(Key, Binding); 4] {
         (Code::Up, "focus --up", FocusArgs { up: true, ..FocusArgs::default() }),
         (Code::Down, "focus --down", FocusArgs { down: true, ..FocusArgs::default() }),
     ];
-    table.map(|(arrow, line, focus)| (Key::plain(arrow), Binding::built(line, None, Command::Focus(focus))))
+    table.map(|(arrow, line, focus)| (Key::plain(arrow), repeating(line, Command::Focus(focus))))
 }
 
 fn resize_arrows(mods: Mods, cells: u16) -> [(Key, Binding); 4] {
@@ -131,7 +182,7 @@ fn resize_arrows(mods: Mods, cells: u16) -> [(Key, Binding); 4] {
         (Code::Down, "--down", ResizeArgs { down: Some(cells), ..ResizeArgs::default() }),
     ];
     table.map(|(arrow, flag, resize)| {
-        (Key::new(mods, arrow), Binding::built(&format!("resize {flag} {cells}"), None, Command::Resize(resize)))
+        (Key::new(mods, arrow), repeating(&format!("resize {flag} {cells}"), Command::Resize(resize)))
     })
 }
 

@@ -3,6 +3,8 @@
 mod bindings;
 mod default_keys;
 pub mod dotfile;
+mod looks;
+mod options;
 mod project;
 mod source;
 #[cfg(test)]
@@ -20,12 +22,16 @@ use toml::Spanned;
 use crate::protocol::command::OpenAs;
 use crate::protocol::{Env, Failure, Key, OrFail, Provider};
 use bindings::Rebinding;
-pub use bindings::{Binding, Bindings};
+pub use bindings::{Binding, Bindings, KeyTable};
 use dotfile::{PROJECT_FILE, PaneSpec, SessionSpec, load_dotfile};
+use looks::{Bar, FormatText, MainPane, Styles};
+pub use looks::{BarPosition, Justify};
+pub use options::{Setting, can_differ_by_pane, option_names, setting_of};
 pub use project::Project;
 pub use source::expand_home;
 use source::{ConfigSource, within};
 pub use theme::{Theme, Themes};
+pub use tmux::{import_tmux, key_named};
 
 /// What `config default` prints.
 pub const DEFAULT_CONFIG: &str = include_str!("../../config/default.toml");
@@ -35,21 +41,37 @@ pub const DEFAULT_CONFIG: &str = include_str!("../../config/default.toml");
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub prefix: Key,
+    pub second_prefix: Option<Key>,
+    #[serde(deserialize_with = "within::<_, 0, 1_000_000>")]
+    pub repeat_ms: u32,
     theme: Option<Spanned<String>>,
     #[serde(deserialize_with = "within::<_, 0, 10_000_000>")]
     pub scrollback: u32,
+    pub save_scrollback: bool,
     pub mouse: bool,
     pub shell: Option<String>,
     pub login_shell: bool,
+    pub pretend_tmux: bool,
     pub copy_keys: CopyKeys,
+    pub copy_command: Option<String>,
     #[serde(deserialize_with = "within::<_, 0, 1>")]
     pub first_window: u32,
+    #[serde(deserialize_with = "within::<_, 0, 1>")]
+    pub first_pane: u32,
+    pub renumber_windows: bool,
+    title: Option<FormatText>,
+    pane_label: Option<FormatText>,
+    pub bar: Bar,
+    styles: Styles,
+    main_pane: MainPane,
     pub notifications: bool,
     pub sidebar: bool,
     #[serde(deserialize_with = "source::at_most::<_, _, 64>")]
     pub hosts: Vec<crate::protocol::HostName>,
     keys: BTreeMap<Key, Rebinding>,
     root_keys: BTreeMap<Key, Rebinding>,
+    copy_bindings: BTreeMap<Key, Rebinding>,
+    tables: BTreeMap<String, BTreeMap<Key, Rebinding>>,
     pub agents: Agents,
     pub balance: Balance,
     pub limits: Limits,
@@ -69,18 +91,32 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             prefix: Key::ctrl('b'),
+            second_prefix: None,
+            repeat_ms: 500,
             theme: None,
             scrollback: 10_000,
+            save_scrollback: false,
             mouse: true,
             shell: None,
             login_shell: false,
+            pretend_tmux: false,
             copy_keys: CopyKeys::Auto,
+            copy_command: None,
             first_window: 0,
+            first_pane: 0,
+            renumber_windows: false,
+            title: None,
+            pane_label: None,
+            bar: Bar::default(),
+            styles: Styles::default(),
+            main_pane: MainPane::default(),
             notifications: true,
             sidebar: false,
             hosts: Vec::new(),
             keys: BTreeMap::new(),
             root_keys: BTreeMap::new(),
+            copy_bindings: BTreeMap::new(),
+            tables: BTreeMap::new(),
             agents: Agents::default(),
             balance: Balance::default(),
             limits: Limits::default(),
@@ -95,7 +131,7 @@ impl Default for Config {
 }
 
 /// Which editor's keys copy mode has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CopyKeys {
     Auto,
@@ -385,7 +421,12 @@ fn is_absent(path: &Path) -> bool {
 impl Config {
     fn parse(source: &ConfigSource, home: &Path) -> Result<Self, Failure> {
         let mut config: Self = source.parse()?;
-        config.bindings.apply(&config.keys, &config.root_keys);
+        config.bindings.apply(&KeyTable::AfterPrefix, &config.keys);
+        config.bindings.apply(&KeyTable::Root, &config.root_keys);
+        config.bindings.apply(&KeyTable::CopyMode, &config.copy_bindings);
+        for (name, keys) in &config.tables {
+            config.bindings.apply(&KeyTable::named(name), keys);
+        }
         if let Some(name) = &config.theme {
             config.themes = Themes::named(name, source)?;
         }
@@ -408,22 +449,9 @@ impl Config {
     }
 }
 
-/// The text of a config that is made from a tmux config: the one named, or else the user's own.
-pub fn import_tmux(file: Option<&Path>, cwd: &Path, paths: &crate::store::Paths) -> Result<String, Failure> {
-    let file = match file {
-        Some(file) => cwd.join(expand_home(file, &paths.home)),
-        None => usual_tmux_conf(paths),
-    };
-    tmux::import_file(&file)
-}
-
-fn usual_tmux_conf(paths: &crate::store::Paths) -> PathBuf {
-    let in_home = paths.home.join(".tmux.conf");
-    let in_xdg = paths.default_config.ancestors().nth(2).map(|folder| folder.join("tmux/tmux.conf"));
-    match in_xdg {
-        Some(in_xdg) if in_xdg.exists() && !in_home.exists() => in_xdg,
-        _ => in_home,
-    }
+/// The text of a file of the user's that is no config, within a config's limits.
+pub fn read_text(file: &Path) -> Result<String, Failure> {
+    Ok(ConfigSource::read(file)?.text().trim_start_matches('\u{feff}').into())
 }
 
 /// Checks a file as what it is: a project's dotfile, or a config.

@@ -68,7 +68,7 @@ impl ConfigSource {
 }
 
 /// Puts serde's "unknown field `x`, expected one of `a`, `b`" in the user's words, with the nearest name first.
-fn reword(message: &str) -> String {
+pub fn reword(message: &str) -> String {
     let kind = if message.starts_with("unknown field") {
         "key"
     } else if message.starts_with("unknown variant") {

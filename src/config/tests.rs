@@ -31,6 +31,9 @@ fn the_manual_page_has_every_key() {
     let page = include_str!("../../man/orca-tui-config.5");
     let tables = [
         "",
+        "[bar]",
+        "[styles]",
+        "[main_pane]",
         "[agents]",
         "[agents.claude]",
         "[balance]",
@@ -63,15 +66,15 @@ fn every_theme_file_is_built_in_and_sets_every_colour() {
 
 #[test]
 fn every_default_binding_is_a_command_on_a_key_of_its_own() {
-    let bindings = Bindings::default().after_prefix;
-    for (key, binding) in &bindings {
+    let bindings = Bindings::default();
+    for (key, binding) in bindings.of(&KeyTable::AfterPrefix) {
         let words = shlex::split(&binding.line).unwrap();
         let parsed = crate::protocol::command::Invocation::from_args(&words).unwrap();
         assert_eq!(parsed.command.as_ref(), binding.order.command());
-        assert_eq!(Bindings::look_up(&bindings, *key), Some(binding));
+        assert_eq!(bindings.look_up(&KeyTable::AfterPrefix, *key), Some(binding));
     }
     let required = "d c n p l 0 9 % \" x z o ; { } [ ] , $ & ! q s w Space : ? Up C-Left M-Down k K a e g b m r h";
-    assert!(required.split(' ').all(|key| Bindings::look_up(&bindings, key.parse().unwrap()).is_some()));
+    assert!(required.split(' ').all(|key| bindings.look_up(&KeyTable::AfterPrefix, key.parse().unwrap()).is_some()));
 }
 
 #[test]

@@ -57,7 +57,11 @@ pub fn stream(data: &[u8]) {
 /// Whatever the importer prints must be a config that loads.
 pub fn tmux_config(data: &[u8]) {
     let paths = Paths { state: "/".into(), data: "/".into(), default_config: "/".into(), home: "/".into() };
-    let Ok(imported) = config::import_tmux(Some(file_of(data, ".conf").path()), "/".as_ref(), &paths) else { return };
+    let Ok(imported) =
+        config::import_tmux(Some(file_of(data, ".conf").path()), "/".as_ref(), &paths, &Default::default())
+    else {
+        return;
+    };
     let file = file_of(imported.as_bytes(), ".toml");
     if let Err(mistake) = ConfigFile::new(&paths, Some(file.path().into())).load() {
         panic!("{mistake}\n{imported}");

@@ -1,9 +1,9 @@
-//! Turns the bytes of the user's terminal into inputs. It waits for the rest of any sequence, however late that is.
+//! Turns the bytes of the user's terminal into inputs. Once a sequence is known to be one, it waits for the rest, however late.
 
 use memchr::memmem;
 
 use super::encode::PASTE_END;
-use super::keys::{control_key, csi_key, ss3_key};
+use super::keys::{control_key, csi_key, spelling, ss3_key};
 use super::{ClientInput, MouseAction, MouseEvent, TerminalReply};
 use crate::protocol::{Code, Key, Mods};
 use crate::terminal::Rgb;
@@ -19,6 +19,8 @@ const COLOR_REPLIES: [&[u8]; 3] = [b"4;", b"10;", b"11;"];
 pub struct Decoder {
     unread: Vec<u8>,
     in_paste: bool,
+    /// Its terminal's Backspace key sends `^H`.
+    pub erases_with_ctrl_h: bool,
 }
 
 enum Parsed {
@@ -47,6 +49,12 @@ impl Decoder {
                 Unfinished if rest.len() > MAX_SEQUENCE => (rest.len(), None),
                 Unfinished => break,
             };
+            let input = match input {
+                Some(ClientInput::Key(key)) if self.erases_with_ctrl_h && rest[length - 1] == 0x08 => {
+                    Some(ClientInput::Key(Key::new(key.mods - Mods::CTRL, Code::Backspace)))
+                }
+                other => other,
+            };
             self.in_paste = matches!(input, Some(ClientInput::PasteStart | ClientInput::Pasted(_)));
             inputs.extend(input);
             at += length;
@@ -56,9 +64,21 @@ impl Decoder {
         inputs
     }
 
-    /// An Esc that may be the key, or the start of a sequence. Only this ever times out.
+    /// An Esc that may be the key, or the start of a sequence.
     pub fn holds_lone_escape(&self) -> bool {
         !self.in_paste && matches!(self.unread[..], [ESC] | [ESC, ESC])
+    }
+
+    /// What may be Alt with `[`, `]` or `O`, or the start of a sequence.
+    pub fn holds_alt_key(&self) -> bool {
+        let is_start_of_reply =
+            |rest: &[u8]| COLOR_REPLIES.iter().any(|start| start[..start.len() - 1].starts_with(rest));
+        match &self.unread[..] {
+            _ if self.in_paste => false,
+            [ESC, b'[' | b'O'] => true,
+            [ESC, b']', rest @ ..] => is_start_of_reply(rest),
+            _ => false,
+        }
     }
 
     /// Whether a paste has begun and not ended.
@@ -70,6 +90,11 @@ impl Decoder {
     pub fn time_out(&mut self) -> Vec<ClientInput> {
         if std::mem::take(&mut self.in_paste) {
             return vec![ClientInput::Pasted(std::mem::take(&mut self.unread)), ClientInput::PasteEnd];
+        }
+        if self.holds_alt_key() {
+            let held = std::mem::take(&mut self.unread);
+            let with_alt = ClientInput::Key(Key::new(Mods::ALT, Code::Char(held[1].into())));
+            return [vec![with_alt], self.feed(&held[2..])].concat();
         }
         let count = if self.holds_lone_escape() { std::mem::take(&mut self.unread).len() } else { 0 };
         vec![ClientInput::Key(Key::plain(Code::Escape)); count]
@@ -141,8 +166,12 @@ fn control_sequence(rest: &[u8]) -> Parsed {
         [b'M', ..] | [b'['] => return Unfinished,
         _ => {}
     }
-    let Some(end) = rest.iter().position(|byte| !(0x20..0x40).contains(byte)) else { return Unfinished };
-    if !(0x40..0x7f).contains(&rest[end]) {
+    // To all but rxvt, a `$` is not the last byte. It ends no reply that has only one number.
+    let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let is_rxvts = digits > 0 && rest.get(digits) == Some(&b'$');
+    let end = if is_rxvts { Some(digits) } else { rest.iter().position(|byte| !(0x20..0x40).contains(byte)) };
+    let Some(end) = end else { return Unfinished };
+    if !is_rxvts && !(0x40..0x7f).contains(&rest[end]) {
         // No sequence goes on like this, so `ESC [` was the key.
         return if end == 0 { key(2, Key::new(Mods::ALT, Code::Char('['))) } else { Took(end + 2, None) };
     }
@@ -157,6 +186,9 @@ fn control_sequence(rest: &[u8]) -> Parsed {
             .strip_prefix("?2026;")
             .map(|state| ClientInput::Reply(TerminalReply::SynchronizedOutput(matches!(state, "1$" | "2$")))),
         (_, last @ (b'M' | b'm')) => sgr_mouse(body, last == b'm'),
+        (_, b'u') if let Some(spelling) = spelling(body) => {
+            csi_key(body, b'u').map(|key| ClientInput::Spelled(key, spelling))
+        }
         (_, last) => csi_key(body, last).map(ClientInput::Key),
     };
     if end == 0 && input.is_none() { key(2, Key::new(Mods::ALT, Code::Char('['))) } else { Took(end + 3, input) }

@@ -1,7 +1,7 @@
 //! Spells keys, mouse events and pastes in the way that a pane's program asked for.
 
 use super::keys::{CONTROL_KEYS, LETTER_KEYS, TILDE_KEYS};
-use super::{MouseAction, MouseEvent};
+use super::{MouseAction, MouseEvent, Spelling};
 use crate::protocol::{Code, Key, Mods};
 use crate::terminal::{Modes, Mouse, MouseEncoding};
 
@@ -41,6 +41,22 @@ pub fn encode_key(key: Key, modes: &Modes) -> String {
         _ => true,
     };
     if extended { format!("\x1b[27;{};{number}~", key.mods.bits() + 1) } else { legacy(key) }
+}
+
+/// As [`encode_key`], but a program that speaks the kitty protocol too reads what the terminal sent.
+pub fn encode_spelled(key: Key, spelling: Option<Spelling>, modes: &Modes) -> String {
+    let flags = modes.kitty_flags();
+    let is_kitty = flags & (KITTY_DISAMBIGUATE | KITTY_ALL_KEYS) != 0;
+    let spelling = match spelling {
+        Some(spelling) if is_kitty && key.text().is_none() => spelling,
+        Some(_) | None => return encode_key(key, modes),
+    };
+    let number = |c: Option<char>| c.map(|c| u32::from(c).to_string()).unwrap_or_default();
+    let mut numbers = number(Some(spelling.unshifted));
+    if flags & KITTY_ALTERNATES != 0 {
+        numbers += format!(":{}:{}", number(spelling.shifted), number(spelling.on_latin)).trim_end_matches(':');
+    }
+    format!("\x1b[{numbers};{}u", spelling.mods.bits() + 1)
 }
 
 fn kitty_key(key: Key, mut number: u32, flags: u8) -> String {

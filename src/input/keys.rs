@@ -1,5 +1,6 @@
 //! Which key a sequence stands for, in the legacy, modifyOtherKeys and kitty encodings.
 
+use super::Spelling;
 use crate::protocol::{Code, Key, Mods};
 
 /// Keys sent as `CSI 1 ; mods LETTER`, or as `SS3 LETTER`.
@@ -78,6 +79,9 @@ pub fn ss3_key(last: u8) -> Option<Key> {
     if last == b'M' {
         return Some(Key::plain(Code::Enter));
     }
+    if (b'a'..=b'd').contains(&last) {
+        return find(&LETTER_KEYS, last.to_ascii_uppercase()).map(|arrow| Key::new(Mods::CTRL, arrow));
+    }
     find(&LETTER_KEYS, last).map(Key::plain)
 }
 
@@ -95,7 +99,14 @@ pub fn csi_key(body: &str, last: u8) -> Option<Key> {
         (b'u', Some(number)) => {
             let alternate = if mods.contains(Mods::CTRL) {
                 // On a layout with no Latin letters, Ctrl goes with the key's place on a standard one.
-                if number > 0x7f { field(0, 2) } else { None }
+                let is_sign = u8::try_from(number).is_ok_and(|byte| !byte.is_ascii_alphabetic());
+                if number > 0x7f {
+                    field(0, 2)
+                } else if is_sign && mods.contains(Mods::SHIFT) {
+                    field(0, 1)
+                } else {
+                    None
+                }
             } else if mods.contains(Mods::SHIFT) {
                 field(0, 1)
             } else {
@@ -105,6 +116,16 @@ pub fn csi_key(body: &str, last: u8) -> Option<Key> {
         }
         (b'~', Some(27)) => numbered_key(field(2, 0)?)?,
         (b'~', Some(number)) => find(&TILDE_KEYS, number)?,
+        // rxvt has a last byte for each modifier.
+        (b'$' | b'^' | b'@', Some(number)) => {
+            mods.set(Mods::SHIFT, last != b'^');
+            mods.set(Mods::CTRL, last != b'$');
+            find(&TILDE_KEYS, number)?
+        }
+        (b'a'..=b'd', None) => {
+            mods |= Mods::SHIFT;
+            find(&LETTER_KEYS, last.to_ascii_uppercase())?
+        }
         (b'Z', _) => {
             mods |= Mods::SHIFT;
             Code::Tab
@@ -113,6 +134,15 @@ pub fn csi_key(body: &str, last: u8) -> Option<Key> {
         _ => return None,
     };
     Some(Key::new(mods, code))
+}
+
+/// For a `CSI u` that names other characters of its key.
+pub fn spelling(body: &str) -> Option<Spelling> {
+    let field = |index, part| body.split(';').nth(index)?.split(':').nth(part)?.parse::<u32>().ok();
+    let character = |part| field(0, part).and_then(char::from_u32).filter(|c| !c.is_control());
+    let mods = Mods::from_bits_truncate(field(1, 0).unwrap_or(1).saturating_sub(1) as u8);
+    let spelling = Spelling { unshifted: character(0)?, shifted: character(1), on_latin: character(2), mods };
+    spelling.shifted.or(spelling.on_latin).and(Some(spelling))
 }
 
 fn numbered_key(number: u32) -> Option<Code> {

@@ -6,15 +6,17 @@ mod keys;
 #[cfg(test)]
 mod tests;
 
-use crate::protocol::{Key, Mods};
+use crate::protocol::{Code, Key, Mods};
 use crate::terminal::Rgb;
 pub use decode::Decoder;
-pub use encode::{PASTE_END, PASTE_START, encode_key, encode_mouse, encode_paste};
+pub use encode::{PASTE_END, PASTE_START, encode_key, encode_mouse, encode_paste, encode_spelled};
 
 /// One thing that the user's terminal sent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ClientInput {
     Key(Key),
+    /// A key of which the terminal has told more than which it is.
+    Spelled(Key, Spelling),
     Mouse(MouseEvent),
     PasteStart,
     /// Part of a paste. It may begin or end inside a character.
@@ -22,6 +24,23 @@ pub enum ClientInput {
     PasteEnd,
     Focus(bool),
     Reply(TerminalReply),
+}
+
+/// A key as the kitty protocol reports it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Spelling {
+    /// Its character with no modifier.
+    pub unshifted: char,
+    pub shifted: Option<char>,
+    /// The character that a standard keyboard has in its place.
+    pub on_latin: Option<char>,
+    pub mods: Mods,
+}
+
+impl Spelling {
+    pub fn on_latin_layout(self) -> Option<Key> {
+        Some(Key::new(self.mods, Code::Char(self.on_latin?)))
+    }
 }
 
 /// The terminal's answer to something that the server asked it.

@@ -26,6 +26,9 @@ fn all_three_encodings_decode_to_the_same_keys() {
         ("M-x", &["\x1bx", "\x1b[120;3u", "\x1b[27;3;120~"]),
         ("K", &["K", "\x1b[107:75;2u", "\x1b[27;2;75~"]),
         ("%", &["%", "\x1b[53:37;2u", "\x1b[27;2;37~"]),
+        ("C-^", &["\x1e", "\x1b[54:94;6u", "\x1b[27;6;94~"]),
+        ("C-Delete", &["\x1b[3;5~", "\x1b[3^"]),
+        ("S-Up", &["\x1b[1;2A", "\x1b[a"]),
         ("Up", &["\x1b[A", "\x1bOA"]),
         ("C-Left", &["\x1b[1;5D"]),
         ("M-Left", &["\x1b[1;3D", "\x1b\x1b[D"]),
@@ -38,7 +41,8 @@ fn all_three_encodings_decode_to_the_same_keys() {
     ];
     for (name, sequences) in spellings {
         for bytes in sequences {
-            assert_eq!(decoded(bytes), [ClientInput::Key(key(name))], "{bytes:?}");
+            let is_it = matches!(decoded(bytes)[..], [ClientInput::Key(one) | ClientInput::Spelled(one, _)] if one == key(name));
+            assert!(is_it, "{bytes:?}");
         }
     }
 }
@@ -78,11 +82,10 @@ fn a_sequence_cut_after_any_byte_from_the_second_on_waits_and_stays_one_input() 
     {
         for cut in 2..sequence.len() {
             let mut decoder = Decoder::default();
-            assert_eq!(
-                [decoder.feed(&sequence.as_bytes()[..cut]), decoder.time_out()].concat(),
-                [],
-                "{sequence:?} at {cut}"
-            );
+            assert_eq!(decoder.feed(&sequence.as_bytes()[..cut]), []);
+            // The start that may be a key with Alt has a longer wait of its own.
+            assert!(!decoder.holds_lone_escape() && (cut <= 4 || !decoder.holds_alt_key()), "{sequence:?} at {cut}");
+            assert!(decoder.holds_alt_key() || decoder.time_out().is_empty(), "{sequence:?} at {cut}");
             assert_eq!(decoder.feed(&sequence.as_bytes()[cut..]), decoded(sequence));
         }
     }

@@ -23,7 +23,7 @@ pub enum Axis {
 }
 
 impl Axis {
-    fn gap(self) -> u16 {
+    pub(super) fn gap(self) -> u16 {
         match self {
             Self::Across => 1,
             Self::Down => 0,

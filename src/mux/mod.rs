@@ -2,7 +2,12 @@
 
 #![deny(clippy::disallowed_methods)]
 
+mod aim;
 mod layout;
+mod moving;
+mod options;
+mod popup;
+mod reshaping;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -14,7 +19,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::protocol::command::LayoutName;
 use crate::protocol::{Name, PaneId, SessionId, Size, WindowId};
+pub use aim::Viewpoint;
 pub use layout::{Axis, EdgeMove, Layout, divide};
+pub use options::Options;
+pub use popup::{Popup, PopupShape};
+pub use reshaping::room_for;
 pub use target::{Names, Target};
 pub use window::{PHONE_COLS, Slot, Window, pane_area};
 
@@ -111,9 +120,19 @@ impl Mux {
         self.windows().find(|(_, window)| window.id == id)
     }
 
-    /// The session and the window that hold a pane.
+    /// The session and the window that hold a pane, or over which it floats.
     pub fn window_of(&self, pane: PaneId) -> Option<(&Session, &Window)> {
-        self.windows().find(|(_, window)| window.layout.contains(pane))
+        self.windows().find(|(_, window)| window.layout.contains(pane) || window.popup_pane() == Some(pane))
+    }
+
+    pub fn popups(&self) -> Vec<PaneId> {
+        self.windows().filter_map(|(_, window)| window.popup_pane()).collect()
+    }
+
+    /// The pane that has the focus below a popup. Any other pane is itself.
+    pub fn below_popup(&self, pane: PaneId) -> PaneId {
+        let floated_over = self.windows().find(|(_, window)| window.popup_pane() == Some(pane));
+        floated_over.map_or(pane, |(_, window)| window.focus)
     }
 
     fn windows_mut(&mut self) -> impl Iterator<Item = &mut Window> {
@@ -182,14 +201,8 @@ impl Mux {
     pub fn remove_pane(&mut self, pane: PaneId) {
         self.sessions.retain_mut(|session| {
             let index = session.current_window().map_or(0, |window| window.index);
-            session.windows.retain_mut(|window| if window.layout.contains(pane) { window.remove(pane) } else { true });
-            session.last.take_if(|last| session.windows.iter().all(|window| window.id != *last));
-            let nearest = session.windows.iter().rfind(|window| window.index < index).or(session.windows.first());
-            let Some(nearest) = nearest.map(|window| window.id) else { return false };
-            if session.current_window().is_none() {
-                session.current = session.last.take().unwrap_or(nearest);
-            }
-            true
+            session.windows.retain_mut(|window| window.remove(pane));
+            session.settle(index)
         });
     }
 
@@ -201,7 +214,7 @@ impl Mux {
         if let Some(window) = self.window_mut(old.id) {
             let others: Vec<PaneId> = old.layout.panes().into_iter().filter(|&other| other != pane).collect();
             if window.layout.panes() == others {
-                *window = Window { name: window.name.clone(), ..old.clone() };
+                *window = Window { name: window.name.clone(), index: window.index, popup: None, ..old.clone() };
             } else {
                 window.layout = Layout::preset(LayoutName::Tiled, &[window.layout.panes(), vec![pane]].concat());
             }

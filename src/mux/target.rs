@@ -33,14 +33,19 @@ impl Mux {
         }
     }
 
+    /// What has this id, such as `%3`. A popup is no target, and stands for the pane below it.
+    pub fn with_id(&self, text: &str) -> Option<Target> {
+        let pane = text.parse().ok().filter(|&pane| self.window_of(pane).is_some());
+        let window = text.parse().ok().filter(|&window| self.window(window).is_some());
+        let session = text.parse().ok().filter(|&session| self.session(session).is_some());
+        pane.map(|pane| Target::Pane(self.below_popup(pane)))
+            .or(window.map(Target::Window))
+            .or(session.map(Target::Session))
+    }
+
     /// Each match, with a way to name just it.
     fn matches(&self, text: &str, names: &dyn Names) -> Vec<(Target, String)> {
-        let by_id = [
-            text.parse().ok().filter(|&pane| self.window_of(pane).is_some()).map(Target::Pane),
-            text.parse().ok().filter(|&window| self.window(window).is_some()).map(Target::Window),
-            text.parse().ok().filter(|&session| self.session(session).is_some()).map(Target::Session),
-        ];
-        if let Some(target) = by_id.into_iter().flatten().next() {
+        if let Some(target) = self.with_id(text) {
             return vec![(target, text.into())];
         }
         let whole = |session: &Session| (Target::Session(session.id), format!("{}: (the session)", session.name));

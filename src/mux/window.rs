@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 use serde::{Deserialize, Serialize};
 
+use super::Popup;
 use super::layout::{Axis, Layout};
 use crate::protocol::command::LayoutName;
 use crate::protocol::{Name, PaneId, Size, WindowId};
@@ -27,6 +28,11 @@ pub struct Window {
     /// A pane that a phone-sized client last used, and that client's size.
     #[serde(skip)]
     pub solo: Option<(PaneId, Size)>,
+    /// What is typed in one pane goes to all.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_synced: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub popup: Option<Popup>,
 }
 
 /// Where a pane is drawn.
@@ -76,7 +82,26 @@ impl Window {
             zoomed: false,
             size,
             solo: None,
+            is_synced: false,
+            popup: None,
         }
+    }
+
+    pub fn popup_pane(&self) -> Option<PaneId> {
+        self.popup.as_ref().map(|popup| popup.pane)
+    }
+
+    /// The pane that takes the keys.
+    pub fn typing_target(&self) -> PaneId {
+        self.popup_pane().unwrap_or(self.focus)
+    }
+
+    /// Those that get what is typed in `pane`, besides itself.
+    pub fn synced_with(&self, pane: PaneId) -> Vec<PaneId> {
+        if !self.is_synced || self.zoomed || !self.layout.contains(pane) {
+            return Vec::new();
+        }
+        self.layout.panes().into_iter().filter(|&other| other != pane).collect()
     }
 
     /// The room that the panes share.
@@ -112,7 +137,9 @@ impl Window {
             Some((pane, client)) => (pane, self.alone(pane, client, needs_status).size()),
             None => (slot.pane, slot.size()),
         };
-        self.tiles(self.size, needs_status).into_iter().map(sized).collect()
+        let client = self.solo.map_or(self.size, |(_, client)| client);
+        let floating = self.popup.iter().map(|popup| (popup.pane, popup.slot(client).size()));
+        self.tiles(self.size, needs_status).into_iter().map(sized).chain(floating).collect()
     }
 
     /// Takes the size of a client that is using it, and says whether that is a change. A phone resizes only its pane.
@@ -129,7 +156,7 @@ impl Window {
 
     /// Moves the focus, which ends a zoom.
     pub fn focus_on(&mut self, pane: PaneId) {
-        if pane != self.focus {
+        if pane != self.focus && self.layout.contains(pane) {
             self.last_focus = Some(std::mem::replace(&mut self.focus, pane));
             self.zoomed = false;
         }
@@ -189,6 +216,10 @@ impl Window {
 
     /// Says whether any pane is left.
     pub(super) fn remove(&mut self, pane: PaneId) -> bool {
+        self.popup.take_if(|popup| popup.pane == pane);
+        if !self.layout.contains(pane) {
+            return true;
+        }
         let before = self.cycle(pane, self.layout.panes().first() == Some(&pane));
         let Some(layout) = self.layout.clone().without(pane) else { return false };
         self.layout = layout;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 bitflags::bitflags! {
     /// The bits are those of xterm's modifier parameter, less one.
@@ -38,8 +38,8 @@ pub enum Code {
 }
 
 /// A shifted character is that character, with no `SHIFT`: `A`, `%`. Only with `CTRL` does a letter keep the bit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Key {
     pub mods: Mods,
     pub code: Code,
@@ -81,6 +81,19 @@ const NAMES: [(&str, Code); 22] = [
     ("DC", Code::Delete),
     ("Esc", Code::Escape),
 ];
+/// Those that a standard keyboard has only with Shift.
+const SHIFTED_SIGNS: &str = "~!@#$%^&*()_+{}|:\"<>?";
+/// The letters of the Russian, Ukrainian and Greek layouts, and the keys of a standard one in the same places.
+const OTHER_LAYOUTS: [(&str, &str); 2] = [
+    (
+        "йцукенгшщзхъфывапролджэячсмитьбюёіїєςερτυθιοπασδφγηξκλζχψωβνμ",
+        "qwertyuiop[]asdfghjkl;'zxcvbnm,.`s]'wertyuiopasdfghjklzxcvbnm",
+    ),
+    (
+        "ЙЦУКЕНГШЩЗХЪФЫВАПРОЛДЖЭЯЧСМИТЬБЮЁІЇЄΕΡΤΥΘΙΟΠΑΣΔΦΓΗΞΚΛΖΧΨΩΒΝΜ",
+        "QWERTYUIOP{}ASDFGHJKL:\"ZXCVBNM<>~S}\"ERTYUIOPASDFGHJKLZXCVBNM",
+    ),
+];
 const MOD_NAMES: [(&str, Mods); 3] = [("C-", Mods::CTRL), ("M-", Mods::ALT), ("S-", Mods::SHIFT)];
 
 impl Key {
@@ -88,7 +101,10 @@ impl Key {
     pub fn new(mut mods: Mods, mut code: Code) -> Self {
         if let Code::Char(c) = &mut code {
             if mods.contains(Mods::CTRL) {
-                *c = c.to_ascii_lowercase();
+                *c = if *c == '@' { ' ' } else { c.to_ascii_lowercase() };
+                if SHIFTED_SIGNS.contains(*c) {
+                    mods.remove(Mods::SHIFT);
+                }
             } else if mods.contains(Mods::SHIFT) && *c != ' ' {
                 mods.remove(Mods::SHIFT);
                 *c = c.to_ascii_uppercase();
@@ -120,6 +136,23 @@ impl Key {
             Chord::Ctrl(Code::Char('i')) => Self::plain(Code::Tab),
             _ => self,
         }
+    }
+
+    /// What a terminal with no extended keys makes of it.
+    pub fn in_legacy_form(self) -> Self {
+        match self.chord() {
+            Chord::Ctrl(Code::Char('/' | '-' | '7')) => Self::ctrl('_'),
+            Chord::Ctrl(Code::Char('6')) => Self::ctrl('^'),
+            Chord::Ctrl(Code::Char('2')) => Self::ctrl(' '),
+            _ => self.as_of_old(),
+        }
+    }
+
+    /// The key that a standard keyboard has in this one's place, as far as its letter tells.
+    pub fn on_latin_layout(self) -> Self {
+        let Code::Char(typed) = self.code else { return self };
+        let mut pairs = OTHER_LAYOUTS.iter().flat_map(|(other, latin)| other.chars().zip(latin.chars()));
+        pairs.find(|(other, _)| *other == typed).map_or(self, |(_, latin)| Self::new(self.mods, Code::Char(latin)))
     }
 
     /// This key, to match on.
@@ -183,6 +216,12 @@ impl TryFrom<String> for Key {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
+    }
+}
+
+impl From<Key> for String {
+    fn from(key: Key) -> Self {
+        key.to_string()
     }
 }
 

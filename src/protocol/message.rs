@@ -23,6 +23,9 @@ pub const LINK: &str = "ORCA_LINK";
 /// A variable that `--remote` sets when it comes back after a dropped link, so that keys typed meanwhile are not replayed.
 pub const RECONNECTED: &str = "ORCA_RECONNECTED";
 
+/// A variable that a client sets if its terminal is one whose Backspace key sends `^H`.
+pub const ERASES_WITH_CTRL_H: &str = "ORCA_ERASES_WITH_CTRL_H";
+
 pub const NEEDS_TERMINAL: &str = "attaching needs a terminal that can move its cursor; over SSH use \"ssh -t\", and in a script \"new -d\" or \"up -d\"";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -258,6 +261,8 @@ pub enum FromServer {
     Returned {
         replies: super::replies::Replies,
     },
+    /// Give the terminal back to the shell, as at SIGTSTP.
+    Suspend,
     /// Once detached, attach to this host with these arguments, and then here again.
     Hop {
         host: super::HostName,

@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod descriptor;
+mod extent;
 mod failure;
 mod ids;
 mod key;
@@ -10,6 +11,7 @@ pub mod question;
 pub mod replies;
 pub mod wire;
 
+pub use extent::Extent;
 pub use failure::{Failure, FailureKind, OrFail, nearest};
 pub use ids::{
     AccountId, AgentState, Conversation, ConversationId, HostName, Name, PaneId, ProcessState, Provider, RunId,

@@ -94,8 +94,22 @@ pub fn look(job: JobId, queries: Vec<Query>) -> Input {
 }
 
 pub fn equip(job: JobId, equipment: Equipment, settings: &Settings) -> Input {
-    let equipped = set_up(equipment, settings).map_err(|error| Failure::failed(format!("{error:#}")));
+    let equipped = set_up(equipment, settings).map(|equipped| with_our_tmux(equipped, settings));
+    let equipped = equipped.map_err(|error| Failure::failed(format!("{error:#}")));
     Input::Equipped(job, equipped)
+}
+
+/// A program that is told that it runs in tmux must not find the real one.
+fn with_our_tmux(mut equipped: Equipped, settings: &Settings) -> Equipped {
+    let program = &mut equipped.program;
+    if program.env.get("TMUX") == Some(&settings.tmux_variable()) {
+        let binary = programs::lasting_path(&settings.binary, &program.env);
+        if let Err(error) = wrappers::put_tmux_on_path(program, &binary, &settings.state_dir) {
+            tracing::warn!("cannot link tmux, so a pane is not told that it runs in it: {error}");
+            program.env.remove("TMUX");
+        }
+    }
+    equipped
 }
 
 fn set_up(equipment: Equipment, settings: &Settings) -> anyhow::Result<Equipped> {

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::fleet::Fleet;
 use super::life::Life;
-use crate::protocol::{Name, PaneId};
+use super::pane::Occupant;
+use crate::protocol::{Env, Name, PaneId};
 
 /// Something that the user has done to a pane. A read-only client does none of them.
 pub enum Deed {
@@ -17,6 +18,12 @@ pub enum Deed {
     Dismiss,
     /// The job that has the pane's terminal is in this folder now.
     GoTo(PathBuf),
+    /// Its next start is to be another. What is empty stays as it is.
+    Replace {
+        words: Vec<String>,
+        cwd: Option<PathBuf>,
+        env: Env,
+    },
 }
 
 impl Deed {
@@ -36,7 +43,18 @@ impl Deed {
             (Self::Paste(text), Some(agent)) => agent.draft.get_or_insert_default().push_str(&text),
             (Self::Dismiss, Some(agent)) => agent.dismiss_offer(),
             (Self::GoTo(folder), None) => pane.go_to(folder),
-            (Self::See | Self::Type | Self::Paste(_) | Self::Dismiss, None) | (Self::See | Self::GoTo(_), Some(_)) => {}
+            (Self::Replace { words, cwd, env }, None) => {
+                if !words.is_empty() {
+                    pane.occupant = Occupant::Command(words);
+                }
+                if let Some(cwd) = cwd {
+                    pane.cwd = cwd;
+                    pane.real_cwd = None;
+                }
+                pane.env.extend(env);
+            }
+            (Self::See | Self::Type | Self::Paste(_) | Self::Dismiss, None)
+            | (Self::See | Self::GoTo(_) | Self::Replace { .. }, Some(_)) => {}
         }
     }
 
@@ -49,6 +67,7 @@ impl Deed {
             Self::Paste(_) => "paste into",
             Self::Dismiss => "dismiss the offer of",
             Self::GoTo(_) => "change the folder of",
+            Self::Replace { .. } => "change the command of",
         }
     }
 }

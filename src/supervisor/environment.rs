@@ -4,13 +4,14 @@ use std::path::Path;
 
 use super::settings::Settings;
 use crate::agents::cli;
-use crate::protocol::message::{LINK, RECONNECTED};
+use crate::protocol::message::{ERASES_WITH_CTRL_H, LINK, RECONNECTED};
 use crate::protocol::{Env, Provider, VERSION};
 
 /// What describes the terminal, the multiplexer or the process that the client ran in, and would mislead a pane.
 const OUTER: &[&str] = &[
     LINK,
     RECONNECTED,
+    ERASES_WITH_CTRL_H,
     "TMUX",
     "TMUX_PANE",
     "STY",
@@ -103,5 +104,10 @@ pub fn pane_environment(settings: &Settings, session: &Env, cwd: &Path, term: &s
         ("PWD", &cwd.to_string_lossy()),
     ];
     env.extend(ours.map(|(name, value)| (name.into(), value.into())));
+    if settings.config.pretend_tmux {
+        env.insert("TMUX".into(), settings.tmux_variable());
+        // Claude Code would keep to 256 colours.
+        env.insert("CLAUDE_CODE_TMUX_TRUECOLOR".into(), "1".into());
+    }
     env
 }

@@ -28,6 +28,11 @@ impl Settings {
         self.socket.with_file_name("ssh")
     }
 
+    /// What tmux gives its panes as `TMUX`: its socket, its process id and the session. Callers read only the first.
+    pub fn tmux_variable(&self) -> String {
+        format!("{},0,0", self.socket.display())
+    }
+
     /// A private file for settings that must not be in an agent's arguments.
     pub fn scratch_file(&self, pane: PaneId) -> PathBuf {
         self.state_dir.join(format!("launch/{}.settings", pane.0))

@@ -146,6 +146,9 @@ impl Recorder<'_, '_> {
         }
         let mut program = equipped.program;
         program.env.insert("ORCA_PANE".into(), id.to_string());
+        if program.env.get("TMUX") == Some(&self.step.settings.tmux_variable()) {
+            program.env.insert("TMUX_PANE".into(), id.to_string());
+        }
         (reservation.run, program)
     }
 

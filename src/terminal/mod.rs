@@ -74,11 +74,12 @@ enum Turn {
 
 impl Terminal {
     /// A blank terminal that keeps up to `scrollback` lines of history.
+    #[cfg(any(test, fuzzing))]
     pub fn new(size: Size, scrollback: usize) -> Self {
         Self::with_history(size, History::new(scrollback))
     }
 
-    fn with_history(size: Size, history: History) -> Self {
+    pub fn with_history(size: Size, history: History) -> Self {
         let emulator = Emulator::new(size, history);
         Self {
             scanner: Scanner::default(),

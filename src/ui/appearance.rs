@@ -21,12 +21,49 @@ pub enum Tone {
 /// How one client is drawn: in a theme's colours, or in none.
 pub struct Appearance {
     theme: Theme,
+    users: UsersStyles,
+}
+
+/// Those that take the place of the theme's.
+#[derive(Default)]
+struct UsersStyles {
+    message: Option<Style>,
+    selection: Option<Style>,
+    found: Option<Style>,
+    /// For the other panes, and for the focused one.
+    numbers: [Option<Style>; 2],
 }
 
 impl Appearance {
     /// With no theme there are no colours at all, as `NO_COLOR` asks.
     pub fn new(theme: Option<Theme>) -> Self {
-        Self { theme: theme.unwrap_or_default() }
+        Self { theme: theme.unwrap_or_default(), users: UsersStyles::default() }
+    }
+
+    pub(super) fn has_colors(&self) -> bool {
+        self.theme != Theme::default()
+    }
+
+    /// `style` gives that of one of tmux's options. With no colours, a selection would not show in them.
+    pub(super) fn with_users_styles(&self, style: impl Fn(&str) -> Option<Style>) -> Self {
+        if !self.has_colors() {
+            return Self::new(None);
+        }
+        let users = UsersStyles {
+            message: style("message-style"),
+            selection: style("mode-style"),
+            found: style("copy-mode-match-style"),
+            numbers: ["display-panes-style", "display-panes-active-style"].map(&style),
+        };
+        Self { theme: self.theme, users }
+    }
+
+    pub(super) fn message(&self) -> Option<Style> {
+        self.users.message
+    }
+
+    pub(super) fn number(&self, focused: bool) -> Option<Style> {
+        self.users.numbers[usize::from(focused)]
     }
 
     /// The theme, unless the client's environment has `NO_COLOR`.
@@ -70,7 +107,7 @@ impl Appearance {
 
     /// What a search matches.
     pub(super) fn found(&self) -> Style {
-        filled(self.theme.on_accent, self.theme.warning)
+        self.users.found.unwrap_or(filled(self.theme.on_accent, self.theme.warning))
     }
 
     /// The words in which a changed line differs. It needs no colour.
@@ -79,7 +116,7 @@ impl Appearance {
     }
 
     pub(super) fn selection(&self) -> Style {
-        filled(self.theme.text, self.theme.selection)
+        self.users.selection.unwrap_or(filled(self.theme.text, self.theme.selection))
     }
 }
 

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::appearance::Tone;
 use super::canvas::{Canvas, row_of, shorten, width};
-use crate::config::Config;
+use crate::config::{Config, KeyTable};
 use crate::protocol::command::{Command, On, Side, View};
 
 const HINT_COLUMNS: u16 = 25;
@@ -15,7 +15,7 @@ pub fn draw_welcome(canvas: &mut Canvas<'_>, config: &Config) {
         (Command::show(On::HERE, View::Launcher), "start a Claude Code or Codex agent"),
         (Command::show(On::HERE, View::Accounts), "add and select accounts"),
         (Command::split(On::HERE, Side::RIGHT), "split this pane"),
-        (Command::Detach(On::HERE), "detach; everything keeps running"),
+        (Command::detach(), "detach; everything keeps running"),
         (Command::show(On::HERE, View::Help), "all keys"),
     ];
     let rows = first_steps.map(|(command, label)| (config.keys_to_run(&command), label));
@@ -29,17 +29,21 @@ pub fn draw_welcome(canvas: &mut Canvas<'_>, config: &Config) {
 }
 
 /// As many bindings as fit in half the screen, in the order of the help.
-pub fn draw_keys(canvas: &mut Canvas<'_>, config: &Config) {
+pub fn draw_keys(canvas: &mut Canvas<'_>, config: &Config, table: &KeyTable) {
     let stage = canvas.stage();
-    let bindings = &config.bindings.after_prefix;
+    let bindings = config.bindings.of(table);
+    let title = match table {
+        KeyTable::Named(name) => name.clone(),
+        _ => format!(
+            "{} and then (all keys: {})",
+            config.prefix,
+            config.keys_to_run(&Command::show(On::HERE, View::Help))
+        ),
+    };
     let columns = (stage.width.saturating_sub(3) / (HINT_COLUMNS - 4)).clamp(1, 6);
     let rows = (bindings.len() as u16).div_ceil(columns).min(stage.height / 2).clamp(1, 12);
     let height = (rows + 2).min(stage.height);
-    let inside = canvas.panel(
-        Rect { y: stage.height - height, height, ..stage },
-        &format!("{} and then (all keys: {})", config.prefix, config.keys_to_run(&Command::show(On::HERE, View::Help))),
-        Tone::Accent,
-    );
+    let inside = canvas.panel(Rect { y: stage.height - height, height, ..stage }, &title, Tone::Accent);
     let column_width = (inside.width + 1) / columns;
     for (index, (key, binding)) in (0..rows * columns).zip(bindings) {
         let key = format!("{key} ");

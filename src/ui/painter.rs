@@ -11,6 +11,7 @@ use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
 
 use super::color::{self, ColorDepth};
+use crate::config::BarPosition;
 use crate::terminal::{Cursor, Mouse, Rgb, Style, printable};
 
 /// In a cell's symbol, this stands between the text and its link.
@@ -59,6 +60,8 @@ pub struct HostState {
 pub struct Painter {
     depth: ColorDepth,
     pub synchronized: bool,
+    /// Where the last row of a buffer, which is the bar, goes. With `None` it is left out.
+    pub bar: Option<BarPosition>,
     area: Rect,
     /// Each row, without the blank cells at its end.
     shown: Vec<Vec<Cell>>,
@@ -79,6 +82,7 @@ impl Painter {
         Self {
             depth,
             synchronized: false,
+            bar: Some(BarPosition::Bottom),
             area: Rect::ZERO,
             shown: Vec::new(),
             position: None,
@@ -98,8 +102,16 @@ impl Painter {
         self.area = Rect::ZERO;
     }
 
-    /// Only the rows for which `touched` holds are compared.
-    pub fn paint(&mut self, next: &Buffer, touched: impl Fn(u16) -> bool, state: &HostState) -> String {
+    /// The row of a buffer of this height that the terminal shows at `y`.
+    pub fn drawn_row(&self, y: u16, height: u16) -> u16 {
+        drawn_row(self.bar, y, height)
+    }
+
+    /// Only the buffer's rows for which `touched` holds are compared.
+    pub fn paint(&mut self, buffer: &Buffer, touched: impl Fn(u16) -> bool, state: &HostState) -> String {
+        let height = buffer.area.height;
+        let area = Rect { height: height.saturating_sub(self.bar.is_none().into()), ..buffer.area };
+        let next = &ShownRows { buffer, bar: self.bar, area };
         let cleared = self.area != next.area;
         if cleared {
             self.area = next.area;
@@ -108,7 +120,7 @@ impl Painter {
             self.shown = vec![Vec::new(); next.area.height.into()];
             self.out.push_str("\x1b[m\x1b[r\x1b[2J");
         }
-        let differs = |&y: &u16| (cleared || touched(y)) && !self.shows(y, row(next, y));
+        let differs = |&y: &u16| (cleared || touched(self.drawn_row(y, height))) && !self.shows(y, row(next, y));
         let changed: Vec<u16> = (0..next.area.height).filter(differs).collect();
         match changed[..] {
             [first, .., last] if !cleared && self.scroll(next, first..last + 1, changed.len()) => {
@@ -129,7 +141,8 @@ impl Painter {
             self.cursor_visible = false;
             self.out.insert_str(0, "\x1b[?25l");
         }
-        self.set_cursor(state.cursor);
+        let rows_above = u16::from(self.bar == Some(BarPosition::Top) && height > 1);
+        self.set_cursor(state.cursor.map(|cursor| Cursor { row: cursor.row + rows_above, ..cursor }));
         self.set_modes(state);
         let frame = std::mem::take(&mut self.out);
         if self.synchronized && (is_large || changed.len() > 1) {
@@ -144,7 +157,7 @@ impl Painter {
     }
 
     /// If the rows have mostly moved up or down, moves them on the terminal too. Returns whether it did.
-    fn scroll(&mut self, next: &Buffer, rows: Range<u16>, changed: usize) -> bool {
+    fn scroll(&mut self, next: &ShownRows<'_>, rows: Range<u16>, changed: usize) -> bool {
         let in_place = rows.len() - changed;
         let Some(probe) = rows.clone().skip(rows.len() / 2).chain(rows.clone()).find(|&y| !is_blank(row(next, y)))
         else {
@@ -182,7 +195,7 @@ impl Painter {
         true
     }
 
-    fn paint_row(&mut self, next: &Buffer, y: u16) {
+    fn paint_row(&mut self, next: &ShownRows<'_>, y: u16) {
         let new = row(next, y);
         let mut old = std::mem::take(&mut self.shown[usize::from(y)]);
         let blank_from = new.iter().rposition(|cell| *cell != Cell::EMPTY).map_or(0, |last| last + 1);
@@ -312,7 +325,19 @@ fn is_blank(cells: &[Cell]) -> bool {
     cells.iter().all(|cell| *cell == Cell::EMPTY)
 }
 
-fn row(buffer: &Buffer, y: u16) -> &[Cell] {
-    let width = usize::from(buffer.area.width);
-    &buffer.content[usize::from(y) * width..][..width]
+/// A buffer, with its bar where the terminal is to show it.
+struct ShownRows<'a> {
+    buffer: &'a Buffer,
+    bar: Option<BarPosition>,
+    area: Rect,
+}
+
+fn drawn_row(bar: Option<BarPosition>, y: u16, height: u16) -> u16 {
+    if bar == Some(BarPosition::Top) { y.checked_sub(1).unwrap_or(height.saturating_sub(1)) } else { y }
+}
+
+fn row<'a>(shown: &ShownRows<'a>, y: u16) -> &'a [Cell] {
+    let width = usize::from(shown.area.width);
+    let y = drawn_row(shown.bar, y, shown.buffer.area.height);
+    &shown.buffer.content[usize::from(y) * width..][..width]
 }

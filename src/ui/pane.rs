@@ -5,10 +5,12 @@ use ratatui::layout::{Position, Rect};
 
 use super::appearance::Tone;
 use super::canvas::{Canvas, flow_height, key_hint, row_of, wrap};
+use super::formats::Stylist;
 use super::{Banner, CopyMode, CursorOwner, ProcessState, Scene, painter, status_line};
-use crate::mux::{Slot, Window};
+use crate::mux::{Popup, Slot, Window};
 use crate::protocol::{PaneId, Size};
 use crate::terminal::{Attrs, Cursor, Screen, Style};
+use ratatui::widgets::{Clear, Widget};
 
 const MAX_BANNER_COLUMNS: u16 = 96;
 
@@ -90,10 +92,17 @@ pub fn is_cropped(screen: Size, area: Rect) -> bool {
 }
 
 /// Draws the whole of a pane: its status line, and its screen and banner or else its copy mode.
-pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, window: &Window, slot: Slot, copy_mode: Option<&mut CopyMode>) {
+pub fn draw(
+    canvas: &mut Canvas<'_>,
+    scene: &Scene<'_>,
+    stylist: &Stylist<'_>,
+    window: &Window,
+    slot: Slot,
+    copy_mode: Option<&mut CopyMode>,
+) {
     let (Some(view), Some(screen)) = (scene.panes.view(slot.pane), scene.panes.screen(slot.pane)) else { return };
     let focused = window.focus == slot.pane;
-    status_line::draw(canvas, scene, &view, slot.status, focused, window.zoomed);
+    status_line::draw(canvas, scene, stylist, &view, slot.status, focused, window.zoomed);
     if let Some(copy_mode) = copy_mode {
         let cursor = copy_mode.draw(canvas, slot.content);
         if focused && let Some(at) = cursor {
@@ -103,6 +112,12 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, window: &Window, slot: S
         return;
     }
     draw_changed_rows(canvas.buffer, screen, slot.content, 0, &[], &mut []);
+    let tint = stylist.whole_style(slot.pane, "window-style");
+    let active_tint = if focused { stylist.whole_style(slot.pane, "window-active-style") } else { None };
+    if let Some(tint) = active_tint.or(tint) {
+        canvas.drawn.tints.push((slot.pane, tint));
+        canvas.drawn.tint(canvas.buffer, slot);
+    }
     if is_cropped(screen.size(), slot.content) {
         canvas.drawn.is_cropped = true;
     }
@@ -117,6 +132,35 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, window: &Window, slot: S
         // It keeps clear of where the user types, or where the last words are.
         draw_banner(canvas, &banner, slot.content, screen.cursor().row >= slot.content.height / 2);
     }
+}
+
+/// Draws it over the panes. Only it takes the mouse, and has the cursor.
+pub fn draw_popup(
+    canvas: &mut Canvas<'_>,
+    scene: &Scene<'_>,
+    popup: &Popup,
+    room: Size,
+    copy_mode: Option<&mut CopyMode>,
+) {
+    let Some(screen) = scene.panes.screen(popup.pane) else { return };
+    let slot = popup.slot(room);
+    canvas.panel(popup.area(room), &popup.shape.title, Tone::Accent);
+    canvas.drawn.buttons.clear();
+    canvas.drawn.slots.push(slot);
+    canvas.drawn.popup = Some((popup.pane, canvas.drawn.covered.len()));
+    canvas.drawn.cursor = CursorOwner::Pane(slot);
+    let Some(copy_mode) = copy_mode else {
+        return draw_changed_rows(canvas.buffer, screen, slot.content, 0, &[], &mut []);
+    };
+    Clear.render(slot.content.intersection(canvas.buffer.area), canvas.buffer);
+    canvas.drawn.cursor = copy_mode.draw(canvas, slot.content).map_or(CursorOwner::Nobody, CursorOwner::At);
+    canvas.drawn.covered.push(slot.content);
+}
+
+/// The style of a pane's lines.
+pub fn border_of(canvas: &Canvas<'_>, stylist: &Stylist<'_>, pane: PaneId, focused: bool) -> ratatui::style::Style {
+    let option = if focused { "pane-active-border-style" } else { "pane-border-style" };
+    stylist.whole_style(pane, option).unwrap_or(canvas.appearance.border(focused))
 }
 
 fn draw_banner(canvas: &mut Canvas<'_>, banner: &Banner, pane: Rect, at_top: bool) {
@@ -143,10 +187,12 @@ fn draw_banner(canvas: &mut Canvas<'_>, banner: &Banner, pane: Rect, at_top: boo
 }
 
 /// Draws the column to the right of each pane that has a neighbour there.
-pub fn draw_borders(canvas: &mut Canvas<'_>, slots: &[Slot], focus: PaneId) {
+pub fn draw_borders(canvas: &mut Canvas<'_>, stylist: &Stylist<'_>, slots: &[Slot], focus: PaneId) {
     let stage = canvas.stage();
     let focused = slots.iter().find(|slot| slot.pane == focus).map(Slot::area).unwrap_or_default();
-    for area in slots.iter().map(Slot::area).filter(|area| !area.is_empty() && area.right() < stage.right()) {
+    for slot in slots.iter().filter(|slot| !slot.area().is_empty() && slot.area().right() < stage.right()) {
+        let area = slot.area();
+        let styles = [border_of(canvas, stylist, slot.pane, false), border_of(canvas, stylist, focus, true)];
         for y in area.top()..area.bottom() {
             let x = area.right();
             let status_at = |x: u16| slots.iter().any(|slot| slot.status.contains(Position::new(x, y)));
@@ -159,7 +205,7 @@ pub fn draw_borders(canvas: &mut Canvas<'_>, slots: &[Slot], focus: PaneId) {
             };
             let touches_focus = [x - 1, x + 1].iter().any(|&x| focused.contains(Position::new(x, y)));
             if let Some(cell) = canvas.buffer.cell_mut((x, y)) {
-                cell.set_symbol(symbol).set_style(canvas.appearance.border(touches_focus));
+                cell.set_symbol(symbol).set_style(styles[usize::from(touches_focus)]);
             }
         }
     }

@@ -1,6 +1,6 @@
 //! What the screen is drawn from.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::mux::{Mux, Names};
 use crate::protocol::command::Command;
 use crate::protocol::question::Question;
-use crate::protocol::{AgentState, Conversation, PaneId, ProcessState, Provider};
+use crate::protocol::{AgentState, Conversation, PaneId, ProcessState, Provider, WindowId};
 use crate::terminal::Screen;
 
 /// All that drawing reads, borrowed from the server for one frame.
@@ -29,6 +29,8 @@ pub struct Scene<'a> {
     pub said: &'a SaidSearch,
     pub hosts: &'a [FarHost],
     pub messages: &'a [(Timestamp, String)],
+    /// What the commands in the user's formats last printed.
+    pub outputs: &'a HashMap<String, String>,
     /// Something wrong that lasts, such as a file that cannot be saved.
     pub trouble: Option<&'a str>,
     /// The client is as narrow as a phone.
@@ -83,6 +85,8 @@ pub trait Panes: Names {
     /// Those of a review, which its agent has not got yet.
     fn comments(&self, pane: PaneId) -> &[OpenComment];
 
+    /// A variable or an option of tmux's. `shown` is the window that counts as current, if not its session's.
+    fn variable(&self, pane: PaneId, shown: Option<WindowId>, name: &str) -> Option<String>;
     /// Whether its agent wants a person.
     fn waits(&self, pane: PaneId) -> bool;
 }
@@ -99,6 +103,7 @@ pub struct PaneView<'a> {
     /// What was last done to it automatically, and why.
     pub note: Option<&'a str>,
     pub rang_bell: bool,
+    pub has_activity: bool,
 }
 
 /// What is shown of a pane's agent.

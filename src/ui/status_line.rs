@@ -4,6 +4,8 @@ use ratatui::layout::Rect;
 
 use super::appearance::Tone;
 use super::canvas::{Canvas, Piece, row_of, shorten, width, width_of};
+use super::formats::Stylist;
+use super::pane::border_of;
 use super::{AgentView, PaneView, ProcessState, Scene, words};
 use crate::accounts::KeepStatus;
 use crate::accounts::usage::AccountUsage;
@@ -162,7 +164,15 @@ fn extras(view: &PaneView<'_>, scene: &Scene<'_>, name: Piece, zoomed: bool, roo
 }
 
 /// Draws a pane's status line into `area`, which may have no height.
-pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, view: &PaneView<'_>, area: Rect, focused: bool, zoomed: bool) {
+pub fn draw(
+    canvas: &mut Canvas<'_>,
+    scene: &Scene<'_>,
+    stylist: &Stylist<'_>,
+    view: &PaneView<'_>,
+    area: Rect,
+    focused: bool,
+    zoomed: bool,
+) {
     if area.is_empty() {
         return;
     }
@@ -186,7 +196,14 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, view: &PaneView<'_>, are
         left.insert(0, (" ".into(), Tone::Plain));
     }
     left.push((" ".into(), Tone::Plain));
-    let written = canvas.write(row_of(area, 0, u16::from(width_of(&left) < area.width)), &left);
+    let border = border_of(canvas, stylist, view.id, focused);
+    let start = row_of(area, 0, u16::from(width_of(&left) < area.width));
+    // Nothing takes the place of an agent's account, or of the word that a program has ended.
+    let is_plain = view.agent.is_none() && view.process == ProcessState::Running;
+    let written = match stylist.line(view.id, "pane-border-format", border) {
+        Some(label) if is_plain => canvas.write_line(start, &label),
+        Some(_) | None => canvas.write(start, &left),
+    };
     let mut right = Vec::new();
     for (text, tone) in extras(view, scene, name, zoomed, (area.right() - written.right()).saturating_sub(5)) {
         let room = (area.right() - written.right()).saturating_sub(width_of(&right) + 6);
@@ -200,7 +217,7 @@ pub fn draw(canvas: &mut Canvas<'_>, scene: &Scene<'_>, view: &PaneView<'_>, are
     }
     canvas.write(row_of(area, 0, area.width.saturating_sub(width_of(&right) + 1)), &right);
     let tone = state_of(view).2;
-    let style = if view.waits() { canvas.appearance.tone(tone) } else { canvas.appearance.border(focused) };
+    let style = if view.waits() { canvas.appearance.tone(tone) } else { border };
     if view.waits() {
         let state = Rect { width: width_of(&left[..left.len().min(2)]) + 1, ..written }.intersection(written);
         canvas.buffer.set_style(state, canvas.appearance.alert(tone));

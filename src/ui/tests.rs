@@ -97,7 +97,16 @@ impl Panes for Example {
         });
         let label = example.map_or("bash", |agent| agent.0);
         let cwd = "/home/user/api".as_ref();
-        Some(PaneView { id, label, cwd, process: ProcessState::Running, agent, note: None, rang_bell: false })
+        Some(PaneView {
+            id,
+            label,
+            cwd,
+            process: ProcessState::Running,
+            agent,
+            note: None,
+            rang_bell: false,
+            has_activity: false,
+        })
     }
 
     fn screen(&self, pane: PaneId) -> Option<Screen<'_>> {
@@ -110,6 +119,10 @@ impl Panes for Example {
 
     fn waits(&self, pane: PaneId) -> bool {
         self.view(pane).is_some_and(|view| view.waits())
+    }
+
+    fn variable(&self, _: PaneId, _: Option<WindowId>, _: &str) -> Option<String> {
+        None
     }
 
     fn comments(&self, _: PaneId) -> &[OpenComment] {
@@ -166,6 +179,7 @@ impl Example {
             updated_at: NOW,
         };
         let scene = Scene {
+            outputs: &HashMap::new(),
             hosts: &[],
             mux: &self.mux,
             config: &Config::default(),
@@ -218,7 +232,7 @@ fn screens(size: Size, appearance: &Appearance) -> Vec<(String, Buffer)> {
         (
             "hints".into(),
             example.draw(size, appearance, |_, viewer| {
-                viewer.after_prefix = true;
+                viewer.pending = Some(KeyTable::AfterPrefix);
                 viewer.shows_hints = true;
             }),
         ),

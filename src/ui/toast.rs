@@ -38,5 +38,8 @@ impl Toast {
         for (index, row) in (0..inside.height).zip(&rows) {
             canvas.text(row_of(inside, index, 0), row.trim_end(), Tone::Plain);
         }
+        if let Some(style) = canvas.appearance.message() {
+            canvas.buffer.set_style(area, style);
+        }
     }
 }

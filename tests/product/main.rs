@@ -30,6 +30,7 @@ mod survival;
 mod switching;
 mod tasks;
 mod terminal;
+mod tmux;
 mod transcripts;
 mod typed;
 mod usage;

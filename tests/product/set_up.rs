@@ -99,9 +99,9 @@ fn bash_completes_live_sessions_panes_and_accounts() {
 fn a_tmux_config_is_found_and_what_comes_of_it_works() {
     let world = World::new();
     world.fails("config import-tmux", 2, ".tmux.conf");
-    world.write(".config/tmux/tmux.conf", "set -g prefix C-a\nbind | split-window -h\nset -g status-bg red\n");
+    world.write(".config/tmux/tmux.conf", "set -g prefix C-a\nbind | split-window -h\nclock-mode\n");
     let config = world.ok("config import-tmux");
-    assert!(config.contains("# line 3: set -g status-bg red"));
+    assert!(config.contains("# line 3: clock-mode"));
     world.configure(&config);
     world.ok("new -d");
     let host = world.attach(80, 24);

@@ -1,169 +1,318 @@
-//! `config import-tmux`: a config from what a `.tmux.conf` says of the prefix, bindings and options.
+//! `config import-tmux`: a config from a `.tmux.conf` and the files that it reads. No command in them is run.
 
-mod commands;
-mod syntax;
+mod conditions;
+mod keys;
+mod plugins;
 #[cfg(test)]
 mod tests;
+mod writing;
 
 use std::collections::BTreeMap;
-use std::path::Path;
-
-use toml::Value;
+use std::path::{Path, PathBuf};
 
 use super::source::ConfigSource;
-use super::{Binding, Bindings, Config, Rebinding};
-use crate::protocol::{Failure, Key};
-use commands::Flags;
-use syntax::{Statement, statements};
+use super::{Config, CopyKeys, KeyTable, Setting, expand_home, setting_of};
+use crate::protocol::{Env, Failure, Key};
+use crate::store::Paths;
+use crate::tmux::{self, Assignment, ConfReader, Format, Meaning, Test, Words};
+pub use keys::key_named;
 
-const NO_SUCH_SETTING: &str = "orca-tui has no such setting";
-/// What these turn on, or work around, needs no setting here.
-const NEEDLESS: &str = "escape-time default-terminal terminal-overrides terminal-features focus-events extended-keys \
-    set-clipboard aggressive-resize xterm-keys set-titles";
+const MAX_FILES: usize = 50;
+const MAX_COMMANDS: usize = 20_000;
+const MAX_DEPTH: usize = 16;
+/// A bar that was written for tmux counts on these colours, unless it sets its own.
+const TMUX_BAR_STYLE: &str = "bg=green,fg=black";
 
-#[derive(Default)]
-struct Import {
-    settings: BTreeMap<&'static str, Value>,
-    after_prefix: KeyTable,
-    root: KeyTable,
-    /// The prefix as the whole file leaves it, if it sets one.
-    last_prefix: Option<Key>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Plugin,
+    Needless,
+    Caveat,
+    LeftOut,
 }
 
-/// The command for each key. An empty one unbinds.
-type KeyTable = BTreeMap<Key, String>;
-
-/// The text of a config. What could not be carried over is listed at its end, in comments.
-pub fn import_file(path: &Path) -> Result<String, Failure> {
-    Ok(import(ConfigSource::read(path)?.text()))
+/// What the user is told of one line.
+#[derive(Clone)]
+struct Remark {
+    verdict: Verdict,
+    place: String,
+    text: String,
+    why: String,
 }
 
-fn import(text: &str) -> String {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let statements = statements(&text);
-    // A key may be bound to send the prefix before it is made the prefix.
-    let mut import = Import { last_prefix: statements.iter().rev().find_map(prefix_set_by), ..Import::default() };
-    let mut left_out = String::new();
-    for statement in &statements {
-        if let Err(why) = import.take(statement) {
-            let quoted = statement.text.replace("\\\n", "").replace(char::is_control, " ");
-            left_out += &format!("# line {}: {quoted}\n#   {why}\n", statement.first_line);
-        }
-    }
-    let mut config: String = import.settings.iter().map(|(name, value)| format!("{name} = {value}\n")).collect();
-    let defaults = Bindings::default();
-    config += &table_text("keys", &import.after_prefix, &defaults.after_prefix);
-    config += &table_text("root_keys", &import.root, &defaults.root);
-    if !left_out.is_empty() {
-        config += "\n# These lines could not be carried over.\n";
-        config += &left_out;
-    }
-    config
+/// One `%if`, as far as it has been read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Branch {
+    Taken,
+    NoneYet,
+    /// Another branch was taken, or it could not be decided.
+    Over,
 }
 
-fn prefix_set_by(statement: &Statement<'_>) -> Option<Key> {
-    match statement.words.as_deref() {
-        Ok([verb, .., name, key]) if verb.starts_with("set") && name == "prefix" => key_named(key).ok(),
-        _ => None,
-    }
+struct Import<'a> {
+    config: Config,
+    /// The commands of each key that the files have bound.
+    lines: BTreeMap<(KeyTable, Key), Vec<String>>,
+    /// Copy mode's keys, which wait until it is known whether those for vi or those for emacs count.
+    copy_keys: Vec<(Meaning, Remark)>,
+    /// The user's own options, which begin with `@`.
+    own_options: BTreeMap<String, String>,
+    needs_pretence: bool,
+    remarks: Vec<Remark>,
+    env: Env,
+    home: &'a Path,
+    /// Those that have been begun. The first is the one that the user named.
+    files: Vec<PathBuf>,
+    commands: usize,
 }
 
-/// A TOML table of the keys that differ from the defaults. It is empty if none does.
-fn table_text(name: &str, table: &KeyTable, defaults: &[(Key, Binding)]) -> String {
-    let mut entries = String::new();
-    for (key, command) in table {
-        let default = Bindings::look_up(defaults, *key);
-        if default.map_or("", |default| &default.line) == command {
-            continue;
-        }
-        entries += &format!("{} = {}", Value::from(key.to_string()), Value::from(command.as_str()));
-        if let Some(default) = default
-            && !command.is_empty()
-        {
-            entries += &format!("    # in place of: {}", default.description());
-        }
-        entries.push('\n');
-    }
-    if entries.is_empty() { entries } else { format!("\n[{name}]\n{entries}") }
-}
-
-fn key_named(name: &str) -> Result<Key, &'static str> {
-    let key = match name.strip_prefix('^') {
-        Some(rest) if !rest.is_empty() => format!("C-{rest}").parse(),
-        _ => name.parse(),
+/// The text of a config that is made from a tmux config: the one named, or else the user's own.
+pub fn import_tmux(file: Option<&Path>, cwd: &Path, paths: &Paths, env: &Env) -> Result<String, Failure> {
+    let file = match file {
+        Some(file) => cwd.join(expand_home(file, &paths.home)),
+        None => usual_tmux_conf(paths),
     };
-    key.map_err(|_| "orca-tui cannot bind this key")
+    Ok(import(&file, ConfigSource::read(&file)?.text(), env, &paths.home))
 }
 
-impl Import {
-    /// An error says why the statement is left out.
-    fn take(&mut self, statement: &Statement<'_>) -> Result<(), &'static str> {
-        let words = statement.words.as_ref().map_err(|why| *why)?;
-        let Some((verb, rest)) = words.split_first() else { return Ok(()) };
-        let flags = Flags::read(rest, "TNt");
-        match verb.as_str() {
-            "set" | "set-option" | "setw" | "set-window-option" => match flags.rest {
-                _ if !flags.only("gqsw") => Err("only the flags -g, -q, -s and -w are read"),
-                [name, value] => self.set(name, value),
-                [name] if name == "mouse" => self.set(name, "on"),
-                _ => Err("it does not set one option to one value"),
-            },
-            "bind" | "bind-key" => self.bind(&flags),
-            "unbind" | "unbind-key" => self.unbind(&flags),
-            _ => Err("only set, bind and unbind are read"),
+fn usual_tmux_conf(paths: &Paths) -> PathBuf {
+    let in_home = paths.home.join(".tmux.conf");
+    let in_xdg = paths.default_config.ancestors().nth(2).map(|folder| folder.join("tmux/tmux.conf"));
+    match in_xdg {
+        Some(in_xdg) if in_xdg.exists() && !in_home.exists() => in_xdg,
+        _ => in_home,
+    }
+}
+
+fn import(file: &Path, text: &str, env: &Env, home: &Path) -> String {
+    let mut import = Import {
+        config: Config::default(),
+        lines: BTreeMap::new(),
+        copy_keys: Vec::new(),
+        own_options: BTreeMap::new(),
+        needs_pretence: false,
+        remarks: Vec::new(),
+        env: env.clone(),
+        home,
+        files: Vec::new(),
+        commands: 0,
+    };
+    import.env.insert("HOME".into(), home.to_string_lossy().into());
+    import.read(file, text, 0);
+    import.bind_copy_keys();
+    import.config.bindings.rehouse_our_own(import.config.prefix);
+    writing::text_of(&import)
+}
+
+impl Import<'_> {
+    fn remark(&mut self, about: &Remark, verdict: Verdict, why: impl Into<String>) {
+        self.remarks.push(Remark { verdict, why: why.into(), ..about.clone() });
+    }
+
+    fn read(&mut self, file: &Path, text: &str, depth: usize) {
+        let name = if self.files.is_empty() { String::new() } else { format!("{} ", file.display()) };
+        self.files.push(file.into());
+        let mut reader = ConfReader::new(text.trim_start_matches('\u{feff}'));
+        let mut branches = Vec::new();
+        while let Some(clause) = reader.next(&|name| self.env.get(name).cloned()) {
+            let place = format!("{name}line {}", clause.first_line);
+            let about = Remark { verdict: Verdict::LeftOut, place, text: clause.text.into(), why: String::new() };
+            if self.commands >= MAX_COMMANDS {
+                return self.remark(&about, Verdict::LeftOut, "it and the rest are over the limit of 20,000 commands");
+            }
+            let taken = if clause.text.starts_with('%') && !clause.text.starts_with("%hidden") {
+                self.branch(&mut branches, clause.text, clause.words)
+            } else if branches.iter().all(|branch| *branch == Branch::Taken) {
+                clause.words.and_then(|words| self.take(&words, &about, depth))
+            } else {
+                Ok(())
+            };
+            if let Err(why) = taken {
+                self.remark(&about, Verdict::LeftOut, why);
+            }
         }
     }
 
-    fn table(&mut self, flags: &Flags<'_>) -> Result<&mut KeyTable, &'static str> {
-        match flags.value('T') {
-            None if flags.has('n') => Ok(&mut self.root),
-            None | Some("prefix") => Ok(&mut self.after_prefix),
-            Some("root") => Ok(&mut self.root),
-            Some(_) => Err("only the prefix and root tables can be changed; copy_keys chooses copy mode's keys"),
+    fn branch(&self, branches: &mut Vec<Branch>, text: &str, words: Result<Words, String>) -> Result<(), String> {
+        let directive = text.split_whitespace().next().unwrap_or_default();
+        match directive {
+            "%if" if text.ends_with("%endif") => return Err("write a %if on lines of its own".into()),
+            "%if" => branches.push(Branch::NoneYet),
+            "%elif" | "%else" => {}
+            "%endif" => return branches.pop().map(drop).ok_or("no %if is open".into()),
+            _ => return Err(format!("unknown directive: {directive}")),
+        }
+        let branch = branches.last_mut().ok_or("no %if is open")?;
+        if std::mem::replace(branch, Branch::Over) != Branch::NoneYet {
+            return Ok(());
+        }
+        let holds = match words?.get(1) {
+            Some(condition) => {
+                conditions::of_format(condition, &self.env).map_err(|why| why + "; no branch was read")?
+            }
+            None => true,
+        };
+        *branch = if holds { Branch::Taken } else { Branch::NoneYet };
+        Ok(())
+    }
+
+    /// An error says why the command is left out.
+    fn take(&mut self, words: &[String], about: &Remark, depth: usize) -> Result<(), String> {
+        self.commands += 1;
+        let words = words.strip_prefix(&["%hidden".to_owned()]).unwrap_or(words);
+        if let [word] = words
+            && let Some((name, value)) = word.split_once('=')
+        {
+            self.env.insert(name.into(), value.into());
+            return Ok(());
+        }
+        if depth > MAX_DEPTH {
+            return Err("it is nested over 16 deep".into());
+        }
+        let translation = tmux::translate(words)?;
+        match translation.meaning {
+            Meaning::Set(_) if translation.aim.is_some() => Err("it is for one session or window".into()),
+            Meaning::Set(assignment) => self.set(&assignment, about),
+            Meaning::Bind { ref table, .. } | Meaning::Unbind { ref table, .. } if table.starts_with("copy-mode") => {
+                self.copy_keys.push((translation.meaning, about.clone()));
+                Ok(())
+            }
+            Meaning::Bind { .. } | Meaning::Unbind { .. } => self.bind(&translation.meaning),
+            Meaning::Source { file, is_quiet } => self.source(&file, is_quiet, depth),
+            Meaning::If { test, then, otherwise } => self.choose(&test, [&then, &otherwise], about, depth),
+            Meaning::Shell { line, .. } if plugins::is_started_by(&line) => {
+                self.remark(about, Verdict::Plugin, plugins::replacement_for(&line));
+                Ok(())
+            }
+            Meaning::Shell { .. } => Err("no command is run at start; \"orca-tui up\" starts sessions".into()),
+            Meaning::SetVariable { .. } => Err("panes get the variables of the shell that starts their session".into()),
+            _ => Err("a config runs no command at start; \"orca-tui up\" starts sessions".into()),
         }
     }
 
-    fn bind(&mut self, flags: &Flags<'_>) -> Result<(), &'static str> {
-        let prefix = self.last_prefix.unwrap_or_else(|| Config::default().prefix);
-        let table = self.table(flags)?;
-        let [key, command @ ..] = flags.rest else { return Err("it names no key") };
-        let key = key_named(key)?;
+    fn choose(
+        &mut self,
+        test: &Test,
+        [then, otherwise]: [&str; 2],
+        about: &Remark,
+        depth: usize,
+    ) -> Result<(), String> {
+        let holds = match test {
+            Test::Format(format) => conditions::of_format(format, &self.env)?,
+            Test::Shell(line) => conditions::of_shell(line, &self.env, self.home)?,
+        };
+        self.remark(about, Verdict::Caveat, format!("its condition is {holds} on this machine"));
+        for command in tmux::commands_of(if holds { then } else { otherwise }, &|name| self.env.get(name).cloned())? {
+            let about = Remark { text: tmux::joined(std::slice::from_ref(&command)), ..about.clone() };
+            if let Err(why) = self.take(&command, &about, depth + 1) {
+                self.remark(&about, Verdict::LeftOut, why);
+            }
+        }
+        Ok(())
+    }
+
+    /// A relative path starts from the folder of the first file.
+    fn source(&mut self, name: &str, is_quiet: bool, depth: usize) -> Result<(), String> {
+        if name.contains(['*', '#']) {
+            return Err("a pattern or a format in a file's name is not read; name each file".into());
+        }
+        let file = self.files[0].with_file_name("").join(expand_home(name.as_ref(), self.home));
+        if self.files.contains(&file) || (is_quiet && !file.exists()) {
+            return Ok(());
+        }
+        if self.files.len() == MAX_FILES {
+            return Err("it is over the limit of 50 files".into());
+        }
+        if file.exists() && !file.is_file() {
+            return Err(format!("{} is not a regular file", file.display()));
+        }
+        let source = ConfigSource::read(&file).map_err(|failure| failure.message)?;
+        self.read(&file, source.text(), depth + 1);
+        Ok(())
+    }
+
+    fn set(&mut self, assignment: &Assignment, about: &Remark) -> Result<(), String> {
+        let written = assignment.value.as_deref().unwrap_or_default();
+        let only_starts_shell = |word: &str| {
+            ["exec", "-l", "reattach-to-user-namespace", "$SHELL", "${SHELL}"].contains(&word)
+                || self.env.get("SHELL").is_some_and(|shell| shell == word)
+        };
+        if assignment.name == "default-command" && written.split_whitespace().all(only_starts_shell) {
+            self.remark(about, Verdict::Needless, "panes run your shell, and not as a login shell");
+            return Ok(());
+        }
+        if assignment.name.starts_with('@') {
+            self.own_options.insert(assignment.name.clone(), written.into());
+            let plugin = if assignment.name == "@plugin" { written } else { &assignment.name };
+            self.remark(about, Verdict::Plugin, plugins::replacement_for(plugin));
+            return Ok(());
+        }
+        let is_of_bar = ["status-", "window-status-"].iter().any(|start| assignment.name.starts_with(start));
+        let has_colors = written.contains("fg=") || written.contains("bg=") || assignment.name.ends_with("g");
+        if is_of_bar && has_colors && self.config.styles.bar.is_none() {
+            self.config.set_option("status-style", Some(TMUX_BAR_STYLE))?;
+        }
+        match setting_of(assignment, |name| self.config.option(name))? {
+            Setting::Needless(why) => self.remark(about, Verdict::Needless, why),
+            Setting::To(name, value) => {
+                let value = value.map(|value| self.with_own_options(value));
+                self.config.set_option(&name, value.as_deref())?;
+                let format = Format::parse(&value.unwrap_or_default()).unwrap_or_default();
+                let unknown: Vec<&str> = format.variables().into_iter().filter(|name| !self.is_known(name)).collect();
+                if !unknown.is_empty() {
+                    self.remark(about, Verdict::Caveat, format!("these are empty here: {}", unknown.join(", ")));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn is_known(&self, variable: &str) -> bool {
+        tmux::is_variable(variable) || super::option_names().any(|name| name == variable)
+    }
+
+    /// A config has no options of the user's own, so their values go where they are used.
+    fn with_own_options(&self, mut format: String) -> String {
+        for (name, value) in self.own_options.iter().filter(|(_, value)| !value.contains("#{@")) {
+            if format.len() < 1 << 16 {
+                format = format.replace(&format!("#{{{name}}}"), value).replace(&format!("#{{E:{name}}}"), value);
+            }
+        }
+        format
+    }
+
+    fn bind(&mut self, meaning: &Meaning) -> Result<(), String> {
+        let (Meaning::Bind { table, key, .. } | Meaning::Unbind { table, key: Some(key) }) = meaning else {
+            self.lines.retain(|(table, _), _| !matches!(meaning, Meaning::Unbind { table: name, .. } if KeyTable::named(name) == *table));
+            return self.config.bindings.obey(meaning);
+        };
+        let place = (KeyTable::named(table), key_named(key)?);
         // Whatever comes of this line, the key no longer does what an earlier one said.
-        if let Some(earlier) = table.get_mut(&key) {
-            earlier.clear();
+        if self.lines.remove(&place).is_some() {
+            self.config.bindings.bind(&place.0, place.1, None);
         }
-        if command == ["send-prefix"] {
-            return if key == prefix { Ok(()) } else { Err("the prefix is sent by pressing it twice") };
+        self.config.bindings.obey(meaning)?;
+        if let Meaning::Bind { commands, .. } = meaning {
+            let lines = keys::lines_for(commands)?;
+            self.needs_pretence |= lines.iter().any(|line| line.contains("vim") && line.contains("select-pane"));
+            self.lines.insert(place, lines);
         }
-        let line = commands::translate(command).filter(|line| Rebinding::try_from(line.clone()).is_ok());
-        let line = line.ok_or("orca-tui has no command that does just this")?;
-        table.insert(key, line);
         Ok(())
     }
 
-    fn unbind(&mut self, flags: &Flags<'_>) -> Result<(), &'static str> {
-        let table = self.table(flags)?;
-        let [key] = flags.rest else { return Err("keys are unbound one at a time") };
-        table.insert(key_named(key)?, String::new());
-        Ok(())
-    }
-
-    fn set(&mut self, name: &str, value: &str) -> Result<(), &'static str> {
-        let number = |most| match value.parse::<u32>() {
-            Ok(number) if number <= most => Ok(Value::from(number)),
-            _ => Err("the value is out of range here"),
+    /// tmux has a table for each editor's keys, and we have one.
+    fn bind_copy_keys(&mut self) {
+        let is_for_vi = |meaning: &Meaning| matches!(meaning, Meaning::Bind { table, .. } | Meaning::Unbind { table, .. } if table.ends_with("-vi"));
+        let has_vi_keys = match self.config.copy_keys {
+            CopyKeys::Auto => self.copy_keys.iter().any(|(meaning, _)| is_for_vi(meaning)),
+            chosen => chosen == CopyKeys::Vi,
         };
-        let (setting, value) = match (name, value) {
-            ("prefix", key) => ("prefix", key_named(key)?.to_string().into()),
-            ("mouse", "on" | "off") => ("mouse", (value == "on").into()),
-            ("history-limit", _) => ("scrollback", number(10_000_000)?),
-            ("base-index", _) => ("first_window", number(1)?),
-            ("mode-keys", "vi" | "emacs") => ("copy_keys", value.into()),
-            ("default-shell", shell) if !shell.contains('$') => ("shell", shell.into()),
-            _ if NEEDLESS.split_whitespace().any(|known| known == name) => return Err("it is not needed here"),
-            _ => return Err(NO_SUCH_SETTING),
-        };
-        self.settings.insert(setting, value);
-        Ok(())
+        for (meaning, about) in std::mem::take(&mut self.copy_keys) {
+            if is_for_vi(&meaning) != has_vi_keys {
+                self.remark(&about, Verdict::Needless, "it is for the other editor's keys");
+            } else if let Err(why) = self.bind(&meaning) {
+                self.remark(&about, Verdict::LeftOut, why);
+            }
+        }
     }
 }

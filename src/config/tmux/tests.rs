@@ -1,61 +1,81 @@
 use super::*;
 
-const TMUX_CONF: &str = r##"# a comment \
-set -g prefix ^A
+const TMUX_CONF: &str = r##"set -g prefix ^A
 unbind C-b
-bind C-a send-prefix
+bind C-a last-window
+bind a send-prefix
 set-option -g history-limit 50000   # plenty
 setw -g mode-keys vi
 set -sg escape-time 0
+accent=colour33
+set -g status-left "#[fg=$accent]#S "
+set -ga status-left '%H:%M'
+set -g status-bg black
+set -g @plugin 'tmux-plugins/tmux-resurrect'
 bind | split-window -h -c "#{pane_current_path}"
-bind - split-window -vc '#{pane_current_path}'
 unbind '"'
 bind -r H resize-pane \
     -L 5
 bind -N 'go up' k select-pane -U
 bind -n M-1 select-window -t :=1
 bind r source-file ~/.tmux.conf \; display "Reloaded"
-bind X confirm-before -p "sure?" kill-window
-bind g new-window -n top "htop -d 5"
-bind f split-window -f
-bind -T copy-mode-vi v send -X begin-selection
-%if "#{==:#{host},x}"
+bind -T copy-mode-vi y send -X copy-pipe-and-cancel 'xclip -i'
+bind -T copy-mode M-w send -X cancel
+bind -T resize h resize-pane -L
+%if "#{>=:#{version},3.0}"
 set -g mouse off
+%else
+set -g base-index 1
 %endif
 bind y {
-  set -g base-index 1
+  clear-history
+  send-keys C-l
 }
-set -g status-left 'it's
+bind l lock-server
+if-shell 'touch ran' 'set -g base-index 1'
+set -g status-right 'open
 "##;
+
+fn imported(text: &str) -> String {
+    import("/nowhere/tmux.conf".as_ref(), text, &Env::new(), "/nowhere".as_ref())
+}
 
 fn load(text: &str) -> Config {
     Config::parse(&ConfigSource::new("/config.toml".as_ref(), text), "/".as_ref())
-        .unwrap_or_else(|mistake| panic!("{mistake}"))
+        .unwrap_or_else(|mistake| panic!("{mistake}\n{text}"))
+}
+
+fn left_out(text: &str) -> Vec<&str> {
+    let listed = text.split_once("could not be carried over").map_or("", |(_, listed)| listed);
+    listed.lines().filter_map(|line| line.strip_prefix("# line ")?.split(':').next()).collect()
 }
 
 #[test]
 fn common_lines_are_carried_over_and_the_rest_are_listed() {
-    let text = import(TMUX_CONF);
+    let text = imported(TMUX_CONF);
     let config = load(&text);
-    assert_eq!((config.scrollback, config.mouse, config.first_window), (50_000, true, 0));
-    for (command, keys) in
-        [("split --right", "C-a %"), ("split --down", "C-a -"), ("config reload", "C-a r"), ("focus --up", "C-a Up")]
-    {
-        assert_eq!(config.keys_for(command), keys);
-    }
+    assert_eq!((config.scrollback, config.mouse, config.first_window), (50_000, false, 0));
     for entry in [
+        r##"left = "#[fg=colour33]#S %H:%M""##,
+        r#"bar = "bg=green,fg=black,bg=black""#,
+        r#""C-a" = "window last""#,
+        r#""a" = "send-prefix""#,
         r#""|" = "split --right""#,
-        r#""H" = "resize --left 5""#,
-        r#""k" = "focus --up"    # in place of: keep"#,
+        r#""H" = { run = "resize --left 5", repeat = true }"#,
+        r#""k" = "focus --up"    # in place of: keep on its account, which is on M-k"#,
         r#""M-1" = "window 1""#,
-        r#""X" = "kill --window --ask""#,
-        "new-window -n top -- 'htop -d 5'",
+        r#""r" = ["config reload", "tmux display Reloaded"]"#,
+        "[copy_bindings]\n\"y\" = \"copy-pipe-and-cancel 'xclip -i'\"\n\n[tables.resize]",
+        r#""y" = ["clear-history", "send-keys -- C-l"]"#,
+        "save_scrollback = true",
     ] {
         assert!(text.contains(entry), "{entry} in {text}");
     }
-    let listed: Vec<&str> = text.lines().filter_map(|line| line.strip_prefix("# line ")?.split(':').next()).collect();
-    assert_eq!(listed, ["7", "18", "19", "20", "23", "26"]);
-    assert_eq!(import(&format!("\u{feff}{}", TMUX_CONF.replace('\n', "\r\n"))), text);
+    assert_eq!(
+        ["keep", "restart", "split --down"].map(|line| config.keys_for(line)),
+        ["C-a M-k", "C-a M-r", "orca-tui split --down"]
+    );
+    assert_eq!(left_out(&text), ["32", "33", "34"]);
 }
 
 #[test]
@@ -63,46 +83,39 @@ fn whatever_is_imported_loads() {
     let words = TMUX_CONF.split(' ').chain(["\n", "\nbind", "\x07", "é", "-é", "'''", "\\\n"]).collect::<Vec<_>>();
     let mut random = fastrand::Rng::with_seed(3);
     for _ in 0..300 {
-        load(&import(&(0..40).map(|_| words[random.usize(..words.len())]).collect::<Vec<_>>().join(" ")));
+        load(&imported(&(0..40).map(|_| words[random.usize(..words.len())]).collect::<Vec<_>>().join(" ")));
     }
 }
 
 #[test]
 fn what_would_mean_something_else_here_is_listed_and_not_carried_over() {
     for text in [
-        r"bind a send-keys C-l\; clear-history",
-        r#"bind a send-keys "\e" :w"#,
-        "bind a send-keys 0x1b",
-        "bind a new-window vim ~/notes",
-        "bind a new-window -n '#W'",
         r#"bind a choose-tree "join-pane -s '%%'""#,
-        "bind a source-file ~/layouts/dev.tmux.conf",
-        "bind a switch-client -t :1",
-        "bind a send-prefix",
-        "set -gu mouse",
-        "bind a {  # a comment\n set -g base-index 1\n}",
-        "if-shell false '\nset -g base-index 1\n'",
-        &format!("bind a {}kill-pane", "confirm ".repeat(100_000)),
+        "bind a if true 'lock-server'",
+        "bind a set key-table off",
+        "bind a new-window -c $PROJECTS",
+        "bind -n WheelUpPane copy-mode",
+        "set -g set-clipboard off",
+        "set -g status 2",
+        "set -t api status-left x",
+        "%if #{window_panes}\nset -g mouse off\n%else\nset -g base-index 1\n%endif",
+        "source /nowhere/else",
     ] {
-        let imported = import(text);
-        assert!(imported.starts_with("\n# These lines") && imported.lines().count() == 4, "{imported}");
+        let imported = imported(text);
+        assert!(imported.starts_with("\n# These lines could not") && imported.lines().count() == 4, "{imported}");
     }
 }
 
 #[test]
-fn commands_begin_and_end_where_tmux_has_them() {
-    for (text, expected) in [
-        ("bind a send-keys foo; set -g mouse off", "mouse = false"),
-        ("bind a send-keys foo\\\nbar", r#""send-keys foobar""#),
-        ("bind a send-keys ls -l ^L", r#""send-keys -- ls -l C-l""#),
-        ("bind a {\n kill-pane }\nset -g mouse off", "mouse = false"),
-        ("%if 1 set -g base-index 1 %endif\nset -g mouse off", "mouse = false"),
-        ("bind -n -T prefix a next-window", "[keys]"),
-        ("bind a kill-window\nbind a run-shell true", r#""a" = """#),
-        (r#"bind a confirm "kill-window; display gone""#, r#""kill --window --ask""#),
-    ] {
-        let imported = import(text);
-        assert!(imported.lines().any(|line| !line.starts_with('#') && line.contains(expected)), "{imported}");
-    }
-    assert_eq!(import("bind C-a send-prefix\nset -g prefix C-a"), "prefix = \"C-a\"\n");
+fn other_files_are_followed_once_each() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(home.path().join("more.conf"), "\u{feff}set -g mouse off\r\nsource ~/more.conf\r\nclock-mode\r\n")
+        .unwrap();
+    let text =
+        "if '[ -f ~/more.conf ]' 'source more.conf'\nif 'test -f ~/less.conf' 'set -g base-index 1'\nsource -q ~/x";
+    let imported = import(&home.path().join(".tmux.conf"), text, &Env::new(), home.path());
+    assert!(
+        imported.starts_with("mouse = false\n\n#") && imported.contains("more.conf line 3: clock-mode"),
+        "{imported}"
+    );
 }

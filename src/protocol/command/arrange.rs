@@ -3,8 +3,8 @@
 use clap::{ArgGroup, Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
-use super::{On, Scope, Side};
-use crate::protocol::Name;
+use super::{On, Scope, Share, Side};
+use crate::protocol::{Extent, Name};
 
 #[derive(Clone, Debug, PartialEq, Args)]
 pub struct PanesArgs {
@@ -94,12 +94,12 @@ pub struct ResizeArgs {
     /// Move the pane's edge down
     #[arg(long, value_name = "N")]
     pub down: Option<u16>,
-    /// Set the width
+    /// Set the width, in cells or as a share such as 30%
     #[arg(short = 'x')]
-    pub cols: Option<u16>,
-    /// Set the height
+    pub cols: Option<Extent>,
+    /// Set the height, in cells or as a share
     #[arg(short = 'y')]
-    pub rows: Option<u16>,
+    pub rows: Option<Extent>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Args)]
@@ -116,6 +116,51 @@ pub struct SwapArgs {
     /// With the window's previous pane
     #[arg(long)]
     pub previous: bool,
+    /// Leave the focus where it is on the screen
+    #[arg(long)]
+    pub stay: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Args)]
+pub struct SwapWindowArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// With this window
+    #[arg(long, value_name = "TARGET", allow_hyphen_values = true)]
+    pub with: String,
+    /// Go on showing the same number, and so the other window
+    #[arg(long)]
+    pub stay: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Args)]
+pub struct MoveWindowArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// Where it goes; with no index, it takes the lowest free one
+    #[arg(long, value_name = "SESSION[:INDEX]", required_unless_present = "renumber")]
+    pub to: Option<String>,
+    /// Do not make it that session's current window
+    #[arg(short)]
+    pub detached: bool,
+    /// Only close the gaps in the numbers of its session's windows
+    #[arg(long, conflicts_with = "to")]
+    pub renumber: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct BreakArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// Leave the focus where it is
+    #[arg(short)]
+    pub detached: bool,
+}
+
+impl From<On> for BreakArgs {
+    fn from(on: On) -> Self {
+        Self { on, detached: false }
+    }
 }
 
 /// tmux's five ways to arrange a window.
@@ -135,6 +180,9 @@ pub struct LayoutArgs {
     pub on: On,
     /// [default: the one after the window's last]
     pub name: Option<LayoutName>,
+    /// Apply the window's last layout again
+    #[arg(long, conflicts_with = "name")]
+    pub again: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Args)]
@@ -146,4 +194,9 @@ pub struct JoinArgs {
     pub to: String,
     #[command(flatten)]
     pub side: Side,
+    #[command(flatten)]
+    pub share: Share,
+    /// Leave the focus where it is
+    #[arg(short)]
+    pub detached: bool,
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use serde::{Deserialize, Serialize};
 
 use super::On;
-use crate::protocol::{ConversationId, Name, Provider, Size};
+use crate::protocol::{ConversationId, Extent, Name, Provider, Size};
 
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct NewArgs {
@@ -19,6 +19,9 @@ pub struct NewArgs {
     /// Name the session
     #[arg(short, value_name = "NAME")]
     pub session: Option<Name>,
+    /// Name its window
+    #[arg(short = 'n', value_name = "NAME")]
+    pub window_name: Option<Name>,
     /// Width until a client attaches
     #[arg(short = 'x', value_parser = clap::value_parser!(u16).range(1..=i64::from(Size::MAX.cols)))]
     pub cols: Option<u16>,
@@ -39,6 +42,12 @@ pub struct NewWindowArgs {
     /// Name the window
     #[arg(short = 'n', value_name = "NAME")]
     pub window_name: Option<Name>,
+    /// Open it in this session, with this number
+    #[arg(long, value_name = "SESSION[:INDEX]", conflicts_with = "target")]
+    pub to: Option<String>,
+    /// Put it right after the target's window
+    #[arg(long, conflicts_with = "to")]
+    pub after: bool,
     #[command(flatten)]
     pub launch: LaunchArgs,
 }
@@ -46,7 +55,7 @@ pub struct NewWindowArgs {
 impl NewWindowArgs {
     /// For a window that orca-tui opens for a moment's work, and names itself.
     pub fn named(name: &'static str, on: On, launch: LaunchArgs) -> Self {
-        Self { on, detached: false, window_name: name.parse().ok(), launch }
+        Self { on, window_name: name.parse().ok(), launch, ..Self::default() }
     }
 }
 
@@ -56,6 +65,8 @@ pub struct SplitArgs {
     pub on: On,
     #[command(flatten)]
     pub side: Side,
+    #[command(flatten)]
+    pub share: Share,
     /// Leave the focus where it is
     #[arg(short)]
     pub detached: bool,
@@ -95,6 +106,25 @@ impl Side {
     pub const DOWN: Self = Self { right: false, down: true };
 }
 
+// How much room a pane takes, and from what.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Args)]
+pub struct Share {
+    /// To the left, or above
+    #[arg(long)]
+    pub before: bool,
+    /// Along the whole of the window's edge
+    #[arg(long)]
+    pub full: bool,
+    /// In cells, or as a share such as 30% [default: half]
+    #[arg(long)]
+    pub size: Option<Extent>,
+}
+
+pub(super) fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty() && !text.contains('\0'));
+    parts.map(|(name, value)| (name.into(), value.into())).ok_or("write a variable as NAME=VALUE")
+}
+
 // What to run in a new pane.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct LaunchArgs {
@@ -104,6 +134,9 @@ pub struct LaunchArgs {
     /// Name the pane
     #[arg(long)]
     pub name: Option<Name>,
+    /// Give it a variable, which is saved with the pane
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
+    pub env: Vec<(String, String)>,
     /// Run an agent
     #[arg(long, value_name = "PROVIDER")]
     pub agent: Option<Provider>,

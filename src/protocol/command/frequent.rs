@@ -1,8 +1,8 @@
 //! Short ways to build the commands that keys, menus, buttons and notices all offer.
 
 use super::{
-    ChangesArgs, Command, ContinueArgs, ConvertArgs, CopyModeArgs, FocusArgs, KeepArgs, KillArgs, MoveArgs, On,
-    PromptArgs, RenameArgs, RestartArgs, Scope, ShowArgs, Side, SplitArgs, StepArgs, View,
+    ChangesArgs, Command, ContinueArgs, ConvertArgs, CopyModeArgs, DetachArgs, FocusArgs, KeepArgs, KillArgs, MoveArgs,
+    On, PromptArgs, RenameArgs, RestartArgs, Scope, ShowArgs, Side, SplitArgs, StepArgs, TmuxArgs, View,
 };
 
 impl Command {
@@ -41,9 +41,25 @@ impl Command {
         Self::Rename(RenameArgs { on, scope, name: None })
     }
 
+    /// `detach`
+    pub fn detach() -> Self {
+        Self::Detach(DetachArgs::default())
+    }
+
+    /// `tmux ARGS`
+    pub fn tmux(args: &[&str]) -> Self {
+        Self::Tmux(TmuxArgs { args: args.iter().map(|&word| word.into()).collect(), answers: Vec::new() })
+    }
+
+    /// Runs a text of tmux's commands.
+    pub fn tmux_text(text: &str) -> Self {
+        // A word that ends in `;` would end the command.
+        Self::tmux(&["if-shell", "-F", "1", &format!("{text}\n")])
+    }
+
     /// `copy-mode`
     pub fn copy_mode(on: On) -> Self {
-        Self::CopyMode(CopyModeArgs { on, page_up: false })
+        Self::CopyMode(CopyModeArgs { on, ..CopyModeArgs::default() })
     }
 
     /// `keep`, on the account that the agent has.

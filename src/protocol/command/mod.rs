@@ -7,6 +7,7 @@ mod agents;
 mod arrange;
 mod create;
 mod frequent;
+mod habits;
 mod order;
 mod rules;
 mod screen;
@@ -17,20 +18,26 @@ mod tasks;
 
 use std::path::PathBuf;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::Failure;
+use crate::tmux;
 pub use accounts::{AccountCommand, AddAccountArgs, NamedAccount};
 pub use agents::{
     AnswerArgs, ContinueArgs, ConvertArgs, HistoryArgs, KeepArgs, MoveArgs, PromptArgs, RestartArgs, RunArgs, Until,
     WaitArgs,
 };
 pub use arrange::{
-    FocusArgs, JoinArgs, KillArgs, LayoutArgs, LayoutName, PanesArgs, RenameArgs, ResizeArgs, StepArgs, SwapArgs,
+    BreakArgs, FocusArgs, JoinArgs, KillArgs, LayoutArgs, LayoutName, MoveWindowArgs, PanesArgs, RenameArgs,
+    ResizeArgs, StepArgs, SwapArgs, SwapWindowArgs,
 };
-pub use create::{LaunchArgs, Mode, NewArgs, NewWindowArgs, OpenAs, Side, SplitArgs, UpArgs};
+pub use create::{LaunchArgs, Mode, NewArgs, NewWindowArgs, OpenAs, Share, Side, SplitArgs, UpArgs};
+pub use habits::{BufferCommand, PasteArgs, PipeArgs, PopupArgs, SetBufferArgs, SyncArgs, TmuxArgs};
 pub use order::{Order, split_remote};
-pub use screen::{Amid, AttachArgs, CaptureArgs, CopyModeArgs, SendKeysArgs, ShowArgs, SidebarArgs, Toggle, View};
+pub use screen::{
+    Amid, AttachArgs, CaptureArgs, CopyModeArgs, DetachArgs, SendKeysArgs, ShowArgs, SidebarArgs, Toggle, View,
+};
 pub use setup::{ConfigCommand, ManPage, Shell, UpgradeArgs};
 pub use target::{On, Scope, Subject};
 pub use tasks::{AddCommentArgs, ChangesArgs, CommentsCommand, LandArgs, WorktreeCommand};
@@ -77,6 +84,22 @@ impl Invocation {
         })
     }
 
+    /// For words that are no command of ours: the same words for the command `tmux`, if they are one of tmux's.
+    pub fn as_tmux(args: &[String]) -> Option<Vec<String>> {
+        let name = args.first().filter(|name| tmux::is_spelled_out(name))?;
+        // These differ from tmux's commands of the same names in more than their flags.
+        let clashes = ["run", "rename", "wait"].contains(&name.as_str());
+        let words = std::iter::once("orca-tui").chain(args.iter().map(String::as_str));
+        let is_tmuxs = match Self::try_parse_from(words).err()?.kind() {
+            _ if !Command::has_subcommand(name) => true,
+            ErrorKind::UnknownArgument | ErrorKind::MissingRequiredArgument => {
+                !clashes && tmux::translate_all(args).is_ok()
+            }
+            _ => false,
+        };
+        is_tmuxs.then(|| [&["tmux".to_owned()], args].concat())
+    }
+
     /// Parses the words after `orca-tui`. A mistake is worded on one line, without the usage text.
     pub fn from_args(args: &[String]) -> Result<Self, Failure> {
         Self::try_parse_from(std::iter::once("orca-tui").chain(args.iter().map(String::as_str))).map_err(|error| {
@@ -110,7 +133,7 @@ pub enum Command {
     /// Show a session in this terminal
     Attach(AttachArgs),
     /// Detach the clients of a session, and leave everything running
-    Detach(On),
+    Detach(DetachArgs),
     /// Start the sessions of a dotfile that are not running yet
     Up(UpArgs),
     /// Print a session as a dotfile that makes it again
@@ -142,9 +165,15 @@ pub enum Command {
     /// Arrange a window's panes
     Layout(LayoutArgs),
     /// Move a pane to a window of its own
-    Break(On),
+    Break(BreakArgs),
     /// Move a pane beside another
     Join(JoinArgs),
+    /// Give a window another number, or move it to another session
+    MoveWindow(MoveWindowArgs),
+    /// Exchange two windows
+    SwapWindow(SwapWindowArgs),
+    /// Run a command in a floating pane, and exit with its status
+    Popup(PopupArgs),
     /// Save the sessions, and stop the server and every pane
     KillServer,
     /// Start the server, and restore the saved sessions
@@ -158,7 +187,33 @@ pub enum Command {
     /// Scroll, search and copy in a pane's history
     CopyMode(CopyModeArgs),
     /// Paste what was last copied
-    Paste(On),
+    Paste(PasteArgs),
+    /// List, fill, print and delete what can be pasted
+    #[command(subcommand)]
+    Buffer(BufferCommand),
+    /// Send the prefix key to a pane
+    SendPrefix {
+        #[command(flatten)]
+        on: On,
+        /// Send the second prefix
+        #[arg(long)]
+        second: bool,
+    },
+    /// Type into every pane of a window at once, or stop that
+    Sync(SyncArgs),
+    /// Copy a pane's output to a command, or stop that
+    Pipe(PipeArgs),
+    /// Find text in every pane's history
+    Search {
+        /// Case counts only if it has a capital; a key binding without it prompts for it
+        text: Option<String>,
+    },
+    /// Forget a pane's history
+    ClearHistory(On),
+    /// Look the next key up in a table of the config
+    Table { name: String },
+    /// Run commands as tmux writes them
+    Tmux(TmuxArgs),
     /// Open a list, a menu or a prompt in the attached terminal
     Show(ShowArgs),
     /// Dock the list of agents beside the panes, or take it away

@@ -12,6 +12,8 @@ pub enum Order {
     Written { line: String, invocation: Box<Invocation> },
     /// One for another host. It stays words, since that host may know commands that this binary does not.
     OnHost { host: HostName, args: Vec<String> },
+    /// Several, each of which begins when the one before has ended well.
+    Each(Vec<Order>),
 }
 
 impl From<Command> for Order {
@@ -26,7 +28,19 @@ impl Order {
         if let Some((host, args)) = split_remote(words) {
             return Ok(Self::OnHost { host: host?, args: args.into() });
         }
-        Ok(Self::Written { line: words.join(" "), invocation: Box::new(Invocation::from_args(words)?) })
+        let invocation = match Invocation::from_args(words) {
+            Ok(invocation) => invocation,
+            Err(_) if let Some(words) = Invocation::as_tmux(words) => Invocation::from_args(&words)?,
+            Err(_) if words.iter().any(|word| word == ";") => {
+                let commands = words.split(|word| word == ";").filter(|words| !words.is_empty());
+                return commands.map(Self::parse).collect::<Result<_, _>>().map(Self::Each);
+            }
+            Err(mistake) => return Err(mistake),
+        };
+        if let Some(Command::Tmux(script)) = &invocation.command {
+            crate::tmux::translate_all(&script.args).map_err(Failure::usage)?;
+        }
+        Ok(Self::Written { line: words.join(" "), invocation: Box::new(invocation) })
     }
 
     /// The command that it runs on this server, if it names one.
@@ -34,7 +48,7 @@ impl Order {
         match self {
             Self::Built(command) => Some(command),
             Self::Written { invocation, .. } => invocation.command.as_ref(),
-            Self::OnHost { .. } => None,
+            Self::OnHost { .. } | Self::Each(_) => None,
         }
     }
 
@@ -46,7 +60,7 @@ impl Order {
     /// The heading for whatever it prints.
     pub fn title(&self) -> String {
         match self {
-            Self::Built(_) => "Output".into(),
+            Self::Built(_) | Self::Each(_) => "Output".into(),
             Self::Written { line, .. } => line.clone(),
             Self::OnHost { host, args } => format!("--remote {host} {}", args.join(" ")),
         }

@@ -31,6 +31,7 @@ impl Command {
                 | Self::Prompt(_)
                 | Self::Continue(_)
                 | Self::Land(_)
+                | Self::Popup(_)
                 | Self::Account(_)
                 | Self::Usage
                 | Self::Doctor
@@ -59,9 +60,12 @@ impl Command {
     pub fn only_looks(&self) -> bool {
         match self {
             // These move the client.
-            Self::Detach(_) | Self::Window(_) | Self::Session(_) | Self::Focus(_) => true,
+            Self::Window(_) | Self::Session(_) | Self::Focus(_) | Self::Table { .. } => true,
+            Self::Detach(detach) => !detach.others,
+            // Each of its commands is asked about by itself.
+            Self::Tmux(_) => true,
             // These open something that only this client sees.
-            Self::Show(_) | Self::Sidebar(_) | Self::Transcript(_) | Self::CopyMode(_) => true,
+            Self::Show(_) | Self::Sidebar(_) | Self::Transcript(_) | Self::CopyMode(_) | Self::Search { .. } => true,
             Self::Changes(changes) => !changes.pager,
             Self::New(_)
             | Self::NewWindow(_)
@@ -81,6 +85,14 @@ impl Command {
             | Self::Layout(_)
             | Self::Break(_)
             | Self::Join(_)
+            | Self::MoveWindow(_)
+            | Self::SwapWindow(_)
+            | Self::Popup(_)
+            | Self::Buffer(_)
+            | Self::SendPrefix { .. }
+            | Self::Sync(_)
+            | Self::Pipe(_)
+            | Self::ClearHistory(_)
             | Self::KillServer
             | Self::StartServer
             | Self::Upgrade(_)
@@ -122,7 +134,7 @@ impl Command {
             // Leaving a window is no use of it.
             Self::Detach(_) | Self::Window(_) | Self::NewWindow(_) | Self::Session(_) => true,
             // Nor is looking at something that covers it.
-            Self::Show(_) | Self::Transcript(_) | Self::Changes(_) => true,
+            Self::Show(_) | Self::Transcript(_) | Self::Changes(_) | Self::Search { .. } | Self::Table { .. } => true,
             // These are about other panes, or see to the size themselves.
             Self::Answer(_) | Self::Continue(_) | Self::Sidebar(_) => true,
             Self::New(_)
@@ -143,12 +155,21 @@ impl Command {
             | Self::Layout(_)
             | Self::Break(_)
             | Self::Join(_)
+            | Self::MoveWindow(_)
+            | Self::SwapWindow(_)
+            | Self::Popup(_)
+            | Self::Buffer(_)
+            | Self::SendPrefix { .. }
+            | Self::Sync(_)
+            | Self::Pipe(_)
+            | Self::ClearHistory(_)
             | Self::KillServer
             | Self::StartServer
             | Self::Upgrade(_)
             | Self::SendKeys(_)
             | Self::Capture(_)
             | Self::CopyMode(_)
+            | Self::Tmux(_)
             | Self::Paste(_)
             | Self::Keep(_)
             | Self::Release(_)

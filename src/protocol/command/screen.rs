@@ -25,6 +25,15 @@ pub struct AttachArgs {
     pub sidebar: Option<Toggle>,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct DetachArgs {
+    #[command(flatten)]
+    pub on: On,
+    /// Detach all but this client
+    #[arg(long)]
+    pub others: bool,
+}
+
 /// Something that takes a client's next keys, which are therefore not meant for the pane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Amid {
@@ -66,6 +75,9 @@ pub struct CopyModeArgs {
     /// Begin a page up
     #[arg(long)]
     pub page_up: bool,
+    /// Begin on the line with this number, as "search --json" gives it
+    #[arg(long, value_name = "N")]
+    pub line: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

@@ -43,6 +43,11 @@ pub fn events_again() -> Vec<String> {
     words(["events", "--again"])
 }
 
+/// Waits under the next server for a popup that is open.
+pub fn popup_again(pane: PaneId) -> Vec<String> {
+    words(["popup", "--again", &pane.to_string()])
+}
+
 /// Has the next server answer for the `upgrade` that the server with this process id began.
 pub fn upgrade_from(pid: u32) -> Vec<String> {
     words(["upgrade", "--from", &pid.to_string()])

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::client::{Client, Newcomer};
 use super::keys::Keyboard;
 use super::{Clients, Seat};
+use crate::config::KeyTable;
 use crate::mux::Target;
 use crate::protocol::command::{Amid, spelled};
 use crate::protocol::message::{self, FromServer};
@@ -32,10 +33,11 @@ impl Attendance<'_> {
         let Some((session, window)) = self.workspace.mux.window_of(pane) else { return };
         let Newcomer { is_back, amid, sidebar, .. } = newcomer;
         let mut client = Client::new(newcomer, session.id, window.id, self.workspace.ptys.palette().clone());
+        client.take_size(client.size, self.workspace.config().bar.place());
         client.viewer.shows_welcome = self.clients.welcome.take() == Some(id);
         client.viewer.sidebar = sidebar.unwrap_or(self.workspace.config().sidebar).then_some(0);
         match amid {
-            Some(Amid::Prefix) => client.viewer.after_prefix = true,
+            Some(Amid::Prefix) => client.viewer.pending = Some(KeyTable::AfterPrefix),
             Some(Amid::Dialog) => client.viewer.overlay = Some(Overlay::in_place_of_lost_one()),
             None => {}
         }
@@ -123,22 +125,27 @@ impl Attendance<'_> {
     pub fn follow_windows(&mut self) {
         for id in self.clients.ids() {
             self.find_window(id);
+            self.follow_bar(id);
         }
+        let sessions: Vec<_> = self.clients.attached.values().map(|client| client.session).collect();
         let mut shown = Vec::new();
         let mut focused = Vec::new();
         for client in self.clients.attached.values_mut() {
             client.redraw();
+            client.viewer.in_session = sessions.iter().filter(|session| **session == client.session).count();
             client.follow_visit(&self.workspace.mux);
             client.viewer.copy_modes.retain(|pane, _| self.workspace.ptys.get(*pane).is_some());
             let Some((_, window)) = self.workspace.mux.window(client.viewer.window) else { continue };
-            let panes = window.layout.panes();
+            let mut panes = window.layout.panes();
+            panes.extend(window.popup_pane());
             if client.is_in_charge() {
                 if client.has_focus {
-                    focused.push(window.focus);
+                    focused.push(window.typing_target());
                 }
                 for pane in &panes {
                     if let Some(pty) = self.workspace.ptys.get_mut(*pane) {
                         pty.rang_bell = false;
+                        pty.has_activity = false;
                     }
                 }
             }
@@ -148,19 +155,28 @@ impl Attendance<'_> {
         self.clients.follow_views();
     }
 
-    /// Moves a client on if its window has closed.
+    fn follow_bar(&mut self, id: ConnectionId) {
+        let place = self.workspace.config().bar.place();
+        if let Some(client) = self.clients.attached.get(&id).filter(|client| client.picture.painter.bar != place) {
+            let size = client.size;
+            self.seat(id).on_resized(size);
+        }
+    }
+
+    /// Moves a client on if its window has closed, or has left its session. It follows the last one to leave.
     pub fn find_window(&mut self, id: ConnectionId) {
         let mux = &self.workspace.mux;
-        let Some(client) = self.clients.attached.get(&id).filter(|client| mux.window(client.viewer.window).is_none())
-        else {
+        let Some(client) = self.clients.attached.get(&id) else { return };
+        let shown = mux.window(client.viewer.window);
+        if shown.is_some_and(|(session, _)| session.id == client.session) {
             return;
-        };
+        }
         let last = client.last_window.and_then(|last| mux.window(last));
         let next = match last {
             Some((session, window)) if session.id == client.session => Some(window.focus),
             _ => mux.focused_pane(Target::Session(client.session)),
         };
-        match next {
+        match next.or(shown.map(|(_, window)| window.focus)) {
             Some(pane) => self.seat(id).turn_to(pane),
             None => self.send_away(id, "the session has ended"),
         }
@@ -173,7 +189,7 @@ impl Attendance<'_> {
             let focus = self.workspace.mux.window(viewer.window).map(|(_, window)| window.focus);
             let amid = if viewer.overlay.is_some() || focus.is_some_and(|pane| viewer.copy_modes.contains_key(&pane)) {
                 Some(Amid::Dialog)
-            } else if viewer.after_prefix {
+            } else if viewer.pending == Some(KeyTable::AfterPrefix) {
                 Some(Amid::Prefix)
             } else {
                 None

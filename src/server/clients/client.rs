@@ -13,8 +13,10 @@ use super::flow::Pace;
 use super::keys::Paste;
 use super::mouse::Pointer;
 use super::reviews::Visit;
+use crate::config::{BarPosition, KeyTable};
 use crate::input::{ClientInput, Decoder};
 use crate::protocol::command::{Amid, Order, View};
+use crate::protocol::message::ERASES_WITH_CTRL_H;
 use crate::protocol::{Env, PaneId, SessionId, Size, WindowId};
 use crate::terminal::{Palette, printable};
 use crate::ui::{ColorDepth, Drawn, LaunchForm, Overlay, Painter, Viewer};
@@ -41,6 +43,8 @@ pub struct Newcomer {
 
 pub struct Client {
     pub viewer: Viewer,
+    /// That of its terminal, which the viewer's is too unless the bar is hidden.
+    pub size: Size,
     pub session: SessionId,
     pub last_window: Option<WindowId>,
     pub last_session: Option<SessionId>,
@@ -69,8 +73,8 @@ pub struct KeyState {
     pub orders: VecDeque<Order>,
     /// With the kitty protocol, a lone ESC byte is never the Esc key.
     pub has_kitty_keys: bool,
-    /// Until then, a key that repeats needs no prefix.
-    pub repeats_until: Option<Instant>,
+    /// Until then, a key that repeats in this table needs nothing before it.
+    pub repeating: Option<(KeyTable, Instant)>,
     pub paste: Option<Paste>,
 }
 
@@ -86,12 +90,14 @@ pub struct Picture {
     pub drawn_whole_at: Instant,
     /// The pane whose screen a preview shows, and its revision then.
     pub previewed: Option<(PaneId, u64)>,
+    /// How many titles had changed when it was last drawn whole.
+    pub title_changes: u64,
     pub pace: Pace,
     /// Sequences that go out with the next frame: bells, copies, notifications and queries.
     pub extras: String,
 }
 
-pub fn limited(size: Size) -> Size {
+fn limited(size: Size) -> Size {
     Size { cols: size.cols.clamp(1, Size::MAX.cols), rows: size.rows.clamp(1, Size::MAX.rows) }
 }
 
@@ -105,11 +111,13 @@ impl Client {
             needs_full_frame: true,
             drawn_whole_at: Instant::now(),
             previewed: None,
+            title_changes: 0,
             pace: Pace::default(),
             extras: "\x1b[?2026$p\x1b[?u".into(),
         };
         let mut client = Self {
             viewer: Viewer::new(limited(newcomer.size), window, newcomer.read_only),
+            size: newcomer.size,
             session,
             last_window: None,
             last_session: None,
@@ -125,8 +133,17 @@ impl Client {
             launched: None,
             visit: None,
         };
+        client.viewer.term = client.env.get("TERM").cloned().unwrap_or_default();
+        client.keys.decoder.erases_with_ctrl_h = client.env.contains_key(ERASES_WITH_CTRL_H);
         client.ask_for_colors();
         client
+    }
+
+    /// Every screen is drawn with the bar at the bottom, and the painter moves it. So a hidden one takes a row more.
+    pub fn take_size(&mut self, size: Size, bar: Option<BarPosition>) {
+        self.size = size;
+        self.picture.painter.bar = bar;
+        self.viewer.size = limited(Size { rows: size.rows.max(1).saturating_add(bar.is_none().into()), ..size });
     }
 
     pub fn redraw(&mut self) {

@@ -15,7 +15,7 @@ use crate::server::connections::Connections;
 use crate::server::events::ConnectionId;
 use crate::server::workspace::Workspace;
 use crate::terminal::Mouse;
-use crate::ui::{self, Appearance, HostState, Scene};
+use crate::ui::{self, Appearance, HostState, Perishables, Scene};
 
 /// How soon the other panes are drawn after a frame that held only an echo.
 const AFTER_ECHO: Duration = Duration::from_millis(8);
@@ -40,6 +40,7 @@ pub fn with_scene<T>(
         said: &clients.history.said,
         hosts: &clients.hosts.listed,
         messages: &workspace.messages.log,
+        outputs: &clients.side_commands.outputs,
         trouble,
         narrow,
         home: &workspace.paths.home,
@@ -98,7 +99,9 @@ impl Frames<'_> {
         // The sidebar has no clock of its own, so its ages catch up when there is a frame anyway.
         let is_sidebar_old =
             client.viewer.shows_sidebar() && !changed.is_empty() && picture.drawn_whole_at.elapsed() > AGES_LAST;
-        if is_preview_old || is_sidebar_old {
+        let is_title_old =
+            picture.drawn.perishables.has_titles && picture.title_changes != self.workspace.ptys.title_changes;
+        if is_preview_old || is_sidebar_old || is_title_old {
             client.redraw();
         }
         let is_whole = client.picture.needs_full_frame;
@@ -107,7 +110,7 @@ impl Frames<'_> {
             return;
         }
         let now = Instant::now();
-        let focus = self.workspace.mux.window(client.viewer.window).map(|(_, window)| window.focus);
+        let focus = self.workspace.mux.window(client.viewer.window).map(|(_, window)| window.typing_target());
         let own_changed = changed.iter().any(|slot| Some(slot.pane) == focus);
         let turn = client.picture.pace.turn(now, own_changed || is_whole);
         match turn {
@@ -133,6 +136,9 @@ impl Frames<'_> {
         } else {
             self.clients.timers.cancel(ClientTimer::Ages(id));
         }
+        if is_whole && let Some(pane) = focus {
+            self.keep_bar_fresh(id, &client.picture.drawn.perishables, pane);
+        }
         let pace = &mut client.picture.pace;
         if !frame.is_empty() || is_new_question {
             if pace.on_frame(now, frame.len(), &turn, own_changed) {
@@ -142,6 +148,28 @@ impl Frames<'_> {
         } else if turn == Turn::Now {
             // A frame that came to nothing still cost its drawing, so it counts against the rate.
             pace.on_frame(now, 0, &turn, false);
+        }
+    }
+
+    /// Runs the commands that are due, and sets a timer for when the screen will next be out of date, if it ever will.
+    fn keep_bar_fresh(&mut self, id: ConnectionId, shown: &Perishables, pane: PaneId) {
+        let interval = Duration::from_secs(self.workspace.config().bar.interval_seconds.into());
+        let mut waits = Vec::new();
+        for line in &shown.commands {
+            waits.extend(self.clients.side_commands.keep_fresh(line, interval, || self.workspace.shell_beside(pane)));
+        }
+        let until_next = |period: Duration| {
+            period - Duration::from_millis(Timestamp::now().as_millisecond().unsigned_abs() % period.as_millis() as u64)
+        };
+        if shown.has_seconds && !interval.is_zero() {
+            waits.push(until_next(interval));
+        }
+        if shown.has_minutes {
+            waits.push(until_next(Duration::from_secs(60)));
+        }
+        match waits.into_iter().min() {
+            Some(wait) => self.clients.timers.set(ClientTimer::Bar(id), wait),
+            None => self.clients.timers.cancel(ClientTimer::Bar(id)),
         }
     }
 
@@ -156,8 +184,9 @@ impl Frames<'_> {
                 let Some(pty) = self.workspace.ptys.get_mut(slot.pane) else { continue };
                 let screen = pty.terminal.screen();
                 let since = picture.revisions.insert(slot.pane, screen.revision()).unwrap_or(0);
-                let covered = &picture.drawn.covered;
+                let covered = picture.drawn.covers_of(slot.pane);
                 ui::draw_changed_rows(&mut picture.buffer, screen, slot.content, since, covered, &mut touched);
+                picture.drawn.tint(&mut picture.buffer, *slot);
             }
         }
         // Its cursor is read even if none of its cells were.
@@ -177,9 +206,11 @@ impl Frames<'_> {
         picture.needs_full_frame = false;
         picture.drawn_whole_at = Instant::now();
         picture.previewed = None;
+        picture.title_changes = self.workspace.ptys.title_changes;
         picture.revisions.clear();
-        let shown = self.workspace.mux.window(client.viewer.window).map(|(_, window)| window.layout.panes());
-        for id in shown.unwrap_or_default() {
+        let shown = self.workspace.mux.window(client.viewer.window).map(|(_, window)| window);
+        let panes = shown.into_iter().flat_map(|window| window.layout.panes().into_iter().chain(window.popup_pane()));
+        for id in panes {
             if let Some(pty) = self.workspace.ptys.get_mut(id) {
                 picture.revisions.insert(id, pty.terminal.screen().revision());
             }
@@ -214,6 +245,7 @@ impl Frames<'_> {
         let table = self.workspace.table();
         let terminal = focus.and_then(|focus| self.workspace.ptys.get(focus)).map(|pty| &pty.terminal);
         let title = match (focus.map(|pane| table.title(pane)), self.workspace.mux.window(client.viewer.window)) {
+            _ if let Some(title) = &client.picture.drawn.title => title.clone(),
             (Some(title), _) if !title.is_empty() => title.into(),
             (_, Some((session, window))) => format!("{}: {}", session.name, table.window_label(window)),
             (_, None) => String::new(),

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::key_tables::{KeyUse, Recipient};
 use super::mouse::MouseHandler;
 use super::{ClientTimer, Seat};
-use crate::config::Bindings;
-use crate::input::{ClientInput, PASTE_END, PASTE_START, TerminalReply, encode_key};
+use crate::config::KeyTable;
+use crate::input::{ClientInput, PASTE_END, PASTE_START, Spelling, TerminalReply, encode_spelled};
 use crate::protocol::command::{ChangesArgs, Command, On, Order, ShowArgs};
 use crate::protocol::{Code, Key, PaneId};
 use crate::server::workspace::MAX_HELD_PASTE;
@@ -16,10 +17,10 @@ use crate::ui::Overlay;
 /// How long a lone ESC waits for the rest of a sequence.
 const ESCAPE_WAIT: Duration = Duration::from_millis(25);
 const KITTY_ESCAPE_WAIT: Duration = Duration::from_millis(500);
+/// These keys are rare, and a slow link cuts sequences here too, so the wait is longer than for Esc.
+const ALT_KEY_WAIT: Duration = Duration::from_millis(400);
 /// A paste whose end never comes must not lock the keyboard, but a poor link can stall one for a long time.
 const PASTE_PATIENCE: Duration = Duration::from_secs(20);
-const HINT_DELAY: Duration = Duration::from_millis(600);
-const REPEAT_WINDOW: Duration = Duration::from_millis(500);
 const MAX_PASTE_IN_OVERLAY: usize = 64 << 10;
 
 /// A paste goes, whole, to where it began.
@@ -28,7 +29,7 @@ pub enum Paste {
         pane: PaneId,
         bracketed: bool,
     },
-    /// For an agent that has no process just now.
+    /// For an agent that has no process just now, or for several panes.
     Held {
         pane: PaneId,
         text: Vec<u8>,
@@ -38,14 +39,6 @@ pub enum Paste {
 
 /// One client's keys.
 pub struct Keyboard<'s, 'a>(pub &'s mut Seat<'a>);
-
-/// What a key is, by the bindings.
-enum Meaning {
-    Bound(Order),
-    /// The prefix, or a key after it that has no binding.
-    Swallowed,
-    Itself,
-}
 
 impl Keyboard<'_, '_> {
     pub fn decode(&mut self, bytes: &[u8]) {
@@ -57,6 +50,8 @@ impl Keyboard<'_, '_> {
         let timer = ClientTimer::Escape(id);
         if keys.decoder.holds_lone_escape() {
             clients.timers.set(timer, if keys.has_kitty_keys { KITTY_ESCAPE_WAIT } else { ESCAPE_WAIT });
+        } else if keys.decoder.holds_alt_key() && !keys.has_kitty_keys {
+            clients.timers.set(timer, ALT_KEY_WAIT);
         } else if keys.decoder.is_in_paste() {
             clients.timers.set(timer, PASTE_PATIENCE);
         } else {
@@ -66,7 +61,8 @@ impl Keyboard<'_, '_> {
 
     pub fn on_input(&mut self, input: ClientInput) {
         match input {
-            ClientInput::Key(key) => self.on_key(key),
+            ClientInput::Key(key) => self.on_key(key, None),
+            ClientInput::Spelled(key, spelling) => self.on_key(key, Some(spelling)),
             ClientInput::Mouse(event) => MouseHandler(self.0).on_event(event),
             ClientInput::PasteStart => self.begin_paste(),
             ClientInput::Pasted(bytes) => self.on_pasted(&bytes),
@@ -114,47 +110,17 @@ impl Keyboard<'_, '_> {
         }
     }
 
-    fn on_key(&mut self, key: Key) {
+    fn on_key(&mut self, key: Key, spelling: Option<Spelling>) {
         self.0.note_use();
-        let Some(pane) = self.0.focus() else { return };
-        match self.look_up(key) {
-            Meaning::Bound(order) => self.run_binding(order),
-            Meaning::Swallowed => {}
-            Meaning::Itself => self.pass_on(pane, key),
-        }
-    }
-
-    fn look_up(&mut self, key: Key) -> Meaning {
-        let id = self.0.id;
-        let config = self.0.workspace.config();
-        let Some(client) = self.0.clients.attached.get_mut(&id) else { return Meaning::Swallowed };
-        let after_prefix = client.viewer.after_prefix;
-        let is_prefix = key == config.prefix;
-        if after_prefix || is_prefix || client.viewer.shows_hints {
-            client.redraw();
-        }
-        client.viewer.shows_hints = false;
-        client.viewer.after_prefix = is_prefix && !after_prefix;
-        if client.viewer.after_prefix {
-            self.0.clients.timers.set(ClientTimer::Hints(id), HINT_DELAY);
-            return Meaning::Swallowed;
-        }
-
-        let may_repeat = client.keys.repeats_until.take().is_some_and(|until| Instant::now() < until);
-        if let Some(binding) = Bindings::look_up(&config.bindings.after_prefix, key)
-            && (after_prefix || (may_repeat && binding.repeats()))
-        {
-            if binding.repeats() {
-                client.keys.repeats_until = Some(Instant::now() + REPEAT_WINDOW);
-            }
-            return Meaning::Bound(Order::clone(&binding.order));
-        }
-        if after_prefix {
-            return if is_prefix { Meaning::Itself } else { Meaning::Swallowed };
-        }
-        match Bindings::look_up(&config.bindings.root, key) {
-            Some(binding) if client.viewer.overlay.is_none() => Meaning::Bound(Order::clone(&binding.order)),
-            _ => Meaning::Itself,
+        let Some(pane) = self.0.typing_target() else { return };
+        let recipient = Recipient { pane, is_popup: Some(pane) != self.0.focus() };
+        let Some(client) = self.0.clients.attached.get_mut(&self.0.id) else { return };
+        let on_latin = spelling.and_then(Spelling::on_latin_layout).unwrap_or(key.on_latin_layout());
+        match client.look_up(self.0.workspace.config(), recipient, key, on_latin) {
+            KeyUse::Bound(order) => self.run_binding(order),
+            KeyUse::Prefix => self.0.enter_table(KeyTable::AfterPrefix),
+            KeyUse::Swallowed => {}
+            KeyUse::Itself => self.pass_on(pane, key, spelling),
         }
     }
 
@@ -169,7 +135,7 @@ impl Keyboard<'_, '_> {
         }
     }
 
-    fn pass_on(&mut self, pane: PaneId, key: Key) {
+    fn pass_on(&mut self, pane: PaneId, key: Key, spelling: Option<Spelling>) {
         let Some(client) = self.0.client() else { return };
         if let Some(overlay) = &mut client.viewer.overlay {
             if client.picture.pace.is_question_unread(Instant::now()) {
@@ -181,11 +147,11 @@ impl Keyboard<'_, '_> {
             let outcome = copy_mode.on_key(key.as_of_old());
             self.0.on_copy_outcome(pane, outcome);
         } else if client.is_in_charge() {
-            self.key_to_pane(pane, key);
+            self.key_to_pane(pane, key, spelling);
         }
     }
 
-    fn key_to_pane(&mut self, pane: PaneId, key: Key) {
+    fn key_to_pane(&mut self, pane: PaneId, key: Key, spelling: Option<Spelling>) {
         if self.0.guard_cropped_question(pane) {
             return;
         }
@@ -195,9 +161,11 @@ impl Keyboard<'_, '_> {
         if has_offer && key == Key::plain(Code::Escape) {
             workspace.post(Input::User(pane, Deed::Dismiss));
         } else if workspace.takes_input(pane) {
-            let Some(pty) = workspace.ptys.get(pane) else { return };
-            let bytes = encode_key(key, pty.terminal.modes());
-            self.type_or_complain(pane, bytes.as_bytes());
+            for pane in [pane].into_iter().chain(self.synced_with(pane)) {
+                let Some(pty) = self.0.workspace.ptys.get(pane) else { continue };
+                let bytes = encode_spelled(key, spelling, pty.terminal.modes());
+                self.type_or_complain(pane, bytes.as_bytes());
+            }
             self.0.workspace.ptys.await_echo(pane);
         } else if workspace.is_started_by(pane, Some(key))
             && let Some(client) = self.0.clients.attached.get(&self.0.id)
@@ -207,6 +175,16 @@ impl Keyboard<'_, '_> {
         } else if workspace.fleet().pane(pane).is_ok_and(|pane| pane.life.is_active()) {
             self.0.complain(&format!("{pane} is between two processes, so what you type now does not reach it."));
         }
+    }
+
+    /// The others that get what is typed in a pane.
+    fn synced_with(&self, pane: PaneId) -> Vec<PaneId> {
+        let workspace = &*self.0.workspace;
+        let shown =
+            self.0.clients.attached.get(&self.0.id).and_then(|client| workspace.mux.window(client.viewer.window));
+        let mut others = shown.map(|(_, window)| window.synced_with(pane)).unwrap_or_default();
+        others.retain(|&other| workspace.takes_input(other));
+        others
     }
 
     /// Returns whether it was typed.
@@ -220,12 +198,11 @@ impl Keyboard<'_, '_> {
 
     fn begin_paste(&mut self) {
         self.0.note_use();
-        let Some(pane) = self.0.focus() else { return };
-        let must_wait = self.0.workspace.holds_pastes(pane);
+        let Some(pane) = self.0.typing_target() else { return };
+        let must_wait = self.0.workspace.holds_pastes(pane) || !self.synced_with(pane).is_empty();
         let bracketed = self.0.workspace.ptys.get(pane).is_some_and(|pty| pty.terminal.modes().bracketed_paste);
         let Some(client) = self.0.client() else { return };
-        if client.viewer.after_prefix {
-            client.viewer.after_prefix = false;
+        if client.viewer.pending.take().is_some() {
             client.viewer.shows_hints = false;
             client.redraw();
         }
@@ -259,7 +236,7 @@ impl Keyboard<'_, '_> {
     }
 
     pub fn end_paste(&mut self) {
-        let focus = self.0.focus();
+        let focus = self.0.typing_target();
         let Some(client) = self.0.client() else { return };
         match client.keys.paste.take() {
             Some(Paste::Pane { pane, bracketed: true }) => {
@@ -267,9 +244,14 @@ impl Keyboard<'_, '_> {
                     pty.write(PASTE_END);
                 }
             }
+            Some(Paste::Held { pane, text }) if text.len() > MAX_HELD_PASTE => {
+                self.0.complain(&format!("a paste of over 1 MiB cannot wait for {pane}, or go to several panes"));
+            }
             Some(Paste::Held { pane, text }) => {
-                if let Err(failure) = self.0.workspace.paste_when_awake(pane, String::from_utf8_lossy(&text).into()) {
-                    self.0.complain(&failure.message);
+                for pane in [pane].into_iter().chain(self.synced_with(pane)) {
+                    if let Err(failure) = self.0.workspace.paste_into(pane, &String::from_utf8_lossy(&text)) {
+                        self.0.complain(&failure.message);
+                    }
                 }
             }
             Some(Paste::Text(bytes)) => {

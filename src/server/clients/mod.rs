@@ -3,17 +3,21 @@
 //! A key that stands for a command gives a [`KeyOrder`] to the loop. Nothing here runs one.
 
 mod attendance;
+mod buffers;
 mod client;
+mod copying;
 mod flow;
 mod folders;
 mod frames;
 mod history;
 mod hosts;
+mod key_tables;
 mod keys;
 mod mouse;
 mod notices;
 mod reviews;
 mod seat;
+mod side_commands;
 mod transcripts;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -24,8 +28,10 @@ use super::workspace::{Announcement, Workspace};
 use crate::protocol::command::View;
 use crate::protocol::{PaneId, SessionId, WindowId};
 use crate::terminal::printable;
-use crate::ui::{Bookmark, CopyMode, FolderFacts, Overlay, Toast};
+use crate::ui::{Bookmark, CopyMode, FolderFacts, Onlooker, Overlay, Toast};
 pub use attendance::Attendance;
+use buffers::Buffers;
+pub use buffers::MAX_BUFFER_BYTES;
 use client::Client;
 pub use client::Newcomer;
 pub use frames::Frames;
@@ -33,6 +39,7 @@ use history::HistoryList;
 use hosts::Hosts;
 pub use notices::Notices;
 pub use seat::{KeyOrder, Seat};
+use side_commands::SideCommands;
 use transcripts::Transcripts;
 
 /// Every attached terminal, and what they share.
@@ -40,7 +47,8 @@ pub struct Clients {
     attached: BTreeMap<ConnectionId, Client>,
     /// The client whose first screen is to greet a newcomer.
     pub welcome: Option<ConnectionId>,
-    pub paste_buffer: String,
+    pub buffers: Buffers,
+    side_commands: SideCommands,
     palette_lines: Vec<String>,
     /// Where each review was left, newest first.
     bookmarks: VecDeque<Bookmark>,
@@ -61,6 +69,7 @@ enum ClientTimer {
     Numbers(ConnectionId),
     Toast(ConnectionId),
     Ages(ConnectionId),
+    Bar(ConnectionId),
     Said(ConnectionId),
     Search(ConnectionId),
     Transcript(ConnectionId),
@@ -72,7 +81,8 @@ impl Clients {
         Self {
             attached: BTreeMap::new(),
             welcome: None,
-            paste_buffer: String::new(),
+            buffers: Buffers::default(),
+            side_commands: SideCommands::new(events),
             palette_lines: Vec::new(),
             bookmarks: VecDeque::new(),
             unseen: Vec::new(),
@@ -157,6 +167,18 @@ impl Clients {
         }
     }
 
+    pub fn onlooker(&self, id: ConnectionId) -> Option<Onlooker> {
+        Some(self.attached.get(&id)?.viewer.as_onlooker())
+    }
+
+    /// For a terminal on which something else has drawn.
+    pub fn repaint(&mut self, id: ConnectionId) {
+        self.change(id, |client| {
+            client.picture.painter.forget_screen();
+            client.redraw();
+        });
+    }
+
     pub fn close_overlay(&mut self, id: ConnectionId) {
         if let Some(client) = self.attached.get_mut(&id) {
             client.viewer.overlay = None;
@@ -211,6 +233,11 @@ impl Clients {
 
     /// Takes what has been read for the overlays.
     pub fn take_done(&mut self, workspace: &mut Workspace) {
+        if self.side_commands.take_done(&mut workspace.messages) {
+            for client in self.attached.values_mut() {
+                client.redraw();
+            }
+        }
         workspace.is_changed |= self.history.take_done();
         workspace.is_changed |= self.hosts.take_done();
         self.plan_next_ask();
@@ -262,7 +289,7 @@ impl Clients {
                 ClientTimer::Frame => {}
                 ClientTimer::Hosts => self.ask_hosts(workspace),
                 ClientTimer::Transcript(id) => self.read_transcript(id, workspace),
-                ClientTimer::Ages(id) => self.change(id, Client::redraw),
+                ClientTimer::Ages(id) | ClientTimer::Bar(id) => self.change(id, Client::redraw),
                 ClientTimer::Said(id) => self.search_history(id),
                 ClientTimer::Search(id) => self.go_on_searching(id),
                 ClientTimer::Escape(id) => self.change(id, |client| {
@@ -270,7 +297,7 @@ impl Clients {
                     client.keys.inputs.extend(inputs);
                 }),
                 ClientTimer::Hints(id) => self.change(id, |client| {
-                    if client.viewer.after_prefix {
+                    if client.viewer.pending.is_some() {
                         client.viewer.shows_hints = true;
                         client.redraw();
                     }

@@ -88,12 +88,13 @@ impl MouseHandler<'_, '_> {
         }
     }
 
-    pub fn on_event(&mut self, event: MouseEvent) {
+    pub fn on_event(&mut self, mut event: MouseEvent) {
         let is_press = matches!(event.action, MouseAction::Press(_));
         if is_press {
             self.0.note_use();
         }
         let Some(client) = self.0.client() else { return };
+        event.row = client.picture.painter.drawn_row(event.row, client.viewer.size.rows);
         if let Some(overlay) = &mut client.viewer.overlay {
             client.pointer.grip = None;
             if is_press {
@@ -106,7 +107,7 @@ impl MouseHandler<'_, '_> {
             return;
         }
         let at = Position::new(event.col, event.row);
-        let slot = slot_at(&client.picture.drawn.slots, at);
+        let slot = slot_at(client.picture.drawn.reachable_slots(), at);
         let is_on_bar = at.y.saturating_add(1) == client.viewer.size.rows;
         if at.x >= client.viewer.room().cols
             && !is_on_bar
@@ -196,13 +197,13 @@ impl MouseHandler<'_, '_> {
             self.0.order(order, false);
             return;
         }
-        let edge = if is_enabled && client.is_in_charge() { edge_at(&drawn.slots, at) } else { None };
+        let edge = if is_enabled && client.is_in_charge() { edge_at(drawn.reachable_slots(), at) } else { None };
         let Some(slot) = slot else {
             self.set_grip(edge);
             return;
         };
 
-        if is_enabled && self.0.focus() != Some(slot.pane) {
+        if is_enabled && self.0.typing_target() != Some(slot.pane) {
             self.0.turn_to(slot.pane);
         }
         if self.0.guard_cropped_question(slot.pane) {
@@ -220,9 +221,9 @@ impl MouseHandler<'_, '_> {
             return;
         }
         if button == MouseAction::RIGHT {
-            self.0.order(Command::show(On::id(slot.pane), View::Menu).into(), false);
+            self.0.order(Command::show(On::HERE, View::Menu).into(), false);
         } else if button == MouseAction::MIDDLE {
-            self.0.order(Command::Paste(On::id(slot.pane)).into(), false);
+            self.0.order(Command::Paste(On::HERE.into()).into(), false);
         } else if !is_inside {
             self.set_grip(edge);
         } else if clicks == 1 && !self.is_copying(slot.pane) {

@@ -40,6 +40,9 @@ fn news(before: &PaneStatus, now: &PaneStatus) -> Option<String> {
 impl Notices<'_> {
     /// Takes the announcements and the panes' alerts that are waiting.
     pub fn pass_on(&mut self) {
+        for complaint in std::mem::take(&mut self.workspace.ptys.news.complaints) {
+            self.workspace.messages.announce(complaint, true);
+        }
         for announcement in std::mem::take(&mut self.workspace.messages.to_show) {
             self.announce(announcement);
         }
@@ -115,7 +118,7 @@ impl Notices<'_> {
                 for client in in_session.filter(|client| client.is_in_charge()) {
                     client.copy_to_clipboard(&bytes);
                 }
-                self.clients.paste_buffer = String::from_utf8_lossy(&bytes).into();
+                self.clients.buffers.add_copy(String::from_utf8_lossy(&bytes).into());
             }
             Signal::Bell | Signal::Notification(_) | Signal::Status(_) | Signal::ScreenLost => {}
         }

@@ -1,25 +1,26 @@
-//! What one client's user can do without a command: turn to a pane, use overlays, and copy.
+//! What one client's user can do without a command: turn to a pane, and use overlays.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::client::{Client, limited};
+use super::client::Client;
 use super::frames::with_scene;
 use super::keys::Keyboard;
 use super::reviews::{Visit, VisitStage};
 use super::{ClientTimer, Clients};
 use crate::agents::transcript::TranscriptSource;
-use crate::config::CopyKeys;
-use crate::mux::{PHONE_COLS, pane_area};
+use crate::config::KeyTable;
+use crate::mux::PHONE_COLS;
 use crate::protocol::command::{Order, Toggle, View};
 use crate::protocol::question::QuestionKind;
 use crate::protocol::{Env, Failure, PaneId, Size};
 use crate::server::events::ConnectionId;
 use crate::server::workspace::Workspace;
 use crate::supervisor::{Deed, Input, Petition, Resident};
-use crate::ui::{CopyMode, CopyOutcome, Overlay, Panes, Response, is_cropped};
+use crate::ui::{Overlay, Panes, Response, is_cropped};
 
+const HINT_DELAY: Duration = Duration::from_millis(600);
 const TYPING_PAUSE: Duration = Duration::from_millis(150);
 const MAX_PALETTE_LINES: usize = 100;
 const NUMBERS_SHOWN_FOR: Duration = Duration::from_secs(2);
@@ -54,6 +55,12 @@ impl<'a> Seat<'a> {
 
     pub(super) fn focus(&self) -> Option<PaneId> {
         self.clients.focus_of(self.id, self.workspace)
+    }
+
+    /// The popup, if its window has one, and else the focused pane.
+    pub(super) fn typing_target(&self) -> Option<PaneId> {
+        let (_, window) = self.workspace.mux.window(self.clients.attached.get(&self.id)?.viewer.window)?;
+        Some(window.typing_target())
     }
 
     pub(super) fn is_in_charge(&self) -> bool {
@@ -162,7 +169,7 @@ impl<'a> Seat<'a> {
     pub fn on_resized(&mut self, size: Size) {
         let Some(client) = self.clients.attached.get_mut(&self.id) else { return };
         let before = client.viewer.room();
-        client.viewer.size = limited(size);
+        client.take_size(size, self.workspace.config().bar.place());
         client.picture.painter.forget_screen();
         client.redraw();
         let Some((_, window)) = self.workspace.mux.window(client.viewer.window) else { return };
@@ -289,7 +296,7 @@ impl<'a> Seat<'a> {
         self.follow_typing();
         match response {
             Response::Stay | Response::RunEach(_) | Response::Launch(_) => {}
-            Response::Copy(text) => self.take_copy(text),
+            Response::Copy(text) => self.take_copy(text, None),
             Response::Close => self.clients.follow_views(),
             Response::Run(order) | Response::RunHere(order) | Response::Visit(order, _) => self.order(order, false),
             Response::Confirmed(order, pane) if pane == self.focus() => self.order(order, true),
@@ -349,48 +356,11 @@ impl<'a> Seat<'a> {
         self.complain(&failure.message);
     }
 
-    /// Enters copy mode first if need be. A `casual` one was entered by the mouse, and ends more readily.
-    pub fn with_copy_mode(&mut self, pane: PaneId, casual: bool, act: impl FnOnce(&mut CopyMode) -> CopyOutcome) {
-        let Some(client) = self.clients.attached.get_mut(&self.id) else { return };
-        let Some((_, window)) = self.workspace.mux.window_of(pane) else { return };
-        let size = client.viewer.room();
-        let slots = window.slots(size, &|pane| self.workspace.table().needs_status(pane));
-        let area = slots.iter().find(|slot| slot.pane == pane).map_or(pane_area(size), |slot| slot.content);
-        let vi = match self.workspace.config().copy_keys {
-            CopyKeys::Auto => prefers_vi(&client.env),
-            keys => keys == CopyKeys::Vi,
-        };
-        let Some(pty) = self.workspace.ptys.get_mut(pane) else { return };
-        let copy_mode =
-            client.viewer.copy_modes.entry(pane).or_insert_with(|| CopyMode::new(&mut pty.terminal, area, vi, casual));
-        let outcome = act(copy_mode);
-        self.on_copy_outcome(pane, outcome);
-    }
-
-    pub(super) fn on_copy_outcome(&mut self, pane: PaneId, outcome: CopyOutcome) {
-        let Some(client) = self.clients.attached.get_mut(&self.id) else { return };
-        client.redraw();
-        if client.viewer.copy_modes.values().any(CopyMode::is_searching) {
-            self.clients.timers.set(ClientTimer::Search(self.id), Duration::ZERO);
-        }
-        if outcome != CopyOutcome::Stay {
-            client.viewer.copy_modes.remove(&pane);
-        }
-        if let CopyOutcome::Copy(text) = outcome {
-            self.take_copy(text);
-        }
-    }
-
-    fn take_copy(&mut self, text: String) {
+    /// The next key is looked up there.
+    pub fn enter_table(&mut self, table: KeyTable) {
         let Some(client) = self.client() else { return };
-        client.copy_to_clipboard(text.as_bytes());
-        if client.is_in_charge() {
-            self.clients.paste_buffer = text;
-        }
+        client.viewer.pending = Some(table).filter(|table| *table != KeyTable::Root);
+        client.redraw();
+        self.clients.timers.set(ClientTimer::Hints(self.id), HINT_DELAY);
     }
-}
-
-fn prefers_vi(env: &Env) -> bool {
-    let editor = env.get("VISUAL").or(env.get("EDITOR"));
-    editor.and_then(|editor| editor.rsplit('/').next()).is_some_and(|name| name.contains("vi"))
 }

@@ -3,7 +3,8 @@
 use super::attaching::Attaching;
 use super::call::Call;
 use super::desk::{Desk, WaitsOn};
-use super::outcome::{Handled, Outcome};
+use super::outcome::{Handled, Next, Outcome};
+use super::script::StepEnd;
 use crate::protocol::Failure;
 use crate::protocol::command::{AttachArgs, Order, spelled};
 use crate::protocol::message::FromServer;
@@ -11,6 +12,7 @@ use crate::server::clients::{Clients, Seat};
 use crate::server::connections::Connections;
 use crate::server::storage::Storage;
 use crate::server::workspace::Workspace;
+use crate::supervisor::Input;
 use crate::ui::Overlay;
 
 /// Takes outcomes to their callers, or to the desk to wait.
@@ -36,8 +38,52 @@ impl Answers<'_> {
         }
     }
 
+    fn is_step(&self, call: &Call) -> bool {
+        self.desk.scripts.contains_key(&call.ticket)
+    }
+
+    /// Lets the script go on of which this call was a step.
+    fn end_step(&mut self, call: &Call, end: StepEnd) {
+        if let Some(script) = self.desk.scripts.remove(&call.ticket) {
+            self.desk.release(call.ticket, self.workspace);
+            self.desk.ready.push_back((script.call.clone(), Next::Script(script, end)));
+        }
+    }
+
     fn follow(&mut self, call: &Call, outcome: Outcome) {
         match outcome {
+            // The script waits for the disk once, at its end.
+            Outcome::Changed(stdout) if self.is_step(call) => {
+                self.workspace.is_changed = true;
+                self.end_step(call, StepEnd::Changed(stdout));
+            }
+            Outcome::Exit(status, stdout) if self.is_step(call) => self.end_step(call, StepEnd::Exited(status, stdout)),
+            // A shell would give its yes to the whole script, and run that again.
+            Outcome::Ask(question) if self.is_step(call) && !call.by_key() => {
+                self.fail(call, Failure::refused(format!("{question} Nothing was done; pass --yes to agree.")));
+            }
+            Outcome::Step(script, order) => {
+                let step = Call::new(call.for_step(&order, script.pane_for(&order), &self.workspace.paths.home));
+                self.desk.scripts.insert(step.ticket, script);
+                self.desk.ready.push_back((step, Next::Order(order)));
+            }
+            Outcome::Exit(status, stdout) => self.exit(call, status, &stdout),
+            Outcome::Broken(stdout, failure) => {
+                if !call.by_key() {
+                    self.connections.print(call.connection, stdout);
+                }
+                self.fail(call, failure);
+            }
+            Outcome::AwaitPopup(pane) if !call.by_key() && !self.connections.is_open(call.connection) => {
+                self.workspace.post(Input::Close(pane));
+                self.finish(call);
+            }
+            Outcome::AwaitPopup(pane) => {
+                if !call.by_key() {
+                    self.connections.resume_with(call.connection, spelled::popup_again(pane));
+                }
+                self.desk.popups.push((pane, call.clone()));
+            }
             Outcome::Print(text) => self.print(call, &text),
             Outcome::Patch(bytes) => {
                 self.connections.print(call.connection, bytes);
@@ -70,12 +116,12 @@ impl Answers<'_> {
                 self.park(call, on);
             }
             Outcome::Then(next) => self.desk.ready.push_back((call.clone(), next)),
-            Outcome::Later => {}
+            Outcome::Later => self.end_step(call, StepEnd::HandedOn),
         }
     }
 
     fn park(&mut self, call: &Call, on: WaitsOn) {
-        if on.is_asked_again() && !call.by_key() {
+        if on.is_asked_again() && !call.by_key() && !self.is_step(call) {
             let mut args = call.args.clone();
             if !call.is_back {
                 args.insert(0, spelled::ticket(self.workspace.ptys.keeper.pid, call.ticket.0));
@@ -111,7 +157,7 @@ impl Answers<'_> {
     fn confirm(&mut self, call: &Call, sentence: &str, stdout: &str, saved: Result<(), String>) {
         if call.by_key() {
             self.tell(call, sentence);
-            self.finish(call);
+            self.print(call, "");
             return;
         }
         if let Err(fault) = saved {
@@ -136,10 +182,17 @@ impl Answers<'_> {
     }
 
     fn print(&mut self, call: &Call, text: &str) {
+        if self.is_step(call) {
+            return self.end_step(call, StepEnd::Printed(text.into()));
+        }
+        self.exit(call, 0, text);
+    }
+
+    fn exit(&mut self, call: &Call, status: u8, text: &str) {
         match &call.order {
             None => {
                 self.connections.print(call.connection, text);
-                self.connections.send(call.connection, &FromServer::Done { status: 0, message: None });
+                self.connections.send(call.connection, &FromServer::Done { status, message: None });
             }
             Some(_) if text.is_empty() => {}
             Some(order) => self.clients.open_overlay(call.connection, Overlay::output(&Order::title(order), text)),
@@ -148,6 +201,9 @@ impl Answers<'_> {
     }
 
     fn fail(&mut self, call: &Call, failure: Failure) {
+        if self.is_step(call) {
+            return self.end_step(call, StepEnd::Failed(failure));
+        }
         if let Some(order) = &call.order {
             Seat::new(call.connection, self.clients, self.workspace).on_failed(order, &failure);
         } else {
@@ -157,7 +213,9 @@ impl Answers<'_> {
         self.finish(call);
     }
 
+    /// The rest of a script is dropped, since the answer may be no.
     fn ask(&mut self, call: &Call, question: String) {
+        self.desk.scripts.remove(&call.ticket);
         match call.order.clone() {
             // The answer is for the pane that was meant, even if the focus has moved by then.
             Some(order) => self.clients.open_overlay(call.connection, Overlay::confirm(question, order, call.pane)),

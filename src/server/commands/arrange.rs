@@ -4,11 +4,11 @@ use super::call::Call;
 use super::outcome::{DONE, Handled, Outcome};
 use super::targets::{Targets, bring_to_view};
 use super::worktrees;
-use crate::mux::{Axis, EdgeMove, FirstPane, Names, Target, Window, cycle};
+use crate::mux::{Axis, EdgeMove, FirstPane, Names, Target, Window, cycle, room_for};
 use crate::protocol::command::{
-    FocusArgs, JoinArgs, KillArgs, LayoutArgs, On, RenameArgs, ResizeArgs, Side, StepArgs, SwapArgs,
+    BreakArgs, FocusArgs, JoinArgs, KillArgs, LayoutArgs, On, RenameArgs, ResizeArgs, Side, StepArgs, SwapArgs,
 };
-use crate::protocol::{Failure, PaneId, SessionId, WindowId};
+use crate::protocol::{Extent, Failure, PaneId, SessionId, WindowId};
 use crate::server::clients::Clients;
 use crate::server::events::ConnectionId;
 use crate::server::workspace::Workspace;
@@ -33,11 +33,11 @@ struct Described {
 }
 
 impl Arranging<'_> {
-    fn targets(&self) -> Targets<'_> {
+    pub(super) fn targets(&self) -> Targets<'_> {
         Targets { call: self.call, workspace: self.workspace }
     }
 
-    fn window_of(&mut self, pane: PaneId) -> Result<&mut Window, Refusal> {
+    pub(super) fn window_of(&mut self, pane: PaneId) -> Result<&mut Window, Refusal> {
         self.workspace.mux.window_of_mut(pane).ok_or(Refusal::Closed(pane))
     }
 
@@ -137,17 +137,23 @@ impl Arranging<'_> {
         let whole = window.area();
         window.zoomed = false;
         if !window.is_split() {
-            window.size.cols = resize.cols.unwrap_or(window.size.cols);
-            window.size.rows =
-                resize.rows.map_or(window.size.rows, |rows| rows.saturating_add(1 + u16::from(needs_status)));
+            if let Some(Extent::Cells(cols)) = resize.cols {
+                window.size.cols = cols;
+            }
+            if let Some(Extent::Cells(rows)) = resize.rows {
+                window.size.rows = rows.saturating_add(1 + u16::from(needs_status));
+            }
             window.size = window.size.for_screen();
         }
+        let growth = |size: Option<Extent>, axis: Axis| {
+            size.map_or(0, |size| i32::from(room_for(size, axis, axis.extent(whole))) - i32::from(axis.extent(area)))
+        };
         let amount = |cells: Option<u16>| i32::from(cells.unwrap_or(0));
         let moves = [
             (Axis::Across, EdgeMove::Either(amount(resize.right) - amount(resize.left))),
             (Axis::Down, EdgeMove::Either(amount(resize.down) - amount(resize.up))),
-            (Axis::Across, EdgeMove::Grow(resize.cols.map_or(0, |cols| i32::from(cols) - i32::from(area.width)))),
-            (Axis::Down, EdgeMove::Grow(resize.rows.map_or(0, |rows| i32::from(rows) + 1 - i32::from(area.height)))),
+            (Axis::Across, EdgeMove::Grow(growth(resize.cols, Axis::Across))),
+            (Axis::Down, EdgeMove::Grow(growth(resize.rows, Axis::Down))),
         ];
         for (axis, how) in moves {
             window.layout.move_edge(pane, axis, how, whole);
@@ -177,17 +183,28 @@ impl Arranging<'_> {
             None => targets.place_of(pane)?.1.cycle(pane, swap.next),
         };
         self.workspace.mux.swap(pane, other);
-        self.window_of(pane)?.zoomed = false;
+        let window = self.window_of(pane)?;
+        if swap.stay && window.layout.contains(other) && [pane, other].contains(&window.focus) {
+            window.focus_on(if window.focus == pane { other } else { pane });
+        }
+        window.zoomed = false;
         self.rearranged()
     }
 
     pub fn layout(&mut self, layout: &LayoutArgs) -> Handled {
         let pane = self.targets().pane(&layout.on)?;
-        self.window_of(pane)?.arrange(layout.name);
+        let width = self.workspace.extent_option(pane, "main-pane-width");
+        let height = self.workspace.extent_option(pane, "main-pane-height");
+        let window = self.window_of(pane)?;
+        if layout.again && window.preset.is_none() {
+            return DONE;
+        }
+        window.arrange(if layout.again { window.preset } else { layout.name });
+        window.size_main_pane(width, height);
         self.rearranged()
     }
 
-    pub fn break_out(&mut self, on: &On) -> Handled {
+    pub fn break_out(&mut self, BreakArgs { on, detached }: &BreakArgs) -> Handled {
         let pane = self.targets().pane(on)?;
         let (session, window) = self.targets().place_of(pane)?;
         if !window.is_split() {
@@ -197,7 +214,9 @@ impl Arranging<'_> {
         let first = FirstPane { pane, size: window.size, lowest_index: self.workspace.config().first_window };
         self.workspace.mux.remove_pane(pane);
         self.workspace.mux.add_window(session, first);
-        self.go_to(pane)?;
+        if !detached {
+            self.go_to(pane)?;
+        }
         self.rearranged()
     }
 
@@ -211,9 +230,11 @@ impl Arranging<'_> {
         if let Some(obstacle) = targets.place_of(to)?.1.split_obstacle(to, axis(join.side)) {
             return Err(Failure::failed(obstacle));
         }
-        self.workspace.mux.remove_pane(pane);
-        self.window_of(to)?.split(to, pane, axis(join.side));
-        self.go_to(pane)?;
+        self.workspace.take_out(pane);
+        self.window_of(to)?.insert(to, pane, axis(join.side), join.share);
+        if !join.detached {
+            self.go_to(pane)?;
+        }
         self.rearranged()
     }
 
@@ -231,6 +252,13 @@ impl Arranging<'_> {
 
     pub fn kill(&mut self, kill: &KillArgs) -> Handled {
         let target = self.targets().scoped(&kill.on, kill.scope)?;
+        if let Target::Pane(pane) = target
+            && let popup = self.targets().typing_target(&kill.on)?
+            && popup != pane
+        {
+            self.workspace.post(Input::Close(popup));
+            return DONE;
+        }
         let panes = self.workspace.mux.panes_in(target);
         if kill.ask && !self.call.confirmed {
             let Described { kind, name, .. } = self.describe(target)?;

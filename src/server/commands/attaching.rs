@@ -7,7 +7,7 @@ use super::call::{Call, Caller};
 use super::outcome::{DONE, Handled, Next, Outcome, QUIET, then, work};
 use super::targets::{Targets, bring_to_view};
 use crate::host::ssh;
-use crate::protocol::command::{AttachArgs, Command, Invocation, On, Toggle, View};
+use crate::protocol::command::{AttachArgs, Command, DetachArgs, Invocation, On, Toggle, View};
 use crate::protocol::message::{FromServer, NEEDS_TERMINAL, RECONNECTED};
 use crate::protocol::{Failure, HostName, OrFail, PaneId};
 use crate::server::clients::{Attendance, Clients, Newcomer};
@@ -107,9 +107,10 @@ impl Attaching<'_> {
         Ok(Outcome::Later)
     }
 
-    pub fn detach(mut self, on: &On) -> Handled {
+    pub fn detach(mut self, DetachArgs { on, others }: &DetachArgs) -> Handled {
         let targets = self.targets();
         let leaving = match targets.own_client(self.clients) {
+            own if *others => self.clients.ids().into_iter().filter(|&id| Some(id) != own).collect(),
             Some(own) if on.target.is_none() || self.clients.is_read_only(own) => vec![own],
             _ => self.clients.of_session(targets.place_of(targets.pane(on)?)?.0.id),
         };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::outcome::{AfterAnswer, AfterVetting, Handled, Outcome};
 use crate::config::expand_home;
-use crate::protocol::command::{Invocation, Order};
+use crate::protocol::command::{Command, Invocation, Order};
 use crate::protocol::message::Request;
 use crate::protocol::{Env, PaneId, Size};
 use crate::server::clients::KeyOrder;
@@ -14,6 +14,7 @@ use crate::server::workspace::{Workspace, new_ticket};
 use crate::supervisor::{Input, Manner, Petition, Ticket, Vetting};
 
 /// One use of a command.
+#[derive(Clone)]
 pub struct Caller {
     pub connection: ConnectionId,
     /// What a key, the palette or a click gave. `None` for a command from a shell.
@@ -84,6 +85,25 @@ impl Caller {
             stdin: None,
             can_launch: false,
         }
+    }
+
+    /// For one command of a script. A yes that was given to a question of the script's is none to this command's.
+    pub fn for_step(&self, order: &Order, pane: Option<PaneId>, home: &Path) -> Self {
+        let mut step = Self { ticket: new_ticket(), pane, confirmed: self.is_unattended, json: false, ..self.clone() };
+        if self.by_key() {
+            step.order = Some(order.clone());
+        }
+        if let Order::Written { invocation, .. } = order {
+            step.take_options(invocation, home);
+        }
+        step
+    }
+
+    /// Its next commands may depend on what a shell says, so a key that was typed after it must wait.
+    pub fn runs_script(&self) -> bool {
+        self.order
+            .as_ref()
+            .is_some_and(|order| matches!(order, Order::Each(_)) || matches!(order.command(), Some(Command::Tmux(_))))
     }
 
     pub fn take_options(&mut self, invocation: &Invocation, home: &Path) {

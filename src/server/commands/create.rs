@@ -15,7 +15,7 @@ use crate::mux::Target;
 use crate::protocol::command::{LaunchArgs, NewArgs, NewWindowArgs, SplitArgs};
 use crate::protocol::{Env, Failure, PaneId, Size};
 use crate::server::clients::Clients;
-use crate::server::workspace::{Place, Workspace};
+use crate::server::workspace::{Numbering, Place, Workspace};
 use crate::supervisor::{Answer, Draft, Petition, Purpose, Refusal, Vetted, Vetting, Wish, agent_of};
 
 /// A pane that is being made.
@@ -33,6 +33,14 @@ pub enum Landing {
     Stay,
     Focus,
     Attach,
+    /// It waits for the end of the popup that the pane is.
+    Popup,
+}
+
+impl Landing {
+    fn unless(is_detached: bool) -> Self {
+        if is_detached { Self::Stay } else { Self::Focus }
+    }
 }
 
 pub struct Creating<'a> {
@@ -63,27 +71,40 @@ impl Creating<'_> {
             (Landing::Attach, call.terminal.unwrap_or_default())
         };
         let size = Size { cols: new.cols.unwrap_or(around.cols), rows: new.rows.unwrap_or(around.rows) }.for_screen();
-        let place = Place::Session { name: new.session, size };
+        let place = Place::Session { name: new.session, window_name: new.window_name, size };
         let wish = self.wish(new.launch, call.cwd.clone())?;
         self.vet(Creation { place, landing, env: Arc::clone(&call.env), wish: Box::new(wish) })
     }
 
     pub fn new_window(&mut self, new: NewWindowArgs) -> Handled {
-        let near = self.targets().pane(&new.on)?;
-        let (session, window) = self.targets().place_of(near)?;
-        let place = Place::Window { session: session.id, name: new.window_name, size: window.size };
-        self.create_near(near, new.launch, place, new.detached)
+        let targets = self.targets();
+        let slot = new.to.as_deref().map(|slot| targets.slot(slot)).transpose()?;
+        let own = targets.pane(&new.on)?;
+        let near = match slot {
+            Some((session, _)) if targets.place_of(own)?.0.id != session => {
+                targets.pane_of(Target::Session(session))?
+            }
+            Some(_) | None => own,
+        };
+        let (session, window) = targets.place_of(near)?;
+        let number = match slot {
+            Some((_, Some(index))) => Numbering::Exactly(index),
+            _ if new.after => Numbering::Inserted(window.index.saturating_add(1)),
+            _ => Numbering::LowestFree,
+        };
+        let place = Place::Window { session: session.id, name: new.window_name, size: window.size, number };
+        self.create_near(near, new.launch, place, Landing::unless(new.detached))
     }
 
     pub fn split(&mut self, split: SplitArgs) -> Handled {
         let near = self.targets().pane(&split.on)?;
-        let place = Place::Beside(near, axis(split.side));
-        self.check_room(&place)?;
-        self.create_near(near, split.launch, place, split.detached)
+        let place = Place::Beside(near, axis(split.side), split.share);
+        self.create_near(near, split.launch, place, Landing::unless(split.detached))
     }
 
     /// The new pane opens in the folder of the one that it is near.
-    fn create_near(&mut self, near: PaneId, launch: LaunchArgs, place: Place, detached: bool) -> Handled {
+    pub(super) fn create_near(&mut self, near: PaneId, launch: LaunchArgs, place: Place, landing: Landing) -> Handled {
+        self.check_room(&place)?;
         let folder = self.workspace.inspect(near).ok_or(Refusal::Closed(near))?;
         let mut wish = Wish { is_beside: true, ..self.wish(launch, folder)? };
         let env = if agent_of(&wish.launch).is_some() {
@@ -96,7 +117,6 @@ impl Creating<'_> {
         if !self.call.by_key() && callers != Inherited::of(&env) {
             callers.write_into(&mut wish.env);
         }
-        let landing = if detached { Landing::Stay } else { Landing::Focus };
         self.vet(Creation { place, landing, env, wish: Box::new(wish) })
     }
 
@@ -109,7 +129,8 @@ impl Creating<'_> {
         if launch.prompt.as_deref() == Some("-") && !self.call.by_key() {
             launch.prompt.clone_from(&self.call.stdin);
         }
-        let (launch, env) = presets::fill_in(launch, self.workspace.config())?;
+        let (launch, mut env) = presets::fill_in(launch, self.workspace.config())?;
+        env.extend(launch.env.iter().cloned());
         Ok(Wish { launch, folder, is_beside: false, env })
     }
 
@@ -143,11 +164,19 @@ impl Creating<'_> {
         let mux = &self.workspace.mux;
         match place {
             Place::Session { name: Some(name), .. } if mux.session_named(name).is_some() => Err(name_is_taken(name)),
+            Place::Window { session, number: Numbering::Exactly(index), .. } => {
+                mux.check_index(*session, Some(*index)).map_err(Failure::failed)
+            }
+            Place::Over(window, _) => match mux.window(*window) {
+                Some((_, window)) if window.popup.is_none() => Ok(()),
+                Some(_) => Err(Failure::failed("this window has a popup already; close that first")),
+                None => Err(Failure::failed("its window has closed")),
+            },
             Place::Window { session, .. } if mux.session(*session).is_none() => {
                 Err(Failure::failed("its session has ended"))
             }
             Place::Session { .. } | Place::Window { .. } => Ok(()),
-            Place::Beside(pane, axis) => match self.targets().place_of(*pane)?.1.split_obstacle(*pane, *axis) {
+            Place::Beside(pane, axis, _) => match self.targets().place_of(*pane)?.1.split_obstacle(*pane, *axis) {
                 Some(obstacle) => Err(Failure::refused(obstacle)),
                 None => Ok(()),
             },
@@ -176,7 +205,7 @@ impl Creating<'_> {
         let asked = call.ask(self.workspace, petition, AfterAnswer::Created { landing, is_reopened: holder.is_some() });
         // This comes second, so that the new pane is not the one that `max_panes` holds back.
         self.workspace.begin_restore(&call.env);
-        if landing != Landing::Stay {
+        if matches!(landing, Landing::Focus | Landing::Attach) {
             bring_to_view(call, self.workspace, self.clients, pane);
         }
         asked
@@ -186,6 +215,7 @@ impl Creating<'_> {
         let Answer::Started { pane, note } = answer else { return DONE };
         let mut outcome = match landing {
             Landing::Attach => Outcome::Attach(pane),
+            Landing::Popup => Outcome::AwaitPopup(pane),
             Landing::Stay | Landing::Focus => Outcome::Changed(format!("{pane}\n")),
         };
         outcome = with_note(self.call, outcome, pane, note);

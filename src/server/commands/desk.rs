@@ -7,7 +7,9 @@ use std::time::Instant;
 use super::accounts::SignIn;
 use super::call::Call;
 use super::outcome::{AfterAnswer, AfterVetting, Handled, Next, Outcome, Work};
+use super::script::Script;
 use crate::host::stall::Stall;
+use crate::protocol::PaneId;
 use crate::protocol::command::spelled;
 use crate::server::connections::Connections;
 use crate::server::events::{ConnectionId, Events, Jobs, SLOW_AFTER, Timers};
@@ -23,6 +25,10 @@ pub struct Desk {
     pub(super) ready: VecDeque<(Call, Next)>,
     pub(super) unsaved: Vec<(SaveMark, Call, Outcome)>,
     pub(super) sign_ins: Vec<SignIn>,
+    /// Each with the call that waits for it.
+    pub(super) popups: Vec<(PaneId, Call)>,
+    /// By the ticket of the command that each waits for.
+    pub(super) scripts: BTreeMap<Ticket, Box<Script>>,
     pub(super) shown_plans: VecDeque<(u32, u64)>,
     /// The tickets that the supervisor has heard of, and may hold something for.
     asked: BTreeMap<Ticket, ConnectionId>,
@@ -76,6 +82,8 @@ impl Desk {
             ready: VecDeque::new(),
             unsaved: Vec::new(),
             sign_ins: Vec::new(),
+            popups: Vec::new(),
+            scripts: BTreeMap::new(),
             shown_plans: VecDeque::new(),
             asked: BTreeMap::new(),
             directives: VecDeque::new(),
@@ -147,15 +155,28 @@ impl Desk {
 
     /// Whether a client's next keys must wait, since its last command may yet open a pane or a question for them.
     pub fn holds_keys_of(&self, client: ConnectionId, supervisor: &Supervisor) -> bool {
-        self.waiting.iter().any(|(&ticket, waiting)| {
-            let is_undecided = !matches!(waiting.on, WaitsOn::Work { .. }) && !supervisor.knows(ticket);
-            waiting.call.connection == client && is_undecided && self.timers.is_set(ticket)
-        })
+        let is_undecided = |(&ticket, waiting): (&Ticket, &Waiting)| {
+            let is_open = match waiting.on {
+                WaitsOn::Work { .. } => waiting.call.runs_script(),
+                WaitsOn::Answer(_) | WaitsOn::Vetting(_) => !supervisor.knows(ticket),
+            };
+            waiting.call.connection == client && is_open && self.timers.is_set(ticket)
+        };
+        let has_more = |script: &Script| script.call.connection == client && script.began_at.elapsed() < SLOW_AFTER;
+        self.waiting.iter().any(is_undecided) || self.running_scripts().any(has_more)
+    }
+
+    /// Those that do not wait for a popup, which takes as long as its user likes.
+    fn running_scripts(&self) -> impl Iterator<Item = &Script> {
+        let is_of_popup = |ticket: &Ticket| self.popups.iter().any(|(_, call)| call.ticket == *ticket);
+        self.scripts.iter().filter(move |(ticket, _)| !is_of_popup(ticket)).map(|(_, script)| &**script)
     }
 
     /// Whether any command is in the middle of something that the next server could not take up.
     pub fn has_work_to_finish(&self) -> bool {
-        !self.sign_ins.is_empty() || self.waiting.values().any(|waiting| !waiting.on.outlives_server())
+        !self.sign_ins.is_empty()
+            || self.running_scripts().next().is_some()
+            || self.waiting.values().any(|waiting| !waiting.on.outlives_server())
     }
 
     /// Whether any command has work that the next server would have to begin again.
@@ -172,6 +193,7 @@ impl Desk {
         loop {
             let ticket = self.timers.take_due(now)?;
             if let Some(Waiting { call, on: WaitsOn::Work { stall, .. } }) = self.waiting.get(&ticket)
+                && !call.runs_script()
                 && let Some(subject) = stall.subject()
             {
                 return Some((call.clone(), printable(&subject)));

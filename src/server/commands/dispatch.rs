@@ -12,10 +12,11 @@ use super::listing::Listings;
 use super::outcome::{AfterAnswer, AfterVetting, Handled, Next, Outcome, QUIET, then, work};
 use super::pane_io::PaneIo;
 use super::review::Reviewing;
+use super::script::Scripting;
 use super::settings::Configuring;
 use super::up::Dotfiles;
 use super::{export, worktrees};
-use crate::protocol::command::{Command, ShowArgs, UpgradeArgs, View, WorktreeCommand, spelled};
+use crate::protocol::command::{Command, Order, ShowArgs, UpgradeArgs, View, WorktreeCommand, spelled};
 use crate::protocol::{Failure, VERSION};
 use crate::server::clients::Clients;
 use crate::server::connections::Connections;
@@ -38,6 +39,15 @@ pub struct Dispatcher<'a> {
 }
 
 impl Dispatcher<'_> {
+    pub fn begin_order(&mut self, order: Order) -> Handled {
+        match order {
+            Order::Built(command) => self.begin(Some(*command)),
+            Order::Written { invocation, .. } => self.begin(invocation.command),
+            Order::OnHost { host, args } => self.attaching().run_on_host(host, args),
+            Order::Each(orders) => self.scripting().begin_each(orders),
+        }
+    }
+
     /// `None` is plain `orca-tui`.
     pub fn begin(&mut self, command: Option<Command>) -> Handled {
         if self.clients.is_read_only(self.call.connection) && !command.as_ref().is_some_and(Command::only_looks) {
@@ -71,12 +81,13 @@ impl Dispatcher<'_> {
             Command::New(new) => self.creating().new_session(new),
             Command::NewWindow(new) => self.creating().new_window(new),
             Command::Split(split) => self.creating().split(split),
+            Command::Popup(popup) => self.creating().popup(popup),
             Command::Up(up) => self.dotfiles().up(up),
             Command::StartServer => self.dotfiles().start_server(),
             Command::Export(on) => export::begin(self.call, self.workspace, &on),
 
             Command::Attach(attach) => self.attaching().attach(&attach),
-            Command::Detach(on) => self.attaching().detach(&on),
+            Command::Detach(detach) => self.attaching().detach(&detach),
 
             Command::Ls => self.listings().sessions(),
             Command::Panes(panes) if panes.all_hosts => {
@@ -97,13 +108,23 @@ impl Dispatcher<'_> {
             Command::Zoom(on) => self.arranging().zoom(&on),
             Command::Swap(swap) => self.arranging().swap(&swap),
             Command::Layout(layout) => self.arranging().layout(&layout),
-            Command::Break(on) => self.arranging().break_out(&on),
+            Command::Break(breaking) => self.arranging().break_out(&breaking),
             Command::Join(join) => self.arranging().join(&join),
+            Command::MoveWindow(moving) => self.arranging().move_window(&moving),
+            Command::SwapWindow(swap) => self.arranging().swap_window(&swap),
+            Command::Sync(sync) => self.arranging().sync(&sync),
 
             Command::SendKeys(keys) => self.pane_io().send_keys(&keys),
             Command::Capture(capture) => self.pane_io().capture(&capture),
             Command::CopyMode(copy) => self.pane_io().copy_mode(&copy),
-            Command::Paste(on) => self.pane_io().paste(&on),
+            Command::Paste(paste) => self.pane_io().paste(&paste),
+            Command::Buffer(command) => self.pane_io().buffers(command),
+            Command::SendPrefix { on, second } => self.pane_io().send_prefix(on, second),
+            Command::Pipe(pipe) => self.pane_io().pipe(pipe),
+            Command::Search { text } => self.pane_io().search(text),
+            Command::ClearHistory(on) => self.pane_io().clear_history(&on),
+            Command::Table { name } => self.pane_io().enter_table(&name),
+            Command::Tmux(args) => self.scripting().begin_tmux(args),
             Command::Show(show) => self.pane_io().show(&show),
             Command::Sidebar(sidebar) => self.pane_io().sidebar(&sidebar),
             Command::Transcript(subject) => self.pane_io().transcript(subject),
@@ -144,7 +165,8 @@ impl Dispatcher<'_> {
     }
 
     pub fn go_on(&mut self, next: Next) -> Handled {
-        if self.workspace.is_stopping {
+        // A script may be what is stopping the server.
+        if self.workspace.is_stopping && !matches!(next, Next::Script(..)) {
             return Err(Failure::failed("the server stopped before the command was done"));
         }
         match next {
@@ -165,6 +187,11 @@ impl Dispatcher<'_> {
                 QUIET
             }
             Next::OpenWindow(new) => self.creating().new_window(*new),
+            Next::Order(order) => self.begin_order(order),
+            Next::Script(script, end) => self.scripting().go_on(script, end),
+            Next::SetBuffer(set) => self.pane_io().set_buffer(set),
+            Next::ShowMatches(query, matches) => self.pane_io().show_matches(&query, matches),
+            Next::Pipe(pane, descriptor) => self.pane_io().connect_pipe(pane, descriptor),
             Next::Land(stage) => self.lander().go_on(*stage),
             Next::Up(stage) => self.dotfiles().go_on(stage),
             Next::OfferRemoval(spare, said) => worktrees::offer(self.attaching(), spare, said),
@@ -287,6 +314,16 @@ impl Dispatcher<'_> {
             clients: self.clients,
             connections: self.connections,
             shown_plans: &mut self.desk.shown_plans,
+        }
+    }
+
+    fn scripting(&mut self) -> Scripting<'_> {
+        Scripting {
+            call: self.call,
+            workspace: self.workspace,
+            clients: self.clients,
+            connections: self.connections,
+            asides: &self.desk.asides,
         }
     }
 

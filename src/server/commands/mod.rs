@@ -8,6 +8,7 @@ mod agents;
 mod answers;
 mod arrange;
 mod attaching;
+mod buffers;
 mod call;
 mod create;
 mod desk;
@@ -16,12 +17,16 @@ mod export;
 mod land;
 mod listing;
 mod outcome;
+mod output;
 mod pane_io;
+mod popups;
 mod presets;
 mod review;
+mod script;
 mod settings;
 mod targets;
 mod up;
+mod windows;
 mod worktrees;
 
 use std::path::PathBuf;
@@ -34,6 +39,7 @@ use super::events::ConnectionId;
 use super::feed::Feed;
 use super::storage::Storage;
 use super::workspace::Workspace;
+use crate::keeper::link::Exit;
 use crate::protocol::command::{Invocation, Order, spelled};
 use crate::protocol::message::Request;
 use crate::protocol::{Failure, PaneId};
@@ -86,6 +92,7 @@ impl Commands<'_> {
     pub fn on_request(&mut self, connection: ConnectionId, request: Request) {
         let mut caller = Caller::from_shell(connection, request);
         caller.pane = caller.pane.filter(|&pane| self.workspace.fleet().pane(pane).is_ok());
+        caller.pane = caller.pane.map(|pane| self.workspace.mux.below_popup(pane));
         let invocation = match self.read_args(&mut caller) {
             Ok(invocation) => invocation,
             Err(failure) => return self.answers().give(&Arc::new(caller), Err(failure)),
@@ -123,11 +130,7 @@ impl Commands<'_> {
         if let Order::Written { invocation, .. } = &order {
             caller.take_options(invocation, &self.workspace.paths.home);
         }
-        self.run(&Arc::new(caller), |dispatcher| match order {
-            Order::Built(command) => dispatcher.begin(Some(*command)),
-            Order::Written { invocation, .. } => dispatcher.begin(invocation.command),
-            Order::OnHost { host, args } => dispatcher.attaching().run_on_host(host, args),
-        });
+        self.run(&Arc::new(caller), |dispatcher| dispatcher.begin_order(order));
     }
 
     /// Goes on with one call that waited only for the supervisor to catch up. Returns whether there was one.
@@ -174,8 +177,23 @@ impl Commands<'_> {
     }
 
     pub fn on_disconnected(&mut self, connection: ConnectionId) {
+        self.desk.scripts.retain(|_, script| script.call.connection != connection);
+        for (pane, call) in self.desk.popups.extract_if(.., |(_, call)| call.connection == connection) {
+            // A key's popup is still there for a user who comes back.
+            if !call.by_key() {
+                self.workspace.post(Input::Close(pane));
+            }
+        }
         self.desk.withdraw(connection, self.workspace);
         self.on_sign_in_ended(SignInPlace::Client(connection), false);
+    }
+
+    /// With no `exit`, it was closed while its command ran.
+    pub fn on_popup_ended(&mut self, pane: PaneId, exit: Option<Exit>) {
+        let status = exit.map_or(popups::STATUS_OF_CLOSED, popups::status_of);
+        for (_, call) in self.desk.popups.extract_if(.., |(popup, _)| *popup == pane).collect::<Vec<_>>() {
+            self.answers().give(&call, Ok(Outcome::Exit(status, String::new())));
+        }
     }
 
     pub fn on_sign_in_ended(&mut self, place: SignInPlace, succeeded: bool) {

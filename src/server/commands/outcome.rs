@@ -1,14 +1,17 @@
 //! What a command comes to: its answer, or what it waits for and how it then goes on. All of that is data.
 
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
 use super::accounts::{AccountAnswered, AccountStage};
 use super::create::{Creation, Landing};
 use super::land::LandStage;
+use super::output::Match;
+use super::script::{Script, StepEnd};
 use super::up::{Plan, UpStage};
 use crate::changes::Changes;
 use crate::config::{Config, ConfigFile};
-use crate::protocol::command::{Command, NewWindowArgs};
+use crate::protocol::command::{Command, NewWindowArgs, Order, SetBufferArgs};
 use crate::protocol::{Failure, PaneId, Program, SessionId};
 use crate::supervisor::Draft;
 use crate::ui::ReviewSubject;
@@ -37,6 +40,10 @@ pub enum Outcome {
     },
     /// It has failed, which it says once the undoing of its work is on disk.
     Undone(Failure),
+    /// It has printed this, and has then failed.
+    Broken(String, Failure),
+    /// A program of the user's has ended with this status, and has printed this.
+    Exit(u8, String),
     /// Nothing was done. The caller may ask again as confirmed.
     Ask(String),
     /// The caller is to become this program.
@@ -52,6 +59,10 @@ pub enum Outcome {
     Await(AfterAnswer),
     AwaitVetting(AfterVetting),
     Work(Work),
+    /// It ends when this popup does.
+    AwaitPopup(PaneId),
+    /// The script goes on when this command of its own has ended.
+    Step(Box<Script>, Order),
     /// It goes on once the supervisor has taken all that has been posted.
     Then(Next),
     /// Something else answers, or it needs no answer.
@@ -102,6 +113,15 @@ pub enum Next {
     FillReview(ReviewSubject, Box<Result<Changes, String>>),
     OpenWindow(Box<NewWindowArgs>),
     Land(Box<LandStage>),
+    /// One of a script's commands begins.
+    Order(Order),
+    Script(Box<Script>, StepEnd),
+    /// Its file has been read.
+    SetBuffer(SetBufferArgs),
+    /// For this query.
+    ShowMatches(String, Vec<Match>),
+    /// With the input of the command that has been started for it.
+    Pipe(PaneId, OwnedFd),
     Up(UpStage),
     /// These worktrees could go with nothing lost. The sentence is about the others.
     OfferRemoval(Vec<PathBuf>, String),
@@ -139,6 +159,8 @@ impl AfterAnswer {
     /// Whether the caller can be left to the next server, or let go. If not, there is work on disk to finish or undo.
     pub fn may_be_left(&self) -> bool {
         match self {
+            // It closes with its caller.
+            Self::Created { landing: Landing::Popup, .. } => false,
             Self::Tell | Self::Created { .. } | Self::ListAccounts | Self::ListUsage => true,
             Self::SaveAlwaysRestart | Self::Account(_) => false,
         }

@@ -7,10 +7,9 @@ use super::create::with_note;
 use super::outcome::{AfterAnswer, DONE, Handled, Outcome, QUIET, repeatable_work};
 use super::targets::Targets;
 use crate::agents::transcript::TranscriptSource;
-use crate::input::{encode_key, encode_paste};
-use crate::protocol::command::{
-    CaptureArgs, Command, CopyModeArgs, On, SendKeysArgs, ShowArgs, SidebarArgs, Subject, View,
-};
+use crate::config::KeyTable;
+use crate::input::encode_key;
+use crate::protocol::command::{CaptureArgs, CopyModeArgs, On, SendKeysArgs, ShowArgs, SidebarArgs, Subject, View};
 use crate::protocol::{Failure, Key, PaneId};
 use crate::server::clients::{Clients, Seat};
 use crate::server::workspace::Workspace;
@@ -25,7 +24,7 @@ pub struct PaneIo<'a> {
 }
 
 impl PaneIo<'_> {
-    fn targets(&self) -> Targets<'_> {
+    pub(super) fn targets(&self) -> Targets<'_> {
         Targets { call: self.call, workspace: self.workspace }
     }
 
@@ -34,7 +33,7 @@ impl PaneIo<'_> {
     }
 
     /// The client that something about this pane is shown in.
-    fn seat(&mut self, pane: PaneId) -> Result<Seat<'_>, Failure> {
+    pub(super) fn seat(&mut self, pane: PaneId) -> Result<Seat<'_>, Failure> {
         match self.targets().client_for(self.clients, pane) {
             Some(client) => Ok(Seat::new(client, self.clients, self.workspace)),
             None => Err(Failure::failed("no terminal is attached to show this in; attach first")),
@@ -42,16 +41,20 @@ impl PaneIo<'_> {
     }
 
     pub fn send_keys(&mut self, send: &SendKeysArgs) -> Handled {
-        let id = self.targets().pane(&send.on)?;
+        let id = self.targets().typing_target(&send.on)?;
         // Text such as "up" or "end" stays text: only tmux's own spelling names a key.
         let key_named = |word: &str| {
             if send.literal || !word.starts_with(char::is_uppercase) { None } else { word.parse::<Key>().ok() }
         };
         if self.workspace.takes_input(id) {
-            let modes = self.terminal(id)?.modes();
-            let encode = |word: &String| key_named(word).map_or(word.clone(), |key| encode_key(key, modes));
-            let bytes: String = send.keys.iter().map(encode).collect();
-            self.workspace.type_into(id, bytes.as_bytes())?;
+            let mut panes = self.targets().place_of(id)?.1.synced_with(id);
+            panes.retain(|&other| self.workspace.takes_input(other));
+            for pane in [id].into_iter().chain(panes) {
+                let modes = self.terminal(pane)?.modes();
+                let encode = |word: &String| key_named(word).map_or(word.clone(), |key| encode_key(key, modes));
+                let bytes: String = send.keys.iter().map(encode).collect();
+                self.workspace.type_into(pane, bytes.as_bytes())?;
+            }
             return QUIET;
         }
         if !send.keys.iter().any(|word| self.workspace.is_started_by(id, key_named(word))) {
@@ -63,18 +66,21 @@ impl PaneIo<'_> {
         self.call.ask(self.workspace, Petition::Wake(id), AfterAnswer::Tell)
     }
 
-    pub fn paste(&mut self, on: &On) -> Handled {
-        let id = self.targets().pane(on)?;
-        if self.clients.paste_buffer.is_empty() {
-            let keys = self.workspace.config().keys_to_run(&Command::copy_mode(On::HERE));
-            return Err(Failure::failed(format!("nothing has been copied yet; {keys} starts copy mode")));
+    pub fn send_prefix(&mut self, on: On, is_second: bool) -> Handled {
+        let config = self.workspace.config();
+        let prefix = if is_second { config.second_prefix } else { Some(config.prefix) };
+        let prefix = prefix.ok_or(Failure::failed("there is no second prefix; set second_prefix in the config"))?;
+        let spelled = prefix.to_string();
+        self.send_keys(&SendKeysArgs { on, literal: false, keys: vec![spelled] })
+    }
+
+    pub fn enter_table(&mut self, name: &str) -> Handled {
+        let table = KeyTable::named(name);
+        if self.workspace.config().bindings.of(&table).is_empty() && table != KeyTable::Root {
+            return Err(Failure::failed(format!("there is no key table {name:?}; add [tables.{name}] to the config")));
         }
-        if self.workspace.holds_pastes(id) {
-            self.workspace.paste_when_awake(id, self.clients.paste_buffer.clone())?;
-            return QUIET;
-        }
-        let modes = self.terminal(id)?.modes().clone();
-        self.workspace.type_into(id, &encode_paste(&self.clients.paste_buffer, &modes))?;
+        let pane = self.targets().pane(&On::HERE)?;
+        self.seat(pane)?.enter_table(table);
         QUIET
     }
 
@@ -93,10 +99,13 @@ impl PaneIo<'_> {
     }
 
     pub fn copy_mode(&mut self, command: &CopyModeArgs) -> Handled {
-        let pane = self.targets().pane(&command.on)?;
+        let pane = self.targets().typing_target(&command.on)?;
         self.seat(pane)?.with_copy_mode(pane, false, |copy_mode| {
             if command.page_up {
                 copy_mode.page(-2);
+            }
+            if let Some(line) = command.line {
+                copy_mode.go_to_line(line);
             }
             CopyOutcome::Stay
         });

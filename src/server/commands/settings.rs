@@ -65,7 +65,8 @@ impl Configuring<'_> {
                 repeatable_work(move || config::check(&file).map(Outcome::Print))
             }
             ConfigCommand::ImportTmux { file } => {
-                repeatable_work(move || config::import_tmux(file.as_deref(), &cwd, &paths).map(Outcome::Print))
+                let env = self.call.env.clone();
+                repeatable_work(move || config::import_tmux(file.as_deref(), &cwd, &paths, &env).map(Outcome::Print))
             }
             ConfigCommand::Path => Ok(Outcome::Print(format!("{}\n", in_use.path.display()))),
             ConfigCommand::Default => Ok(Outcome::Print(config::DEFAULT_CONFIG.into())),

@@ -3,11 +3,12 @@
 use super::call::Caller;
 use crate::mux::{Session, Target, Window};
 use crate::protocol::command::{On, Scope};
-use crate::protocol::{Failure, PaneId};
+use crate::protocol::{Failure, PaneId, SessionId};
 use crate::server::clients::{Clients, Seat};
 use crate::server::events::ConnectionId;
 use crate::server::workspace::Workspace;
 use crate::supervisor::Refusal;
+use crate::tmux::Level;
 
 /// The panes, as one caller names them.
 #[derive(Clone, Copy)]
@@ -18,7 +19,35 @@ pub struct Targets<'a> {
 
 impl<'a> Targets<'a> {
     pub fn named(self, text: &str) -> Result<Target, Failure> {
-        self.workspace.mux.resolve(text, &self.workspace.table())
+        let table = self.workspace.table();
+        let found = self.workspace.mux.resolve(text, &table);
+        let is_tmuxs = text.contains([':', '.', '{']) || text.starts_with(['=', '!', '+', '-']);
+        if found.is_ok() || !is_tmuxs {
+            return found;
+        }
+        let Ok(pane) = table.viewpoint(self.call.pane, false).find(text, Level::Window) else { return found };
+        let (session, window) = self.place_of(pane)?;
+        Ok(match text.split_once(':').unwrap_or(("", text)) {
+            (_, rest) if rest.contains('.') => Target::Pane(pane),
+            (_, "") => Target::Session(session.id),
+            ("", name) if name.starts_with('=') && name[1..] == *session.name => Target::Session(session.id),
+            _ => Target::Window(window.id),
+        })
+    }
+
+    /// `SESSION[:INDEX]`
+    pub fn slot(self, text: &str) -> Result<(SessionId, Option<u32>), Failure> {
+        let text = if text.contains(':') { text.into() } else { format!("{text}:") };
+        self.workspace.table().viewpoint(self.call.pane, false).find_slot(&text).map_err(Failure::failed)
+    }
+
+    /// As [`Self::pane`], but a key's command goes to the popup if there is one.
+    pub fn typing_target(self, on: &On) -> Result<PaneId, Failure> {
+        let pane = self.pane(on)?;
+        if on.target.is_some() || !self.call.by_key() {
+            return Ok(pane);
+        }
+        Ok(self.place_of(pane)?.1.popup_pane().unwrap_or(pane))
     }
 
     /// With no `-t`: the caller's own pane, else the focused pane of the latest session.

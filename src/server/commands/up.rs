@@ -13,11 +13,12 @@ use super::worktrees;
 use crate::config::dotfile::{self, Direction, PaneSpec, SessionSpec, WindowSpec};
 use crate::config::sessions_to_start;
 use crate::mux::{Axis, Layout};
+use crate::protocol::command::Share;
 use crate::protocol::command::{LayoutName, NewArgs, UpArgs};
 use crate::protocol::{PaneId, SessionId};
 use crate::server::clients::Clients;
 use crate::server::preview::UpSessions;
-use crate::server::workspace::{Place, Workspace};
+use crate::server::workspace::{Numbering, Place, Workspace};
 use crate::supervisor::{Draft, Input, Petition, Purpose, Rejection, Vetted};
 
 /// A dotfile that is being started.
@@ -186,9 +187,9 @@ impl Dotfiles<'_> {
             let mut panes: Vec<PaneId> = Vec::new();
             for draft in drafts.by_ref().take(leaves.len()) {
                 let place = match (session, panes.last()) {
-                    (_, Some(&last)) => Place::Beside(last, Axis::Across),
-                    (Some(session), None) => Place::Window { session, name: None, size },
-                    (None, None) => Place::Session { name: Some(spec.name.get_ref().clone()), size },
+                    (_, Some(&last)) => Place::Beside(last, Axis::Across, Share::default()),
+                    (Some(session), None) => Place::Window { session, name: None, size, number: Numbering::LowestFree },
+                    (None, None) => Place::Session { name: Some(spec.name.get_ref().clone()), window_name: None, size },
                 };
                 let pane = self.workspace.insert_pane(place, spec.cwd.clone().unwrap_or_default(), &self.call.env);
                 panes.push(pane);

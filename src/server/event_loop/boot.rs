@@ -21,13 +21,16 @@ use crate::server::connections::Connections;
 use crate::server::events::Events;
 use crate::server::feed::Feed;
 use crate::server::holders::Holders;
-use crate::server::ptys::{Greeting, Inheritance, KeeperLink, LeftJournal, LeftTerminal, Ptys, journal_name};
+use crate::server::ptys::{
+    Greeting, Inheritance, KeeperLink, LeftJournal, LeftTerminal, Ptys, journal_name, pipe_name,
+};
 use crate::server::snapshots::Snapshotter;
-use crate::server::storage::{FirstStatus, LOCK, LeftMemo, MEMO, Memo, Parting, StateFiles, Storage};
+use crate::server::storage::{FirstStatus, LOCK, LeftMemo, MEMO, Memo, Parting, StateFiles, Storage, saved_history};
 use crate::server::workers::{self, Workers};
 use crate::server::workspace::Workspace;
 use crate::store::Paths;
 use crate::supervisor::{Input, Settings, Spawned, Supervisor};
+use crate::terminal::History;
 
 /// All that the last server left, decoded.
 struct Legacy {
@@ -193,19 +196,28 @@ fn build_workspace(
     for &id in fleet.panes.keys() {
         match legacy.terminals.remove(&id) {
             Some(left) => ptys.reopen(id, left),
-            None => ptys.open(id, config.scrollback),
+            None if config.save_scrollback => ptys.open(id, saved_history(paths, id, config.scrollback as usize)),
+            None => ptys.open(id, History::new(config.scrollback as usize)),
         }
     }
     let supervisor = Supervisor::new(Settings::new(config, binary, paths), memo.affairs, books);
     let mut workspace = Workspace::new(paths.clone(), legacy.config_file.clone(), supervisor, ptys);
     workspace.mux = memo.sessions;
     workspace.environments = memo.environments;
+    workspace.options = memo.options;
     workspace.left_places = memo.left_places;
     workspace
 }
 
 /// Matches the keeper's processes with the panes, and ends those that have none. `parting` is the last server's.
-fn take_over_runs(server: &mut Server, inheritance: Inheritance, parting: Option<Parting>) {
+fn take_over_runs(server: &mut Server, mut inheritance: Inheritance, parting: Option<Parting>) {
+    for id in server.workspace.fleet().ids_where(|_| true) {
+        if let Some(pipe) = inheritance.files.remove(&pipe_name(id))
+            && let Err(error) = server.workspace.ptys.begin_pipe(id, pipe)
+        {
+            server.workspace.messages.announce(format!("The pipe of {id} could not be taken over: {error}."), true);
+        }
+    }
     let after_crash = parting.as_ref().is_some_and(|parting| !parting.handed_over);
     let mut runs = Vec::new();
     let mut exits = Vec::new();

@@ -163,6 +163,7 @@ impl Executor<'_> {
 
     fn on_closed(&mut self, pane: PaneId, why: Closing) {
         self.0.workspace.remove_pane(pane, &why);
+        self.0.commands().on_popup_ended(pane, None);
         match why {
             Closing::Commanded => self.0.workspace.resize_now(),
             Closing::ByUser { worktree: Some(folder) } => self.0.commands().mention_worktree(pane, folder),

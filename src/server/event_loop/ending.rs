@@ -97,6 +97,7 @@ impl Succession<'_> {
         let panes: Vec<PaneId> = server.workspace.fleet().panes.keys().copied().collect();
         server.workspace.ptys.news.to_inspect.extend(panes);
         server.run_supervisor();
+        crate::server::storage::ScrollbackFiles::write_now(&mut server.workspace);
         server.workspace.is_stopping = true;
         server.workspace.is_changed = true;
         let stopping = Phase::Stopping { saved: server.storage.mark(), calls: Vec::new(), has_keeper: true };

@@ -353,6 +353,11 @@ impl Server {
         if let Some(pane) = self.workspace.ptys.processes().pane_of(run) {
             self.workspace.ptys.drain(pane);
             self.workspace.ptys.processes().let_go(pane);
+            // It is closed first, so that it neither stays to show a failure nor is saved for a reboot.
+            if self.workspace.mux.popups().contains(&pane) {
+                self.commands().on_popup_ended(pane, Some(exit));
+                self.workspace.post(Input::Close(pane));
+            }
         }
         self.workspace.post(Input::Exited(run, exit));
         self.run_supervisor();

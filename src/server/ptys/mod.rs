@@ -4,6 +4,7 @@
 
 mod journal;
 mod keeper_link;
+mod pipe;
 mod processes;
 mod pty;
 
@@ -12,11 +13,13 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use super::events::{Event, Events, Timers, steady_now};
+use crate::config::Config;
 use crate::protocol::{Failure, PaneId, Size};
-use crate::terminal::{Palette, Signal, Terminal};
+use crate::terminal::{History, Palette, Signal, Terminal};
 use journal::RecentInput;
 pub use journal::{LeftJournal, LeftTerminal};
 pub use keeper_link::{Greeting, Inheritance, InheritedRun, KeeperLink, Received};
+pub use pipe::pipe_name;
 use processes::Processes;
 use pty::Portion;
 pub use pty::Pty;
@@ -30,6 +33,8 @@ const REDRAW_DELAY: Duration = Duration::from_millis(80);
 const FRAME_PATIENCE: Duration = Duration::from_millis(750);
 /// A hidden pane that has been quiet for this long has its screen packed.
 const QUIET: Duration = Duration::from_millis(300);
+/// How long after output a history is saved, if it is.
+const SAVE_DELAY: Duration = Duration::from_secs(5);
 const TRIM_DELAY: Duration = Duration::from_millis(100);
 
 /// For this long after a key, a flood in another pane rests after each slice, so that the next key finds a free processor.
@@ -42,6 +47,9 @@ pub struct Ptys {
     pub keeper: KeeperLink,
     /// What the terminals have come across, for the layers above to take.
     pub news: PtyNews,
+    /// Grows whenever a pane's title changes.
+    pub title_changes: u64,
+    saves_histories: bool,
     table: BTreeMap<PaneId, Pty>,
     /// The colours of the terminal that was used last.
     palette: Palette,
@@ -59,6 +67,9 @@ pub struct PtyNews {
     pub alerts: Vec<(PaneId, Signal)>,
     /// Panes in which another job may have the terminal now.
     pub to_inspect: Vec<PaneId>,
+    pub complaints: Vec<String>,
+    /// The lines of panes that have printed since they were last saved.
+    pub to_save: BTreeMap<PaneId, History>,
 }
 
 /// Between a key and its echo, floods are neither read nor drawn, which leaves the processors to the program that echoes.
@@ -77,6 +88,7 @@ enum PtyTimer {
     Undrawn(PaneId),
     Redraw(PaneId),
     Pack(PaneId),
+    Save(PaneId),
     Trim,
     Echo,
 }
@@ -91,6 +103,8 @@ impl Ptys {
         Self {
             keeper,
             news: PtyNews::default(),
+            title_changes: 0,
+            saves_histories: false,
             table: BTreeMap::new(),
             palette,
             echo: Echo::default(),
@@ -116,8 +130,8 @@ impl Ptys {
     }
 
     /// It gets its size when the panes are next fitted.
-    pub fn open(&mut self, id: PaneId, scrollback: u32) {
-        let mut terminal = Terminal::new(Size { cols: 2, rows: 1 }, scrollback as usize);
+    pub fn open(&mut self, id: PaneId, history: History) {
+        let mut terminal = Terminal::with_history(Size { cols: 2, rows: 1 }, history);
         terminal.set_palette(&self.palette);
         self.table.insert(id, Pty::new(terminal));
     }
@@ -134,6 +148,7 @@ impl Ptys {
     }
 
     pub fn close(&mut self, id: PaneId) {
+        self.end_pipe(id);
         self.table.remove(&id);
         self.keeper.hold(journal_name(id), None);
     }
@@ -150,9 +165,48 @@ impl Ptys {
         }
     }
 
-    pub fn set_scrollback(&mut self, lines: u32) {
+    pub fn configure(&mut self, config: &Config) {
+        self.saves_histories = config.save_scrollback;
         for pty in self.table.values_mut() {
-            pty.terminal.set_scrollback(lines as usize);
+            pty.terminal.set_scrollback(config.scrollback as usize);
+        }
+    }
+
+    /// A pane's history and screen. One that nobody looks at is packed again afterwards.
+    pub fn freeze(&mut self, id: PaneId) -> History {
+        self.timers.set_if_unset(PtyTimer::Pack(id), QUIET);
+        self.table.get_mut(&id).map_or(History::new(0), |pty| pty.terminal.freeze(true))
+    }
+
+    /// Draws all that a pane's program has written.
+    pub fn catch_up(&mut self, id: PaneId) {
+        self.drain(id);
+        self.timers.set_if_unset(PtyTimer::Pack(id), QUIET);
+        if let Some(pty) = self.table.get_mut(&id) {
+            pty.terminal.screen();
+        }
+    }
+
+    pub fn clear_history(&mut self, id: PaneId) {
+        self.catch_up(id);
+        if let Some(pty) = self.table.get_mut(&id) {
+            pty.terminal.clear_history();
+        }
+        self.checkpoint_or_log(id);
+        self.offer_history(id);
+    }
+
+    fn offer_history(&mut self, id: PaneId) {
+        if self.saves_histories && self.table.contains_key(&id) {
+            let history = self.freeze(id);
+            self.news.to_save.insert(id, history);
+        }
+    }
+
+    pub fn offer_all_histories(&mut self) {
+        for id in self.table.keys().copied().collect::<Vec<_>>() {
+            self.drain(id);
+            self.offer_history(id);
         }
     }
 
@@ -190,9 +244,14 @@ impl Ptys {
     fn read(&mut self, id: PaneId, portion: Portion) {
         let Some(pty) = self.table.get_mut(&id) else { return };
         let frames_before = pty.terminal.frames_begun();
-        if !pty.read(portion) {
+        let has_output = pty.read(portion);
+        if pty.pipe.is_some() {
+            self.serve_pipe(id);
+        }
+        if !has_output {
             return;
         }
+        let Some(pty) = self.table.get_mut(&id) else { return };
         self.timers.set_if_unset(PtyTimer::Pack(id), QUIET);
         if !pty.terminal.holds_frame() {
             self.timers.cancel(PtyTimer::HeldFrame(id));
@@ -210,6 +269,10 @@ impl Ptys {
         pty.send_replies();
         if pty.terminal.undrawn() > 0 {
             self.timers.set_if_unset(PtyTimer::Undrawn(id), Duration::ZERO);
+        }
+        if pty.title != pty.terminal.title() {
+            pty.title = pty.terminal.title().into();
+            self.title_changes += 1;
         }
         let signals = pty.terminal.take_signals();
         if !pty.journal.note_modes(pty.terminal.modes()) {
@@ -326,6 +389,9 @@ impl Ptys {
         self.timers.cancel(PtyTimer::Checkpoint(id));
         self.checkpoint_or_log(id);
         self.news.to_inspect.push(id);
+        if self.saves_histories {
+            self.timers.set_if_unset(PtyTimer::Save(id), SAVE_DELAY);
+        }
     }
 
     /// A pane that has gone quiet is put away at once, and not at its next checkpoint.
@@ -373,6 +439,7 @@ impl Ptys {
                     }
                 }
                 PtyTimer::Pack(id) => self.pack_if_quiet(id),
+                PtyTimer::Save(id) => self.offer_history(id),
                 PtyTimer::Trim => crate::host::memory::give_back_free_pages(),
                 PtyTimer::Echo => self.stop_awaiting_echo(),
             }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::termios::Winsize;
 
 use super::journal::Journal;
+use super::pipe::OutputPipe;
 use crate::host::process;
 use crate::protocol::{RunId, Size};
 use crate::server::events::Watched;
@@ -35,6 +36,11 @@ pub struct Pty {
     pub last_input: Option<Monotonic>,
     /// It rang while no client showed it.
     pub rang_bell: bool,
+    /// It has printed while no client showed it, and the user wants to know.
+    pub has_activity: bool,
+    /// As of its last output.
+    pub(super) title: String,
+    pub(super) pipe: Option<OutputPipe>,
     /// The run that the keeper has, or has been asked for.
     pub(super) run: Option<RunId>,
     pub(super) master: Option<Master>,
@@ -43,12 +49,12 @@ pub struct Pty {
     /// Input that the program has not read yet, or that was typed before it started.
     pub(super) unsent: VecDeque<u8>,
     pub(super) journal: Journal,
-    pub(super) last_output: Option<Instant>,
+    pub last_output: Option<Instant>,
     /// How often in a row output has come soon after its screen was packed.
     pub(super) packs_undone: u8,
     /// Its last output was a lot at once.
     pub(super) is_flooding: bool,
-    pub(super) is_shown: bool,
+    pub is_shown: bool,
     has_focus: bool,
 }
 
@@ -76,6 +82,9 @@ impl Pty {
             foreground: None,
             last_input: None,
             rang_bell: false,
+            has_activity: false,
+            title: String::new(),
+            pipe: None,
             run: None,
             master: None,
             typed_agent: None,
@@ -91,6 +100,15 @@ impl Pty {
 
     pub fn pid(&self) -> Option<u32> {
         self.master.as_ref().map(|master| master.pid)
+    }
+
+    pub fn has_pipe(&self) -> bool {
+        self.pipe.is_some()
+    }
+
+    /// Such as `/dev/pts/3`.
+    pub fn device(&self) -> Option<String> {
+        rustix::pty::ptsname(self.master.as_ref()?.descriptor.get(), Vec::new()).ok()?.into_string().ok()
     }
 
     /// The leader of the job that has the terminal.
@@ -152,6 +170,9 @@ impl Pty {
             let Some(length @ 1..) = read else { break };
             if !master.is_muted {
                 self.terminal.feed_until(&bytes[..length], deadline);
+            }
+            if let Some(pipe) = &mut self.pipe {
+                pipe.unsent.extend(&bytes[..length]);
             }
             total += length;
             if portion == Portion::Slice && (total >= SLICE || self.terminal.undrawn() > 0) {

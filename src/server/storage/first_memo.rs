@@ -119,6 +119,7 @@ impl FirstMemo {
             records: self.records,
             accounts: self.accounts,
             environments,
+            options: crate::mux::Options::default(),
             left_places: Vec::new(),
             colors: self.sessions.colors,
             named_config: self.named_config,

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::SavedSessions;
 use super::first_memo::FirstMemo;
 use crate::accounts::{Accounts, LaunchRecord};
-use crate::mux::{Mux, Session};
+use crate::mux::{Mux, Options, Session};
 use crate::protocol::{PaneId, VERSION};
 use crate::server::workspace::{Environments, Workspace};
 use crate::store::MemoryFile;
@@ -48,6 +48,8 @@ pub struct Memo {
     pub records: BTreeMap<PaneId, LaunchRecord>,
     pub accounts: Arc<Accounts>,
     pub environments: Environments,
+    #[serde(default)]
+    pub options: Options,
     pub left_places: Vec<(PaneId, Session)>,
     pub colors: Palette,
     pub named_config: Option<PathBuf>,
@@ -66,6 +68,7 @@ impl Memo {
             records: BTreeMap::new(),
             accounts: Arc::default(),
             environments: Environments::default(),
+            options: Options::default(),
             left_places: Vec::new(),
             colors: saved.colors,
             named_config: None,
@@ -76,7 +79,7 @@ impl Memo {
 
     /// A crash can come between a pane's getting its place and the supervisor's hearing of it. Its command runs again.
     pub fn drop_empty_places(&mut self) {
-        let placed: Vec<PaneId> = self.sessions.panes().map(|(_, _, id)| id).collect();
+        let placed: Vec<PaneId> = self.sessions.panes().map(|(_, _, id)| id).chain(self.sessions.popups()).collect();
         for id in placed {
             if !self.affairs.fleet.panes.contains_key(&id) {
                 self.sessions.remove_pane(id);
@@ -94,6 +97,7 @@ struct MemoOf<'a> {
     records: &'a BTreeMap<PaneId, LaunchRecord>,
     accounts: &'a Accounts,
     environments: &'a Environments,
+    options: &'a Options,
     left_places: &'a [(PaneId, Session)],
     colors: &'a Palette,
     named_config: Option<&'a Path>,
@@ -148,6 +152,7 @@ impl MemoFile {
             records: &workspace.ledger().records.panes,
             accounts: &workspace.ledger().accounts,
             environments: &workspace.environments,
+            options: &workspace.options,
             left_places: &workspace.left_places,
             colors: workspace.ptys.palette(),
             named_config: config.named.then_some(&config.path),

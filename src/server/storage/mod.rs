@@ -4,6 +4,7 @@ mod files;
 mod first_memo;
 mod holder;
 mod memo;
+mod scrollback;
 mod sessions;
 mod slot;
 
@@ -24,6 +25,7 @@ pub use first_memo::FirstStatus;
 use holder::Holder;
 use memo::MemoFile;
 pub use memo::{LeftMemo, MEMO, Memo, Parting};
+pub use scrollback::{ScrollbackFiles, saved_history};
 pub use sessions::SavedSessions;
 use slot::Written;
 
@@ -40,6 +42,7 @@ pub struct Storage {
     /// Why the memo is out of date.
     pub memo_failure: Option<String>,
     holder: Holder,
+    scrollback: ScrollbackFiles,
     /// Files that were set aside, which the next command is told of.
     pub untold: Vec<String>,
     /// The latest mark that has been given out, and the latest that a save has covered.
@@ -76,6 +79,7 @@ impl Storage {
             memo: MemoFile::default(),
             memo_failure: None,
             holder: Holder::new(events),
+            scrollback: ScrollbackFiles::new(events),
             untold: Vec::new(),
             asked: SaveMark::default(),
             covered: SaveMark::default(),
@@ -185,6 +189,7 @@ impl Storage {
     /// Begins to write the files that no longer hold what they should.
     pub fn save(&mut self, workspace: &mut Workspace) {
         self.holder.follow(workspace.fleet());
+        self.scrollback.follow(workspace);
         if self.in_flight.is_some() || (self.timers.is_set(SaveTimer::Retry) && !self.is_wanted()) {
             return;
         }
@@ -238,6 +243,7 @@ impl Storage {
     /// Takes the results of the save that was under way, if it is over.
     pub fn take_done(&mut self, workspace: &mut Workspace) {
         self.holder.take_done(workspace.fleet());
+        self.scrollback.take_done(workspace);
         let Some(results) = self.jobs.take_done() else { return };
         let Some(save) = self.in_flight.take() else { return };
         let failed_before = self.files.failure().is_some();
@@ -269,6 +275,9 @@ impl Storage {
     pub fn fire_timers(&mut self, now: Instant, workspace: &mut Workspace) {
         while self.timers.take_due(now).is_some() {
             workspace.is_changed = true;
+        }
+        if !workspace.ptys.news.to_save.is_empty() {
+            self.scrollback.follow(workspace);
         }
     }
 }

@@ -36,6 +36,9 @@ impl SavedSessions {
         let fleet = workspace.fleet();
         let mut saved =
             Self { mux: workspace.mux.clone(), panes: BTreeMap::new(), colors: workspace.ptys.palette().clone() };
+        for popup in workspace.mux.popups() {
+            saved.mux.remove_pane(popup);
+        }
         for (_, _, id) in workspace.mux.panes() {
             match fleet.pane(id) {
                 Ok(pane) if pane.occupant != Occupant::SignIn => {

@@ -64,6 +64,16 @@ impl Environments {
         }
     }
 
+    /// For the new panes of one session, or of all that there are. With no value, the variable is removed.
+    pub fn set(&mut self, session: Option<SessionId>, name: &str, value: Option<&str>) {
+        for (_, env) in self.of_sessions.iter_mut().filter(|(id, _)| session.is_none_or(|session| session == **id)) {
+            match value {
+                Some(value) => Arc::make_mut(env).insert(name.into(), value.into()),
+                None => Arc::make_mut(env).remove(name),
+            };
+        }
+    }
+
     pub fn any_given(&self) -> bool {
         !self.of_sessions.is_empty()
     }

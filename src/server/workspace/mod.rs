@@ -6,6 +6,8 @@ mod environments;
 mod glance;
 mod messages;
 mod scene;
+mod shells;
+mod variables;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -16,15 +18,19 @@ use super::events::{self, Timers};
 use super::ptys::Ptys;
 use crate::accounts::Ledger;
 use crate::config::{Config, ConfigFile};
-use crate::mux::{Axis, FirstPane, Mux, Session};
+use crate::input::encode_paste;
+use crate::mux::{Axis, FirstPane, Mux, Options, Popup, PopupShape, Session};
+use crate::protocol::command::Share;
 use crate::protocol::{Code, Env, Failure, Key, Name, PaneId, SessionId, Size, WindowId};
 use crate::store::Paths;
 use crate::supervisor::{Closing, Deed, Effect, Fleet, Input, Life, Pane, Petition, Supervisor, Ticket};
+use crate::terminal::History;
 use crate::ui::Panes;
 pub use environments::Environments;
 use glance::LiveGlance;
 pub use messages::{Announcement, MessageLog};
 pub use scene::PaneTable;
+pub use shells::SideShell;
 
 pub const MAX_HELD_PASTE: usize = 1 << 20;
 /// Agents draw their whole history at each resize, so a run of resizes reaches them as its first and its last.
@@ -42,6 +48,7 @@ pub struct Workspace {
     pub mux: Mux,
     pub ptys: Ptys,
     pub environments: Environments,
+    pub options: Options,
     /// Where the panes were that have just closed by themselves, oldest first. Each session has only that window.
     pub left_places: Vec<(PaneId, Session)>,
     pub messages: MessageLog,
@@ -67,9 +74,20 @@ enum WorkspaceTimer {
 
 /// Where a new pane goes.
 pub enum Place {
-    Session { name: Option<Name>, size: Size },
-    Window { session: SessionId, name: Option<Name>, size: Size },
-    Beside(PaneId, Axis),
+    Session { name: Option<Name>, window_name: Option<Name>, size: Size },
+    Window { session: SessionId, name: Option<Name>, size: Size, number: Numbering },
+    Beside(PaneId, Axis, Share),
+    Over(WindowId, PopupShape),
+}
+
+/// Which number a new window gets.
+#[derive(Clone, Copy)]
+pub enum Numbering {
+    LowestFree,
+    /// It must be free.
+    Exactly(u32),
+    /// Those that are in the way move up.
+    Inserted(u32),
 }
 
 /// A ticket that no other request has.
@@ -79,13 +97,15 @@ pub fn new_ticket() -> Ticket {
 }
 
 impl Workspace {
-    pub fn new(paths: Paths, config_file: ConfigFile, supervisor: Supervisor, ptys: Ptys) -> Self {
+    pub fn new(paths: Paths, config_file: ConfigFile, supervisor: Supervisor, mut ptys: Ptys) -> Self {
+        ptys.configure(&supervisor.settings().config);
         Self {
             paths,
             config_file,
             mux: Mux::default(),
             ptys,
             environments: Environments::default(),
+            options: Options::default(),
             left_places: Vec::new(),
             messages: MessageLog::default(),
             is_changed: true,
@@ -103,7 +123,7 @@ impl Workspace {
     }
 
     pub fn configure(&mut self, config: Config) {
-        self.ptys.set_scrollback(config.scrollback);
+        self.ptys.configure(&config);
         self.config = Arc::new(config);
         self.post(Input::Configured(Arc::clone(&self.config)));
     }
@@ -194,7 +214,11 @@ impl Workspace {
 
     /// Gives a pty that has become ready its turn.
     pub fn serve_pty(&mut self, id: PaneId) {
+        let output_before = self.ptys.get(id).and_then(|pty| pty.last_output);
         self.ptys.serve(id);
+        if self.ptys.get(id).is_some_and(|pty| !pty.is_shown && !pty.has_activity && pty.last_output != output_before) {
+            self.note_activity(id);
+        }
         if self.supervisor.watches_screen(id) {
             self.timers.set_within(WorkspaceTimer::Review, REVIEW_DELAY);
         }
@@ -206,30 +230,58 @@ impl Workspace {
         }
     }
 
+    fn note_activity(&mut self, id: PaneId) {
+        let own = self.options.get(&self.mux, id, "monitor-activity");
+        if !own.map_or(self.config.bar.mark_activity, |value| value == "on") {
+            return;
+        }
+        let (Some(pty), Some((session, window))) = (self.ptys.get_mut(id), self.mux.window_of(id)) else { return };
+        pty.has_activity = true;
+        self.is_changed = true;
+        if self.config.bar.announce_activity {
+            self.messages.announce(format!("Activity in {}:{}", session.name, window.index), false);
+        }
+    }
+
     /// Makes room for a pane, and gives it a terminal. The supervisor must be told of it next.
     pub fn insert_pane(&mut self, place: Place, cwd: PathBuf, env: &Arc<Env>) -> PaneId {
         let pane = self.mux.new_pane_id();
         let lowest_index = self.config.first_window;
         match place {
-            Place::Session { name, size } => {
+            Place::Session { name, window_name, size } => {
                 let session = self.mux.add_session(name, cwd, FirstPane { pane, size, lowest_index });
+                if let Some(window) = self.mux.window_of_mut(pane) {
+                    window.name = window_name;
+                }
                 self.environments.give(session, env);
                 if !self.has_clients_ssh_agent {
                     self.follow_ssh_agent(env);
                 }
             }
-            Place::Window { session, name, size } => {
+            Place::Window { session, name, size, number } => {
+                if let (Numbering::Inserted(index), Some(session)) = (number, self.mux.session_mut(session)) {
+                    session.make_room_at(index);
+                }
+                let lowest_index = match number {
+                    Numbering::LowestFree => lowest_index,
+                    Numbering::Exactly(index) | Numbering::Inserted(index) => index,
+                };
                 if let Some(window) = self.mux.add_window(session, FirstPane { pane, size, lowest_index }) {
                     window.name = name;
                 }
             }
-            Place::Beside(target, axis) => {
+            Place::Beside(target, axis, share) => {
                 if let Some(window) = self.mux.window_of_mut(target) {
-                    window.split(target, pane, axis);
+                    window.insert(target, pane, axis, share);
+                }
+            }
+            Place::Over(window, shape) => {
+                if let Some(window) = self.mux.window_mut(window) {
+                    window.popup = Some(Popup { pane, shape });
                 }
             }
         }
-        self.ptys.open(pane, self.config.scrollback);
+        self.ptys.open(pane, History::new(self.config.scrollback as usize));
         self.is_changed = true;
         pane
     }
@@ -243,8 +295,32 @@ impl Workspace {
             let place = Session { windows, name: session.name.clone(), cwd: session.cwd.clone(), ..*session };
             self.left_places.push((id, place));
         }
-        self.mux.remove_pane(id);
+        self.take_out(id);
         self.ptys.close(id);
+    }
+
+    /// Takes a pane out of its window. If that closes, so does its popup.
+    pub fn take_out(&mut self, id: PaneId) {
+        let Some((session, window)) = self.mux.window_of(id) else { return };
+        let session = session.id;
+        let popup = window.popup_pane();
+        let window = window.id;
+        self.mux.remove_pane(id);
+        if self.mux.window(window).is_some() {
+            return;
+        }
+        if let Some(popup) = popup {
+            self.post(Input::Close(popup));
+        }
+        if self.config.renumber_windows {
+            self.renumber(session);
+        }
+    }
+
+    pub fn renumber(&mut self, session: SessionId) {
+        if let Some(session) = self.mux.session_mut(session) {
+            session.renumber(self.config.first_window);
+        }
     }
 
     /// Focuses a pane, and makes its window the current one.
@@ -260,6 +336,7 @@ impl Workspace {
     /// Drops what was held for sessions and panes that are gone for good.
     pub fn tidy(&mut self) {
         self.environments.forget_ended(&self.mux);
+        self.options.forget_closed(&self.mux);
         let lingering = &self.supervisor.fleet().lingering;
         self.left_places.retain(|(id, _)| lingering.contains_key(id));
     }
@@ -320,6 +397,15 @@ impl Workspace {
             self.post(Input::Wake(id));
         }
         Ok(())
+    }
+
+    /// As a terminal would paste it. An agent that has no process just now gets it later.
+    pub fn paste_into(&mut self, id: PaneId, text: &str) -> Result<(), Failure> {
+        if self.holds_pastes(id) {
+            return self.paste_when_awake(id, text.into());
+        }
+        let bytes = self.ptys.get(id).map(|pty| encode_paste(text, pty.terminal.modes()));
+        self.type_into(id, &bytes.unwrap_or_default())
     }
 
     /// Input from the user, or from a script.

@@ -4,9 +4,9 @@ use super::Workspace;
 use crate::accounts::{KeepStatus, Reason};
 use crate::agents::session;
 use crate::changes::OpenComment;
-use crate::mux::{Names, Window};
-use crate::protocol::PaneId;
+use crate::mux::{Names, Viewpoint, Window};
 use crate::protocol::command::{Command, On, Scope};
+use crate::protocol::{PaneId, WindowId};
 use crate::supervisor::{Life, Offer, Pane, Resident};
 use crate::terminal::Screen;
 use crate::ui::{AgentView, Banner, BannerChoice, PaneView, Panes};
@@ -18,6 +18,11 @@ pub struct PaneTable<'a>(pub(super) &'a Workspace);
 impl<'a> PaneTable<'a> {
     fn pane(&self, id: PaneId) -> Option<&'a Pane> {
         self.0.fleet().panes.get(&id)
+    }
+
+    /// For reading tmux's targets.
+    pub fn viewpoint(&self, here: Option<PaneId>, takes_starts: bool) -> Viewpoint<'_> {
+        Viewpoint { mux: &self.0.mux, names: self, here, first_pane: self.0.config().first_pane as usize, takes_starts }
     }
 
     /// Its name, else its program's.
@@ -170,6 +175,7 @@ impl Panes for PaneTable<'_> {
             agent: self.agent(id, pane),
             note: pane.agent.as_ref().and_then(|agent| agent.shown_note()),
             rang_bell: self.0.ptys.get(id)?.rang_bell,
+            has_activity: self.0.ptys.get(id)?.has_activity,
         })
     }
 
@@ -199,6 +205,10 @@ impl Panes for PaneTable<'_> {
         choices.push(self.close(id));
         let is_error = matches!(pane.life, Life::Refused(_) | Life::Exited(_));
         Some(Banner { title: title.into(), text, choices, is_error })
+    }
+
+    fn variable(&self, pane: PaneId, shown: Option<WindowId>, name: &str) -> Option<String> {
+        self.look_up(pane, shown, name)
     }
 
     fn waits(&self, pane: PaneId) -> bool {

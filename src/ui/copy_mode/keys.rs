@@ -29,6 +29,10 @@ pub enum Op {
     Paragraph {
         forward: bool,
     },
+    /// To one that a shell has marked.
+    Prompt {
+        forward: bool,
+    },
     Top,
     Bottom,
     Select(Shape),
@@ -93,6 +97,8 @@ fn in_both(chord: Chord) -> Option<Op> {
         Plain(Char('T')) => Op::Jump(Jump { forward: false, stops_short: true }),
         Plain(Char(';')) => Op::JumpAgain { reverse: false },
         Plain(Char(',')) => Op::JumpAgain { reverse: true },
+        Plain(Char('[')) => Op::Prompt { forward: false },
+        Plain(Char(']')) => Op::Prompt { forward: true },
         Plain(Enter) => Op::Copy,
         Plain(Char('q')) | Ctrl(Char('c')) => Op::Leave,
         _ => return None,

@@ -2,6 +2,7 @@
 //!
 //! The pane goes on meanwhile, so a program that clears and redraws cannot move the reader.
 
+mod actions;
 mod draw;
 mod keys;
 mod search;
@@ -79,6 +80,8 @@ pub struct CopyMode {
     typing: Option<Typing>,
     /// The mouse began it, so scrolling back to the bottom ends it.
     casual: bool,
+    /// The lines on which a shell has marked a prompt.
+    prompts: Vec<u64>,
 }
 
 impl CopyMode {
@@ -110,6 +113,7 @@ impl CopyMode {
             search: None,
             typing: None,
             casual,
+            prompts: terminal.prompts().into(),
         };
         mode.reveal_cursor();
         mode
@@ -200,11 +204,7 @@ impl CopyMode {
         }
         match op {
             Op::Copy => return self.copy(),
-            Op::CopyToLineEnd => {
-                return CopyOutcome::Copy(
-                    self.text.between(self.cursor, TextPlace { cell: usize::MAX, ..self.cursor }),
-                );
-            }
+            Op::CopyToLineEnd => return CopyOutcome::Copy(self.rest_of_line()),
             Op::Leave => return CopyOutcome::Leave,
             Op::Jump(jump) => {
                 self.awaited_jump = Some(jump);
@@ -215,12 +215,17 @@ impl CopyMode {
             Op::Cell { .. }
             | Op::Rows(_)
             | Op::Scroll(_)
+            | Op::Prompt { .. }
             | Op::NextWord { .. }
             | Op::WordEdge { .. }
             | Op::JumpAgain { .. } => self.apply_times(op, times),
             _ => self.apply(op),
         }
         CopyOutcome::Stay
+    }
+
+    fn rest_of_line(&mut self) -> String {
+        self.text.between(self.cursor, TextPlace { cell: usize::MAX, ..self.cursor })
     }
 
     fn apply_times(&mut self, op: Op, times: u32) {
@@ -325,6 +330,16 @@ impl CopyMode {
                     (first..cursor.line).rfind(is_blank)
                 };
                 TextPlace { line: blank.unwrap_or(first), cell: 0 }
+            }
+            Op::Prompt { forward } => {
+                let mut marked =
+                    self.prompts.iter().copied().filter(|line| (text.first_line()..=text.last_line()).contains(line));
+                let found = if forward {
+                    marked.find(|&line| line > cursor.line)
+                } else {
+                    marked.rfind(|&line| line < cursor.line)
+                };
+                found.map_or(cursor, |line| TextPlace { line, cell: 0 })
             }
             Op::Top => TextPlace { line: text.first_line(), cell: 0 },
             Op::Bottom => TextPlace { line: text.last_line(), cell: 0 },

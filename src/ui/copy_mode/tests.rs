@@ -52,3 +52,10 @@ fn the_mouse_selects_a_stretch_a_word_or_a_line() {
     let expected = ["gh ij kl\nLast", "gh", "ef gh ij kl"].map(|text| CopyOutcome::Copy(text.into()));
     assert_eq!([select(1, (3, 2)), select(2, (3, 1)), select(3, (3, 1))], expected);
 }
+
+#[test]
+fn every_action_that_a_binding_may_name_does_something() {
+    for action in crate::tmux::COPY_ACTIONS.split(' ') {
+        assert!(super::actions::op_named(action).is_some(), "{action}");
+    }
+}

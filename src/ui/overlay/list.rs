@@ -74,6 +74,14 @@ impl Item {
     }
 }
 
+/// One of the things that a command offers to choose from.
+pub struct MenuEntry {
+    pub key: Option<Key>,
+    pub heading: String,
+    pub text: String,
+    pub order: Order,
+}
+
 /// What a list shows, apart from where the user is in it.
 #[derive(Default)]
 pub struct Content {
@@ -155,6 +163,18 @@ impl List {
         let items =
             text.lines().take(MAX_OUTPUT_LINES).map(|line| Item::new("", vec![(line.into(), Tone::Plain)])).collect();
         Self::new(None, Content { title: title.into(), items, wraps: true, ..Content::default() })
+    }
+
+    /// With no keys of their own, the entries can be searched.
+    pub fn of_entries(title: &str, entries: Vec<MenuEntry>, when_empty: &'static str) -> Self {
+        let searchable = entries.iter().all(|entry| entry.key.is_none());
+        let item = |MenuEntry { key, heading, text, order }| Item {
+            shortcut: key,
+            ..Item::new("", vec![(heading, Tone::Accent), (text, Tone::Plain)]).runs(order)
+        };
+        let items = entries.into_iter().take(MAX_OUTPUT_LINES).map(item).collect();
+        let keys = vec![("Enter", "choose")];
+        Self::new(None, Content { title: title.into(), items, searchable, when_empty, keys, ..Content::default() })
     }
 
     pub fn view(&self) -> Option<View> {

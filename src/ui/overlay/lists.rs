@@ -6,6 +6,7 @@ use super::accounts;
 use super::list::{Action, Content, Item, fuzzy, with_others};
 use crate::accounts::KeepStatus;
 use crate::agents::history::Past;
+use crate::config::KeyTable;
 use crate::protocol::command::{Command, LaunchArgs, NewWindowArgs, On, Order, Scope, Side, Subject, View};
 use crate::protocol::{AgentState, Conversation, Key, PaneId};
 use crate::ui::appearance::Tone;
@@ -51,9 +52,16 @@ fn going_to(id: impl ToString, cells: Vec<Piece>) -> Item {
 
 fn help(scene: &Scene<'_>) -> Content {
     let config = scene.config;
-    let after_prefix =
-        config.bindings.after_prefix.iter().map(|(key, binding)| (format!("{} {key}", config.prefix), binding));
-    let bindings = after_prefix.chain(config.bindings.root.iter().map(|(key, binding)| (key.to_string(), binding)));
+    let of_table = |table: &KeyTable| {
+        let before = match table {
+            KeyTable::AfterPrefix => format!("{} ", config.prefix),
+            KeyTable::Root => String::new(),
+            KeyTable::CopyMode => "copy: ".into(),
+            KeyTable::Named(name) => format!("{name}: "),
+        };
+        config.bindings.of(table).iter().map(move |(key, binding)| (format!("{before}{key}"), binding))
+    };
+    let bindings = config.bindings.tables().flat_map(of_table);
     let mut items: Vec<Item> = bindings
         .map(|(keys, binding)| {
             let line = if binding.line == binding.description() { "" } else { &binding.line };
@@ -219,8 +227,8 @@ fn menu(scene: &Scene<'_>, pane: PaneId) -> Content {
         ('"', "Split down", Command::split(on(), Side::DOWN)),
         ('z', "Zoom", Command::Zoom(on())),
         ('[', "Scroll and copy", Command::copy_mode(on())),
-        (']', "Paste", Command::Paste(on())),
-        ('!', "Move to a new window", Command::Break(on())),
+        (']', "Paste", Command::Paste(on().into())),
+        ('!', "Move to a new window", Command::Break(on().into())),
         ('n', "Rename", Command::rename(on(), Scope::PANE)),
         ('x', "Close", Command::close(on(), Scope::PANE)),
     ]);

@@ -21,6 +21,7 @@ use crate::protocol::{Failure, Key, PaneId};
 use agent_list::AgentList;
 pub use launcher::{FolderFacts, FolderQuery, LaunchForm};
 use list::List;
+pub use list::MenuEntry;
 pub use lists::search_history;
 use palette::CommandPalette;
 pub use question::Naming;
@@ -71,7 +72,7 @@ enum Layer {
     Palette(CommandPalette),
     Launcher(Box<LaunchForm>),
     Review(Box<ReviewView>),
-    Numbers(Vec<PaneId>),
+    Numbers(Vec<(u32, PaneId)>),
     Reader(Box<Reader>),
     /// It stands in for one that the last server had open, and keeps the keys that were meant for that from the pane.
     Lost,
@@ -90,7 +91,8 @@ impl Overlay {
             View::Agents => Layer::Agents(Box::new(AgentList::new(scene))),
             View::Answer => Layer::Agents(Box::new(AgentList::at(scene, pane))),
             View::Numbers => {
-                Layer::Numbers(scene.mux.window_of(pane).map(|(_, window)| window.layout.panes()).unwrap_or_default())
+                let panes = scene.mux.window_of(pane).map(|(_, window)| window.layout.panes()).unwrap_or_default();
+                Layer::Numbers((scene.config.first_pane..).zip(panes).collect())
             }
             _ => Layer::List(Box::new(List::live(view, pane, scene))),
         })
@@ -151,6 +153,10 @@ impl Overlay {
     /// What a command printed.
     pub fn output(title: &str, text: &str) -> Self {
         Self::of(Layer::List(Box::new(List::of_text(title, text))))
+    }
+
+    pub fn menu(title: &str, entries: Vec<MenuEntry>, when_empty: &'static str) -> Self {
+        Self::of(Layer::List(Box::new(List::of_entries(title, entries, when_empty))))
     }
 
     /// Asks for a name.
@@ -214,8 +220,8 @@ impl Overlay {
             Some(Layer::Palette(palette)) => palette.on_key(key).into(),
             Some(Layer::Launcher(launcher)) => launcher.on_key(key).into(),
             Some(Layer::Numbers(panes)) => {
-                let chosen = key.text().and_then(|c| c.to_digit(36)).and_then(|number| panes.get(number as usize));
-                chosen.map_or(Response::Close, |pane| Response::Run(Command::focus(On::id(pane)).into())).into()
+                let chosen = panes.iter().find(|(number, _)| Some(*number) == key.text().and_then(|c| c.to_digit(36)));
+                chosen.map_or(Response::Close, |(_, pane)| Response::Run(Command::focus(On::id(pane)).into())).into()
             }
             Some(Layer::Lost) => Response::Stay.into(),
             None => Response::Close.into(),
@@ -310,7 +316,7 @@ impl Overlay {
                 Layer::Confirm(confirm) => confirm.draw(canvas),
                 Layer::Palette(palette) => palette.draw(canvas),
                 Layer::Launcher(launcher) => launcher.draw(canvas),
-                Layer::Numbers(panes) => draw_numbers(canvas, panes),
+                Layer::Numbers(panes) => draw_numbers(canvas, scene, panes),
                 Layer::Lost => draw_lost(canvas),
             }
         }
@@ -337,10 +343,10 @@ fn draw_lost(canvas: &mut Canvas<'_>) {
     question::draw_words(canvas, "Closed", text, &[key_hint("Esc", "back to the pane")]);
 }
 
-fn draw_numbers(canvas: &mut Canvas<'_>, panes: &[PaneId]) {
+fn draw_numbers(canvas: &mut Canvas<'_>, scene: &Scene<'_>, panes: &[(u32, PaneId)]) {
     for slot in canvas.drawn.slots.clone() {
         let number =
-            panes.iter().position(|&pane| pane == slot.pane).and_then(|index| char::from_digit(index as u32, 36));
+            panes.iter().find(|(_, pane)| *pane == slot.pane).and_then(|(number, _)| char::from_digit(*number, 36));
         let label = format!("{}  {}  {}x{}", number.unwrap_or(' '), slot.pane, slot.content.width, slot.content.height);
         let area = slot.area();
         let width = label.len() as u16 + 4;
@@ -352,5 +358,9 @@ fn draw_numbers(canvas: &mut Canvas<'_>, panes: &[PaneId]) {
         );
         let inside = canvas.panel(middle.intersection(area), "", Tone::Accent);
         canvas.write(inside, &[(label[..1].into(), Tone::Warning), (label[1..].into(), Tone::Muted)]);
+        let is_focused = scene.mux.window_of(slot.pane).is_some_and(|(_, window)| window.focus == slot.pane);
+        if let Some(style) = canvas.appearance.number(is_focused) {
+            canvas.buffer.set_style(middle.intersection(area), style);
+        }
     }
 }

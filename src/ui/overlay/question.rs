@@ -2,7 +2,7 @@
 
 use super::Response;
 use crate::protocol::command::{
-    AccountCommand, AddAccountArgs, Command, NamedAccount, On, Order, RenameArgs, Scope, spelled,
+    AccountCommand, AddAccountArgs, Command, NamedAccount, On, Order, RenameArgs, Scope, TmuxArgs, spelled,
 };
 use crate::protocol::{Code, Failure, HostName, Key, Name, PaneId, Provider};
 use crate::ui::CursorOwner;
@@ -22,18 +22,29 @@ pub enum Naming {
     Account(NamedAccount),
     /// The one that an agent of another host is to continue on.
     FarAccount(HostName, PaneId),
+    /// What to find in all panes.
+    Query,
+    /// The next answer for a `command-prompt`.
+    Answer(TmuxArgs),
 }
 
 impl Naming {
-    fn order(self, name: Name) -> Order {
-        match self {
-            Self::Target(on) => Command::Rename(RenameArgs { on, scope: Scope::PANE, name: Some(name) }).into(),
+    /// An error says why the answer is no name.
+    fn order(self, answer: &str) -> Result<Order, String> {
+        let name = || answer.trim().parse::<Name>();
+        Ok(match self {
+            Self::Target(on) => Command::Rename(RenameArgs { on, scope: Scope::PANE, name: Some(name()?) }).into(),
             Self::NewAccount(provider) => {
-                Command::Account(AccountCommand::Add(AddAccountArgs::plain(provider, name))).into()
+                Command::Account(AccountCommand::Add(AddAccountArgs::plain(provider, name()?))).into()
             }
-            Self::Account(account) => Command::Account(AccountCommand::Rename { account, new: name }).into(),
-            Self::FarAccount(host, pane) => Order::OnHost { host, args: spelled::move_to(pane, &name) },
-        }
+            Self::Account(account) => Command::Account(AccountCommand::Rename { account, new: name()? }).into(),
+            Self::FarAccount(host, pane) => Order::OnHost { host, args: spelled::move_to(pane, &name()?) },
+            Self::Query => Command::Search { text: Some(answer.into()) }.into(),
+            Self::Answer(mut asking) => {
+                asking.answers.push(answer.into());
+                Command::Tmux(asking).into()
+            }
+        })
     }
 }
 
@@ -55,12 +66,12 @@ impl NamePrompt {
             self.field.edit(key);
             return Response::Stay;
         }
-        match self.field.text().trim() {
-            "" => Response::Close,
-            answer => match answer.parse() {
-                Ok(name) => Response::Run(self.naming.clone().order(name)),
-                Err(why) => Response::Mistake(Failure::usage(why)),
-            },
+        if self.field.text().trim().is_empty() && !matches!(self.naming, Naming::Answer(_)) {
+            return Response::Close;
+        }
+        match self.naming.clone().order(self.field.text()) {
+            Ok(order) => Response::Run(order),
+            Err(why) => Response::Mistake(Failure::usage(why)),
         }
     }
 

@@ -13,6 +13,7 @@ mod sessions;
 mod sshd;
 mod system;
 mod tasks;
+mod tmux;
 mod transcripts;
 
 use std::io::{BufRead, BufReader, Read, Write};

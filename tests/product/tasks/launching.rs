@@ -147,7 +147,10 @@ fn one_task_starts_on_several_agents_each_in_its_own_worktree() {
     host.send("\r");
     until_eq(|| world.prompts(), ["tidy up"; 2]);
     assert_eq!(world.column("worktree list", "/branch"), ["tidy-up-claude", "tidy-up-codex"]);
-    assert_eq!(world.column("worktree list", "/panes"), [json!(["%1"]), json!(["%2"])]);
+    // The worktrees are made side by side, so either pane may come first.
+    let mut panes = world.column("worktree list", "/panes/0");
+    panes.sort_by_key(ToString::to_string);
+    assert_eq!(panes, ["%1", "%2"]);
 }
 
 #[test]

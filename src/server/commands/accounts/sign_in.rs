@@ -15,7 +15,7 @@ use crate::server::commands::targets::bring_to_view;
 use crate::server::connections::Connections;
 use crate::server::events::ConnectionId;
 use crate::server::reports::{self, AgentCount};
-use crate::server::workspace::{Place, Workspace};
+use crate::server::workspace::{Numbering, Place, Workspace};
 use crate::supervisor::{AccountChange, Answer, Petition, Reply};
 
 const UNFINISHED: &str = "the sign-in did not finish";
@@ -138,7 +138,7 @@ impl SignIns<'_> {
         let Some((session, window)) = near.and_then(|near| self.workspace.mux.window_of(near)) else {
             return self.give_up(target, Failure::failed("its session has ended"));
         };
-        let place = Place::Window { session: session.id, name: None, size: window.size };
+        let place = Place::Window { session: session.id, name: None, size: window.size, number: Numbering::LowestFree };
         let pane = self.workspace.insert_pane(place, program.cwd.clone(), &call.env);
         let after = AfterAnswer::Account(Box::new(AccountAnswered::SignInOpened(target)));
         let asked = call.ask(self.workspace, Petition::OpenSignIn(pane, program), after);

@@ -300,7 +300,7 @@ impl Settings {
         if !self.is_for_several() {
             let launch = self.launch(&first, "")?;
             let command = match *self.place.value() {
-                Some(side) => Command::Split(SplitArgs { on, side, detached: false, launch }),
+                Some(side) => Command::Split(SplitArgs { on, side, launch, ..SplitArgs::default() }),
                 None => Command::NewWindow(NewWindowArgs { on, launch, ..NewWindowArgs::default() }),
             };
             return Ok(vec![(command.into(), first)]);
@@ -310,7 +310,8 @@ impl Settings {
             let is_twin = !orders.is_empty() && *runner == first;
             let ending = format!("-{}{}", propose(&runner.label()), if is_twin { "-2" } else { "" });
             let launch = self.launch(runner, &ending)?;
-            let new = NewWindowArgs { on: on.clone(), detached: !orders.is_empty(), window_name: None, launch };
+            let new =
+                NewWindowArgs { on: on.clone(), detached: !orders.is_empty(), launch, ..NewWindowArgs::default() };
             orders.push((Command::NewWindow(new).into(), runner.clone()));
         }
         Ok(orders)
