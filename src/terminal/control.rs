@@ -1,6 +1,6 @@
 //! Control characters, escape sequences and control sequences.
 
-use super::emulator::{Charsets, Emulator, Signal};
+use super::emulator::{Charsets, Emulator, SavedCursor, Signal};
 use super::scanner::Csi;
 use super::style::Pen;
 
@@ -22,10 +22,7 @@ impl Emulator {
     pub fn control(&mut self, byte: u8) {
         match byte {
             0x07 => self.signal(Signal::Bell),
-            0x08 => {
-                self.cancel_pending_wrap();
-                self.grid.write(b"\x08");
-            }
+            0x08 => self.move_left(1),
             b'\t' => self.tab_forward(1),
             b'\n' | 0x0b | 0x0c => self.line_feed(self.state.modes.line_feed_returns),
             b'\r' => self.grid.write(b"\r"),
@@ -70,6 +67,10 @@ impl Emulator {
             (b'>', b"", b'n') if csi.number(0) == 4 => modes.modify_other_keys = 0,
             (0, b" ", b'q') if csi.number(0) <= 6 => modes.cursor_shape = csi.number(0) as u8,
             (0, b"!", b'p') => self.soft_reset(),
+            (0, b"\"", b'p') if (61..=65).contains(&csi.number(0)) => {
+                modes.below_vt300 = csi.number(0) < 63;
+                self.soft_reset();
+            }
             _ => self.answer_csi(csi),
         }
     }
@@ -78,9 +79,14 @@ impl Emulator {
         let (row, col) = self.position();
         let count = csi.count(0);
         match csi.last {
-            b'A'..=b'G' | b'`' => self.move_or_edit(count, csi.last),
-            b'a' => self.move_or_edit(count, b'C'),
-            b'e' => self.move_or_edit(count, b'B'),
+            b'A' => self.move_to(self.row_above(count), col),
+            b'B' => self.move_to(self.row_below(count), col),
+            b'C' | b'a' => self.move_to(row, col.saturating_add(count)),
+            b'D' => self.move_left(count),
+            b'E' => self.move_to(self.row_below(count), 0),
+            b'F' => self.move_to(self.row_above(count), 0),
+            b'G' | b'`' => self.move_to(row, count - 1),
+            b'e' => self.address(self.addressed_row().saturating_add(count), col),
             b'H' | b'f' => self.address(count - 1, csi.count(1) - 1),
             b'd' => self.address(count - 1, col),
             b'I' => self.tab_forward(count),
@@ -175,6 +181,7 @@ impl Emulator {
         match mode {
             4 => self.state.modes.insert = on,
             20 => self.state.modes.line_feed_returns = on,
+            34 => self.state.modes.very_visible_cursor = !on,
             _ => {}
         }
     }
@@ -222,9 +229,12 @@ impl Emulator {
         modes.insert = false;
         modes.origin = false;
         modes.no_wrap = false;
+        modes.reverse_wrap = false;
+        modes.reverse_wrap_anywhere = false;
         modes.hidden_cursor = false;
         modes.application_cursor = false;
         modes.application_keypad = false;
+        state.saved[usize::from(modes.alternate_screen)] = SavedCursor::default();
         state.pen = Pen::default();
         state.charsets = Charsets::default();
         state.region = None;

@@ -3,13 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use super::cluster::Cluster;
+use super::colors::{ChangedColors, Palette, Rgb};
 use super::grid::Grid;
 use super::history::History;
 use super::modes::Modes;
-use super::queries::{Palette, Rgb};
 use super::scanner::Token;
 use super::style::{Pen, Style};
 use crate::protocol::Size;
+
+/// The parameter of DECSCUSR.
+const BLINKING_BLOCK: u8 = 1;
 
 /// Something that a program said to the user, or about itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,6 +70,8 @@ pub struct EmulatorState {
     pub title: String,
     pub pushed_titles: Vec<String>,
     pub cursor_color: Option<Rgb>,
+    #[serde(skip_serializing_if = "ChangedColors::is_empty")]
+    pub colors: ChangedColors,
     /// The numbers of the lines on which a shell has begun a prompt, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub prompts: Vec<u64>,
@@ -187,7 +192,9 @@ impl Emulator {
     pub fn visible_cursor(&self) -> Cursor {
         let (row, col) = self.position();
         let modes = &self.state.modes;
-        Cursor { row, col, visible: !modes.hidden_cursor, shape: modes.cursor_shape, color: self.state.cursor_color }
+        let shape =
+            if modes.very_visible_cursor && modes.cursor_shape == 0 { BLINKING_BLOCK } else { modes.cursor_shape };
+        Cursor { row, col, visible: !modes.hidden_cursor, shape, color: self.state.cursor_color }
     }
 
     /// The first and last row that scroll.
@@ -197,7 +204,7 @@ impl Emulator {
 
     /// Moves to a place counted from the screen's corner, whatever the modes.
     pub fn move_to(&mut self, row: u16, col: u16) {
-        write!(self.grid, "\x1b[{};{}H", row.saturating_add(1), col.saturating_add(1));
+        self.grid.move_to(row, col);
     }
 
     /// Moves to a row as the program counts it, which in origin mode is from the top of the region.

@@ -200,6 +200,19 @@ impl Grid {
         self.parser.process(self.sequence.as_bytes());
     }
 
+    /// Moves the cursor, as far as the screen's edges. It is too frequent to go through `write!`.
+    pub fn move_to(&mut self, row: u16, col: u16) {
+        let mut sequence = *b"\x1b[0000;0000H";
+        for (digits, place) in [(2..6, row.min(self.size.rows)), (7..11, col.min(self.size.cols))] {
+            let mut number = place + 1;
+            for digit in sequence[digits].iter_mut().rev() {
+                *digit += (number % 10) as u8;
+                number /= 10;
+            }
+        }
+        self.parser.process(&sequence);
+    }
+
     /// Sets what the next text is drawn with.
     pub fn set_pen(&mut self, pen: &Pen) {
         let style = if pen.link.is_none() && is_native(&pen.style) {

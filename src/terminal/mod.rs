@@ -2,12 +2,14 @@
 
 mod backlog;
 mod cluster;
+mod colors;
 mod control;
 mod emulator;
 mod grid;
 mod history;
 mod line;
 mod modes;
+mod moves;
 mod overdraw;
 mod print;
 mod queries;
@@ -27,6 +29,7 @@ use memchr::memmem;
 
 use crate::protocol::Size;
 use backlog::Backlog;
+pub use colors::{Palette, Rgb};
 use emulator::Emulator;
 pub use emulator::{Cursor, Signal};
 pub use grid::CellView;
@@ -34,7 +37,6 @@ pub use history::{Block, History, LineReader, Packed, Shelf};
 pub use line::{Cell, Line};
 pub use modes::{Modes, Mouse, MouseEncoding};
 use overdraw::Overdraw;
-pub use queries::{Palette, Rgb};
 use scanner::{Scanner, Token};
 pub use screen::Screen;
 pub use snapshot::Snapshot;

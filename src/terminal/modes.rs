@@ -38,6 +38,8 @@ pub struct Modes {
     pub theme_events: bool,
     pub no_alternate_scroll: bool,
     pub hidden_cursor: bool,
+    /// Terminfo's `cvvis`.
+    pub very_visible_cursor: bool,
     /// The parameter of DECSCUSR.
     pub cursor_shape: u8,
     pub mouse: Mouse,
@@ -45,6 +47,12 @@ pub struct Modes {
     pub modify_other_keys: u8,
     pub insert: bool,
     pub no_wrap: bool,
+    /// Moving left goes on into the row above, if that wrapped into this one.
+    pub reverse_wrap: bool,
+    /// Moving left goes on into any row above, and from the top to the bottom.
+    pub reverse_wrap_anywhere: bool,
+    /// DECSCL has asked for a VT100 or a VT200, which do not report their modes.
+    pub below_vt300: bool,
     pub origin: bool,
     pub line_feed_returns: bool,
     /// One stack for the main screen and one for the alternate.
@@ -90,9 +98,11 @@ impl Modes {
             6 => (&mut self.origin, true),
             7 => (&mut self.no_wrap, false),
             25 => (&mut self.hidden_cursor, false),
+            45 => (&mut self.reverse_wrap, true),
             66 => (&mut self.application_keypad, true),
             1004 => (&mut self.focus_events, true),
             1007 => (&mut self.no_alternate_scroll, false),
+            1045 => (&mut self.reverse_wrap_anywhere, true),
             2004 => (&mut self.bracketed_paste, true),
             2031 => (&mut self.theme_events, true),
             _ => return None,

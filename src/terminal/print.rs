@@ -12,6 +12,19 @@ const LINE_DRAWING: [char; 32] = [
     '┴', '┬', '│', '≤', '≥', 'π', '≠', '£', '·',
 ];
 
+/// The arrows and the block are not DEC's, but a pane's terminfo entry has them.
+fn line_drawing(c: char) -> char {
+    match c {
+        '+' => '→',
+        ',' => '←',
+        '-' => '↑',
+        '.' => '↓',
+        '0' => '▮',
+        '_'..='~' => LINE_DRAWING[c as usize - '_' as usize],
+        _ => c,
+    }
+}
+
 /// What [`Emulator::draw_plain_run`] took.
 #[derive(Default)]
 pub struct PlainRun {
@@ -86,8 +99,8 @@ impl Emulator {
         let mut batch = Batch { text: String::with_capacity(text.len()), col, wrapped: false };
         let draws_lines = self.draws_lines();
         for mut c in text.chars() {
-            if draws_lines && ('_'..='~').contains(&c) {
-                c = LINE_DRAWING[c as usize - '_' as usize];
+            if draws_lines {
+                c = line_drawing(c);
             }
             match self.last_cell.advance(c) {
                 ClusterStep::Skip => {}

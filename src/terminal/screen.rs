@@ -23,9 +23,14 @@ impl<'a> Screen<'a> {
         self.emulator.visible_cursor()
     }
 
-    /// `None` outside the screen.
+    /// A cell as it is drawn, in any colours that the program has changed. `None` outside the screen.
     pub fn cell(self, row: u16, col: u16) -> Option<CellView<'a>> {
-        self.emulator.grid.cell(row, col)
+        let mut cell = self.emulator.grid.cell(row, col)?;
+        let colors = &self.emulator.state.colors;
+        if !colors.is_empty() {
+            cell.style = colors.apply(cell.style);
+        }
+        Some(cell)
     }
 
     /// A copy of a row, up to its last cell in use.

@@ -1,14 +1,5 @@
 use super::*;
 
-fn numbered(count: usize) -> Vec<String> {
-    (0..count).map(|number| format!("line {number}")).collect()
-}
-
-fn replies(terminal: &mut Terminal, query: &str) -> String {
-    terminal.feed(query.as_bytes());
-    String::from_utf8(terminal.take_replies()).unwrap()
-}
-
 #[test]
 fn queries_are_answered() {
     let mut terminal = showing(80, 24, "\x1b[3;5H\x1b[?2004h\x1b[>5u");
@@ -21,6 +12,11 @@ fn queries_are_answered() {
         ("\x1b[?2004$p", "\x1b[?2004;1$y"),
         ("\x1b[?1016$p", "\x1b[?1016;0$y"),
         ("\x1b[18t", "\x1b[8;24;80t"),
+        ("\x1b[19t", "\x1b[9;24;80t"),
+        ("\x1b[15t", "\x1b[5;384;640t"),
+        ("\x1b[13t\x1b[20t\x1b[21t", ""),
+        ("\x1b[62;1\"p\x1b[4$p", ""),
+        ("\x1b[64;1\"p\x1b[4$p", "\x1b[4;2$y"),
         ("\x1b]7501;?\x1b\\", "\x1b]7501;?\x1b\\"),
         ("\x1b[?2026h\x1b[6n", "\x1b[3;5R"),
     ];
@@ -205,4 +201,26 @@ fn bold_after_dim_is_only_bold_in_history_too() {
     let mut terminal = showing(10, 2, "\x1b[2ma\x1b[22;1mb\x1b[m\r\n\n\n");
     let attrs: Vec<Attrs> = styled_lines(&mut terminal)[0].cells.iter().map(|cell| cell.pen.style.attrs).collect();
     assert_eq!(attrs, [Attrs::DIM, Attrs::BOLD]);
+}
+
+#[test]
+fn a_copy_may_come_in_lines() {
+    use base64::Engine;
+    let text = "a long copy ".repeat(20) + "!";
+    let encoded = base64::prelude::BASE64_STANDARD.encode(&text);
+    for line_end in [&b"\n"[..], b"\r\n"] {
+        let lines: Vec<u8> = encoded.as_bytes().chunks(76).flat_map(|line| [line, line_end].concat()).collect();
+        let mut terminal = showing(80, 24, [b"\x1b]52;c;", &lines[..], b"\x07"].concat());
+        assert_eq!(terminal.take_signals(), [Signal::Copy(text.clone().into())]);
+        assert_eq!(cursor(&terminal), (0, 0));
+    }
+}
+
+#[test]
+fn the_arrows_and_the_very_visible_cursor_of_the_terminfo_entry_are_there() {
+    let mut terminal = showing(20, 1, "\x1b)0\x0e+,-.0q\x0f+\x1b[34l");
+    assert_eq!(rows(&terminal), ["→←↑↓▮─+"]);
+    assert_eq!(screen(&terminal).cursor().shape, 1);
+    terminal.feed(b"\x1b[34h\x1b[?25h");
+    assert_eq!(screen(&terminal).cursor().shape, 0);
 }

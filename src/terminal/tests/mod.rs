@@ -1,5 +1,7 @@
 mod against_alacritty;
 mod behaviour;
+mod colors;
+mod moves;
 mod properties;
 
 use super::*;
@@ -36,6 +38,26 @@ fn lines(terminal: &mut Terminal) -> Vec<String> {
         .map(|line| line.text().trim_end().to_owned())
         .filter(|line| !line.is_empty())
         .collect()
+}
+
+fn numbered(count: usize) -> Vec<String> {
+    (0..count).map(|number| format!("line {number}")).collect()
+}
+
+fn replies(terminal: &mut Terminal, query: &str) -> String {
+    terminal.feed(query.as_bytes());
+    String::from_utf8(terminal.take_replies()).unwrap()
+}
+
+fn cursor(terminal: &Terminal) -> (u16, u16) {
+    let cursor = screen(terminal).cursor();
+    (cursor.row, cursor.col)
+}
+
+/// The terminal that the next server would have.
+fn restored(terminal: &mut Terminal) -> Terminal {
+    let saved = serde_json::to_string(&terminal.snapshot()).unwrap();
+    Terminal::restore(&serde_json::from_str(&saved).unwrap(), terminal.history().clone())
 }
 
 fn fixtures() -> Vec<(String, Vec<u8>)> {
