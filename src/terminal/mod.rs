@@ -11,6 +11,7 @@ mod line;
 mod modes;
 mod moves;
 mod overdraw;
+mod passthrough;
 mod print;
 mod queries;
 mod reflow;
@@ -37,6 +38,7 @@ pub use history::{Block, History, LineReader, Packed, Shelf};
 pub use line::{Cell, Line};
 pub use modes::{Modes, Mouse, MouseEncoding};
 use overdraw::Overdraw;
+use passthrough::Passthrough;
 use scanner::{Scanner, Token};
 pub use screen::Screen;
 pub use snapshot::Snapshot;
@@ -53,6 +55,7 @@ const QUERIES: [&[u8]; 4] = [b"\x1b[6n", b"\x1b[c", b"\x1b[5n", b"\x1b[?2026$p"]
 
 /// The terminal that one pane's program writes to.
 pub struct Terminal {
+    passthrough: Passthrough,
     scanner: Scanner,
     emulator: Emulator,
     backlog: Backlog,
@@ -83,6 +86,7 @@ impl Terminal {
     fn with_history(size: Size, history: History) -> Self {
         let emulator = Emulator::new(size, history);
         Self {
+            passthrough: Passthrough::default(),
             scanner: Scanner::default(),
             emulator,
             backlog: Backlog::default(),
@@ -96,12 +100,20 @@ impl Terminal {
 
     /// Takes a program's output. Drawing it may be put off until somebody asks for the [`Self::screen`].
     pub fn feed(&mut self, bytes: &[u8]) {
-        self.take_turn(Turn::Endless, |terminal| terminal.feed_in_order(bytes));
+        let bytes = self.passthrough.filter(bytes);
+        self.take_turn(Turn::Endless, |terminal| terminal.feed_in_order(&bytes));
     }
 
     /// As [`Self::feed`], but what is not drawn by `deadline` waits for the next call.
     pub fn feed_until(&mut self, bytes: &[u8], deadline: Instant) {
-        self.take_turn(Turn::Until(deadline), |terminal| terminal.feed_in_order(bytes));
+        let bytes = self.passthrough.filter(bytes);
+        self.take_turn(Turn::Until(deadline), |terminal| terminal.feed_in_order(&bytes));
+    }
+
+    /// Whether what a program wraps in tmux's passthrough is read as its own output. If not, it is dropped.
+    #[allow(dead_code)]
+    pub fn set_unwraps_passthrough(&mut self, unwraps: bool) {
+        self.passthrough.unwraps = unwraps;
     }
 
     /// How much output waits for a next turn.
@@ -374,6 +386,7 @@ impl Terminal {
         // Only output that was made to be slow is left by now.
         self.undrawn.clear();
         self.draw_pending();
+        self.passthrough.abandon();
         self.scanner = Scanner::default();
     }
 }

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::cluster::{Cluster, SPACER};
 use super::emulator::{Emulator, EmulatorState};
 use super::grid::{Grid, Row};
+use super::passthrough::Passthrough;
 use super::style::Pen;
-use super::{History, LONG_TURN, Line, Modes, Terminal};
+use super::{History, LONG_TURN, Line, Modes, Terminal, Turn};
 use crate::protocol::Size;
 
 /// A terminal at one moment, without its history.
@@ -29,6 +30,9 @@ pub struct Snapshot {
     /// Output that was read but not drawn: half a sequence, half a frame, or what there was no time for.
     #[serde(default)]
     unfinished: Vec<u8>,
+    /// As it was after `unfinished`, which has been through it.
+    #[serde(default)]
+    passthrough: Passthrough,
 }
 
 impl Snapshot {
@@ -52,7 +56,17 @@ impl Emulator {
         let cursor = self.grid.cursor();
         let state = self.state.clone();
         let Self { last_cell, last_char, .. } = *self;
-        Snapshot { size, main, alternate, cursor, state, last_cell, last_char, unfinished: Vec::new() }
+        Snapshot {
+            size,
+            main,
+            alternate,
+            cursor,
+            state,
+            last_cell,
+            last_char,
+            unfinished: Vec::new(),
+            passthrough: Passthrough::default(),
+        }
     }
 
     pub(super) fn rebuild(&mut self, snapshot: &Snapshot) {
@@ -157,7 +171,7 @@ impl Terminal {
 
     pub fn snapshot(&mut self) -> Snapshot {
         if let Some(packed) = &self.packed {
-            return Snapshot::clone(packed);
+            return Snapshot { passthrough: self.passthrough, ..Snapshot::clone(packed) };
         }
         self.draw_pending();
         let mut unfinished = match &self.held {
@@ -165,14 +179,16 @@ impl Terminal {
             None => self.scanner.unfinished(),
         };
         unfinished.extend_from_slice(&self.undrawn);
-        Snapshot { unfinished, ..self.emulator.snapshot() }
+        Snapshot { unfinished, passthrough: self.passthrough, ..self.emulator.snapshot() }
     }
 
     /// The terminal that a snapshot was taken of.
     pub fn restore(snapshot: &Snapshot, history: History) -> Self {
         let mut terminal = Self::with_history(snapshot.size, history);
         terminal.guarded(|terminal| terminal.emulator.rebuild(snapshot));
-        terminal.feed_until(&snapshot.unfinished, Instant::now() + LONG_TURN);
+        let turn = Turn::Until(Instant::now() + LONG_TURN);
+        terminal.take_turn(turn, |terminal| terminal.feed_in_order(&snapshot.unfinished));
+        terminal.passthrough = snapshot.passthrough;
         terminal
     }
 

@@ -2,6 +2,7 @@ mod against_alacritty;
 mod behaviour;
 mod colors;
 mod moves;
+mod passthrough;
 mod properties;
 
 use super::*;
