@@ -4,7 +4,7 @@
 
 use super::emulator::Emulator;
 use super::line::Line;
-use super::style::{Style, leading_sgr};
+use super::style::{Color, Style, leading_sgr};
 
 const SPILL_BYTES: usize = 64 << 10;
 /// Longer lines are drawn the ordinary way.
@@ -113,6 +113,8 @@ impl Backlog {
             match scan_line(bytes, self.style) {
                 Scan::NeedsScreen => break,
                 Scan::Unfinished => self.partial.extend_from_slice(std::mem::take(&mut bytes)),
+                // The row that scrolls in after it is coloured to the screen's edge.
+                Scan::Line { style, .. } if style.bg != Color::Default => break,
                 Scan::Line { length, style, .. } => {
                     let Ok(text) = str::from_utf8(&bytes[..length]) else { break };
                     self.style.write_change(&Style::default(), &mut self.lines);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const JOINER: char = '\u{200d}';
-const EMOJI_STYLE: char = '\u{fe0f}';
+pub const EMOJI_STYLE: char = '\u{fe0f}';
 /// Fills the last column when a wide character goes to the next row, so that the row counts as wrapped.
 pub const SPACER: char = '\u{10fffd}';
 /// vt100 drops U+FFFD.
@@ -19,6 +19,12 @@ const REPLACEMENT: char = '\u{10fffc}';
 /// Any wide character will do: it makes room for a pair of regional indicators.
 const FLAG_BASE: char = '\u{1f3f4}';
 const STAND_INS: RangeInclusive<u32> = 0xe0200..=0xe0fff;
+/// From here on, 256 stand-ins say how wide a tab is.
+pub const FIRST_TAB_MARK: u32 = 0xe0e00;
+/// From here on, 256 stand-ins spell the number of a long cluster.
+pub const FIRST_DIGIT: u32 = 0xe0f00;
+/// A cell of this many bytes takes no further marks. The longest emoji has 28.
+pub const MAX_CELL_BYTES: usize = 64;
 const JOINABLE: [RangeInclusive<u32>; 4] = [0x1f1e6..=0x1faff, 0x2600..=0x27bf, 0x2190..=0x21ff, 0x2b00..=0x2b5f];
 
 fn is_regional(c: char) -> bool {
@@ -157,10 +163,26 @@ fn takes_emoji_style(base: char) -> bool {
     CompactString::from_iter([base, EMOJI_STYLE]).width() > 1
 }
 
+/// The stand-in for a byte, among the 256 that begin at `first`.
+pub fn spell_byte(first: u32, byte: u8) -> char {
+    char::from_u32(first + u32::from(byte)).unwrap_or_default()
+}
+
+/// The byte that [`spell_byte`] spelled as `c`.
+pub fn read_byte(first: u32, c: char) -> Option<u8> {
+    u8::try_from(u32::from(c).checked_sub(first)?).ok()
+}
+
+/// Whether there may be anything to turn back.
+#[inline]
+pub fn may_have_stand_ins(stored: &str) -> bool {
+    stored.len() >= 4 && memchr::memchr2(0xf3, 0xf4, stored.as_bytes()).is_some()
+}
+
 /// Turns stand-ins back into the text that the program wrote.
 #[inline]
 pub fn restore(stored: &str) -> Cow<'_, str> {
-    if stored.len() < 4 || memchr::memchr2(0xf3, 0xf4, stored.as_bytes()).is_none() {
+    if !may_have_stand_ins(stored) {
         return Cow::Borrowed(stored);
     }
     let mut text = String::with_capacity(stored.len() + 8);
@@ -180,6 +202,7 @@ pub fn restore(stored: &str) -> Cow<'_, str> {
                     text.push(EMOJI_STYLE);
                 }
             }
+            _ if read_byte(FIRST_TAB_MARK, c).is_some() => {}
             _ => text.push(c),
         }
     }

@@ -8,7 +8,6 @@ use super::style::Pen;
 const MAX_SIGNALS: usize = 1024;
 /// REP repeats at most this many characters.
 const MAX_REPEAT: u16 = 4096;
-const TAB_WIDTH: usize = 8;
 
 impl Emulator {
     /// Queues a signal for the server, unless it repeats the last one.
@@ -23,7 +22,7 @@ impl Emulator {
         match byte {
             0x07 => self.signal(Signal::Bell),
             0x08 => self.move_left(1),
-            b'\t' => self.tab_forward(1),
+            b'\t' => self.tab(),
             b'\n' | 0x0b | 0x0c => self.line_feed(self.state.modes.line_feed_returns),
             b'\r' => self.grid.write(b"\r"),
             0x0e | 0x0f => self.state.charsets.shifted = byte == 0x0e,
@@ -101,14 +100,8 @@ impl Emulator {
                 self.erase(count, b'X');
                 self.damage.touch(row);
             }
-            b'@' | b'P' => {
-                self.move_or_edit(count, csi.last);
-                self.damage.touch(row);
-            }
-            b'L' | b'M' | b'S' | b'T' => {
-                self.move_or_edit(count, csi.last);
-                self.damage.touch_all();
-            }
+            b'@' | b'P' => self.shift_cells(count, csi.last),
+            b'L' | b'M' | b'S' | b'T' => self.shift_rows(count, csi.last),
             b'b' => {
                 let repeated: String = self.last_char.into_iter().cycle().take(count.min(MAX_REPEAT).into()).collect();
                 self.print(&repeated);
@@ -127,32 +120,28 @@ impl Emulator {
         }
     }
 
-    fn move_or_edit(&mut self, count: u16, last: u8) {
-        self.cancel_pending_wrap();
-        write!(self.grid, "\x1b[{count}{}", char::from(last));
-    }
-
     /// vt100 counts a pending wrap as a column of its own, from which moves would be off by one.
-    fn cancel_pending_wrap(&mut self) {
+    pub fn cancel_pending_wrap(&mut self) {
         if self.grid.cursor().1 >= self.size.cols {
             self.grid.write(b"\x08");
         }
     }
 
     fn line_feed(&mut self, returns: bool) {
-        if self.position().0 == self.region().1 {
+        let row = self.position().0;
+        self.grid.write(if returns { b"\r\n" } else { b"\n" });
+        if row == self.region().1 {
+            self.color_rows(row..row + 1);
             self.damage.touch_all();
         }
-        self.grid.write(if returns { b"\r\n" } else { b"\n" });
     }
 
     fn reverse_line_feed(&mut self) {
-        self.cancel_pending_wrap();
-        if self.position().0 == self.region().0 {
-            self.damage.touch_all();
-            self.grid.write(b"\x1b[T");
+        let (row, col) = self.position();
+        if row == self.region().0 {
+            self.shift_rows(1, b'T');
         } else {
-            self.grid.write(b"\x1b[A");
+            self.move_to(self.row_above(1), col);
         }
     }
 
@@ -163,6 +152,9 @@ impl Emulator {
         }
         if which == 2 || (which == 0 && self.grid.cursor() == (0, 0)) {
             self.scroll_screen_into_history();
+        }
+        if which == 0 && !self.state.modes.alternate_screen {
+            self.grid.rows_below_mut().clear();
         }
         self.erase(which, b'J');
     }
@@ -250,36 +242,5 @@ impl Emulator {
         }
         self.move_to(0, 0);
         self.damage.touch_all();
-    }
-
-    fn tab_stops(&self) -> Vec<u16> {
-        self.state.tab_stops.clone().unwrap_or_else(|| (0..self.size.cols).step_by(TAB_WIDTH).collect())
-    }
-
-    fn set_tab_stop(&mut self, present: bool) {
-        let mut stops = self.tab_stops();
-        let col = self.position().1;
-        match (stops.binary_search(&col), present) {
-            (Err(place), true) => stops.insert(place, col),
-            (Ok(place), false) => {
-                stops.remove(place);
-            }
-            _ => {}
-        }
-        self.state.tab_stops = Some(stops);
-    }
-
-    fn tab_forward(&mut self, count: u16) {
-        let (row, col) = self.grid.cursor();
-        if col < self.size.cols {
-            let stop = self.tab_stops().into_iter().filter(|&stop| stop > col).nth(usize::from(count) - 1);
-            self.move_to(row, stop.unwrap_or(self.size.cols - 1));
-        }
-    }
-
-    fn tab_back(&mut self, count: u16) {
-        let (row, col) = self.position();
-        let stop = self.tab_stops().into_iter().rev().filter(|&stop| stop < col).nth(usize::from(count) - 1);
-        self.move_to(row, stop.unwrap_or(0));
     }
 }

@@ -266,29 +266,18 @@ impl Emulator {
         self.return_to((saved.row.min(self.size.rows - 1), saved.col));
     }
 
-    /// Erased cells take the pen's background only, where vt100 would give them all of it.
-    pub fn erase(&mut self, parameter: u16, last: u8) {
-        let eraser = Pen { style: Style { bg: self.state.pen.style.bg, ..Style::default() }, link: None };
-        let swap = eraser != self.state.pen;
-        if swap {
-            self.grid.set_pen(&eraser);
-        }
-        write!(self.grid, "\x1b[{parameter}{}", char::from(last));
-        if swap {
-            self.grid.set_pen(&self.state.pen);
-        }
-    }
-
     /// As in tmux, clearing the main screen does not lose what it showed.
     pub fn scroll_screen_into_history(&mut self) {
         if self.state.modes.alternate_screen {
             return;
         }
+        let below = std::mem::take(self.grid.rows_below_mut());
         if let Some(last_used) = (0..self.size.rows).rfind(|&row| !self.grid.is_blank(row)) {
             self.apply_region((0, self.size.rows - 1));
             write!(self.grid, "\x1b[{}S", last_used + 1);
             self.apply_region(self.region());
         }
+        below.push_to(self.grid.history_mut());
         self.grid.history_mut().note_clear();
     }
 }

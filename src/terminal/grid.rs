@@ -10,10 +10,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use vt100::capture::{BasicFormattedCaptureState, RowContents};
 
-use super::cluster::{self, SPACER};
+use super::cluster::{self, MAX_CELL_BYTES, SPACER};
+use super::gaps::{self, MarkedRow};
 use super::history::History;
 use super::line::{APART, Cell, Line};
+use super::long_clusters::{self, LongClusters};
+use super::reflow::RowsBelow;
 use super::style::{Attrs, Color, Pen, Style, leading_sgr};
+use super::tabs;
 use crate::protocol::Size;
 
 /// A cell with this background has a pen that vt100 cannot hold. Its foreground is then that pen's number.
@@ -25,6 +29,8 @@ const MAX_INTERNED_LINK_BYTES: usize = 2 << 20;
 const PEN_NUMBERS: u32 = 1 << 24;
 /// The screen is searched for the pens that it still has after at least this many new ones.
 const PENS_BETWEEN_SWEEPS: usize = 256;
+/// vt100 ignores further marks on a cell of this many bytes.
+pub const FULL_CELL: usize = 18;
 
 /// One cell of the screen, borrowed.
 pub struct CellView<'a> {
@@ -34,6 +40,8 @@ pub struct CellView<'a> {
     pub width: u8,
     pub style: Style,
     pub link: Option<&'a Arc<str>>,
+    /// As in [`Cell`].
+    tab: u8,
 }
 
 /// A row in the stored form of a [`Line`].
@@ -44,6 +52,13 @@ pub struct Row {
     /// The columns that hold nothing, for which `text` has spaces. Each run has one background.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<Range<u16>>,
+}
+
+impl Row {
+    /// Such a row is a line of its own, even if the row above once wrapped into it.
+    pub fn is_empty_line(&self) -> bool {
+        self.text.is_empty() && !self.wrapped
+    }
 }
 
 /// Whether vt100's own attributes can hold this style.
@@ -103,12 +118,22 @@ impl InternedPens {
     fn look_up(&self, number: Color) -> Option<&Pen> {
         self.pens.get(self.place_of(number)?)
     }
+
+    /// The background of a cell to which vt100 gives this style.
+    fn background(&self, style: &Style) -> Color {
+        if style.bg != INTERNED {
+            return style.bg;
+        }
+        self.look_up(style.fg).map_or(Color::Default, |pen| pen.style.bg)
+    }
 }
 
 /// Receives the rows that scroll off the top.
 struct Scrolled {
     history: History,
     interned: InternedPens,
+    long_clusters: LongClusters,
+    below: RowsBelow,
     row: String,
     count: u64,
 }
@@ -147,28 +172,40 @@ impl vt100::Callbacks for Scrolled {
             return;
         }
         self.count += 1;
+        // On a taller screen, the program would now be writing over these.
+        self.below.clear();
         self.row.clear();
         let mut state = BasicFormattedCaptureState::new();
+        let mut marked = MarkedRow { text: &mut self.row, has_gaps: false };
         let mut ended = StartsWithLineFeed(false);
-        let _ = contents.write_formatted_basic(&mut self.row, &mut state);
+        let _ = contents.write_formatted_basic(&mut marked, &mut state);
         let _ = contents.write_formatted_basic(&mut ended, &mut state);
+        let mut has_gaps = marked.has_gaps;
         let wrapped = !ended.0;
         end_each_intensity(&mut self.row);
         if self.row.ends_with(SPACER) {
             self.row.pop();
+            has_gaps |= !wrapped;
+        }
+        if has_gaps {
+            self.row = gaps::fill(&self.row, wrapped, |style| self.interned.background(style));
         }
         if wrapped && self.row.contains('\x1b') {
             self.row.push_str("\x1b[m");
         }
-        let row = cluster::restore(&self.row);
-        if self.interned.pens.is_empty() || !row.contains(INTERNED_IN_TEXT) {
-            return self.history.push_row(&row, wrapped);
+        if cluster::may_have_stand_ins(&self.row) {
+            let whole = self.long_clusters.expand(&self.row);
+            self.row = cluster::restore(&tabs::store_marks(&whole)).into_owned();
         }
-        let mut line = Line::decode(&row);
+        let row = &self.row;
+        if self.interned.pens.is_empty() || !row.contains(INTERNED_IN_TEXT) {
+            return self.history.push_row(row, wrapped);
+        }
+        let mut line = Line::decode(row);
         for cell in line.cells.iter_mut().filter(|cell| cell.pen.style.bg == INTERNED) {
             cell.pen = self.interned.look_up(cell.pen.style.fg).cloned().unwrap_or_default();
         }
-        self.history.push_row(&Line::encode(&line.cells), wrapped);
+        self.history.push_row(&Line::store(&line.cells), wrapped);
     }
 }
 
@@ -182,7 +219,14 @@ pub struct Grid {
 impl Grid {
     pub fn new(size: Size, history: History) -> Self {
         let nonzero = |count| NonZeroU16::new(count).unwrap_or(NonZeroU16::MIN);
-        let scrolled = Scrolled { history, interned: InternedPens::default(), row: String::new(), count: 0 };
+        let scrolled = Scrolled {
+            history,
+            interned: InternedPens::default(),
+            long_clusters: LongClusters::default(),
+            below: RowsBelow::default(),
+            row: String::new(),
+            count: 0,
+        };
         let parser = vt100::Parser::new_with_callbacks(nonzero(size.rows), nonzero(size.cols), 0, scrolled);
         Self { parser, size, sequence: String::new() }
     }
@@ -226,6 +270,50 @@ impl Grid {
         self.sequence.push_str("\x1b[m");
         style.write_change(&Style::default(), &mut self.sequence);
         self.parser.process(self.sequence.as_bytes());
+    }
+
+    /// Adds a zero-width character to the cell before the cursor, however full that is.
+    pub fn append(&mut self, mark: char) {
+        let (row, col) = self.cursor();
+        let screen = self.parser.screen();
+        let is_first_half = |&start: &u16| screen.cell(row, start).is_some_and(|cell| !cell.is_wide_continuation());
+        let Some(start) = (0..col).rfind(is_first_half) else { return };
+        let Some(cell) = screen.cell(row, start).cloned() else { return };
+        if cell.contents().len() < FULL_CELL && !long_clusters::is_shortened(cell.contents()) {
+            return write!(self, "{mark}");
+        }
+        let long_clusters = &mut self.parser.callbacks_mut().long_clusters;
+        let whole = long_clusters.expand(cell.contents());
+        if whole.len() >= MAX_CELL_BYTES {
+            return;
+        }
+        let short = long_clusters.shorten(&format!("{whole}{mark}"));
+        self.write_over(row, start, native_style(&cell), &short);
+        if self.cursor().1 != col {
+            self.move_to(row, col);
+        }
+    }
+
+    /// Notes that a tab of this width begins in a cell that [`Self::is_space`]. It moves the cursor.
+    pub fn mark_tab(&mut self, row: u16, col: u16, width: u8) {
+        let Some(cell) = self.parser.screen().cell(row, col) else { return };
+        let style = native_style(cell);
+        // What is left of a wide character has a style that must not show.
+        if !cell.has_contents() && style != Style::default() {
+            let bg = self.parser.callbacks().interned.background(&style);
+            self.write_over(row, col, Style { bg, ..Style::default() }, " ");
+        }
+        self.move_to(row, col + 1);
+        self.write(tabs::mark(width).encode_utf8(&mut [0; 4]).as_bytes());
+    }
+
+    /// Writes one cell in a style of vt100's own, and keeps the pen.
+    fn write_over(&mut self, row: u16, col: u16, style: Style, text: &str) {
+        let pen = self.parser.screen().attributes_formatted();
+        let mut opening = String::from("\x1b[m");
+        style.write_change(&Style::default(), &mut opening);
+        self.move_to(row, col);
+        write!(self, "{opening}{text}\x1b[m{pen}");
     }
 
     /// Forgets the pens that have scrolled off. While the alternate screen shows, the main one's cannot be seen.
@@ -276,34 +364,54 @@ impl Grid {
         self.parser.screen().row_wrapped(row)
     }
 
+    /// Whether a line ends just before this row. An empty row is a line of its own, whatever wrapped into it.
+    pub fn ends_line_before(&self, row: u16) -> bool {
+        let is_empty_line = || !self.is_wrapped(row) && self.is_blank(row);
+        match row.checked_sub(1) {
+            Some(above) => !self.is_wrapped(above) || is_empty_line(),
+            None => self.history().has_open_line() && is_empty_line(),
+        }
+    }
+
+    /// What a resize left no room for on the main screen.
+    pub fn rows_below(&self) -> &RowsBelow {
+        &self.parser.callbacks().below
+    }
+
+    pub fn rows_below_mut(&mut self) -> &mut RowsBelow {
+        &mut self.parser.callbacks_mut().below
+    }
+
+    /// Whether a cell is empty or holds a bare space.
+    pub fn is_space(&self, row: u16, col: u16) -> bool {
+        let cell = self.parser.screen().cell(row, col);
+        cell.is_some_and(|cell| matches!(cell.contents(), "" | " ") && !cell.is_wide_continuation())
+    }
+
     /// `None` outside the screen.
     #[inline]
     pub fn cell(&self, row: u16, col: u16) -> Option<CellView<'_>> {
         let cell = self.parser.screen().cell(row, col)?;
-        let fg = color(cell.fgcolor());
-        let bg = color(cell.bgcolor());
-        let (style, link) = if bg == INTERNED {
-            let pen = self.parser.callbacks().interned.look_up(fg);
+        let native = native_style(cell);
+        let (style, link) = if native.bg == INTERNED {
+            let pen = self.parser.callbacks().interned.look_up(native.fg);
             pen.map(|pen| (pen.style, pen.link.as_ref())).unwrap_or_default()
         } else {
-            let mut attrs = Attrs::empty();
-            attrs.set(Attrs::BOLD, cell.bold());
-            attrs.set(Attrs::DIM, cell.dim());
-            attrs.set(Attrs::ITALIC, cell.italic());
-            attrs.set(Attrs::UNDERLINE, cell.underline());
-            attrs.set(Attrs::INVERSE, cell.inverse());
-            (Style { fg, bg, underline_color: Color::Default, attrs }, None)
+            (native, None)
         };
         if !cell.has_contents() {
             let style = Style { bg: style.bg, ..Style::default() };
-            return Some(CellView {
-                text: " ".into(),
-                width: u8::from(!cell.is_wide_continuation()),
-                style,
-                link: None,
-            });
+            let width = u8::from(!cell.is_wide_continuation());
+            return Some(CellView { text: " ".into(), width, style, link: None, tab: 0 });
         }
-        Some(CellView { text: cluster::restore(cell.contents()), width: 1 + u8::from(cell.is_wide()), style, link })
+        let contents = cell.contents();
+        let width = 1 + u8::from(cell.is_wide());
+        if !cluster::may_have_stand_ins(contents) {
+            return Some(CellView { text: contents.into(), width, style, link, tab: 0 });
+        }
+        let whole = self.parser.callbacks().long_clusters.expand(contents);
+        let text = cluster::restore(&whole).into_owned().into();
+        Some(CellView { text, width, style, link, tab: tabs::width_in_cell(contents) })
     }
 
     /// The cells of a row up to the last that was written or coloured.
@@ -314,6 +422,7 @@ impl Grid {
                 !cell.contents().starts_with(SPACER)
             } else {
                 cell.bgcolor() != vt100::Color::Default
+                    && self.parser.callbacks().interned.background(&native_style(cell)) != Color::Default
             }
         };
         let last_col = self.size.cols - 1;
@@ -333,10 +442,11 @@ impl Grid {
 
     /// A copy of a row, up to its last cell in use.
     pub fn line(&self, row: u16) -> Line {
-        let own = |CellView { text, width, style, link }: CellView| Cell {
+        let own = |CellView { text, width, style, link, tab }: CellView| Cell {
             text: text.into(),
             width,
             pen: Pen { style, link: link.cloned() },
+            tab,
         };
         Line { cells: self.used_cells(row).map(own).collect() }
     }
@@ -362,6 +472,9 @@ impl Grid {
             if cluster::would_join(&previous, &cell.text) {
                 stored.text.push_str(APART);
             }
+            if cell.tab > 0 {
+                tabs::write_stored(cell.tab, &mut stored.text);
+            }
             stored.text.push_str(&cell.text);
             col += u16::from(cell.width);
             previous = cell.text;
@@ -369,6 +482,18 @@ impl Grid {
         pen.change_to(Style::default(), None, &mut stored.text);
         stored
     }
+}
+
+/// A cell's style as vt100 has it, which may be the number of a pen.
+#[inline]
+fn native_style(cell: &vt100::Cell) -> Style {
+    let mut attrs = Attrs::empty();
+    attrs.set(Attrs::BOLD, cell.bold());
+    attrs.set(Attrs::DIM, cell.dim());
+    attrs.set(Attrs::ITALIC, cell.italic());
+    attrs.set(Attrs::UNDERLINE, cell.underline());
+    attrs.set(Attrs::INVERSE, cell.inverse());
+    Style { fg: color(cell.fgcolor()), bg: color(cell.bgcolor()), underline_color: Color::Default, attrs }
 }
 
 #[inline]

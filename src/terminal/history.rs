@@ -136,8 +136,11 @@ impl History {
         self.trim();
     }
 
-    /// Adds a row that has left the screen. A wrapped one leaves its line open.
+    /// Adds a row that has left the screen. A wrapped one leaves its line open, and an empty one is a line of its own.
     pub(super) fn push_row(&mut self, row: &str, wrapped: bool) {
+        if row.is_empty() && !wrapped {
+            self.end_line();
+        }
         self.tail.push_str(row);
         if !wrapped || self.tail.len() - self.open_line_at > MAX_LINE_BYTES {
             self.append("\n");
@@ -158,9 +161,14 @@ impl History {
         }
     }
 
+    /// Whether the newest line goes on in the screen.
+    pub(super) fn has_open_line(&self) -> bool {
+        self.open_line_at < self.tail.len()
+    }
+
     /// Ends the line that went on in the screen, if there is one.
     pub(super) fn end_line(&mut self) {
-        if self.open_line_at < self.tail.len() {
+        if self.has_open_line() {
             self.append("\n");
         }
     }

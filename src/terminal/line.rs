@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use compact_str::CompactString;
 
-use super::cluster::{self, Cluster, ClusterStep};
+use super::cluster::{self, Cluster, ClusterStep, MAX_CELL_BYTES};
 use super::style::{Pen, Style, leading_sgr};
+use super::tabs;
 
-/// vt100 ignores further marks on a cell of this many bytes.
-const FULL_CELL: usize = 18;
 /// A sequence that changes no style. It stands between two cells whose text would be read as one.
 pub const APART: &str = "\x1b[10m";
 
@@ -18,6 +17,8 @@ pub struct Cell {
     pub text: CompactString,
     pub width: u8,
     pub pen: Pen,
+    /// How many spaces, from this one on, a tab made. Zero if none began here.
+    pub tab: u8,
 }
 
 impl Cell {
@@ -38,10 +39,14 @@ impl Line {
         let mut cells: Vec<Cell> = Vec::with_capacity(stored.len().min(256));
         let mut pen = Pen::default();
         let mut last = Cluster::default();
+        let mut next_tab = 0;
         while let Some(c) = stored.chars().next() {
             if let Some(parameters) = leading_sgr(stored.as_bytes()) {
                 if stored.starts_with(APART) {
                     last = Cluster::default();
+                }
+                if let Some(width) = tabs::width_in_stored(parameters) {
+                    next_tab = width;
                 }
                 pen.style.apply_sgr(parameters);
                 stored = &stored[parameters.len() + 3..];
@@ -55,10 +60,14 @@ impl Line {
             stored = &stored[c.len_utf8()..];
             match (last.advance(c), cells.last_mut()) {
                 (ClusterStep::Start(c, width), _) => {
-                    cells.push(Cell { text: [c].iter().collect(), width, pen: pen.clone() });
+                    let tab = std::mem::take(&mut next_tab);
+                    cells.push(Cell { text: [c].iter().collect(), width, pen: pen.clone(), tab });
                 }
-                (ClusterStep::Append(c), Some(cell)) if cell.text.len() < FULL_CELL => cell.text.push(c),
-                (ClusterStep::Widen(text), Some(cell)) => *cell = Cell { text, width: 2, pen: pen.clone() },
+                (ClusterStep::Append(c), Some(cell)) if cell.text.len() < MAX_CELL_BYTES => {
+                    cell.text.push(c);
+                    cell.tab = 0;
+                }
+                (ClusterStep::Widen(text), Some(cell)) => *cell = Cell { text, width: 2, pen: pen.clone(), tab: 0 },
                 _ => {}
             }
         }
@@ -68,12 +77,24 @@ impl Line {
         Self { cells }
     }
 
-    /// Writes the stored form.
+    /// The cells as text with SGR and OSC 8 sequences, which any terminal can show.
     pub fn encode(cells: &[Cell]) -> String {
+        Self::write(cells, false)
+    }
+
+    /// Writes the stored form, which also says where the tabs were.
+    pub(super) fn store(cells: &[Cell]) -> String {
+        Self::write(cells, true)
+    }
+
+    fn write(cells: &[Cell], with_tabs: bool) -> String {
         let mut stored = String::with_capacity(cells.len());
         let mut pen = Pen::default();
         for cell in cells {
             pen.change_to(cell.pen.style, cell.pen.link.as_ref(), &mut stored);
+            if with_tabs && cell.tab > 0 {
+                tabs::write_stored(cell.tab, &mut stored);
+            }
             stored.push_str(&cell.text);
         }
         pen.change_to(Style::default(), None, &mut stored);
@@ -96,6 +117,24 @@ impl Line {
     /// The cells' text, with no styles.
     pub fn text_of(cells: &[Cell]) -> String {
         cells.iter().map(|cell| cell.text.as_str()).collect()
+    }
+
+    /// As [`Self::text_of`], but a tab whose spaces are all still there is a tab again.
+    pub fn text_with_tabs(mut cells: &[Cell]) -> String {
+        let mut text = String::with_capacity(cells.len());
+        while let Some((first, rest)) = cells.split_first() {
+            if let Some((spaces @ [_, later @ ..], after)) = cells.split_at_checked(first.tab.into())
+                && spaces.iter().all(Cell::is_space)
+                && later.iter().all(|cell| cell.tab == 0)
+            {
+                text.push('\t');
+                cells = after;
+            } else {
+                text.push_str(&first.text);
+                cells = rest;
+            }
+        }
+        text
     }
 
     pub fn text(&self) -> String {

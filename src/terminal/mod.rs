@@ -1,13 +1,16 @@
 //! A pane's screen and history: bytes in; cells, replies and signals out.
 
+mod background;
 mod backlog;
 mod cluster;
 mod colors;
 mod control;
 mod emulator;
+mod gaps;
 mod grid;
 mod history;
 mod line;
+mod long_clusters;
 mod modes;
 mod moves;
 mod overdraw;
@@ -20,6 +23,7 @@ mod screen;
 mod snapshot;
 mod strings;
 mod style;
+mod tabs;
 #[cfg(test)]
 mod tests;
 
@@ -312,7 +316,7 @@ impl Terminal {
         self.emulator.grid.history_mut().set_limit(lines);
     }
 
-    /// The screen as logical lines, after the history if asked for. Later output does not change it.
+    /// The screen as logical lines, with all that has left it if asked for. Later output does not change it.
     pub fn freeze(&mut self, with_history: bool) -> History {
         self.draw_pending();
         let mut frozen = if with_history { self.history().clone() } else { History::new(0) };
@@ -320,7 +324,15 @@ impl Terminal {
         if self.modes().alternate_screen {
             frozen.end_line();
         }
-        for row in self.emulator.grid.rows() {
+        let mut rows = self.emulator.grid.rows();
+        if with_history && !self.modes().alternate_screen {
+            self.emulator.grid.rows_below().clone().put_after(&mut rows);
+        }
+        for row in rows {
+            // Spaces at the end of a line never make a row, and a copy of the screen alone must have every row.
+            if !with_history && !row.wrapped && Line::decode(&row.text).trimmed_len() == 0 {
+                frozen.end_line();
+            }
             frozen.push_row(&row.text, row.wrapped);
         }
         frozen.end_line();

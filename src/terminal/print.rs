@@ -2,9 +2,10 @@
 
 use super::cluster::{Cluster, ClusterStep, SPACER, would_join};
 use super::emulator::Emulator;
-use super::grid::is_native;
+use super::grid::{FULL_CELL, is_native};
 use super::line::Cell;
-use super::style::leading_sgr;
+use super::style::{Color, leading_sgr};
+use super::tabs;
 
 /// DEC line drawing, for `_` to `~`.
 const LINE_DRAWING: [char; 32] = [
@@ -61,7 +62,8 @@ impl Emulator {
                 self.last_cell = Cluster::after_ascii(bytes[length - 1]);
                 self.last_char = Some(char::from(bytes[length - 1]));
             }
-            if bytes[length..].starts_with(b"\r\n") {
+            // vt100 would not colour a row that scrolls in.
+            if bytes[length..].starts_with(b"\r\n") && self.state.pen.style.bg == Color::Default {
                 length += 2;
                 line_ends = true;
                 self.last_cell = Cluster::default();
@@ -96,7 +98,7 @@ impl Emulator {
     /// Draws any text at the cursor.
     pub fn print(&mut self, text: &str) {
         let (row, col) = self.grid.cursor();
-        let mut batch = Batch { text: String::with_capacity(text.len()), col, wrapped: false };
+        let mut batch = Batch { text: String::with_capacity(text.len()), col, wrapped: false, cell_bytes: None };
         let draws_lines = self.draws_lines();
         for mut c in text.chars() {
             if draws_lines {
@@ -104,7 +106,7 @@ impl Emulator {
             }
             match self.last_cell.advance(c) {
                 ClusterStep::Skip => {}
-                ClusterStep::Append(mark) => batch.text.push(mark),
+                ClusterStep::Append(mark) => self.add_mark(&mut batch, mark),
                 ClusterStep::Start(shown, width) => {
                     self.last_char = Some(c);
                     self.add_cell(&mut batch, shown.encode_utf8(&mut [0; 4]), width.into());
@@ -118,6 +120,18 @@ impl Emulator {
         }
         self.grid.write(batch.text.as_bytes());
         if batch.wrapped { self.damage.touch_all() } else { self.damage.touch(row) }
+    }
+
+    fn add_mark(&mut self, batch: &mut Batch, mark: char) {
+        if let Some(bytes) = &mut batch.cell_bytes
+            && *bytes < FULL_CELL
+        {
+            *bytes += mark.len_utf8();
+            return batch.text.push(mark);
+        }
+        self.grid.write(batch.text.as_bytes());
+        batch.text.clear();
+        self.grid.append(mark);
     }
 
     fn add_cell(&self, batch: &mut Batch, cell: &str, width: u16) {
@@ -143,6 +157,7 @@ impl Emulator {
         }
         batch.text.push_str(cell);
         batch.col += width;
+        batch.cell_bytes = Some(cell.len());
     }
 
     /// Draws cells as they are, whatever the modes and the pen.
@@ -150,10 +165,18 @@ impl Emulator {
         let modes = std::mem::take(&mut self.state.modes);
         let charsets = std::mem::take(&mut self.state.charsets);
         let last_char = self.last_char;
-        for run in cells.chunk_by(|left, right| left.pen == right.pen && !would_join(&left.text, &right.text)) {
+        let go_together =
+            |left: &Cell, right: &Cell| left.pen == right.pen && left.tab == 0 && !would_join(&left.text, &right.text);
+        for run in cells.chunk_by(go_together) {
             self.grid.set_pen(&run[0].pen);
             self.last_cell = Cluster::default();
             self.print(&super::Line::text_of(run));
+            if let Some(last) = run.last()
+                && last.is_space()
+                && last.tab > 0
+            {
+                self.grid.append(tabs::mark(last.tab));
+            }
         }
         self.grid.set_pen(&self.state.pen);
         self.state.modes = modes;
@@ -167,4 +190,6 @@ struct Batch {
     text: String,
     col: u16,
     wrapped: bool,
+    /// How full the last cell is, if it began in this batch.
+    cell_bytes: Option<usize>,
 }

@@ -54,8 +54,11 @@ impl<'a> Screen<'a> {
     pub fn cursor_in_lines(self) -> (usize, usize) {
         let grid = &self.emulator.grid;
         let cursor = self.cursor();
-        let below = (cursor.row..self.size().rows.saturating_sub(1)).filter(|&row| !grid.is_wrapped(row)).count();
-        let above = (0..cursor.row).rev().take_while(|&row| grid.is_wrapped(row)).count();
+        let mut below = (cursor.row + 1..self.size().rows).filter(|&row| grid.ends_line_before(row)).count();
+        if !self.emulator.state.modes.alternate_screen {
+            below += grid.rows_below().lines_begun();
+        }
+        let above = (1..=cursor.row).rev().take_while(|&row| !grid.ends_line_before(row)).count();
         (below, above * usize::from(self.size().cols) + usize::from(cursor.col))
     }
 

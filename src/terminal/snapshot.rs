@@ -9,7 +9,8 @@ use super::cluster::{Cluster, SPACER};
 use super::emulator::{Emulator, EmulatorState};
 use super::grid::{Grid, Row};
 use super::passthrough::Passthrough;
-use super::style::Pen;
+use super::reflow::RowsBelow;
+use super::style::{Color, Pen};
 use super::{History, LONG_TURN, Line, Modes, Terminal, Turn};
 use crate::protocol::Size;
 
@@ -18,6 +19,8 @@ use crate::protocol::Size;
 pub struct Snapshot {
     pub(super) size: Size,
     pub(super) main: Vec<Row>,
+    #[serde(default, skip_serializing_if = "RowsBelow::is_empty")]
+    pub(super) below: RowsBelow,
     /// Empty unless the alternate screen is showing.
     pub(super) alternate: Vec<Row>,
     pub(super) cursor: (u16, u16),
@@ -55,10 +58,12 @@ impl Emulator {
         let size = self.size;
         let cursor = self.grid.cursor();
         let state = self.state.clone();
+        let below = self.grid.rows_below().clone();
         let Self { last_cell, last_char, .. } = *self;
         Snapshot {
             size,
             main,
+            below,
             alternate,
             cursor,
             state,
@@ -84,6 +89,7 @@ impl Emulator {
         self.apply_region(self.region());
         self.grid.write(b"\x1b8");
         self.grid.set_pen(&self.state.pen);
+        self.grid.rows_below_mut().clone_from(&snapshot.below);
         self.last_cell = snapshot.last_cell;
         self.last_char = snapshot.last_char;
     }
@@ -119,6 +125,10 @@ impl Emulator {
 
     fn paint_gap(&mut self, row: u16, gap: &Range<u16>) {
         let Some(style) = self.grid.cell(row, gap.start).map(|cell| cell.style) else { return };
+        // On the main screen a coloured blank stays a space, so that it keeps its colour in history.
+        if style.bg != Color::Default && !self.state.modes.alternate_screen {
+            return;
+        }
         self.grid.set_pen(&Pen { style, link: None });
         self.move_to(row, gap.start);
         write!(self.grid, "\x1b[{}X", gap.len());

@@ -67,8 +67,14 @@ impl Emulator {
         if self.state.modes.alternate_screen {
             return;
         }
-        let lines_above = (0..self.position().0).filter(|&row| !self.grid.is_wrapped(row)).count();
-        let line = self.grid.history().lines().end + lines_above as u64;
+        let grid = &self.grid;
+        let row = self.position().0;
+        let mut line =
+            grid.history().lines().end + (0..row).filter(|&above| grid.ends_line_before(above)).count() as u64;
+        // The cursor's row may be empty now, but the prompt is about to fill it.
+        if row > 0 && !grid.is_wrapped(row - 1) {
+            line += 1;
+        }
         let prompts = &mut self.state.prompts;
         prompts.truncate(prompts.partition_point(|&earlier| earlier < line));
         if prompts.len() == MAX_PROMPTS {

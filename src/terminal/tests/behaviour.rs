@@ -114,9 +114,13 @@ fn an_emoji_sequence_takes_two_cells_on_screen_and_in_history() {
         "1\u{fe0f}\u{20e3}",
         "🏳\u{fe0f}\u{200d}🌈",
         "🤦\u{200d}♂\u{fe0f}",
+        "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}",
+        "👩🏽\u{200d}❤\u{fe0f}\u{200d}💋\u{200d}👨🏻",
+        "👨🏽\u{200d}👩🏻\u{200d}👧🏿\u{200d}👦🏼",
     ] {
         let mut terminal = showing(4, 2, format!("{emoji}|"));
         assert_eq!((screen(&terminal).cell(0, 0).unwrap().text.as_ref(), screen(&terminal).cursor().col), (emoji, 3));
+        assert_eq!(rows(&restored(&mut terminal))[0], format!("{emoji}|"));
         terminal.feed(format!("{emoji}|\r\n\r\n\r\n").as_bytes());
         assert_eq!(lines(&mut terminal), [format!("{emoji}|{emoji}|")]);
     }
@@ -223,4 +227,33 @@ fn the_arrows_and_the_very_visible_cursor_of_the_terminfo_entry_are_there() {
     assert_eq!(screen(&terminal).cursor().shape, 1);
     terminal.feed(b"\x1b[34h\x1b[?25h");
     assert_eq!(screen(&terminal).cursor().shape, 0);
+}
+
+#[test]
+fn a_long_cluster_keeps_its_style_and_leaves_the_pen_and_a_pending_wrap() {
+    let flag = "🏴\u{e0067}\u{e0062}\u{e0077}\u{e006c}\u{e0073}\u{e007f}";
+    let terminal = showing(4, 2, format!("ab\x1b[9;31m{flag}c"));
+    assert_eq!(rows(&terminal), [format!("ab{flag}"), "c".into()]);
+    for (row, col) in [(0, 2), (1, 0)] {
+        let style = screen(&terminal).cell(row, col).unwrap().style;
+        assert_eq!((style.fg, style.attrs), (Color::Indexed(1), Attrs::STRIKE));
+    }
+}
+
+#[test]
+fn long_clusters_are_capped_and_a_forgotten_one_is_never_drawn_as_another() {
+    let marks = "\u{301}".repeat(10);
+    assert_eq!(rows(&showing(4, 1, format!("e{}", marks.repeat(50))))[0].len(), 65);
+    let mark = |number: u32| char::from_u32(0x300 + number % 100).unwrap();
+    let others: String =
+        (0..5000).map(|number| format!("\x1b[2Go{marks}{}{}", mark(number), mark(number / 100))).collect();
+    let terminal = showing(4, 1, format!("e\u{302}{marks}{others}"));
+    assert_eq!(rows(&terminal), [format!("eo{marks}{}{}", mark(99), mark(49))]);
+}
+
+#[test]
+fn a_snapshot_from_before_the_newer_fields_is_restored() {
+    let saved = r#"{"size":{"cols":4,"rows":1},"main":[{"text":"old","wrapped":false}],"alternate":[],"cursor":[0,3],
+        "state":{"modes":{"insert":true}}}"#;
+    assert_eq!(rows(&Terminal::restore(&serde_json::from_str(saved).unwrap(), History::new(0))), ["old"]);
 }

@@ -1,6 +1,8 @@
 mod against_alacritty;
+mod background;
 mod behaviour;
 mod colors;
+mod lines;
 mod moves;
 mod passthrough;
 mod properties;

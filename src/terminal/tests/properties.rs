@@ -3,7 +3,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
-const PIECES: [&str; 48] = [
+const PIECES: [&str; 66] = [
     "word ",
     "x",
     "a longer run of text",
@@ -14,6 +14,9 @@ const PIECES: [&str; 48] = [
     "🇯🇵",
     "⚠\u{fe0f}",
     "\u{fffd}",
+    "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}",
+    "👩🏽\u{200d}❤\u{fe0f}\u{200d}💋\u{200d}👨🏻",
+    "\t",
     "\r\n",
     "\r\n",
     "\r\n",
@@ -52,9 +55,24 @@ const PIECES: [&str; 48] = [
     "\x1b]8;;\x07",
     "\x1b[?2026h",
     "\x1b[?2026l",
+    "\x1b[49m",
+    "\x1b[42mbar\x1b[K\x1b[m\r\n",
+    "\r\x1b[K",
+    "\x1b[1K",
+    "\x1b[2X",
+    "\x1b[J",
+    "\x1b[M",
+    "\x1b[S",
+    "\x1b[2T",
+    "\x1b[9B",
+    "\x1b[3D",
+    "\x1b[?45h",
+    "\x1b]4;1;red\x07",
+    "\x1b]133;A\x07",
+    "\x1bPtmux;\x1b\x1b[7mwrapped\x1b\\",
 ];
 /// The pieces that only add to the end of the text.
-const PLAIN_PIECES: usize = 14;
+const PLAIN_PIECES: usize = 17;
 
 fn output(pieces: usize) -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(&PIECES[..pieces]), 0..120).prop_map(|pieces| pieces.concat())
@@ -62,7 +80,7 @@ fn output(pieces: usize) -> impl Strategy<Value = String> {
 
 /// What programs that repaint are made of, and then anything.
 fn repainting() -> impl Strategy<Value = String> {
-    const REPAINTS: [&str; 16] = [
+    const REPAINTS: [&str; 18] = [
         "\x1b[1A\x1b[2K",
         "\x1b[1A\x1b[2K",
         "\x1b[2K",
@@ -78,6 +96,8 @@ fn repainting() -> impl Strategy<Value = String> {
         "\u{301}y\r\n",
         "\x1b[4:3m0123456\r\n",
         "\x1b[2b",
+        "\x1b[44mab\r\n",
+        "\x1b[m",
         "\x1b[?25l",
     ];
     let piece = prop_oneof![12 => prop::sample::select(&REPAINTS[..]), 1 => prop::sample::select(&PIECES[..])];
@@ -168,6 +188,8 @@ fn cut<'a>(output: &'a [u8], moments: &[(prop::sample::Index, Disturbance)]) -> 
 fn plain_and_disturbed(size: Size, steps: &[(&[u8], Disturbance)]) -> [Terminal; 2] {
     let mut plain = sized(size.cols, size.rows);
     let mut disturbed = sized(size.cols, size.rows);
+    plain.set_unwraps_passthrough(true);
+    disturbed.set_unwraps_passthrough(true);
     for &(piece, disturbance) in steps {
         for byte in piece {
             plain.feed(&[*byte]);
@@ -251,7 +273,7 @@ proptest! {
         let steps = cut(&output, &moments);
         let [plain, disturbed] = plain_and_disturbed(size, &steps).map(outcome_but_for_gaps);
         let story: Vec<_> = steps.iter().map(|(piece, then)| (String::from_utf8_lossy(piece), then)).collect();
-        let stored = |lines: &[Line]| lines.iter().map(|line| Line::encode(&line.cells)).collect::<Vec<_>>();
+        let stored = |lines: &[Line]| lines.iter().map(|line| Line::store(&line.cells)).collect::<Vec<_>>();
         prop_assert_eq!(stored(&disturbed.0), stored(&plain.0), "{:?}", story);
         prop_assert_eq!((disturbed.1, disturbed.2), (plain.1, plain.2), "{:?}", story);
     }
@@ -270,6 +292,16 @@ proptest! {
     #[test]
     fn resizing_loses_and_doubles_nothing(output in output(PLAIN_PIECES), sizes in prop::collection::vec(size(), 2..6)) {
         let mut terminal = showing(sizes[0].cols, sizes[0].rows, &output);
+        let before = lines(&mut terminal);
+        for size in sizes {
+            terminal.resize(size);
+        }
+        prop_assert_eq!(lines(&mut terminal), before);
+    }
+
+    #[test]
+    fn resizing_loses_nothing_below_the_cursor(output in output(PLAIN_PIECES), up in 1..8u16, sizes in prop::collection::vec(size(), 2..6)) {
+        let mut terminal = showing(sizes[0].cols, sizes[0].rows, format!("{output}\r\x1b[{up}A"));
         let before = lines(&mut terminal);
         for size in sizes {
             terminal.resize(size);

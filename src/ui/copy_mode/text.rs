@@ -204,13 +204,13 @@ impl Text {
         place
     }
 
-    /// The text from `start` up to `end`. Wrapped lines are whole, and spaces at the ends of lines are left out.
+    /// The text from `start` up to `end`. Lines are whole and keep their tabs, but not the blanks at their ends.
     pub fn between(&mut self, start: TextPlace, end: TextPlace) -> String {
         let last = end.line.min(self.last_line());
         let part = |number: u64| {
             let line = self.reader.line(number);
             let to = if number == end.line { end.cell } else { usize::MAX }.min(line.trimmed_len());
-            Line::text_of(&line.cells[if number == start.line { start.cell.min(to) } else { 0 }..to])
+            Line::text_with_tabs(&line.cells[if number == start.line { start.cell.min(to) } else { 0 }..to])
         };
         (start.line..=last).map(part).collect::<Vec<_>>().join("\n")
     }
@@ -275,4 +275,20 @@ pub fn matches_in(line: &Line, query: &str) -> Vec<Range<usize>> {
         starts.partition_point(|&start| start <= at) - 1..starts.partition_point(|&start| start < at + query.len())
     };
     text.match_indices(query).map(cells).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::Size;
+    use crate::terminal::Terminal;
+
+    #[test]
+    fn lines_of_a_makefile_are_copied_with_their_tab() {
+        let mut terminal = Terminal::new(Size { cols: 20, rows: 4 }, 100);
+        terminal.feed(b"all:\r\n\tcc main.c\r\n");
+        let mut text = Text::new(terminal.freeze(true), 20);
+        let end = text.end_of(1);
+        assert_eq!(text.between(TextPlace { line: 0, cell: 0 }, end), "all:\n\tcc main.c");
+    }
 }
