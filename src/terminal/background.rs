@@ -8,6 +8,12 @@ use super::emulator::Emulator;
 use super::style::{Color, Pen, Style};
 
 impl Emulator {
+    /// Whether the pen has a background.
+    #[inline]
+    pub fn colors_blanks(&self) -> bool {
+        self.state.pen.style.bg != Color::Default
+    }
+
     fn eraser(&self) -> Pen {
         Pen { style: Style { bg: self.state.pen.style.bg, ..Style::default() }, link: None }
     }
@@ -23,7 +29,7 @@ impl Emulator {
         if swap {
             self.grid.set_pen(&self.state.pen);
         }
-        if self.state.modes.alternate_screen {
+        if self.state.modes.alternate_screen || !self.colors_blanks() {
             return;
         }
         let (row, col) = self.grid.cursor();
@@ -75,7 +81,7 @@ impl Emulator {
 
     fn color_blanks(&mut self, rows: Range<u16>, cols: Range<u16>) {
         let count = cols.end.min(self.size.cols).saturating_sub(cols.start);
-        if self.state.pen.style.bg == Color::Default || count == 0 {
+        if !self.colors_blanks() || count == 0 {
             return;
         }
         // In a row that goes to history, a coloured blank can be told from a gap only if it is a space.

@@ -3,19 +3,23 @@
 //! A line of text and SGR sequences is already in the stored form, so it never needs to become cells.
 
 use super::emulator::Emulator;
+use super::history::History;
 use super::line::Line;
 use super::style::{Color, Style, leading_sgr};
 
 const SPILL_BYTES: usize = 64 << 10;
 /// Longer lines are drawn the ordinary way.
 const MAX_LINE_BYTES: usize = 8 << 10;
+/// Follows the first style of a line whose row scrolled in with a background.
+const COLOR_ROW: &str = "\x1b[K";
 
 /// The lines that have been put off. While it is open, the screen is behind.
 #[derive(Default)]
 pub struct Backlog {
     open: bool,
-    /// Complete lines, as history stores them.
+    /// Complete lines, as history stores them but for [`COLOR_ROW`].
     lines: String,
+    has_colored_rows: bool,
     /// The start of the next line, as the program wrote it.
     partial: Vec<u8>,
     /// The style in which the next line begins.
@@ -113,11 +117,13 @@ impl Backlog {
             match scan_line(bytes, self.style) {
                 Scan::NeedsScreen => break,
                 Scan::Unfinished => self.partial.extend_from_slice(std::mem::take(&mut bytes)),
-                // The row that scrolls in after it is coloured to the screen's edge.
-                Scan::Line { style, .. } if style.bg != Color::Default => break,
                 Scan::Line { length, style, .. } => {
                     let Ok(text) = str::from_utf8(&bytes[..length]) else { break };
                     self.style.write_change(&Style::default(), &mut self.lines);
+                    if self.style.bg != Color::Default {
+                        self.lines.push_str(COLOR_ROW);
+                        self.has_colored_rows = true;
+                    }
                     self.lines.extend([text, "\n"]);
                     self.style = style;
                     bytes = &bytes[length + 2..];
@@ -135,8 +141,14 @@ impl Backlog {
             write!(emulator.grid, "\x1b[{above_cursor}S\x1b[H");
         }
         self.screen_spilled = true;
-        emulator.grid.history_mut().append(&self.lines[..=end]);
-        let last_cell = self.lines[..end].rsplit('\n').find_map(|line| Line::decode(line).cells.pop());
+        let history = emulator.grid.history_mut();
+        if self.has_colored_rows {
+            append_with_colored_rows(&self.lines[..end], emulator.size.cols, history);
+        } else {
+            history.append(&self.lines[..=end]);
+        }
+        let last_cell =
+            self.lines[..end].rsplit('\n').find_map(|line| Line::decode(&line.replace(COLOR_ROW, "")).cells.pop());
         if let Some(cell) = last_cell {
             emulator.last_char = cell.text.chars().next();
         }
@@ -150,8 +162,34 @@ impl Backlog {
         if lines.is_empty() && style == emulator.state.pen.style {
             return partial;
         }
-        let mut output = format!("\x1b[m{}", lines.replace('\n', "\r\n\x1b[m"));
+        // The cursor's row may be coloured for a line that has gone to history.
+        let mut output = format!("\x1b[m\x1b[K{}", lines.replace('\n', "\x1b[m\r\n"));
         style.write_change(&Style::default(), &mut output);
+        if style.bg != Color::Default {
+            output.push_str(COLOR_ROW);
+        }
         [output.as_bytes(), &partial].concat()
+    }
+}
+
+/// Adds lines to history. In a coloured row, spaces follow the text to the screen's edge.
+fn append_with_colored_rows(lines: &str, cols: u16, history: &mut History) {
+    let mut row = String::new();
+    for line in lines.split('\n') {
+        let Some((opening, text)) = line.split_once(COLOR_ROW) else {
+            history.append(line);
+            history.append("\n");
+            continue;
+        };
+        let is_plain = text.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+        let width = if is_plain { text.len() } else { Line::width_of(&Line::decode(text).cells) };
+        let mut style = Style::default();
+        style.apply_sgr(leading_sgr(opening.as_bytes()).unwrap_or_default());
+        row.clear();
+        row.extend([opening, text, "\x1b[m"]);
+        Style { bg: style.bg, ..Style::default() }.write_change(&Style::default(), &mut row);
+        row.push_str(&" ".repeat(usize::from(cols).saturating_sub(width)));
+        row.push('\n');
+        history.append(&row);
     }
 }

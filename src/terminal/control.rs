@@ -127,7 +127,8 @@ impl Emulator {
         }
     }
 
-    fn line_feed(&mut self, returns: bool) {
+    /// Moves down a row, and scrolls at the bottom of the region.
+    pub fn line_feed(&mut self, returns: bool) {
         let row = self.position().0;
         self.grid.write(if returns { b"\r\n" } else { b"\n" });
         if row == self.region().1 {

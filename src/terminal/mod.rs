@@ -254,20 +254,34 @@ impl Terminal {
                     self.backlog.open(self.emulator.state.pen.style);
                 }
                 if run.length > 0 {
+                    if may_put_off && self.emulator.colors_blanks() && self.ends_turn_if_late() {
+                        break;
+                    }
                     continue;
                 }
             }
             let Some(token) = self.scanner.next(&mut bytes) else { continue };
             // Text and styles cost no more than their length says.
-            let may_be_costly =
-                matches!(&token, Token::Escape { .. }) || matches!(&token, Token::Csi(csi) if csi.last != b'm');
+            let may_be_costly = match &token {
+                Token::Escape { .. } => true,
+                Token::Csi(csi) => csi.last != b'm',
+                Token::Control(_) => self.emulator.colors_blanks(),
+                _ => false,
+            };
             self.emulator.apply(token);
-            if may_put_off && may_be_costly && matches!(self.turn, Turn::Until(deadline) if Instant::now() > deadline) {
-                self.turn = Turn::Over;
+            if may_put_off && may_be_costly && self.ends_turn_if_late() {
                 break;
             }
         }
         bytes
+    }
+
+    fn ends_turn_if_late(&mut self) -> bool {
+        let is_late = matches!(self.turn, Turn::Until(deadline) if Instant::now() > deadline);
+        if is_late {
+            self.turn = Turn::Over;
+        }
+        is_late
     }
 
     fn catch_up(&mut self) {

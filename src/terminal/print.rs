@@ -4,7 +4,7 @@ use super::cluster::{Cluster, ClusterStep, SPACER, would_join};
 use super::emulator::Emulator;
 use super::grid::{FULL_CELL, is_native};
 use super::line::Cell;
-use super::style::{Color, leading_sgr};
+use super::style::leading_sgr;
 use super::tabs;
 
 /// DEC line drawing, for `_` to `~`.
@@ -62,8 +62,7 @@ impl Emulator {
                 self.last_cell = Cluster::after_ascii(bytes[length - 1]);
                 self.last_char = Some(char::from(bytes[length - 1]));
             }
-            // vt100 would not colour a row that scrolls in.
-            if bytes[length..].starts_with(b"\r\n") && self.state.pen.style.bg == Color::Default {
+            if bytes[length..].starts_with(b"\r\n") {
                 length += 2;
                 line_ends = true;
                 self.last_cell = Cluster::default();
@@ -85,7 +84,13 @@ impl Emulator {
         }
         let (row, col) = self.grid.cursor();
         let scrolled_before = self.grid.rows_scrolled();
-        self.grid.write(&bytes[..length]);
+        if line_ends && self.colors_blanks() {
+            // vt100 would not colour a row that scrolls in.
+            self.grid.write(&bytes[..length - 2]);
+            self.line_feed(true);
+        } else {
+            self.grid.write(&bytes[..length]);
+        }
         if usize::from(col) + printed > usize::from(self.size.cols) || (line_ends && row == self.region().1) {
             self.damage.touch_all();
         } else {

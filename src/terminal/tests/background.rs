@@ -50,9 +50,11 @@ fn cells_that_are_left_blank_take_the_background_on_the_screen_and_in_history() 
 #[test]
 fn a_flood_with_a_background_colours_every_row_that_scrolls_in() {
     let mut terminal = showing(3, 2, format!("{}\x1b[44m{}", "a\r\n".repeat(50), "b\r\n".repeat(50)));
+    terminal.feed(b"b\r\nb\r\n");
+    assert!(terminal.backlog.is_open());
     let blue = |line: &Line| line.cells.iter().map(|cell| blue_or_not(cell.pen.style)).collect();
     let lines: Vec<String> = styled_lines(&mut terminal).iter().map(blue).collect();
-    assert_eq!(lines, [vec!["."; 50], vec!["#"], vec!["###"; 50]].concat());
+    assert_eq!(lines, [vec!["."; 50], vec!["#"], vec!["###"; 52]].concat());
 }
 
 #[test]
@@ -64,5 +66,14 @@ fn a_gap_in_history_has_no_style() {
             let styled: Vec<bool> = line.cells.iter().map(|cell| cell.pen.style != Style::default()).collect();
             assert_eq!(styled, [vec![true], vec![false; 7], vec![true]].concat(), "{style} and {gap:?}");
         }
+    }
+}
+
+#[test]
+fn colouring_rows_gives_way_when_the_turn_is_over() {
+    for line_end in ["\n", "\r\n"] {
+        let mut terminal = showing(80, 24, "\x1b[?1049h\x1b[44m");
+        terminal.feed_until(line_end.repeat(1000).as_bytes(), Instant::now());
+        assert!(terminal.undrawn() > 900);
     }
 }

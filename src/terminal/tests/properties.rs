@@ -104,6 +104,14 @@ fn repainting() -> impl Strategy<Value = String> {
     prop::collection::vec(piece, 60..200).prop_map(|pieces| pieces.concat())
 }
 
+/// Lines that only scroll, whose styles go on from one to the next.
+fn flooding() -> impl Strategy<Value = String> {
+    const STYLES: [&str; 7] = ["\x1b[44m", "\x1b[1;48;5;99m", "\x1b[49m", "\x1b[m", "\x1b[9m", "\x7f", "\x1b[2b"];
+    let plain = prop::sample::select(&PIECES[..PLAIN_PIECES]);
+    let piece = prop_oneof![3 => plain, 1 => Just("\r\n"), 1 => prop::sample::select(&STYLES[..])];
+    prop::collection::vec(piece, 20..150).prop_map(|pieces| pieces.concat())
+}
+
 /// `PROPTEST_CASES` asks for a longer run, and each count has its own cases.
 fn cases() -> u32 {
     std::env::var("PROPTEST_CASES").map_or(400, |count| count.parse().unwrap())
@@ -166,6 +174,7 @@ fn any_output() -> impl Strategy<Value = Vec<u8>> {
         4 => output(PIECES.len()).prop_map(String::into_bytes),
         1 => output(PLAIN_PIECES).prop_map(String::into_bytes),
         1 => repainting().prop_map(String::into_bytes),
+        1 => flooding().prop_map(String::into_bytes),
         1 => excerpt,
     ]
 }
@@ -254,6 +263,12 @@ proptest! {
     fn rows_that_are_put_off_come_out_as_if_drawn_at_once(output in repainting(), size in size(), seed: u64) {
         let whole = outcome(showing(size.cols, size.rows, &output));
         prop_assert_eq!(outcome(fed_in_pieces(size, output.as_bytes(), seed, true)), whole);
+    }
+
+    #[test]
+    fn lines_that_are_put_off_come_out_as_if_drawn_at_once(output in flooding(), size in size(), seed: u64) {
+        let at_once = outcome(fed_in_pieces(size, output.as_bytes(), seed, true));
+        prop_assert_eq!(outcome(fed_in_pieces(size, output.as_bytes(), seed, false)), at_once);
     }
 
     #[test]
