@@ -57,7 +57,7 @@ impl Emulator {
             (b'?', b"", b'u', _) => self.reply(format_args!("\x1b[?{flags}u")),
             (b'?', b"", b'm', 4) => self.reply(format_args!("\x1b[>4;{other_keys}m")),
             (0 | b'?', b"$", b'p', mode) if !self.state.modes.below_vt300 => {
-                self.answer_mode(csi.private == b'?', mode)
+                self.answer_mode(csi.private == b'?', mode);
             }
             (0, b"", b't', operation) => self.window_operation(operation),
             _ => {}
