@@ -181,15 +181,24 @@ fn append_with_colored_rows(lines: &str, cols: u16, history: &mut History) {
             history.append("\n");
             continue;
         };
-        let is_plain = text.bytes().all(|byte| (b' '..=b'~').contains(&byte));
-        let width = if is_plain { text.len() } else { Line::width_of(&Line::decode(text).cells) };
         let mut style = Style::default();
         style.apply_sgr(leading_sgr(opening.as_bytes()).unwrap_or_default());
         row.clear();
         row.extend([opening, text, "\x1b[m"]);
         Style { bg: style.bg, ..Style::default() }.write_change(&Style::default(), &mut row);
-        row.push_str(&" ".repeat(usize::from(cols).saturating_sub(width)));
+        row.push_str(&" ".repeat(usize::from(cols).saturating_sub(width_of(text))));
         row.push('\n');
         history.append(&row);
     }
+}
+
+/// How many columns a line of text and SGR sequences takes.
+fn width_of(line: &str) -> usize {
+    const DELETE: u8 = 0x7f;
+    let bytes = line.as_bytes();
+    if !line.is_ascii() || bytes.contains(&DELETE) {
+        return Line::width_of(&Line::decode(line).cells);
+    }
+    let sequences = memchr::memchr_iter(0x1b, bytes).filter_map(|at| leading_sgr(&bytes[at..]));
+    line.len() - sequences.map(|parameters| parameters.len() + 3).sum::<usize>()
 }

@@ -55,8 +55,8 @@ pub fn fill(mut marked: &str, wrapped: bool, background: impl Fn(&Style) -> Colo
             }
             marked = rest;
         } else {
-            let end = marked.char_indices().skip(1).find(|&(_, c)| c == GAP || c == '\x1b');
-            let (text, rest) = marked.split_at(end.map_or(marked.len(), |(at, _)| at));
+            let end = memchr::memchr2(GAP as u8, 0x1b, &marked.as_bytes()[1..]);
+            let (text, rest) = marked.split_at(end.map_or(marked.len(), |at| at + 1));
             row.push(text, style);
             marked = rest;
         }

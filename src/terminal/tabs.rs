@@ -36,17 +36,18 @@ pub fn width_in_stored(parameters: &[u8]) -> Option<u8> {
 /// A row of the screen, with its tabs as they are stored.
 pub fn store_marks(row: &str) -> String {
     let mut stored = String::with_capacity(row.len() + 16);
-    for c in row.chars() {
-        let Some(width) = read_byte(FIRST_TAB_MARK, c) else {
-            stored.push(c);
-            continue;
-        };
-        if stored.ends_with(' ') {
-            stored.pop();
-            write_stored(width, &mut stored);
-            stored.push(' ');
-        }
+    let mut taken = 0;
+    // Every mark begins with this byte.
+    for at in memchr::memchr_iter(0xf3, row.as_bytes()) {
+        let Some(c) = row[at..].chars().next() else { continue };
+        let Some(width) = read_byte(FIRST_TAB_MARK, c) else { continue };
+        let Some(before) = row[taken..at].strip_suffix(' ') else { continue };
+        stored.push_str(before);
+        write_stored(width, &mut stored);
+        stored.push(' ');
+        taken = at + c.len_utf8();
     }
+    stored.push_str(&row[taken..]);
     stored
 }
 
