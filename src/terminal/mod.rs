@@ -1,14 +1,20 @@
 //! A pane's screen and history: bytes in; cells, replies and signals out.
 
+mod background;
 mod backlog;
 mod cluster;
+mod colors;
 mod control;
 mod emulator;
+mod gaps;
 mod grid;
 mod history;
 mod line;
+mod long_clusters;
 mod modes;
+mod moves;
 mod overdraw;
+mod passthrough;
 mod print;
 mod queries;
 mod reflow;
@@ -17,6 +23,7 @@ mod screen;
 mod snapshot;
 mod strings;
 mod style;
+mod tabs;
 #[cfg(test)]
 mod tests;
 
@@ -27,6 +34,7 @@ use memchr::memmem;
 
 use crate::protocol::Size;
 use backlog::Backlog;
+pub use colors::{Palette, Rgb};
 use emulator::Emulator;
 pub use emulator::{Cursor, Signal};
 pub use grid::CellView;
@@ -34,7 +42,7 @@ pub use history::{Block, History, LineReader, Packed, Shelf};
 pub use line::{Cell, Line};
 pub use modes::{Modes, Mouse, MouseEncoding};
 use overdraw::Overdraw;
-pub use queries::{Palette, Rgb};
+use passthrough::Passthrough;
 use scanner::{Scanner, Token};
 pub use screen::Screen;
 pub use snapshot::Snapshot;
@@ -51,6 +59,7 @@ const QUERIES: [&[u8]; 4] = [b"\x1b[6n", b"\x1b[c", b"\x1b[5n", b"\x1b[?2026$p"]
 
 /// The terminal that one pane's program writes to.
 pub struct Terminal {
+    passthrough: Passthrough,
     scanner: Scanner,
     emulator: Emulator,
     backlog: Backlog,
@@ -82,6 +91,7 @@ impl Terminal {
     pub fn with_history(size: Size, history: History) -> Self {
         let emulator = Emulator::new(size, history);
         Self {
+            passthrough: Passthrough::default(),
             scanner: Scanner::default(),
             emulator,
             backlog: Backlog::default(),
@@ -95,12 +105,20 @@ impl Terminal {
 
     /// Takes a program's output. Drawing it may be put off until somebody asks for the [`Self::screen`].
     pub fn feed(&mut self, bytes: &[u8]) {
-        self.take_turn(Turn::Endless, |terminal| terminal.feed_in_order(bytes));
+        let bytes = self.passthrough.filter(bytes);
+        self.take_turn(Turn::Endless, |terminal| terminal.feed_in_order(&bytes));
     }
 
     /// As [`Self::feed`], but what is not drawn by `deadline` waits for the next call.
     pub fn feed_until(&mut self, bytes: &[u8], deadline: Instant) {
-        self.take_turn(Turn::Until(deadline), |terminal| terminal.feed_in_order(bytes));
+        let bytes = self.passthrough.filter(bytes);
+        self.take_turn(Turn::Until(deadline), |terminal| terminal.feed_in_order(&bytes));
+    }
+
+    /// Whether what a program wraps in tmux's passthrough is read as its own output. If not, it is dropped.
+    #[allow(dead_code)]
+    pub fn set_unwraps_passthrough(&mut self, unwraps: bool) {
+        self.passthrough.unwraps = unwraps;
     }
 
     /// How much output waits for a next turn.
@@ -237,20 +255,34 @@ impl Terminal {
                     self.backlog.open(self.emulator.state.pen.style);
                 }
                 if run.length > 0 {
+                    if may_put_off && self.emulator.colors_blanks() && self.ends_turn_if_late() {
+                        break;
+                    }
                     continue;
                 }
             }
             let Some(token) = self.scanner.next(&mut bytes) else { continue };
             // Text and styles cost no more than their length says.
-            let may_be_costly =
-                matches!(&token, Token::Escape { .. }) || matches!(&token, Token::Csi(csi) if csi.last != b'm');
+            let may_be_costly = match &token {
+                Token::Escape { .. } => true,
+                Token::Csi(csi) => csi.last != b'm',
+                Token::Control(_) => self.emulator.colors_blanks(),
+                _ => false,
+            };
             self.emulator.apply(token);
-            if may_put_off && may_be_costly && matches!(self.turn, Turn::Until(deadline) if Instant::now() > deadline) {
-                self.turn = Turn::Over;
+            if may_put_off && may_be_costly && self.ends_turn_if_late() {
                 break;
             }
         }
         bytes
+    }
+
+    fn ends_turn_if_late(&mut self) -> bool {
+        let is_late = matches!(self.turn, Turn::Until(deadline) if Instant::now() > deadline);
+        if is_late {
+            self.turn = Turn::Over;
+        }
+        is_late
     }
 
     fn catch_up(&mut self) {
@@ -299,7 +331,7 @@ impl Terminal {
         self.emulator.grid.history_mut().set_limit(lines);
     }
 
-    /// The screen as logical lines, after the history if asked for. Later output does not change it.
+    /// The screen as logical lines, with all that has left it if asked for. Later output does not change it.
     pub fn freeze(&mut self, with_history: bool) -> History {
         self.draw_pending();
         let mut frozen = if with_history { self.history().clone() } else { History::new(0) };
@@ -307,7 +339,15 @@ impl Terminal {
         if self.modes().alternate_screen {
             frozen.end_line();
         }
-        for row in self.emulator.grid.rows() {
+        let mut rows = self.emulator.grid.rows();
+        if with_history && !self.modes().alternate_screen {
+            self.emulator.grid.rows_below().clone().put_after(&mut rows);
+        }
+        for row in rows {
+            // Spaces at the end of a line never make a row, and a copy of the screen alone must have every row.
+            if !with_history && !row.wrapped && Line::decode(&row.text).trimmed_len() == 0 {
+                frozen.end_line();
+            }
             frozen.push_row(&row.text, row.wrapped);
         }
         frozen.end_line();
@@ -373,6 +413,7 @@ impl Terminal {
         // Only output that was made to be slow is left by now.
         self.undrawn.clear();
         self.draw_pending();
+        self.passthrough.abandon();
         self.scanner = Scanner::default();
     }
 }

@@ -2,15 +2,29 @@
 
 use super::cluster::{Cluster, ClusterStep, SPACER, would_join};
 use super::emulator::Emulator;
-use super::grid::is_native;
+use super::grid::{FULL_CELL, is_native};
 use super::line::Cell;
 use super::style::leading_sgr;
+use super::tabs;
 
 /// DEC line drawing, for `_` to `~`.
 const LINE_DRAWING: [char; 32] = [
     ' ', '◆', '▒', '␉', '␌', '␍', '␊', '°', '±', '␤', '␋', '┘', '┐', '┌', '└', '┼', '⎺', '⎻', '─', '⎼', '⎽', '├', '┤',
     '┴', '┬', '│', '≤', '≥', 'π', '≠', '£', '·',
 ];
+
+/// The arrows and the block are not DEC's, but a pane's terminfo entry has them.
+fn line_drawing(c: char) -> char {
+    match c {
+        '+' => '→',
+        ',' => '←',
+        '-' => '↑',
+        '.' => '↓',
+        '0' => '▮',
+        '_'..='~' => LINE_DRAWING[c as usize - '_' as usize],
+        _ => c,
+    }
+}
 
 /// What [`Emulator::draw_plain_run`] took.
 #[derive(Default)]
@@ -70,7 +84,13 @@ impl Emulator {
         }
         let (row, col) = self.grid.cursor();
         let scrolled_before = self.grid.rows_scrolled();
-        self.grid.write(&bytes[..length]);
+        if line_ends && self.colors_blanks() {
+            // vt100 would not colour a row that scrolls in.
+            self.grid.write(&bytes[..length - 2]);
+            self.line_feed(true);
+        } else {
+            self.grid.write(&bytes[..length]);
+        }
         if usize::from(col) + printed > usize::from(self.size.cols) || (line_ends && row == self.region().1) {
             self.damage.touch_all();
         } else {
@@ -83,15 +103,15 @@ impl Emulator {
     /// Draws any text at the cursor.
     pub fn print(&mut self, text: &str) {
         let (row, col) = self.grid.cursor();
-        let mut batch = Batch { text: String::with_capacity(text.len()), col, wrapped: false };
+        let mut batch = Batch { text: String::with_capacity(text.len()), col, wrapped: false, cell_bytes: None };
         let draws_lines = self.draws_lines();
         for mut c in text.chars() {
-            if draws_lines && ('_'..='~').contains(&c) {
-                c = LINE_DRAWING[c as usize - '_' as usize];
+            if draws_lines {
+                c = line_drawing(c);
             }
             match self.last_cell.advance(c) {
                 ClusterStep::Skip => {}
-                ClusterStep::Append(mark) => batch.text.push(mark),
+                ClusterStep::Append(mark) => self.add_mark(&mut batch, mark),
                 ClusterStep::Start(shown, width) => {
                     self.last_char = Some(c);
                     self.add_cell(&mut batch, shown.encode_utf8(&mut [0; 4]), width.into());
@@ -105,6 +125,18 @@ impl Emulator {
         }
         self.grid.write(batch.text.as_bytes());
         if batch.wrapped { self.damage.touch_all() } else { self.damage.touch(row) }
+    }
+
+    fn add_mark(&mut self, batch: &mut Batch, mark: char) {
+        if let Some(bytes) = &mut batch.cell_bytes
+            && *bytes < FULL_CELL
+        {
+            *bytes += mark.len_utf8();
+            return batch.text.push(mark);
+        }
+        self.grid.write(batch.text.as_bytes());
+        batch.text.clear();
+        self.grid.append(mark);
     }
 
     fn add_cell(&self, batch: &mut Batch, cell: &str, width: u16) {
@@ -130,6 +162,7 @@ impl Emulator {
         }
         batch.text.push_str(cell);
         batch.col += width;
+        batch.cell_bytes = Some(cell.len());
     }
 
     /// Draws cells as they are, whatever the modes and the pen.
@@ -137,10 +170,18 @@ impl Emulator {
         let modes = std::mem::take(&mut self.state.modes);
         let charsets = std::mem::take(&mut self.state.charsets);
         let last_char = self.last_char;
-        for run in cells.chunk_by(|left, right| left.pen == right.pen && !would_join(&left.text, &right.text)) {
+        let go_together =
+            |left: &Cell, right: &Cell| left.pen == right.pen && left.tab == 0 && !would_join(&left.text, &right.text);
+        for run in cells.chunk_by(go_together) {
             self.grid.set_pen(&run[0].pen);
             self.last_cell = Cluster::default();
             self.print(&super::Line::text_of(run));
+            if let Some(last) = run.last()
+                && last.is_space()
+                && last.tab > 0
+            {
+                self.grid.append(tabs::mark(last.tab));
+            }
         }
         self.grid.set_pen(&self.state.pen);
         self.state.modes = modes;
@@ -154,4 +195,6 @@ struct Batch {
     text: String,
     col: u16,
     wrapped: bool,
+    /// How full the last cell is, if it began in this batch.
+    cell_bytes: Option<usize>,
 }

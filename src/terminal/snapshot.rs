@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::cluster::{Cluster, SPACER};
 use super::emulator::{Emulator, EmulatorState};
 use super::grid::{Grid, Row};
-use super::style::Pen;
-use super::{History, LONG_TURN, Line, Modes, Terminal};
+use super::passthrough::Passthrough;
+use super::reflow::RowsBelow;
+use super::style::{Color, Pen};
+use super::{History, LONG_TURN, Line, Modes, Terminal, Turn};
 use crate::protocol::Size;
 
 /// A terminal at one moment, without its history.
@@ -17,6 +19,8 @@ use crate::protocol::Size;
 pub struct Snapshot {
     pub(super) size: Size,
     pub(super) main: Vec<Row>,
+    #[serde(default, skip_serializing_if = "RowsBelow::is_empty")]
+    pub(super) below: RowsBelow,
     /// Empty unless the alternate screen is showing.
     pub(super) alternate: Vec<Row>,
     pub(super) cursor: (u16, u16),
@@ -29,6 +33,9 @@ pub struct Snapshot {
     /// Output that was read but not drawn: half a sequence, half a frame, or what there was no time for.
     #[serde(default)]
     unfinished: Vec<u8>,
+    /// As it was after `unfinished`, which has been through it.
+    #[serde(default)]
+    passthrough: Passthrough,
 }
 
 impl Snapshot {
@@ -51,8 +58,20 @@ impl Emulator {
         let size = self.size;
         let cursor = self.grid.cursor();
         let state = self.state.clone();
+        let below = self.grid.rows_below().clone();
         let Self { last_cell, last_char, .. } = *self;
-        Snapshot { size, main, alternate, cursor, state, last_cell, last_char, unfinished: Vec::new() }
+        Snapshot {
+            size,
+            main,
+            below,
+            alternate,
+            cursor,
+            state,
+            last_cell,
+            last_char,
+            unfinished: Vec::new(),
+            passthrough: Passthrough::default(),
+        }
     }
 
     pub(super) fn rebuild(&mut self, snapshot: &Snapshot) {
@@ -70,6 +89,7 @@ impl Emulator {
         self.apply_region(self.region());
         self.grid.write(b"\x1b8");
         self.grid.set_pen(&self.state.pen);
+        self.grid.rows_below_mut().clone_from(&snapshot.below);
         self.last_cell = snapshot.last_cell;
         self.last_char = snapshot.last_char;
     }
@@ -105,6 +125,10 @@ impl Emulator {
 
     fn paint_gap(&mut self, row: u16, gap: &Range<u16>) {
         let Some(style) = self.grid.cell(row, gap.start).map(|cell| cell.style) else { return };
+        // On the main screen a coloured blank stays a space, so that it keeps its colour in history.
+        if style.bg != Color::Default && !self.state.modes.alternate_screen {
+            return;
+        }
         self.grid.set_pen(&Pen { style, link: None });
         self.move_to(row, gap.start);
         write!(self.grid, "\x1b[{}X", gap.len());
@@ -157,7 +181,7 @@ impl Terminal {
 
     pub fn snapshot(&mut self) -> Snapshot {
         if let Some(packed) = &self.packed {
-            return Snapshot::clone(packed);
+            return Snapshot { passthrough: self.passthrough, ..Snapshot::clone(packed) };
         }
         self.draw_pending();
         let mut unfinished = match &self.held {
@@ -165,14 +189,16 @@ impl Terminal {
             None => self.scanner.unfinished(),
         };
         unfinished.extend_from_slice(&self.undrawn);
-        Snapshot { unfinished, ..self.emulator.snapshot() }
+        Snapshot { unfinished, passthrough: self.passthrough, ..self.emulator.snapshot() }
     }
 
     /// The terminal that a snapshot was taken of.
     pub fn restore(snapshot: &Snapshot, history: History) -> Self {
         let mut terminal = Self::with_history(snapshot.size, history);
         terminal.guarded(|terminal| terminal.emulator.rebuild(snapshot));
-        terminal.feed_until(&snapshot.unfinished, Instant::now() + LONG_TURN);
+        let turn = Turn::Until(Instant::now() + LONG_TURN);
+        terminal.take_turn(turn, |terminal| terminal.feed_in_order(&snapshot.unfinished));
+        terminal.passthrough = snapshot.passthrough;
         terminal
     }
 

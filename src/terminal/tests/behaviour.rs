@@ -1,14 +1,5 @@
 use super::*;
 
-fn numbered(count: usize) -> Vec<String> {
-    (0..count).map(|number| format!("line {number}")).collect()
-}
-
-fn replies(terminal: &mut Terminal, query: &str) -> String {
-    terminal.feed(query.as_bytes());
-    String::from_utf8(terminal.take_replies()).unwrap()
-}
-
 #[test]
 fn queries_are_answered() {
     let mut terminal = showing(80, 24, "\x1b[3;5H\x1b[?2004h\x1b[>5u");
@@ -21,6 +12,11 @@ fn queries_are_answered() {
         ("\x1b[?2004$p", "\x1b[?2004;1$y"),
         ("\x1b[?1016$p", "\x1b[?1016;0$y"),
         ("\x1b[18t", "\x1b[8;24;80t"),
+        ("\x1b[19t", "\x1b[9;24;80t"),
+        ("\x1b[15t", "\x1b[5;384;640t"),
+        ("\x1b[13t\x1b[20t\x1b[21t", ""),
+        ("\x1b[62;1\"p\x1b[4$p", ""),
+        ("\x1b[64;1\"p\x1b[4$p", "\x1b[4;2$y"),
         ("\x1b]7501;?\x1b\\", "\x1b]7501;?\x1b\\"),
         ("\x1b[?2026h\x1b[6n", "\x1b[3;5R"),
     ];
@@ -118,9 +114,13 @@ fn an_emoji_sequence_takes_two_cells_on_screen_and_in_history() {
         "1\u{fe0f}\u{20e3}",
         "🏳\u{fe0f}\u{200d}🌈",
         "🤦\u{200d}♂\u{fe0f}",
+        "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}",
+        "👩🏽\u{200d}❤\u{fe0f}\u{200d}💋\u{200d}👨🏻",
+        "👨🏽\u{200d}👩🏻\u{200d}👧🏿\u{200d}👦🏼",
     ] {
         let mut terminal = showing(4, 2, format!("{emoji}|"));
         assert_eq!((screen(&terminal).cell(0, 0).unwrap().text.as_ref(), screen(&terminal).cursor().col), (emoji, 3));
+        assert_eq!(rows(&restored(&mut terminal))[0], format!("{emoji}|"));
         terminal.feed(format!("{emoji}|\r\n\r\n\r\n").as_bytes());
         assert_eq!(lines(&mut terminal), [format!("{emoji}|{emoji}|")]);
     }
@@ -205,4 +205,55 @@ fn bold_after_dim_is_only_bold_in_history_too() {
     let mut terminal = showing(10, 2, "\x1b[2ma\x1b[22;1mb\x1b[m\r\n\n\n");
     let attrs: Vec<Attrs> = styled_lines(&mut terminal)[0].cells.iter().map(|cell| cell.pen.style.attrs).collect();
     assert_eq!(attrs, [Attrs::DIM, Attrs::BOLD]);
+}
+
+#[test]
+fn a_copy_may_come_in_lines() {
+    use base64::Engine;
+    let text = "a long copy ".repeat(20) + "!";
+    let encoded = base64::prelude::BASE64_STANDARD.encode(&text);
+    for line_end in [&b"\n"[..], b"\r\n"] {
+        let lines: Vec<u8> = encoded.as_bytes().chunks(76).flat_map(|line| [line, line_end].concat()).collect();
+        let mut terminal = showing(80, 24, [b"\x1b]52;c;", &lines[..], b"\x07"].concat());
+        assert_eq!(terminal.take_signals(), [Signal::Copy(text.clone().into())]);
+        assert_eq!(cursor(&terminal), (0, 0));
+    }
+}
+
+#[test]
+fn the_arrows_and_the_very_visible_cursor_of_the_terminfo_entry_are_there() {
+    let mut terminal = showing(20, 1, "\x1b)0\x0e+,-.0q\x0f+\x1b[34l");
+    assert_eq!(rows(&terminal), ["→←↑↓▮─+"]);
+    assert_eq!(screen(&terminal).cursor().shape, 1);
+    terminal.feed(b"\x1b[34h\x1b[?25h");
+    assert_eq!(screen(&terminal).cursor().shape, 0);
+}
+
+#[test]
+fn a_long_cluster_keeps_its_style_and_leaves_the_pen_and_a_pending_wrap() {
+    let flag = "🏴\u{e0067}\u{e0062}\u{e0077}\u{e006c}\u{e0073}\u{e007f}";
+    let terminal = showing(4, 2, format!("ab\x1b[9;31m{flag}c"));
+    assert_eq!(rows(&terminal), [format!("ab{flag}"), "c".into()]);
+    for (row, col) in [(0, 2), (1, 0)] {
+        let style = screen(&terminal).cell(row, col).unwrap().style;
+        assert_eq!((style.fg, style.attrs), (Color::Indexed(1), Attrs::STRIKE));
+    }
+}
+
+#[test]
+fn long_clusters_are_capped_and_a_forgotten_one_is_never_drawn_as_another() {
+    let marks = "\u{301}".repeat(10);
+    assert_eq!(rows(&showing(4, 1, format!("e{}", marks.repeat(50))))[0].len(), 65);
+    let mark = |number: u32| char::from_u32(0x300 + number % 100).unwrap();
+    let others: String =
+        (0..5000).map(|number| format!("\x1b[2Go{marks}{}{}", mark(number), mark(number / 100))).collect();
+    let terminal = showing(4, 1, format!("e\u{302}{marks}{others}"));
+    assert_eq!(rows(&terminal), [format!("eo{marks}{}{}", mark(99), mark(49))]);
+}
+
+#[test]
+fn a_snapshot_from_before_the_newer_fields_is_restored() {
+    let saved = r#"{"size":{"cols":4,"rows":1},"main":[{"text":"old","wrapped":false}],"alternate":[],"cursor":[0,3],
+        "state":{"modes":{"insert":true}}}"#;
+    assert_eq!(rows(&Terminal::restore(&serde_json::from_str(saved).unwrap(), History::new(0))), ["old"]);
 }
