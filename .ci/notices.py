@@ -18,6 +18,8 @@ Third-party notices for orca-tui
 The binary contains the Rust standard library (MIT OR Apache-2.0, copyright The Rust Project Developers) and the
 crates below, unmodified. The source of each is published under its name and version, and `cargo vendor` in orca-tui's
 source fetches them all. The texts that they come with follow the list.
+
+The names of colours are those of rgb.txt, from the X Window System (MIT, copyright The Open Group).
 """
 
 

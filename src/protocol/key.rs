@@ -185,7 +185,7 @@ fn code_named(name: &str) -> Option<Code> {
     if let (Some(c), None) = (chars.next(), chars.next()) {
         return (!c.is_control()).then_some(Code::Char(c));
     }
-    let function = name.strip_prefix('F').and_then(|number| number.parse().ok()).filter(|n| (1..=12).contains(n));
+    let function = name.strip_prefix(['F', 'f']).and_then(|number| number.parse().ok()).filter(|n| (1..=12).contains(n));
     let named = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, code)| code);
     named.or(function.map(Code::Function))
 }
@@ -202,7 +202,7 @@ impl FromStr for Key {
             mods |= *modifier;
             name = &name[2..];
         }
-        if name == "BTab" {
+        if name.eq_ignore_ascii_case("BTab") {
             return Ok(Self::new(mods | Mods::SHIFT, Code::Tab));
         }
         code_named(name).map(|code| Self::new(mods, code)).ok_or_else(|| {

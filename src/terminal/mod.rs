@@ -116,7 +116,6 @@ impl Terminal {
     }
 
     /// Whether what a program wraps in tmux's passthrough is read as its own output. If not, it is dropped.
-    #[allow(dead_code)]
     pub fn set_unwraps_passthrough(&mut self, unwraps: bool) {
         self.passthrough.unwraps = unwraps;
     }

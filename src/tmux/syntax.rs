@@ -62,6 +62,12 @@ pub fn joined(commands: &[Words]) -> String {
     lines.join(" ; ")
 }
 
+fn awaits_key(words: &[String]) -> bool {
+    let [name, flags @ ..] = words else { return false };
+    let is_of_keys = matches!(name.as_str(), "bind" | "bind-key" | "unbind" | "unbind-key");
+    is_of_keys && flags.len() <= 2 && flags.iter().all(|flag| matches!(flag.as_str(), "-n" | "-r"))
+}
+
 /// Reads a text whose lines end in `\n`, one clause at a time, since each may set a variable for the next.
 pub struct ConfReader<'a> {
     rest: &'a str,
@@ -139,8 +145,17 @@ impl<'a> ConfReader<'a> {
     fn command(&mut self, variables: Lookup<'_>, depth: usize) -> (Words, usize) {
         let mut words = Words::new();
         let mut left = self.rest.len();
-        while !matches!(self.peek(), None | Some('\n' | ';' | '}')) {
-            let word = if self.take_if('{') { self.block(variables, depth + 1) } else { self.word(variables) };
+        loop {
+            let word = match self.peek() {
+                // Before it had blocks, tmux took a brace for the name of a key.
+                Some('{' | '}') if awaits_key(&words) => self.skip(1).into(),
+                None | Some('\n' | ';' | '}') => break,
+                Some('{') => {
+                    self.skip(1);
+                    self.block(variables, depth + 1)
+                }
+                Some(_) => self.word(variables),
+            };
             words.push(word);
             left = self.rest.len();
             self.skip_blanks(words[0].starts_with('%'));

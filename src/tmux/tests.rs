@@ -109,7 +109,8 @@ fn words_are_read_as_tmux_reads_them() {
             &[&["a", "/home/user/b", "/home/user/c", "/home/user", "~", "$0", "$(d)"]],
         ),
         ("a b\\\nc; d \\; \\e\\101\\u00e9", &[&["a", "bc"], &["d", ";", "\x1bAé"]]),
-        ("if x { a 'b c' # d\n e } {}", &[&["if", "x", "a 'b c' ; e", ""]]),
+        ("unbind {\nunbind }", &[&["unbind", "{"], &["unbind", "}"]]),
+("if x { a 'b c' # d\n e } {}", &[&["if", "x", "a 'b c' ; e", ""]]),
     ] {
         assert_eq!(commands(text).unwrap(), expected, "{text}");
     }

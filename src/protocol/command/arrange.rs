@@ -116,7 +116,7 @@ pub struct SwapArgs {
     /// With the window's previous pane
     #[arg(long)]
     pub previous: bool,
-    /// Leave the focus where it is on the screen
+    /// If the pane has the focus, leave that where it is on the screen
     #[arg(long)]
     pub stay: bool,
 }

@@ -184,8 +184,8 @@ impl Arranging<'_> {
         };
         self.workspace.mux.swap(pane, other);
         let window = self.window_of(pane)?;
-        if swap.stay && window.layout.contains(other) && [pane, other].contains(&window.focus) {
-            window.focus_on(if window.focus == pane { other } else { pane });
+        if swap.stay && window.focus == pane {
+            window.focus_on(other);
         }
         window.zoomed = false;
         self.rearranged()

@@ -50,6 +50,7 @@ pub struct Ptys {
     /// Grows whenever a pane's title changes.
     pub title_changes: u64,
     saves_histories: bool,
+    unwraps_passthrough: bool,
     table: BTreeMap<PaneId, Pty>,
     /// The colours of the terminal that was used last.
     palette: Palette,
@@ -105,6 +106,7 @@ impl Ptys {
             news: PtyNews::default(),
             title_changes: 0,
             saves_histories: false,
+            unwraps_passthrough: false,
             table: BTreeMap::new(),
             palette,
             echo: Echo::default(),
@@ -133,6 +135,7 @@ impl Ptys {
     pub fn open(&mut self, id: PaneId, history: History) {
         let mut terminal = Terminal::with_history(Size { cols: 2, rows: 1 }, history);
         terminal.set_palette(&self.palette);
+        terminal.set_unwraps_passthrough(self.unwraps_passthrough);
         self.table.insert(id, Pty::new(terminal));
     }
 
@@ -167,8 +170,10 @@ impl Ptys {
 
     pub fn configure(&mut self, config: &Config) {
         self.saves_histories = config.save_scrollback;
+        self.unwraps_passthrough = config.pretend_tmux;
         for pty in self.table.values_mut() {
             pty.terminal.set_scrollback(config.scrollback as usize);
+            pty.terminal.set_unwraps_passthrough(config.pretend_tmux);
         }
     }
 

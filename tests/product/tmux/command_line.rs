@@ -76,6 +76,8 @@ fn only_with_pretend_tmux_do_panes_have_ours_and_another_servers_is_the_real_one
     assert!(screen.contains("made %1\nin api"), "{screen}");
     world.type_line("%0", "TMUX=/another,1,0 tmux ls");
     world.shows("%0", "real tmux: ls </another,1,0>");
+    world.type_line("%0", r"printf '\033Ptmux;\033\033]52;c;d3JhcHBlZA==\007\033\\'");
+    until_eq(|| world.run("buffer show").stdout, "wrapped");
     world.ok("tmux respawn-pane -k -t %1 'echo > respawned; cat'");
     until_eq(|| world.path("respawned").exists(), true);
 }
