@@ -112,7 +112,7 @@ const FIXED: [(&str, &str, &str, &str); 24] = [
     ("allow-passthrough", "on", "*", "what is inside is read with pretend_tmux, and never passed on"),
     ("aggressive-resize", "on", "*", "a window has the size of the client that used it last"),
     ("set-titles", "on", "on", "the terminal's title is always set"),
-    ("automatic-rename", "on", "*", "a window is called after its program until it is given a name"),
+    ("automatic-rename", "on", "*", "a name that you give a window stays; until then, it has its program's"),
     ("allow-rename", "off", "off", "a program cannot rename a window"),
     ("status-keys", "emacs", "emacs", "prompts have emacs keys"),
     ("pane-border-status", "top", "top", "split panes always have a line on top"),

@@ -65,8 +65,10 @@ impl Window {
     /// Takes a layout as tmux describes one: `b25d,80x24,0,0{40x24,0,0,1,39x24,41,0,2}`.
     pub fn arrange_as(&mut self, described: &str) -> Result<(), String> {
         let mut rest = described.split_once(',').map_or("", |(_checksum, rest)| rest);
-        let read = read_cell(&mut rest, 0).filter(|_| rest.is_empty());
-        let (_, _, mut layout) = read.ok_or(format!("invalid layout: {described}"))?;
+        let mut layout = match read_cell(&mut rest, 0) {
+            Some((_, _, layout)) if rest.is_empty() => layout,
+            _ => return Err(format!("invalid layout: {described}")),
+        };
         let panes = self.layout.panes();
         let mut places = (0..).map(PaneId);
         layout.refill(&mut places);

@@ -19,7 +19,7 @@ impl<'a> Flags<'a> {
                 break;
             }
             for (at, letter) in letters.char_indices() {
-                let Some(place) = known.find(letter).filter(|_| letter.is_ascii_alphanumeric()) else {
+                let Some(place) = known.find(|flag: char| flag == letter && flag.is_ascii_alphanumeric()) else {
                     let flag = if letter == '-' { word.clone() } else { format!("-{letter}") };
                     return Err(format!("{command} {flag} has no meaning here"));
                 };

@@ -1,7 +1,7 @@
 //! What takes the place of tmux's common plugins.
 
 /// A part of a plugin's name, or of its options' names.
-const REPLACEMENTS: [(&str, &str); 22] = [
+const REPLACEMENTS: [(&str, &str); 23] = [
     ("resurrect", "sessions always come back after a reboot; save_scrollback = true brings their history too"),
     ("continuum", "every change is saved at once, and \"orca-tui\" restores it"),
     ("sensible", "its settings are the defaults here"),
@@ -15,10 +15,11 @@ const REPLACEMENTS: [(&str, &str); 22] = [
     ("session", "\"show sessions\" searches the sessions"),
     ("floax", "\"popup\" opens a floating pane"),
     ("mouse-mode", "the wheel scrolls, also in full-screen programs"),
-    ("battery", "put a command in bar.right, as #(COMMAND)"),
+    ("batt", "put a command in bar.right, as #(COMMAND)"),
     ("cpu", "put a command in bar.right, as #(COMMAND)"),
     ("sysstat", "put a command in bar.right, as #(COMMAND)"),
     ("online", "put a command in bar.right, as #(COMMAND)"),
+    ("offline", "put a command in bar.right, as #(COMMAND)"),
     ("catppuccin", "choose a theme, or write [bar] and [styles]"),
     ("dracula", "choose a theme, or write [bar] and [styles]"),
     ("powerline", "choose a theme, or write [bar] and [styles]"),
@@ -34,5 +35,9 @@ pub fn is_started_by(line: &str) -> bool {
 /// `name` is a plugin's, or that of its script or of one of its options.
 pub fn replacement_for(name: &str) -> &'static str {
     let found = REPLACEMENTS.iter().find(|(part, _)| name.contains(part));
-    found.map_or("nothing here replaces it, but a key can run its script with \"tmux run-shell\"", |(_, advice)| advice)
+    match found {
+        Some((_, advice)) => advice,
+        None if name.starts_with('@') => "only a plugin or a script reads it",
+        None => "nothing here replaces it, but a key can run its script with \"tmux run-shell\"",
+    }
 }

@@ -75,11 +75,12 @@ fn keys(import: &Import<'_>, table: &KeyTable, defaults: &Bindings) -> String {
         if binding.map(|own| (&own.line, own.repeats)) == default.map(|usual| (&usual.line, usual.repeats)) {
             continue;
         }
-        let written = import.lines.get(&(table.clone(), key)).filter(|_| binding.is_some());
-        let run = match written.map(Vec::as_slice) {
-            Some([line]) => Value::from(line.as_str()),
-            Some(lines) => Value::from(lines.to_vec()),
-            None => Value::from(binding.map_or("", |rehoused| &rehoused.line)),
+        let written = import.lines.get(&(table.clone(), key));
+        let run = match (binding, written.map(Vec::as_slice)) {
+            (None, _) => Value::from(""),
+            (Some(_), Some([line])) => Value::from(line.as_str()),
+            (Some(_), Some(lines)) => Value::from(lines.to_vec()),
+            (Some(rehoused), None) => Value::from(rehoused.line.as_str()),
         };
         let name = Value::from(key.to_string());
         if binding.is_some_and(|binding| binding.repeats) {
