@@ -33,6 +33,11 @@ impl Teammate {
         rest.iter().any(|word| word == "--agent-id").then(|| Self { cwd, env, args: without_settings(rest) })
     }
 
+    /// For a leader whose home is no account's.
+    pub fn give_home(&mut self, home: &Path) {
+        self.env.insert(cli(PROVIDER).facts().home_variable.into(), home.to_string_lossy().into());
+    }
+
     /// What runs it as the agent of its pane, on this account.
     pub fn command(&self, binary: &Path, account: Option<&str>) -> Vec<String> {
         let mut words = vec![binary.to_string_lossy().into(), "run".into(), PROVIDER.name().into()];

@@ -120,9 +120,9 @@ fn rarer() -> [(Key, Binding); 6] {
     table.map(|(key, line, description, command)| (key, Binding::built(line, Some(description), command)))
 }
 
-fn as_tmux_has_them() -> [(Key, Binding); 10] {
+fn as_tmux_has_them() -> [(Key, Binding); 11] {
     let alt = |letter| Key::new(Mods::ALT, Code::Char(letter));
-    let table: [(Key, &[&str], &str); 10] = [
+    let table: [(Key, &[&str], &str); 11] = [
         (
             Key::char('\''),
             &["command-prompt", "-p", "Go to window", "select-window -t :%%"],
@@ -130,6 +130,7 @@ fn as_tmux_has_them() -> [(Key, Binding); 10] {
         ),
         (Key::char('.'), &["command-prompt", "-p", "Move the window to", "move-window -t %%"], "move window"),
         (Key::char('i'), &["display-message"], "where this pane is"),
+        (Key::char('M'), &["select-pane", "-m"], "mark pane, or unmark"),
         (Key::char('E'), &["select-layout", "-E"], "spread panes evenly"),
         (Key::char('D'), &["confirm-before", "-p", "Detach the other clients?", "detach -a"], "detach the others"),
         (Key::ctrl('o'), &["rotate-window"], "rotate panes"),
@@ -150,13 +151,15 @@ fn repeating(line: &str, command: Command) -> Binding {
     binding
 }
 
-fn layouts() -> [(Key, Binding); 5] {
+fn layouts() -> [(Key, Binding); 7] {
     let table = [
         ('1', "layout even-horizontal", LayoutName::EvenHorizontal),
         ('2', "layout even-vertical", LayoutName::EvenVertical),
         ('3', "layout main-horizontal", LayoutName::MainHorizontal),
         ('4', "layout main-vertical", LayoutName::MainVertical),
         ('5', "layout tiled", LayoutName::Tiled),
+        ('6', "layout main-horizontal-mirrored", LayoutName::MainHorizontalMirrored),
+        ('7', "layout main-vertical-mirrored", LayoutName::MainVerticalMirrored),
     ];
     table.map(|(digit, line, name)| {
         let command = Command::Layout(LayoutArgs { name: Some(name), ..LayoutArgs::default() });

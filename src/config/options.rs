@@ -102,17 +102,17 @@ const FIXED: [(&str, &str, &str, &str); 24] = [
     ("default-terminal", "tmux-256color", "*", "panes get the best TERM that the host has"),
     ("terminal-overrides", "", "*", "true colour and underlines need no setting"),
     ("terminal-features", "", "*", "true colour and underlines need no setting"),
-    ("focus-events", "on", "*", "a program that asks for focus events gets them"),
-    ("extended-keys", "on", "*", "a program that asks for extended keys gets them"),
+    ("focus-events", "on", "on", "a program that asks for focus events gets them"),
+    ("extended-keys", "on", "on always", "a program that asks for extended keys gets them"),
     ("extended-keys-format", "csi-u", "*", "a program that asks for extended keys gets them"),
-    ("xterm-keys", "on", "*", "a program that asks for extended keys gets them"),
+    ("xterm-keys", "on", "on", "a program that asks for extended keys gets them"),
     ("utf8", "on", "on", "all text is UTF-8"),
     ("status-utf8", "on", "on", "all text is UTF-8"),
     ("set-clipboard", "on", "on external", "copies always go to the terminal's clipboard"),
     ("allow-passthrough", "on", "*", "what is inside is read with pretend_tmux, and never passed on"),
-    ("aggressive-resize", "on", "*", "a window has the size of the client that used it last"),
+    ("aggressive-resize", "on", "on", "a window has the size of the client that used it last"),
     ("set-titles", "on", "on", "the terminal's title is always set"),
-    ("automatic-rename", "on", "*", "a name that you give a window stays; until then, it has its program's"),
+    ("automatic-rename", "on", "on", "a name that you give a window stays; until then, it has its program's"),
     ("allow-rename", "off", "off", "a program cannot rename a window"),
     ("status-keys", "emacs", "emacs", "prompts have emacs keys"),
     ("pane-border-status", "top", "top", "split panes always have a line on top"),
@@ -151,7 +151,9 @@ pub fn setting_of(assignment: &Assignment, current: impl Fn(&str) -> Option<Stri
     let fixed = FIXED.iter().find(|(known, ..)| Some(*known) == name.split('[').next());
     if let Some((_, usual, accepted, why)) = fixed {
         let is_accepted = |value: &String| accepted.split(' ').any(|known| known == value);
-        if *accepted == "*" || *unsets || value.as_ref().is_some_and(is_accepted) {
+        // A script does this to a window that it has named, and that name stays anyway.
+        let keeps_a_name = name == "automatic-rename" && assignment.level.is_some();
+        if *accepted == "*" || *unsets || keeps_a_name || value.as_ref().is_some_and(is_accepted) {
             return Ok(Setting::Needless(why));
         }
         return Err(format!("{name} is always {usual} here: {why}"));

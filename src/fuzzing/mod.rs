@@ -2,9 +2,11 @@
 
 mod files;
 mod screens;
+mod tmux;
 
 pub use files::{dotfile, stream, tmux_config, transcript};
 pub use screens::{checkpoint, client_input, pane_output, wire};
+pub use tmux::tmux_words;
 
 #[cfg(test)]
 mod tests {
@@ -40,6 +42,7 @@ mod tests {
             ("pane_output", super::pane_output),
             ("stream", super::stream),
             ("tmux_config", super::tmux_config),
+            ("tmux_words", super::tmux_words),
             ("transcript", super::transcript),
             ("wire", super::wire),
         ];

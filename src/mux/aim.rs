@@ -3,7 +3,7 @@
 use super::moving::MAX_INDEX;
 use super::{Axis, Mux, Names, Session, Window};
 use crate::protocol::{PaneId, SessionId};
-use crate::tmux::Level;
+use crate::tmux::{Aim, Level};
 
 /// From where a target is read.
 #[derive(Clone, Copy)]
@@ -40,6 +40,12 @@ impl<'a> Viewpoint<'a> {
     pub fn find(self, text: &str, level: Level) -> Result<PaneId, String> {
         if let Some(pane) = self.mux.with_id(text).and_then(|target| self.mux.focused_pane(target)) {
             return Ok(pane);
+        }
+        let marked = self.mux.marked.filter(|&pane| self.mux.window_of(pane).is_some());
+        match text {
+            "~" | "{marked}" => return marked.ok_or("no marked target".into()),
+            Aim::MARKED_OR_HERE => return Ok(marked.unwrap_or(self.own()?.1)),
+            _ => {}
         }
         if let Some((session, rest)) = text.split_once(':') {
             let (session, start) = if session.is_empty() { self.own()? } else { self.current_of(session)? };

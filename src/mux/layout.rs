@@ -61,15 +61,20 @@ impl Layout {
             |axis, panes: &[PaneId]| Self::joined(axis, panes.iter().map(|&pane| (1, Self::Pane(pane))).collect());
         let with_main = |axis: Axis| match panes {
             [main, rest @ ..] if !rest.is_empty() => {
-                Self::Split(axis, MAIN_SHARE.into_iter().zip([Self::Pane(*main), even(axis.other(), rest)]).collect())
+                let mut parts: Vec<_> =
+                    MAIN_SHARE.into_iter().zip([Self::Pane(*main), even(axis.other(), rest)]).collect();
+                if name.is_mirrored() {
+                    parts.reverse();
+                }
+                Self::Split(axis, parts)
             }
             _ => even(axis, panes),
         };
         match name {
             LayoutName::EvenHorizontal => even(Axis::Across, panes),
             LayoutName::EvenVertical => even(Axis::Down, panes),
-            LayoutName::MainHorizontal => with_main(Axis::Down),
-            LayoutName::MainVertical => with_main(Axis::Across),
+            LayoutName::MainHorizontal | LayoutName::MainHorizontalMirrored => with_main(Axis::Down),
+            LayoutName::MainVertical | LayoutName::MainVerticalMirrored => with_main(Axis::Across),
             LayoutName::Tiled => {
                 let rows = (1..).find(|rows| rows * rows >= panes.len()).unwrap_or(1);
                 let per_row = panes.len().div_ceil(rows).max(1);

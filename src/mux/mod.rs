@@ -53,6 +53,9 @@ pub struct Mux {
     pub sessions: Vec<Session>,
     /// The session that was made or used last.
     pub latest: Option<SessionId>,
+    /// The pane that tmux's `join-pane` and `swap-pane` take if none is named. It may have closed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub marked: Option<PaneId>,
     next_pane: u64,
     next_window: u64,
     next_session: u64,

@@ -47,6 +47,10 @@ impl Options {
         owners.into_iter().chain([None]).find_map(|owner| self.0.get(&key(owner))?.get(name)).map(String::as_str)
     }
 
+    pub fn for_all(&self, name: &str) -> Option<&str> {
+        self.0.get(&key(None))?.get(name).map(String::as_str)
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.values().flat_map(BTreeMap::keys).map(String::as_str)
     }

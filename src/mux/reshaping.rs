@@ -39,11 +39,15 @@ impl Window {
     /// After a layout with a main pane has been applied.
     pub fn size_main_pane(&mut self, width: Option<Extent>, height: Option<Extent>) {
         let (along, size) = match (self.preset, width, height) {
-            (Some(LayoutName::MainVertical), Some(width), _) => (Axis::Across, width),
-            (Some(LayoutName::MainHorizontal), _, Some(height)) => (Axis::Down, height),
+            (Some(LayoutName::MainVertical | LayoutName::MainVerticalMirrored), Some(width), _) => {
+                (Axis::Across, width)
+            }
+            (Some(LayoutName::MainHorizontal | LayoutName::MainHorizontalMirrored), _, Some(height)) => {
+                (Axis::Down, height)
+            }
             _ => return,
         };
-        let Some(&main) = self.layout.panes().first() else { return };
+        let Some(&main) = self.panes_from_main().first() else { return };
         let growth =
             i32::from(room_for(size, along, along.extent(self.area()))) - i32::from(along.extent(self.area_of(main)));
         self.layout.move_edge(main, along, EdgeMove::Grow(growth), self.area());

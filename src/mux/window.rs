@@ -192,11 +192,21 @@ impl Window {
 
     /// Applies a named layout, or with none the one after the last.
     pub fn arrange(&mut self, name: Option<LayoutName>) {
-        let names = <LayoutName as clap::ValueEnum>::value_variants();
-        let name = name.or(self.preset.and_then(|last| super::cycle(names, &last, true))).unwrap_or(names[0]);
-        self.layout = Layout::preset(name, &self.layout.panes());
+        let mut names = <LayoutName as clap::ValueEnum>::value_variants().to_vec();
+        names.retain(|name| !name.is_mirrored());
+        let name = name.or(self.preset.and_then(|last| super::cycle(&names, &last, true))).unwrap_or(names[0]);
+        self.layout = Layout::preset(name, &self.panes_from_main());
         self.preset = Some(name);
         self.zoomed = false;
+    }
+
+    /// In reading order, but that the main pane of a mirrored layout comes first.
+    pub(super) fn panes_from_main(&self) -> Vec<PaneId> {
+        let mut panes = self.layout.panes();
+        if self.preset.is_some_and(LayoutName::is_mirrored) {
+            panes.rotate_right(1);
+        }
+        panes
     }
 
     /// Why `pane` cannot be split, if it cannot.

@@ -185,7 +185,8 @@ fn code_named(name: &str) -> Option<Code> {
     if let (Some(c), None) = (chars.next(), chars.next()) {
         return (!c.is_control()).then_some(Code::Char(c));
     }
-    let function = name.strip_prefix(['F', 'f']).and_then(|number| number.parse().ok()).filter(|n| (1..=12).contains(n));
+    let function =
+        name.strip_prefix(['F', 'f']).and_then(|number| number.parse().ok()).filter(|n| (1..=12).contains(n));
     let named = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, code)| code);
     named.or(function.map(Code::Function))
 }

@@ -61,6 +61,9 @@ pub enum Meaning {
     SelectMarked {
         forward: bool,
     },
+    /// Makes its target the marked pane, or clears the mark if it is that already.
+    ToggleMark,
+    ClearMark,
     /// Ends the others of its target's window, or of its session.
     KillOthers(Level),
     Rearrange(Rearrangement),
@@ -113,6 +116,7 @@ pub enum Meaning {
     Set(Assignment),
     /// With no name, all options.
     Show {
+        is_global: bool,
         name: Option<String>,
         is_bare: bool,
         is_quiet: bool,
@@ -163,7 +167,7 @@ pub enum Listed {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Test {
     Format(String),
-    Shell(String),
+    Shell { line: String, is_background: bool },
 }
 
 /// What `set-option` is to do.
@@ -178,7 +182,24 @@ pub struct Assignment {
     pub appends: bool,
 }
 
+impl Aim {
+    /// The text of a source that was not named: the marked pane, or else the current one.
+    pub const MARKED_OR_HERE: &str = "{marked-or-here}";
+}
+
 impl Translation {
+    /// Whether the answer to a prompt becomes a part of a shell's line, a format or a binding here.
+    pub fn reads_answers_as_code(&self) -> bool {
+        match &self.meaning {
+            Meaning::Ours(words, _) => {
+                let mut own_words = words.iter().skip_while(|word| **word != Word::Text("--".into()));
+                own_words.any(|word| matches!(word, Word::Text(text) if text.contains('%')))
+            }
+            Meaning::Respawn { .. } | Meaning::Set(_) | Meaning::Bind { .. } => true,
+            _ => false,
+        }
+    }
+
     /// The words of our own command, if that says all of it.
     pub fn as_ours(&self) -> Option<Words> {
         let Meaning::Ours(words, Sequel::Print | Sequel::Made { report: None, selects: None }) = &self.meaning else {

@@ -62,11 +62,12 @@ pub const VARIABLES: &str = "agent_account agent_branch agent_keep agent_provide
     client_key_table client_name client_prefix client_readonly client_session client_termname client_termtype \
     client_width cursor_x cursor_y history_limit history_size host host_short mouse_any_flag pane_active \
     pane_at_bottom pane_at_left pane_at_right pane_at_top pane_bottom pane_current_command pane_current_path \
-    pane_dead pane_height pane_id pane_in_mode pane_index pane_left pane_mode pane_path pane_pid pane_pipe pane_right \
-    pane_synchronized pane_title pane_top pane_tty pane_width pid session_attached session_id session_many_attached \
-    session_name session_path session_windows socket_path user version window_active window_activity_flag \
-    window_bell_flag window_bigger window_end_flag window_flags window_height window_id window_index \
-    window_last_flag window_name window_panes window_raw_flags window_start_flag window_width window_zoomed_flag";
+    pane_dead pane_height pane_id pane_in_mode pane_index pane_left pane_marked pane_mode pane_path pane_pid \
+    pane_pipe pane_right pane_synchronized pane_title pane_top pane_tty pane_width pid session_attached session_id \
+    session_many_attached session_name session_path session_windows socket_path user version window_active \
+    window_activity_flag window_bell_flag window_bigger window_end_flag window_flags window_height window_id \
+    window_index window_last_flag window_name window_panes window_raw_flags window_start_flag window_width \
+    window_zoomed_flag";
 
 pub fn is_variable(word: &str) -> bool {
     VARIABLES.split(' ').any(|name| name == word)

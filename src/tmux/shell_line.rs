@@ -9,44 +9,62 @@ enum Nesting {
     Double,
     /// `( )` or `$( )`, in which quoting begins anew.
     Parentheses,
+    Backticks,
 }
+
+const HARMLESS_MARKS: &str = "_@%+=:,./-";
+/// What may read its arguments or its input as code.
+const INTERPRETERS: &str = "SHELL ash awk bash csh dash env eval fish ksh mosh node orca-tui osascript parallel perl \
+    python python3 ruby sh ssh su sudo tcsh tmux watch xargs zsh";
 
 /// Whether a value means the same to a shell wherever it stands.
 fn is_inert(value: &str) -> bool {
-    value.chars().all(|c| c.is_alphanumeric() || "_@%+=:,./-".contains(c))
+    value.chars().all(|c| c.is_alphanumeric() || HARMLESS_MARKS.contains(c))
 }
 
-/// What is open at the end of a line, the innermost last, each with where it began.
-fn nestings(line: &str) -> Vec<(Nesting, usize)> {
-    let mut open: Vec<(Nesting, usize)> = Vec::new();
+/// Whether a value would do more than fall into words, if it were read as code.
+pub fn has_syntax(value: &str) -> bool {
+    value.chars().any(|c| c.is_control() || (c.is_ascii_punctuation() && !HARMLESS_MARKS.contains(c)))
+}
+
+/// What is open at the end of a line, the innermost last.
+fn nestings(line: &str) -> Vec<Nesting> {
+    let mut open = Vec::new();
     let mut chars = line.char_indices();
     while let Some((at, c)) = chars.next() {
-        match (open.last().map(|(nesting, _)| *nesting), c) {
-            (Some(Nesting::Single), '\'') | (Some(Nesting::Double), '"') | (Some(Nesting::Parentheses), ')') => {
+        match (open.last(), c) {
+            (Some(Nesting::Single), '\'')
+            | (Some(Nesting::Double), '"')
+            | (Some(Nesting::Parentheses), ')')
+            | (Some(Nesting::Backticks), '`') => {
                 open.pop();
             }
             (Some(Nesting::Single), _) => {}
             (_, '\\') => {
                 chars.next();
             }
-            (Some(Nesting::Double), '(') if line[..at].ends_with('$') => open.push((Nesting::Parentheses, at)),
+            (_, '`') => open.push(Nesting::Backticks),
+            (Some(Nesting::Double), '(') if line[..at].ends_with('$') => open.push(Nesting::Parentheses),
             (Some(Nesting::Double), _) => {}
-            (_, '\'') => open.push((Nesting::Single, at)),
-            (_, '"') => open.push((Nesting::Double, at)),
-            (_, '(') => open.push((Nesting::Parentheses, at)),
+            (_, '\'') => open.push(Nesting::Single),
+            (_, '"') => open.push(Nesting::Double),
+            (_, '(') => open.push(Nesting::Parentheses),
             _ => {}
         }
     }
     open
 }
 
-/// Whether the text that follows this goes to another shell.
-fn hands_on(before_quote: &str) -> bool {
-    let last = before_quote.split_whitespace().next_back().unwrap_or_default();
-    last == "eval" || (before_quote.contains("sh ") && last.starts_with('-') && last.ends_with('c'))
+/// One that the author names anywhere in the line. A value can reach it by a pipe or a variable too.
+fn interpreter_in(spans: &[Span]) -> Option<&'static str> {
+    let written: Vec<String> = spans.iter().filter(|span| !matches!(span, Span::Value(_))).map(Span::written).collect();
+    let written = written.join(" ");
+    let words: Vec<&str> = written.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).collect();
+    INTERPRETERS.split(' ').find(|name| words.contains(name))
 }
 
 pub fn of(spans: &[Span]) -> Result<String, String> {
+    let interpreter = interpreter_in(spans);
     let mut assignments = String::new();
     let mut line = String::new();
     for (number, span) in spans.iter().enumerate() {
@@ -57,16 +75,17 @@ pub fn of(spans: &[Span]) -> Result<String, String> {
                 continue;
             }
         };
-        let open = nestings(&line);
-        if open.iter().any(|&(_, at)| hands_on(&line[..at])) && !is_inert(&value.replace(' ', "")) {
-            return Err(format!("{value:?} would be read by a second shell, so the command was not run"));
+        if let Some(interpreter) = interpreter
+            && has_syntax(value)
+        {
+            return Err(format!("{interpreter} could read {value:?} as code, so the command was not run"));
         }
         let name = format!("orca_value_{number}");
         assignments += &format!("{name}='{}'; ", value.replace('\0', "").replace('\'', "'\\''"));
-        line += &match open.last() {
-            Some((Nesting::Single, _)) => format!("'\"${name}\"'"),
-            Some((Nesting::Double, _)) => format!("${{{name}}}"),
-            Some((Nesting::Parentheses, _)) | None => format!("\"${name}\""),
+        line += &match nestings(&line).last() {
+            Some(Nesting::Single) => format!("'\"${name}\"'"),
+            Some(Nesting::Double) => format!("${{{name}}}"),
+            Some(Nesting::Parentheses | Nesting::Backticks) | None => format!("\"${name}\""),
         };
     }
     Ok(assignments + &line)

@@ -68,13 +68,26 @@ fn a_panes_text_is_never_a_format() {
 #[expect(clippy::disallowed_methods, reason = "only a shell can say how it reads a line")]
 fn a_panes_text_is_never_shell_syntax() {
     let folder = tempfile::tempdir().unwrap();
-    for format in ["#T", "'#T'", "\"#T\"", "#{q:pane_title}", "\"$(printf %%s '#T')\"", "''\"\"#T"] {
+    for format in
+        ["#T", "'#T'", "\"#T\"", "#{q:pane_title}", "\"$(printf %%s '#T')\"", "''\"\"#T", "\"`printf %%s '#T'`\""]
+    {
         let line = Format::parse(&format!("printf %%s {format}")).unwrap().shell_line(&Example).unwrap();
         let output = std::process::Command::new("/bin/sh").args(["-c", &line]).current_dir(&folder).output().unwrap();
         assert_eq!(String::from_utf8(output.stdout).unwrap(), HOSTILE, "{line}");
     }
     assert!(!folder.path().join("x").exists());
-    assert!(Format::parse("sh -c 'echo #T'").unwrap().shell_line(&Example).unwrap_err().contains("second shell"));
+    let line = Format::parse("echo \"#[fg=#T]\"").unwrap().shell_line(&Example).unwrap();
+    assert!(!line.contains(['$', '`', ';', '(']), "{line}");
+    for format in [
+        "sh -c 'echo #T'",
+        "/bin/sh -c -- 'echo '#T",
+        "$SHELL -c 'echo #T'",
+        "eval echo #T",
+        "echo 'ls #T' | sh",
+        "tmux new-window 'cd #T && ls'",
+    ] {
+        assert!(Format::parse(format).unwrap().shell_line(&Example).unwrap_err().contains("as code"), "{format}");
+    }
 }
 
 #[test]
@@ -110,7 +123,7 @@ fn words_are_read_as_tmux_reads_them() {
         ),
         ("a b\\\nc; d \\; \\e\\101\\u00e9", &[&["a", "bc"], &["d", ";", "\x1bAé"]]),
         ("unbind {\nunbind }", &[&["unbind", "{"], &["unbind", "}"]]),
-("if x { a 'b c' # d\n e } {}", &[&["if", "x", "a 'b c' ; e", ""]]),
+        ("if x { a 'b c' # d\n e } {}", &[&["if", "x", "a 'b c' ; e", ""]]),
     ] {
         assert_eq!(commands(text).unwrap(), expected, "{text}");
     }

@@ -49,8 +49,16 @@ pub fn of_shell(line: &str, env: &Env, home: &Path) -> Result<bool, String> {
         Some(found.iter().skip(1).flatten().map(|part| part.as_str().to_owned()).collect::<Vec<_>>())
     };
     let system = if cfg!(target_os = "macos") { "Darwin" } else { "Linux" };
-    if let Some([not, path]) = captures(r"(?:test|\[) (! |)-[efr] ((?:/|~/|\$HOME/)[^ $*`;&|]+)(?: \])?").as_deref() {
-        return Ok(expand_home(path.replacen("$HOME", "~", 1).as_ref(), home).exists() == not.is_empty());
+    if let Some([not, kind, path]) =
+        captures(r"(?:test|\[) (! |)-([defr]) ((?:/|~/|\$HOME/)[^ $*`;&|]+)(?: \])?").as_deref()
+    {
+        let path = expand_home(path.replacen("$HOME", "~", 1).as_ref(), home);
+        let holds = match kind.as_str() {
+            "d" => path.is_dir(),
+            "f" => path.is_file(),
+            _ => path.exists(),
+        };
+        return Ok(holds == not.is_empty());
     }
     if let Some([name]) =
         captures(r"(?:command -v|which|type|hash) ([\w.-]+)(?: *[12&]?> ?(?:/dev/null|&1))*").as_deref()

@@ -61,8 +61,9 @@ struct Import<'a> {
     remarks: Vec<Remark>,
     env: Env,
     home: &'a Path,
-    /// Those that have been begun. The first is the one that the user named.
+    /// Those that are being read. The first is the one that the user named.
     files: Vec<PathBuf>,
+    files_sourced: usize,
     commands: usize,
 }
 
@@ -95,6 +96,7 @@ fn import(file: &Path, text: &str, env: &Env, home: &Path) -> String {
         env: env.clone(),
         home,
         files: Vec::new(),
+        files_sourced: 0,
         commands: 0,
     };
     import.env.insert("HOME".into(), home.to_string_lossy().into());
@@ -112,7 +114,8 @@ impl Import<'_> {
     fn read(&mut self, file: &Path, text: &str, depth: usize) {
         let name = if self.files.is_empty() { String::new() } else { format!("{} ", file.display()) };
         self.files.push(file.into());
-        let mut reader = ConfReader::new(text.trim_start_matches('\u{feff}'));
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let mut reader = ConfReader::new(&text);
         let mut branches = Vec::new();
         while let Some(clause) = reader.next(&|name| self.env.get(name).cloned()) {
             let place = format!("{name}line {}", clause.first_line);
@@ -177,7 +180,13 @@ impl Import<'_> {
                 self.copy_keys.push((translation.meaning, about.clone()));
                 Ok(())
             }
-            Meaning::Bind { .. } | Meaning::Unbind { .. } => self.bind(&translation.meaning),
+            Meaning::Bind { .. } | Meaning::Unbind { .. } => {
+                self.bind(&translation.meaning)?;
+                if about.text.contains("{@") || about.text.contains("?@") {
+                    self.remark(about, Verdict::Caveat, "your own @ options are empty until a command sets them");
+                }
+                Ok(())
+            }
             Meaning::Source { file, is_quiet } => self.source(&file, is_quiet, depth),
             Meaning::If { test, then, otherwise } => self.choose(&test, [&then, &otherwise], about, depth),
             Meaning::Shell { line, .. } if plugins::is_started_by(&line) => {
@@ -199,7 +208,7 @@ impl Import<'_> {
     ) -> Result<(), String> {
         let holds = match test {
             Test::Format(format) => conditions::of_format(format, &self.env)?,
-            Test::Shell(line) => conditions::of_shell(line, &self.env, self.home)?,
+            Test::Shell { line, .. } => conditions::of_shell(line, &self.env, self.home)?,
         };
         self.remark(about, Verdict::Caveat, format!("its condition is {holds} on this machine"));
         for command in tmux::commands_of(if holds { then } else { otherwise }, &|name| self.env.get(name).cloned())? {
@@ -217,10 +226,14 @@ impl Import<'_> {
             return Err("a pattern or a format in a file's name is not read; name each file".into());
         }
         let file = self.files[0].with_file_name("").join(expand_home(name.as_ref(), self.home));
-        if self.files.contains(&file) || (is_quiet && !file.exists()) {
+        if is_quiet && !file.exists() {
             return Ok(());
         }
-        if self.files.len() == MAX_FILES {
+        if self.files.contains(&file) {
+            return Err("that file is being read already".into());
+        }
+        self.files_sourced += 1;
+        if self.files_sourced > MAX_FILES {
             return Err("it is over the limit of 50 files".into());
         }
         if file.exists() && !file.is_file() {
@@ -228,6 +241,7 @@ impl Import<'_> {
         }
         let source = ConfigSource::read(&file).map_err(|failure| failure.message)?;
         self.read(&file, source.text(), depth + 1);
+        self.files.pop();
         Ok(())
     }
 
@@ -242,7 +256,10 @@ impl Import<'_> {
             return Ok(());
         }
         if assignment.name.starts_with('@') {
-            self.own_options.insert(assignment.name.clone(), written.into());
+            match setting_of(assignment, |name| self.own_options.get(name).cloned())? {
+                Setting::To(name, Some(value)) => self.own_options.insert(name, value),
+                _ => self.own_options.remove(&assignment.name),
+            };
             let plugin = if assignment.name == "@plugin" { written } else { &assignment.name };
             self.remark(about, Verdict::Plugin, plugins::replacement_for(plugin));
             return Ok(());

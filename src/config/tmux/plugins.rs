@@ -37,7 +37,9 @@ pub fn replacement_for(name: &str) -> &'static str {
     let found = REPLACEMENTS.iter().find(|(part, _)| name.contains(part));
     match found {
         Some((_, advice)) => advice,
-        None if name.starts_with('@') => "only a plugin or a script reads it",
+        None if name.starts_with('@') => {
+            "its value is written into the formats after it; no plugin or script will see it"
+        }
         None => "nothing here replaces it, but a key can run its script with \"tmux run-shell\"",
     }
 }

@@ -79,6 +79,13 @@ fn common_lines_are_carried_over_and_the_rest_are_listed() {
 }
 
 #[test]
+fn any_line_ends_give_the_same_config() {
+    for end in ["\r\n", "\r"] {
+        assert_eq!(imported(&TMUX_CONF.replace('\n', end)), imported(TMUX_CONF));
+    }
+}
+
+#[test]
 fn whatever_is_imported_loads() {
     let words = TMUX_CONF.split(' ').chain(["\n", "\nbind", "\x07", "é", "-é", "'''", "\\\n"]).collect::<Vec<_>>();
     let mut random = fastrand::Rng::with_seed(3);
@@ -97,6 +104,9 @@ fn what_would_mean_something_else_here_is_listed_and_not_carried_over() {
         "bind -n WheelUpPane copy-mode",
         "set -g set-clipboard off",
         "set -g status 2",
+        "set -g automatic-rename off",
+        "bind : command-prompt -I 'new-window '",
+        "bind y resize-pane -LU 5",
         "set -t api status-left x",
         "%if #{window_panes}\nset -g mouse off\n%else\nset -g base-index 1\n%endif",
         "source /nowhere/else",
@@ -107,7 +117,17 @@ fn what_would_mean_something_else_here_is_listed_and_not_carried_over() {
 }
 
 #[test]
-fn other_files_are_followed_once_each() {
+fn a_file_counts_each_time_that_it_is_sourced_and_own_options_are_appended_to() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(home.path().join("more.conf"), "set -g history-limit 777\nset -ga @who x").unwrap();
+    let text = "source more.conf\nset -g history-limit 1\nsource more.conf\nset -g status-left '#{@who}'\n\
+                if '[ -f ~/. ]' 'set -g history-limit 2'";
+    let imported = import(&home.path().join(".tmux.conf"), text, &Env::new(), home.path());
+    assert!(imported.starts_with("scrollback = 777\n") && imported.contains("left = \"xx\""), "{imported}");
+}
+
+#[test]
+fn other_files_are_followed_but_not_in_a_circle() {
     let home = tempfile::tempdir().unwrap();
     std::fs::write(home.path().join("more.conf"), "\u{feff}set -g mouse off\r\nsource ~/more.conf\r\nclock-mode\r\n")
         .unwrap();

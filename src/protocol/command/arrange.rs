@@ -163,7 +163,7 @@ impl From<On> for BreakArgs {
     }
 }
 
-/// tmux's five ways to arrange a window.
+/// tmux's ways to arrange a window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum LayoutName {
@@ -172,6 +172,15 @@ pub enum LayoutName {
     MainHorizontal,
     MainVertical,
     Tiled,
+    MainHorizontalMirrored,
+    MainVerticalMirrored,
+}
+
+impl LayoutName {
+    /// Whether its main pane comes last.
+    pub fn is_mirrored(self) -> bool {
+        matches!(self, Self::MainHorizontalMirrored | Self::MainVerticalMirrored)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Args)]

@@ -154,10 +154,9 @@ impl Frames<'_> {
     /// Runs the commands that are due, and sets a timer for when the screen will next be out of date, if it ever will.
     fn keep_bar_fresh(&mut self, id: ConnectionId, shown: &Perishables, pane: PaneId) {
         let interval = Duration::from_secs(self.workspace.config().bar.interval_seconds.into());
-        let mut waits = Vec::new();
-        for line in &shown.commands {
-            waits.extend(self.clients.side_commands.keep_fresh(line, interval, || self.workspace.shell_beside(pane)));
-        }
+        // All clients share a command's output, so it cannot depend on the folder of the pane that one of them is in.
+        let shell = || self.workspace.shell_beside(pane).in_folder(self.workspace.paths.home.clone());
+        let mut waits = Vec::from_iter(self.clients.side_commands.keep_fresh(&shown.commands, interval, shell));
         let until_next = |period: Duration| {
             period - Duration::from_millis(Timestamp::now().as_millisecond().unsigned_abs() % period.as_millis() as u64)
         };

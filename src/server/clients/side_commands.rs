@@ -10,12 +10,16 @@ use crate::terminal::printable;
 const PATIENCE: Duration = Duration::from_secs(30);
 /// A command with a variable in it is another for each value.
 const MAX_REMEMBERED: usize = 128;
+const MAX_RUNNING: usize = 16;
+/// Between two rounds of commands that have not run before. A title in one may change at every frame.
+const REST: Duration = Duration::from_millis(500);
 
 pub struct SideCommands {
     /// The last line that each of the bar's commands printed.
     pub outputs: HashMap<String, String>,
     /// When each was last begun, or `None` while it runs.
     begun: HashMap<String, Option<Instant>>,
+    last_new: Option<Instant>,
     jobs: Jobs<SideResult>,
 }
 
@@ -31,38 +35,53 @@ enum SideResult {
 
 impl SideCommands {
     pub fn new(events: &Events) -> Self {
-        Self { outputs: HashMap::new(), begun: HashMap::new(), jobs: Jobs::new(events) }
+        Self { outputs: HashMap::new(), begun: HashMap::new(), last_new: None, jobs: Jobs::new(events) }
     }
 
-    /// Runs a command of the bar if it is due. Returns how soon it will be, unless it is running or is run only once.
+    /// Runs the bar's commands that are due. Returns how soon the next will be, if any that is not running will.
     pub fn keep_fresh(
         &mut self,
-        line: &str,
+        lines: &[String],
         interval: Duration,
-        shell: impl FnOnce() -> SideShell,
+        shell: impl Fn() -> SideShell,
     ) -> Option<Duration> {
-        match self.begun.get(line) {
-            Some(None) => return None,
-            Some(Some(_)) if interval.is_zero() => return None,
-            Some(Some(at)) if at.elapsed() < interval => return Some(interval.saturating_sub(at.elapsed())),
-            Some(Some(_)) | None => {}
+        let rest = self.last_new.map_or(Duration::ZERO, |at| REST.saturating_sub(at.elapsed()));
+        let mut waits = Vec::new();
+        for line in lines {
+            match self.begun.get(line) {
+                Some(None) => {}
+                Some(Some(_)) if interval.is_zero() => {}
+                Some(Some(at)) if at.elapsed() < interval => waits.push(interval.saturating_sub(at.elapsed())),
+                Some(Some(_)) => self.begin(line, shell()),
+                None if !rest.is_zero() => waits.push(rest),
+                None => {
+                    self.last_new = Some(Instant::now());
+                    self.begin(line, shell());
+                }
+            }
         }
-        if self.begun.len() >= MAX_REMEMBERED {
-            let oldest = self.begun.iter().filter_map(|(line, at)| Some(((*at)?, line.clone()))).min();
-            let (_, oldest) = oldest?;
+        waits.into_iter().min()
+    }
+
+    /// With too many running, it is left for the frame that follows the end of one.
+    fn begin(&mut self, line: &str, shell: SideShell) {
+        if self.begun.values().filter(|at| at.is_none()).count() >= MAX_RUNNING {
+            return;
+        }
+        if self.begun.len() >= MAX_REMEMBERED
+            && let Some((_, oldest)) = self.begun.iter().filter_map(|(line, at)| Some(((*at)?, line.clone()))).min()
+        {
             self.begun.remove(&oldest);
             self.outputs.remove(&oldest);
         }
         self.begun.insert(line.into(), None);
         let line = line.to_owned();
-        let shell = shell();
         let begun_at = Instant::now();
         self.jobs.begin(move || {
             let printed = shell.run(&line, b"", PATIENCE).map(|finished| finished.text());
             let output = printable(printed.unwrap_or_default().lines().next_back().unwrap_or_default());
             SideResult::Printed { line, output, begun_at }
         });
-        None
     }
 
     pub fn pipe_copy(&self, line: String, text: String, shell: SideShell) {

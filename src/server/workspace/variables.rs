@@ -104,8 +104,15 @@ impl PaneTable<'_> {
             "window_start_flag" => flag(session.windows.first()?.id == window.id),
             "window_end_flag" => flag(session.windows.last()?.id == window.id),
             "window_flags" | "window_raw_flags" => {
-                let marks =
-                    [(has_activity(), '#'), (has_rung(), '!'), (is_current, '*'), (is_last, '-'), (window.zoomed, 'Z')];
+                let is_marked = self.0.mux.marked.is_some_and(|pane| window.layout.contains(pane));
+                let marks = [
+                    (has_activity(), '#'),
+                    (has_rung(), '!'),
+                    (is_current, '*'),
+                    (is_last, '-'),
+                    (is_marked, 'M'),
+                    (window.zoomed, 'Z'),
+                ];
                 marks.into_iter().filter(|(holds, _)| *holds).map(|(_, mark)| mark).collect()
             }
             _ => return None,
@@ -119,6 +126,7 @@ impl PaneTable<'_> {
         let area = || if window.zoomed && window.focus == id { window.area() } else { window.area_of(id) };
         Some(match name {
             "pane_id" => id.to_string(),
+            "pane_marked" => flag(self.0.mux.marked == Some(id)),
             "pane_index" => {
                 let place = window.layout.panes().iter().position(|&other| other == id)?;
                 (place + self.0.config().first_pane as usize).to_string()

@@ -54,7 +54,7 @@ impl<'a> Expansion<'a> {
                 vec![Span::Text(text)]
             }
             Node::Variable(name) => self.value(self.values.value(name).unwrap_or_default()),
-            Node::Style(style) => vec![Span::Style(self.text(style))],
+            Node::Style(style) => vec![Span::Style(self.spans(style).iter().map(as_part_of_style).collect())],
             Node::Shell(command) => match shell_line::of(&self.spans(command)) {
                 Ok(line) => styled(&self.values.output(line)),
                 Err(_) => Vec::new(),
@@ -107,13 +107,23 @@ impl<'a> Expansion<'a> {
     }
 }
 
+/// A style is taken for the author's own text, so a value gives it only what a style is made of.
+fn as_part_of_style(span: &Span) -> String {
+    match span {
+        Span::Value(value) => {
+            value.replace(' ', ",").replace(|c: char| !c.is_ascii_alphanumeric() && !"#=,".contains(c), "")
+        }
+        Span::Text(_) | Span::Style(_) => span.written(),
+    }
+}
+
 /// A command's output may choose its styles. Nothing else in it is read.
 fn styled(mut output: &str) -> Vec<Span> {
     let mut spans = Vec::new();
     while let Some((before, after)) = output.split_once("#[")
         && let Some((style, rest)) = after.split_once(']')
     {
-        spans.extend([Span::Value(before.into()), Span::Style(style.into())]);
+        spans.extend([Span::Value(before.into()), Span::Style(as_part_of_style(&Span::Value(style.into())))]);
         output = rest;
     }
     spans.push(Span::Value(output.into()));

@@ -5,7 +5,7 @@ use super::{Rule, Translated, aim, at, ours, required};
 use crate::tmux::{Aim, Flags, Level, Meaning, Rearrangement, Sequel, Translation, Word};
 
 pub const RULES: &[Rule] = &[
-    ("select-pane", "DlLRUT:t:", 0, select_pane),
+    ("select-pane", "DlLmMRUT:t:", 0, select_pane),
     ("last-pane", "t:", 0, |flags| select_beside(flags, Level::Pane, "!")),
     ("select-window", "lnpt:", 0, select_window),
     ("next-window", "at:", 0, |flags| step_window(flags, "+")),
@@ -37,9 +37,13 @@ pub const RULES: &[Rule] = &[
     ("rename-session", "t:", 1, |flags| rename(flags, Level::Session, "rename --session")),
 ];
 
-fn direction(flags: &Flags<'_>) -> Option<&'static str> {
+fn direction(flags: &Flags<'_>) -> Result<Option<&'static str>, String> {
     let directions = [('L', "--left"), ('R', "--right"), ('U', "--up"), ('D', "--down")];
-    directions.into_iter().find(|(letter, _)| flags.has(*letter)).map(|(_, flag)| flag)
+    let mut given = directions.into_iter().filter(|(letter, _)| flags.has(*letter));
+    match (given.next(), given.next()) {
+        (Some((one, _)), Some((other, _))) => Err(format!("-{one} with -{other} has no meaning here")),
+        (first, _) => Ok(first.map(|(_, flag)| flag)),
+    }
 }
 
 /// Our word for `+`, `-` or `!`.
@@ -74,10 +78,19 @@ fn step_window(flags: &Flags<'_>, sign: &str) -> Translated {
 }
 
 fn select_pane(flags: &Flags<'_>) -> Translated {
+    if "DlLmMRUT".chars().filter(|letter| flags.has(*letter)).count() > 1 {
+        return Err("it does one thing at a time here; write a command for each flag".into());
+    }
+    if flags.has('m') {
+        return at(flags, Level::Pane, Meaning::ToggleMark);
+    }
+    if flags.has('M') {
+        return at(flags, Level::Pane, Meaning::ClearMark);
+    }
     if flags.has('T') {
         return ours("rename").on(flags, Level::Pane).with_format("--", flags.value('T')).done();
     }
-    if let Some(direction) = direction(flags) {
+    if let Some(direction) = direction(flags)? {
         return ours("focus").and(direction).on(flags, Level::Pane).done();
     }
     if flags.has('l') {
@@ -117,7 +130,7 @@ fn resize_pane(flags: &Flags<'_>) -> Translated {
         return ours("zoom").on(flags, Level::Pane).done();
     }
     let line = ours("resize").with_text("-x", flags.value('x')).with_text("-y", flags.value('y'));
-    match direction(flags) {
+    match direction(flags)? {
         Some(direction) => line.with_text(direction, flags.argument(0).or(Some("1"))).on(flags, Level::Pane).done(),
         None => line.on(flags, Level::Pane).done(),
     }
@@ -139,15 +152,19 @@ fn here(level: Level) -> Aim {
     Aim { level, text: String::new() }
 }
 
+/// The pane of `-s`.
+fn source(flags: &Flags<'_>) -> Word {
+    Word::Id(aim(flags, 's', Level::Pane).unwrap_or(Aim { level: Level::Pane, text: Aim::MARKED_OR_HERE.into() }))
+}
+
 fn swap_pane(flags: &Flags<'_>) -> Translated {
     let line = ours("swap").on(flags, Level::Pane).and_if(flags.has('d'), "--stay");
-    match direction(flags) {
+    match direction(flags)? {
         Some("--up") => line.and("--previous").done(),
         Some(_) => line.and("--next").done(),
         None => {
-            let other = Word::Id(aim(flags, 's', Level::Pane).unwrap_or(here(Level::Pane)));
             let selects = if flags.has('d') { None } else { Some(Level::Pane) };
-            line.with("--with", Some(other)).followed_by(Sequel::Made { report: None, selects })
+            line.with("--with", Some(source(flags))).followed_by(Sequel::Made { report: None, selects })
         }
     }
 }
@@ -162,7 +179,7 @@ fn move_window(flags: &Flags<'_>) -> Translated {
 
 fn join_pane(flags: &Flags<'_>) -> Translated {
     let to = Word::Id(aim(flags, 't', Level::Pane).unwrap_or(here(Level::Pane)));
-    let line = placed(ours("join"), flags).on_flag(flags, 's', Level::Pane);
+    let line = placed(ours("join"), flags).with("-t", Some(source(flags)));
     line.with("--to", Some(to)).and_if(flags.has('d'), "-d").done()
 }
 

@@ -79,13 +79,19 @@ fn copy_mode(flags: &Flags<'_>) -> Translated {
 
 fn if_shell(flags: &Flags<'_>) -> Translated {
     let test = checked_format(required(flags, "the condition")?)?;
-    let test = if flags.has('F') { Test::Format(test) } else { Test::Shell(test) };
+    let test =
+        if flags.has('F') { Test::Format(test) } else { Test::Shell { line: test, is_background: flags.has('b') } };
     let then = flags.argument(1).ok_or("the command is missing")?.into();
     at(flags, Level::Pane, Meaning::If { test, then, otherwise: flags.argument(2).unwrap_or_default().into() })
 }
 
 fn command_prompt(flags: &Flags<'_>) -> Translated {
-    let Some(template) = flags.argument(0) else { return ours("show palette").done() };
+    let Some(template) = flags.argument(0) else {
+        if flags.has('I') {
+            return Err("-I needs a command for the answer, such as \"new-window '%%'\"".into());
+        }
+        return ours("show palette").done();
+    };
     let usual = template.split_whitespace().next().unwrap_or_default();
     let mut typed = flags.value('I').unwrap_or_default().split(',');
     let mut prompts = Vec::new();
@@ -155,7 +161,7 @@ fn show_options(flags: &Flags<'_>, level: Option<Level>) -> Translated {
     at(
         flags,
         level.unwrap_or(Level::Session),
-        Meaning::Show { name, is_bare: flags.has('v'), is_quiet: flags.has('q') },
+        Meaning::Show { is_global: level.is_none(), name, is_bare: flags.has('v'), is_quiet: flags.has('q') },
     )
 }
 

@@ -81,3 +81,25 @@ fn only_with_pretend_tmux_do_panes_have_ours_and_another_servers_is_the_real_one
     world.ok("tmux respawn-pane -k -t %1 'echo > respawned; cat'");
     until_eq(|| world.path("respawned").exists(), true);
 }
+
+#[test]
+fn g_reads_what_is_set_for_all() {
+    let world = world("");
+    world.ok("tmux set -g @who all \\; set -t api @who one \\; set -ga @who !");
+    assert_eq!(world.ok("tmux show -gv @who \\; show -v @who"), "all!\none");
+}
+
+#[test]
+fn a_condition_in_the_background_holds_nothing_up() {
+    let world = world("");
+    world.ok("tmux if -b 'until [ -e go ]; do sleep 0.05; done; false' 'renamew yes' 'renamew \"no way\"'");
+    world.write("go", "");
+    until_eq(|| world.ok("tmux display -p '#W'"), "no way");
+}
+
+#[test]
+fn a_file_that_sources_itself_is_refused_at_once() {
+    let world = world("");
+    world.write("loop.conf", &format!("source loop.conf\n{}", "has\n".repeat(1500)));
+    world.fails("tmux source loop.conf", 1, "2,000 commands");
+}

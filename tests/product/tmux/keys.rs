@@ -129,3 +129,21 @@ fn a_terminal_that_erases_with_ctrl_h_erases() {
     host.send("echo abX\x08c$((1+1))\r");
     host.shows("abc2");
 }
+
+#[test]
+fn a_prompt_is_not_filled_with_a_panes_text_that_would_run() {
+    let world = world(
+        r#"[keys]
+u = "command-prompt -I '#{b:pane_current_path}' \"new-window 'ls %%'\""
+U = "command-prompt -I '#{b:pane_current_path}' \"rename-window '%%'\""
+"#,
+    );
+    world.write("a$(b)/file", "");
+    world.ok("new-window -c 'a$(b)'");
+    let host = attach(&world);
+    host.chord("u");
+    host.shows("would be read as code");
+    host.chord("U");
+    host.send("!\r");
+    until_eq(|| world.ok("tmux display -p '#W'"), "a$(b)!");
+}

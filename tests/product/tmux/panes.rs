@@ -114,3 +114,20 @@ fn history_is_on_disk_only_if_asked_for_and_only_while_its_pane_is_open() {
     world.ok("kill -t %0");
     until_eq(|| file.exists(), false);
 }
+
+#[test]
+fn the_marked_pane_is_the_one_that_joins_and_a_mirrored_layout_keeps_its_main_pane() {
+    let world = world("[main_pane]\nwidth = 20");
+    world.ok("new-window");
+    let host = attach(&world);
+    host.chord("M");
+    host.shows("Marked %1");
+    world.ok("tmux join-pane -t %0");
+    let panes = || world.ok("tmux list-panes -a -F '#D#{?pane_marked,M,}:#{pane_width}'").replace('\n', " ");
+    for _ in 0..2 {
+        world.ok("layout main-vertical-mirrored");
+        assert_eq!(panes(), "%1M:59 %0:20");
+    }
+    world.ok("tmux select-pane -M \\; select-layout main-vertical");
+    assert_eq!(panes(), "%0:20 %1:59");
+}

@@ -2,9 +2,11 @@
 //!
 //! Each of our own commands runs as a call of its own, whose answer comes back here in place of going to the caller.
 
+mod asking;
 mod formats;
 mod obeying;
 mod options;
+mod shelling;
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -22,6 +24,7 @@ use crate::tmux::{self, Sequel, Translation};
 
 /// Counting those of the branches that are taken, and of the files that are read.
 const MAX_COMMANDS: usize = 2000;
+const TOO_MANY: &str = "it is over the limit of 2,000 commands";
 
 pub struct Script {
     pub call: Call,
@@ -146,9 +149,7 @@ impl Scripting<'_> {
             script.here.take_if(|pane| self.workspace.mux.window_of(*pane).is_none());
             script.commands_run += 1;
             let progress = match step {
-                _ if script.commands_run > MAX_COMMANDS => {
-                    Err(Failure::failed("it is over the limit of 2,000 commands"))
-                }
+                _ if script.commands_run > MAX_COMMANDS => Err(Failure::failed(TOO_MANY)),
                 ScriptStep::Ours(order) => Ok(Progress::Run(order)),
                 ScriptStep::Tmux(translation) => self.obey(&mut script, translation),
             };
@@ -170,7 +171,11 @@ impl Scripting<'_> {
     fn branch(&mut self, script: &mut Script, text: &str) -> Result<(), Failure> {
         let env = self.workspace.environments.of(&self.workspace.mux, script.here);
         let commands = tmux::commands_of(text, &|name| Some(env.get(name).cloned().unwrap_or_default()));
-        for command in commands.map_err(Failure::failed)?.into_iter().rev() {
+        let commands = commands.map_err(Failure::failed)?;
+        if script.commands_run + script.steps.len() + commands.len() > MAX_COMMANDS {
+            return Err(Failure::failed(TOO_MANY));
+        }
+        for command in commands.into_iter().rev() {
             script.steps.push_front(ScriptStep::Tmux(tmux::translate(&command).map_err(Failure::failed)?));
         }
         Ok(())

@@ -1,14 +1,13 @@
 //! Does what one of tmux's commands means.
 
 use std::path::Path;
-use std::time::Duration;
 
 use super::formats::ScriptValues;
 use super::{Progress, Script, ScriptStep, Scripting, StepEnd};
 use crate::agents::teammate::Teammate;
-use crate::config::{key_named, read_text};
+use crate::config::read_text;
 use crate::mux::{Target, cycle};
-use crate::protocol::command::{Command, Invocation, KillArgs, On, Order, Scope, TmuxArgs};
+use crate::protocol::command::{Command, Invocation, KillArgs, On, Scope};
 use crate::protocol::message::FromServer;
 use crate::protocol::{Env, Failure, PaneId};
 use crate::server::clients::Seat;
@@ -16,11 +15,7 @@ use crate::server::commands::arrange::Arranging;
 use crate::server::events::ConnectionId;
 use crate::supervisor::{Deed, Input, Refusal};
 use crate::tmux::{Level, Listed, Meaning, Rearrangement, Sequel, Span, Test, Translation, Word, Words, is_true};
-use crate::ui::{MenuEntry, Naming, Overlay, Panes};
-
-/// Keys and an upgrade wait for one that is not in the background.
-const PATIENCE: Duration = Duration::from_secs(600);
-const BACKGROUND_PATIENCE: Duration = Duration::from_secs(24 * 3600);
+use crate::ui::Panes;
 
 impl Scripting<'_> {
     pub(super) fn obey(&mut self, script: &mut Script, translation: Translation) -> Result<Progress, Failure> {
@@ -38,7 +33,8 @@ impl Scripting<'_> {
                 script.printed += &report;
             }
             Meaning::Set(assignment) => self.set_option(script, near, assignment)?,
-            Meaning::Show { name, is_bare, is_quiet } => {
+            Meaning::Show { is_global, name, is_bare, is_quiet } => {
+                let near = if is_global { None } else { near };
                 script.printed += &self.show_options(near, name.as_deref(), is_bare, is_quiet)?;
             }
             Meaning::Bind { .. } | Meaning::Unbind { .. } => self.rebind(&meaning)?,
@@ -65,6 +61,16 @@ impl Scripting<'_> {
             Meaning::SelectMarked { forward } => {
                 self.select(script, self.next_marked(pane, forward)?, Level::Window)?;
             }
+            Meaning::ToggleMark if self.workspace.mux.marked != Some(pane) => {
+                self.workspace.mux.marked = Some(pane);
+                self.note_change(script);
+                self.say(script, pane, "Marked #D, for join-pane and swap-pane")?;
+            }
+            Meaning::ToggleMark | Meaning::ClearMark => {
+                self.workspace.mux.marked = None;
+                self.note_change(script);
+                self.say(script, pane, "No pane is marked")?;
+            }
             Meaning::KillOthers(level) => self.kill_others(script, pane, level)?,
             Meaning::Rearrange(how) => self.rearrange(script, pane, &how)?,
             Meaning::Respawn { kills, folder, words } => {
@@ -73,20 +79,11 @@ impl Scripting<'_> {
             }
             Meaning::Message(format) => self.say(script, pane, &format)?,
             Meaning::Shell { line, is_background } => return self.run_shell(script, pane, &line, is_background),
-            Meaning::If { test: Test::Shell(test), then, otherwise } => {
-                let line = self.shell_line(script, pane, &test)?;
-                let shell = self.workspace.shell_beside(pane);
-                return Ok(Progress::Work(Box::new(move || match shell.run(&line, b"", PATIENCE) {
-                    Ok(finished) => StepEnd::Branched(if finished.status.success() { then } else { otherwise }),
-                    Err(error) => StepEnd::Failed(Failure::failed(format!("if-shell: {error:#}"))),
-                })));
+            Meaning::If { test: Test::Shell { line, is_background }, then, otherwise } => {
+                return self.choose_by_shell(script, pane, (&line, is_background), [then, otherwise]);
             }
+            Meaning::Confirm { question, command } => self.confirm(script, pane, &question, &command)?,
             Meaning::Ask { prompts, template, asked_by } => self.ask(script, pane, &prompts, &template, asked_by)?,
-            Meaning::Confirm { question, command } => {
-                let question = self.expand(script, pane, &question)?;
-                let order = self.later(script, &command);
-                self.open(pane, Overlay::confirm(question, order, script.here))?;
-            }
             Meaning::Menu { title, entries } => self.open_menu(script, pane, &title, entries)?,
             Meaning::Copy { action, times } => self.act_in_copy_mode(script, pane, &action, times)?,
             Meaning::SetVariable { name, value, is_global } => {
@@ -224,8 +221,12 @@ impl Scripting<'_> {
         let leader = self.call.pane.filter(|&leader| self.workspace.fleet().live_agent(leader).is_some());
         let ledger = self.workspace.ledger();
         let deed = match (leader.and_then(|leader| ledger.record(leader)), Teammate::started_by(&words)) {
-            (Some(leader), Some(teammate)) => {
+            (Some(leader), Some(mut teammate)) => {
                 let account = leader.account.as_ref().and_then(|account| ledger.accounts.name(account));
+                if account.is_none() {
+                    teammate
+                        .give_home(leader.home.as_deref().ok_or(Failure::refused("its leader has no account yet"))?);
+                }
                 let words = teammate.command(&self.workspace.supervisor().settings().binary, account);
                 Deed::Replace { words, cwd: teammate.cwd.or(cwd), env: teammate.env }
             }
@@ -235,22 +236,8 @@ impl Scripting<'_> {
         Ok(Progress::Run(Command::restart(On::id(id)).into()))
     }
 
-    fn shown_to(&self, pane: PaneId) -> Result<ConnectionId, Failure> {
+    pub(super) fn shown_to(&self, pane: PaneId) -> Result<ConnectionId, Failure> {
         self.client_for(pane).ok_or(Failure::failed("no current client"))
-    }
-
-    fn open(&mut self, pane: PaneId, overlay: Overlay) -> Result<(), Failure> {
-        self.clients.open_overlay(self.shown_to(pane)?, overlay);
-        Ok(())
-    }
-
-    /// An order that runs a text of commands, with the answers that there are so far.
-    fn later(&self, script: &Script, text: &str) -> Order {
-        let mut command = Command::tmux_text(text);
-        if let Command::Tmux(args) = &mut command {
-            args.answers.clone_from(&script.answers);
-        }
-        command.into()
     }
 
     fn say(&mut self, script: &Script, pane: PaneId, format: &str) -> Result<(), Failure> {
@@ -262,46 +249,6 @@ impl Scripting<'_> {
             self.clients.toast(client, &text, false);
         }
         Ok(())
-    }
-
-    fn ask(
-        &mut self,
-        script: &mut Script,
-        pane: PaneId,
-        prompts: &[(String, String)],
-        template: &str,
-        asked_by: Words,
-    ) -> Result<(), Failure> {
-        let Some((prompt, typed)) = prompts.get(script.answers.len()) else { return self.branch(script, template) };
-        let title = self.expand(script, pane, prompt)?;
-        let naming = Naming::Answer(TmuxArgs { args: asked_by, answers: script.answers.clone() });
-        self.open(pane, Overlay::prompt(title.trim_end(), &self.expand(script, pane, typed)?, naming))
-    }
-
-    fn open_menu(
-        &mut self,
-        script: &Script,
-        pane: PaneId,
-        title: &str,
-        entries: Vec<[String; 3]>,
-    ) -> Result<(), Failure> {
-        let plain = |format: &str| {
-            Ok::<_, Failure>(Span::without_styles(&script.format(format)?.spans(&self.values(script, pane))))
-        };
-        let mut menu = Vec::new();
-        for [label, key, command] in entries {
-            let text = plain(&label)?;
-            // tmux shows such an entry, and does not let it be chosen.
-            if !text.is_empty() && !text.starts_with('-') {
-                menu.push(MenuEntry {
-                    key: key_named(&key).ok(),
-                    heading: key,
-                    text,
-                    order: self.later(script, &command),
-                });
-            }
-        }
-        self.open(pane, Overlay::menu(&plain(title)?, menu, "It has no entry."))
     }
 
     fn act_in_copy_mode(
@@ -320,40 +267,6 @@ impl Scripting<'_> {
         };
         let pane = self.targets().place_of(pane)?.1.popup_pane().unwrap_or(pane);
         Seat::new(self.shown_to(pane)?, self.clients, self.workspace).act_in_copy_mode(pane, action, &argument, times)
-    }
-
-    fn run_shell(
-        &mut self,
-        script: &Script,
-        pane: PaneId,
-        format: &str,
-        is_background: bool,
-    ) -> Result<Progress, Failure> {
-        let line = self.shell_line(script, pane, format)?;
-        let shell = self.workspace.shell_beside(pane);
-        let shell = if self.call.by_key() { shell } else { shell.in_folder(self.call.cwd.clone()) };
-        let written = format.to_owned();
-        if is_background {
-            self.asides.begin(move || match shell.run(&line, b"", BACKGROUND_PATIENCE) {
-                Ok(finished) if finished.status.success() => Vec::new(),
-                Ok(finished) => {
-                    vec![format!("'{written}' failed: {}", finished.complaint().unwrap_or("it said nothing"))]
-                }
-                Err(error) => vec![format!("'{written}' failed: {error:#}")],
-            });
-            return Ok(Progress::Next);
-        }
-        Ok(Progress::Work(Box::new(move || match shell.run(&line, b"", PATIENCE) {
-            Ok(finished) => {
-                let mut printed = String::from_utf8_lossy(&finished.stdout).into_owned();
-                let status = finished.status.code().map_or(1, |code| code as u8);
-                if status != 0 {
-                    printed += &format!("{}'{written}' returned {status}\n", finished.stderr);
-                }
-                StepEnd::Exited(status, printed)
-            }
-            Err(error) => StepEnd::Failed(Failure::failed(format!("run-shell: {error:#}"))),
-        })))
     }
 }
 

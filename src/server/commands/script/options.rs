@@ -10,7 +10,10 @@ use crate::tmux::{Assignment, Level, Meaning};
 
 impl Scripting<'_> {
     fn option(&self, pane: Option<PaneId>, name: &str) -> Option<String> {
-        let value = pane.map_or_else(|| self.workspace.config().option(name), |pane| self.workspace.option(pane, name));
+        let value = match pane {
+            Some(pane) => self.workspace.option(pane, name),
+            None => self.workspace.options.for_all(name).map(String::from).or(self.workspace.config().option(name)),
+        };
         if value.is_none() && name == "default-shell" {
             return self.workspace.environments.of(&self.workspace.mux, pane).get("SHELL").cloned();
         }
@@ -24,7 +27,8 @@ impl Scripting<'_> {
         mut assignment: Assignment,
     ) -> Result<(), Failure> {
         assignment.value = assignment.value.map(|value| script.with_answers(&value));
-        let setting = setting_of(&assignment, |name| self.option(pane, name)).map_err(Failure::failed)?;
+        let near = if assignment.level.is_some() { pane } else { None };
+        let setting = setting_of(&assignment, |name| self.option(near, name)).map_err(Failure::failed)?;
         let Setting::To(name, value) = setting else { return Ok(()) };
         let mut config = Config::clone(self.workspace.config());
         config.set_option(&name, value.as_deref()).map_err(Failure::failed)?;
