@@ -104,6 +104,15 @@ impl KeyTable {
             _ => Self::Named(name.into()),
         }
     }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::AfterPrefix => "prefix",
+            Self::Root => "root",
+            Self::CopyMode => "copy-mode",
+            Self::Named(name) => name,
+        }
+    }
 }
 
 /// Every bound key of each table, in the order of the help.

@@ -31,7 +31,7 @@ pub use project::Project;
 pub use source::expand_home;
 use source::{ConfigSource, within};
 pub use theme::{Theme, Themes};
-pub use tmux::{import_tmux, key_named};
+pub use tmux::{commands_in_tmux_file, import_tmux, key_named};
 
 /// What `config default` prints.
 pub const DEFAULT_CONFIG: &str = include_str!("../../config/default.toml");

@@ -100,8 +100,8 @@ const FIXED: [(&str, &str, &str, &str); 24] = [
     ("escape-time", "25", "*", "Esc is told from a sequence at once"),
     ("assume-paste-time", "0", "*", "pastes are known by their brackets"),
     ("default-terminal", "tmux-256color", "*", "panes get the best TERM that the host has"),
-    ("terminal-overrides", "", "*", "true colour and underlines need no setting"),
-    ("terminal-features", "", "*", "true colour and underlines need no setting"),
+    ("terminal-overrides", "", "*", "true colour, underlines and links need no setting"),
+    ("terminal-features", "", "*", "true colour, underlines and links need no setting"),
     ("focus-events", "on", "on", "a program that asks for focus events gets them"),
     ("extended-keys", "on", "on always", "a program that asks for extended keys gets them"),
     ("extended-keys-format", "csi-u", "*", "a program that asks for extended keys gets them"),
@@ -165,7 +165,7 @@ pub fn setting_of(assignment: &Assignment, current: impl Fn(&str) -> Option<Stri
         return setting_of(&appended, current);
     }
     if known(name).is_none() && !name.starts_with('@') {
-        return Err(format!("the option {name} has no meaning here"));
+        return Err(format!("the option {name} cannot be set here"));
     }
     let before = current(name).unwrap_or_default();
     let value = match value {

@@ -139,6 +139,12 @@ pub enum Meaning {
         is_global: bool,
     },
     ShowVariable(Option<String>),
+    /// Those of a table, or of all.
+    ListKeys(Option<String>),
+    /// Resets the pane's terminal, and then types.
+    Reset {
+        keys: Words,
+    },
     Redraw,
     Suspend,
 }

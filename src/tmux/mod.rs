@@ -23,7 +23,7 @@ pub use names::COPY_ACTIONS;
 pub use names::{command_named, is_copy_action, is_spelled_out, is_variable};
 pub use shell_line::has_syntax;
 pub use style::restyle;
-pub use syntax::{ConfReader, Words, commands_in, commands_of, joined};
+pub use syntax::{Clause, ConfReader, Words, commands_in, commands_of, joined};
 pub use translate::translate;
 
 /// The version whose language this is. Callers choose their flags by it.

@@ -51,7 +51,8 @@ pub const COPY_ACTIONS: &str = "append-selection append-selection-and-cancel bac
     next-space-end next-word next-word-end other-end page-down page-up previous-paragraph previous-prompt \
     previous-space previous-word rectangle-toggle scroll-down scroll-up search-again search-backward \
     search-backward-incremental search-backward-text search-forward search-forward-incremental search-forward-text \
-    search-reverse select-line select-word start-of-line top-line";
+    search-reverse select-line select-word start-of-line top-line set-mark jump-to-mark next-matching-bracket \
+    previous-matching-bracket";
 
 pub fn is_copy_action(word: &str) -> bool {
     COPY_ACTIONS.split(' ').any(|name| name == word)

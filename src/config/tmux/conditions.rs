@@ -65,6 +65,9 @@ pub fn of_shell(line: &str, env: &Env, home: &Path) -> Result<bool, String> {
     {
         return Ok(programs::find(name, env, home).is_some());
     }
+    if let Some([kind, word]) = captures(r"(?:test|\[) -([zn]) ?([\w/.:-]*)(?: \])?").as_deref() {
+        return Ok(word.is_empty() == (kind == "z"));
+    }
     let of_system =
         r"uname(?: -s)? \| grep -q (Darwin|Linux)|(?:test|\[\[?) \$\(uname(?: -s)?\) ==? (Darwin|Linux)(?: \]\]?)?";
     if let Some([name]) = captures(of_system).as_deref() {

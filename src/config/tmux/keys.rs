@@ -5,6 +5,8 @@ use crate::config::{Binding, Bindings, Config, KeyTable, Setting, setting_of};
 use crate::protocol::{Code, Key, Mods};
 use crate::tmux::{self, Meaning, Words};
 
+pub const RELOAD: &str = "config reload";
+
 pub fn key_named(name: &str) -> Result<Key, String> {
     if ["Mouse", "Wheel", "Click"].iter().any(|part| name.contains(part)) {
         return Err("the mouse cannot be bound: it focuses, resizes, scrolls and copies by itself".into());
@@ -44,7 +46,7 @@ fn line_for(command: &Words) -> Result<String, String> {
     let words = match (&translation.meaning, translation.as_ours()) {
         (_, Some(words)) => words,
         (Meaning::Source { file, .. }, _) if matches!(file.rsplit('/').next(), Some("tmux.conf" | ".tmux.conf")) => {
-            vec!["config".into(), "reload".into()]
+            RELOAD.split(' ').map(String::from).collect()
         }
         (Meaning::Copy { action, times: 1 }, _) if translation.aim.is_none() => action.clone(),
         _ => {

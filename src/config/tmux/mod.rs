@@ -1,20 +1,24 @@
 //! `config import-tmux`: a config from a `.tmux.conf` and the files that it reads. No command in them is run.
 
 mod conditions;
+mod directives;
 mod keys;
 mod plugins;
 #[cfg(test)]
 mod tests;
 mod writing;
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::source::ConfigSource;
 use super::{Config, CopyKeys, KeyTable, Setting, expand_home, setting_of};
 use crate::protocol::{Env, Failure, Key};
 use crate::store::Paths;
-use crate::tmux::{self, Assignment, ConfReader, Format, Meaning, Test, Words};
+use crate::tmux::{self, Assignment, ConfReader, Format, Meaning, Test};
+pub use directives::commands_in_tmux_file;
+use directives::{Directives, with_plain_line_ends};
 pub use keys::key_named;
 
 const MAX_FILES: usize = 50;
@@ -38,15 +42,6 @@ struct Remark {
     place: String,
     text: String,
     why: String,
-}
-
-/// One `%if`, as far as it has been read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Branch {
-    Taken,
-    NoneYet,
-    /// Another branch was taken, or it could not be decided.
-    Over,
 }
 
 struct Import<'a> {
@@ -114,61 +109,43 @@ impl Import<'_> {
     fn read(&mut self, file: &Path, text: &str, depth: usize) {
         let name = if self.files.is_empty() { String::new() } else { format!("{} ", file.display()) };
         self.files.push(file.into());
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let text = with_plain_line_ends(text);
         let mut reader = ConfReader::new(&text);
-        let mut branches = Vec::new();
-        while let Some(clause) = reader.next(&|name| self.env.get(name).cloned()) {
+        let mut directives = Directives::default();
+        let unset = RefCell::new(BTreeSet::new());
+        while let Some(clause) = reader.next(&|name| self.variable(name, &unset)) {
             let place = format!("{name}line {}", clause.first_line);
             let about = Remark { verdict: Verdict::LeftOut, place, text: clause.text.into(), why: String::new() };
             if self.commands >= MAX_COMMANDS {
                 return self.remark(&about, Verdict::LeftOut, "it and the rest are over the limit of 20,000 commands");
             }
-            let taken = if clause.text.starts_with('%') && !clause.text.starts_with("%hidden") {
-                self.branch(&mut branches, clause.text, clause.words)
-            } else if branches.iter().all(|branch| *branch == Branch::Taken) {
-                clause.words.and_then(|words| self.take(&words, &about, depth))
-            } else {
-                Ok(())
+            let unset = Vec::from_iter(unset.take());
+            let taken = match directives.command_in(clause, &mut self.env) {
+                Ok(Some(words)) => self.take(&words, &about, depth),
+                Ok(None) => continue,
+                Err(why) => Err(why),
             };
-            if let Err(why) = taken {
-                self.remark(&about, Verdict::LeftOut, why);
+            match taken {
+                Err(why) => self.remark(&about, Verdict::LeftOut, why),
+                Ok(()) if unset.is_empty() => {}
+                Ok(()) => {
+                    self.remark(&about, Verdict::Caveat, format!("not set, and so empty: ${}", unset.join(", $")));
+                }
             }
         }
     }
 
-    fn branch(&self, branches: &mut Vec<Branch>, text: &str, words: Result<Words, String>) -> Result<(), String> {
-        let directive = text.split_whitespace().next().unwrap_or_default();
-        match directive {
-            "%if" if text.ends_with("%endif") => return Err("write a %if on lines of its own".into()),
-            "%if" => branches.push(Branch::NoneYet),
-            "%elif" | "%else" => {}
-            "%endif" => return branches.pop().map(drop).ok_or("no %if is open".into()),
-            _ => return Err(format!("unknown directive: {directive}")),
+    /// One that is not set is empty, as in tmux, and is noted in `unset`.
+    fn variable(&self, name: &str, unset: &RefCell<BTreeSet<String>>) -> Option<String> {
+        if !self.env.contains_key(name) {
+            unset.borrow_mut().insert(name.into());
         }
-        let branch = branches.last_mut().ok_or("no %if is open")?;
-        if std::mem::replace(branch, Branch::Over) != Branch::NoneYet {
-            return Ok(());
-        }
-        let holds = match words?.get(1) {
-            Some(condition) => {
-                conditions::of_format(condition, &self.env).map_err(|why| why + "; no branch was read")?
-            }
-            None => true,
-        };
-        *branch = if holds { Branch::Taken } else { Branch::NoneYet };
-        Ok(())
+        Some(self.env.get(name).cloned().unwrap_or_default())
     }
 
     /// An error says why the command is left out.
     fn take(&mut self, words: &[String], about: &Remark, depth: usize) -> Result<(), String> {
         self.commands += 1;
-        let words = words.strip_prefix(&["%hidden".to_owned()]).unwrap_or(words);
-        if let [word] = words
-            && let Some((name, value)) = word.split_once('=')
-        {
-            self.env.insert(name.into(), value.into());
-            return Ok(());
-        }
         if depth > MAX_DEPTH {
             return Err("it is nested over 16 deep".into());
         }
@@ -182,6 +159,9 @@ impl Import<'_> {
             }
             Meaning::Bind { .. } | Meaning::Unbind { .. } => {
                 self.bind(&translation.meaning)?;
+                if self.lines.values().flatten().any(|line| line == keys::RELOAD) && about.text.contains("source") {
+                    self.remark(about, Verdict::Caveat, "it reads this config again, and not tmux's");
+                }
                 if about.text.contains("{@") || about.text.contains("?@") {
                     self.remark(about, Verdict::Caveat, "your own @ options are empty until a command sets them");
                 }
@@ -254,6 +234,9 @@ impl Import<'_> {
         if assignment.name == "default-command" && written.split_whitespace().all(only_starts_shell) {
             self.remark(about, Verdict::Needless, "panes run your shell, and not as a login shell");
             return Ok(());
+        }
+        if assignment.name == "default-command" {
+            return Err("panes start a shell; name another with shell = \"PROGRAM\"".into());
         }
         if assignment.name.starts_with('@') {
             match setting_of(assignment, |name| self.own_options.get(name).cloned())? {

@@ -34,7 +34,8 @@ pub fn is_started_by(line: &str) -> bool {
 
 /// `name` is a plugin's, or that of its script or of one of its options.
 pub fn replacement_for(name: &str) -> &'static str {
-    let found = REPLACEMENTS.iter().find(|(part, _)| name.contains(part));
+    let without_owner = name.split_once('/').map_or(name, |(_, rest)| rest);
+    let found = REPLACEMENTS.iter().find(|(part, _)| without_owner.contains(part));
     match found {
         Some((_, advice)) => advice,
         None if name.starts_with('@') => {

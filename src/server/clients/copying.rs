@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{ClientTimer, Seat};
 use crate::config::CopyKeys;
 use crate::mux::pane_area;
-use crate::protocol::{Env, Failure, PaneId};
+use crate::protocol::{Env, Failure, Key, PaneId};
 use crate::ui::{CopyMode, CopyOutcome, Panes};
 
 impl Seat<'_> {
@@ -26,6 +26,21 @@ impl Seat<'_> {
             client.viewer.copy_modes.entry(pane).or_insert_with(|| CopyMode::new(&mut pty.terminal, area, vi, casual));
         let outcome = act(copy_mode);
         self.on_copy_outcome(pane, outcome);
+    }
+
+    pub fn is_in_copy_mode(&mut self, pane: PaneId) -> bool {
+        self.client().is_some_and(|client| client.viewer.copy_modes.contains_key(&pane))
+    }
+
+    /// Those after one that ends copy mode are dropped.
+    pub fn press_in_copy_mode(&mut self, pane: PaneId, keys: &[Key]) {
+        for &key in keys {
+            let Some(copy_mode) = self.client().and_then(|client| client.viewer.copy_modes.get_mut(&pane)) else {
+                return;
+            };
+            let outcome = copy_mode.on_key(key);
+            self.on_copy_outcome(pane, outcome);
+        }
     }
 
     /// One of tmux's actions for copy mode. Its argument is a text to search for, or a command that takes the copy.

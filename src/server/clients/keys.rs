@@ -114,6 +114,11 @@ impl Keyboard<'_, '_> {
         self.0.note_use();
         let Some(pane) = self.0.typing_target() else { return };
         let recipient = Recipient { pane, is_popup: Some(pane) != self.0.focus() };
+        let mut clients = self.0.clients.attached.values();
+        if recipient.is_popup && clients.any(|client| self.0.workspace.popup_around(&client.env) == Some(pane)) {
+            // The prefix is for the client in the popup.
+            return self.pass_on(pane, key, spelling);
+        }
         let Some(client) = self.0.clients.attached.get_mut(&self.0.id) else { return };
         let on_latin = spelling.and_then(Spelling::on_latin_layout).unwrap_or(key.on_latin_layout());
         match client.look_up(self.0.workspace.config(), recipient, key, on_latin) {
@@ -143,9 +148,8 @@ impl Keyboard<'_, '_> {
             }
             let response = overlay.on_key(key.as_of_old());
             self.0.on_overlay_response(response);
-        } else if let Some(copy_mode) = client.viewer.copy_modes.get_mut(&pane) {
-            let outcome = copy_mode.on_key(key.as_of_old());
-            self.0.on_copy_outcome(pane, outcome);
+        } else if client.viewer.copy_modes.contains_key(&pane) {
+            self.0.press_in_copy_mode(pane, &[key.as_of_old()]);
         } else if client.is_in_charge() {
             self.key_to_pane(pane, key, spelling);
         }

@@ -80,6 +80,7 @@ impl Attaching<'_> {
     }
 
     /// Called from inside a pane that someone is looking at, it takes that client there instead of nesting another.
+    /// A popup is there to hold one.
     pub fn attach_to(mut self, pane: PaneId, how: &AttachArgs) -> Handled {
         let call = self.call;
         let read_only = how.read_only;
@@ -87,7 +88,8 @@ impl Attaching<'_> {
         if !read_only {
             self.workspace.begin_restore(&call.env);
         }
-        if self.targets().own_client(self.clients).is_some() {
+        let is_in_popup = !call.by_key() && self.workspace.popup_around(&call.env).is_some();
+        if self.targets().own_client(self.clients).is_some() && !is_in_popup {
             bring_to_view(call, self.workspace, self.clients, pane);
             return DONE;
         }

@@ -205,7 +205,10 @@ impl Creating<'_> {
         let asked = call.ask(self.workspace, petition, AfterAnswer::Created { landing, is_reopened: holder.is_some() });
         // This comes second, so that the new pane is not the one that `max_panes` holds back.
         self.workspace.begin_restore(&call.env);
-        if matches!(landing, Landing::Focus | Landing::Attach) {
+        if matches!(landing, Landing::Attach) && call.pane.is_some() && !call.by_key() {
+            // Attaching goes by the client that shows the caller's pane, so that one stays until then.
+            self.workspace.give_focus(pane);
+        } else if matches!(landing, Landing::Focus | Landing::Attach) {
             bring_to_view(call, self.workspace, self.clients, pane);
         }
         asked

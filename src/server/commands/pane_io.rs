@@ -46,6 +46,13 @@ impl PaneIo<'_> {
         let key_named = |word: &str| {
             if send.literal || !word.starts_with(char::is_uppercase) { None } else { word.parse::<Key>().ok() }
         };
+        if self.call.by_key() && self.seat(id)?.is_in_copy_mode(id) {
+            for word in &send.keys {
+                let keys = key_named(word).map_or_else(|| word.chars().map(Key::char).collect(), |key| vec![key]);
+                self.seat(id)?.press_in_copy_mode(id, &keys);
+            }
+            return QUIET;
+        }
         if self.workspace.takes_input(id) {
             let mut panes = self.targets().place_of(id)?.1.synced_with(id);
             panes.retain(|&other| self.workspace.takes_input(other));

@@ -201,6 +201,15 @@ impl Ptys {
         self.offer_history(id);
     }
 
+    /// Clears the screen, and ends the modes that a program has left on.
+    pub fn reset(&mut self, id: PaneId) {
+        self.catch_up(id);
+        if let Some(pty) = self.table.get_mut(&id) {
+            pty.terminal.begin_anew(false);
+        }
+        self.checkpoint_or_log(id);
+    }
+
     fn offer_history(&mut self, id: PaneId) {
         if self.saves_histories && self.table.contains_key(&id) {
             let history = self.freeze(id);

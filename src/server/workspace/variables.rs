@@ -1,8 +1,11 @@
 //! What the variables in tmux's formats stand for, apart from those of a client.
 
+use std::path::Path;
+
 use super::{PaneTable, Workspace};
 use crate::host::process;
 use crate::mux::{Names, Session, Window};
+use crate::protocol::Env;
 use crate::protocol::{AgentState, Extent, PaneId, ProcessState, WindowId};
 use crate::supervisor::Resident;
 use crate::tmux;
@@ -16,6 +19,13 @@ impl Workspace {
     /// One of tmux's options, as it holds for a pane.
     pub fn option(&self, pane: PaneId, name: &str) -> Option<String> {
         self.options.get(&self.mux, pane, name).map(String::from).or_else(|| self.config().option(name))
+    }
+
+    /// The popup in which a program with these variables runs.
+    pub fn popup_around(&self, env: &Env) -> Option<PaneId> {
+        let pane = env.get("ORCA_PANE")?.parse().ok()?;
+        let is_ours = self.paths.socket() == Path::new(env.get("ORCA_SOCKET")?);
+        (is_ours && self.mux.popups().contains(&pane)).then_some(pane)
     }
 
     pub fn extent_option(&self, pane: PaneId, name: &str) -> Option<Extent> {

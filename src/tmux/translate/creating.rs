@@ -22,7 +22,7 @@ pub const RULES: &[Rule] = &[
     ("kill-server", "", 0, |_| ours("kill-server").done()),
 ];
 
-const WAIT_FOR_ENTER: &str = "printf '[Enter closes this]'; read -r _";
+const WAIT_FOR_KEY: &str = "stty raw -echo; printf '[Any key closes this]'; head -c 1 >/dev/null";
 
 /// tmux gives a single word to a shell. We do if it has a space.
 fn command(flags: &Flags<'_>) -> Words {
@@ -94,9 +94,9 @@ fn split_window(flags: &Flags<'_>) -> Translated {
 fn display_popup(flags: &Flags<'_>) -> Translated {
     let mut words = command(flags);
     let stays = match flags.values('E').len() {
-        0 => Some(format!("\"$@\"; s=$?; {WAIT_FOR_ENTER}; exit $s")),
+        0 => Some(format!("\"$@\"; s=$?; {WAIT_FOR_KEY}; exit $s")),
         1 => None,
-        _ => Some(format!("\"$@\" && exit; s=$?; {WAIT_FOR_ENTER}; exit $s")),
+        _ => Some(format!("\"$@\" && exit; s=$?; {WAIT_FOR_KEY}; exit $s")),
     };
     if let Some(script) = stays
         && !words.is_empty()

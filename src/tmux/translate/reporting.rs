@@ -18,7 +18,7 @@ pub const RULES: &[Rule] = &[
     ("choose-window", "", 0, |_| ours("show windows").done()),
     ("choose-buffer", "Z", 0, |_| ours("buffer list").done()),
     ("display-panes", "", 0, |_| ours("show numbers").done()),
-    ("list-keys", "N", 0, |_| ours("show help").done()),
+    ("list-keys", "NT:", 0, |flags| at(flags, Level::Pane, Meaning::ListKeys(flags.value('T').map(String::from)))),
     ("show-messages", "", 0, |_| ours("show messages").done()),
     ("list-buffers", "", 0, |_| ours("buffer list").done()),
     ("show-buffer", "b:", 0, |flags| buffer("show", flags).done()),

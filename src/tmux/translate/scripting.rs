@@ -4,7 +4,7 @@ use super::{ANY, Rule, Translated, at, checked_format, ours, required};
 use crate::tmux::{Assignment, Flags, Level, Meaning, Test, Words, commands_in, commands_of, is_copy_action};
 
 pub const RULES: &[Rule] = &[
-    ("send-keys", "HlXN:t:", ANY, send_keys),
+    ("send-keys", "HlRXN:t:", ANY, send_keys),
     ("send-prefix", "2t:", 0, |flags| {
         ours("send-prefix").on(flags, Level::Pane).and_if(flags.has('2'), "--second").done()
     }),
@@ -38,6 +38,12 @@ pub const RULES: &[Rule] = &[
 const MAX_TIMES: u32 = 1000;
 
 fn send_keys(flags: &Flags<'_>) -> Translated {
+    if flags.has('R') {
+        if "HlXN".chars().any(|letter| flags.has(letter)) {
+            return Err("-R takes no flag but -t here".into());
+        }
+        return at(flags, Level::Pane, Meaning::Reset { keys: flags.rest.into() });
+    }
     let times = flags.value('N').unwrap_or("1").parse().ok().filter(|times| (1..=MAX_TIMES).contains(times));
     let times = times.ok_or("-N takes a number from 1 to 1000")?;
     if flags.has('X') {

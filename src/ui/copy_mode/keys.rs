@@ -33,6 +33,10 @@ pub enum Op {
     Prompt {
         forward: bool,
     },
+    OtherBracket,
+    SetMark,
+    /// The mark is then where the cursor was.
+    JumpToMark,
     Top,
     Bottom,
     Select(Shape),
@@ -99,6 +103,8 @@ fn in_both(chord: Chord) -> Option<Op> {
         Plain(Char(',')) => Op::JumpAgain { reverse: true },
         Plain(Char('[')) => Op::Prompt { forward: false },
         Plain(Char(']')) => Op::Prompt { forward: true },
+        Plain(Char('X')) => Op::SetMark,
+        Alt(Char('x')) => Op::JumpToMark,
         Plain(Enter) => Op::Copy,
         Plain(Char('q')) | Ctrl(Char('c')) => Op::Leave,
         _ => return None,
@@ -131,6 +137,7 @@ fn in_vi(chord: Chord) -> Option<Op> {
         Plain(Char('B')) => Op::WordEdge { forward: false, big: true },
         Plain(Char('}')) => Op::Paragraph { forward: true },
         Plain(Char('{')) => Op::Paragraph { forward: false },
+        Plain(Char('%')) => Op::OtherBracket,
         Plain(Char('g')) => Op::Top,
         Plain(Char('G')) => Op::Bottom,
         Plain(Char(' ')) | Plain(Char('v')) => Op::Select(Shape::Cells),

@@ -66,6 +66,7 @@ pub struct CopyMode {
     column: usize,
     /// Where the selection began, with its column, and its shape.
     anchor: Option<(TextPlace, usize, Shape)>,
+    mark: Option<TextPlace>,
     /// In emacs, a selection made with keys stops before the cursor.
     includes_cursor: bool,
     repeat: u32,
@@ -103,6 +104,7 @@ impl CopyMode {
             cursor,
             column,
             anchor: None,
+            mark: None,
             includes_cursor: vi,
             repeat: 0,
             awaited_jump: None,
@@ -264,6 +266,13 @@ impl CopyMode {
                     self.go_to(place);
                 }
             }
+            Op::SetMark => self.mark = Some(cursor),
+            Op::JumpToMark => {
+                if let Some(mark) = self.mark {
+                    self.mark = Some(cursor);
+                    self.go_to(mark);
+                }
+            }
             Op::Deselect | Op::Back => self.anchor = None,
             Op::Search { forward } => {
                 self.begin_typing(forward);
@@ -341,6 +350,7 @@ impl CopyMode {
                 };
                 found.map_or(cursor, |line| TextPlace { line, cell: 0 })
             }
+            Op::OtherBracket => text.other_bracket(cursor).unwrap_or(cursor),
             Op::Top => TextPlace { line: text.first_line(), cell: 0 },
             Op::Bottom => TextPlace { line: text.last_line(), cell: 0 },
             _ => cursor,

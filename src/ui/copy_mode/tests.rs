@@ -59,3 +59,14 @@ fn every_action_that_a_binding_may_name_does_something() {
         assert!(super::actions::op_named(action).is_some(), "{action}");
     }
 }
+
+#[test]
+fn the_cursor_goes_to_the_other_bracket_and_back_to_a_mark() {
+    let mut terminal = Terminal::new(Size { cols: 20, rows: 4 }, 100);
+    terminal.feed(b"f(a, [b],\r\n  g(c)) d");
+    for (keys, expected) in [("g v % y", "f(a, [b],\n  g(c))"), ("g % % D", "(a, [b],"), ("g f b X G M-x D", "b],")] {
+        let mut mode = CopyMode::new(&mut terminal, Rect::new(0, 0, 20, 4), true, false);
+        let outcome = keys.split(' ').map(|key| mode.on_key(key.parse().unwrap())).last();
+        assert_eq!(outcome, Some(CopyOutcome::Copy(expected.into())), "{keys}");
+    }
+}

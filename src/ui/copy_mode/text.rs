@@ -204,6 +204,32 @@ impl Text {
         place
     }
 
+    /// The partner of the first bracket from here on in the line, if it is near.
+    pub fn other_bracket(&mut self, from: TextPlace) -> Option<TextPlace> {
+        const BRACKETS: [&str; 6] = ["(", ")", "[", "]", "{", "}"];
+        const MAX_CELLS: usize = 50_000;
+        let bracket_at = |text: &mut Self, place: TextPlace| {
+            let line = text.get(place.line);
+            let cell = line.line.cells.get(place.cell)?;
+            BRACKETS.iter().position(|bracket| *bracket == &cell.text[..])
+        };
+        let mut in_line = (from.cell..self.end_of(from.line).cell).map(|cell| TextPlace { cell, ..from });
+        let (mut place, own) = in_line.find_map(|place| Some((place, bracket_at(self, place)?)))?;
+        let opens = own % 2 == 0;
+        let partner = if opens { own + 1 } else { own - 1 };
+        let mut depth = 0;
+        for _ in 0..MAX_CELLS {
+            place = self.beside(place, opens)?;
+            match bracket_at(self, place) {
+                Some(found) if found == partner && depth == 0 => return Some(place),
+                Some(found) if found == partner => depth -= 1,
+                Some(found) if found == own => depth += 1,
+                _ => {}
+            }
+        }
+        None
+    }
+
     /// The text from `start` up to `end`. Lines are whole and keep their tabs, but not the blanks at their ends.
     pub fn between(&mut self, start: TextPlace, end: TextPlace) -> String {
         let last = end.line.min(self.last_line());

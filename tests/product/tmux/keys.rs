@@ -147,3 +147,17 @@ U = "command-prompt -I '#{b:pane_current_path}' \"rename-window '%%'\""
     host.send("!\r");
     until_eq(|| world.ok("tmux display -p '#W'"), "a$(b)!");
 }
+
+#[test]
+fn a_binding_types_into_copy_mode_and_resets_a_terminal() {
+    let world = world("[keys]\n'/' = ['copy-mode', 'send-keys ?']\nW = ['tmux send-keys -R', 'clear-history']");
+    let host = attach(&world);
+    host.send("echo number $((6*7)) is it\r");
+    host.shows("42 is it");
+    host.chord("/");
+    host.send("42\r\x0b");
+    until_eq(|| world.run("buffer show").stdout, "42 is it");
+    host.chord("W");
+    host.hides("number");
+    assert_eq!(world.ok("capture --history"), "");
+}

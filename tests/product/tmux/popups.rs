@@ -49,3 +49,31 @@ fn a_popup_closes_at_a_key_with_its_caller_and_with_its_window_and_is_never_rest
     until_eq(|| world.column("panes", "/name"), ["saved"]);
     assert!(!attach(&world).screen().contains("Scratch"));
 }
+
+#[test]
+fn a_session_opens_inside_a_popup_and_from_a_pane_takes_its_client_along() {
+    let world = world("[keys]\nT = \"display-popup -E -T Scratch 'tmux new -A -s scratch'\"");
+    let host = attach(&world);
+    let sessions = || world.ok("tmux list-clients -F '#S'").replace('\n', " ");
+    for _ in 0..2 {
+        host.chord("T");
+        host.shows("scratch  0:");
+        assert_eq!(sessions(), "api scratch");
+        host.chord("d");
+        host.hides("Scratch");
+        assert_eq!(sessions(), "api");
+    }
+    host.send("orca-tui new -s web; echo back$?\r");
+    world.shows("%0", "back0");
+    assert_eq!(sessions(), "web");
+}
+
+#[test]
+fn a_popup_that_stays_after_its_command_closes_at_escape() {
+    let world = world("[keys]\nG = \"display-popup 'echo hello'\"");
+    let host = attach(&world);
+    host.chord("G");
+    host.shows("Any key closes");
+    host.send("\x1b");
+    host.hides("hello");
+}

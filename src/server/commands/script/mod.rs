@@ -37,6 +37,10 @@ pub struct Script {
     /// What follows the command that is under way, and the pane that this was aimed at.
     sequel: (Sequel, Option<PaneId>),
     printed: String,
+    /// The command that is under way is from a file, whose other commands run even if it fails.
+    is_in_file: bool,
+    /// Why such commands have failed.
+    complaints: Vec<String>,
     commands_run: usize,
     has_changed: bool,
     /// Its caller has been attached, or is answered by something else.
@@ -46,6 +50,7 @@ pub struct Script {
 enum ScriptStep {
     Ours(Order),
     Tmux(Translation),
+    OfFile(Result<Translation, String>),
 }
 
 /// How one step of a script has ended.
@@ -59,6 +64,8 @@ pub enum StepEnd {
     Failed(Failure),
     /// These commands come next.
     Branched(String),
+    /// And these, from a file.
+    Sourced(Vec<Result<Translation, String>>),
 }
 
 impl Script {
@@ -71,10 +78,28 @@ impl Script {
             answers,
             sequel: (Sequel::Print, None),
             printed: String::new(),
+            is_in_file: false,
+            complaints: Vec::new(),
             commands_run: 0,
             has_changed: false,
             is_answered: false,
         })
+    }
+
+    fn check_room_for(&self, commands: usize) -> Result<(), Failure> {
+        if self.commands_run + self.steps.len() + commands > MAX_COMMANDS {
+            return Err(Failure::failed(TOO_MANY));
+        }
+        Ok(())
+    }
+
+    /// Gives the failure back if the script ends with it.
+    fn bear(&mut self, failure: Failure) -> Result<(), Failure> {
+        if !self.is_in_file {
+            return Err(failure);
+        }
+        self.complaints.push(failure.message);
+        Ok(())
     }
 
     /// The pane in which the next command counts as typed. Only the caller's own decides whether it can attach.
@@ -134,8 +159,17 @@ impl Scripting<'_> {
             StepEnd::Exited(status, text) => return Ok(Outcome::Exit(status, script.printed + &text)),
             StepEnd::Failed(failure) => Err(failure),
             StepEnd::Branched(text) => self.branch(&mut script, &text),
+            StepEnd::Sourced(commands) => {
+                if let Err(failure) = script.check_room_for(commands.len()) {
+                    return Ok(fail(*script, &failure));
+                }
+                for command in commands.into_iter().rev() {
+                    script.steps.push_front(ScriptStep::OfFile(command));
+                }
+                Ok(())
+            }
         };
-        match taken {
+        match taken.or_else(|failure| script.bear(failure)) {
             Ok(()) => self.advance(script),
             Err(failure) => Ok(fail(*script, &failure)),
         }
@@ -148,17 +182,27 @@ impl Scripting<'_> {
             }
             script.here.take_if(|pane| self.workspace.mux.window_of(*pane).is_none());
             script.commands_run += 1;
+            if script.commands_run > MAX_COMMANDS {
+                return Ok(fail(*script, &Failure::failed(TOO_MANY)));
+            }
+            script.is_in_file = matches!(step, ScriptStep::OfFile(_));
             let progress = match step {
-                _ if script.commands_run > MAX_COMMANDS => Err(Failure::failed(TOO_MANY)),
                 ScriptStep::Ours(order) => Ok(Progress::Run(order)),
-                ScriptStep::Tmux(translation) => self.obey(&mut script, translation),
+                ScriptStep::Tmux(translation) | ScriptStep::OfFile(Ok(translation)) => {
+                    self.obey(&mut script, translation)
+                }
+                ScriptStep::OfFile(Err(why)) => Err(Failure::failed(why)),
             };
-            match progress {
+            match progress.or_else(|failure| script.bear(failure).map(|()| Progress::Next)) {
                 Ok(Progress::Next) => {}
                 Ok(Progress::Run(order)) => return Ok(Outcome::Step(script, order)),
                 Ok(Progress::Work(job)) => return work(move || then(Next::Script(script, job()))),
                 Err(failure) => return Ok(fail(*script, &failure)),
             }
+        }
+        if !script.complaints.is_empty() {
+            let failure = Failure::failed(script.complaints.join("\n"));
+            return Ok(fail(*script, &failure));
         }
         Ok(match *script {
             Script { is_answered: true, .. } => Outcome::Later,
@@ -172,11 +216,15 @@ impl Scripting<'_> {
         let env = self.workspace.environments.of(&self.workspace.mux, script.here);
         let commands = tmux::commands_of(text, &|name| Some(env.get(name).cloned().unwrap_or_default()));
         let commands = commands.map_err(Failure::failed)?;
-        if script.commands_run + script.steps.len() + commands.len() > MAX_COMMANDS {
-            return Err(Failure::failed(TOO_MANY));
-        }
+        script.check_room_for(commands.len())?;
         for command in commands.into_iter().rev() {
-            script.steps.push_front(ScriptStep::Tmux(tmux::translate(&command).map_err(Failure::failed)?));
+            let translation = tmux::translate(&command);
+            let step = if script.is_in_file {
+                ScriptStep::OfFile(translation)
+            } else {
+                ScriptStep::Tmux(translation.map_err(Failure::failed)?)
+            };
+            script.steps.push_front(step);
         }
         Ok(())
     }

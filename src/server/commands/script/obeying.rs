@@ -3,18 +3,20 @@
 use std::path::Path;
 
 use super::formats::ScriptValues;
-use super::{Progress, Script, ScriptStep, Scripting, StepEnd};
+use super::{MAX_COMMANDS, Progress, Script, ScriptStep, Scripting, StepEnd};
 use crate::agents::teammate::Teammate;
-use crate::config::read_text;
+use crate::config::{commands_in_tmux_file, read_text};
 use crate::mux::{Target, cycle};
-use crate::protocol::command::{Command, Invocation, KillArgs, On, Scope};
+use crate::protocol::command::{Command, Invocation, KillArgs, On, Scope, View};
 use crate::protocol::message::FromServer;
 use crate::protocol::{Env, Failure, PaneId};
 use crate::server::clients::Seat;
 use crate::server::commands::arrange::Arranging;
 use crate::server::events::ConnectionId;
 use crate::supervisor::{Deed, Input, Refusal};
-use crate::tmux::{Level, Listed, Meaning, Rearrangement, Sequel, Span, Test, Translation, Word, Words, is_true};
+use crate::tmux::{
+    Level, Listed, Meaning, Rearrangement, Sequel, Span, Test, Translation, Word, Words, is_true, translate,
+};
 use crate::ui::Panes;
 
 impl Scripting<'_> {
@@ -37,14 +39,15 @@ impl Scripting<'_> {
                 let near = if is_global { None } else { near };
                 script.printed += &self.show_options(near, name.as_deref(), is_bare, is_quiet)?;
             }
+            Meaning::ListKeys(_) if self.call.by_key() => {
+                return Ok(Progress::Run(Command::show(On::HERE, View::Help).into()));
+            }
+            Meaning::ListKeys(table) => script.printed += &self.list_keys(table.as_deref()),
             Meaning::Bind { .. } | Meaning::Unbind { .. } => self.rebind(&meaning)?,
             Meaning::Source { file, is_quiet } => {
                 let file = self.call.locate(Path::new(&file), &self.workspace.paths.home);
-                return Ok(Progress::Work(Box::new(move || match read_text(&file) {
-                    Ok(text) => StepEnd::Branched(text),
-                    Err(_) if is_quiet && !file.exists() => StepEnd::Branched(String::new()),
-                    Err(failure) => StepEnd::Failed(failure),
-                })));
+                let env = Env::clone(&self.workspace.environments.of(&self.workspace.mux, near));
+                return Ok(Progress::Work(Box::new(move || source(&file, env, is_quiet))));
             }
             Meaning::If { test: Test::Format(test), then, otherwise } => {
                 let holds = is_true(&self.word(script, near, &Word::Format(test))?);
@@ -93,6 +96,12 @@ impl Scripting<'_> {
             }
             Meaning::ShowVariable(name) => {
                 script.printed += &show_variables(&self.workspace.environment_of(pane), name)?;
+            }
+            Meaning::Reset { keys } => {
+                self.workspace.ptys.reset(pane);
+                let command = [["send-keys", "-t", &pane.to_string(), "--"].map(String::from).to_vec(), keys].concat();
+                script.steps.push_front(ScriptStep::Tmux(translate(&command).map_err(Failure::failed)?));
+                self.note_change(script);
             }
             Meaning::Redraw => {
                 if let Some(client) = self.client_for(pane) {
@@ -270,12 +279,24 @@ impl Scripting<'_> {
     }
 }
 
+fn source(file: &Path, env: Env, is_quiet: bool) -> StepEnd {
+    match read_text(file) {
+        Ok(text) => {
+            let commands = commands_in_tmux_file(&text, env, MAX_COMMANDS);
+            StepEnd::Sourced(commands.into_iter().map(|command| translate(&command?)).collect())
+        }
+        Err(_) if is_quiet && !file.exists() => StepEnd::Sourced(Vec::new()),
+        Err(failure) => StepEnd::Failed(failure),
+    }
+}
+
 /// Whether a read-only client may run it. Our own commands are asked about as they begin.
 fn only_looks(meaning: &Meaning) -> bool {
     matches!(
         meaning,
         Meaning::Ours(..)
             | Meaning::Nothing
+            | Meaning::ListKeys(_)
             | Meaning::Copy { .. }
             | Meaning::If { test: Test::Format(_), .. }
             | Meaning::Redraw

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Script, Scripting};
-use crate::config::{Config, Setting, can_differ_by_pane, option_names, setting_of};
+use crate::config::{Config, KeyTable, Setting, can_differ_by_pane, option_names, setting_of};
 use crate::mux::Target;
 use crate::protocol::{Failure, PaneId};
 use crate::tmux::{Assignment, Level, Meaning};
@@ -78,6 +78,19 @@ impl Scripting<'_> {
             })
         };
         Ok(all.into_iter().filter_map(line).collect())
+    }
+
+    /// Each with the line that the config would have for it. Copy mode's own keys are no bindings.
+    pub(super) fn list_keys(&self, only: Option<&str>) -> String {
+        let bindings = &self.workspace.config().bindings;
+        let mut printed = String::new();
+        for table in bindings.tables().filter(|table| only.is_none_or(|name| KeyTable::named(name) == **table)) {
+            for (key, binding) in bindings.of(table) {
+                let repeat = if binding.repeats { "-r" } else { "  " };
+                printed += &format!("bind-key {repeat} -T {} {:7} {}\n", table.name(), key.to_string(), binding.line);
+            }
+        }
+        printed
     }
 
     pub(super) fn rebind(&mut self, meaning: &Meaning) -> Result<(), Failure> {
