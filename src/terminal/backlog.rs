@@ -1,11 +1,15 @@
 //! Puts off lines that would only scroll the screen. Those that nobody sees go straight to history.
 //!
-//! A line of text and SGR sequences is already in the stored form, so it never needs to become cells.
+//! A line of text and SGR sequences is already in the stored form, so it never needs to become cells. One with
+//! tabs nearly is.
+
+use std::borrow::Cow;
 
 use super::emulator::Emulator;
 use super::history::History;
 use super::line::Line;
 use super::style::{Color, Style, leading_sgr};
+use super::tabs;
 
 const SPILL_BYTES: usize = 64 << 10;
 /// Longer lines are drawn the ordinary way.
@@ -17,7 +21,7 @@ const COLOR_ROW: &str = "\x1b[K";
 #[derive(Default)]
 pub struct Backlog {
     open: bool,
-    /// Complete lines, as history stores them but for [`COLOR_ROW`].
+    /// Complete lines, as history stores them but for [`COLOR_ROW`] and tabs.
     lines: String,
     has_colored_rows: bool,
     /// The start of the next line, as the program wrote it.
@@ -32,6 +36,12 @@ pub struct Backlog {
 pub enum Scan {
     /// Its length before the `\r\n`, how much of that is not SGR, and the style after it.
     Line {
+        length: usize,
+        text_bytes: usize,
+        style: Style,
+    },
+    /// The same, up to a tab.
+    Tab {
         length: usize,
         text_bytes: usize,
         style: Style,
@@ -58,11 +68,43 @@ pub fn scan_line(bytes: &[u8], mut style: Style) -> Scan {
         }
         return match &bytes[at..] {
             [b'\r', b'\n', ..] => Scan::Line { length: at, text_bytes, style },
+            [b'\t', ..] => Scan::Tab { length: at, text_bytes, style },
             [] | [b'\r'] | [0x1b] => unfinished,
             [0x1b, b'[', rest @ ..] if rest.iter().all(|byte| (b'0'..=b';').contains(byte)) => unfinished,
             _ => Scan::NeedsScreen,
         };
     }
+}
+
+/// Reads a line with tabs. It must be ASCII, so that its columns are its bytes, and have text after its last tab,
+/// whose stop must come before the column `room`.
+fn scan_tabbed_line(bytes: &[u8], mut style: Style, room: usize) -> Scan {
+    const MAX_BYTES: usize = MAX_LINE_BYTES / 2;
+    let bytes = &bytes[..bytes.len().min(MAX_BYTES)];
+    let mut at = 0;
+    let mut column = 0;
+    while column < room {
+        match scan_line(&bytes[at..], style) {
+            Scan::Tab { length, text_bytes, style: after } => {
+                at += length + 1;
+                column = tabs::usual_stop_after(column + text_bytes);
+                style = after;
+            }
+            Scan::Line { length, text_bytes: text_bytes @ 1.., style }
+                if is_one_column_a_byte(&bytes[..at + length]) =>
+            {
+                return Scan::Line { length: at + length, text_bytes: column + text_bytes, style };
+            }
+            Scan::Unfinished if bytes.len() < MAX_BYTES => return Scan::Unfinished,
+            _ => break,
+        }
+    }
+    Scan::NeedsScreen
+}
+
+fn is_one_column_a_byte(text: &[u8]) -> bool {
+    const DELETE: u8 = 0x7f;
+    text.is_ascii() && !text.contains(&DELETE)
 }
 
 /// How many bytes come before the first control character.
@@ -99,23 +141,28 @@ impl Backlog {
             let end = memchr::memchr(b'\n', bytes).map_or(bytes.len(), |at| at + 1);
             let joined = [&self.partial, &bytes[..end]].concat();
             let before = std::mem::take(&mut self.partial);
-            if !self.take_whole(&joined).is_empty() {
+            if !self.take_whole(&joined, emulator).is_empty() {
                 self.partial = before;
                 return bytes;
             }
             bytes = &bytes[end..];
         }
-        bytes = self.take_whole(bytes);
+        bytes = self.take_whole(bytes, emulator);
         if self.lines.len() >= SPILL_BYTES {
             self.spill(emulator);
         }
         bytes
     }
 
-    fn take_whole<'a>(&mut self, mut bytes: &'a [u8]) -> &'a [u8] {
+    fn take_whole<'a>(&mut self, mut bytes: &'a [u8], emulator: &Emulator) -> &'a [u8] {
         while !bytes.is_empty() {
-            match scan_line(bytes, self.style) {
-                Scan::NeedsScreen => break,
+            let mut scan = scan_line(bytes, self.style);
+            if matches!(scan, Scan::Tab { .. }) && emulator.state.tab_stops.is_none() && self.style.bg == Color::Default
+            {
+                scan = scan_tabbed_line(bytes, self.style, emulator.size.cols.into());
+            }
+            match scan {
+                Scan::NeedsScreen | Scan::Tab { .. } => break,
                 Scan::Unfinished => self.partial.extend_from_slice(std::mem::take(&mut bytes)),
                 Scan::Line { length, style, .. } => {
                     let Ok(text) = str::from_utf8(&bytes[..length]) else { break };
@@ -142,10 +189,11 @@ impl Backlog {
         }
         self.screen_spilled = true;
         let history = emulator.grid.history_mut();
+        let stored = with_tabs_stored(&self.lines[..=end]);
         if self.has_colored_rows {
-            append_with_colored_rows(&self.lines[..end], emulator.size.cols, history);
+            append_with_colored_rows(&stored, emulator.size.cols, history);
         } else {
-            history.append(&self.lines[..=end]);
+            history.append(&stored);
         }
         let last_cell =
             self.lines[..end].rsplit('\n').find_map(|line| Line::decode(&line.replace(COLOR_ROW, "")).cells.pop());
@@ -172,10 +220,35 @@ impl Backlog {
     }
 }
 
+/// A tab passes over cells, so its spaces have no style.
+fn with_tabs_stored(lines: &str) -> Cow<'_, str> {
+    if memchr::memchr(b'\t', lines.as_bytes()).is_none() {
+        return lines.into();
+    }
+    let mut stored = String::with_capacity(2 * lines.len());
+    for mut rest in lines.split_inclusive('\n') {
+        let mut column = 0;
+        let mut style = Style::default();
+        while let Scan::Tab { length, text_bytes, style: after } = scan_line(rest.as_bytes(), style) {
+            let start = column + text_bytes;
+            column = tabs::usual_stop_after(start);
+            style = after;
+            stored.push_str(&rest[..length]);
+            Style::default().write_change(&style, &mut stored);
+            tabs::write_stored((column - start) as u8, &mut stored);
+            stored.extend(std::iter::repeat_n(' ', column - start));
+            style.write_change(&Style::default(), &mut stored);
+            rest = &rest[length + 1..];
+        }
+        stored.push_str(rest);
+    }
+    stored.into()
+}
+
 /// Adds lines to history. In a coloured row, spaces follow the text to the screen's edge.
 fn append_with_colored_rows(lines: &str, cols: u16, history: &mut History) {
     let mut row = String::new();
-    for line in lines.split('\n') {
+    for line in lines.split_terminator('\n') {
         let Some((opening, text)) = line.split_once(COLOR_ROW) else {
             history.append(line);
             history.append("\n");
@@ -194,9 +267,8 @@ fn append_with_colored_rows(lines: &str, cols: u16, history: &mut History) {
 
 /// How many columns a line of text and SGR sequences takes.
 fn width_of(line: &str) -> usize {
-    const DELETE: u8 = 0x7f;
     let bytes = line.as_bytes();
-    if !line.is_ascii() || bytes.contains(&DELETE) {
+    if !is_one_column_a_byte(bytes) {
         return Line::width_of(&Line::decode(line).cells);
     }
     let sequences = memchr::memchr_iter(0x1b, bytes).filter_map(|at| leading_sgr(&bytes[at..]));

@@ -11,6 +11,11 @@ use super::emulator::Emulator;
 const TAB_WIDTH: usize = 8;
 const STORED_PARAMETER: &str = "10:";
 
+/// Unless a program has set its own.
+pub fn usual_stop_after(column: usize) -> usize {
+    (column + 1).next_multiple_of(TAB_WIDTH)
+}
+
 /// What follows the first space of a tab on the screen.
 pub fn mark(width: u8) -> char {
     spell_byte(FIRST_TAB_MARK, width)

@@ -77,3 +77,13 @@ fn colouring_rows_gives_way_when_the_turn_is_over() {
         assert!(terminal.undrawn() > 900);
     }
 }
+
+#[test]
+fn lines_with_tabs_are_put_off_and_keep_their_tabs() {
+    let mut terminal = showing(20, 2, "a\r\n".repeat(3));
+    terminal.feed("\x1b[41mb\t\tc\x1b[m\r\n".repeat(9).as_bytes());
+    assert!(terminal.backlog.is_open());
+    let lines = styled_lines(&mut terminal);
+    assert_eq!(Line::text_with_tabs(&lines[4].cells), "b\t\tc");
+    assert_eq!(lines[4], lines[11]);
+}

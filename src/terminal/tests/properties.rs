@@ -117,6 +117,13 @@ fn cases() -> u32 {
     std::env::var("PROPTEST_CASES").map_or(400, |count| count.parse().unwrap())
 }
 
+/// Columns, as `grep` and `git` print them.
+fn tabulating() -> impl Strategy<Value = String> {
+    const PARTS: [&str; 14] =
+        ["\t", "\t", "\t", "a", "a b", " ", "seven77", "\r\n", "\r\n", "\r\n", "é", "\x1b[4;31m", "\x1b[44m", "\x1b[m"];
+    prop::collection::vec(prop::sample::select(&PARTS[..]), 60..250).prop_map(|parts| parts.concat())
+}
+
 fn size() -> impl Strategy<Value = Size> {
     (2..30u16, 2..8u16).prop_map(|(cols, rows)| Size { cols, rows })
 }
@@ -174,6 +181,7 @@ fn any_output() -> impl Strategy<Value = Vec<u8>> {
         4 => output(PIECES.len()).prop_map(String::into_bytes),
         1 => output(PLAIN_PIECES).prop_map(String::into_bytes),
         1 => repainting().prop_map(String::into_bytes),
+        1 => tabulating().prop_map(String::into_bytes),
         1 => flooding().prop_map(String::into_bytes),
         1 => excerpt,
     ]
@@ -266,7 +274,7 @@ proptest! {
     }
 
     #[test]
-    fn lines_that_are_put_off_come_out_as_if_drawn_at_once(output in flooding(), size in size(), seed: u64) {
+    fn lines_that_are_put_off_come_out_as_if_drawn_at_once(output in prop_oneof![flooding(), tabulating()], size in size(), seed: u64) {
         let at_once = outcome(fed_in_pieces(size, output.as_bytes(), seed, true));
         prop_assert_eq!(outcome(fed_in_pieces(size, output.as_bytes(), seed, false)), at_once);
     }
