@@ -24,6 +24,11 @@ fn is_inert(value: &str) -> bool {
 
 /// Whether a value would do more than fall into words, if it were read as code.
 pub fn has_syntax(value: &str) -> bool {
+    let is_session_id = value.strip_prefix('$').is_some_and(|number| number.parse::<u64>().is_ok());
+    let is_window_flags = value.chars().all(|c| "#!*-MZ".contains(c));
+    if is_session_id || is_window_flags {
+        return false;
+    }
     value.chars().any(|c| c.is_control() || (c.is_ascii_punctuation() && !HARMLESS_MARKS.contains(c)))
 }
 
@@ -59,7 +64,8 @@ fn nestings(line: &str) -> Vec<Nesting> {
 fn interpreter_in(spans: &[Span]) -> Option<&'static str> {
     let written: Vec<String> = spans.iter().filter(|span| !matches!(span, Span::Value(_))).map(Span::written).collect();
     let written = written.join(" ");
-    let words: Vec<&str> = written.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).collect();
+    let paths = written.split(|c: char| !c.is_alphanumeric() && !"._-/".contains(c));
+    let words: Vec<&str> = paths.filter_map(|path| path.rsplit('/').next()).collect();
     INTERPRETERS.split(' ').find(|name| words.contains(name))
 }
 

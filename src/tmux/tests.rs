@@ -78,6 +78,8 @@ fn a_panes_text_is_never_shell_syntax() {
     assert!(!folder.path().join("x").exists());
     let line = Format::parse("echo \"#[fg=#T]\"").unwrap().shell_line(&Example).unwrap();
     assert!(!line.contains(['$', '`', ';', '(']), "{line}");
+    assert!(Format::parse("~/.config/tmux/branch.sh '#T'").unwrap().shell_line(&Example).is_ok());
+    assert!(!has_syntax("$12") && !has_syntax("*Z") && !has_syntax("✳ my task") && has_syntax("$1;"));
     for format in [
         "sh -c 'echo #T'",
         "/bin/sh -c -- 'echo '#T",

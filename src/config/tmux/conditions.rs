@@ -33,7 +33,7 @@ pub fn of_format(text: &str, env: &Env) -> Result<bool, String> {
     let format = Format::parse(text)?;
     let constants = Constants(env);
     if let Some(name) = format.variables().into_iter().find(|name| constants.value(name).is_none()) {
-        return Err(format!("it depends on #{{{name}}}, which is not known before the server runs"));
+        return Err(format!("it depends on #{{{name}}}, which is not known as the file is read"));
     }
     if text.contains("#(") {
         return Err(NEEDS_SHELL.into());

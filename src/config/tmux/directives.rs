@@ -73,8 +73,15 @@ pub fn commands_in_tmux_file(text: &str, mut env: Env, most: usize) -> Vec<Resul
         && let Some(clause) = reader.next(&|name| Some(env.get(name).cloned().unwrap_or_default()))
     {
         let line = clause.first_line;
+        let name = clause.text.split_once('=').map_or("", |(name, _)| name);
+        let before = env.get(name).cloned();
         if let Some(command) = directives.command_in(clause, &mut env).transpose() {
             commands.push(command.map_err(|why| format!("line {line}: {why}")));
+        } else if let Some(value) = env.get(name)
+            && before.as_ref() != Some(value)
+        {
+            // Branches and shell commands read it later.
+            commands.push(Ok(["set-environment", "-g", "--", name, value].map(String::from).into()));
         }
     }
     commands

@@ -167,6 +167,9 @@ impl Attendance<'_> {
     pub fn find_window(&mut self, id: ConnectionId) {
         let mux = &self.workspace.mux;
         let Some(client) = self.clients.attached.get(&id) else { return };
+        if self.workspace.has_popup_around(client.session, &client.env) {
+            return self.send_away(id, "its popup has moved into its session");
+        }
         let shown = mux.window(client.viewer.window);
         if shown.is_some_and(|(session, _)| session.id == client.session) {
             return;

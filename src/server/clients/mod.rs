@@ -114,6 +114,10 @@ impl Clients {
         self.attached.values().map(|client| client.viewer.window).collect()
     }
 
+    pub fn is_in_popup(&self, id: ConnectionId, workspace: &Workspace) -> bool {
+        self.attached.get(&id).is_some_and(|client| workspace.popup_around(&client.env).is_some())
+    }
+
     pub fn is_read_only(&self, id: ConnectionId) -> bool {
         self.attached.get(&id).is_some_and(|client| client.viewer.read_only)
     }

@@ -146,6 +146,9 @@ impl<'a> Seat<'a> {
     pub(super) fn go_to(&mut self, pane: PaneId) {
         let Some(client) = self.clients.attached.get_mut(&self.id) else { return };
         let Some((session, window)) = self.workspace.mux.window_of(pane) else { return };
+        if self.workspace.has_popup_around(session.id, &client.env) {
+            return self.clients.toast(self.id, "This popup is in that session. Detach to go back.", false);
+        }
         if client.session != session.id {
             client.last_session = Some(client.session);
             client.session = session.id;

@@ -89,7 +89,9 @@ impl Attaching<'_> {
             self.workspace.begin_restore(&call.env);
         }
         let is_in_popup = !call.by_key() && self.workspace.popup_around(&call.env).is_some();
-        if self.targets().own_client(self.clients).is_some() && !is_in_popup {
+        let own = self.targets().own_client(self.clients);
+        // Two popups that showed each other would pass each key round for ever.
+        if own.is_some_and(|own| !is_in_popup || self.clients.is_in_popup(own, self.workspace)) {
             bring_to_view(call, self.workspace, self.clients, pane);
             return DONE;
         }

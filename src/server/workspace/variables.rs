@@ -5,8 +5,8 @@ use std::path::Path;
 use super::{PaneTable, Workspace};
 use crate::host::process;
 use crate::mux::{Names, Session, Window};
-use crate::protocol::Env;
 use crate::protocol::{AgentState, Extent, PaneId, ProcessState, WindowId};
+use crate::protocol::{Env, SessionId};
 use crate::supervisor::Resident;
 use crate::tmux;
 use crate::ui::Panes;
@@ -26,6 +26,12 @@ impl Workspace {
         let pane = env.get("ORCA_PANE")?.parse().ok()?;
         let is_ours = self.paths.socket() == Path::new(env.get("ORCA_SOCKET")?);
         (is_ours && self.mux.popups().contains(&pane)).then_some(pane)
+    }
+
+    /// Whether a client with these variables would show its own popup, if it showed this session.
+    pub fn has_popup_around(&self, session: SessionId, env: &Env) -> bool {
+        let place = self.popup_around(env).and_then(|popup| self.mux.window_of(popup));
+        place.is_some_and(|(own, _)| own.id == session)
     }
 
     pub fn extent_option(&self, pane: PaneId, name: &str) -> Option<Extent> {

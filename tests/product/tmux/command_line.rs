@@ -107,7 +107,10 @@ fn a_file_that_sources_itself_is_refused_at_once() {
 #[test]
 fn a_sourced_file_has_variables_and_conditions_and_goes_on_past_a_bad_line() {
     let world = world("");
-    world.write("t.conf", "WHO=me\nclock-mode\n%if 0\nWHO=no\n%endif\nset -g status-keys vi\nbind y renamew $WHO\n");
+    world.write(
+        "t.conf",
+        "WHO=me\nclock-mode\n%if 0\nWHO=no\n%endif\nset -g status-keys vi\nrun false\nif -F 1 'bind y renamew $WHO'\n",
+    );
     world.fails("tmux source t.conf", 1, "clock-mode has no meaning here");
     assert!(world.ok("tmux list-keys -T prefix").contains("-T prefix y       rename --window -- me"));
 }

@@ -59,6 +59,8 @@ fn a_session_opens_inside_a_popup_and_from_a_pane_takes_its_client_along() {
         host.chord("T");
         host.shows("scratch  0:");
         assert_eq!(sessions(), "api scratch");
+        host.chord("(");
+        host.shows("This popup is in");
         host.chord("d");
         host.hides("Scratch");
         assert_eq!(sessions(), "api");

@@ -156,6 +156,7 @@ impl Scripting<'_> {
                 Ok(())
             }
             StepEnd::Exited(0, text) => self.follow_up(&mut script, sequel, text),
+            StepEnd::Exited(_, text) if script.is_in_file => Err(Failure::failed(text.trim_end())),
             StepEnd::Exited(status, text) => return Ok(Outcome::Exit(status, script.printed + &text)),
             StepEnd::Failed(failure) => Err(failure),
             StepEnd::Branched(text) => self.branch(&mut script, &text),
