@@ -122,7 +122,11 @@ impl Import<'_> {
             let unset = Vec::from_iter(unset.take());
             let taken = match directives.command_in(clause, &mut self.env) {
                 Ok(Some(words)) => self.take(&words, &about, depth),
-                Ok(None) => continue,
+                Ok(None) => {
+                    // Each assignment may hold a word of the largest size.
+                    self.commands += 1;
+                    continue;
+                }
                 Err(why) => Err(why),
             };
             match taken {
@@ -159,7 +163,7 @@ impl Import<'_> {
             }
             Meaning::Bind { .. } | Meaning::Unbind { .. } => {
                 self.bind(&translation.meaning)?;
-                if self.lines.values().flatten().any(|line| line == keys::RELOAD) && about.text.contains("source") {
+                if about.text.contains("source") && self.lines.values().flatten().any(|line| line == keys::RELOAD) {
                     self.remark(about, Verdict::Caveat, "it reads this config again, and not tmux's");
                 }
                 if about.text.contains("{@") || about.text.contains("?@") {

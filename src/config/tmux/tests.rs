@@ -139,3 +139,8 @@ fn other_files_are_followed_but_not_in_a_circle() {
         "{imported}"
     );
 }
+
+#[test]
+fn assignments_count_towards_the_limit() {
+    assert!(imported(&"A=1\n".repeat(MAX_COMMANDS + 1)).contains("over the limit of 20,000 commands"));
+}
