@@ -451,7 +451,7 @@ impl Config {
 
 /// The text of a file of the user's that is no config, within a config's limits.
 pub fn read_text(file: &Path) -> Result<String, Failure> {
-    Ok(ConfigSource::read(file)?.text().trim_start_matches('\u{feff}').into())
+    Ok(ConfigSource::read(file)?.text().into())
 }
 
 /// Checks a file as what it is: a project's dotfile, or a config.

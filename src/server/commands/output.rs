@@ -112,8 +112,7 @@ impl PaneIo<'_> {
         if pipe.words.is_empty() || (had_one && pipe.toggle) {
             return QUIET;
         }
-        let shell = self.workspace.shell_beside(pane);
-        let shell = if self.call.by_key() { shell } else { shell.in_folder(self.call.cwd.clone()) };
+        let shell = self.targets().callers_shell(pane);
         work(move || then(Next::Pipe(pane, start_reader(&shell, pipe.words).or_fail("cannot start the pipe")?)))
     }
 

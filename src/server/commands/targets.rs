@@ -6,7 +6,7 @@ use crate::protocol::command::{On, Scope};
 use crate::protocol::{Failure, PaneId, SessionId};
 use crate::server::clients::{Clients, Seat};
 use crate::server::events::ConnectionId;
-use crate::server::workspace::Workspace;
+use crate::server::workspace::{SideShell, Workspace};
 use crate::supervisor::Refusal;
 use crate::tmux::Level;
 
@@ -113,6 +113,12 @@ impl<'a> Targets<'a> {
 
     pub fn place_of(self, pane: PaneId) -> Result<(&'a Session, &'a Window), Failure> {
         Ok(self.workspace.mux.window_of(pane).ok_or(Refusal::Closed(pane))?)
+    }
+
+    /// It runs in the pane's folder for a key, and in the caller's own for a shell.
+    pub fn callers_shell(self, pane: PaneId) -> SideShell {
+        let shell = self.workspace.shell_beside(pane);
+        if self.call.by_key() { shell } else { shell.in_folder(self.call.cwd.clone()) }
     }
 
     /// The client that gave the command, or that shows the pane in which it was typed.

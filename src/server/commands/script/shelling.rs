@@ -19,8 +19,7 @@ impl Scripting<'_> {
         is_background: bool,
     ) -> Result<Progress, Failure> {
         let line = self.shell_line(script, pane, format)?;
-        let shell = self.workspace.shell_beside(pane);
-        let shell = if self.call.by_key() { shell } else { shell.in_folder(self.call.cwd.clone()) };
+        let shell = self.targets().callers_shell(pane);
         let written = format.to_owned();
         if is_background {
             self.run_aside(shell, line, written);
