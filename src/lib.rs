@@ -14,6 +14,7 @@ pub mod fuzzing;
 #[cfg(all(test, not(fuzzing)))]
 mod fuzzing;
 mod host;
+mod images;
 mod input;
 mod keeper;
 mod mux;

@@ -18,6 +18,7 @@ pub mod gateway;
 pub mod gist;
 pub mod history;
 pub mod home;
+pub mod images;
 pub mod inquiry;
 pub mod launch;
 pub mod login;

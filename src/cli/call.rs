@@ -21,7 +21,9 @@ const MAX_UNHEARD: u32 = 2000;
 const MAX_STDIN_BYTES: usize = 1 << 20;
 
 pub fn server(context: &Surroundings, command: Option<&Command>, args: Vec<String>) -> Result<u8, Failure> {
+    let images = super::images::store_for(context, command)?;
     let mut request = request(context, command, args)?;
+    request.images = images.iter().map(|image| image.name.clone()).collect();
     let keeper = matches!(command, Some(Command::KillServer)).then(|| lock::holder(&context.paths));
     let mut is_resuming = false;
     let mut unheard = 0;
@@ -181,10 +183,11 @@ fn request(context: &Surroundings, command: Option<&Command>, args: Vec<String>)
         stdin: stdin.transpose()?,
         confirmed: false,
         can_launch: is_run && pane.is_some(),
+        images: Vec::new(),
     })
 }
 
-fn read_stdin() -> Result<String, Failure> {
+pub fn read_stdin() -> Result<String, Failure> {
     let mut bytes = Vec::new();
     io::stdin().take(MAX_STDIN_BYTES as u64 + 1).read_to_end(&mut bytes).or_fail("cannot read stdin")?;
     if bytes.len() > MAX_STDIN_BYTES {

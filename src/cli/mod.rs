@@ -3,6 +3,7 @@
 mod call;
 mod complete;
 mod doctor;
+mod images;
 mod local;
 mod login_shell;
 mod manual;
@@ -23,6 +24,7 @@ use crate::config::ConfigFile;
 use crate::host::inherited::Inherited;
 use crate::keeper::{KEEPER_ROLE, SERVER_ROLE};
 use crate::protocol::command::{Command, Invocation, PanesArgs, split_remote};
+use crate::protocol::images::IMAGES_ON_STDIN;
 use crate::protocol::message::ERASES_WITH_CTRL_H;
 use crate::protocol::{Failure, OrFail};
 use crate::store::Paths;
@@ -94,6 +96,7 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
     let mut env = crate::host::process::own_environment();
     shell::unequip(&mut env);
     env.remove(ERASES_WITH_CTRL_H);
+    env.remove(IMAGES_ON_STDIN);
     if crate::client::erases_with_ctrl_h() {
         env.insert(ERASES_WITH_CTRL_H.into(), "1".into());
     }

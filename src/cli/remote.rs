@@ -1,6 +1,6 @@
 //! `--remote HOST`, which runs the rest of the command line on that host, and `panes --all-hosts`.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal, Read, Write};
 use std::process::{Command as Process, Stdio};
 use std::time::Duration;
 
@@ -12,7 +12,9 @@ use super::{Surroundings, print, say};
 use crate::client;
 
 use crate::host::{child, process, ssh};
-use crate::protocol::command::{Command, Invocation};
+use crate::images;
+use crate::protocol::command::{Command, Invocation, PromptArgs};
+use crate::protocol::images::IMAGES_ON_STDIN;
 use crate::protocol::message::{LINK, RECONNECTED};
 use crate::protocol::{Failure, HostName, OrFail, Program, RunId};
 use crate::server::reports::{self, Listing};
@@ -65,6 +67,8 @@ pub fn run(host: &HostName, args: &[String]) -> Result<u8, Failure> {
     let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
     let status = if has_terminal && let Some(again) = way_back(args) {
         stay_attached(host, args, &again)?
+    } else if let Some(prompt) = prompt_with_images(args)? {
+        send_prompt(host, args, &prompt)?
     } else {
         let terminal_option = if has_terminal { "-t" } else { "-T" };
         command(host, &[terminal_option], &[], args).status().or_fail("cannot run ssh")?.code()
@@ -76,6 +80,34 @@ pub fn run(host: &HostName, args: &[String]) -> Result<u8, Failure> {
         }
         Some(status) => Ok(status as u8),
     }
+}
+
+fn prompt_with_images(args: &[String]) -> Result<Option<PromptArgs>, Failure> {
+    let mut options = args.iter().take_while(|arg| *arg != "--");
+    if !args.iter().any(|arg| arg == "prompt") || !options.any(|arg| arg == "--image" || arg.starts_with("--image=")) {
+        return Ok(None);
+    }
+    // A line that cannot be parsed here is not passed on, since the host would attach its own file of that name.
+    match Invocation::from_args(args)?.command {
+        Some(Command::Prompt(prompt)) => Ok(Some(prompt)),
+        _ => Ok(None),
+    }
+}
+
+/// The images go first on the command's own stdin, so that `ssh` asks for a password only once.
+fn send_prompt(host: &HostName, args: &[String], prompt: &PromptArgs) -> Result<Option<i32>, Failure> {
+    let mut input = images::pack(images::read_files(&prompt.images)?);
+    if prompt.text == "-" {
+        input.extend(super::call::read_stdin()?.into_bytes());
+    }
+    let variables = [format!("{IMAGES_ON_STDIN}=1")];
+    let mut link = command(host, &["-T"], &variables, args).stdin(Stdio::piped()).spawn().or_fail("cannot run ssh")?;
+    if let Some(mut stdin) = link.stdin.take() {
+        // If it has failed already, its own words say more than a broken pipe.
+        let _ = stdin.write_all(&input);
+    }
+    drop(input);
+    Ok(link.wait().or_fail("cannot wait for ssh")?.code())
 }
 
 fn stay_attached(host: &HostName, first: &[String], again: &[String]) -> Result<Option<i32>, Failure> {

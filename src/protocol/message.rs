@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::images::ImageName;
 use super::question::{Asking, ToolCall, Verdict};
 use super::{ConversationId, PaneId, RunId};
 
@@ -93,6 +94,9 @@ pub struct Request {
     /// The client can take a [`FromServer::Launch`].
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub can_launch: bool,
+    /// The files of `prompt --image`, which the client has put in the store.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<ImageName>,
 }
 
 /// What an agent's hook told, in words that are the same for both providers.

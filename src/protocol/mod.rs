@@ -5,6 +5,7 @@ pub mod descriptor;
 mod extent;
 mod failure;
 mod ids;
+pub mod images;
 mod key;
 pub mod message;
 pub mod question;

@@ -127,8 +127,8 @@ impl Pending {
             }
             Petition::Release(subject) => Keeps { fleet, step }.release(subject).map(Handling::Repeatable),
 
-            Petition::Prompt { pane, text, for_reply, timeout } => {
-                let prompt = Prompt::queued(fleet, *pane, text, *for_reply, deadline(timeout))?;
+            Petition::Prompt { pane, text, images, for_reply, timeout } => {
+                let prompt = Prompt::with_images(fleet, *pane, text, images, *for_reply, deadline(timeout))?;
                 Ok(Handling::Waits(Goal::Prompt(prompt)))
             }
             Petition::Comment(id, change) => comments::change(fleet, step, *id, change).map(Handling::Final),

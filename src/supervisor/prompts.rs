@@ -1,5 +1,6 @@
 //! A prompt, from the queue to the reply of its turn. It is typed at most once.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,7 @@ use super::table::{Demand, Ruling, rule};
 use super::ticket::{Answer, Halt};
 use super::waiters::{check_not_stopped, wait_until};
 use crate::agents::gist::CONTINUE;
+use crate::agents::images::attachment;
 use crate::agents::transcript::harmless;
 use crate::agents::{TurnEnd, cli};
 use crate::protocol::{AgentState, PaneId, RunId};
@@ -30,8 +32,11 @@ pub const DRAFT_RECHECK: Duration = Duration::from_millis(25);
 pub const BEGIN_PATIENCE: Duration = Duration::from_secs(15);
 /// The hook with a turn's reply can come a little after the turn's end.
 const REPLY_PATIENCE: Duration = Duration::from_secs(5);
+/// A CLI scales a large image down before it shows that it has it.
+const IMAGE_PATIENCE: Duration = Duration::from_secs(20);
 const BYTE_ORDER_MARK: char = '\u{feff}';
 const NOT_SENT: &str = "; the prompt was not sent";
+const ONLY_ATTACHED: &str = "; the prompt was not sent, and its images may be left in the composer";
 const NOT_BEGUN: &str = "; the prompt was typed, and no turn has begun";
 const SENT: &str = "; the prompt was sent, and its turn goes on";
 
@@ -53,11 +58,31 @@ pub struct Prompt {
 #[derive(Serialize, Deserialize)]
 enum Stage {
     /// `may_wake` until it has seen the pane awake. A sleep that is asked for after that has the last word.
-    Queued { text: String, may_wake: bool },
+    Queued {
+        text: String,
+        may_wake: bool,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<PathBuf>,
+    },
+    Attaching(Attaching),
     /// It should become this turn of this process.
-    Typed { run: Option<RunId>, number: u64, is_in_doubt: bool },
+    Typed {
+        run: Option<RunId>,
+        number: u64,
+        is_in_doubt: bool,
+    },
     /// The limit refused it, and it goes with the pane's next process.
     BeingRetried,
+}
+
+/// A prompt whose images go into the composer one by one, so that they keep their order. The text and Enter come last.
+#[derive(Serialize, Deserialize)]
+struct Attaching {
+    run: Option<RunId>,
+    text: String,
+    images: Vec<PathBuf>,
+    pasted: usize,
+    began_at: Monotonic,
 }
 
 /// A prompt as it would reach a composer: a paste carries no control characters but tabs and line ends.
@@ -83,6 +108,14 @@ pub fn as_pasted(text: &str) -> String {
     format!("{before}{text}{after}")
 }
 
+/// Fails for a pane whose agent has no way to be given an image.
+pub fn check_takes_images(fleet: &Fleet, pane: PaneId) -> Result<(), Refusal> {
+    if fleet.is_chat(pane) {
+        return Err(Refusal::ImageForChat(pane));
+    }
+    Ok(())
+}
+
 impl Prompt {
     pub fn queued(
         fleet: &Fleet,
@@ -91,8 +124,26 @@ impl Prompt {
         for_reply: bool,
         deadline: Option<Monotonic>,
     ) -> Result<Self, Refusal> {
+        Self::with_images(fleet, pane, text, &[], for_reply, deadline)
+    }
+
+    /// One with images needs no text.
+    pub fn with_images(
+        fleet: &Fleet,
+        pane: PaneId,
+        text: &str,
+        images: &[PathBuf],
+        for_reply: bool,
+        deadline: Option<Monotonic>,
+    ) -> Result<Self, Refusal> {
         let provider = fleet.agent(pane)?.provider;
-        let text = checked_text(text)?;
+        if !images.is_empty() {
+            check_takes_images(fleet, pane)?;
+        }
+        let text = match checked_text(text) {
+            Err(Refusal::EmptyPrompt) if !images.is_empty() => String::new(),
+            checked => checked?,
+        };
         if text.starts_with('!') && !fleet.is_chat(pane) {
             return Err(Refusal::ShellPrompt);
         }
@@ -106,7 +157,7 @@ impl Prompt {
         {
             return Err(Refusal::BeingRemoved);
         }
-        let stage = Stage::Queued { text, may_wake: true };
+        let stage = Stage::Queued { text, may_wake: true, images: images.into() };
         Ok(Self { pane, stage, for_reply, deadline, stuck_since: None, is_if_cut_off: false })
     }
 
@@ -159,6 +210,7 @@ impl Prompting<'_, '_> {
         let id = self.prompt.pane;
         let outcome = match self.prompt.stage {
             Stage::Queued { .. } => self.send(is_behind),
+            Stage::Attaching(_) => self.attach(),
             Stage::Typed { run, number, is_in_doubt } => self.follow_turn(run, number, is_in_doubt),
             Stage::BeingRetried => self.follow_retry(),
         };
@@ -166,6 +218,7 @@ impl Prompting<'_, '_> {
         let turns = self.fleet.agent(id).map_or(0, |agent| agent.turn.turns);
         let sent = match self.prompt.stage {
             Stage::Queued { .. } => NOT_SENT,
+            Stage::Attaching(_) => ONLY_ATTACHED,
             Stage::Typed { number, .. } if turns < number => NOT_BEGUN,
             Stage::Typed { .. } | Stage::BeingRetried => SENT,
         };
@@ -200,13 +253,64 @@ impl Prompting<'_, '_> {
         }
         self.await_empty_composer()?;
 
+        let run = self.agent()?.stint.run;
+        let Stage::Queued { text, images, .. } = &mut self.prompt.stage else { return Err(Halt::Waits) };
+        if images.is_empty() {
+            let text = std::mem::take(text);
+            return self.submit(&text);
+        }
+        // It may have been converted while the prompt waited.
+        check_takes_images(self.fleet, id)?;
+        self.prompt.stage = Stage::Attaching(Attaching {
+            run,
+            text: std::mem::take(text),
+            images: std::mem::take(images),
+            pasted: 0,
+            began_at: self.step.now.steady,
+        });
+        self.attach()
+    }
+
+    fn attach(&mut self) -> Result<Answer, Halt> {
+        let id = self.prompt.pane;
+        let Stage::Attaching(attaching) = &self.prompt.stage else { return Err(Halt::Waits) };
         let agent = self.agent()?;
-        let typed = Stage::Typed { run: agent.stint.run, number: agent.turn.turns + 1, is_in_doubt: false };
-        let Stage::Queued { text, .. } = std::mem::replace(&mut self.prompt.stage, typed) else {
-            return Err(Halt::Waits);
+        let provider = agent.provider;
+        // Enter must not answer a dialog, or send what somebody else has typed.
+        let is_ours = self.fleet.live_agent(id).is_some_and(|agent| agent.stint.run == attaching.run)
+            && agent.state().is_between_turns()
+            && !agent.turn.is_in_turn()
+            && self.step.glance.last_input(id).is_none_or(|at| at <= attaching.began_at);
+        if !is_ours {
+            return Err(Refusal::DisturbedAmidImages(id).into());
+        }
+        check_has_terminal(self.fleet, self.step, id)?;
+        if let Some(last) = attaching.images.iter().take(attaching.pasted).next_back()
+            && !attachment(provider, last).is_taken(attaching.pasted, &self.step.glance.screen_rows(id))
+        {
+            self.step.wake_at(self.step.now.steady.plus(DRAFT_RECHECK));
+            return Err(self.hold_on(IMAGE_PATIENCE, Refusal::ImageNotTaken(id)));
+        }
+
+        let Stage::Attaching(attaching) = &mut self.prompt.stage else { return Err(Halt::Waits) };
+        let Some(next) = attaching.images.get(attaching.pasted) else {
+            let text = std::mem::take(&mut attaching.text);
+            return self.submit(&text);
         };
+        let paste = attachment(provider, next).paste;
+        attaching.pasted += 1;
         self.prompt.stuck_since = None;
-        Lives { fleet: self.fleet, step: self.step }.submit(id, &text);
+        Lives { fleet: self.fleet, step: self.step }.paste(id, paste, false);
+        self.step.wake_at(self.step.now.steady.plus(DRAFT_RECHECK));
+        Err(Halt::Waits)
+    }
+
+    fn submit(&mut self, text: &str) -> Result<Answer, Halt> {
+        let id = self.prompt.pane;
+        let agent = self.agent()?;
+        self.prompt.stage = Stage::Typed { run: agent.stint.run, number: agent.turn.turns + 1, is_in_doubt: false };
+        self.prompt.stuck_since = None;
+        Lives { fleet: self.fleet, step: self.step }.submit(id, text);
         let begins_no_turn = matches!(text.split_whitespace().next(), Some("/model" | "/effort" | "/exit" | "/quit"));
         if begins_no_turn && self.fleet.is_chat(id) { Ok(Answer::Done) } else { Err(Halt::Waits) }
     }

@@ -55,6 +55,9 @@ pub enum Refusal {
     LongPrompt,
     ShellPrompt,
     QuittingPrompt,
+    ImageForChat(PaneId),
+    ImageNotTaken(PaneId),
+    DisturbedAmidImages(PaneId),
     Blocked(PaneId),
     HoldsDraft(PaneId),
     SleptBeforePrompt(PaneId),
@@ -178,6 +181,15 @@ impl From<Refusal> for Failure {
 
             EmptyPrompt => Self::usage("the prompt is empty"),
             LongPrompt => Self::usage("the prompt is over the limit of 1 MiB; put it in a file, and name that"),
+            ImageForChat(pane) => Self::refused(format!(
+                "{pane} is a chat, which takes only text; \"orca-tui convert -t {pane}\" makes it a terminal agent"
+            )),
+            ImageNotTaken(pane) => Self::failed(format!(
+                "{pane} did not take an image, which may be damaged; the prompt was not sent, so clear its composer"
+            )),
+            DisturbedAmidImages(pane) => Self::refused(format!(
+                "{pane} was used while the images were attached; the prompt was not sent, so look at its composer"
+            )),
             ShellPrompt => Self::usage(
                 "an agent runs a line that begins with \"!\" as a shell command; reword it, or use send-keys if that is what you want",
             ),

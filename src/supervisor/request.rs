@@ -65,6 +65,7 @@ pub enum Petition {
     Prompt {
         pane: PaneId,
         text: String,
+        images: Vec<PathBuf>,
         for_reply: bool,
         timeout: Option<Duration>,
     },

@@ -1,5 +1,6 @@
 //! The commands that start, steer and wait for agents.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgGroup, Args, ValueEnum};
@@ -123,7 +124,11 @@ pub struct PromptArgs {
     /// The prompt was sent as this turn before the server changed.
     #[arg(long, hide = true)]
     pub sent_as: Option<u64>,
+    /// Attach this PNG, JPEG, GIF or WebP file of up to 20 MB; through --remote, it is a file of this machine
+    #[arg(long = "image", value_name = "FILE")]
+    pub images: Vec<PathBuf>,
     /// The prompt, or - to read it from stdin
+    #[arg(required_unless_present = "images", default_value = "", hide_default_value = true)]
     pub text: String,
 }
 

@@ -6,12 +6,16 @@ use super::call::Call;
 use super::outcome::{AfterAnswer, DONE, Handled};
 use super::targets::Targets;
 use crate::host::process::{self, Identity};
+use crate::images::ImageStore;
 use crate::protocol::command::{
     AnswerArgs, ContinueArgs, ConvertArgs, KeepArgs, MoveArgs, On, PromptArgs, RestartArgs, RunArgs, Subject, WaitArgs,
 };
 use crate::protocol::{Failure, PaneId};
 use crate::server::workspace::Workspace;
 use crate::supervisor::{KeepSubject, Petition, TypedLaunch, TypedProcess};
+
+/// Only a shell's client reads the files.
+pub const IMAGE_NEEDS_SHELL: &str = "run \"prompt --image\" in a shell";
 
 pub struct AgentCommands<'a> {
     pub call: &'a Call,
@@ -97,8 +101,13 @@ impl AgentCommands<'_> {
         if let Some(number) = prompt.sent_as {
             return self.ask(Petition::FollowTurn { pane, number, for_reply, timeout });
         }
+        if prompt.images.len() != self.call.images.len() {
+            return Err(Failure::usage(IMAGE_NEEDS_SHELL));
+        }
+        let store = ImageStore::in_state(&self.workspace.paths.state);
+        let images = self.call.images.iter().map(|name| store.path_of(name)).collect();
         let text = if prompt.text == "-" { self.call.stdin.clone().unwrap_or_default() } else { prompt.text };
-        self.ask(Petition::Prompt { pane, text, for_reply, timeout })
+        self.ask(Petition::Prompt { pane, text, images, for_reply, timeout })
     }
 
     pub fn answer(&mut self, answer: AnswerArgs) -> Handled {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::agents::IMAGE_NEEDS_SHELL;
 use super::call::{Call, Caller};
 use super::outcome::{DONE, Handled, Next, Outcome, QUIET, then, work};
 use super::targets::{Targets, bring_to_view};
@@ -138,6 +139,11 @@ impl Attaching<'_> {
             self.connections.send(call.connection, &FromServer::Hop { host, args });
             self.attendance().send_away(call.connection, &why);
             return Ok(Outcome::Later);
+        }
+        if let Some(Invocation { command: Some(Command::Prompt(prompt)), .. }) = &known
+            && !prompt.images.is_empty()
+        {
+            return Err(Failure::usage(IMAGE_NEEDS_SHELL));
         }
         if call.confirmed {
             args.insert(0, "--yes".into());

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::outcome::{AfterAnswer, AfterVetting, Handled, Outcome};
 use crate::config::expand_home;
 use crate::protocol::command::{Command, Invocation, Order};
+use crate::protocol::images::ImageName;
 use crate::protocol::message::Request;
 use crate::protocol::{Env, PaneId, Size};
 use crate::server::clients::KeyOrder;
@@ -38,6 +39,7 @@ pub struct Caller {
     pub terminal: Option<Size>,
     pub stdin: Option<String>,
     pub can_launch: bool,
+    pub images: Vec<ImageName>,
 }
 
 pub type Call = Arc<Caller>;
@@ -62,6 +64,7 @@ impl Caller {
             terminal: request.terminal,
             stdin: request.stdin,
             can_launch: request.can_launch,
+            images: request.images,
         }
     }
 
@@ -84,6 +87,7 @@ impl Caller {
             terminal: Some(key.size),
             stdin: None,
             can_launch: false,
+            images: Vec::new(),
         }
     }
 

@@ -49,7 +49,7 @@ pub fn on_pane(ticket: Ticket, pane: PaneId, command: PaneCommand, machine: &Mac
         },
         PaneCommand::Release => Petition::Release(KeepSubject::Pane(pane)),
         PaneCommand::Prompt { for_reply } => {
-            Petition::Prompt { pane, text: prompt_of(ticket), for_reply, timeout: None }
+            Petition::Prompt { pane, text: prompt_of(ticket), images: Vec::new(), for_reply, timeout: None }
         }
         PaneCommand::Wait(state) => {
             Petition::Wait { pane, until: vec![Until::State(state)], timeout: Some(Duration::from_secs(600)) }
