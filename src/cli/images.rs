@@ -1,12 +1,13 @@
-//! The files of `prompt --image`, which the client reads and stores so that the server never opens a path of the user's.
+//! Images that a client stores itself, so that the server never opens a path of the user's.
 
 use std::io;
 
 use super::Surroundings;
 use crate::images::{self, ImageStore, StoredImage};
 use crate::protocol::command::Command;
-use crate::protocol::images::IMAGES_ON_STDIN;
+use crate::protocol::images::{IMAGES_ON_STDIN, ImageName, RECEIVE_ROLE};
 use crate::protocol::{Failure, OrFail};
+use crate::store::Paths;
 
 /// The images of a command. They stay in the store for as long as these are held, however long the prompt waits.
 pub fn store_for(context: &Surroundings, command: Option<&Command>) -> Result<Vec<StoredImage>, Failure> {
@@ -20,4 +21,12 @@ pub fn store_for(context: &Surroundings, command: Option<&Command>) -> Result<Ve
         images::read_files(&prompt.images)?
     };
     ImageStore::in_state(&context.paths.state).put(&images).or_fail("cannot store the image")
+}
+
+/// The far end of an attached `--remote`'s transfer.
+pub fn receive() -> anyhow::Result<()> {
+    let store = ImageStore::in_state(&Paths::from_env()?.state);
+    let names = store.put_and_let_go(&images::unpack(io::stdin())?)?;
+    // A shell's start-up file can print around it.
+    Ok(super::print(format!("\n{RECEIVE_ROLE} {}\n", ImageName::list(&names)).as_bytes())?)
 }

@@ -24,7 +24,7 @@ use crate::config::ConfigFile;
 use crate::host::inherited::Inherited;
 use crate::keeper::{KEEPER_ROLE, SERVER_ROLE};
 use crate::protocol::command::{Command, Invocation, PanesArgs, split_remote};
-use crate::protocol::images::IMAGES_ON_STDIN;
+use crate::protocol::images::{IMAGES_ON_STDIN, RECEIVE_ROLE};
 use crate::protocol::message::ERASES_WITH_CTRL_H;
 use crate::protocol::{Failure, OrFail};
 use crate::store::Paths;
@@ -57,6 +57,7 @@ fn run() -> Result<u8, Failure> {
         Some((CHAT_ROLE, rest)) => crate::chat_process::main(rest),
         Some((SETUP_ROLE, rest)) => return setup::main(rest).or_fail("cannot set the worktree up"),
         Some((login_shell::ENVIRONMENT_ROLE, [])) => login_shell::print_environment(),
+        Some((RECEIVE_ROLE, [])) => images::receive(),
         Some((KEEPER_ROLE, rest)) => crate::keeper::main(rest.into()),
         Some((SERVER_ROLE, rest)) => crate::server::main(rest.first().map(Into::into)),
         Some((KEYRING_ROLE, [verb, account])) => keyring_main(verb, account),

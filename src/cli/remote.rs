@@ -1,6 +1,6 @@
 //! `--remote HOST`, which runs the rest of the command line on that host, and `panes --all-hosts`.
 
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::{Command as Process, Stdio};
 use std::time::Duration;
 
@@ -10,16 +10,16 @@ use serde_json::{Value, json};
 
 use super::{Surroundings, print, say};
 use crate::client;
-
+use crate::client::link::{ImageKeys, Link, LinkEnd};
+use crate::config::ConfigFile;
 use crate::host::{child, process, ssh};
 use crate::images;
 use crate::protocol::command::{Command, Invocation, PromptArgs};
-use crate::protocol::images::IMAGES_ON_STDIN;
+use crate::protocol::images::{IMAGE_KEYS, IMAGES_ON_STDIN};
 use crate::protocol::message::{LINK, RECONNECTED};
 use crate::protocol::{Failure, HostName, OrFail, Program, RunId};
 use crate::server::reports::{self, Listing};
-
-const TAKES_SCREEN: &[u8] = b"\x1b[?1049h";
+use crate::store::Paths;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
@@ -112,20 +112,24 @@ fn send_prompt(host: &HostName, args: &[String], prompt: &PromptArgs) -> Result<
 
 fn stay_attached(host: &HostName, first: &[String], again: &[String]) -> Result<Option<i32>, Failure> {
     let options = [&["-t"][..], &ssh::NOTICE_A_DROP].concat();
-    let variables = [format!("{LINK}={}", RunId::random()), format!("{RECONNECTED}=1")];
+    let keys = image_keys();
+    let variables =
+        [format!("{LINK}={}", RunId::random()), format!("{IMAGE_KEYS}={}", keys.spelled), format!("{RECONNECTED}=1")];
     let mut was_attached = false;
     let mut pause = FIRST_PAUSE;
     loop {
-        let (variables, args) = if was_attached { (&variables[..], again) } else { (&variables[..1], first) };
-        let mut link =
-            command(host, &options, variables, args).stdout(Stdio::piped()).spawn().or_fail("cannot run ssh")?;
-        let has_drawn = link.stdout.take().is_some_and(relay);
-        let status = link.wait().or_fail("cannot wait for ssh")?.code();
+        let (variables, args) = if was_attached { (&variables[..], again) } else { (&variables[..2], first) };
+        let link = Link { host, keys: &keys, is_back: was_attached };
+        let LinkEnd { status, has_drawn, has_lost_image } =
+            link.run(command(host, &options, variables, args)).or_fail("cannot run ssh")?;
         was_attached |= has_drawn;
         // With no status, ssh was killed. The far end could not put the terminal back then either.
         let is_cut = matches!(status, Some(ssh::FAILED) | None);
         if is_cut && has_drawn {
             client::undo_modes().or_fail("the terminal was lost")?;
+        }
+        if has_lost_image {
+            say("[an image was still on its way, and was not pasted]");
         }
         // A host that was never reached is more likely misspelt than down.
         if status != Some(ssh::FAILED) || !was_attached {
@@ -138,23 +142,10 @@ fn stay_attached(host: &HostName, first: &[String], again: &[String]) -> Result<
     }
 }
 
-/// Copies what the host draws to the terminal. Returns whether it came to attaching.
-fn relay(mut drawn: impl Read) -> bool {
-    let mut bytes = [0; 32 << 10];
-    let mut has_drawn = false;
-    // The sequence can be split between two reads.
-    let mut recent = Vec::new();
-    while let Ok(length @ 1..) = drawn.read(&mut bytes) {
-        if !has_drawn {
-            recent.drain(..recent.len().saturating_sub(TAKES_SCREEN.len()));
-            recent.extend_from_slice(&bytes[..length]);
-            has_drawn = memchr::memmem::find(&recent, TAKES_SCREEN).is_some();
-        }
-        if print(&bytes[..length]).is_err() {
-            break;
-        }
-    }
-    has_drawn
+/// This machine's config may be broken, or not there, and the host's is what `--remote` is for.
+fn image_keys() -> ImageKeys {
+    let config = Paths::from_env().ok().and_then(|paths| ConfigFile::new(&paths, None).load().ok());
+    ImageKeys::of(&config.unwrap_or_default())
 }
 
 /// This host's panes, as `panes --json` lists them.

@@ -27,9 +27,9 @@ const LAST_FRAME_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_UNHEARD: u32 = 400;
 const UNHEARD_PAUSE: Duration = Duration::from_millis(50);
 /// These end or stop a process that does not catch them.
-const LEAVING_SIGNALS: [i32; 5] = [SIGTSTP, SIGHUP, SIGINT, SIGQUIT, SIGTERM];
+pub(super) const LEAVING_SIGNALS: [i32; 5] = [SIGTSTP, SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 
-type Signals = SignalDelivery<UnixStream, SignalOnly>;
+pub(super) type Signals = SignalDelivery<UnixStream, SignalOnly>;
 
 /// How an attached client came to leave its server.
 pub enum Left {
@@ -61,7 +61,7 @@ pub fn attach(paths: &Paths, exchange: Exchange, request: Request) -> Result<Lef
 
 /// A signal that was once caught is ignored from then on, and this process may go on to another host. While the flag
 /// is set, signals act as they do by default.
-fn default_signals_while_away() -> io::Result<&'static AtomicBool> {
+pub(super) fn default_signals_while_away() -> io::Result<&'static AtomicBool> {
     static IS_AWAY: OnceLock<Arc<AtomicBool>> = OnceLock::new();
     if let Some(is_away) = IS_AWAY.get() {
         return Ok(is_away);

@@ -6,6 +6,7 @@ pub mod hold;
 pub mod hook;
 mod host_terminal;
 pub mod launcher;
+pub mod link;
 pub mod setup;
 mod vigil;
 

@@ -14,7 +14,7 @@ use crate::protocol::{Code, Key, Mods};
 
 const HERE: On = On::HERE;
 /// The keys of the commands that tmux lacks.
-pub const OUR_OWN_KEYS: &str = "eakKgbBGmrhtvCAOR";
+pub const OUR_OWN_KEYS: &str = "eakKgbBGmrhtvCAORI";
 
 /// In the order of the help.
 pub static DEFAULT_KEYS: LazyLock<Vec<(Key, Binding)>> = LazyLock::new(|| {
@@ -65,6 +65,7 @@ fn described() -> Vec<(Key, Binding)> {
         (Key::char('s'), "show sessions", "choose a session", Command::show(HERE, View::Sessions)),
         (Key::char('['), "copy-mode", "scroll and copy", Command::copy_mode(HERE)),
         (Key::char(']'), "paste", "paste", Command::Paste(HERE.into())),
+        (Key::char('I'), "paste-image", "paste an image", Command::PasteImage),
         (Key::char('A'), "continue --all", "continue all cut off", Command::continue_all()),
         (Key::char('O'), "show move-all", "move all off its account", Command::show(HERE, View::MoveAll)),
         (Key::char('l'), "window last", "last window", Command::window("last")),

@@ -58,7 +58,8 @@ pub fn run_with_input(program: &Program, input: &[u8], patience: Duration) -> an
     run_within(program, input, patience, MAX_OUTPUT_BYTES)
 }
 
-fn run_within(program: &Program, input: &[u8], patience: Duration, limit: usize) -> anyhow::Result<Finished> {
+/// As [`run_with_input`], for a program that may print no more than `limit` bytes.
+pub fn run_within(program: &Program, input: &[u8], patience: Duration, limit: usize) -> anyhow::Result<Finished> {
     let (stdout, stdout_end) = io::pipe()?;
     let (stderr, stderr_end) = io::pipe()?;
     let mut timed = TimedChild::start(program, patience, stdout_end.into(), stderr_end.into())?;

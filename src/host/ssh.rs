@@ -1,7 +1,10 @@
 //! Running another host's orca-tui through the user's own `ssh`.
 
+use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
@@ -38,6 +41,10 @@ const UNSHARED: &str = "-oControlMaster=no";
 pub const NOTICE_A_DROP: [&str; 3] = ["-oServerAliveInterval=5", "-oServerAliveCountMax=3", "-oConnectTimeout=10"];
 /// A host that has not listed its panes by then counts as down.
 pub const LIST_PATIENCE: Duration = Duration::from_secs(4);
+/// A proxy that `ssh` started can outlive it, and hold its outputs open.
+pub const LAST_WORDS_PATIENCE: Duration = Duration::from_secs(1);
+const UPLOAD_CHUNK: usize = 64 << 10;
+const MAX_ANSWER_BYTES: u64 = 1 << 20;
 
 /// The `ssh` command that runs orca-tui on a host. `variables` are given as `NAME=VALUE`.
 pub fn argv(host: &HostName, options: &[&str], variables: &[String], args: &[String]) -> Vec<String> {
@@ -77,11 +84,68 @@ fn unattended(host: &HostName, args: &[String], env: &Env) -> Program {
 /// Runs an [`unattended`] command, and fails if it does.
 pub fn ask(host: &HostName, args: &[String], env: &Env, patience: Duration) -> anyhow::Result<Finished> {
     let finished = child::run(&unattended(host, args, env), patience)?;
+    succeeded(host, finished)
+}
+
+fn succeeded(host: &HostName, finished: Finished) -> anyhow::Result<Finished> {
     ensure!(finished.status.code() != Some(NOT_FOUND), how_to_install(host));
     if !finished.status.success() {
         bail!("{}", finished.complaint().unwrap_or("ssh failed").trim_start_matches("orca-tui: "));
     }
     Ok(finished)
+}
+
+/// Runs a command with this input, beside a link that has the terminal. `on_progress` hears how much has been sent.
+///
+/// It takes as long as the input needs, and ends by itself if the link drops.
+pub fn upload(
+    host: &HostName,
+    args: &[String],
+    env: &Env,
+    input: &[u8],
+    mut on_progress: impl FnMut(usize),
+) -> anyhow::Result<Finished> {
+    let options = [&UNATTENDED[..], &NOTICE_A_DROP, &[UNSHARED]].concat();
+    let program = Program { argv: argv(host, &options, &[], args), env: env.clone(), cwd: "/".into() };
+    let mut command = super::programs::command(&program)?;
+    // BatchMode does not reach a jump host's `ssh`. With no terminal, that cannot draw a prompt on the screen either.
+    // SAFETY: `setsid` is one system call, which is safe between fork and exec.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let stdout = read_aside(child.stdout.take().context("it has no output")?)?;
+    let stderr = read_aside(child.stderr.take().context("it has no output")?)?;
+    if let Some(mut stdin) = child.stdin.take() {
+        let mut sent = 0;
+        for chunk in input.chunks(UPLOAD_CHUNK) {
+            // If it has failed already, its own words say more than a broken pipe.
+            if stdin.write_all(chunk).is_err() {
+                break;
+            }
+            sent += chunk.len();
+            on_progress(sent);
+        }
+    }
+    let status = child.wait()?;
+    let stdout = stdout.recv_timeout(LAST_WORDS_PATIENCE).unwrap_or_default();
+    let stderr = String::from_utf8_lossy(&stderr.recv_timeout(LAST_WORDS_PATIENCE).unwrap_or_default()).into();
+    let finished = Finished { status, stdout, stderr };
+    ensure!(
+        status.code() != Some(FAILED),
+        "a second connection to {host} failed, and needs a key, an agent or a shared connection ({})",
+        finished.complaint().unwrap_or("ssh failed")
+    );
+    succeeded(host, finished)
+}
+
+fn read_aside(output: impl Read + Send + 'static) -> std::io::Result<mpsc::Receiver<Vec<u8>>> {
+    let (sender, read) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || {
+        let mut bytes = Vec::new();
+        // What came before an error is all that there is.
+        let _ = output.take(MAX_ANSWER_BYTES).read_to_end(&mut bytes);
+        sender.send(bytes)
+    })?;
+    Ok(read)
 }
 
 /// A host's panes, as its `panes --json` lists them.

@@ -1,5 +1,7 @@
 //! Images for agents: taking one from a file or a stream, checking it, and keeping it until a CLI has read it.
 
+pub mod clipboard;
+pub mod dropped;
 mod store;
 
 use std::fs::{self, File, OpenOptions};

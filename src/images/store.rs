@@ -61,6 +61,11 @@ impl ImageStore {
         images.iter().map(|image| self.write(image).with_context(|| format!("cannot write in {folder}"))).collect()
     }
 
+    /// For images that no command waits with.
+    pub fn put_and_let_go(&self, images: &[Image]) -> anyhow::Result<Vec<ImageName>> {
+        Ok(self.put(images)?.into_iter().map(|stored| stored.name).collect())
+    }
+
     fn write(&self, image: &Image) -> std::io::Result<StoredImage> {
         let name = ImageName::random(image.format);
         let path = self.path_of(&name);

@@ -2,9 +2,11 @@
 
 use memchr::memmem;
 
+use super::clipboard::{CLIPBOARD_OSC, ClipboardPacket};
 use super::encode::PASTE_END;
 use super::keys::{control_key, csi_key, spelling, ss3_key};
 use super::{ClientInput, MouseAction, MouseEvent, TerminalReply};
+use crate::protocol::images::{LINK_OSC, Transfer};
 use crate::protocol::{Code, Key, Mods};
 use crate::terminal::Rgb;
 
@@ -12,7 +14,9 @@ const ESC: u8 = 0x1b;
 /// No terminal sends a longer key or reply.
 const MAX_SEQUENCE: usize = 1024;
 /// After `ESC ]`, anything else is Alt with `]`.
-const COLOR_REPLIES: [&[u8]; 3] = [b"4;", b"10;", b"11;"];
+const STRING_STARTS: [&[u8]; 5] = [b"4;", b"10;", b"11;", CLIPBOARD_OSC.as_bytes(), LINK_OSC.as_bytes()];
+/// A clipboard's packet should have under 6 KiB.
+const MAX_PACKET: usize = 64 << 10;
 
 /// Reads one client's terminal, and holds the start of a sequence until its end arrives.
 #[derive(Default)]
@@ -46,7 +50,14 @@ impl Decoder {
             let parsed = if self.in_paste { pasted(rest) } else { parse(rest) };
             let (length, input) = match parsed {
                 Took(length, input) => (length, input),
-                Unfinished if rest.len() > MAX_SEQUENCE => (rest.len(), None),
+                Unfinished if is_packet(rest) && rest.len() > MAX_PACKET => {
+                    // Its start stays, so that the rest of it is not taken for keys.
+                    let end = self.unread.len() - 1;
+                    self.unread.drain(at + "\x1b]".len() + CLIPBOARD_OSC.len()..end);
+                    inputs.push(ClientInput::Overlong);
+                    break;
+                }
+                Unfinished if rest.len() > MAX_SEQUENCE && !is_packet(rest) => (rest.len(), None),
                 Unfinished => break,
             };
             let input = match input {
@@ -72,13 +83,18 @@ impl Decoder {
     /// What may be Alt with `[`, `]` or `O`, or the start of a sequence.
     pub fn holds_alt_key(&self) -> bool {
         let is_start_of_reply =
-            |rest: &[u8]| COLOR_REPLIES.iter().any(|start| start[..start.len() - 1].starts_with(rest));
+            |rest: &[u8]| STRING_STARTS.iter().any(|start| start[..start.len() - 1].starts_with(rest));
         match &self.unread[..] {
             _ if self.in_paste => false,
             [ESC, b'[' | b'O'] => true,
             [ESC, b']', rest @ ..] => is_start_of_reply(rest),
             _ => false,
         }
+    }
+
+    /// Whether every byte so far has become an input, and no paste is open.
+    pub fn is_between_inputs(&self) -> bool {
+        self.unread.is_empty() && !self.in_paste
     }
 
     /// Whether a paste has begun and not ended.
@@ -101,6 +117,10 @@ impl Decoder {
     }
 }
 
+fn is_packet(bytes: &[u8]) -> bool {
+    bytes.strip_prefix(b"\x1b]").is_some_and(|rest| rest.starts_with(CLIPBOARD_OSC.as_bytes()))
+}
+
 fn pasted(bytes: &[u8]) -> Parsed {
     let could_begin_end = |&length: &usize| bytes.ends_with(&PASTE_END[..length]);
     let length = memmem::find(bytes, PASTE_END)
@@ -118,9 +138,9 @@ fn parse(bytes: &[u8]) -> Parsed {
         [ESC, b'[', rest @ ..] => control_sequence(rest),
         [ESC, b'O', last, ..] if ss3_key(*last).is_some() => Took(3, ss3_key(*last).map(ClientInput::Key)),
         [ESC, b']', rest @ ..]
-            if COLOR_REPLIES.iter().any(|start| start.iter().zip(rest).all(|(one, other)| one == other)) =>
+            if STRING_STARTS.iter().any(|start| start.iter().zip(rest).all(|(one, other)| one == other)) =>
         {
-            color_reply(bytes)
+            string(bytes)
         }
         // Some terminals send Alt with an arrow as ESC before the arrow's own sequence.
         [ESC, ESC, b'[' | b'O', ..] => match parse(&bytes[1..]) {
@@ -216,7 +236,7 @@ fn mouse(code: u32, col: u32, row: u32, released: bool) -> ClientInput {
     ClientInput::Mouse(MouseEvent { action, mods, col: from_zero(col), row: from_zero(row) })
 }
 
-fn color_reply(bytes: &[u8]) -> Parsed {
+fn string(bytes: &[u8]) -> Parsed {
     let Some(end) = bytes.iter().skip(2).position(|&byte| byte < b' ').map(|at| at + 2) else { return Unfinished };
     let length = match bytes[end..] {
         [ESC] => return Unfinished,
@@ -224,7 +244,14 @@ fn color_reply(bytes: &[u8]) -> Parsed {
         [0x07, ..] => end + 1,
         _ => return Took(end, None),
     };
-    let reply = match String::from_utf8_lossy(&bytes[2..end]).split(';').collect::<Vec<_>>()[..] {
+    let body = String::from_utf8_lossy(&bytes[2..end]);
+    if let Some(packet) = body.strip_prefix(CLIPBOARD_OSC) {
+        return Took(length, ClipboardPacket::parse(packet).map(ClientInput::Clipboard));
+    }
+    if let Some(news) = body.strip_prefix(LINK_OSC) {
+        return Took(length, Transfer::parse(news).map(ClientInput::Transfer));
+    }
+    let reply = match body.split(';').collect::<Vec<_>>()[..] {
         ["10", color] => Rgb::parse(color).map(TerminalReply::Foreground),
         ["11", color] => Rgb::parse(color).map(TerminalReply::Background),
         ["4", index, color] => {

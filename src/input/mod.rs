@@ -1,13 +1,16 @@
 //! Keys, mouse and paste: decoded from the user's terminal, and encoded again as each pane asked.
 
+mod clipboard;
 mod decode;
 mod encode;
 mod keys;
 #[cfg(test)]
 mod tests;
 
+use crate::protocol::images::Transfer;
 use crate::protocol::{Code, Key, Mods};
 use crate::terminal::Rgb;
+pub use clipboard::{ClipboardContent, ClipboardPacket, LIST_OF_TYPES, clipboard_query};
 pub use decode::Decoder;
 pub use encode::{PASTE_END, PASTE_START, encode_key, encode_mouse, encode_paste, encode_spelled};
 
@@ -24,6 +27,11 @@ pub enum ClientInput {
     PasteEnd,
     Focus(bool),
     Reply(TerminalReply),
+    Clipboard(ClipboardPacket),
+    /// A sequence that was too long to hold, and is dropped up to its end.
+    Overlong,
+    /// From the near end of a `--remote`.
+    Transfer(Transfer),
 }
 
 /// A key as the kitty protocol reports it.

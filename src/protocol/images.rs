@@ -7,9 +7,18 @@ use serde::{Deserialize, Serialize};
 
 /// A variable that `--remote` sets when the files of `prompt --image` come first on stdin.
 pub const IMAGES_ON_STDIN: &str = "ORCA_IMAGES_ON_STDIN";
+/// A variable with which an attached `--remote` says that it sends images, and at which keys.
+pub const IMAGE_KEYS: &str = "ORCA_IMAGE_KEYS";
+/// The first argument with which the binary stores the images on its stdin. It also begins the line of their names.
+pub const RECEIVE_ROLE: &str = "--receive-images";
+/// What follows `ESC ]` in the sequences that the two ends of a `--remote` send each other. No terminal sees one.
+pub const LINK_OSC: &str = "7510;";
+/// After [`LINK_OSC`], from the server: it understands [`Transfer`]s, and this client may send them.
+pub const TAKES_IMAGES: &str = "ready";
 /// As many as one prompt, or one drop, may have.
 pub const MAX_IMAGES: usize = 10;
 const RANDOM_DIGITS: usize = 16;
+const MAX_REASON_CHARS: usize = 240;
 
 /// The formats that the agents' models read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +84,15 @@ impl ImageName {
         let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
         Self(format!("{:0RANDOM_DIGITS$x}.{}", high ^ low, format.extension()))
     }
+
+    pub fn list(names: &[Self]) -> String {
+        names.iter().map(Self::to_string).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Reads what [`Self::list`] wrote.
+    pub fn parse_list(list: &str) -> Option<Vec<Self>> {
+        list.trim().split(' ').take(MAX_IMAGES).map(|name| name.parse().ok()).collect()
+    }
 }
 
 impl FromStr for ImageName {
@@ -101,5 +119,47 @@ impl TryFrom<String> for ImageName {
 impl fmt::Display for ImageName {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.0)
+    }
+}
+
+/// News of images on their way from the user's machine. It travels among the keys, so it keeps its place in their order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Transfer {
+    pub id: u32,
+    pub stage: TransferStage,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TransferStage {
+    Begun,
+    Percent(u8),
+    Stored(Vec<ImageName>),
+    Failed(String),
+}
+
+impl Transfer {
+    pub fn encode(&self) -> String {
+        let stage = match &self.stage {
+            TransferStage::Begun => "begun;".into(),
+            TransferStage::Percent(percent) => format!("percent;{percent}"),
+            TransferStage::Stored(names) => format!("stored;{}", ImageName::list(names)),
+            TransferStage::Failed(why) => {
+                format!("failed;{}", why.chars().filter(|c| !c.is_control()).take(MAX_REASON_CHARS).collect::<String>())
+            }
+        };
+        format!("\x1b]{LINK_OSC}{};{stage}\x07", self.id)
+    }
+
+    /// Reads what follows [`LINK_OSC`].
+    pub fn parse(body: &str) -> Option<Self> {
+        let (id, rest) = body.split_once(';')?;
+        let stage = match rest.split_once(';')? {
+            ("begun", _) => TransferStage::Begun,
+            ("percent", percent) => TransferStage::Percent(percent.parse().ok()?),
+            ("stored", names) => TransferStage::Stored(ImageName::parse_list(names)?),
+            ("failed", why) => TransferStage::Failed(why.into()),
+            _ => return None,
+        };
+        Some(Self { id: id.parse().ok()?, stage })
     }
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::settings::Settings;
 use crate::agents::cli;
+use crate::protocol::images::IMAGE_KEYS;
 use crate::protocol::message::{ERASES_WITH_CTRL_H, LINK, RECONNECTED};
 use crate::protocol::{Env, Provider, VERSION};
 
@@ -11,6 +12,7 @@ use crate::protocol::{Env, Provider, VERSION};
 const OUTER: &[&str] = &[
     LINK,
     RECONNECTED,
+    IMAGE_KEYS,
     ERASES_WITH_CTRL_H,
     "TMUX",
     "TMUX_PANE",

@@ -91,6 +91,7 @@ pub use life::{AfterEnd, Attempt, Cause, Life, Mover, Process};
 use lives::Lives;
 pub use pane::{Departed, Occupant, Pane};
 use pending::{Handling, Petitions};
+pub use prompts::check_takes_images;
 use readings::Readings;
 pub use refusal::Refusal;
 pub use request::{AccountChange, KeepSubject, Manner, Petition, Purpose, TypedLaunch, Vetting};

@@ -16,6 +16,7 @@ mod dotfiles;
 mod failing_closed;
 mod faults;
 mod homes;
+mod images;
 mod keeps;
 mod logins;
 mod multiplexer;

@@ -202,10 +202,25 @@ impl Agent<'_> {
                     size = new_size;
                 }
             }
+            self.take_image(&mut typed);
             self.draw(&typed.replace('\x1b', ""));
         }
         state("clear");
         crossterm::terminal::disable_raw_mode().is_ok()
+    }
+
+    /// A paste that is the path of an image becomes a label. With `blind` in its home, it stays text.
+    fn take_image(&self, typed: &mut String) {
+        let last_paste = typed.strip_suffix("\x1b[201~").and_then(|rest| rest.rsplit_once("\x1b[200~"));
+        let Some((before, pasted)) = last_paste else { return };
+        let path = pasted.replace('\\', "");
+        if ![".png", ".gif"].iter().any(|extension| path.ends_with(extension)) || self.cli.home.join("blind").exists() {
+            return;
+        }
+        if let Ok(bytes) = fs::read(&path) {
+            self.log(json!({"event": "image", "path": path, "bytes": bytes.len()}));
+            *typed = format!("{before}[Image #{}] ", before.matches("[Image").count() + 1);
+        }
     }
 
     fn take(&mut self, prompt: &str) {

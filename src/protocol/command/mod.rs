@@ -188,6 +188,8 @@ pub enum Command {
     CopyMode(CopyModeArgs),
     /// Paste what was last copied
     Paste(PasteArgs),
+    /// From a key, give the focused pane the image on your own machine's clipboard
+    PasteImage,
     /// List, fill, print and delete what can be pasted
     #[command(subcommand)]
     Buffer(BufferCommand),

@@ -99,6 +99,7 @@ impl Command {
             | Self::SendKeys(_)
             | Self::Capture(_)
             | Self::Paste(_)
+            | Self::PasteImage
             | Self::Keep(_)
             | Self::Release(_)
             | Self::Kept
@@ -171,6 +172,7 @@ impl Command {
             | Self::CopyMode(_)
             | Self::Tmux(_)
             | Self::Paste(_)
+            | Self::PasteImage
             | Self::Keep(_)
             | Self::Release(_)
             | Self::Kept

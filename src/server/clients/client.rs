@@ -10,12 +10,14 @@ use base64::prelude::BASE64_STANDARD;
 use ratatui::buffer::Buffer;
 
 use super::flow::Pace;
+use super::images::IncomingImages;
 use super::keys::Paste;
 use super::mouse::Pointer;
 use super::reviews::Visit;
 use crate::config::{BarPosition, KeyTable};
 use crate::input::{ClientInput, Decoder};
 use crate::protocol::command::{Amid, Order, View};
+use crate::protocol::images::{IMAGE_KEYS, LINK_OSC, TAKES_IMAGES};
 use crate::protocol::message::ERASES_WITH_CTRL_H;
 use crate::protocol::{Env, PaneId, SessionId, Size, WindowId};
 use crate::terminal::{Palette, printable};
@@ -62,6 +64,7 @@ pub struct Client {
     /// The launcher as it was at Enter, which comes back if the start fails.
     pub launched: Option<Overlay>,
     pub visit: Option<Visit>,
+    pub images: IncomingImages,
 }
 
 /// What it has typed, and that has not been dealt with yet.
@@ -132,10 +135,14 @@ impl Client {
             picture,
             launched: None,
             visit: None,
+            images: IncomingImages::default(),
         };
         client.viewer.term = client.env.get("TERM").cloned().unwrap_or_default();
         client.keys.decoder.erases_with_ctrl_h = client.env.contains_key(ERASES_WITH_CTRL_H);
         client.ask_for_colors();
+        if client.takes_transfers() {
+            client.picture.extras.extend(["\x1b]", LINK_OSC, TAKES_IMAGES, "\x07"]);
+        }
         client
     }
 
@@ -167,6 +174,16 @@ impl Client {
     /// Whether it counts as the user, who sees panes and gives them their size.
     pub fn is_in_charge(&self) -> bool {
         !self.viewer.read_only
+    }
+
+    /// Whether it is the far end of a `--remote` that may send images.
+    pub fn takes_transfers(&self) -> bool {
+        self.is_in_charge() && self.env.contains_key(IMAGE_KEYS)
+    }
+
+    /// If so, this machine's clipboard is not its user's.
+    pub fn is_over_ssh(&self) -> bool {
+        ["SSH_CONNECTION", "SSH_TTY"].iter().any(|name| self.env.get(*name).is_some_and(|value| !value.is_empty()))
     }
 
     pub fn ask_for_colors(&mut self) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::images::ImagePasting;
 use super::key_tables::{KeyUse, Recipient};
 use super::mouse::MouseHandler;
 use super::{ClientTimer, Seat};
@@ -44,11 +45,15 @@ impl Keyboard<'_, '_> {
     pub fn decode(&mut self, bytes: &[u8]) {
         let id = self.0.id;
         let clients = &mut *self.0.clients;
-        let Some(keys) = clients.attached.get_mut(&id).map(|client| &mut client.keys) else { return };
+        let Some(client) = clients.attached.get_mut(&id) else { return };
+        let keys = &mut client.keys;
         let inputs = keys.decoder.feed(bytes);
         keys.inputs.extend(inputs);
         let timer = ClientTimer::Escape(id);
-        if keys.decoder.holds_lone_escape() {
+        // A terminal with kitty's keys sends no Esc like this, so a slow link has cut a packet of its clipboard.
+        if keys.decoder.holds_lone_escape() && keys.has_kitty_keys && client.images.expects_packets {
+            clients.timers.set(timer, PASTE_PATIENCE);
+        } else if keys.decoder.holds_lone_escape() {
             clients.timers.set(timer, if keys.has_kitty_keys { KITTY_ESCAPE_WAIT } else { ESCAPE_WAIT });
         } else if keys.decoder.holds_alt_key() && !keys.has_kitty_keys {
             clients.timers.set(timer, ALT_KEY_WAIT);
@@ -69,6 +74,9 @@ impl Keyboard<'_, '_> {
             ClientInput::PasteEnd => self.end_paste(),
             ClientInput::Focus(has_focus) => self.on_focus(has_focus),
             ClientInput::Reply(reply) => return self.on_reply(reply),
+            ClientInput::Clipboard(packet) => return ImagePasting(self.0).on_packet(packet),
+            ClientInput::Overlong => return ImagePasting(self.0).on_lost_packet(),
+            ClientInput::Transfer(transfer) => return ImagePasting(self.0).on_transfer(transfer),
         }
         self.0.clients.follow_views();
     }

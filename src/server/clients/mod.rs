@@ -5,12 +5,14 @@
 mod attendance;
 mod buffers;
 mod client;
+mod clipboard_read;
 mod copying;
 mod flow;
 mod folders;
 mod frames;
 mod history;
 mod hosts;
+mod images;
 mod key_tables;
 mod keys;
 mod mouse;
@@ -25,6 +27,7 @@ use std::time::{Duration, Instant};
 
 use super::events::{ConnectionId, Events, Jobs, Timers};
 use super::workspace::{Announcement, Workspace};
+use crate::images::ImageStore;
 use crate::protocol::command::View;
 use crate::protocol::{PaneId, SessionId, WindowId};
 use crate::terminal::printable;
@@ -37,6 +40,8 @@ pub use client::Newcomer;
 pub use frames::Frames;
 use history::HistoryList;
 use hosts::Hosts;
+pub use images::ImagePasting;
+use images::ImageWork;
 pub use notices::Notices;
 pub use seat::{KeyOrder, Seat};
 use side_commands::SideCommands;
@@ -58,6 +63,7 @@ pub struct Clients {
     hosts: Hosts,
     transcripts: Transcripts,
     folders: Jobs<(ConnectionId, FolderFacts)>,
+    images: Jobs<ImageWork>,
     timers: Timers<ClientTimer>,
 }
 
@@ -73,7 +79,9 @@ enum ClientTimer {
     Said(ConnectionId),
     Search(ConnectionId),
     Transcript(ConnectionId),
+    Clipboard(ConnectionId),
     Hosts,
+    SweepImages,
 }
 
 impl Clients {
@@ -90,6 +98,7 @@ impl Clients {
             hosts: Hosts::new(events),
             transcripts: Transcripts::new(events),
             folders: Jobs::new(events),
+            images: Jobs::new(events),
             timers: Timers::default(),
         }
     }
@@ -254,6 +263,16 @@ impl Clients {
             });
             self.look_for_launcher(id, workspace);
         }
+        while let Some(work) = self.images.take_done() {
+            match work {
+                ImageWork::NoReader(id, pane) => ImagePasting(&mut Seat::new(id, self, workspace)).ask_terminal(pane),
+                ImageWork::Stored(id, pane, stored) => {
+                    ImagePasting(&mut Seat::new(id, self, workspace)).on_stored(pane, stored);
+                }
+                ImageWork::Swept { is_empty: true } => {}
+                ImageWork::Swept { is_empty: false } => self.sweep_images_later(),
+            }
+        }
         while let Some(read) = self.transcripts.take_done() {
             if let Some(wait) = read.look_again_after {
                 self.timers.set_within(ClientTimer::Transcript(read.client), wait);
@@ -292,6 +311,8 @@ impl Clients {
                 // Frames are drawn at the end of every turn of the loop.
                 ClientTimer::Frame => {}
                 ClientTimer::Hosts => self.ask_hosts(workspace),
+                ClientTimer::Clipboard(id) => self.give_up_on_clipboard(id),
+                ClientTimer::SweepImages => self.sweep_images(ImageStore::in_state(&workspace.paths.state)),
                 ClientTimer::Transcript(id) => self.read_transcript(id, workspace),
                 ClientTimer::Ages(id) | ClientTimer::Bar(id) => self.change(id, Client::redraw),
                 ClientTimer::Said(id) => self.search_history(id),

@@ -118,6 +118,7 @@ impl Dispatcher<'_> {
             Command::Capture(capture) => self.pane_io().capture(&capture),
             Command::CopyMode(copy) => self.pane_io().copy_mode(&copy),
             Command::Paste(paste) => self.pane_io().paste(&paste),
+            Command::PasteImage => self.pane_io().paste_image(),
             Command::Buffer(command) => self.pane_io().buffers(command),
             Command::SendPrefix { on, second } => self.pane_io().send_prefix(on, second),
             Command::Pipe(pipe) => self.pane_io().pipe(pipe),
@@ -136,7 +137,12 @@ impl Dispatcher<'_> {
             Command::Wake(on) => self.agents().wake(&on),
             Command::Move(to) => self.agents().move_to(to),
             Command::Convert(convert) => self.agents().convert(&convert),
-            Command::Prompt(prompt) => self.agents().prompt(prompt),
+            Command::Prompt(prompt) => {
+                if !prompt.images.is_empty() {
+                    self.clients.sweep_images_later();
+                }
+                self.agents().prompt(prompt)
+            }
             Command::Answer(answer) => self.agents().answer(answer),
             Command::Continue(which) => self.agents().go_on(&which),
             Command::Wait(wait) => self.agents().wait(wait),

@@ -9,9 +9,11 @@ use super::targets::Targets;
 use crate::agents::transcript::TranscriptSource;
 use crate::config::KeyTable;
 use crate::input::encode_key;
-use crate::protocol::command::{CaptureArgs, CopyModeArgs, On, SendKeysArgs, ShowArgs, SidebarArgs, Subject, View};
+use crate::protocol::command::{
+    CaptureArgs, Command, CopyModeArgs, On, SendKeysArgs, ShowArgs, SidebarArgs, Subject, View,
+};
 use crate::protocol::{Failure, Key, PaneId};
-use crate::server::clients::{Clients, Seat};
+use crate::server::clients::{Clients, ImagePasting, Seat};
 use crate::server::workspace::Workspace;
 use crate::supervisor::{Answer, Fate, Petition, Refusal};
 use crate::terminal::{Line, LineReader, Terminal};
@@ -79,6 +81,19 @@ impl PaneIo<'_> {
         let prefix = prefix.ok_or(Failure::failed("there is no second prefix; set second_prefix in the config"))?;
         let spelled = prefix.to_string();
         self.send_keys(&SendKeysArgs { on, literal: false, keys: vec![spelled] })
+    }
+
+    /// No program can ask for the clipboard, so this does nothing from a shell.
+    pub fn paste_image(&mut self) -> Handled {
+        if !self.call.by_key() {
+            let keys = self.workspace.config().keys_to_run(&Command::PasteImage);
+            return Err(Failure::usage(format!(
+                "the clipboard is read only at a key ({keys}); from a shell, use \"prompt --image FILE\""
+            )));
+        }
+        let pane = self.targets().typing_target(&On::HERE)?;
+        ImagePasting(&mut self.seat(pane)?).read_clipboard(pane)?;
+        QUIET
     }
 
     pub fn enter_table(&mut self, name: &str) -> Handled {

@@ -13,6 +13,7 @@ use super::signals::Signals;
 use crate::accounts::Ledger;
 use crate::config::{Config, ConfigFile};
 use crate::host::process::{self, Identity};
+use crate::images::ImageStore;
 use crate::keeper::link::ToKeeper;
 use crate::protocol::{Failure, PaneId, VERSION};
 use crate::server::clients::Clients;
@@ -84,6 +85,10 @@ pub fn boot(paths: Paths, named_config: Option<PathBuf>, events: &Events) -> any
     };
     server.listen();
     server.storage.report_damage(&mut server.workspace);
+    let images = ImageStore::in_state(&paths.state);
+    if !images.is_empty() {
+        server.clients.sweep_images(images);
+    }
     server.publisher().catch_up();
     take_over_runs(&mut server, inheritance, parting);
 

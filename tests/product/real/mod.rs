@@ -7,6 +7,7 @@ mod answers;
 mod chats;
 mod fleet;
 mod homes;
+mod images;
 mod over_ssh;
 mod remote;
 mod sessions;

@@ -6,7 +6,7 @@ use super::Real;
 use super::sshd::Sshd;
 use crate::world::{World, until_eq};
 
-fn host() -> (World, Sshd) {
+pub fn host() -> (World, Sshd) {
     let mut there = World::new();
     there.set("PATH", format!("{}:/usr/bin", there.env["PATH"]));
     let sshd = Sshd::start(&there);
