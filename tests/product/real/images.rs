@@ -98,7 +98,7 @@ fn a_drop_goes_to_the_pane_that_had_the_focus_while_typing_goes_on_and_a_failure
     terminal.shows("install wl-clipboard");
     before_upload(&here, "echo Password: > /dev/tty; echo Permission denied >&2; exit 255");
     terminal.send(drop_of("a%20b.png"));
-    terminal.shows("needs a key, an agent or a shared connection (Permission denied)");
+    assert!(terminal.shows("a second connection to there failed").contains("denied"));
     assert!(!terminal.received().contains("Password:"));
     terminal.send(drop_of("text.png") + &drop_of("missing.png"));
     until_eq(|| there.read("second"), format!("typedfile://{0}/text.pngfile://{0}/missing.png", here.home.display()));
