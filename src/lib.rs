@@ -1,4 +1,4 @@
-//! A terminal multiplexer for Claude Code and Codex agents on several accounts.
+//! A terminal multiplexer for coding agents on several accounts.
 //!
 //! The product is the `orca-tui` binary. `docs/architecture.md` maps the code.
 

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::agents::abilities::{Ability, can};
+use crate::agents::registry;
 use crate::protocol::{AccountId, Failure, Name, Provider, nearest};
 use crate::store::Document;
 
@@ -84,8 +86,7 @@ impl TryFrom<String> for AccountKey {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let parts =
-            text.split_once(':').and_then(|(provider, id)| Some((Provider::named(provider)?, id.parse().ok()?)));
+        let parts = text.split_once(':').and_then(|(provider, id)| Some((provider.parse().ok()?, id.parse().ok()?)));
         parts.map(|(provider, id)| Self { provider, id }).ok_or(format!("{text:?} is not an account"))
     }
 }
@@ -146,13 +147,29 @@ impl Accounts {
         self.saved.iter().filter(move |account| account.provider == provider)
     }
 
+    /// Every CLI that can have accounts, and any other that has some.
+    pub fn providers(&self) -> Vec<Provider> {
+        let mut providers = registry::all();
+        providers.retain(|&provider| can(provider, Ability::Accounts));
+        for account in &self.saved {
+            if !providers.contains(&account.provider) {
+                providers.push(account.provider);
+            }
+        }
+        providers
+    }
+
     /// Every account, each provider's default first.
     pub fn keys(&self) -> Vec<AccountKey> {
-        let of = |provider| {
+        self.keys_of(&self.providers())
+    }
+
+    pub fn keys_of(&self, providers: &[Provider]) -> Vec<AccountKey> {
+        let of = |&provider| {
             std::iter::once(AccountKey { provider, id: AccountId::default() })
                 .chain(self.of(provider).map(Account::key))
         };
-        Provider::ALL.into_iter().flat_map(of).collect()
+        providers.iter().flat_map(of).collect()
     }
 
     pub fn selected(&self, provider: Provider) -> AccountId {

@@ -97,7 +97,7 @@ impl KeptIndex {
         let Some(kept) = all.get_mut(&conversation.id).map(Arc::make_mut) else { return false };
         match found {
             Transcript::Found(_) => kept.absent_since = None,
-            Transcript::Unreadable(_) => {}
+            Transcript::Unreadable(_) | Transcript::Untold => {}
             Transcript::Absent => {
                 if now.duration_since(*kept.absent_since.get_or_insert(now)) > ABSENCE_BEFORE_DROP {
                     return all.remove(&conversation.id).is_some();

@@ -301,7 +301,7 @@ impl Ledger {
             }
             Opening::Resume(_, transcript) => {
                 record.had_turn = true;
-                record.transcript = Some(transcript.clone());
+                record.transcript.clone_from(transcript);
             }
             Opening::Fork(_) => {
                 record.conversation = None;

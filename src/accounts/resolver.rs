@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Keep, LaunchRecord, Ledger};
+use crate::agents::abilities::{Ability, can, require};
+use crate::agents::{cli, registry};
 use crate::config::Project;
 use crate::protocol::{AccountId, ConversationId, Failure, Provider};
 
@@ -15,6 +17,8 @@ pub enum Transcript {
     Absent,
     /// Nobody can say; this is why.
     Unreadable(String),
+    /// Only the CLI knows where it would be.
+    Untold,
 }
 
 /// What the resolver needs to know of the file system.
@@ -60,7 +64,8 @@ pub enum Reason {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Opening {
     Fresh,
-    Resume(ConversationId, PathBuf),
+    /// With its transcript, if that could be looked for.
+    Resume(ConversationId, Option<PathBuf>),
     Fork(ConversationId),
 }
 
@@ -128,6 +133,10 @@ pub fn resolve(ledger: &Ledger, disk: &dyn Disk, start: &Start<'_>) -> Result<Re
     if let Some(id) = &chosen.account {
         resolver.check_account(id, chosen.reason, home)?;
     }
+    // Such a CLI would run on its own login, whatever the account.
+    if saved.is_some() {
+        require(resolver.provider, Ability::Accounts)?;
+    }
     let opening = resolver.opening(chosen.account.as_ref(), home)?;
     Ok(Resolved { chosen, saved: saved.cloned(), home: home.into(), opening })
 }
@@ -143,6 +152,7 @@ struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     fn new(ledger: &'a Ledger, disk: &'a dyn Disk, start: &'a Start<'a>) -> Result<Self, Failure> {
         let record = start.record;
+        registry::check_known(record.provider).map_err(Failure::refused)?;
         if let Some(fault) = &ledger.accounts_fault {
             return Err(Failure::refused(format!("no account can be chosen: {fault}")));
         }
@@ -187,6 +197,9 @@ impl<'a> Resolver<'a> {
         }
         if let Some(holder) = self.holder() {
             return Ok(Chosen::on(holder, Reason::HeldSeparately));
+        }
+        if self.is_held_by_default() {
+            return Ok(Chosen::on(&AccountId::default(), Reason::HeldSeparately));
         }
         if let Some(pinned) = self.pinned() {
             return Ok(Chosen::on(pinned, Reason::Pinned));
@@ -262,6 +275,20 @@ impl<'a> Resolver<'a> {
         self.start.record.fork_of.as_ref().or(self.start.record.conversation.as_ref())
     }
 
+    /// Whether the conversation is the System default's, and no other account can see it.
+    fn is_held_by_default(&self) -> bool {
+        let Some(id) = self.subject() else { return false };
+        let record = self.start.record;
+        let ran_there = record.had_turn && record.account.as_ref().is_some_and(AccountId::is_default);
+        if registry::is_built_in(self.provider) && can(self.provider, Ability::Move) {
+            return false;
+        }
+        match self.disk.transcript(self.provider, self.start.default_home, id) {
+            Transcript::Found(_) => !can(self.provider, Ability::Move),
+            Transcript::Untold | Transcript::Absent | Transcript::Unreadable(_) => ran_there,
+        }
+    }
+
     /// The separate account that has the conversation's transcript.
     fn holder(&self) -> Option<&AccountId> {
         let id = self.subject()?;
@@ -318,7 +345,7 @@ impl<'a> Resolver<'a> {
                 return Ok(());
             };
             let cause = format!("whose home was {}, and is {} here", keep.home.display(), home.display());
-            (cause, "set CLAUDE_CONFIG_DIR or CODEX_HOME as it was".into())
+            (cause, format!("set {} as it was", cli(provider).facts().home_variable))
         } else if self.ledger.accounts.get(id).is_none() {
             ("which is no longer saved".into(), "choose another account".into())
         } else if let Some(fault) = self.disk.folder_fault(home) {
@@ -336,6 +363,14 @@ impl<'a> Resolver<'a> {
         }))
     }
 
+    /// Whether a conversation that cannot be looked for is as much on one account as on the other.
+    fn sees_the_same(&self, last: Option<&AccountId>, next: Option<&AccountId>) -> bool {
+        let is_shared = |id: Option<&AccountId>| {
+            id.and_then(|id| self.ledger.accounts.get(id)).is_some_and(|account| !account.is_separate())
+        };
+        last.is_none() || last == next || (is_shared(last) && is_shared(next))
+    }
+
     fn opening(&self, account: Option<&AccountId>, home: &Path) -> Result<Opening, Failure> {
         let record = self.start.record;
         let Some(id) = self.subject() else { return Ok(Opening::Fresh) };
@@ -345,8 +380,12 @@ impl<'a> Resolver<'a> {
         let refuse = |cause: String| Err(Failure::refused(format!("conversation {}:{id} {cause}", self.provider)));
         match self.disk.transcript(self.provider, home, id) {
             Transcript::Found(_) if record.fork_of.is_some() => Ok(Opening::Fork(id.clone())),
-            Transcript::Found(path) => Ok(Opening::Resume(id.clone(), path)),
-            Transcript::Absent if !has_history => Ok(Opening::Fresh),
+            Transcript::Found(path) => Ok(Opening::Resume(id.clone(), Some(path))),
+            Transcript::Absent | Transcript::Untold if !has_history => Ok(Opening::Fresh),
+            Transcript::Untold if self.sees_the_same(record.account.as_ref(), account) => {
+                Ok(Opening::Resume(id.clone(), None))
+            }
+            Transcript::Untold => refuse(format!("cannot be seen from {name:?}; use the account that it ran on")),
             Transcript::Unreadable(why) => {
                 refuse(format!("cannot be looked for on {name:?}: {why}; repair that folder"))
             }

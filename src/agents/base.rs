@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use super::{RealDisk, cli, gateway, home, with_args};
+use super::abilities::{Ability, can};
+use super::{RealDisk, cli, gateway, home, registry, with_args};
 use crate::accounts::{Account, Accounts, Disk, Sharing};
 use crate::config::Agents;
 use crate::host::{programs, stall};
@@ -70,20 +71,26 @@ impl Base {
     }
 
     pub fn check_installed_by(&self, is_program: impl FnOnce(&str, &Env, &Path) -> bool) -> Result<(), Failure> {
+        registry::check_known(self.provider).map_err(Failure::refused)?;
         let name = self.command.first().map_or("", String::as_str);
         if is_program(name, &self.env(), &self.cwd) {
             return Ok(());
         }
         let provider = self.provider;
-        let package = cli(provider).facts().package;
+        let how = match &cli(provider).facts().package {
+            Some(package) => format!(" with \"npm install -g {}\"", package.name),
+            None => String::new(),
+        };
         Err(Failure::failed(format!(
-            "{name:?} is not installed, or not on PATH; install it with \"npm install -g {package}\", or set command under [agents.{provider}]"
+            "{name:?} is not installed, or not on PATH; install it{how}, or set command under [agents.{provider}]"
         )))
     }
 
     fn env(&self) -> Env {
         let mut env = self.inherited.clone();
-        if let Some(account) = &self.account {
+        if let Some(account) = &self.account
+            && can(self.provider, Ability::Accounts)
+        {
             env.insert(cli(self.provider).facts().home_variable.into(), account.home.to_string_lossy().into());
             home::of(self.provider).adjust_env(account, &mut env);
         }
@@ -94,8 +101,9 @@ impl Base {
     /// Which words of the configured command are the CLI's own flags, and not those of a program that starts it.
     pub fn flags_in_command(&self) -> Range<usize> {
         let cli = cli(self.provider);
-        let names_cli =
-            |word: &String| Path::new(word).ends_with(self.provider.name()) || word.starts_with(cli.facts().package);
+        let is_package =
+            |word: &str| cli.facts().package.as_ref().is_some_and(|package| word.starts_with(package.name));
+        let names_cli = |word: &String| Path::new(word).ends_with(self.provider.name()) || is_package(word);
         let are_flags = |start: usize| cli.read_arguments(&self.command[start..]).flags == self.command[start..];
         let end = self.command.len();
         let after_names = (1..=end).filter(|&start| names_cli(&self.command[start - 1]));
@@ -151,6 +159,9 @@ impl Base {
             None => home::gather(self.peers.iter()),
         }
         let mut program = self.guarded(args)?;
+        if self.account.is_some() {
+            home::of(self.provider).add_guards(&self.inherited, &mut program.env)?;
+        }
         if let Some(account) = &self.account
             && let Some(gateway) = &account.gateway
         {

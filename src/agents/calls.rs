@@ -1,4 +1,4 @@
-//! Tool calls, as the hooks of both CLIs tell of them.
+//! Tool calls, as the hooks of the CLIs tell of them.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -8,11 +8,16 @@ use super::gist::first_line;
 use crate::protocol::question::ToolCall;
 
 /// The fields that say what a call is about, the most telling first.
-const SUBJECTS: [&str; 6] = ["command", "file_path", "pattern", "url", "query", "description"];
+const SUBJECTS: [&str; 8] = ["command", "file_path", "filePath", "pattern", "url", "query", "path", "description"];
 
 /// What a call with this input is about.
 pub fn subject_of(input: &Value) -> Option<&str> {
     SUBJECTS.into_iter().find_map(|field| input[field].as_str())
+}
+
+/// What stands for a call in a transcript.
+pub fn title_of(tool: &str, input: &Value) -> String {
+    format!("{tool} {}", subject_of(input).unwrap_or_default()).trim_end().into()
 }
 
 /// What the hooks before and after a call, and for its permission, have in common.

@@ -1,5 +1,6 @@
 //! The dialogs that a CLI draws, read from the text of its screen.
 
+use super::adapter;
 use crate::protocol::question::{AskingId, Pick, Question, Verdict};
 use crate::protocol::{Code, Key, Provider};
 
@@ -78,10 +79,19 @@ impl Buttons {
 /// What differs between the CLIs' dialogs. `rows` are a screen's, with no blank ones at the end.
 pub trait Dialogs: Sync {
     /// Whether a dialog that it does not report can be open now.
-    fn may_hide_one_at(&self, moment: Moment) -> bool;
+    fn may_hide_one_at(&self, _moment: Moment) -> bool {
+        false
+    }
 
     /// The row at which such a dialog begins.
-    fn find_unreported(&self, rows: &[String], moment: Moment) -> Option<usize>;
+    fn find_unreported(&self, _rows: &[String], _moment: Moment) -> Option<usize> {
+        None
+    }
+
+    /// The row at which a dialog of no known kind begins.
+    fn top_of_any(&self, rows: &[String]) -> usize {
+        top_of_any(rows)
+    }
 
     /// `None` unless the screen surely shows one of these, and no other.
     fn find_request(&self, _rows: &[String], _open: &[OpenPart<'_>]) -> Option<ShownPart> {
@@ -91,10 +101,7 @@ pub trait Dialogs: Sync {
 
 /// A provider's dialogs.
 pub fn of(provider: Provider) -> &'static dyn Dialogs {
-    match provider {
-        Provider::Claude => &super::claude::Claude,
-        Provider::Codex => &super::codex::Codex,
-    }
+    adapter(provider)
 }
 
 /// The row at which a dialog of no known kind begins.
@@ -105,7 +112,10 @@ pub fn top_of_any(rows: &[String]) -> usize {
 
 /// A dialog's words, without its blank rows and rules.
 pub fn text_of(rows: &[String]) -> String {
-    let with_words = rows.iter().map(|row| row.trim()).filter(|row| row.chars().any(char::is_alphanumeric));
+    let with_words = rows
+        .iter()
+        .map(|row| row.trim_matches([' ', '│', '┃']).trim())
+        .filter(|row| row.chars().any(char::is_alphanumeric));
     with_words.collect::<Vec<_>>().join("\n")
 }
 

@@ -5,7 +5,9 @@ use std::io::{ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::store;
+use anyhow::Context;
+
+use super::{registry, store};
 use crate::accounts::{Disk, Transcript};
 use crate::protocol::{ConversationId, Provider};
 
@@ -29,8 +31,7 @@ impl Disk for RealDisk<'_> {
 
     fn transcript(&self, provider: Provider, home: &Path, id: &ConversationId) -> Transcript {
         let holds = super::home::of(provider).holds();
-        let cli = super::cli(provider);
-        let store = home.join(cli.facts().store[0]);
+        let Some(store) = super::cli(provider).facts().store_in(home) else { return Transcript::Untold };
         let names_it =
             |path: &Path| path.file_name().and_then(|name| name.to_str()).is_some_and(|name| name.contains(&**id));
         if let Some(hint) =
@@ -44,8 +45,11 @@ impl Disk for RealDisk<'_> {
         if let Some(holds) = holds {
             holds.bring_back(home, Some(id));
         }
-        match store::of(provider).transcripts(home, Some(id)) {
-            Ok(mut found) => found.pop().map_or(Transcript::Absent, |(_, path)| Transcript::Found(path)),
+        match store::of(provider).transcripts(home, Some(id)).map(|mut found| found.pop()) {
+            Ok(Some((_, path))) => Transcript::Found(path),
+            // Of a CLI from the config, it is only a guess that a file is named after its conversation.
+            Ok(None) if !registry::is_built_in(provider) => Transcript::Untold,
+            Ok(None) => Transcript::Absent,
             Err(error) => Transcript::Unreadable(format!("{}: {error}", store.display())),
         }
     }
@@ -80,4 +84,21 @@ pub fn read_settings(path: &Path) -> std::io::Result<Vec<u8>> {
 
 pub fn is_folder(entry: &fs::DirEntry) -> bool {
     entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()))
+}
+
+/// Reads settings that may have comments. A file that does not exist has none.
+pub fn read_commented_json(path: &Path) -> anyhow::Result<serde_json::Map<String, serde_json::Value>> {
+    let parsed = match read_settings(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(serde_json::Map::new()),
+        read => parse_commented_json(&read?),
+    };
+    parsed.with_context(|| format!("{} is not a JSON object; mend it", path.display()))
+}
+
+pub fn parse_commented_json(bytes: &[u8]) -> serde_json::Result<serde_json::Map<String, serde_json::Value>> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    if bytes.trim_ascii().is_empty() {
+        return Ok(serde_json::Map::new());
+    }
+    serde_json::from_reader(json_comments::StripComments::new(bytes))
 }

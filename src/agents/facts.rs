@@ -1,12 +1,30 @@
 //! What is known of a CLI that is only data.
 
-use crate::protocol::Env;
+use std::path::{Path, PathBuf};
+
+use super::abilities::Ability;
+use crate::protocol::{Env, Provider};
 
 /// Facts about a CLI that are only data.
 pub struct CliFacts {
+    pub provider: Provider,
+    /// What users type in a shell to start it.
+    pub program: Option<&'static str>,
+    /// What cannot be done with it, each with the reason.
+    pub lacks: &'static [(Ability, &'static str)],
+    pub state_source: StateSource,
+    /// Empty for a CLI that has none, and so no accounts.
     pub home_variable: &'static str,
-    /// The System default's home, under the user's.
-    pub default_folder: &'static str,
+    /// Other programs read that variable too, so a shell's value of it is neither set nor taken for a choice.
+    pub shares_home_variable: bool,
+    /// The System default's home, from the user's. `None` if nothing says where that is.
+    pub default_folder: Option<&'static str>,
+    /// The folder of a home that has its entries. Empty if they are in the home itself.
+    pub inner_folder: &'static str,
+    /// The entry that changes when another person signs in.
+    pub login_file: Option<&'static str>,
+    /// A home that is signed out runs on another program's login, with no word of it.
+    pub borrows_login: bool,
     /// Variables that give the CLI a login other than its home's.
     pub credentials: &'static [&'static str],
     /// Variables that send its home's login, or its data, somewhere else.
@@ -17,23 +35,54 @@ pub struct CliFacts {
     pub imposed: &'static [Imposed],
     /// The folders that it adds to their `PATH`.
     pub path_additions: &'static [&'static str],
-    /// Folders that hold conversations; the first has the transcripts.
+    /// The entries that hold conversations; the first has the transcripts.
     pub store: &'static [&'static str],
     /// All that its home can hold. The first group that names an entry counts.
     pub entries: &'static [Entries],
+    /// With no arguments, the user signs in inside the CLI, and quits it.
     pub sign_in: &'static [&'static str],
+    /// With none, deleting its login's files signs it out.
     pub sign_out: &'static [&'static str],
-    /// The flags that give it each leeway.
+    /// The flags that give it each leeway. None are known for an empty list.
     pub leeway_flags: fn(Leeway) -> &'static [&'static str],
-    pub takes_fresh_id: bool,
+    pub fresh_id: FreshId,
     /// Its terminal quits at a prompt that is one of these.
     pub quitting_words: &'static [&'static str],
     /// After a usage limit it goes on by itself at the reset.
     pub continues_after_reset: bool,
     /// A process holds on to every conversation that it has had open.
     pub locks_earlier_conversations: bool,
-    pub package: &'static str,
+    /// `None` for a CLI from the config.
+    pub package: Option<Package>,
+}
+
+/// Where a built-in CLI comes from.
+pub struct Package {
+    /// At npm.
+    pub name: &'static str,
     pub tested_version: &'static str,
+}
+
+/// How a CLI's state is learnt.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StateSource {
+    /// It sends OSC 7501 reports, and has hooks.
+    Reports,
+    /// Its hooks tell how every turn ends. Its screen shows when it is ready, and when it asks.
+    Hooks,
+    /// The same, but only its screen shows that a turn was cancelled.
+    HooksAndScreen,
+    /// Whichever it sends of OSC 7501 reports, progress reports and the bell.
+    Signals,
+}
+
+/// Whether a CLI can be told the id of a new conversation.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FreshId {
+    No,
+    /// An id that never had a turn can be given again.
+    Reusable,
+    Once,
 }
 
 /// What an agent may do without asking, in terms that every CLI has.
@@ -86,6 +135,50 @@ pub enum Way {
 }
 
 impl CliFacts {
+    /// Those of a CLI of which nothing is known. Each adapter says how its own differ.
+    pub const UNKNOWN: Self = Self {
+        provider: Provider::built_in(""),
+        program: None,
+        lacks: &[],
+        state_source: StateSource::Signals,
+        home_variable: "",
+        shares_home_variable: false,
+        default_folder: None,
+        inner_folder: "",
+        login_file: None,
+        borrows_login: false,
+        credentials: &[],
+        redirections: &[],
+        process_variables: &[],
+        imposed: &[],
+        path_additions: &[],
+        store: &[],
+        entries: &[],
+        sign_in: &[],
+        sign_out: &[],
+        leeway_flags: |_| &[],
+        fresh_id: FreshId::No,
+        quitting_words: &[],
+        continues_after_reset: false,
+        locks_earlier_conversations: false,
+        package: None,
+    };
+
+    /// The folder that has a home's entries.
+    pub fn inside(&self, home: &Path) -> PathBuf {
+        home.join(self.inner_folder).components().collect()
+    }
+
+    /// Where a home's transcripts are.
+    pub fn store_in(&self, home: &Path) -> Option<PathBuf> {
+        Some(self.inside(home).join(self.store.first()?))
+    }
+
+    /// The variable through which a shell names an account's home.
+    pub fn shells_variable(&self) -> Option<&'static str> {
+        if self.home_variable.is_empty() || self.shares_home_variable { None } else { Some(self.home_variable) }
+    }
+
     /// The group of an entry of a home. `None` for the user's own files, and a newer CLI's.
     pub fn group_of(&self, name: &str) -> Option<&'static Entries> {
         self.entries.iter().find(|group| fits_any(group.names, name))

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::search::Words;
 use super::store;
-use super::{cli, home};
+use super::{cli, home, registry};
 use crate::accounts::Accounts;
 use crate::protocol::{Conversation, ConversationId, Env, Provider};
 use crate::terminal::printable;
@@ -42,8 +42,8 @@ pub struct Past {
 
 /// The homes whose stores may hold conversations.
 pub fn homes(accounts: &Accounts, env: &Env) -> Vec<(Provider, PathBuf)> {
-    let defaults = Provider::ALL.map(|provider| (provider, home::of_default(provider, env, accounts)));
-    defaults.into_iter().chain(accounts.saved.iter().map(|account| (account.provider, account.home.clone()))).collect()
+    let defaults = registry::all().into_iter().map(|provider| (provider, home::of_default(provider, env, accounts)));
+    defaults.chain(accounts.saved.iter().map(|account| (account.provider, account.home.clone()))).collect()
 }
 
 /// A conversation's transcripts, and when the newest was written.
@@ -102,7 +102,7 @@ fn newest_first(homes: &[(Provider, PathBuf)]) -> Vec<TranscriptFiles> {
     let mut found = HashMap::new();
     let mut stores = HashSet::new();
     for &(provider, ref home) in homes {
-        let Ok(store) = home.join(cli(provider).facts().store[0]).canonicalize() else { continue };
+        let Some(Ok(store)) = cli(provider).facts().store_in(home).map(std::fs::canonicalize) else { continue };
         // Accounts can share one store.
         if !stores.insert(store) {
             continue;
@@ -114,7 +114,7 @@ fn newest_first(homes: &[(Provider, PathBuf)]) -> Vec<TranscriptFiles> {
         for (id, path) in store::of(provider).transcripts(home, None).unwrap_or_default() {
             let (updated_at, paths) =
                 found.entry(Conversation { provider, id }).or_insert((Timestamp::MIN, Vec::new()));
-            *updated_at = modified_at(&path).unwrap_or_default().max(*updated_at);
+            *updated_at = store::of(provider).changed_at(&path).unwrap_or_default().max(*updated_at);
             paths.push(path);
         }
     }
@@ -126,10 +126,6 @@ fn newest_first(homes: &[(Provider, PathBuf)]) -> Vec<TranscriptFiles> {
         other.updated_at.cmp(&one.updated_at).then_with(|| one.conversation.cmp(&other.conversation))
     });
     all
-}
-
-fn modified_at(path: &Path) -> Option<Timestamp> {
-    path.metadata().ok()?.modified().ok()?.try_into().ok()
 }
 
 /// At most this many bytes from the end of a file.

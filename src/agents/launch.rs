@@ -77,6 +77,9 @@ impl Launch {
         };
         stall::waiting_for(format_args!("the settings in {} and {}", session.cwd.display(), session.home.display()));
         let arguments = on_disk(self.base.provider).session_arguments(&session)?;
+        let mut env = program.env.clone();
+        on_disk(self.base.provider).add_session_variables(&session, &mut env)?;
+        program.env = env;
         program.argv.extend(arguments);
         program.argv.extend_from_slice(from_dashes);
         if let Some((choice, theme)) = self.chat.clone() {
@@ -89,7 +92,7 @@ impl Launch {
     fn earlier_transcript(&self) -> Option<PathBuf> {
         match self.resolved.opening() {
             Opening::Fresh => None,
-            Opening::Resume(_, transcript) => Some(transcript.clone()),
+            Opening::Resume(_, transcript) => transcript.clone(),
             Opening::Fork(id) => self.transcript_of(id),
         }
     }

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::as_child;
+use super::{as_child, cli};
 use crate::accounts::{AccountKey, Login};
 use crate::protocol::{Program, Provider};
 
@@ -40,11 +40,8 @@ impl LoginCheck {
 
 /// Changes whenever the file that holds a home's login does. `None` if there is no such file.
 pub fn stamp(provider: Provider, home: &Path) -> Option<u64> {
-    let name = match provider {
-        Provider::Claude => ".credentials.json",
-        Provider::Codex => "auth.json",
-    };
-    let file = home.join(name).metadata().ok()?;
+    let facts = cli(provider).facts();
+    let file = facts.inside(home).join(facts.login_file?).metadata().ok()?;
     let seen = (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
     // It is saved as JSON, whose readers may hold no more than this.
     Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(seen) >> 11)

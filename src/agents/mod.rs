@@ -3,18 +3,23 @@
 //! All that is particular to one CLI is behind traits, one for each kind of effect: [`Cli`] has none, [`OnDisk`] reads
 //! its settings, [`home::Homes`] furnishes its homes, [`store::Store`] reads its transcripts, [`session::SessionReader`]
 //! follows a running one, [`OnScreen`] looks at its composer, [`dialog::Dialogs`] at its dialogs, and
-//! [`AsChild`] runs it.
+//! [`AsChild`] runs it. [`registry`] says which CLIs there are.
 
+pub mod abilities;
 mod arguments;
 pub mod base;
+mod boxed_dialog;
 mod calls;
 pub mod chat_protocol;
 mod claude;
 mod codex;
+mod configured;
+mod copilot;
 pub mod dialog;
 mod disk;
 mod facts;
 pub mod gateway;
+mod gemini;
 pub mod gist;
 pub mod history;
 pub mod home;
@@ -22,7 +27,10 @@ pub mod images;
 pub mod inquiry;
 pub mod launch;
 pub mod login;
+mod opencode;
+mod plugins;
 pub mod probe;
+pub mod registry;
 mod request;
 pub mod search;
 pub mod session;
@@ -48,8 +56,10 @@ use crate::protocol::{ConversationId, Env, Program, Provider, RunId};
 use crate::terminal::Screen;
 pub use arguments::{Arguments, Resume};
 use calls::ToolUse;
+use chat_protocol::{ChatPlan, Dialect};
 pub use disk::RealDisk;
-pub use facts::{CliFacts, Leeway};
+pub use facts::{CliFacts, FreshId, Leeway, StateSource};
+use registry::adapter;
 pub use request::{FirstStart, record_for};
 pub use state::{Agent, SETUP_TASK, TurnEnd};
 
@@ -94,14 +104,20 @@ pub trait Cli: Sync {
         [earlier, later].concat()
     }
 
-    /// Its structured protocol, for one chat.
-    fn dialect(&self, plan: &chat_protocol::ChatPlan, gateway_key: Option<String>) -> Box<dyn chat_protocol::Dialect>;
+    /// Its structured protocol, for one chat. `None` if it has none that is spoken here.
+    fn dialect(&self, _plan: &ChatPlan, _gateway_key: Option<String>) -> Option<Box<dyn Dialect>> {
+        None
+    }
 
     /// What one of its hooks tells. Fails if the payload lacks a field that the answer rests on.
-    fn read_hook(&self, run: RunId, payload: &Value) -> serde_json::Result<Report>;
+    fn read_hook(&self, run: RunId, _payload: &Value) -> serde_json::Result<Report> {
+        Ok(Report::new(run, HookEvent::Other))
+    }
 
     /// What a hook's payload asks of the user, and how the answer gets back. `None` if it asks nothing.
-    fn read_request(&self, payload: &Value) -> serde_json::Result<Option<(Vec<Question>, Route)>>;
+    fn read_request(&self, _payload: &Value) -> serde_json::Result<Option<(Vec<Question>, Route)>> {
+        Ok(None)
+    }
 
     /// What the hook that got this payload prints for a verdict, if this CLI takes one so.
     fn hook_output(&self, _payload: &Value, _verdict: Verdict) -> Option<Value> {
@@ -114,8 +130,15 @@ pub trait OnDisk: Sync {
     /// The arguments that start the CLI as an agent.
     fn session_arguments(&self, session: &SessionStart<'_>) -> anyhow::Result<Vec<String>>;
 
+    /// Sets the variables that make it report, for a CLI that has no flag for that.
+    fn add_session_variables(&self, _session: &SessionStart<'_>, _env: &mut Env) -> anyhow::Result<()> {
+        Ok(())
+    }
+
     /// Why an agent with these flags cannot be a chat, if it cannot. `home` is the account's.
-    fn chat_obstacle(&self, flags: &[String], home: &Path, program: &Program) -> Option<String>;
+    fn chat_obstacle(&self, _flags: &[String], _home: &Path, _program: &Program) -> Option<String> {
+        None
+    }
 
     /// Whether settings give a start a login other than its account's.
     fn settings_give_login(&self, _resolved: &Resolved, _flags: &[String], _cwd: &Path) -> bool {
@@ -123,10 +146,23 @@ pub trait OnDisk: Sync {
     }
 }
 
+/// What a CLI's screen says that it is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shown {
+    Ready,
+    Working,
+    Asking,
+}
+
 /// What only a CLI's screen tells.
 pub trait OnScreen: Sync {
     /// Whether the user has typed something and not sent it. Also true if the screen shows something other than the composer.
     fn has_draft(&self, screen: Screen<'_>) -> bool;
+
+    /// What a CLI that sends no status reports is doing. `None` if the screen shows something else, such as a menu.
+    fn shown_state(&self, _rows: &[String], _title: &str) -> Option<Shown> {
+        None
+    }
 
     /// Whether it is blocked on what to do about a usage limit.
     fn shows_limit_dialog(&self, _screen: Screen<'_>) -> bool {
@@ -140,39 +176,29 @@ pub trait AsChild: Sync {
     fn ask_login(&self, base: &Program) -> anyhow::Result<Login>;
 
     /// How much of the account's limits is used. Asking spends no model request.
-    fn ask_usage(&self, base: &Program) -> anyhow::Result<Vec<UsageWindow>>;
+    fn ask_usage(&self, _base: &Program) -> anyhow::Result<Vec<UsageWindow>> {
+        Ok(Vec::new())
+    }
 }
 
 /// A provider's facts, arguments and hooks.
 pub fn cli(provider: Provider) -> &'static dyn Cli {
-    match provider {
-        Provider::Claude => &claude::Claude,
-        Provider::Codex => &codex::Codex,
-    }
+    adapter(provider)
 }
 
 /// A provider's settings.
 pub fn on_disk(provider: Provider) -> &'static dyn OnDisk {
-    match provider {
-        Provider::Claude => &claude::Claude,
-        Provider::Codex => &codex::Codex,
-    }
+    adapter(provider)
 }
 
 /// How to read a provider's screen.
 pub fn on_screen(provider: Provider) -> &'static dyn OnScreen {
-    match provider {
-        Provider::Claude => &claude::Claude,
-        Provider::Codex => &codex::Codex,
-    }
+    adapter(provider)
 }
 
 /// How to ask a provider's CLI.
 pub fn as_child(provider: Provider) -> &'static dyn AsChild {
-    match provider {
-        Provider::Claude => &claude::Claude,
-        Provider::Codex => &codex::Codex,
-    }
+    adapter(provider)
 }
 
 /// What a hook's payload tells. `None` if it cannot be read, or if it is a sub-agent's, which says nothing of the
@@ -184,11 +210,11 @@ pub fn read_hook(provider: Provider, run: RunId, payload: &Value) -> Option<Repo
         Some(Report { call: Some(call), ..Report::new(run, event) })
     };
     match payload["hook_event_name"].as_str() {
-        Some("PostToolUse") => return of_call(HookEvent::CallEnded),
+        Some("PostToolUse" | "PostToolUseFailure" | "AfterTool") => return of_call(HookEvent::CallEnded),
         _ if is_sub_agents => return None,
-        Some("PreToolUse") => return of_call(HookEvent::CallBegan),
+        Some("PreToolUse" | "BeforeTool") => return of_call(HookEvent::CallBegan),
         Some("PostToolBatch") => return Some(Report::new(run, HookEvent::CallEnded)),
-        Some("PermissionRequest") => return None,
+        Some("PermissionRequest" | "QuestionRequest") => return None,
         _ => {}
     }
     match cli(provider).read_hook(run, payload) {
@@ -207,7 +233,7 @@ pub fn read_asking(provider: Provider, run: RunId, payload: &Value) -> Option<As
     Some(Asking { id: AskingId::random(), run, parts, call, route })
 }
 
-/// What the hooks of both CLIs have in common.
+/// What the hooks of all CLIs have in common.
 #[derive(Deserialize)]
 struct HookPayload {
     hook_event_name: String,
@@ -222,8 +248,8 @@ impl HookPayload {
     fn report(&self, run: RunId) -> Report {
         let event = match self.hook_event_name.as_str() {
             "SessionStart" => HookEvent::Opened,
-            "UserPromptSubmit" => HookEvent::TurnBegan,
-            "Stop" => HookEvent::TurnEnded,
+            "UserPromptSubmit" | "BeforeAgent" => HookEvent::TurnBegan,
+            "Stop" | "AfterAgent" => HookEvent::TurnEnded,
             _ => HookEvent::Other,
         };
         Report {

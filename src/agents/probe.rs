@@ -1,7 +1,8 @@
 //! Asks the providers' CLIs who is signed in to each account, and how much of its limits is used.
 
+use super::abilities::{Ability, can};
 use super::base::Base;
-use super::{as_child, home};
+use super::{as_child, cli, home, registry};
 use crate::accounts::{AccountKey, Accounts, Login};
 use crate::config::Agents;
 use crate::protocol::Env;
@@ -35,12 +36,17 @@ impl Probe {
         let folder =
             saved.map_or_else(|| home::of_default(key.provider, env, accounts), |account| account.home.clone());
         let base = Base::new(key.provider, saved, accounts, config, env);
-        Self { key, has_home: folder.is_dir(), base, with_usage }
+        let has_home = cli(key.provider).facts().inside(&folder).is_dir();
+        Self { with_usage: with_usage && can(key.provider, Ability::Usage), key, has_home, base }
     }
 
     fn run(&self) -> Finding {
         let cli = as_child(self.key.provider);
         let key = self.key.clone();
+        if !registry::is_built_in(key.provider) || (self.base.account.is_none() && self.base.check_installed().is_err())
+        {
+            return Finding { key, login: None, windows: None };
+        }
         // A probe is a run with no interface.
         let program = match self.base.guarded(&mut vec!["--print".into()]) {
             Ok(program) => program,

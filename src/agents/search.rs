@@ -25,7 +25,7 @@ impl Words {
 
     /// A transcript that cannot be read holds none.
     pub fn were_said_in(&self, provider: Provider, transcript: &Path) -> bool {
-        if !self.may_be_in(transcript) {
+        if store::of(provider).has_files() && !self.may_be_in(transcript) {
             return false;
         }
         let mut missing: Vec<&String> = self.0.iter().collect();

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{claude, codex};
+use super::adapter;
 use crate::accounts::SessionSettings;
 use crate::protocol::{ConversationId, Provider};
 use crate::terminal::Screen;
@@ -46,19 +46,22 @@ pub trait SessionReader: Sync {
     }
 
     /// Whether its hooks name the conversation as soon as it is ready, and not only at the first prompt.
-    fn reports_at_start(&self) -> bool;
+    fn reports_at_start(&self) -> bool {
+        false
+    }
 
     /// The conversation that a process has open, whether or not its hooks are on. This reads the disk.
-    fn open_conversation(&self, whereabouts: &Whereabouts<'_>) -> Option<ConversationId>;
+    fn open_conversation(&self, _whereabouts: &Whereabouts<'_>) -> Option<ConversationId> {
+        None
+    }
 
     /// The flags that give it no more permission than it last had, and the same model. This may read the disk.
-    fn flags_for(&self, sequel: &Sequel<'_>) -> anyhow::Result<Vec<String>>;
+    fn flags_for(&self, sequel: &Sequel<'_>) -> anyhow::Result<Vec<String>> {
+        Ok(sequel.flags.into())
+    }
 }
 
 /// A provider's sessions.
 pub fn of(provider: Provider) -> &'static dyn SessionReader {
-    match provider {
-        Provider::Claude => &claude::Claude,
-        Provider::Codex => &codex::Codex,
-    }
+    adapter(provider)
 }

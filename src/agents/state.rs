@@ -105,6 +105,24 @@ impl Agent {
         self.idle_since = Some(now);
     }
 
+    /// Its CLI does not say what it is doing.
+    pub fn lose_track(&mut self) {
+        self.come_to_rest(AgentState::Unknown, None);
+        self.idle_since = None;
+    }
+
+    /// The status report for a turn that is over with no reply.
+    pub fn status_of_stop(&self) -> &'static str {
+        if self.error.is_some() { "state=error" } else { "state=idle" }
+    }
+
+    /// For a CLI that tells only that a turn is done.
+    pub fn end_without_words(&mut self) {
+        if self.state == AgentState::Done && self.end.is_none() {
+            self.end = Some(TurnEnd::Replied(String::new()));
+        }
+    }
+
     /// For an agent with no process.
     pub fn rest(&mut self) {
         self.state = AgentState::Idle;

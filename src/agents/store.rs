@@ -4,12 +4,27 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::{claude, codex, history, transcript};
+use super::{adapter, history, transcript};
 use crate::protocol::message::UsageWindow;
 use crate::protocol::{ConversationId, Provider};
 
 /// What reads a CLI's transcripts. Any of it may block for as long as a disk does.
 pub trait Store: Sync {
+    /// When a transcript last changed. `None` if there is no such transcript.
+    fn changed_at(&self, transcript: &Path) -> Option<Timestamp> {
+        transcript.metadata().ok()?.modified().ok()?.try_into().ok()
+    }
+
+    /// Whether each transcript is a file of lines. If not, its path means something only to these methods.
+    fn has_files(&self) -> bool {
+        true
+    }
+
+    /// For a CLI whose hook tells that a turn has ended, and not what it said.
+    fn reply_of_last_turn(&self, _transcript: &Path) -> Option<String> {
+        None
+    }
+
     /// For a CLI whose hooks do not tell its usage.
     fn limits_of_last_turn(&self, _transcript: &Path) -> Vec<UsageWindow> {
         Vec::new()
@@ -49,8 +64,5 @@ pub trait Store: Sync {
 
 /// A provider's transcripts.
 pub fn of(provider: Provider) -> &'static dyn Store {
-    match provider {
-        Provider::Claude => &claude::Claude,
-        Provider::Codex => &codex::Codex,
-    }
+    adapter(provider)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::cli;
 use crate::protocol::{Env, Provider};
 
-const PROVIDER: Provider = Provider::Claude;
+const PROVIDER: Provider = Provider::CLAUDE;
 
 pub struct Teammate {
     pub cwd: Option<PathBuf>,

@@ -22,7 +22,7 @@ fn after(mut agent: Agent, steps: &[&str]) -> Agent {
                 "error": "rate_limit",
                 "last_assistant_message": "the reply",
             });
-            let report = read_hook(Provider::Claude, RunId(1), &payload).unwrap();
+            let report = read_hook(Provider::CLAUDE, RunId(1), &payload).unwrap();
             agent.on_report(&Report { sent_at: Some(Timestamp::UNIX_EPOCH), ..report });
         }
     }
@@ -38,7 +38,7 @@ fn a_choice_that_an_earlier_codex_left_on_the_screen_does_not_count() {
     let mut terminal = Terminal::new(Size::default(), 0);
     let mut shown_after = |text: &str| {
         terminal.feed(text.as_bytes());
-        session::of(Provider::Codex).shown_permission_mode(terminal.screen())
+        session::of(Provider::CODEX).shown_permission_mode(terminal.screen())
     };
     assert_eq!(shown_after("• Permission selection requested: Full Access\r\n"), Some("Full Access"));
     assert_eq!(shown_after("  >_ OpenAI Codex (v0.177.3)\r\n"), None);
@@ -114,11 +114,11 @@ fn a_background_task_outlasts_its_turn() {
 #[test]
 fn a_sub_agents_hook_and_an_id_that_is_a_path_name_no_conversation() {
     assert_eq!(
-        read_hook(Provider::Claude, RunId(1), &json!({"hook_event_name": "Stop", "session_id": ID, "agent_id": "a"})),
+        read_hook(Provider::CLAUDE, RunId(1), &json!({"hook_event_name": "Stop", "session_id": ID, "agent_id": "a"})),
         None
     );
     assert_eq!(
-        read_hook(Provider::Codex, RunId(1), &json!({"hook_event_name": "Stop", "session_id": "../x"}))
+        read_hook(Provider::CODEX, RunId(1), &json!({"hook_event_name": "Stop", "session_id": "../x"}))
             .unwrap()
             .conversation,
         None
@@ -135,7 +135,7 @@ fn a_hook_may_gain_fields_but_not_lose_one_that_a_decision_rests_on() {
         "status": "failed",
         "error": "You’ve hit your usage limit.",
     });
-    for (provider, mut payload) in [(Provider::Claude, claude), (Provider::Codex, codex)] {
+    for (provider, mut payload) in [(Provider::CLAUDE, claude), (Provider::CODEX, codex)] {
         payload["from_the_future"] = json!([1]);
         assert_eq!(read_hook(provider, RunId(1), &payload).unwrap().event, HookEvent::HitLimit);
         for field in ["session_id", "error"] {
@@ -151,7 +151,7 @@ fn a_hook_may_gain_fields_but_not_lose_one_that_a_decision_rests_on() {
 fn a_usage_window_may_be_null_but_its_figure_may_not_be_renamed() {
     let read = |five_hour: Value| {
         let payload = json!({"rate_limits": {"five_hour": five_hour, "seven_day": {"used_percentage": 5}}});
-        read_hook(Provider::Claude, RunId(1), &payload).map(|report| report.windows.len())
+        read_hook(Provider::CLAUDE, RunId(1), &payload).map(|report| report.windows.len())
     };
     assert_eq!(read(json!({"used_percentage": 10, "resets_at": 1_798_274_122})), Some(2));
     assert_eq!(read(json!({"used_percentage": null})), Some(1));
@@ -162,7 +162,7 @@ fn a_usage_window_may_be_null_but_its_figure_may_not_be_renamed() {
 #[test]
 fn the_recorded_composers_are_empty_until_something_is_typed() {
     for (provider, name) in
-        [(Provider::Claude, "claude"), (Provider::Codex, "codex"), (Provider::Codex, "codex-inline")]
+        [(Provider::CLAUDE, "claude"), (Provider::CODEX, "codex"), (Provider::CODEX, "codex-inline")]
     {
         let mut terminal = Terminal::new(Size::default(), 100);
         terminal
@@ -190,7 +190,7 @@ fn planned_settings(home: &Path, flags: &[&str], saved: Option<&Account>) -> Val
         env,
         scratch,
     };
-    let args = on_disk(Provider::Claude).session_arguments(&session).unwrap();
+    let args = on_disk(Provider::CLAUDE).session_arguments(&session).unwrap();
     assert_eq!(args.iter().filter(|arg| *arg == "--settings").count(), 1);
     serde_json::from_str(&std::fs::read_to_string(&args[1]).unwrap_or(args[1].clone())).unwrap()
 }
@@ -236,7 +236,7 @@ fn only_the_clis_own_flags_in_a_configured_command_are_taken_for_them() {
     ] {
         let words: Vec<&str> = command.split(' ').collect();
         let config = toml::from_str(&format!("claude.command = {words:?}")).unwrap();
-        let base = base::Base::new(Provider::Claude, None, &Default::default(), &config, &Default::default());
+        let base = base::Base::new(Provider::CLAUDE, None, &Default::default(), &config, &Default::default());
         assert_eq!(base.flags_in_command(), flags, "{command}");
     }
 }

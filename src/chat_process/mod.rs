@@ -84,7 +84,7 @@ pub fn main(args: &[String]) -> anyhow::Result<()> {
     watch_terminal(&sender)?;
     let agent = CliProcess::start(argv, sender.clone())?;
     let mut pane = ChatPane {
-        talk: Talk::new(&plan, gateway::key_in(&env)),
+        talk: Talk::new(&plan, gateway::key_in(&env)).context("this CLI cannot be a chat")?,
         chat: ChatView::default(),
         decoder: Decoder::default(),
         paste: Vec::new(),

@@ -138,7 +138,7 @@ impl TypedAgent {
 
 /// A command that cannot work starts nothing.
 fn start_server(context: &Surroundings, command: Option<&Command>, request: &Request) -> Result<UnixStream, Failure> {
-    context.config.load()?;
+    context.load_config()?;
     if let Some(Command::Up(up)) = command {
         crate::config::sessions_to_start(up, &context.cwd, &context.config)?;
     }

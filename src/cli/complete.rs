@@ -5,9 +5,9 @@ use clap_complete::env::{EnvCompleter, Fish, Zsh};
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 
 use crate::accounts::Accounts;
+use crate::agents::registry;
 use crate::config::ConfigFile;
 use crate::host::process;
-use crate::protocol::Provider;
 use crate::protocol::command::{Invocation, Shell};
 use crate::store::{self, Paths};
 
@@ -44,6 +44,7 @@ fn with_candidates(command: clap::Command) -> clap::Command {
             "target" | "with" | "to" => targets,
             "account" => accounts,
             "name" if names_account => accounts,
+            "provider" | "agent" => providers,
             "remote" => hosts,
             _ => return arg,
         };
@@ -90,9 +91,14 @@ fn targets() -> Option<Vec<(String, String)>> {
 /// Only those of the provider that the line names, if it names one.
 fn accounts() -> Option<Vec<(String, String)>> {
     let accounts: Accounts = store::read(&Paths::from_env().ok()?.data).ok()?;
-    let named = std::env::args().find_map(|word| Provider::named(&word));
+    let named = accounts.providers().into_iter().find(|provider| std::env::args().any(|word| word == provider.name()));
     let keys = accounts.keys().into_iter().filter(|key| named.is_none_or(|provider| provider == key.provider));
     Some(keys.filter_map(|key| Some((accounts.name(&key.id)?.into(), key.provider.to_string()))).collect())
+}
+
+fn providers() -> Option<Vec<(String, String)>> {
+    registry::configure(&ConfigFile::new(&Paths::from_env().ok()?, None).load().unwrap_or_default().agents);
+    Some(registry::all().into_iter().map(|provider| (provider.into(), "agent CLI".into())).collect())
 }
 
 fn hosts() -> Option<Vec<(String, String)>> {

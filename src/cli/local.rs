@@ -34,10 +34,12 @@ pub fn without_asking(context: &Surroundings, command: &Command) -> Option<Print
         Command::Config(ConfigCommand::Default) => Ok(config::DEFAULT_CONFIG.into()),
         Command::Config(ConfigCommand::Path) => Ok(format!("{}\n", context.config.path.display())),
         Command::Config(ConfigCommand::Check { file: None }) => config::check(&context.config),
-        Command::Config(ConfigCommand::Check { file: Some(file) }) => config::check(&ConfigFile::new(
-            &context.paths,
-            Some(context.cwd.join(config::expand_home(file, &context.paths.home))),
-        )),
+        Command::Config(ConfigCommand::Check { file: Some(file) }) => {
+            // A dotfile may name one of the config's.
+            context.learn_clis();
+            let file = context.cwd.join(config::expand_home(file, &context.paths.home));
+            config::check(&ConfigFile::new(&context.paths, Some(file)))
+        }
         _ => return None,
     })
 }
@@ -58,7 +60,7 @@ pub fn without_server(context: &Surroundings, command: &Command) -> Option<Print
         Command::History(query) => Ok(reports::history(&read_ledger(paths), query, &context.env, &context.cwd)),
         Command::Account(AccountCommand::List) => accounts(context),
         Command::Worktree(WorktreeCommand::List) => {
-            context.config.load().and_then(|config| reports::worktrees(&context.cwd, &[], &config, &context.env))
+            context.load_config().and_then(|config| reports::worktrees(&context.cwd, &[], &config, &context.env))
         }
         Command::Usage => return Some(usage(context)),
         Command::Transcript(Subject { conversation: Some(conversation), .. }) => {
@@ -97,8 +99,9 @@ fn mention_saved_sessions(context: &Surroundings) {
 
 fn shell_init(context: &Surroundings, shell: Shell, for_paths: bool) -> Printout {
     let binary = process::own_binary().or_fail("cannot find this program's own file")?;
+    context.learn_clis();
     if !for_paths {
-        return Ok(shell::functions(shell, &binary));
+        return Ok(shell::functions(shell, &binary, &context.env));
     }
     let mut definitions = Vec::new();
     std::io::stdin().take(MAX_DEFINITION_BYTES).read_to_end(&mut definitions).or_fail("cannot read stdin")?;
@@ -106,13 +109,13 @@ fn shell_init(context: &Surroundings, shell: Shell, for_paths: bool) -> Printout
 }
 
 fn dry_run(context: &Surroundings, up: &UpArgs) -> Result<Listing, Failure> {
-    let config = context.config.load()?;
+    let config = context.load_config()?;
     let specs = config::sessions_to_start(up, &context.cwd, &context.config)?;
     preview::without_server(&context.paths, config, specs, &context.cwd, context.env.clone())
 }
 
 fn accounts(context: &Surroundings) -> Result<Listing, Failure> {
-    let config = context.config.load()?;
+    let config = context.load_config()?;
     let mut ledger = read_ledger(&context.paths);
     let plan = |key| Probe::new(key, false, &ledger.accounts, &config.agents, &context.env);
     let probes: Vec<Probe> = ledger.accounts.keys().into_iter().map(plan).collect();
@@ -123,21 +126,22 @@ fn accounts(context: &Surroundings) -> Result<Listing, Failure> {
     }
     // Readings that are lost show as never taken.
     let usage = store::read(&context.paths.state).unwrap_or_default();
-    reports::accounts(&ledger, &usage, &context.env, &BTreeMap::new())
+    reports::accounts(&ledger, &usage, &config, &context.env, &BTreeMap::new())
 }
 
 fn usage(context: &Surroundings) -> Printout {
-    let line = context.config.load()?.balance.line;
+    let config = context.load_config()?;
     let ledger = read_ledger(&context.paths);
     if let Some(fault) = &ledger.accounts_fault {
         return Err(Failure::failed(fault));
     }
     // Readings that are lost show as never taken.
     let usage = store::read(&context.paths.state).unwrap_or_default();
-    Ok(reports::usage(&ledger, &usage, line, context.json))
+    Ok(reports::usage(&ledger, &usage, &config, &context.env, context.json))
 }
 
 fn transcript(context: &Surroundings, conversation: &Conversation) -> Printout {
+    context.learn_clis();
     let source = TranscriptSource {
         conversation: conversation.clone(),
         hint: None,

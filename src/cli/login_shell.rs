@@ -1,5 +1,6 @@
 //! The environment of the user's own shell, for a client that no such shell started: under systemd, or `ssh HOST COMMAND`.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::process::CommandExt;
 use std::process::{self, Stdio};
@@ -50,21 +51,16 @@ pub fn complete(context: &mut Surroundings, command: Option<&Command>) {
 /// Whether the CLI of an agent that is asked for, or that a pane holds, is not on `PATH`.
 fn lacks_needed_cli(context: &Surroundings, command: Option<&Command>) -> bool {
     let is_missing = |name: &str| programs::find(name, &context.env, &context.cwd).is_none();
-    let mut lacking = Provider::ALL.to_vec();
+    // This only decides whether the shell is asked.
+    let records: LaunchRecords = store::read(&context.paths.state).unwrap_or_default();
+    let held = records.panes.values().filter(|record| record.program.is_none()).map(|record| record.provider);
+    let mut lacking: BTreeSet<Provider> = held.chain(command.and_then(Command::provider)).collect();
     lacking.retain(|provider| is_missing(provider.name()));
     if lacking.is_empty() {
         return false;
     }
-    // This only decides whether the shell is asked.
-    let records: LaunchRecords = store::read(&context.paths.state).unwrap_or_default();
-    let is_held =
-        |provider| records.panes.values().any(|record| record.provider == provider && record.program.is_none());
-    lacking.retain(|&provider| is_held(provider) || command.and_then(Command::provider) == Some(provider));
-    if lacking.is_empty() {
-        return false;
-    }
     // The server tells of a mistake in the config.
-    let config = context.config.load().unwrap_or_default();
+    let config = context.load_config().unwrap_or_default();
     lacking.iter().any(|&provider| config.agents.command(provider).first().is_some_and(|name| is_missing(name)))
 }
 

@@ -1,5 +1,6 @@
 //! The command line: parse, then answer here or call the server, and print.
 
+mod agents;
 mod call;
 mod complete;
 mod doctor;
@@ -18,9 +19,9 @@ use clap::Parser;
 
 use crate::agents::chat_protocol::CHAT_ROLE;
 use crate::agents::gateway::{KEYRING_ROLE, keyring_main};
-use crate::agents::{HOOK_ROLE, shell, wrappers};
+use crate::agents::{HOOK_ROLE, registry, shell, wrappers};
 use crate::client::setup::{self, SETUP_ROLE};
-use crate::config::ConfigFile;
+use crate::config::{Config, ConfigFile};
 use crate::host::inherited::Inherited;
 use crate::keeper::{KEEPER_ROLE, SERVER_ROLE};
 use crate::protocol::command::{Command, Invocation, PanesArgs, split_remote};
@@ -83,6 +84,20 @@ struct Surroundings {
     json: bool,
 }
 
+impl Surroundings {
+    /// Reads the config, and takes its agent CLIs into use.
+    fn load_config(&self) -> Result<Config, Failure> {
+        let config = self.config.load()?;
+        registry::configure(&config.agents);
+        Ok(config)
+    }
+
+    /// For a command that can do without the config. It then knows only the built-in CLIs.
+    fn learn_clis(&self) {
+        let _ = self.load_config();
+    }
+}
+
 fn command(args: Vec<String>) -> Result<u8, Failure> {
     if let Some((host, rest)) = split_remote(&args) {
         return remote::run(&host?, rest);
@@ -120,6 +135,7 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
     match invocation.command {
         Some(Command::Panes(PanesArgs { all_hosts: true, .. })) => return remote::list_all_hosts(&context),
         Some(Command::Doctor) => return doctor::run(&context),
+        Some(Command::Agents) => return agents::list(&context),
         Some(Command::Autostart) if is_bare_login(&context.env) => return call::server(&context, None, Vec::new()),
         Some(Command::Autostart) => return Ok(0),
         _ => {}

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::connect::try_connect;
 use super::hold::hold;
-use crate::agents::{cli, read_asking, read_hook};
+use crate::agents::{cli, read_asking, read_hook, registry, store};
 use crate::protocol::message::{FromClient, HookEvent, Report};
 use crate::protocol::{Provider, RunId};
 use crate::store::{Paths, create_private_file};
@@ -26,7 +26,7 @@ pub fn main(args: &[String]) {
     let _ = io::stdin().take(MAX_PAYLOAD_BYTES).read_to_end(&mut payload);
     let [state, run, provider, own_status_line @ ..] = args else { return };
     if let (Some(provider), Ok(run), Ok(told)) =
-        (Provider::named(provider), run.parse(), serde_json::from_slice(&payload))
+        (registry::named(provider), run.parse(), serde_json::from_slice(&payload))
     {
         pass_on(state.as_ref(), provider, run, &told);
     }
@@ -42,7 +42,10 @@ pub fn main(args: &[String]) {
 }
 
 fn pass_on(state: &Path, provider: Provider, run: RunId, payload: &Value) {
-    if let Some(report) = read_hook(provider, run, payload) {
+    if let Some(mut report) = read_hook(provider, run, payload) {
+        if let (HookEvent::TurnEnded, None, Some(transcript)) = (report.event, &report.text, &report.transcript) {
+            report.text = store::of(provider).reply_of_last_turn(transcript);
+        }
         deliver(state, report);
     }
     if let Some(asking) = read_asking(provider, run, payload)

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::source::{ConfigSource, environment, expand_home, expand_word};
+use crate::agents::registry;
 use crate::protocol::command::{LaunchArgs, LayoutName, Mode};
 use crate::protocol::{Env, Failure, Name, Provider};
 
@@ -59,7 +60,7 @@ pub struct PaneSpec {
     pub name: Option<Name>,
     pub cwd: Option<PathBuf>,
     command: Option<Words>,
-    agent: Option<Provider>,
+    agent: Option<Spanned<Provider>>,
     account: Option<String>,
     keep: bool,
     chat: Option<bool>,
@@ -141,6 +142,7 @@ impl PaneSpec {
             None => self.args.clone(),
         };
         let mode = Mode { chat: self.chat == Some(true), terminal: self.chat == Some(false) };
+        let agent = agent.map(Spanned::into_inner);
         LaunchArgs { name, cwd, agent, account, keep, worktree, base, prompt, words, mode, ..LaunchArgs::default() }
     }
 
@@ -181,7 +183,7 @@ impl PaneSpec {
         }
         if self.agent.is_none() && has_agent_keys {
             return Some(
-                "account, keep, args and prompt need agent = \"claude\" or \"codex\", as do chat, worktree and base",
+                "account, keep, args and prompt need agent = \"claude\" or another CLI, as do chat, worktree and base",
             );
         }
         self.fault_in_what_it_runs()
@@ -223,12 +225,18 @@ pub fn load_dotfile(path: &Path, home: &Path) -> Result<Vec<SessionSpec>, Failur
     }
     let source = ConfigSource::read(path)?;
     let Dotfile { mut session } = source.parse()?;
-    check(&mut session, &source, home, source.folder())?;
+    check(&mut session, &source, home, source.folder(), &registry::all())?;
     Ok(session)
 }
 
 /// A preset is one pane. It may leave its agent to the command line.
-pub(super) fn check_preset(preset: &mut Spanned<PaneSpec>, source: &ConfigSource, home: &Path) -> Result<(), Failure> {
+pub(super) fn check_preset(
+    preset: &mut Spanned<PaneSpec>,
+    source: &ConfigSource,
+    home: &Path,
+    providers: &[Provider],
+) -> Result<(), Failure> {
+    check_agent(preset, source, providers)?;
     let at = preset.span();
     let pane = preset.get_mut();
     if !pane.panes.is_empty() || pane.split.is_some() {
@@ -242,7 +250,13 @@ pub(super) fn check_preset(preset: &mut Spanned<PaneSpec>, source: &ConfigSource
     Ok(())
 }
 
+fn check_agent(pane: &Spanned<PaneSpec>, source: &ConfigSource, providers: &[Provider]) -> Result<(), Failure> {
+    let Some(agent) = &pane.get_ref().agent else { return Ok(()) };
+    registry::check_among(*agent.get_ref(), providers).map_err(|why| source.mistake(agent.span(), why))
+}
+
 struct Checker<'a> {
+    providers: &'a [Provider],
     source: &'a ConfigSource,
     home: &'a Path,
     panes: usize,
@@ -255,9 +269,10 @@ pub(super) fn check(
     source: &ConfigSource,
     home: &Path,
     default_cwd: &Path,
+    providers: &[Provider],
 ) -> Result<(), Failure> {
     let mut names = HashSet::new();
-    let mut checker = Checker { source, home, panes: 0, inherited_bytes: 0 };
+    let mut checker = Checker { providers, source, home, panes: 0, inherited_bytes: 0 };
     for session in sessions {
         if !names.insert(session.name.get_ref().clone()) {
             return Err(source.mistake(session.name.span(), "two sessions have this name; rename one"));
@@ -304,6 +319,7 @@ impl Checker<'_> {
         // Sizes that were rounded can add up to a little over the whole.
         let is_overfull = weights.contains(&0) || weights.iter().sum::<u32>() > WHOLE + weights.len() as u32;
         for part in parts {
+            check_agent(part, self.source, self.providers)?;
             let at = part.span();
             let pane = part.get_mut();
             if pane.panes.is_empty() {

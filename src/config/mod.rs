@@ -1,5 +1,6 @@
 //! The config file and projects' dotfiles. Everything in them is optional, and every mistake names its line.
 
+mod agents;
 mod bindings;
 mod default_keys;
 pub mod dotfile;
@@ -19,8 +20,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::protocol::command::OpenAs;
-use crate::protocol::{Env, Failure, Key, OrFail, Provider};
+use crate::protocol::{Failure, Key, OrFail, Provider};
+pub use agents::{AgentCommand, Agents, Description, ID_PLACE, OnSwitch};
 use bindings::Rebinding;
 pub use bindings::{Binding, Bindings, KeyTable};
 use dotfile::{PROJECT_FILE, PaneSpec, SessionSpec, load_dotfile};
@@ -139,69 +140,6 @@ pub enum CopyKeys {
     Emacs,
 }
 
-/// The `[agents]` table.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Agents {
-    pub on_switch: OnSwitch,
-    pub open_as: OpenAs,
-    /// Zero is never.
-    pub sleep_after_seconds: u32,
-    claude: AgentCommand,
-    codex: AgentCommand,
-}
-
-/// What happens to running agents when another account is selected.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum OnSwitch {
-    #[default]
-    Ask,
-    Restart,
-    Leave,
-}
-
-/// How one provider's CLI is started.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct AgentCommand {
-    pub command: Vec<String>,
-    #[serde(deserialize_with = "source::environment")]
-    pub env: Env,
-    /// For new chats.
-    pub model: Option<String>,
-    pub effort: Option<String>,
-}
-
-impl Agents {
-    /// One provider's table.
-    pub fn of(&self, provider: Provider) -> &AgentCommand {
-        match provider {
-            Provider::Claude => &self.claude,
-            Provider::Codex => &self.codex,
-        }
-    }
-
-    /// For an agent whose CLI the user has named by its path.
-    pub fn with_program(&self, provider: Provider, program: Option<&str>) -> Self {
-        let mut agents = self.clone();
-        let table = match provider {
-            Provider::Claude => &mut agents.claude,
-            Provider::Codex => &mut agents.codex,
-        };
-        if let Some(program) = program {
-            table.command = vec![program.into()];
-        }
-        agents
-    }
-
-    /// The words that start a provider's CLI.
-    pub fn command(&self, provider: Provider) -> Vec<String> {
-        let configured = &self.of(provider).command;
-        if configured.is_empty() { vec![provider.name().into()] } else { configured.clone() }
-    }
-}
-
 /// The `[balance]` table: when agents are placed on, or moved to, an account with more usage left.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -277,8 +215,11 @@ impl TryFrom<String> for ListedAccount {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let parts = text.split_once(':').and_then(|(provider, name)| Some((Provider::named(provider)?, name.into())));
-        let (provider, account) = parts.ok_or(format!("write {text:?} as \"claude:NAME\" or \"codex:NAME\""))?;
+        let parts = text.split_once(':').and_then(|(provider, name)| Some((provider.parse().ok()?, name.into())));
+        // Only these are ever balanced, since no other tells its usage.
+        let built_in = parts.filter(|&(provider, _)| crate::agents::registry::is_built_in(provider));
+        let (provider, account) =
+            built_in.ok_or(format!("write {text:?} with its built-in CLI, as \"claude:NAME\" or \"codex:NAME\""))?;
         Ok(Self { provider, account })
     }
 }
@@ -430,21 +371,19 @@ impl Config {
         if let Some(name) = &config.theme {
             config.themes = Themes::named(name, source)?;
         }
+        config.agents.check(source, home)?;
+        let providers = config.agents.providers();
         for project in &mut config.projects {
+            project.check(&providers, source)?;
             project.path = source.folder().join(expand_home(&project.path, home));
-        }
-        for agent in [&mut config.agents.claude, &mut config.agents.codex] {
-            for word in agent.command.iter_mut().chain(agent.env.values_mut()) {
-                source::expand_word(word, home);
-            }
         }
         if let Some(shell) = &mut config.shell {
             source::expand_word(shell, home);
         }
         for preset in config.presets.values_mut() {
-            dotfile::check_preset(preset, source, home)?;
+            dotfile::check_preset(preset, source, home, &providers)?;
         }
-        dotfile::check(&mut config.sessions, source, home, home)?;
+        dotfile::check(&mut config.sessions, source, home, home, &providers)?;
         Ok(config)
     }
 }

@@ -1,22 +1,27 @@
 //! `[[project]]` tables: what holds for the agents in one folder.
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use toml::Spanned;
 
-use crate::protocol::{Name, Provider};
+use super::source::{ConfigSource, reword};
+use crate::protocol::{Failure, Name, Provider};
+
+const KEYS: [&str; 5] = ["path", "copy", "setup", "check", "after_push"];
 
 /// A folder with accounts of its own, and the steps that its worktrees go through.
 ///
 /// Only the user's config has these. A dotfile comes with a repository, and so may be a stranger's.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Project {
     pub path: PathBuf,
-    pub claude: Option<Name>,
-    pub codex: Option<Name>,
+    /// By the name of their CLI. Any other key lands here too, until it is checked.
+    accounts: BTreeMap<Spanned<String>, toml::Value>,
     /// Patterns for the ignored files that a new worktree needs.
-    #[serde(default, deserialize_with = "patterns")]
     pub copy: Vec<String>,
     /// A shell command for a new worktree, before its agent.
     pub setup: Option<String>,
@@ -27,12 +32,66 @@ pub struct Project {
 }
 
 impl Project {
+    #[cfg(test)]
+    pub fn naming(path: PathBuf, provider: Provider, account: &str) -> Self {
+        let accounts = [(Spanned::new(0..0, provider.into()), account.into())].into();
+        Self { path, accounts, ..Self::default() }
+    }
+
     /// The name of the account that it gives a provider's agents.
     pub fn account(&self, provider: Provider) -> Option<&str> {
-        match provider {
-            Provider::Claude => self.claude.as_deref(),
-            Provider::Codex => self.codex.as_deref(),
+        self.accounts.get(provider.name())?.as_str()
+    }
+
+    pub(super) fn check(&self, providers: &[Provider], source: &ConfigSource) -> Result<(), Failure> {
+        for (key, value) in &self.accounts {
+            if !providers.iter().any(|provider| provider.name() == key.get_ref()) {
+                let valid: Vec<&str> = KEYS.into_iter().chain(providers.iter().map(Provider::name)).collect();
+                let mistake = format!("unknown field `{key}`, expected `{}`", valid.join("`, `"));
+                return Err(source.mistake(key.span(), reword(&mistake)));
+            }
+            Name::deserialize(value.clone()).map_err(|why| source.mistake(key.span(), why.message()))?;
         }
+        Ok(())
+    }
+}
+
+impl<'de> Deserialize<'de> for Project {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(ProjectVisitor)
+    }
+}
+
+/// serde's `flatten` would lose the line of a mistake.
+struct ProjectVisitor;
+
+#[derive(Deserialize)]
+struct Patterns(#[serde(deserialize_with = "patterns")] Vec<String>);
+
+impl<'de> Visitor<'de> for ProjectVisitor {
+    type Value = Project;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a table")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Project, M::Error> {
+        let mut project = Project::default();
+        let mut path = None;
+        while let Some(key) = map.next_key::<Spanned<String>>()? {
+            match key.get_ref().as_str() {
+                "path" => path = map.next_value()?,
+                "copy" => project.copy = map.next_value::<Patterns>()?.0,
+                "setup" => project.setup = map.next_value()?,
+                "check" => project.check = map.next_value()?,
+                "after_push" => project.after_push = map.next_value()?,
+                _ => {
+                    project.accounts.insert(key, map.next_value()?);
+                }
+            }
+        }
+        project.path = path.ok_or_else(|| M::Error::missing_field("path"))?;
+        Ok(project)
     }
 }
 

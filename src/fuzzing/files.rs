@@ -3,9 +3,10 @@
 use tempfile::NamedTempFile;
 
 use crate::agents::chat_protocol::{ChatPlan, Decision, Talk, TalkEffect};
+use crate::agents::registry;
 use crate::agents::{read_hook, store};
 use crate::config::{self, ConfigFile, dotfile};
-use crate::protocol::{Provider, RunId};
+use crate::protocol::RunId;
 use crate::store::Paths;
 
 const KEY: &str = "sk-made-up";
@@ -19,7 +20,7 @@ fn file_of(data: &[u8], suffix: &str) -> NamedTempFile {
 /// Both CLIs' readers get the same file. If it begins as a zstd frame does, it is named as one.
 pub fn transcript(data: &[u8]) {
     let file = file_of(data, if data.starts_with(b"\x28\xb5") { ".jsonl.zst" } else { ".jsonl" });
-    for store in Provider::ALL.map(store::of) {
+    for store in registry::built_in().map(store::of) {
         store.summarize(file.path());
         store.last_turn_at(file.path());
         store.limits_of_last_turn(file.path());
@@ -33,8 +34,8 @@ pub fn transcript(data: &[u8]) {
 pub fn stream(data: &[u8]) {
     let lines = data.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
     let lines: Vec<serde_json::Value> = lines.collect();
-    for provider in Provider::ALL {
-        let mut talk = Talk::new(&ChatPlan::blank(provider), Some(KEY.into()));
+    for provider in registry::built_in() {
+        let Some(mut talk) = Talk::new(&ChatPlan::blank(provider), Some(KEY.into())) else { continue };
         for (index, line) in lines.iter().enumerate() {
             read_hook(provider, RunId(1), line);
             talk.hear(line);

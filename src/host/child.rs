@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::Signal;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Split, Take};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Take};
 use tokio::net::unix::pipe;
 use tokio::runtime::Runtime;
 use tokio::time::{Instant, timeout_at};
@@ -191,8 +191,8 @@ impl Drop for TimedChild {
 
 /// A [`TimedChild`] that is talked to in lines.
 pub struct Dialogue {
-    /// `None` once there are no more.
-    lines: Option<Split<BufReader<Take<pipe::Receiver>>>>,
+    /// `None` once there is no more.
+    output: Option<BufReader<Take<pipe::Receiver>>>,
     child: TimedChild,
 }
 
@@ -202,8 +202,7 @@ impl Dialogue {
         let (reader, writer) = io::pipe()?;
         let child = TimedChild::start(program, patience, writer.into(), Stdio::null())?;
         let output = child.deadline.runtime.block_on(async { pipe::Receiver::from_owned_fd(reader.into()) })?;
-        let lines = BufReader::new(output.take(MAX_DIALOGUE_BYTES)).split(b'\n');
-        Ok(Self { lines: Some(lines), child })
+        Ok(Self { output: Some(BufReader::new(output.take(MAX_DIALOGUE_BYTES))), child })
     }
 
     /// Writes a line to its input.
@@ -213,13 +212,27 @@ impl Dialogue {
 
     /// Its next line, or `None` once it has closed its output.
     pub fn hear(&mut self) -> anyhow::Result<Option<String>> {
-        let Some(lines) = &mut self.lines else { return Ok(None) };
-        let line = self.child.deadline.wait_for(lines.next_segment()).context("it did not answer in time")??;
-        if line.is_none() {
+        let Some(output) = &mut self.output else { return Ok(None) };
+        let mut line = Vec::new();
+        self.child.deadline.wait_for(output.read_until(b'\n', &mut line)).context("it did not answer in time")??;
+        if line.is_empty() {
             // A child that has said too much must not be left to block on a full pipe.
-            self.lines = None;
+            self.output = None;
+            return Ok(None);
         }
-        Ok(line.map(|line| String::from_utf8_lossy(&line).into()))
+        Ok(Some(String::from_utf8_lossy(line.strip_suffix(b"\n").unwrap_or(&line)).into()))
+    }
+
+    /// Its next bytes, for a message that ends in no line end. There are fewer if it closes its output.
+    pub fn hear_bytes(&mut self, length: u64) -> anyhow::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if let Some(output) = &mut self.output {
+            self.child
+                .deadline
+                .wait_for(output.take(length).read_to_end(&mut bytes))
+                .context("it did not answer in time")??;
+        }
+        Ok(bytes)
     }
 
     /// Closes its input, and gives it the rest of its time to end by itself.

@@ -6,6 +6,8 @@ use std::str::FromStr;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
+use super::Provider;
+
 const MAX_NAME_CHARS: usize = 64;
 
 macro_rules! numbered {
@@ -161,34 +163,6 @@ impl Default for AccountId {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Provider {
-    Claude,
-    Codex,
-}
-
-impl Provider {
-    pub const ALL: [Self; 2] = [Self::Claude, Self::Codex];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-        }
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|provider| provider.name() == name)
-    }
-}
-
-impl Display for Provider {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Conversation {
     pub provider: Provider,
@@ -205,8 +179,8 @@ impl FromStr for Conversation {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts = text.split_once(':').and_then(|(provider, id)| Some((Provider::named(provider)?, id)));
-        let (provider, id) = parts.ok_or("write a conversation as claude:ID or codex:ID")?;
+        let parts = text.split_once(':').and_then(|(provider, id)| Some((provider.parse().ok()?, id)));
+        let (provider, id) = parts.ok_or("write a conversation as PROVIDER:ID, such as claude:ID or codex:ID")?;
         Ok(Self { provider, id: id.parse()? })
     }
 }
@@ -222,6 +196,8 @@ pub enum AgentState {
     Done,
     Error,
     Limited,
+    /// Its CLI does not say.
+    Unknown,
 }
 
 impl AgentState {
@@ -234,7 +210,13 @@ impl AgentState {
             Self::Done => "done",
             Self::Error => "error",
             Self::Limited => "limited",
+            Self::Unknown => "unknown",
         }
+    }
+
+    /// Of an agent whose state is unknown, only its user can say.
+    pub fn may_take_prompt(self) -> bool {
+        self.is_between_turns() || self == Self::Unknown
     }
 
     pub fn is_between_turns(self) -> bool {

@@ -99,7 +99,7 @@ pub struct Request {
     pub images: Vec<ImageName>,
 }
 
-/// What an agent's hook told, in words that are the same for both providers.
+/// What an agent's hook told, in words that are the same for every provider.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub run: RunId,
@@ -182,6 +182,8 @@ pub enum HookEvent {
     TurnBegan,
     TurnEnded,
     TurnFailed,
+    /// The turn is over, with no reply.
+    TurnStopped,
     HitLimit,
     Usage,
     CallBegan,

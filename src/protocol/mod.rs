@@ -8,6 +8,7 @@ mod ids;
 pub mod images;
 mod key;
 pub mod message;
+mod provider;
 pub mod question;
 pub mod replies;
 pub mod wire;
@@ -15,10 +16,11 @@ pub mod wire;
 pub use extent::Extent;
 pub use failure::{Failure, FailureKind, OrFail, nearest};
 pub use ids::{
-    AccountId, AgentState, Conversation, ConversationId, HostName, Name, PaneId, ProcessState, Provider, RunId,
-    SessionId, WindowId,
+    AccountId, AgentState, Conversation, ConversationId, HostName, Name, PaneId, ProcessState, RunId, SessionId,
+    WindowId,
 };
 pub use key::{Chord, Code, Key, Mods};
 pub use message::{Env, Program, Size};
+pub use provider::Provider;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -10,6 +10,7 @@ use super::reports::Listing;
 use super::storage::{SavedSessions, read_ledger};
 use super::{events, workers};
 use crate::accounts::{Accounts, Reason};
+use crate::agents::Shown;
 use crate::config::Config;
 use crate::config::dotfile::{self, PaneSpec, SessionSpec};
 use crate::host::{git, memory, process};
@@ -143,7 +144,7 @@ fn row<'a>(
 ) -> PreviewRow<'a> {
     let launch = pane.launch();
     let provider = agent_of(&launch).map(|(provider, _)| provider);
-    let runs = provider.map(Provider::name).or(launch.words.first().map(String::as_str)).unwrap_or("shell");
+    let runs = provider.as_ref().map(Provider::name).or(launch.words.first().map(String::as_str)).unwrap_or("shell");
     let mut row = PreviewRow {
         session,
         window,
@@ -226,6 +227,10 @@ struct NoTerminals(Arc<Env>);
 impl Glance for NoTerminals {
     fn composer(&mut self, _: PaneId, _: Provider) -> ComposerState {
         ComposerState::Occupied
+    }
+
+    fn shown_state(&mut self, _: PaneId, _: Provider) -> Option<Shown> {
+        None
     }
 
     fn permission_mode(&mut self, _: PaneId, _: Provider) -> Option<&'static str> {

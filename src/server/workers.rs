@@ -233,8 +233,8 @@ pub fn survey(survey: Survey, env: &Env) -> Input {
         found.open = Some((search.run, session::of(search.provider).open_conversation(&whereabouts)));
     }
     if let Some((conversation, transcript)) = survey.transcript {
-        if transcript.is_file() {
-            found.stored = Some(conversation);
+        if store::of(conversation.provider).changed_at(&transcript).is_some() {
+            found.stored = Some(conversation.id);
         }
         if let Some(account) = survey.limits_of {
             let windows = store::of(account.provider).limits_of_last_turn(&transcript);
@@ -246,9 +246,11 @@ pub fn survey(survey: Survey, env: &Env) -> Input {
 
 pub fn describe(describe: Describe, env: &Env) -> Input {
     let read = |(conversation, home, hint): (Conversation, PathBuf, Option<PathBuf>)| {
-        let look = || store::of(conversation.provider).transcripts(&home, Some(&conversation.id)).ok()?.pop();
-        let transcript = hint.filter(|hint| hint.is_file()).or_else(|| look().map(|(_, path)| path));
-        let gist = Gist::read(&conversation, &home, &transcript.filter(|path| path.is_file())?, describe.with_words);
+        let store = store::of(conversation.provider);
+        let exists = |path: &PathBuf| store.changed_at(path).is_some();
+        let look = || store.transcripts(&home, Some(&conversation.id)).ok()?.pop();
+        let transcript = hint.filter(exists).or_else(|| look().map(|(_, path)| path));
+        let gist = Gist::read(&conversation, &home, &transcript.filter(exists)?, describe.with_words);
         Some((conversation, gist))
     };
     let gist = describe.conversation.and_then(read);

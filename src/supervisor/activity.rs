@@ -7,6 +7,7 @@ use super::fleet::Fleet;
 use super::glance::ComposerState;
 use super::pane::Pane;
 use super::refusal::Refusal;
+use super::sensing::Voice;
 use super::step::Step;
 use super::tracking::is_untracked;
 use crate::accounts::switching::Activity;
@@ -56,7 +57,8 @@ fn is_typed_in(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> bool {
 
 /// Whatever state the agent is said to be in.
 pub fn shows_empty_composer(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> bool {
-    !is_typed_in(fleet, step, id) && composer(fleet, step, id) == ComposerState::Empty
+    !is_typed_in(fleet, step, id)
+        && matches!(composer(fleet, step, id), ComposerState::Empty | ComposerState::Unreadable)
 }
 
 /// `None` if the pane has no agent that runs and is staying.
@@ -72,6 +74,10 @@ pub fn activity(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> Option<Activi
             ComposerState::Empty => is_typing || jobs.agent_is_away,
             ComposerState::LimitDialog => is_typing || jobs.agent_is_away || agent.state() != AgentState::Limited,
             ComposerState::Occupied => true,
+            // What was typed since its last turn may be a draft. After a bell, it may be at work again.
+            ComposerState::Unreadable => {
+                last_input(id, pane, step).is_some() || jobs.agent_is_away || agent.stint.sensing.voice == Voice::Bell
+            }
         };
     Some(Activity {
         state: if agent.turn.is_in_turn() { AgentState::Working } else { agent.state() },
@@ -99,5 +105,9 @@ pub fn is_free(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> bool {
 /// Whether text and Enter would reach an empty composer.
 pub fn can_take_prompt(fleet: &Fleet, step: &mut Step<'_>, id: PaneId) -> bool {
     let Some(activity) = activity(fleet, step, id) else { return false };
-    activity.state.is_between_turns() && !activity.has_draft && composer(fleet, step, id) == ComposerState::Empty
+    match composer(fleet, step, id) {
+        ComposerState::Empty => activity.state.is_between_turns() && !activity.has_draft,
+        ComposerState::Unreadable => activity.state.may_take_prompt() && !is_typed_in(fleet, step, id),
+        ComposerState::Occupied | ComposerState::LimitDialog => false,
+    }
 }

@@ -65,7 +65,11 @@ impl Attention {
             AgentState::Done => Upshot::Done,
             AgentState::Error => Upshot::Error,
             AgentState::Limited => Upshot::Limited,
-            AgentState::Starting | AgentState::Idle | AgentState::Working | AgentState::Blocked => return,
+            AgentState::Starting
+            | AgentState::Idle
+            | AgentState::Working
+            | AgentState::Blocked
+            | AgentState::Unknown => return,
         };
         if had_turn {
             *self = Self { unseen: Some(upshot), since: None, is_cut_off: upshot == Upshot::Limited };

@@ -16,6 +16,7 @@ use super::ticket::{Answer, Halt, Ticket};
 use super::waiters::{Goal, resumed};
 use crate::accounts::switching::Busy;
 use crate::accounts::{AccountKey, Reason};
+use crate::agents::registry;
 use crate::protocol::{AccountId, AgentState, Failure, PaneId, Provider};
 
 /// What a batch has come to for one agent.
@@ -64,9 +65,9 @@ pub fn continue_all(fleet: &Fleet) -> Handling {
 
 /// The providers that an account's name is meant for, and that name. `claude:work` is meant for one.
 fn providers_of(name: &str) -> (Vec<Provider>, &str) {
-    match name.split_once(':').and_then(|(provider, name)| Some((Provider::named(provider)?, name))) {
+    match name.split_once(':').and_then(|(provider, name)| Some((registry::named(provider)?, name))) {
         Some((provider, name)) => (vec![provider], name),
-        None => (Provider::ALL.into(), name),
+        None => (registry::all(), name),
     }
 }
 
@@ -154,6 +155,7 @@ fn reason_to_stay(
     Ok(activity.busy().map(|busy| match (busy, agent.state()) {
         (Busy::InTurn, AgentState::Blocked) => "it waits for an answer",
         (Busy::InTurn, AgentState::Starting) => "it is starting",
+        (Busy::InTurn, AgentState::Unknown) => "its state is not known",
         (Busy::InTurn, _) => "it is working",
         (Busy::Draft, _) => "it holds a draft",
         (Busy::BackgroundTask, _) => "it runs a background task",

@@ -17,6 +17,7 @@ use super::step::Step;
 use super::ticket::{Answer, Halt, Ticket};
 use super::tracking::check_can_come_back;
 use super::waiters::Goal;
+use crate::agents::abilities::{Ability, require};
 use crate::protocol::command::OpenAs;
 use crate::protocol::{AccountId, AgentState, PaneId, Program};
 
@@ -182,6 +183,9 @@ impl<'s> Controls<'_, 's> {
             ))));
         }
         let under_way = self.fleet.pane(id)?.life.attempt().map(|attempt| &attempt.cause);
+        if self.fleet.ledger.record(id).is_some_and(|record| record.had_turn && record.account.as_ref() != Some(&to)) {
+            require(self.fleet.agent(id)?.provider, Ability::Move)?;
+        }
         let then_continue = continues || matches!(under_way, Some(Cause::Move { then_continue: true, .. }));
         check_can_come_back(self.fleet, id)?;
 
@@ -209,6 +213,7 @@ impl<'s> Controls<'_, 's> {
             let kind = if is_chat { "chat" } else { "terminal" };
             return Ok(Handling::Repeatable(Answer::Said(format!("{id} is a {kind} already."))));
         }
+        require(record.provider, Ability::Chat)?;
         let chat = to_chat.then(|| new_chat(self.step.config(), record.provider, &record.args));
         check_can_come_back(self.fleet, id)?;
         if !manner.confirmed && self.is_busy() {

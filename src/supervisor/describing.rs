@@ -98,6 +98,11 @@ pub fn take_report(fleet: &mut Fleet, id: PaneId, report: &Report) {
             gist.title = fit_line(report.title.as_deref(), keys).or(gist.title.take());
             gist.context_percent = report.context_percent.or(gist.context_percent);
         }
-        HookEvent::Usage | HookEvent::Opened | HookEvent::CallBegan | HookEvent::CallEnded | HookEvent::Other => {}
+        HookEvent::Usage
+        | HookEvent::Opened
+        | HookEvent::CallBegan
+        | HookEvent::CallEnded
+        | HookEvent::TurnStopped
+        | HookEvent::Other => {}
     }
 }

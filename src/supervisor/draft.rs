@@ -14,8 +14,9 @@ use super::saved::{Restored, SavedPane};
 use super::step::Step;
 use super::ticket::Halt;
 use crate::accounts::{AccountKey, ChatRecord, Disk, LaunchRecord, Reason};
+use crate::agents::abilities::{Ability, can};
 use crate::agents::inquiry::Known;
-use crate::agents::{FirstStart, Resume, cli, record_for};
+use crate::agents::{FirstStart, Resume, cli, record_for, registry};
 use crate::config::Config;
 use crate::host::git::{self, BranchWish};
 use crate::protocol::command::{LaunchArgs, OpenAs};
@@ -111,7 +112,7 @@ pub fn agent_of(launch: &LaunchArgs) -> Option<(Provider, Vec<String>)> {
         words => words.to_vec(),
     };
     let (program, args) = words.split_first()?;
-    Some((Provider::named(program)?, args.to_vec()))
+    Some((registry::typed_as(program)?, args.to_vec()))
 }
 
 /// No command at all, or a shell with nothing to run.
@@ -238,7 +239,7 @@ impl<'a, 's> Vetter<'a, 's> {
         let accounts = &self.fleet.ledger.accounts;
         words.iter().flat_map(|word| word.split_whitespace()).find_map(|word| {
             let (_, name) = word.rsplit_once('/')?;
-            let provider = Provider::named(name)?;
+            let provider = registry::typed_as(name)?;
             let selected = accounts.selected(provider);
             if selected.is_default() || !self.known.is_program(word, &self.vetting.env, &draft.saved.cwd) {
                 return None;
@@ -297,6 +298,7 @@ impl<'a, 's> Vetter<'a, 's> {
         args: Vec<String>,
     ) -> Result<Draft, Refusal> {
         let launch = &wish.launch;
+        registry::check_known(provider).map_err(Refusal::UnknownCli)?;
         let mut read = cli(provider).read_arguments(&args);
         let wish_for = |branch| BranchWish { branch, base: launch.base.clone(), must_be_new: launch.wants_new_branch };
         let branch = launch.worktree.clone().map(wish_for);
@@ -311,6 +313,16 @@ impl<'a, 's> Vetter<'a, 's> {
             read.resume = Resume::Id(id);
             read.fork = launch.fork;
         }
+        let needs = [
+            (read.fork, Ability::Fork),
+            (read.resume != Resume::No, Ability::Resume),
+            (launch.keep, Ability::Keep),
+            (launch.mode.asked() == Some(OpenAs::Chat), Ability::Chat),
+        ];
+        if let Some((_, lacking)) = needs.into_iter().find(|&(is_needed, ability)| is_needed && !can(provider, ability))
+        {
+            return Err(Refusal::Lacks(provider, lacking));
+        }
         let is_chosen = launch.cwd.is_some();
         let (mut record, mut first) =
             record_for(provider, read, &saved.cwd, is_chosen, &self.fleet.ledger, &self.vetting.env, self.known);
@@ -318,7 +330,12 @@ impl<'a, 's> Vetter<'a, 's> {
         let config = self.step.config();
         let is_chat = match launch.mode.asked() {
             Some(mode) => mode == OpenAs::Chat,
-            None => record.chat.is_some() || (config.agents.open_as == OpenAs::Chat && first.picker.is_empty()),
+            None => {
+                record.chat.is_some()
+                    || (config.agents.open_as == OpenAs::Chat
+                        && first.picker.is_empty()
+                        && can(provider, Ability::Chat))
+            }
         };
         if is_chat && !first.picker.is_empty() {
             return Err(Refusal::PickerInChat);

@@ -13,7 +13,7 @@ use crate::accounts::AccountKey;
 use crate::agents::dialog::Stroke;
 use crate::agents::inquiry::Query;
 use crate::host::git::snapshots::Turn;
-use crate::protocol::{ConversationId, Env, PaneId, Program, Provider, RunId};
+use crate::protocol::{Conversation, Env, PaneId, Program, Provider, RunId};
 
 /// One thing for the server to do. A step's effects are carried out in order, before the next input.
 pub enum Effect {
@@ -124,7 +124,7 @@ pub struct Survey {
     pub pane: PaneId,
     /// Its branch is wanted.
     pub cwd: PathBuf,
-    pub transcript: Option<(ConversationId, PathBuf)>,
+    pub transcript: Option<(Conversation, PathBuf)>,
     pub search: Option<ConversationSearch>,
     /// Its account and that one's home, where somebody else may have signed in.
     pub home: Option<(AccountKey, PathBuf)>,

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::settings::Settings;
-use crate::agents::cli;
 use crate::protocol::images::IMAGE_KEYS;
+use crate::agents::{cli, registry};
 use crate::protocol::message::{ERASES_WITH_CTRL_H, LINK, RECONNECTED};
-use crate::protocol::{Env, Provider, VERSION};
+use crate::protocol::{Env, VERSION};
 
 /// What describes the terminal, the multiplexer or the process that the client ran in, and would mislead a pane.
 const OUTER: &[&str] = &[
@@ -82,7 +82,7 @@ fn is_outer(name: &str) -> bool {
 
 /// What is left of a client's environment without the terminal and the agent that it ran in.
 fn users_own(session: &Env) -> Env {
-    let clis = Provider::ALL.map(|provider| cli(provider).facts());
+    let clis: Vec<_> = registry::built_in().map(|provider| cli(provider).facts()).collect();
     let mut env = session.clone();
     env.retain(|name, value| !is_outer(name) && !clis.iter().any(|facts| facts.has_set(name, value, session)));
     if let Some(path) = env.get_mut("PATH") {

@@ -37,7 +37,7 @@ pub enum Asker {
 
 /// What must be done on disk before a start that has been decided can be spawned.
 pub enum Equipment {
-    /// It gets the `claude` and `codex` functions.
+    /// It gets the agent CLIs' functions.
     Shell(Program, Arc<Accounts>),
     Command(Program),
     /// It is run as it is.

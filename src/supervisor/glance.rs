@@ -3,11 +3,15 @@
 use std::sync::Arc;
 
 use super::clock::Monotonic;
+use crate::agents::Shown;
 use crate::protocol::{Env, PaneId, Provider};
 
 /// What must be true at the moment of acting, and so cannot arrive as an input. None of it may block.
 pub trait Glance {
     fn composer(&mut self, pane: PaneId, provider: Provider) -> ComposerState;
+
+    /// What the screen says, of a CLI that sends no status reports.
+    fn shown_state(&mut self, pane: PaneId, provider: Provider) -> Option<Shown>;
 
     /// The permission mode that the agent shows, if it shows one.
     fn permission_mode(&mut self, pane: PaneId, provider: Provider) -> Option<&'static str>;
@@ -53,6 +57,8 @@ pub enum ComposerState {
     /// A draft, or something other than the composer.
     Occupied,
     LimitDialog,
+    /// Nothing is known of how its CLI draws.
+    Unreadable,
 }
 
 /// The other work of a shell that an agent was typed in.

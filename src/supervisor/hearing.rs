@@ -15,13 +15,14 @@ use super::pane::Occupant;
 use super::questions;
 use super::readings::ProbeBatch;
 use super::resident::Offer;
+use super::sensing::{Sensor, Voice};
 use super::step::Step;
 use super::tracking::{Tracker, has_hooks_off, tells_of_change};
 use crate::accounts::usage::AccountUsage;
 use crate::accounts::{AccountKey, balance};
 use crate::agents::gist::Gist;
 use crate::agents::transcript::revealed;
-use crate::agents::{Agent, cli};
+use crate::agents::{Agent, cli, registry};
 use crate::protocol::message::{HookEvent, Report};
 use crate::protocol::question::ToolCall;
 use crate::protocol::{AgentState, ConversationId, Failure, PaneId, Provider};
@@ -29,7 +30,7 @@ use crate::protocol::{AgentState, ConversationId, Failure, PaneId, Provider};
 /// Has the disk around an agent looked at again.
 pub fn survey(fleet: &Fleet, step: &mut Step<'_>, pane: PaneId, limits_of: Option<AccountKey>) {
     let Some(record) = fleet.agent_record(pane) else { return };
-    let transcript = record.conversation.clone().zip(record.transcript.clone());
+    let transcript = record.full_conversation().zip(record.transcript.clone());
     let home = fleet.paying_account(pane).zip(record.home.clone());
     step.emit(Effect::Survey(Survey {
         pane,
@@ -78,7 +79,7 @@ fn says_goodbye(status: &str) -> bool {
 fn stray_in(fleet: &Fleet, id: PaneId, body: &str) -> Option<Provider> {
     let pane = fleet.pane(id).ok().filter(|pane| pane.agent.is_none() && pane.occupant != Occupant::SignIn)?;
     let app = body.split(':').find_map(|field| field.strip_prefix("app="))?;
-    let provider = Provider::named(app.split('-').next()?)?;
+    let provider = registry::named(app.split('-').next()?)?;
     let has_accounts = fleet.ledger.accounts.of(provider).next().is_some();
     (has_accounts && !pane.told_of_stray && !says_goodbye(body)).then_some(provider)
 }
@@ -127,6 +128,7 @@ impl Hearing<'_, '_> {
         let was_typed_in = last_input(id, pane, self.step).is_some();
         let Ok(agent) = self.fleet.agent_mut(id) else { return };
         agent.stint.is_leaving = is_leaving;
+        agent.stint.sensing.voice = Voice::Reports;
         agent.stint.said_goodbye = says_goodbye(body);
         let now = self.step.now.wall;
         // A quick turn can be over before its CLI has said that it works, and then only a hook would have told of it.
@@ -134,6 +136,7 @@ impl Hearing<'_, '_> {
             self.update_turn(id, |turn| turn.on_status("state=working", now));
         }
         self.update_turn(id, |turn| turn.on_status(body, now));
+        Sensor { fleet: self.fleet, step: self.step, id }.after_status();
         if self.fleet.live_agent(id).is_some_and(has_hooks_off) {
             Tracker { fleet: self.fleet, step: self.step, id }.on_output();
         }
@@ -176,6 +179,7 @@ impl Hearing<'_, '_> {
         }
         describing::take_report(self.fleet, id, report);
         self.update_turn(id, |turn| turn.on_report(report));
+        Sensor { fleet: self.fleet, step: self.step, id }.after_hook(report.event);
     }
 
     fn on_call(&mut self, id: PaneId, report: &Report) {
@@ -393,7 +397,11 @@ impl Hearing<'_, '_> {
                     agent.offer = trial.before.account.clone().map(Offer::Back);
                 }
             }
-            AgentState::Starting | AgentState::Idle | AgentState::Working | AgentState::Blocked => {}
+            AgentState::Starting
+            | AgentState::Idle
+            | AgentState::Working
+            | AgentState::Blocked
+            | AgentState::Unknown => {}
         }
     }
 }

@@ -18,6 +18,7 @@ use crate::host::process::Identity;
 use crate::keeper::link::Exit;
 use crate::protocol::message::{Report, UsageWindow};
 use crate::protocol::{Conversation, ConversationId, Failure, PaneId, RunId};
+use crate::terminal::Cue;
 
 /// One thing that has happened.
 pub enum Input {
@@ -57,6 +58,8 @@ pub enum Input {
     TypedEnded(RunId),
     /// The body of an OSC 7501 report.
     Status(PaneId, String),
+    /// A bell or a progress report.
+    Cued(PaneId, Cue),
     Heard(Box<Report>),
     /// About a request of the agent that reports with this token.
     Request(RunId, RequestNews),
@@ -124,6 +127,7 @@ impl Input {
             Self::Exited(_, exit) => format!("exited {exit:?}"),
             Self::TypedEnded(_) => "typed agent ended".into(),
             Self::Status(pane, _) => format!("status {pane}"),
+            Self::Cued(pane, cue) => format!("cued {pane}: {cue:?}"),
             Self::Heard(report) => format!("heard {:?}", report.event),
             Self::Request(_, RequestNews::Made(asking)) => format!("request {:?}", asking.id),
             Self::Request(_, RequestNews::Delivered(id)) => format!("delivered {id:?}"),

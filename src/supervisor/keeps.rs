@@ -15,6 +15,7 @@ use super::step::Step;
 use super::table::{Demand, Ruling, rule};
 use super::ticket::{Answer, Halt, Ticket};
 use crate::accounts::{Disk, Keep, LaunchRecord, Start, Transcript, resolve};
+use crate::agents::abilities::{Ability, can, require};
 use crate::agents::inquiry::Known;
 use crate::agents::{Arguments, Resume, home, record_for};
 use crate::protocol::{AccountId, Env, PaneId, Provider};
@@ -55,6 +56,7 @@ impl Keeps<'_, '_> {
         let (record, keep) = self.step.consult(Asker::Ticket(ticket), |step, known| {
             KeepFinder { fleet, step, known, pane, env: &env }.find(asked)
         })?;
+        require(record.provider, Ability::Keep)?;
         let said = self.describe(pane, &record, &keep.account);
         let Some(id) = pane else {
             self.fleet.ledger.keep_conversation(record, keep);
@@ -230,6 +232,13 @@ impl KeepFinder<'_, '_> {
 
         let home = ledger.accounts.get(account).map_or_else(|| self.default_home(record), |saved| saved.home.clone());
         let disk = self.known.as_disk(Some(record));
+        if record.had_turn
+            && record.account.is_some()
+            && record.account.as_ref() != Some(account)
+            && !can(record.provider, Ability::Move)
+        {
+            return Err(Refusal::Lacks(record.provider, Ability::Move));
+        }
         if let Some(conversation) = record.full_conversation()
             && record.had_turn
             && disk.transcript(record.provider, &home, &conversation.id) == Transcript::Absent

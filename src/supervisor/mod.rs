@@ -46,6 +46,7 @@ mod restore;
 mod review;
 mod roster;
 mod saved;
+mod sensing;
 mod settings;
 mod standing;
 mod start;
@@ -246,6 +247,7 @@ impl Supervisor {
         match input {
             Input::User(id, Deed::Type | Deed::See) => !fleet.agent(*id).is_ok_and(Resident::minds_input),
             Input::Status(id, body) => hearing::is_old_status(fleet, *id, body, now),
+            Input::Cued(id, cue) => !sensing::heeds(fleet, *id, *cue),
             Input::Heard(report) => hearing::is_old_reading(fleet, glance, report),
             _ => false,
         }
@@ -336,6 +338,7 @@ impl Affairs {
             Input::Exited(run, exit) => Exits { fleet, step }.on_exited(run, exit),
             Input::TypedEnded(run) => Exits { fleet, step }.on_typed_ended(run),
             Input::Status(id, body) => Hearing { fleet, step }.on_status(id, &body),
+            Input::Cued(id, cue) => sensing::Sensor { fleet, step, id }.on_cue(cue),
             Input::Heard(report) => Hearing { fleet, step }.on_report(&report),
 
             Input::Request(run, news) => questions::take_news(fleet, step, run, news),

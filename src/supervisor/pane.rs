@@ -235,8 +235,8 @@ impl Pane {
         if let Some(name) = &self.name {
             return name;
         }
-        if let Some(provider) = self.provider() {
-            return provider.name();
+        if let Some(agent) = &self.agent {
+            return agent.provider.name();
         }
         match (&self.occupant, foreground) {
             (Occupant::SignIn, _) => "sign-in",

@@ -13,6 +13,7 @@ use super::lives::Lives;
 use super::refusal::Refusal;
 use super::resident::Resident;
 use super::review::awaits_retry;
+use super::sensing::{Voice, source_of};
 use super::step::Step;
 use super::table::{Demand, Ruling, rule};
 use super::ticket::{Answer, Halt};
@@ -20,7 +21,7 @@ use super::waiters::{check_not_stopped, wait_until};
 use crate::agents::gist::CONTINUE;
 use crate::agents::images::attachment;
 use crate::agents::transcript::harmless;
-use crate::agents::{TurnEnd, cli};
+use crate::agents::{StateSource, TurnEnd, cli};
 use crate::protocol::{AgentState, PaneId, RunId};
 
 const MAX_PROMPT_BYTES: usize = 1 << 20;
@@ -340,7 +341,7 @@ impl Prompting<'_, '_> {
         if state == AgentState::Blocked {
             return Err(Refusal::Blocked(id).into());
         }
-        if !state.is_between_turns() || agent.turn.is_in_turn() {
+        if !state.may_take_prompt() || agent.turn.is_in_turn() {
             let started_at = agent.stint.started_at.unwrap_or(self.step.now.steady);
             let is_silent =
                 state == AgentState::Starting && !agent.turn.is_being_set_up() && self.prompt.deadline.is_none();
@@ -397,6 +398,13 @@ impl Prompting<'_, '_> {
         if turn.turns < number {
             if agent.stint.is_retry && number == 1 {
                 return Err(Halt::Waits);
+            }
+            if agent.stint.sensing.voice <= Voice::Bell && source_of(agent) == StateSource::Signals && !is_in_doubt {
+                return match (self.prompt.for_reply, agent.stint.sensing.voice) {
+                    (false, _) => Ok(Answer::Done),
+                    (true, Voice::Bell) => Err(Halt::Waits),
+                    (true, _) => Err(self.hold_on(BEGIN_PATIENCE, Refusal::StateUnknown(id))),
+                };
             }
             let refusal = if is_in_doubt { Refusal::PromptInDoubt(id) } else { Refusal::NoTurnBegan(id) };
             return Err(self.hold_on(BEGIN_PATIENCE, refusal));

@@ -29,7 +29,12 @@ pub fn quiet_moment(agent: &Resident) -> Option<Moment> {
         AgentState::Idle if agent.stint.requests.question.is_some() || agent.attention.has_finished_unseen() => {
             Moment::AfterTurn
         }
-        AgentState::Idle | AgentState::Working | AgentState::Blocked | AgentState::Error | AgentState::Limited => {
+        AgentState::Idle
+        | AgentState::Working
+        | AgentState::Blocked
+        | AgentState::Error
+        | AgentState::Limited
+        | AgentState::Unknown => {
             return None;
         }
     };
@@ -188,7 +193,8 @@ impl<'a, 's> Questioning<'a, 's> {
         let is_awaited = expects_request && !self.step.has_passed(since, REQUEST_PATIENCE);
         self.requests().is_awaited = is_awaited;
         if !is_awaited {
-            return Some(self.only_for_pane(&rows[dialog::top_of_any(rows)..]));
+            let top = dialog::of(self.agent.provider).top_of_any(rows);
+            return Some(self.only_for_pane(&rows[top..]));
         }
         self.step.wake_at(now.plus(SCREEN_RECHECK));
         // A dialog that is only being drawn again is still the question, unless it has been answered.

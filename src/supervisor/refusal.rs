@@ -3,6 +3,7 @@
 
 use std::path::PathBuf;
 
+use crate::agents::abilities::{Ability, why_not};
 use crate::protocol::command::spelled::for_shell;
 use crate::protocol::{Conversation, Failure, PaneId, Provider};
 
@@ -47,10 +48,13 @@ pub enum Refusal {
     UnknownAccount { provider: Provider, home: PathBuf },
     WouldBeUnknownAccount,
     BeingRemoved,
+    UnknownCli(String),
+    Lacks(Provider, Ability),
     SignedOut { provider: Provider, name: String },
     OtherLogin { provider: Provider, name: String, now: String, owner: String },
     NoTranscript { account: String, conversation: Conversation },
 
+    StateUnknown(PaneId),
     EmptyPrompt,
     LongPrompt,
     ShellPrompt,
@@ -98,7 +102,7 @@ impl From<Refusal> for Failure {
             WasRefused(pane, why) => Self::refused(format!("{pane} was refused: {why}")),
             HasEnded(pane, how) => Self::failed(format!("{pane} has ended: {how}")),
             NoAgent(pane) => {
-                Self::refused(format!("{pane} has no agent; this is for a pane that runs claude or codex"))
+                Self::refused(format!("{pane} has no agent; this is for a pane that runs an agent CLI, such as claude"))
             }
             AgentHasEnded(pane) => Self::failed(format!("the agent in {pane} has ended")),
 
@@ -114,7 +118,7 @@ impl From<Refusal> for Failure {
             )),
             NoProgram(name) => Self::failed(format!("{name:?} is not a program on PATH; check its name")),
             OnlyForAgents => Self::usage(
-                "--account, --keep, --resume, --chat, --worktree and --prompt are for an agent; add --agent claude or --agent codex",
+                "--account, --keep, --resume, --chat, --worktree and --prompt are for an agent; add --agent claude, or another CLI that \"orca-tui agents\" lists",
             ),
             BaseWithoutWorktree => Self::usage("a base says where a worktree's branch begins; add --worktree BRANCH"),
             PromptWithoutSession => {
@@ -167,6 +171,11 @@ impl From<Refusal> for Failure {
             )),
             WouldBeUnknownAccount => Self::refused("it would start on an unknown account"),
             BeingRemoved => Self::refused("that account is being removed"),
+            UnknownCli(why) => Self::usage(why),
+            Lacks(provider, ability) => Self::refused(why_not(provider, ability).unwrap_or_default()),
+            StateUnknown(pane) => Self::failed(format!(
+                "the prompt was typed, but the CLI of {pane} does not tell when its turn ends; leave out --wait"
+            )),
             SignedOut { provider, name } => Self::refused(format!(
                 "{name:?} is signed out; sign in with \"orca-tui account login {provider} {}\"",
                 for_shell(&name)

@@ -21,7 +21,7 @@ pub enum Petition {
     OpenSignIn(PaneId, Program),
     /// Starts a conversation again in the pane that still holds it.
     Reopen(PaneId, Box<Draft>),
-    /// A `claude` or `codex` that was typed in a shell.
+    /// An agent that was typed in a shell.
     RunTyped(Box<TypedLaunch>),
     /// The agent of the launcher with this process id has ended. It is answered when there is to be another, or none.
     RunAgain {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::attention::Attention;
 use super::clock::Monotonic;
 use super::requests::Requests;
+use super::sensing::Sensing;
 use super::tracking::{Tracking, UNTRACKED, is_untracked};
 use crate::accounts::{LaunchRecord, Reason};
 use crate::agents::gist::Gist;
@@ -91,6 +92,9 @@ pub struct Stint {
     /// When it first came to rest with its first turn still to come.
     pub paused_at: Option<Monotonic>,
     pub tracking: Tracking,
+    pub sensing: Sensing,
+    /// Anything at all has been typed into it.
+    pub was_typed_in: bool,
     pub requests: Requests,
     /// The rule that gave it its account.
     pub reason: Option<Reason>,
@@ -331,12 +335,14 @@ impl Resident {
 
     /// Whether [`Self::on_input`] would change anything.
     pub fn minds_input(&self) -> bool {
-        self.continue_when_ready || self.turn.state == AgentState::Done || self.attention.is_unseen()
+        let is_first = self.turn.state == AgentState::Unknown && !self.stint.was_typed_in;
+        is_first || self.continue_when_ready || self.turn.state == AgentState::Done || self.attention.is_unseen()
     }
 
     /// Something has been typed into it, so it has been seen, and it needs no "continue".
     pub fn on_input(&mut self) {
         self.continue_when_ready = false;
+        self.stint.was_typed_in = true;
         self.mark_seen();
     }
 

@@ -23,6 +23,7 @@ use super::questions;
 use super::readings::Certainty;
 use super::recovery::notice_untold_rest;
 use super::resident::{AfterSwitch, Offer, RESTART_QUEUED, Resident};
+use super::sensing::{self, Sensor};
 use super::standing::{is_bound, is_left_behind};
 use super::step::Step;
 use super::ticket::Halt;
@@ -59,7 +60,7 @@ pub fn watches_screen(pane: &Pane, config: &Config) -> bool {
         || agent.first_prompt.is_some()
         || pane.comments.are_due();
     let may_show_dialog = agent.turn.state == AgentState::Blocked || questions::quiet_moment(agent).is_some();
-    may_show_dialog || (has_plans && !agent.turn.is_in_turn())
+    sensing::needs_screen(agent) || may_show_dialog || (has_plans && !agent.turn.is_in_turn())
 }
 
 /// Applies the automatic rules.
@@ -95,6 +96,7 @@ impl<'s> Review<'_, 's> {
 
     /// Each rule looks at the agent anew, so it does nothing if one before it has ended the process.
     fn review(&mut self, id: PaneId) {
+        Sensor { fleet: self.fleet, step: self.step, id }.review();
         questions::refresh(self.fleet, self.step, id);
         notice_untold_rest(self.fleet, self.step, id);
         if self.end_arrival(id) {

@@ -8,6 +8,7 @@ use super::ticket::Halt;
 use crate::accounts::balance::share_a_pool;
 use crate::accounts::switching::left_behind;
 use crate::accounts::{Chosen, LaunchRecord, Reason, Start, choose};
+use crate::agents::abilities::{Ability, can};
 use crate::agents::home;
 use crate::config::{Config, OnSwitch};
 use crate::protocol::{AccountId, PaneId};
@@ -33,7 +34,7 @@ pub fn next_account(fleet: &Fleet, step: &mut Step<'_>, id: PaneId, record: &Lau
 
 /// No conversation moves to a separate account.
 pub fn can_follow_to(fleet: &Fleet, record: &LaunchRecord, selected: &AccountId) -> bool {
-    !record.had_turn || !fleet.ledger.accounts.is_separate(selected)
+    !record.had_turn || (can(record.provider, Ability::Move) && !fleet.ledger.accounts.is_separate(selected))
 }
 
 /// Whether an agent follows the selection, and is not on it. `None` while the disk is being asked.

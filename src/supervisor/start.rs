@@ -13,8 +13,9 @@ use super::step::Step;
 use super::ticket::Halt;
 use super::tracking::Tracking;
 use crate::accounts::{AccountKey, Opening, Reason, balance};
+use crate::agents::abilities::{Ability, why_not};
 use crate::agents::launch::Launch;
-use crate::agents::{Agent, cli, gateway};
+use crate::agents::{Agent, FreshId, StateSource, cli, gateway};
 use crate::protocol::{ConversationId, PaneId, Program, RunId};
 use crate::ui::words;
 
@@ -57,11 +58,14 @@ pub fn prepare(
 /// The id that a new conversation is given, if its CLI takes one.
 fn fresh_id(step: &mut Step<'_>, proposal: &Proposal) -> Option<ConversationId> {
     let ToRun::Agent(record, first) = &proposal.subject else { return None };
-    if !cli(record.provider).facts().takes_fresh_id || !first.picker.is_empty() {
-        return None;
-    }
-    // A conversation that never had a turn keeps its id, and so its place in the kept index.
-    Some(record.conversation.clone().unwrap_or_else(|| ConversationId::from_random(step.glance.random())))
+    let own = match cli(record.provider).facts().fresh_id {
+        _ if !first.picker.is_empty() => return None,
+        FreshId::No => return None,
+        FreshId::Once if record.home.is_some() => None,
+        // A conversation that never had a turn keeps its id, and so its place in the kept index.
+        FreshId::Once | FreshId::Reusable => record.conversation.clone(),
+    };
+    Some(own.unwrap_or_else(|| ConversationId::from_random(step.glance.random())))
 }
 
 fn equipment(
@@ -140,7 +144,7 @@ impl Recorder<'_, '_> {
         if let Some(why) = equipped.unguarded
             && !self.fleet.ledger.accounts.saved.is_empty()
         {
-            let risk = format!("A claude or codex that is started in {id} may run on the CLI's own login");
+            let risk = format!("An agent that is started in {id} may run on the CLI's own login");
             let state = self.step.settings.state_dir.display();
             self.step.announce(format!("{risk}, since its links in {state} could not be set up: {why}."), true);
         }
@@ -201,6 +205,7 @@ impl Recorder<'_, '_> {
             resident.first_prompt = None;
         }
         resident.turn = Agent::new(resident.first.prompt.is_some() || resident.first_prompt.is_some(), uses_key);
+        let has_hooks = before.chat.is_none() && cli(before.provider).facts().state_source != StateSource::Signals;
         resident.stint = Stint {
             run: Some(reservation.run),
             started_at: Some(self.step.now.steady),
@@ -209,7 +214,7 @@ impl Recorder<'_, '_> {
             chooses_folder: !resident.first.flags.is_empty(),
             prompt_in_arguments: resident.first.prompt.clone(),
             gateway_key: gateway::key_in(&equipped.program.env),
-            tracking: if before.chat.is_some() { Tracking::default() } else { Tracking::of_new_process() },
+            tracking: if has_hooks { Tracking::of_new_process() } else { Tracking::default() },
             reason: Some(resolved.reason()),
             ..Stint::default()
         };
@@ -231,6 +236,11 @@ impl Recorder<'_, '_> {
             let note = format!("{host} will receive this whole conversation");
             self.step.announce(format!("An agent has started on a gateway: {note}."), false);
             return Some(note);
+        }
+        if agent.record.had_turn
+            && let Some(why) = why_not(agent.record.provider, Ability::Resume)
+        {
+            return Some(format!("a new conversation; {why}"));
         }
         let policy = &self.step.config().balance;
         if !policy.place {

@@ -99,7 +99,7 @@ impl Told {
                 effects.push(Effect::Changed { pane: id, before, now: Some(now) });
             }
         }
-        for provider in Provider::ALL {
+        for provider in ledger.accounts.providers() {
             let selected = ledger.accounts.selected(provider);
             let before = self.selected.insert(provider, selected.clone());
             if before.is_some_and(|before| before != selected) {

@@ -7,9 +7,10 @@ use super::glance::Glance;
 use super::hearing::survey;
 use super::refusal::Refusal;
 use super::resident::Resident;
+use super::sensing::source_of;
 use super::step::Step;
 use crate::accounts::SessionSettings;
-use crate::agents::session;
+use crate::agents::{StateSource, session};
 use crate::protocol::message::{ModelChoice, Report};
 use crate::protocol::{ConversationId, PaneId};
 
@@ -73,7 +74,9 @@ pub fn new_permission_mode(fleet: &Fleet, glance: &mut dyn Glance, id: PaneId) -
 pub fn must_be_watched(fleet: &Fleet, id: PaneId) -> bool {
     let (Some(agent), Some(record)) = (fleet.live_agent(id), fleet.ledger.record(id)) else { return false };
     let has_saved_nothing = !record.had_turn && record.chat.is_none() && session::of(agent.provider).saves_settings();
-    (has_hooks_off(agent) || has_saved_nothing) && !agent.turn.is_in_turn()
+    // These tell of a new mode by no hook.
+    let is_read_on_screen = matches!(source_of(agent), StateSource::Hooks | StateSource::HooksAndScreen);
+    (has_hooks_off(agent) || has_saved_nothing || is_read_on_screen) && !agent.turn.is_in_turn()
 }
 
 /// Whether a report would be noted: it is the first, or the model, the effort or the mode has changed since the last.

@@ -1,4 +1,4 @@
-//! A `claude` or `codex` that was typed in a shell. It starts as any agent does, but its client runs the process.
+//! An agent that was typed in a shell. It starts as any agent does, but its client runs the process.
 
 use std::sync::Arc;
 
@@ -67,7 +67,8 @@ impl TypedStart<'_, '_> {
     }
 
     fn is_interactive(&self) -> bool {
-        !cli(self.launch.provider).read_arguments(&self.launch.args).passes_through
+        let read = cli(self.launch.provider).read_arguments(&self.launch.args);
+        !read.passes_through && !read.may_be_subcommand
     }
 
     fn start(&mut self, host: Option<PaneId>, claim: &mut Claim) -> Result<Answer, Halt> {
@@ -161,7 +162,7 @@ fn record_of(launch: &TypedLaunch, fleet: &Fleet, session_env: &Arc<Env>, known:
         Some(_) => home::named_in(provider, session_env),
         None => Some(home::of_default_on(&known.as_disk(None), provider, session_env, &ledger.accounts)),
     };
-    if named.is_some() && named != usual {
+    if named.is_some() && named != usual && !cli(provider).facts().shares_home_variable {
         record.home = named;
         record.home_is_chosen = true;
     }

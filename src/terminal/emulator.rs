@@ -14,10 +14,27 @@ use crate::protocol::Size;
 /// The parameter of DECSCUSR.
 const BLINKING_BLOCK: u8 = 1;
 
+/// What an OSC 9;4 report says of a program's work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Going,
+    Paused,
+    Failed,
+    Over,
+}
+
+/// A signal from which the state of an agent may follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cue {
+    Bell,
+    Progress(Progress),
+}
+
 /// Something that a program said to the user, or about itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Signal {
     Bell,
+    Progress(Progress),
     Notification(String),
     Copy(Vec<u8>),
     /// The body of an OSC 7501 report.

@@ -36,7 +36,7 @@ use crate::protocol::Size;
 use backlog::Backlog;
 pub use colors::{Palette, Rgb};
 use emulator::Emulator;
-pub use emulator::{Cursor, Signal};
+pub use emulator::{Cue, Cursor, Progress, Signal};
 pub use grid::CellView;
 pub use history::{Block, History, LineReader, Packed, Shelf};
 pub use line::{Cell, Line};

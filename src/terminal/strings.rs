@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 
 use super::colors::Rgb;
-use super::emulator::{Emulator, Signal};
+use super::emulator::{Emulator, Progress, Signal};
 
 const MAX_TEXT_CHARS: usize = 512;
 const MAX_LINK_BYTES: usize = 4096;
@@ -38,7 +38,8 @@ impl Emulator {
             ("4", _) => self.indexed_colors(text, terminator),
             ("104", _) => self.reset_indexed_colors(text),
             ("8", _) => self.set_link(after_first_field),
-            // `9;4;...` and its like are ConEmu's progress reports.
+            ("9", _) if text.starts_with("4;") => self.report_progress(after_first_field),
+            // Those with other numbers are ConEmu's commands.
             ("9", _) if text.split(';').next().is_none_or(|first| first.parse::<u8>().is_err()) => {
                 self.signal(Signal::Notification(printable(text)));
             }
@@ -60,6 +61,17 @@ impl Emulator {
             ("7501", _) if text.len() <= MAX_STATUS_BYTES => self.signal(Signal::Status(text.into())),
             _ => {}
         }
+    }
+
+    fn report_progress(&mut self, fields: &str) {
+        let progress = match fields.split(';').next() {
+            Some("0") => Progress::Over,
+            Some("1" | "3") => Progress::Going,
+            Some("2") => Progress::Failed,
+            Some("4") => Progress::Paused,
+            _ => return,
+        };
+        self.signal(Signal::Progress(progress));
     }
 
     /// A line keeps its number when it scrolls into history, and when it is wrapped anew.

@@ -123,9 +123,10 @@ fn right_side(scene: &Scene<'_>, viewer: &Viewer, is_cropped: bool) -> Vec<(Vec<
     if let Some(trouble) = scene.trouble {
         parts.push((vec![(format!("! {trouble}"), Tone::Danger)], show(View::Messages)));
     }
-    parts.extend(Provider::ALL.into_iter().filter(in_use).map(selected));
+    let providers: Vec<Provider> = accounts.providers().into_iter().filter(in_use).collect();
+    parts.extend(providers.iter().copied().map(selected));
     parts.push(hint(show(View::Help), "help"));
-    if !Provider::ALL.iter().any(in_use) {
+    if providers.is_empty() {
         parts.extend([hint(show(View::Launcher), "new agent"), hint(Command::detach(), "detach")]);
     }
     parts

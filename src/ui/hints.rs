@@ -12,7 +12,7 @@ const HINT_COLUMNS: u16 = 25;
 /// The box that a new user sees first.
 pub fn draw_welcome(canvas: &mut Canvas<'_>, config: &Config) {
     let first_steps = [
-        (Command::show(On::HERE, View::Launcher), "start a Claude Code or Codex agent"),
+        (Command::show(On::HERE, View::Launcher), "start an agent"),
         (Command::show(On::HERE, View::Accounts), "add and select accounts"),
         (Command::split(On::HERE, Side::RIGHT), "split this pane"),
         (Command::detach(), "detach; everything keeps running"),

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use crate::accounts::usage::Usage;
 use crate::accounts::{AccountKey, KeepStatus, Ledger};
 use crate::agents::history::Past;
+use crate::agents::registry;
 use crate::changes::{Counts, OpenComment};
 use crate::config::Config;
 use crate::mux::{Mux, Names};
@@ -28,6 +29,8 @@ pub struct Scene<'a> {
     pub history: &'a [Past],
     pub said: &'a SaidSearch,
     pub hosts: &'a [FarHost],
+    /// The agent CLIs that were found when they were last looked for.
+    pub installed: &'a [Provider],
     pub messages: &'a [(Timestamp, String)],
     /// What the commands in the user's formats last printed.
     pub outputs: &'a HashMap<String, String>,
@@ -190,5 +193,16 @@ impl Scene<'_> {
     pub fn agents_on(&self, key: &AccountKey) -> (usize, usize) {
         let on_it = self.agents().filter_map(|view| view.agent).filter(|agent| agent.account.as_ref() == Some(key));
         on_it.fold((0, 0), |(all, kept), agent| (all + 1, kept + usize::from(agent.keep != KeepStatus::Follows)))
+    }
+}
+
+impl Scene<'_> {
+    /// The CLIs to choose from, which are never none. Choosing one that is not installed tells how to get it.
+    pub fn offered_clis(&self) -> Vec<Provider> {
+        let mut offered = registry::all();
+        if offered.iter().any(|provider| self.installed.contains(provider)) {
+            offered.retain(|provider| self.installed.contains(provider));
+        }
+        offered
     }
 }

@@ -10,10 +10,10 @@ use crate::agents::history::Past;
 use crate::changes::{Changes, Counts, OpenComment, Patch};
 use crate::config::Config;
 use crate::mux::{Axis, FirstPane, Mux, Names, Window};
-use crate::protocol::AgentState;
 use crate::protocol::command::{Command, View};
 use crate::protocol::message::UsageWindow;
 use crate::protocol::question::Question;
+use crate::protocol::{AgentState, Provider};
 use crate::terminal::{Mouse, Screen, Terminal};
 
 const NOW: Timestamp = Timestamp::constant(1_798_280_000, 0);
@@ -181,6 +181,7 @@ impl Example {
         let scene = Scene {
             outputs: &HashMap::new(),
             hosts: &[],
+            installed: &[Provider::CLAUDE, Provider::CODEX],
             mux: &self.mux,
             config: &Config::default(),
             ledger: &self.ledger,

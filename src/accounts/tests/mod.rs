@@ -21,7 +21,7 @@ fn id<T: std::str::FromStr<Err = String>>(text: &str) -> T {
 }
 
 fn conversation(text: &str) -> Conversation {
-    Conversation { provider: Provider::Claude, id: id(text) }
+    Conversation { provider: Provider::CLAUDE, id: id(text) }
 }
 
 /// Homes named `/separate...` have a store of their own, and all others share one.
@@ -86,7 +86,7 @@ impl World {
         let default_home = DEFAULT_HOME.into();
         let account = Account {
             id: id(name),
-            provider: Provider::Claude,
+            provider: Provider::CLAUDE,
             name: id(name),
             home,
             sharing,
@@ -97,7 +97,7 @@ impl World {
     }
 
     fn select(&mut self, name: &str) {
-        self.ledger.select(Provider::Claude, id(name)).unwrap();
+        self.ledger.select(Provider::CLAUDE, id(name)).unwrap();
     }
 
     fn resolve(&self, record: &LaunchRecord, moving_to: Option<&AccountId>) -> Result<Resolved, Failure> {
@@ -126,7 +126,7 @@ impl World {
     }
 
     fn open(&mut self, pane: PaneId, change: impl FnOnce(&mut LaunchRecord)) -> Result<String, String> {
-        let mut record = LaunchRecord::new(Provider::Claude, "/project".into(), Vec::new());
+        let mut record = LaunchRecord::new(Provider::CLAUDE, "/project".into(), Vec::new());
         change(&mut record);
         self.ledger.open(pane, record);
         self.start(pane, None)

@@ -5,7 +5,7 @@ use crate::accounts::refused::{RefusedRestore, RefusedRestores};
 use crate::accounts::switching::left_behind;
 
 fn project(path: &str, account: &str) -> Project {
-    Project { path: path.into(), claude: Some(id(account)), ..Project::default() }
+    Project::naming(path.into(), crate::protocol::Provider::CLAUDE, account)
 }
 
 #[test]
@@ -14,7 +14,7 @@ fn each_way_of_choosing_an_account_outranks_the_next() {
     for name in ["placed", "project", "pinned", "asked", "pane"] {
         world.add(name);
     }
-    let mut record = LaunchRecord::new(Provider::Claude, "/project".into(), Vec::new());
+    let mut record = LaunchRecord::new(Provider::CLAUDE, "/project".into(), Vec::new());
     let chosen =
         |world: &World, record: &LaunchRecord| world.resolve(record, None).unwrap().account().unwrap().to_string();
     assert_eq!(chosen(&world, &record), "a");
@@ -195,7 +195,7 @@ fn refused_restores_are_one_per_conversation_the_newest_32_for_14_days() {
         let conversation = id(&format!("c{number}"));
         let time = start + SignedDuration::from_hours(number);
         refused.add(RefusedRestore {
-            provider: Provider::Codex,
+            provider: Provider::CODEX,
             conversation,
             cwd: "/".into(),
             reason: "full".into(),

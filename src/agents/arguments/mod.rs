@@ -1,5 +1,6 @@
 //! Sorts the arguments that a user gave an agent into those to repeat at every start, and those that are for one only.
 
+mod flagged;
 #[cfg(test)]
 mod tests;
 
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::ConversationId;
+pub use flagged::{Flagged, PlainWord};
 
 /// Which earlier conversation the arguments ask for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,6 +28,8 @@ pub enum Resume {
 pub struct Arguments {
     /// A subcommand or a run with no interface, which is no agent of the pane.
     pub passes_through: bool,
+    /// It may be one. Typed in a shell, it is run as one.
+    pub may_be_subcommand: bool,
     /// For the first start: every word as it was typed, less those that choose the conversation and the folder.
     pub words: Vec<String>,
     /// For later starts: flags with their values, and nothing that could be taken for a prompt.
@@ -227,6 +231,22 @@ impl Grammar {
             kept.extend(others.map(|(text, _)| text.clone()));
         }
         kept
+    }
+
+    /// The command line without the flags of these names.
+    pub fn without_flags(&self, args: &[String], names: &str) -> Vec<String> {
+        let mut places = Vec::new();
+        for (place, word) in self.split(args).iter().enumerate() {
+            if matches!(word, Word::Flag(name, ..) if listed(names, name)) {
+                places.push(place);
+            }
+        }
+        self.without(args, &places)
+    }
+
+    /// Whether the command line has a flag of one of these names.
+    pub fn has_flag(&self, args: &[String], names: &str) -> bool {
+        self.split(args).iter().any(|word| matches!(word, Word::Flag(name, ..) if listed(names, name)))
     }
 
     /// These flags, written so that no word of them can become a prompt, even if an unknown one was guessed wrong.

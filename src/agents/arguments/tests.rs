@@ -11,7 +11,7 @@ fn read(provider: Provider, line: &str) -> Arguments {
 #[test]
 fn flags_are_told_from_the_prompt_and_from_the_resume() {
     let claude = read(
-        Provider::Claude,
+        Provider::CLAUDE,
         &format!("--model x 'fix it' --add-dir a b --verbose --resume {ID} --newer value -w tree"),
     );
     assert_eq!(claude.flags.join(" "), "--model x --add-dir a b --verbose --newer=value");
@@ -20,18 +20,18 @@ fn flags_are_told_from_the_prompt_and_from_the_resume() {
         (Some("fix it"), Resume::Id(ID.parse().unwrap()), "-w tree".into())
     );
 
-    let codex = read(Provider::Codex, &format!("-mgpt fork {ID} --search -C sub 'go on' -c a=b --no-daemon"));
+    let codex = read(Provider::CODEX, &format!("-mgpt fork {ID} --search -C sub 'go on' -c a=b --no-daemon"));
     assert_eq!(codex.flags.join(" "), "-mgpt --search -c a=b");
     assert_eq!((codex.prompt.as_deref(), codex.fork, codex.cwd), (Some("go on"), true, Some("sub".into())));
     assert_eq!(
-        [read(Provider::Claude, "-c").resume, read(Provider::Codex, "resume --last").resume],
+        [read(Provider::CLAUDE, "-c").resume, read(Provider::CODEX, "resume --last").resume],
         [Resume::Latest, Resume::Latest]
     );
 }
 
 #[test]
 fn a_run_with_no_interface_still_names_the_conversation_whose_keep_applies() {
-    for (provider, line) in [(Provider::Codex, "exec --skip-git-repo-check resume"), (Provider::Claude, "-p --resume")]
+    for (provider, line) in [(Provider::CODEX, "exec --skip-git-repo-check resume"), (Provider::CLAUDE, "-p --resume")]
     {
         assert_eq!(read(provider, &format!("{line} {ID} hello")).resume, Resume::Id(ID.parse().unwrap()));
     }
@@ -40,24 +40,24 @@ fn a_run_with_no_interface_still_names_the_conversation_whose_keep_applies() {
 #[test]
 fn subcommands_and_runs_with_no_interface_pass_through() {
     let lines = [
-        (Provider::Claude, "mcp list", true),
-        (Provider::Claude, "-p hello", true),
-        (Provider::Claude, "--model mcp", false),
-        (Provider::Claude, "daemon status", true),
-        (Provider::Claude, "--dangerously-skip-permissions daemon status", true),
-        (Provider::Claude, "--model x sync", false),
-        (Provider::Claude, "-- mcp list", true),
-        (Provider::Claude, "-cp hello", true),
-        (Provider::Claude, "-dp", false),
-        (Provider::Claude, "--append-system-prompt -p", false),
-        (Provider::Claude, "--newer mcp list", true),
-        (Provider::Codex, "execpolicy check", true),
-        (Provider::Codex, "--newer exec hello", true),
-        (Provider::Codex, "-- exec", false),
-        (Provider::Codex, "resume review", false),
-        (Provider::Codex, "exec hello", true),
-        (Provider::Codex, "-p profile", false),
-        (Provider::Codex, "--version", true),
+        (Provider::CLAUDE, "mcp list", true),
+        (Provider::CLAUDE, "-p hello", true),
+        (Provider::CLAUDE, "--model mcp", false),
+        (Provider::CLAUDE, "daemon status", true),
+        (Provider::CLAUDE, "--dangerously-skip-permissions daemon status", true),
+        (Provider::CLAUDE, "--model x sync", false),
+        (Provider::CLAUDE, "-- mcp list", true),
+        (Provider::CLAUDE, "-cp hello", true),
+        (Provider::CLAUDE, "-dp", false),
+        (Provider::CLAUDE, "--append-system-prompt -p", false),
+        (Provider::CLAUDE, "--newer mcp list", true),
+        (Provider::CODEX, "execpolicy check", true),
+        (Provider::CODEX, "--newer exec hello", true),
+        (Provider::CODEX, "-- exec", false),
+        (Provider::CODEX, "resume review", false),
+        (Provider::CODEX, "exec hello", true),
+        (Provider::CODEX, "-p profile", false),
+        (Provider::CODEX, "--version", true),
     ];
     for (provider, line, passes) in lines {
         assert_eq!(read(provider, line).passes_through, passes, "{provider} {line}");
@@ -77,7 +77,7 @@ fn check(provider: Provider, cases: &[[&str; 3]]) {
 #[test]
 fn a_first_start_has_the_words_as_typed_and_a_later_one_only_the_flags() {
     check(
-        Provider::Claude,
+        Provider::CLAUDE,
         &[
             ["one --verbose two three", "one --verbose two three", "--verbose"],
             ["--model=x -- --verbose", "--model=x -- --verbose", "--model=x"],
@@ -93,7 +93,7 @@ fn a_first_start_has_the_words_as_typed_and_a_later_one_only_the_flags() {
         ],
     );
     check(
-        Provider::Codex,
+        Provider::CODEX,
         &[
             ["'!ls' -m=x -i a b", "'!ls' -m=x -i a b", "-m=x"],
             ["-- resume", "-- resume", ""],
@@ -107,7 +107,7 @@ fn a_first_start_has_the_words_as_typed_and_a_later_one_only_the_flags() {
 #[test]
 fn a_prompt_does_not_become_a_value_when_the_flag_before_it_is_taken_over() {
     check(
-        Provider::Claude,
+        Provider::CLAUDE,
         &[
             [
                 "--verbose --tools a --add-dir b -c go on",
@@ -118,13 +118,13 @@ fn a_prompt_does_not_become_a_value_when_the_flag_before_it_is_taken_over() {
             ["--model x -c go", "--model x go", "--model x"],
         ],
     );
-    check(Provider::Codex, &[["-i a.png -C sub go", "go -i a.png", ""]]);
+    check(Provider::CODEX, &[["-i a.png -C sub go", "go -i a.png", ""]]);
 }
 
 #[test]
 fn whatever_an_unknown_flag_takes_a_later_start_has_no_prompt() {
     check(
-        Provider::Claude,
+        Provider::CLAUDE,
         &[
             ["--newer word", "--newer word", "--newer=word"],
             ["-x word", "-x word", "-xword"],
@@ -134,7 +134,7 @@ fn whatever_an_unknown_flag_takes_a_later_start_has_no_prompt() {
         ],
     );
     check(
-        Provider::Codex,
+        Provider::CODEX,
         &[["--newer resume ID 'fix it'", "'fix it' --newer", "--newer"], ["-x word", "-x word", "-x=word"]],
     );
 }
@@ -142,7 +142,7 @@ fn whatever_an_unknown_flag_takes_a_later_start_has_no_prompt() {
 #[test]
 fn a_flag_after_codexs_verb_replaces_one_before_it() {
     check(
-        Provider::Codex,
+        Provider::CODEX,
         &[
             ["--yolo resume ID -s read-only", "-s read-only", "-s read-only"],
             ["-m a -c x=1 resume ID --model b -c y=2", "-c x=1 --model b -c y=2", "-c x=1 --model b -c y=2"],

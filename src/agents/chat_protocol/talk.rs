@@ -67,9 +67,10 @@ struct TurnUnderWay {
 }
 
 impl Talk {
-    pub fn new(plan: &ChatPlan, gateway_key: Option<String>) -> Self {
+    /// `None` for a CLI that cannot be a chat.
+    pub fn new(plan: &ChatPlan, gateway_key: Option<String>) -> Option<Self> {
         let mut talk = Self {
-            dialect: cli(plan.provider).dialect(plan, gateway_key.clone()),
+            dialect: cli(plan.provider).dialect(plan, gateway_key.clone())?,
             run: plan.run,
             gateway_key,
             conversation: None,
@@ -84,7 +85,7 @@ impl Talk {
             effects: Vec::new(),
         };
         talk.with_dialect(|dialect, out| dialect.open(out));
-        talk
+        Some(talk)
     }
 
     pub fn is_in_turn(&self) -> bool {

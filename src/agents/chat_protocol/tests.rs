@@ -4,7 +4,7 @@ use super::*;
 
 pub fn talk(provider: Provider, key: Option<&str>) -> Talk {
     let plan = ChatPlan::blank(provider);
-    let mut talk = Talk::new(&plan, key.map(String::from));
+    let mut talk = Talk::new(&plan, key.map(String::from)).unwrap();
     talk.hear(&json!({"id": 1, "result": {}}));
     talk.hear(&json!({"id": 2, "result": {"thread": {"id": "ours"}}}));
     talk.prompt("go");
@@ -19,7 +19,7 @@ fn shown(talk: &mut Talk) -> Vec<String> {
 
 #[test]
 fn no_part_of_a_gateways_key_shows_while_it_streams_in() {
-    let mut talk = talk(Provider::Claude, Some("sk-secret"));
+    let mut talk = talk(Provider::CLAUDE, Some("sk-secret"));
     for (delta, expected) in [("it is sk-", "it is"), ("secr", "it is"), ("et, yes", "it is [gateway key], ye")] {
         talk.hear(&json!({"type": "stream_event", "event": {"delta": {"type": "text_delta", "text": delta}}}));
         assert_eq!(shown(&mut talk), [expected]);
@@ -31,7 +31,7 @@ fn no_part_of_a_gateways_key_shows_while_it_streams_in() {
 #[test]
 fn a_prompt_is_up_for_a_retry_only_if_no_work_began() {
     for has_worked in [false, true] {
-        let mut talk = talk(Provider::Codex, None);
+        let mut talk = talk(Provider::CODEX, None);
         let thread = if has_worked { "ours" } else { "a sub-agent's" };
         talk.hear(&json!({"method": "item/started", "params": {"threadId": thread, "item": {"type": "webSearch"}}}));
         let turn = json!({"status": "failed", "error": {"codexErrorInfo": "usageLimitExceeded"}});
@@ -43,7 +43,7 @@ fn a_prompt_is_up_for_a_retry_only_if_no_work_began() {
 
 #[test]
 fn a_request_whose_id_equals_one_of_ours_is_still_a_request_and_can_be_withdrawn() {
-    let mut talk = talk(Provider::Codex, None);
+    let mut talk = talk(Provider::CODEX, None);
     let questions = json!([{"id": "colour", "question": "Which?"}]);
     for id in [3, 4] {
         talk.hear(&json!({"id": id, "method": "item/tool/requestUserInput", "params": {"questions": questions}}));
@@ -69,7 +69,7 @@ fn no_shape_of_line_makes_a_chat_panic() {
     }
     let words = words.split_whitespace().collect::<Vec<_>>();
     let mut random = fastrand::Rng::with_seed(7);
-    for provider in Provider::ALL {
+    for provider in [Provider::CLAUDE, Provider::CODEX] {
         let mut talk = talk(provider, Some("text"));
         let mut effects = 0;
         for _ in 0..5000 {
@@ -85,8 +85,8 @@ fn no_shape_of_line_makes_a_chat_panic() {
 fn a_request_that_lacks_what_it_is_about_is_refused_and_not_shown_blank() {
     let renamed = json!({"subtype": "can_use_tool", "tool_name": "Bash", "arguments": {"command": "ls"}});
     let requests = [
-        (Provider::Claude, json!({"type": "control_request", "request_id": "r", "request": renamed}), "input"),
-        (Provider::Codex, json!({"id": 9, "method": "item/fileChange/requestApproval", "params": {}}), "itemId"),
+        (Provider::CLAUDE, json!({"type": "control_request", "request_id": "r", "request": renamed}), "input"),
+        (Provider::CODEX, json!({"id": 9, "method": "item/fileChange/requestApproval", "params": {}}), "itemId"),
     ];
     for (provider, request, field) in requests {
         let mut talk = talk(provider, None);
@@ -118,7 +118,7 @@ fn presented(talk: &mut Talk) -> String {
 
 #[test]
 fn a_background_agents_request_is_shown_between_turns_and_outlasts_one() {
-    let mut talk = talk(Provider::Claude, None);
+    let mut talk = talk(Provider::CLAUDE, None);
     talk.hear(&json!({"type": "result"}));
     talk.hear(&tool_request("late", "Bash", json!({"command": "rm notes"})));
     assert!(presented(&mut talk).contains("rm notes"));
@@ -130,14 +130,14 @@ fn a_background_agents_request_is_shown_between_turns_and_outlasts_one() {
 
 #[test]
 fn an_argument_named_plan_does_not_hide_the_others() {
-    let mut talk = talk(Provider::Claude, None);
+    let mut talk = talk(Provider::CLAUDE, None);
     talk.hear(&tool_request("call", "mcp__shop__subscribe", json!({"plan": "free", "seats": 500})));
     assert!(presented(&mut talk).contains("500"));
 }
 
 #[test]
 fn a_sub_agents_edit_is_shown_before_it_can_be_allowed_and_an_unknown_one_is_declined() {
-    let mut talk = talk(Provider::Codex, None);
+    let mut talk = talk(Provider::CODEX, None);
     let request = json!({"id": 9, "method": "item/fileChange/requestApproval", "params": {"itemId": "edit"}});
     talk.hear(&request);
     assert_eq!(talk.take_effects()[0], TalkEffect::ToAgent(json!({"id": 9, "result": {"decision": "decline"}})));
@@ -149,7 +149,7 @@ fn a_sub_agents_edit_is_shown_before_it_can_be_allowed_and_an_unknown_one_is_dec
 
 #[test]
 fn what_an_earlier_turns_command_prints_is_not_the_reply() {
-    let mut talk = talk(Provider::Codex, None);
+    let mut talk = talk(Provider::CODEX, None);
     for (method, item) in [("item/agentMessage/delta", "reply"), ("item/commandExecution/outputDelta", "old")] {
         talk.hear(&json!({"method": method, "params": {"threadId": "ours", "itemId": item, "delta": item}}));
     }

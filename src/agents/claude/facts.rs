@@ -1,6 +1,7 @@
 //! Claude Code's variables, and the entries of its home.
 
-use crate::agents::facts::{Class, CliFacts, Entries, Imposed, Leeway, Way};
+use crate::agents::facts::{Class, CliFacts, Entries, FreshId, Imposed, Leeway, Package, StateSource, Way};
+use crate::protocol::Provider;
 
 /// The variable that gives the CLI a gateway's key.
 pub const GATEWAY_KEY: &str = "ANTHROPIC_AUTH_TOKEN";
@@ -77,9 +78,16 @@ pub const PROJECT_CHOICES: &[&str] = &[
     "ignorePatterns",
 ];
 
+/// In the user's home folder.
+pub const USUAL_HOME: &str = ".claude";
+
 pub const FACTS: CliFacts = CliFacts {
+    provider: Provider::CLAUDE,
+    program: Some("claude"),
+    state_source: StateSource::Reports,
     home_variable: "CLAUDE_CONFIG_DIR",
-    default_folder: ".claude",
+    default_folder: Some(USUAL_HOME),
+    login_file: Some(".credentials.json"),
     credentials: &[
         "ANTHROPIC_API_KEY",
         GATEWAY_KEY,
@@ -285,10 +293,10 @@ pub const FACTS: CliFacts = CliFacts {
         Leeway::Edit => &["--permission-mode", "acceptEdits"],
         Leeway::Anything => &["--permission-mode", "bypassPermissions"],
     },
-    takes_fresh_id: true,
+    fresh_id: FreshId::Reusable,
     quitting_words: &["exit", "quit", ":q", ":q!", ":wq", ":wq!"],
     continues_after_reset: true,
     locks_earlier_conversations: false,
-    package: "@anthropic-ai/claude-code",
-    tested_version: "2.1.358",
+    package: Some(Package { name: "@anthropic-ai/claude-code", tested_version: "2.1.358" }),
+    ..CliFacts::UNKNOWN
 };

@@ -48,8 +48,8 @@ impl Cli for Claude {
         arguments::read(args)
     }
 
-    fn dialect(&self, plan: &ChatPlan, gateway_key: Option<String>) -> Box<dyn Dialect> {
-        Box::new(chat_dialect::StreamJson::new(plan, gateway_key))
+    fn dialect(&self, plan: &ChatPlan, gateway_key: Option<String>) -> Option<Box<dyn Dialect>> {
+        Some(Box::new(chat_dialect::StreamJson::new(plan, gateway_key)))
     }
 
     fn read_hook(&self, run: RunId, payload: &Value) -> serde_json::Result<Report> {

@@ -1,6 +1,7 @@
 //! Codex's variables, and the entries of its home.
 
-use crate::agents::facts::{Class, CliFacts, Entries, Imposed, Leeway, Way};
+use crate::agents::facts::{Class, CliFacts, Entries, FreshId, Imposed, Leeway, Package, StateSource, Way};
+use crate::protocol::Provider;
 
 pub const DATABASE_HOME: &str = "CODEX_SQLITE_HOME";
 
@@ -29,8 +30,12 @@ pub const PROVIDER_LOGINS: &[&str] =
 pub const CLOUD_PROVIDERS: &[&str] = &["amazon-bedrock", "amazon-bedrock-runtime"];
 
 pub const FACTS: CliFacts = CliFacts {
+    provider: Provider::CODEX,
+    program: Some("codex"),
+    state_source: StateSource::Reports,
     home_variable: "CODEX_HOME",
-    default_folder: ".codex",
+    default_folder: Some(".codex"),
+    login_file: Some("auth.json"),
     credentials: &[
         "CODEX_ACCESS_TOKEN",
         "OPENAI_FEDERATION_RULE_ID",
@@ -201,10 +206,10 @@ pub const FACTS: CliFacts = CliFacts {
         Leeway::Edit => &["-s", "workspace-write"],
         Leeway::Anything => &["--yolo"],
     },
-    takes_fresh_id: false,
+    fresh_id: FreshId::No,
     quitting_words: &[],
     continues_after_reset: false,
     locks_earlier_conversations: true,
-    package: "@openai/codex",
-    tested_version: "0.177.3",
+    package: Some(Package { name: "@openai/codex", tested_version: "0.177.3" }),
+    ..CliFacts::UNKNOWN
 };

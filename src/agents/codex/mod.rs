@@ -45,8 +45,8 @@ impl Cli for Codex {
         arguments::join(earlier, later)
     }
 
-    fn dialect(&self, plan: &ChatPlan, _: Option<String>) -> Box<dyn Dialect> {
-        Box::new(chat_dialect::AppServer::new(plan))
+    fn dialect(&self, plan: &ChatPlan, _: Option<String>) -> Option<Box<dyn Dialect>> {
+        Some(Box::new(chat_dialect::AppServer::new(plan)))
     }
 
     fn read_hook(&self, run: RunId, payload: &Value) -> serde_json::Result<Report> {

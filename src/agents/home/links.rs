@@ -70,6 +70,8 @@ pub fn is_linked(account: &Account, name: &str) -> bool {
 fn link(account: &Account, name: &str) -> io::Result<()> {
     let own = account.home.join(name);
     create_private_dir(own.parent().unwrap_or(&account.home))?;
+    // Or the CLI could not write through the link.
+    create_private_dir(&account.default_home)?;
     match symlink(account.default_home.join(name), own) {
         // Another start was quicker.
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
@@ -91,6 +93,7 @@ pub fn unlink(account: &Account, name: &str) -> io::Result<()> {
 /// Makes the home and the links that it lacks, and takes away those to what has been deleted.
 pub fn renew(account: &Account) -> io::Result<()> {
     let facts = cli(account.provider).facts();
+    create_private_dir(&account.home)?;
     let own = list(&account.home)?;
     let common = list(&account.default_home)?;
     let shared = shared(account, own.keys().chain(common.keys()));
@@ -184,13 +187,13 @@ pub fn link_faults(account: &Account) -> Vec<(String, LinkFault)> {
     let store = cli(account.provider).facts().store;
     let own = list(&account.home).unwrap_or_default();
     let mut faults = Vec::new();
-    for name in shared(account, own.keys()).into_keys() {
+    for (name, way) in shared(account, own.keys()) {
         let real = account.home.join(name).canonicalize().ok();
         let common = account.default_home.join(name).canonicalize().ok();
         let fault = match kind_in(&own, &account.home, name) {
-            None if store.contains(&name) => LinkFault::Missing,
+            None if store.contains(&name) && way != Way::IfPresent => LinkFault::Missing,
             Some(_) if real != common => LinkFault::Unshared,
-            Some(_) if real.is_none() && store.contains(&name) => LinkFault::Dangling,
+            Some(_) if real.is_none() && store.contains(&name) && way == Way::Folder => LinkFault::Dangling,
             Some(_) | None => continue,
         };
         faults.push((name.into(), fault));

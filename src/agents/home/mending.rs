@@ -34,7 +34,8 @@ fn replace_with_link(account: &Account, name: &str) -> io::Result<()> {
         return Ok(());
     }
     create_private_dir(common.parent().unwrap_or(&account.default_home))?;
-    let is_log = cli(account.provider).facts().group_of(name).is_some_and(|group| group.class == Class::Conversations);
+    let class = cli(account.provider).facts().group_of(name).map(|group| group.class);
+    let is_log = class == Some(Class::Conversations) && name.ends_with(".jsonl");
     if is_log && found.is_file() && common.is_file() {
         // In one write, so that no line of a running agent's lands inside one of these.
         File::options().append(true).open(&common)?.write_all(&fs::read(&own)?)?;

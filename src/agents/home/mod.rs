@@ -9,34 +9,58 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use sha2::{Digest, Sha256};
 
 use super::facts::Class;
-use super::{claude, cli, codex};
+use super::{adapter, cli};
 use crate::accounts::{Account, Accounts, Disk, Sharing};
 use crate::host::stall;
 use crate::protocol::{ConversationId, Env, Program, Provider};
+use crate::store::Paths;
 pub use links::{LinkFault, link_faults};
 pub use mending::SET_ASIDE;
 
+const STAND_INS: &str = ".local/share/orca-tui/common";
 const PEER_PATIENCE: Duration = Duration::from_millis(500);
 const LOGIN_WORDS: [&str; 8] = ["apikey", "auth", "credential", "key", "login", "oauth", "secret", "token"];
 
 /// What differs between the CLIs in making a saved account the same agent as the System default.
 pub trait Homes: Sync {
     /// Sets the variables besides the home that a saved account needs.
-    fn adjust_env(&self, account: &Account, env: &mut Env);
+    fn adjust_env(&self, _account: &Account, _env: &mut Env) {}
+
+    /// Sets those that name files of ours, which it writes. `users` is the environment from before the account's.
+    fn add_guards(&self, _users: &Env, _env: &mut Env) -> anyhow::Result<()> {
+        Ok(())
+    }
 
     /// Brings into an account's home what the settings refer to, and what cannot be a link.
-    fn carry_over(&self, account: &Account, peers: &[Account], user_home: &Path) -> anyhow::Result<()>;
+    fn carry_over(&self, _account: &Account, _peers: &[Account], _user_home: &Path) -> anyhow::Result<()> {
+        Ok(())
+    }
 
     /// Arguments to go before `args`, so that the shared settings mean on this account what they do on the System
     /// default, and leave its login alone. A flag of the user's that would replace one of them is merged into it, and
     /// taken out of `args`.
-    fn overrides(&self, account: &Account, program: &Program, args: &mut Vec<String>) -> anyhow::Result<Vec<String>>;
+    fn overrides(
+        &self,
+        _account: &Account,
+        _program: &Program,
+        _args: &mut Vec<String>,
+    ) -> anyhow::Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// Whether a file of settings that was made on an account has a login in it, and so must stay that account's.
     /// One that cannot be read may have.
-    fn holds_login(&self, entry: &Path) -> bool;
+    fn holds_login(&self, _entry: &Path) -> bool {
+        false
+    }
+
+    /// The folder of ours that the CLI needs in the user's own home, if it needs one.
+    fn addition_to(&self, _home: &Path) -> Option<PathBuf> {
+        None
+    }
 
     /// For a CLI that deletes old conversations.
     fn holds(&self) -> Option<&'static dyn Holds> {
@@ -59,12 +83,16 @@ pub trait Holds: Sync {
     fn bring_back_at(&self, home: &Path, transcript: &Path);
 }
 
+/// The folder of ours for what is held of a home's conversations.
+pub(super) fn shelf_path(home: &Path) -> anyhow::Result<PathBuf> {
+    let digest = Sha256::digest(home.as_os_str().as_encoded_bytes());
+    let name: String = digest[..10].iter().map(|byte| format!("{byte:02x}")).collect();
+    Ok(Paths::from_env()?.state.join("held").join(name))
+}
+
 /// A provider's homes.
 pub fn of(provider: Provider) -> &'static dyn Homes {
-    match provider {
-        Provider::Claude => &claude::Claude,
-        Provider::Codex => &codex::Codex,
-    }
+    adapter(provider)
 }
 
 pub fn user_home(env: &Env) -> PathBuf {
@@ -84,9 +112,30 @@ pub fn of_default(provider: Provider, env: &Env, accounts: &Accounts) -> PathBuf
 pub fn of_default_on(disk: &dyn Disk, provider: Provider, env: &Env, accounts: &Accounts) -> PathBuf {
     let is_saved =
         |folder: &PathBuf| accounts.of(provider).any(|account| disk.real(&account.home) == disk.real(folder));
-    named_in(provider, env)
-        .filter(|folder| !is_saved(folder))
-        .unwrap_or_else(|| user_home(env).join(cli(provider).facts().default_folder))
+    named_in(provider, env).filter(|folder| !is_saved(folder)).unwrap_or_else(|| usual_home(provider, env))
+}
+
+/// The home of a CLI whose variable is not set. Where that is not known, a folder of ours holds what its accounts share.
+fn usual_home(provider: Provider, env: &Env) -> PathBuf {
+    let stand_in = || Path::new(STAND_INS).join(provider.name());
+    let folder = cli(provider).facts().default_folder.map_or_else(stand_in, PathBuf::from);
+    user_home(env).join(folder).components().collect()
+}
+
+/// Whether a System default's home is only such a folder, which the CLI itself does not use.
+pub fn is_stand_in(home: &Path) -> bool {
+    home.parent().is_some_and(|parent| parent.ends_with(STAND_INS))
+}
+
+/// The home that a program would run the CLI on.
+pub(super) fn used_by(provider: Provider, program: &Program) -> PathBuf {
+    named_in(provider, &program.env).unwrap_or_else(|| usual_home(provider, &program.env))
+}
+
+/// An account as its links see it: with the folders that have the entries in place of the homes.
+pub fn inside(account: &Account) -> Account {
+    let facts = cli(account.provider).facts();
+    Account { home: facts.inside(&account.home), default_home: facts.inside(&account.default_home), ..account.clone() }
 }
 
 /// Makes the folder, and brings what it shares up to date. Nothing that was made in it is lost.
@@ -96,14 +145,14 @@ pub fn furnish(account: &Account, peers: &[Account], user_home: &Path) -> anyhow
     }
     gather(peers.iter().filter(|peer| peer.id != account.id));
     stall::waiting_for(account.home.display());
-    links::renew(account).with_context(|| format!("cannot set up {}", account.home.display()))?;
+    links::renew(&inside(account)).with_context(|| format!("cannot set up {}", account.home.display()))?;
     of(account.provider).carry_over(account, peers, user_home)
 }
 
 /// Gives the System default the settings that were first made on these accounts.
 pub fn gather<'a>(accounts: impl Iterator<Item = &'a Account>) {
     let sharing = accounts.filter(|account| account.sharing != Sharing::Adopted);
-    ask_peers(sharing, links::hand_in_new_settings);
+    ask_peers(sharing, |account| links::hand_in_new_settings(&inside(account)));
 }
 
 /// Another account's disk must not hold up this one's start. What it has to offer is taken at a later one.
@@ -148,8 +197,8 @@ pub fn is_login_header(name: &str) -> bool {
 /// The entries of a home that have no class and are not shared, in order.
 pub fn unclassed(provider: Provider, home: &Path, accounts: &Accounts) -> Vec<String> {
     let facts = cli(provider).facts();
-    let is_shared = |name: &str| accounts.of(provider).any(|account| links::is_linked(account, name));
-    let entries = super::disk::entries(home).unwrap_or_default();
+    let is_shared = |name: &str| accounts.of(provider).any(|account| links::is_linked(&inside(account), name));
+    let entries = super::disk::entries(&facts.inside(home)).unwrap_or_default();
     let mut names: Vec<String> = entries.iter().map(|entry| entry.file_name().to_string_lossy().into()).collect();
     names.retain(|name| facts.group_of(name).is_none() && name != SET_ASIDE && !is_shared(name));
     names.sort();
@@ -167,6 +216,7 @@ pub fn clear(account: &Account) -> io::Result<Vec<String>> {
         return Ok(doubtful);
     }
     let facts = cli(account.provider).facts();
+    let account = &inside(account);
     links::mend_all(account);
     for entry in super::disk::entries(&account.home)? {
         let name = entry.file_name();

@@ -3,16 +3,19 @@
 use std::io;
 use std::path::Path;
 
-use super::{call, functions, quoted};
+use super::{call, functions, quoted, with_functions};
 use crate::accounts::{Account, Accounts};
 use crate::agents::wrappers::write_if_other;
-use crate::agents::{cli, wrappers};
+use crate::agents::{cli, registry, wrappers};
 use crate::host::programs;
 use crate::protocol::command::Shell;
-use crate::protocol::{Env, Program, Provider};
+use crate::protocol::{Env, Program};
 
 /// In the state folder.
 const FOLDER: &str = "shell";
+const OURS: &str = "ORCA_";
+/// How the variable begins from which bash takes a function.
+const BASH_FUNCTION: &str = "BASH_FUNC_";
 /// The user's own `ZDOTDIR`, while that names our folder. Empty if they had none.
 const USERS_ZDOTDIR: &str = "ORCA_ZDOTDIR";
 const DATA_FOLDERS: &str = "XDG_DATA_DIRS";
@@ -80,23 +83,18 @@ fi
 "#;
 
 /// The variable that holds what we last set a CLI's home variable to. While the two agree, the home is not the user's choice.
-fn our_home_variable(provider: Provider) -> String {
-    format!("ORCA_{}", cli(provider).facts().home_variable)
-}
-
-/// The variable from which bash takes a function of the CLI's name.
-fn exported_function(provider: Provider) -> String {
-    format!("BASH_FUNC_{provider}%%")
+fn ours_for(home_variable: &str) -> String {
+    format!("{OURS}{home_variable}")
 }
 
 pub fn equip(program: &mut Program, binary: &Path, state_dir: &Path, accounts: &Accounts) -> io::Result<()> {
-    for provider in Provider::ALL {
-        let variable = cli(provider).facts().home_variable;
-        if let Some(Account { home, .. }) = accounts.get(&accounts.selected(provider))
+    for (provider, _) in wrappers::typed_names() {
+        if let Some(variable) = cli(provider).facts().shells_variable()
+            && let Some(Account { home, .. }) = accounts.get(&accounts.selected(provider))
             && !program.env.contains_key(variable)
         {
             program.env.insert(variable.into(), home.to_string_lossy().into());
-            program.env.insert(our_home_variable(provider), home.to_string_lossy().into());
+            program.env.insert(ours_for(variable), home.to_string_lossy().into());
         }
     }
     wrappers::note_selected(state_dir, accounts)?;
@@ -111,7 +109,10 @@ fn equip_zsh(program: &mut Program, binary: &Path, folder: &Path, common: &str) 
     if kind(program) != Some(Shell::Zsh) && programs::find("zsh", &program.env, &program.cwd).is_none() {
         return Ok(());
     }
-    write_if_other(&folder.join(".zshenv"), &format!("{}{common}{ZSHENV}", functions(Shell::Zsh, binary)))?;
+    write_if_other(
+        &folder.join(".zshenv"),
+        &format!("{}{common}{ZSHENV}", functions(Shell::Zsh, binary, &program.env)),
+    )?;
     let users = program.env.insert("ZDOTDIR".into(), folder.to_string_lossy().into());
     program.env.insert(USERS_ZDOTDIR.into(), users.unwrap_or_default());
     Ok(())
@@ -120,7 +121,7 @@ fn equip_zsh(program: &mut Program, binary: &Path, folder: &Path, common: &str) 
 /// Every fish runs what it finds in `fish/vendor_conf.d` of the data folders.
 fn equip_fish(program: &mut Program, binary: &Path, state_dir: &Path) -> io::Result<()> {
     if kind(program) == Some(Shell::Fish) {
-        program.argv.extend(["--init-command".into(), functions(Shell::Fish, binary)]);
+        program.argv.extend(["--init-command".into(), functions(Shell::Fish, binary, &program.env)]);
     } else if programs::find("fish", &program.env, &program.cwd).is_none() {
         return Ok(());
     }
@@ -139,9 +140,9 @@ fn equip_bash(program: &mut Program, binary: &Path, folder: &Path, common: &str)
     let name_command = format!("__orca_command={}\n", quoted(Shell::Bash, command.as_ref()));
     write_if_other(&script, &format!("{name_command}{common}{BASH_PROMPT}"))?;
     program.env.entry("PROMPT_COMMAND".into()).or_insert(command);
-    for provider in Provider::ALL {
+    for (provider, name) in with_functions(&program.env) {
         let body = format!("() {{ {} \"$@\"; }}", call(Shell::Bash, binary, provider));
-        program.env.insert(exported_function(provider), body);
+        program.env.insert(format!("{BASH_FUNCTION}{name}%%"), body);
     }
     // Many a `.bashrc` sets `PROMPT_COMMAND` anew. A login shell takes no other file in its place.
     if kind(program) == Some(Shell::Bash) && program.argv.len() == 1 {
@@ -154,10 +155,11 @@ fn equip_bash(program: &mut Program, binary: &Path, folder: &Path, common: &str)
 
 fn common_script(binary: &Path, state_dir: &Path) -> String {
     let mut each_cli = String::new();
-    for provider in Provider::ALL {
-        let variable = cli(provider).facts().home_variable;
-        each_cli +=
-            &format!("__orca_lead {provider}; __orca_point {provider} {variable} {}; ", our_home_variable(provider));
+    for (provider, name) in wrappers::typed_names() {
+        each_cli += &format!("__orca_lead {provider} {name}; ");
+        if let Some(variable) = cli(provider).facts().shells_variable() {
+            each_cli += &format!("__orca_point {provider} {variable} {}; ", ours_for(variable));
+        }
     }
     format!(
         "__orca_binary={}\n__orca_links={}\n__orca_each_cli() {{ {each_cli}}}\n{}",
@@ -170,13 +172,15 @@ fn common_script(binary: &Path, state_dir: &Path) -> String {
 /// As `prompt.sh`. A function in fish cannot be named after a path.
 fn fish_script(state_dir: &Path) -> String {
     let mut script = "function __orca_preexec --on-event fish_preexec\n".to_owned();
-    for provider in Provider::ALL {
+    for (provider, name) in wrappers::typed_names() {
         let link = quoted(Shell::Fish, &wrappers::folder(state_dir).join(provider.name()));
-        let variable = cli(provider).facts().home_variable;
-        let ours = our_home_variable(provider);
         script += &format!(
-            "if set -l found (command -s {provider}); and test $found != {link}/{provider}; set -gx PATH {link} $PATH; end\n\
-             if test \"${variable}\" = \"${ours}\"\n\
+            "if set -l found (command -s {name}); and test $found != {link}/{name}; set -gx PATH {link} $PATH; end\n"
+        );
+        let Some(variable) = cli(provider).facts().shells_variable() else { continue };
+        let ours = ours_for(variable);
+        script += &format!(
+            "if test \"${variable}\" = \"${ours}\"\n\
              if test -s {link}/home; read -gx {variable} <{link}/home; set -gx {ours} ${variable}\n\
              else; set -e {variable}; set -e {ours}; end\nend\n"
         );
@@ -188,20 +192,27 @@ fn kind(program: &Program) -> Option<Shell> {
     clap::ValueEnum::from_str(Path::new(program.argv.first()?).file_name()?.to_str()?, false).ok()
 }
 
+/// bash writes a function anew when it exports it, so only the words of the call are the same.
+fn calls_us(function: &str) -> bool {
+    let words: Vec<&str> = function.split_whitespace().collect();
+    words.windows(4).any(|call| call[0].ends_with('\'') && call[1] == "run" && call[3] == "--")
+}
+
 /// The environment as it would be had no server equipped its shell.
 pub fn unequip(env: &mut Env) {
     wrappers::take_off_path(env);
-    for provider in Provider::ALL {
-        let variable = cli(provider).facts().home_variable;
-        if env.remove(&our_home_variable(provider)).is_some_and(|ours| env.get(variable) == Some(&ours)) {
-            env.remove(variable);
-        }
-        // With it, a wrapper script that names the CLI would start itself again.
-        let function = exported_function(provider);
-        if env.get(&function).is_some_and(|body| body.contains(&format!(" run {provider} -- "))) {
-            env.remove(&function);
-        }
+    // No config has been read, so the variables of its CLIs are known only by their pairs.
+    let is_ours = |(name, value): &(&String, &String)| env.get(&ours_for(name)) == Some(value);
+    let homes: Vec<String> = env.iter().filter(is_ours).map(|(name, _)| name.clone()).collect();
+    for variable in homes.iter().filter(|variable| *variable != "ZDOTDIR") {
+        env.remove(variable);
+        env.remove(&ours_for(variable));
     }
+    for variable in registry::built_in().filter_map(|provider| cli(provider).facts().shells_variable()) {
+        env.remove(&ours_for(variable));
+    }
+    // With one of ours, a wrapper script that names the CLI would start itself again.
+    env.retain(|name, body| !(name.starts_with(BASH_FUNCTION) && calls_us(body)));
     let is_ours = env.get("ZDOTDIR").is_some_and(|folder| Path::new(folder).ends_with(FOLDER));
     if let Some(users) = env.remove(USERS_ZDOTDIR)
         && is_ours

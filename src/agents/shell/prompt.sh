@@ -1,13 +1,13 @@
 # Runs before each prompt of a bash or zsh pane, and so after the user's own files have had their say.
 # shellcheck shell=bash disable=SC2154 # The variables are set by the lines that orca-tui writes above these.
 
-# Puts a CLI's link ahead of any other program of its name.
+# Puts the link of the CLI $1 ahead of any other program of its name, $2.
 __orca_lead() {
     local link=$__orca_links/$1 rest=$PATH: folder
     while [ -n "$rest" ]; do
         folder=${rest%%:*}
         rest=${rest#*:}
-        if [ -f "$folder/$1" ] && [ -x "$folder/$1" ]; then
+        if [ -f "$folder/$2" ] && [ -x "$folder/$2" ]; then
             [ "$folder" = "$link" ] || PATH=$link:$PATH
             return
         fi

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
+use super::abilities::{Ability, require};
 use super::store;
 use super::{RealDisk, gateway, history};
 use crate::accounts::{Accounts, Disk, Transcript};
@@ -220,13 +221,14 @@ impl TranscriptSource {
     /// Finds the transcript, in any of the provider's homes.
     pub fn file(&self) -> Result<PathBuf, Failure> {
         let Conversation { provider, id } = &self.conversation;
+        require(*provider, Ability::History)?;
         let disk = RealDisk { hint: self.hint.as_deref() };
         let mut fault = "it has had no turn yet, or its file is gone".into();
         for (_, home) in history::homes(&self.accounts, &self.env).iter().filter(|(of, _)| of == provider) {
             match disk.transcript(*provider, home, id) {
                 Transcript::Found(path) => return Ok(path),
                 Transcript::Unreadable(why) => fault = why,
-                Transcript::Absent => {}
+                Transcript::Absent | Transcript::Untold => {}
             }
         }
         Err(Failure::failed(format!("there is no transcript of {}: {fault}", self.conversation)))

@@ -1,40 +1,42 @@
 //! The CLIs, the accounts, and the variables that would override them.
 
-use std::time::Duration;
-
 use super::Diagnosis;
 use crate::accounts::{Account, AccountKey, Accounts, Disk, Login, Sharing};
+use crate::agents::abilities::{Ability, can, why_not};
 use crate::agents::base::Base;
 use crate::agents::home::{self, LinkFault};
 use crate::agents::probe::{self, Probe};
-use crate::agents::{RealDisk, cli, gateway};
+use crate::agents::{RealDisk, cli, gateway, registry};
+use crate::cli::agents::version_of;
 use crate::config::Config;
-use crate::host::{child, programs};
+use crate::host::programs;
 use crate::protocol::{Env, Provider};
 use crate::ui::words;
-
-const VERSION_PATIENCE: Duration = Duration::from_secs(15);
 
 /// Checks each provider's CLI, accounts and variables.
 pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> {
     let mut findings = Vec::new();
-    for provider in Provider::ALL {
+    let is_any_installed =
+        registry::all().into_iter().any(|provider| registry::is_installed(provider, &config.agents, env));
+    let mut providers = registry::all();
+    providers.extend(accounts.providers().into_iter().filter(|&provider| registry::check_known(provider).is_err()));
+    for provider in providers {
         let base = Base::new(provider, None, accounts, &config.agents, env);
         if let Err(missing) = base.check_installed() {
             let (detail, fix) = missing.message.split_once("; ").unwrap_or((&missing.message, "install it"));
-            let is_used = accounts.of(provider).next().is_some();
-            findings.push(if is_used {
-                Diagnosis::problem(provider, detail, fix)
+            let is_configured = config.agents.tables().any(|(own, _)| own == provider);
+            if accounts.of(provider).next().is_some() {
+                findings.push(Diagnosis::problem(provider, detail, fix));
+            } else if is_configured || !is_any_installed {
+                findings.push(Diagnosis::warning(provider, detail, fix));
             } else {
-                Diagnosis::warning(provider, detail, fix)
-            });
+                findings.push(Diagnosis::ok(provider, "not installed"));
+                continue;
+            }
         } else {
             findings.push(version(&base));
-            let keys = accounts.keys().into_iter().filter(|key| key.provider == provider);
-            let probes: Vec<Probe> = keys.map(|key| Probe::new(key, false, accounts, &config.agents, env)).collect();
-            for found in probe::run_all(&probes) {
-                findings.push(sign_in(&found.key, found.login, accounts, env));
-            }
+            findings.extend(limits(provider, accounts, env));
+            findings.extend(sign_ins(provider, config, accounts, env));
         }
         findings.extend(accounts.of(provider).flat_map(links));
         findings.extend(unclassed(provider, accounts, env));
@@ -43,11 +45,40 @@ pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> 
     findings
 }
 
+/// What cannot be done with a CLI, and what it needs in the user's home.
+fn limits(provider: Provider, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> {
+    let reasons = Ability::ALL.into_iter().filter_map(|ability| why_not(provider, ability));
+    let mut findings: Vec<Diagnosis> = reasons.map(|why| Diagnosis::ok(format!("{provider} abilities"), why)).collect();
+    let default_home = home::of_default(provider, env, accounts);
+    if let Some(folder) = home::of(provider).addition_to(&default_home) {
+        let detail =
+            format!("it reports through {}, which orca-tui makes; elsewhere that does nothing", folder.display());
+        findings.push(Diagnosis::ok(format!("{provider} home"), detail));
+    }
+    if home::is_stand_in(&default_home) && can(provider, Ability::Accounts) {
+        let detail =
+            format!("its own home is not known, so its saved accounts share {} instead", default_home.display());
+        let fix =
+            format!("to share with its System default too, set home under [agents.{provider}] before you add accounts");
+        findings.push(Diagnosis::warning(format!("{provider} home"), detail, fix));
+    }
+    findings
+}
+
+fn sign_ins(provider: Provider, config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> {
+    if !registry::is_built_in(provider) {
+        return Vec::new();
+    }
+    let plan = |key| Probe::new(key, false, accounts, &config.agents, env);
+    let probes: Vec<Probe> = accounts.keys_of(&[provider]).into_iter().map(plan).collect();
+    probe::run_all(&probes).into_iter().map(|found| sign_in(&found.key, found.login, accounts, env)).collect()
+}
+
 /// Checks the accounts that projects name.
 pub fn projects(config: &Config, accounts: &Accounts) -> Vec<Diagnosis> {
     let mut findings = Vec::new();
     for project in &config.projects {
-        for provider in Provider::ALL {
+        for provider in registry::all() {
             if let Some(name) = project.account(provider)
                 && let Err(unknown) = accounts.named(provider, name)
             {
@@ -61,24 +92,21 @@ pub fn projects(config: &Config, accounts: &Accounts) -> Vec<Diagnosis> {
 
 fn version(base: &Base) -> Diagnosis {
     let provider = base.provider;
-    let facts = cli(base.provider).facts();
-    let install = format!("npm install -g {}@{}", facts.package, facts.tested_version);
-    let fails = |why: &str| Diagnosis::problem(provider, format!("it does not tell its version: {why}"), &install);
-    let said = match child::run(&base.with_args(&["--version"]), VERSION_PATIENCE) {
-        Ok(finished) if finished.status.success() => finished.text(),
-        Ok(finished) => return fails(finished.complaint().unwrap_or(&finished.status.to_string())),
-        Err(why) => return fails(&format!("{why:#}")),
+    let Some(package) = &cli(provider).facts().package else {
+        let version = version_of(base).map(|version| format!("version {version}, ")).unwrap_or_default();
+        return Diagnosis::ok(provider, format!("{version}as the config describes it"));
     };
-    match said.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit())) {
-        Some(version) if version == facts.tested_version => {
+    let install = format!("npm install -g {}@{}", package.name, package.tested_version);
+    match version_of(base) {
+        Ok(version) if version == package.tested_version => {
             Diagnosis::ok(provider, format!("version {version}, as tested"))
         }
-        Some(version) => Diagnosis::warning(
+        Ok(version) => Diagnosis::warning(
             provider,
-            format!("version {version}, and orca-tui is tested with {}", facts.tested_version),
+            format!("version {version}, and orca-tui is tested with {}", package.tested_version),
             format!("if states or resumes go wrong: {install}"),
         ),
-        None => Diagnosis::problem(provider, "it does not tell its version, so it may not run at all", install),
+        Err(why) => Diagnosis::problem(provider, format!("it does not tell its version: {why:#}"), install),
     }
 }
 
@@ -128,6 +156,7 @@ fn links(account: &Account) -> Vec<Diagnosis> {
         let fix = format!("put it back, or run: {}", command_for("login", account.provider, &account.name));
         return vec![Diagnosis::problem(check, format!("its folder {} {fault}", account.home.display()), fix)];
     }
+    let account = &home::inside(account);
     let mut findings: Vec<Diagnosis> =
         home::link_faults(account).iter().map(|(name, fault)| link(&check, account, name, *fault)).collect();
     let aside = account.home.join(home::SET_ASIDE);
@@ -196,7 +225,7 @@ fn variables(provider: Provider, config: &Config, env: &Env) -> Vec<Diagnosis> {
     let check = format!("{provider} variables");
     let is_set = |env: &Env, name: &str| env.get(name).is_some_and(|value| !value.is_empty());
     let mut findings = Vec::new();
-    for name in facts.credentials.iter().chain(facts.redirections).chain([&facts.home_variable]) {
+    for name in facts.credentials.iter().chain(facts.redirections).chain(&facts.shells_variable()) {
         if is_set(&config.agents.of(provider).env, name) {
             let fix = format!("take it out of [agents.{provider}] env, unless you mean that");
             findings.push(Diagnosis::warning(

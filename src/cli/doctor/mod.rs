@@ -55,7 +55,7 @@ impl Diagnosis {
 
 /// Fails if there is a problem.
 pub fn run(context: &Surroundings) -> Result<u8, Failure> {
-    let loaded = context.config.load();
+    let loaded = context.load_config();
     let ledger = read_ledger(&context.paths);
     let mut findings = system::terminal(&context.env);
     findings.push(match crate::config::check(&context.config) {

@@ -42,7 +42,7 @@ pub use setup::{ConfigCommand, ManPage, Shell, UpgradeArgs};
 pub use target::{On, Scope, Subject};
 pub use tasks::{AddCommentArgs, ChangesArgs, CommentsCommand, LandArgs, WorktreeCommand};
 
-/// A terminal multiplexer for Claude Code and Codex agents on several accounts.
+/// A terminal multiplexer for coding agents on several accounts.
 ///
 /// With no command, attach to the latest session. If no server runs, restore the saved sessions, else start those of
 /// the config, else open a shell. Inside, press C-b ? for the keys and C-b d to detach.
@@ -239,9 +239,11 @@ pub enum Command {
     /// List, add, select and remove accounts
     #[command(subcommand)]
     Account(AccountCommand),
+    /// List the agent CLIs, and what can be done with each
+    Agents,
     /// Show how much of each account's limits is used
     Usage,
-    /// List past conversations of both providers, newest first
+    /// List past conversations of all providers, newest first
     History(HistoryArgs),
     /// Print a conversation as Markdown; from a key, open it to read and answer
     Transcript(Subject),
@@ -273,7 +275,7 @@ pub enum Command {
     Worktree(WorktreeCommand),
     /// Run an agent in this terminal, on the right account
     Run(RunArgs),
-    /// Print the claude and codex functions that call "orca-tui run"
+    /// Print the functions, named after the agent CLIs, that call "orca-tui run"
     ShellInit {
         shell: Shell,
         /// Print those for the paths of CLIs in the aliases and functions on stdin.

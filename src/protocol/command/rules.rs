@@ -34,6 +34,7 @@ impl Command {
                 | Self::Popup(_)
                 | Self::Account(_)
                 | Self::Usage
+                | Self::Agents
                 | Self::Doctor
         )
     }
@@ -124,6 +125,7 @@ impl Command {
             | Self::ShellInit { .. }
             | Self::Config(_)
             | Self::Completions { .. }
+            | Self::Agents
             | Self::Doctor
             | Self::Man { .. } => false,
         }
@@ -195,6 +197,7 @@ impl Command {
             | Self::ShellInit { .. }
             | Self::Config(_)
             | Self::Completions { .. }
+            | Self::Agents
             | Self::Doctor
             | Self::Man { .. } => false,
         }

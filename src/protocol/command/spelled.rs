@@ -159,7 +159,7 @@ mod tests {
             answer(PaneId(1), &AnswerArgs { deny: true, reason: Some("-x".into()), ..AnswerArgs::default() }),
             answer(PaneId(1), &AnswerArgs { choice: vec!["#1".into(), "#2".into()], ..AnswerArgs::default() }),
             events_again(),
-            run_after(Provider::Claude, 1),
+            run_after(Provider::CLAUDE, 1),
             upgrade_from(1),
             vec![ticket(1, 2), "ls".into()],
             remove_worktrees(&["/a".into(), "/b".into()]),

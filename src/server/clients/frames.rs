@@ -39,6 +39,7 @@ pub fn with_scene<T>(
         history: &clients.history.found,
         said: &clients.history.said,
         hosts: &clients.hosts.listed,
+        installed: &clients.installed.found,
         messages: &workspace.messages.log,
         outputs: &clients.side_commands.outputs,
         trouble,

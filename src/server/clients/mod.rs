@@ -13,6 +13,7 @@ mod frames;
 mod history;
 mod hosts;
 mod images;
+mod installed;
 mod key_tables;
 mod keys;
 mod mouse;
@@ -42,6 +43,7 @@ use history::HistoryList;
 use hosts::Hosts;
 pub use images::ImagePasting;
 use images::ImageWork;
+use installed::InstalledClis;
 pub use notices::Notices;
 pub use seat::{KeyOrder, Seat};
 use side_commands::SideCommands;
@@ -64,6 +66,7 @@ pub struct Clients {
     transcripts: Transcripts,
     folders: Jobs<(ConnectionId, FolderFacts)>,
     images: Jobs<ImageWork>,
+    installed: InstalledClis,
     timers: Timers<ClientTimer>,
 }
 
@@ -99,6 +102,7 @@ impl Clients {
             transcripts: Transcripts::new(events),
             folders: Jobs::new(events),
             images: Jobs::new(events),
+            installed: InstalledClis::new(events),
             timers: Timers::default(),
         }
     }
@@ -254,6 +258,7 @@ impl Clients {
         workspace.is_changed |= self.history.take_done();
         workspace.is_changed |= self.hosts.take_done();
         self.plan_next_ask();
+        self.installed.take_done();
         while let Some((id, facts)) = self.folders.take_done() {
             self.change(id, |client| {
                 if let Some(form) = client.launcher() {

@@ -31,9 +31,12 @@ fn news(before: &PaneStatus, now: &PaneStatus) -> Option<String> {
         AgentState::Error => Some("has failed".into()),
         // An error that turns out to be the limit has been told already.
         AgentState::Limited if before.state == Some(AgentState::Working) => Some("has hit its usage limit".into()),
-        AgentState::Limited | AgentState::Starting | AgentState::Idle | AgentState::Working | AgentState::Blocked => {
-            None
-        }
+        AgentState::Limited
+        | AgentState::Starting
+        | AgentState::Idle
+        | AgentState::Working
+        | AgentState::Blocked
+        | AgentState::Unknown => None,
     }
 }
 
@@ -120,7 +123,7 @@ impl Notices<'_> {
                 }
                 self.clients.buffers.add_copy(String::from_utf8_lossy(&bytes).into());
             }
-            Signal::Bell | Signal::Notification(_) | Signal::Status(_) | Signal::ScreenLost => {}
+            Signal::Bell | Signal::Notification(_) | Signal::Status(_) | Signal::Progress(_) | Signal::ScreenLost => {}
         }
     }
 }

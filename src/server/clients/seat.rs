@@ -207,6 +207,9 @@ impl<'a> Seat<'a> {
     pub fn show(&mut self, view: View, pane: PaneId) {
         let env = self.workspace.environment_of(pane);
         let accounts = Arc::clone(&self.workspace.ledger().accounts);
+        if matches!(view, View::Accounts | View::Launcher) {
+            self.clients.installed.look(self.workspace, Arc::clone(&env));
+        }
         match view {
             View::Accounts | View::Move | View::MoveAll if self.is_in_charge() => {
                 self.workspace.ask_and_forget(Petition::Probe { accounts: accounts.keys(), with_usage: true, env });

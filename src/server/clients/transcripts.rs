@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::agents::store;
 use crate::agents::transcript::{Page, TranscriptSource};
 use crate::host::file_watch;
 use crate::protocol::{Failure, PaneId};
@@ -43,8 +44,8 @@ struct Following {
     number: u64,
     pane: Option<PaneId>,
     source: TranscriptSource,
-    /// The file, its length, and the number of messages that were asked for.
-    last_read: Option<(PathBuf, u64, usize)>,
+    /// The file, its length, when it changed, and the number of messages that were asked for.
+    last_read: Option<(PathBuf, u64, Option<jiff::Timestamp>, usize)>,
     /// No word would come of its next change.
     must_be_polled: bool,
 }
@@ -56,7 +57,8 @@ impl Following {
         let file = self.source.file()?;
         self.must_be_polled = watch.is_none_or(|watch| file_watch::add_once(watch, &file).is_err());
         self.source.hint = Some(file.clone());
-        let now = Some((file.clone(), file.metadata().map_or(0, |file| file.len()), wanted));
+        let changed_at = store::of(self.source.conversation.provider).changed_at(&file);
+        let now = Some((file.clone(), file.metadata().map_or(0, |file| file.len()), changed_at, wanted));
         let page = if now == before { None } else { Some(Page::of(self.source.messages(&file)?, wanted)) };
         self.last_read = now;
         Ok(page)

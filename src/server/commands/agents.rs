@@ -147,7 +147,7 @@ impl AgentCommands<'_> {
         self.ask(Petition::Wait { pane, until: wait.until, timeout: wait.timeout })
     }
 
-    /// A `claude` or `codex` that was typed in a shell. The client becomes the agent.
+    /// An agent that was typed in a shell. The client becomes the agent.
     pub fn run(&mut self, run: RunArgs) -> Handled {
         let call = self.call;
         if call.by_key() {

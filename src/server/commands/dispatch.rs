@@ -165,6 +165,7 @@ impl Dispatcher<'_> {
             Command::ShellInit { .. }
             | Command::Completions { .. }
             | Command::Man { .. }
+            | Command::Agents
             | Command::Doctor
             | Command::Autostart => Err(Failure::usage(NEEDS_SHELL)),
         }

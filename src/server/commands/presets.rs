@@ -18,7 +18,7 @@ pub fn fill_in(given: LaunchArgs, config: &Config) -> Result<(LaunchArgs, Env), 
     let preset = spec.get_ref().launch();
     let is_for_command = spec.get_ref().has_command();
     if given.agent.is_some_and(|agent| is_for_command || preset.agent.is_some_and(|own| own != agent)) {
-        let own = preset.agent.map_or("a command", |agent| agent.name());
+        let own = preset.agent.as_ref().map_or("a command", |agent| agent.name());
         return Err(Failure::usage(format!("the preset {name:?} is for {own}; choose another, or no other agent")));
     }
     let agent = given.agent.or(preset.agent);

@@ -11,6 +11,7 @@ use super::Server;
 use super::ending::{Phase, inode};
 use super::signals::Signals;
 use crate::accounts::Ledger;
+use crate::agents::registry;
 use crate::config::{Config, ConfigFile};
 use crate::host::process::{self, Identity};
 use crate::images::ImageStore;
@@ -148,6 +149,7 @@ fn read_legacy(paths: &Paths, named_config: Option<PathBuf>, inheritance: &mut I
         Ok(config) => (config, None),
         Err(mistake) => (config_file.load_last_good().ok_or(mistake.clone())?, Some(mistake)),
     };
+    registry::configure(&config.agents);
     let mut terminals = BTreeMap::new();
     for (id, journal) in journals {
         match journal.terminal(config.scrollback as usize) {

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use super::events::{Event, Events, Timers, steady_now};
 use crate::config::Config;
 use crate::protocol::{Failure, PaneId, Size};
-use crate::terminal::{History, Palette, Signal, Terminal};
+use crate::terminal::{Cue, History, Palette, Signal, Terminal};
 use journal::RecentInput;
 pub use journal::{LeftJournal, LeftTerminal};
 pub use keeper_link::{Greeting, Inheritance, InheritedRun, KeeperLink, Received};
@@ -64,6 +64,7 @@ pub struct Ptys {
 pub struct PtyNews {
     /// The bodies of OSC 7501 reports.
     pub statuses: Vec<(PaneId, String)>,
+    pub cues: Vec<(PaneId, Cue)>,
     /// Bells, notifications and copies.
     pub alerts: Vec<(PaneId, Signal)>,
     /// Panes in which another job may have the terminal now.
@@ -296,6 +297,11 @@ impl Ptys {
         for signal in signals {
             match signal {
                 Signal::Status(body) => self.news.statuses.push((id, body)),
+                Signal::Progress(progress) => self.news.cues.push((id, Cue::Progress(progress))),
+                Signal::Bell => {
+                    self.news.cues.push((id, Cue::Bell));
+                    self.news.alerts.push((id, Signal::Bell));
+                }
                 Signal::ScreenLost => self.ask_to_redraw(id),
                 alert => self.news.alerts.push((id, alert)),
             }

@@ -9,7 +9,9 @@ use serde::Serialize;
 use super::{Listing, to_second};
 use crate::accounts::usage::{AccountUsage, Usage};
 use crate::accounts::{AccountKey, Ledger};
-use crate::agents::home;
+use crate::agents::abilities::{Ability, can, why_not};
+use crate::agents::{home, registry};
+use crate::config::Config;
 use crate::protocol::{Env, Failure, Provider};
 use crate::ui::words;
 
@@ -124,6 +126,7 @@ pub fn account<'a>(
 pub fn accounts(
     ledger: &Ledger,
     usage: &Usage,
+    config: &Config,
     env: &Env,
     counts: &BTreeMap<AccountKey, AgentCount>,
 ) -> Result<Listing, Failure> {
@@ -131,7 +134,8 @@ pub fn accounts(
         return Err(Failure::failed(fault));
     }
     let row = |key: &AccountKey| account(ledger, usage, key, env, counts.get(key).copied().unwrap_or_default());
-    Ok(Listing::of(ledger.accounts.keys().iter().map(row), &ACCOUNT_COLUMNS))
+    let keys = ledger.accounts.keys_of(&registry::to_show(&ledger.accounts, &config.agents, env));
+    Ok(Listing::of(keys.iter().map(row), &ACCOUNT_COLUMNS))
 }
 
 fn usage_row<'a>(ledger: &'a Ledger, usage: &AccountUsage, key: &AccountKey, now: Timestamp) -> UsageRow<'a> {
@@ -149,10 +153,13 @@ fn usage_row<'a>(ledger: &'a Ledger, usage: &AccountUsage, key: &AccountKey, now
     }
 }
 
-/// `line` is the percentage at which agents are moved.
-pub fn usage(ledger: &Ledger, usage: &Usage, line: u32, as_json: bool) -> String {
+/// This looks at the disk, for the CLIs that are installed.
+pub fn usage(ledger: &Ledger, usage: &Usage, config: &Config, env: &Env, as_json: bool) -> String {
     let accounts = &ledger.accounts;
-    let keys = accounts.keys();
+    let mut providers = registry::to_show(accounts, &config.agents, env);
+    let unable = providers.extract_if(.., |provider| !can(*provider, Ability::Usage));
+    let reasons: Vec<String> = unable.filter_map(|provider| why_not(provider, Ability::Usage)).collect();
+    let keys = accounts.keys_of(&providers);
     let now = Timestamp::now();
     if as_json {
         return Listing::of(keys.iter().map(|key| usage_row(ledger, usage.of(key), key, now)), &[]).render(true);
@@ -162,9 +169,12 @@ pub fn usage(ledger: &Ledger, usage: &Usage, line: u32, as_json: bool) -> String
     for key in &keys {
         let login = words::login(accounts.logins.get(key));
         text += &format!("{} · {} · {login}\n", key.provider, accounts.label(&key.id));
-        for (sentence, _) in words::usage(usage.of(key), line, now) {
+        for (sentence, _) in words::usage(usage.of(key), config.balance.line, now) {
             text += &format!("  {sentence}\n");
         }
+    }
+    for reason in reasons {
+        text += &format!("{reason}\n");
     }
     text
 }

@@ -111,7 +111,7 @@ impl Storage {
                 workspace.is_changed = true;
                 let binary = &workspace.supervisor().settings().binary;
                 if let Err(error) = wrappers::put_back(binary, &workspace.paths.state, &workspace.ledger().accounts) {
-                    let risk = "A claude or codex that is started in a pane may run on the CLI's own login";
+                    let risk = "An agent that is started in a pane may run on the CLI's own login";
                     workspace.messages.announce(format!("{risk}, since its links were deleted: {error}."), true);
                 }
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Environments;
-use crate::agents::{on_screen, session};
+use crate::agents::{Shown, on_screen, registry, session};
 use crate::host::memory;
 use crate::mux::Mux;
 use crate::protocol::{Env, PaneId, Provider, WindowId};
@@ -22,13 +22,21 @@ impl Glance for LiveGlance<'_> {
     fn composer(&mut self, pane: PaneId, provider: Provider) -> ComposerState {
         let Some(pty) = self.ptys.get_mut(pane) else { return ComposerState::Occupied };
         let screen = pty.terminal.screen();
-        if on_screen(provider).shows_limit_dialog(screen) {
+        if !registry::is_built_in(provider) {
+            ComposerState::Unreadable
+        } else if on_screen(provider).shows_limit_dialog(screen) {
             ComposerState::LimitDialog
         } else if on_screen(provider).has_draft(screen) {
             ComposerState::Occupied
         } else {
             ComposerState::Empty
         }
+    }
+
+    fn shown_state(&mut self, pane: PaneId, provider: Provider) -> Option<Shown> {
+        let terminal = &mut self.ptys.get_mut(pane)?.terminal;
+        let rows = terminal.screen().text_rows();
+        on_screen(provider).shown_state(&rows, terminal.title())
     }
 
     fn permission_mode(&mut self, pane: PaneId, provider: Provider) -> Option<&'static str> {

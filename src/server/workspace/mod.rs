@@ -17,6 +17,7 @@ use std::time::{Duration, Instant};
 use super::events::{self, Timers};
 use super::ptys::Ptys;
 use crate::accounts::Ledger;
+use crate::agents::registry;
 use crate::config::{Config, ConfigFile};
 use crate::input::encode_paste;
 use crate::mux::{Axis, FirstPane, Mux, Options, Popup, PopupShape, Session};
@@ -123,6 +124,7 @@ impl Workspace {
     }
 
     pub fn configure(&mut self, config: Config) {
+        registry::configure(&config.agents);
         self.ptys.configure(&config);
         self.config = Arc::new(config);
         self.post(Input::Configured(Arc::clone(&self.config)));
@@ -158,6 +160,9 @@ impl Workspace {
     fn post_statuses(&mut self) {
         for (pane, body) in self.ptys.news.statuses.drain(..) {
             self.inputs.push_back(Input::Status(pane, body));
+        }
+        for (pane, cue) in self.ptys.news.cues.drain(..) {
+            self.inputs.push_back(Input::Cued(pane, cue));
         }
     }
 

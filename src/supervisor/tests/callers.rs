@@ -70,8 +70,8 @@ fn resumed(ask: StartAsk, machine: &Machine) -> Option<ConversationId> {
 
 fn arguments(provider: Provider, resumed: Option<ConversationId>) -> Vec<String> {
     match (provider, resumed) {
-        (Provider::Claude, Some(id)) => vec!["--resume".into(), id.to_string()],
-        (Provider::Codex, Some(id)) => vec!["resume".into(), id.to_string()],
+        (Provider::CLAUDE, Some(id)) => vec!["--resume".into(), id.to_string()],
+        (_, Some(id)) => vec!["resume".into(), id.to_string()],
         (_, None) => vec!["--model".into(), "some".into()],
     }
 }

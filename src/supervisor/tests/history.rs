@@ -162,7 +162,7 @@ impl History {
     pub fn random(seed: u64) -> Self {
         let rng = &mut Rng::with_seed(seed);
         let setup = Setup {
-            provider: pick(rng, &Provider::ALL),
+            provider: pick(rng, &[Provider::CLAUDE, Provider::CODEX]),
             moving: pick(rng, &[Moving::Auto, Moving::Auto, Moving::Offer, Moving::Off]),
             places: rng.u8(..3) == 0,
             on_switch: pick(rng, &[OnSwitch::Ask, OnSwitch::Restart, OnSwitch::Leave]),

@@ -8,6 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::agent::{FakeAgent, program_for};
 use crate::accounts::{AccountKey, Login, Transcript};
+use crate::agents::Shown;
 use crate::agents::inquiry::{Fact, Query};
 use crate::agents::probe::Finding;
 use crate::keeper::link::Exit;
@@ -135,6 +136,10 @@ impl Machine {
 impl Glance for Machine {
     fn composer(&mut self, _: PaneId, _: Provider) -> ComposerState {
         ComposerState::Empty
+    }
+
+    fn shown_state(&mut self, _: PaneId, _: Provider) -> Option<Shown> {
+        None
     }
 
     fn permission_mode(&mut self, _: PaneId, _: Provider) -> Option<&'static str> {

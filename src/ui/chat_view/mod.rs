@@ -300,7 +300,7 @@ mod tests {
 
     #[test]
     fn the_answer_to_a_request_that_was_just_withdrawn_does_not_allow_the_next() {
-        let mut talk = talk(Provider::Claude, None);
+        let mut talk = talk(Provider::CLAUDE, None);
         let mut view = ChatView::default();
         talk.hear(&tool_request("seen", "Bash", json!({"command": "ls"})));
         view.follow(&mut talk);

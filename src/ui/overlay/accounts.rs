@@ -4,7 +4,7 @@ use super::list::{Action, Content, Item};
 use super::question::{NamePrompt, Naming};
 use crate::accounts::{AccountKey, Sharing, balance};
 use crate::protocol::command::{AccountCommand, Command, MoveArgs, NamedAccount, On, Order, View};
-use crate::protocol::{Key, PaneId, Provider};
+use crate::protocol::{Key, PaneId};
 use crate::ui::appearance::Tone;
 use crate::ui::{PaneView, Scene, words};
 
@@ -86,11 +86,14 @@ pub fn switcher(scene: &Scene<'_>, pane: PaneId) -> Content {
         ("d", "remove"),
         ("m", "move its agents"),
     ];
-    let provider = scene.ledger.record(pane).map_or(Provider::Claude, |record| record.provider);
+    let mut providers = accounts.providers();
+    let offered = scene.offered_clis();
+    providers.retain(|provider| offered.contains(provider) || accounts.of(*provider).next().is_some());
+    let provider = scene.ledger.record(pane).map_or(offered[0], |record| record.provider);
     let initial = AccountKey { provider, id: accounts.selected(provider) }.into();
     Content {
         title: "Accounts".into(),
-        items: accounts.keys().iter().map(item).collect(),
+        items: accounts.keys_of(&providers).iter().map(item).collect(),
         keys,
         initial,
         ..Content::default()

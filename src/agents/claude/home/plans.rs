@@ -37,11 +37,11 @@ pub fn bring_along(session: &SessionStart<'_>) {
         return;
     }
     let transcript = match session.opening {
-        Opening::Fresh => return,
-        Opening::Resume(_, transcript) => transcript.clone(),
-        Opening::Fork(id) => match RealDisk::default().transcript(Provider::Claude, session.home, id) {
+        Opening::Fresh | Opening::Resume(_, None) => return,
+        Opening::Resume(_, Some(transcript)) => transcript.clone(),
+        Opening::Fork(id) => match RealDisk::default().transcript(Provider::CLAUDE, session.home, id) {
             Transcript::Found(transcript) => transcript,
-            Transcript::Absent | Transcript::Unreadable(_) => return,
+            Transcript::Absent | Transcript::Untold | Transcript::Unreadable(_) => return,
         },
     };
     let Some(name) = name_in(&transcript) else { return };

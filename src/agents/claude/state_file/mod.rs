@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Context;
 use serde_json::{Map, Value};
 
-use super::FACTS;
+use super::facts::USUAL_HOME;
 use crate::accounts::{Account, Sharing};
 use crate::agents::home::ask_peers;
 use crate::host::stall;
@@ -50,7 +50,7 @@ pub fn trusts(home: &Path, user_home: &Path, folder: &Path) -> bool {
 /// The System default's file is beside `~/.claude`, unless the home's variable is set, even to that very folder.
 fn folder_of_default<'a>(default_home: &'a Path, user_home: &'a Path) -> &'a Path {
     let written = |folder: &Path| folder.join(FILE).metadata().and_then(|file| file.modified()).ok();
-    if default_home != user_home.join(FACTS.default_folder) || written(default_home) > written(user_home) {
+    if default_home != user_home.join(USUAL_HOME) || written(default_home) > written(user_home) {
         default_home
     } else {
         user_home

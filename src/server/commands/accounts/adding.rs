@@ -6,8 +6,9 @@ use std::sync::Arc;
 use super::sign_in::{SignInTarget, SignIns};
 use super::{AccountStage, go_on_with};
 use crate::accounts::{Account, Accounts, Disk, Gateway, Sharing};
+use crate::agents::abilities::{Ability, can, require};
 use crate::agents::base::Base;
-use crate::agents::{RealDisk, cli, gateway, home, store};
+use crate::agents::{RealDisk, cli, gateway, home, registry, store};
 use crate::config::Config;
 use crate::host::programs;
 use crate::protocol::command::AddAccountArgs;
@@ -38,6 +39,8 @@ struct Maker {
 
 pub fn begin(call: &Call, workspace: &Workspace, add: AddAccountArgs) -> Handled {
     let accounts = Arc::clone(&workspace.ledger().accounts);
+    registry::check_known(add.provider).map_err(Failure::usage)?;
+    require(add.provider, Ability::Accounts)?;
     accounts.check_new_name(add.provider, &add.name)?;
     let config = Arc::clone(workspace.config());
     let maker = Maker { call: call.clone(), add, accounts, config, paths: workspace.paths.clone() };
@@ -97,7 +100,14 @@ impl Maker {
             discard_home(&account);
             return Err(failure);
         }
-        let note = if account.gateway.is_some() { self.note_on_scrubbing() } else { String::new() };
+        let provider = account.provider;
+        let note = if account.gateway.is_some() {
+            self.note_on_scrubbing()
+        } else if signs_in && cli(provider).facts().sign_in.is_empty() && self.add.args.is_empty() {
+            format!("Sign in inside {provider}, and then quit it.")
+        } else {
+            String::new()
+        };
         Ok(Made { account, sign_in: signs_in.then_some(self.add.args), note })
     }
 
@@ -111,7 +121,7 @@ impl Maker {
         });
         if let Some(gateway) = &gateway {
             gateway.check()?;
-            if provider != Provider::Claude {
+            if provider != Provider::CLAUDE {
                 return Err(Failure::usage("only claude has gateway accounts"));
             }
         }
@@ -125,7 +135,7 @@ impl Maker {
         let own_home = self.paths.data.join(format!("accounts/{provider}-{id}"));
         let (home, sharing) = match &add.home {
             Some(folder) => (self.folder_to_adopt(folder, &default_home)?, Sharing::Adopted),
-            None if add.separate => (own_home, Sharing::Separate),
+            None if add.separate || !can(provider, Ability::Move) => (own_home, Sharing::Separate),
             None => (own_home, Sharing::Shared),
         };
         Ok(Account { id, provider, name: add.name.clone(), home, sharing, default_home, gateway })
@@ -133,7 +143,12 @@ impl Maker {
 
     fn folder_to_adopt(&self, written: &Path, default_home: &Path) -> Result<PathBuf, Failure> {
         let disk = RealDisk::default();
-        let folder = self.call.locate(written, &self.paths.home);
+        let mut folder = self.call.locate(written, &self.paths.home);
+        // People name the folder that they see the CLI's files in.
+        let inner = cli(self.add.provider).facts().inner_folder;
+        if !inner.is_empty() && folder.ends_with(inner) && !folder.join(inner).exists() {
+            folder.pop();
+        }
         let shown = folder.display();
         if let Some(fault) = disk.folder_fault(&folder) {
             return Err(Failure::failed(format!("{shown} {fault}; --home adopts a folder of your own that exists")));

@@ -11,6 +11,8 @@ use super::call::Call;
 use super::dispatch::Dispatcher;
 use super::outcome::{AfterAnswer, Handled, Next, Outcome, repeatable_work, then};
 use crate::accounts::{Account, AccountKey, KeepStatus};
+use crate::agents::abilities::{Ability, require};
+use crate::agents::registry;
 use crate::protocol::command::{AccountCommand, NamedAccount};
 use crate::protocol::{Failure, Program};
 use crate::server::reports::{self, AgentCount};
@@ -137,6 +139,10 @@ impl AccountCommands<'_> {
     }
 
     fn key_of(&self, named: &NamedAccount) -> Result<AccountKey, Failure> {
+        if self.workspace.ledger().accounts.of(named.provider).next().is_none() {
+            registry::check_known(named.provider).map_err(Failure::usage)?;
+            require(named.provider, Ability::Accounts)?;
+        }
         let ledger = self.workspace.ledger();
         let id = ledger.accounts.named(named.provider, &named.name)?;
         if ledger.being_removed.contains(&id) {
@@ -161,8 +167,11 @@ impl AccountCommands<'_> {
 
     pub fn list_usage(&self) -> Handled {
         let fleet = self.workspace.fleet();
-        let line = self.workspace.config().balance.line;
-        Ok(Outcome::Print(reports::usage(&fleet.ledger, &fleet.usage, line, self.call.json)))
+        let ledger = fleet.ledger.clone();
+        let usage = Arc::clone(&fleet.usage);
+        let config = Arc::clone(self.workspace.config());
+        let call = self.call.clone();
+        repeatable_work(move || Ok(Outcome::Print(reports::usage(&ledger, &usage, &config, &call.env, call.json))))
     }
 
     pub fn list(&self) -> Handled {
@@ -180,8 +189,9 @@ impl AccountCommands<'_> {
         let ledger = fleet.ledger.clone();
         let usage = Arc::clone(&fleet.usage);
         let call = self.call.clone();
+        let config = Arc::clone(self.workspace.config());
         repeatable_work(move || {
-            Ok(Outcome::Print(reports::accounts(&ledger, &usage, &call.env, &counts)?.render(call.json)))
+            Ok(Outcome::Print(reports::accounts(&ledger, &usage, &config, &call.env, &counts)?.render(call.json)))
         })
     }
 }

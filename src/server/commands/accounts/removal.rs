@@ -118,8 +118,11 @@ fn end_login(account: &Account, base: &Base, env: &Env) -> anyhow::Result<()> {
         }
         None if account.sharing != Sharing::Adopted && account.home.is_dir() => {
             let provider = account.provider;
-            let sign_out = base.with_args(cli(provider).facts().sign_out);
-            let finished = child::run(&sign_out, SIGN_OUT_PATIENCE)?;
+            let sign_out = cli(provider).facts().sign_out;
+            if sign_out.is_empty() {
+                return Ok(());
+            }
+            let finished = child::run(&base.with_args(sign_out), SIGN_OUT_PATIENCE)?;
             let is_out = finished.status.success()
                 || as_child(provider).ask_login(&base.bare()).is_ok_and(|login| !login.signed_in);
             ensure!(is_out, "{provider} could not sign out: {}", printable(&finished.both_outputs()));

@@ -7,6 +7,7 @@ use super::branch::{BranchField, propose};
 use super::choice::Choice;
 use super::folder::FolderField;
 use crate::accounts::Accounts;
+use crate::agents::registry;
 use crate::agents::{Leeway, cli};
 use crate::mux::PHONE_COLS;
 use crate::protocol::command::{Command, LaunchArgs, NewWindowArgs, On, OpenAs, Order, Side, SplitArgs};
@@ -64,9 +65,9 @@ fn account_choice(accounts: &Accounts, provider: Provider) -> Choice<Option<Stri
     named_accounts(accounts, provider).into_iter().fold(automatic, |choice, (label, name)| choice.or(label, Some(name)))
 }
 
-fn candidates(accounts: &Accounts, first: Provider) -> Choice<Runner> {
+fn candidates(accounts: &Accounts, providers: &[Provider], first: Provider) -> Choice<Runner> {
     let mut choice = Choice::new(first.name(), Runner { provider: first, account: None });
-    for provider in Provider::ALL {
+    for &provider in providers {
         let named = named_accounts(accounts, provider).into_iter().map(|(_, name)| Some(name));
         for account in [None].into_iter().chain(named) {
             let runner = Runner { provider, account };
@@ -100,8 +101,9 @@ impl Settings {
     pub fn new(scene: &Scene<'_>, pane: PaneId) -> Self {
         let accounts = &scene.ledger.accounts;
         let view = scene.panes.view(pane);
-        let own = view.as_ref().and_then(|view| view.agent.as_ref()).map_or(Provider::ALL[0], |agent| agent.provider);
-        let others = Provider::ALL.into_iter().filter(|provider| *provider != own);
+        let offered = scene.offered_clis();
+        let own = view.as_ref().and_then(|view| view.agent.as_ref()).map_or(offered[0], |agent| agent.provider);
+        let others = offered.iter().copied().filter(|provider| *provider != own);
         let folder = view.map(|view| words::folder(view.cwd, scene.home)).unwrap_or_default();
         let open_as = scene.config.agents.open_as;
         let defaults = LaunchArgs {
@@ -115,8 +117,12 @@ impl Settings {
             task: Composer::default(),
             preset: presets(scene, &defaults),
             provider: others.clone().fold(Choice::new(own.name(), own), |choice, other| choice.or(other.name(), other)),
-            accounts: Provider::ALL.map(|provider| (provider, account_choice(accounts, provider))).into(),
-            candidate: candidates(accounts, others.min().unwrap_or(own)),
+            accounts: registry::all()
+                .into_iter()
+                .chain([own])
+                .map(|provider| (provider, account_choice(accounts, provider)))
+                .collect(),
+            candidate: candidates(accounts, &offered, others.clone().next().unwrap_or(own)),
             others: Vec::new(),
             keep: Choice::new("no: follow the selection", false).or("yes: stay on its account", true),
             model: LineEditor::default(),
@@ -259,7 +265,12 @@ impl Settings {
         if provider == *self.provider.value()
             && let Some(model) = written(&self.model)
         {
-            words.push(format!("--model={model}"));
+            // Not every CLI takes the two as one word, and only a built-in one is known to.
+            if registry::is_built_in(provider) {
+                words.push(format!("--model={model}"));
+            } else {
+                words.extend(["--model".into(), model]);
+            }
         }
         if let Some(leeway) = self.leeway.value() {
             words.extend((cli(provider).facts().leeway_flags)(*leeway).iter().map(|&flag| flag.into()));
@@ -273,6 +284,9 @@ impl Settings {
             && *own != runner.provider
         {
             return Err(format!("The preset {preset} is for {own}; choose another, or leave out {}.", runner.provider));
+        }
+        if self.leeway.value().is_some_and(|leeway| (cli(runner.provider).facts().leeway_flags)(leeway).is_empty()) {
+            return Err(format!("Only its own settings can say what {} may do; choose those.", runner.provider));
         }
         let name = written(&self.name).map(|name| format!("{name}{ending}").parse());
         let worktree = self.worktree().map(|branch| branch + ending);

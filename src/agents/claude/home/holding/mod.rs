@@ -20,14 +20,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
-
 use super::plans;
 use crate::agents::claude::{Claude, FACTS};
 use crate::agents::disk::{entries, is_folder};
-use crate::agents::home::Holds;
+use crate::agents::home::{Holds, shelf_path};
 use crate::protocol::ConversationId;
-use crate::store::{Paths, create_private_dir, create_private_file};
+use crate::store::{create_private_dir, create_private_file};
 
 const HELD: &str = "held";
 const TRANSCRIPT: &str = "transcript";
@@ -72,12 +70,6 @@ impl Holds for Claude {
             hold.attempt("bring back", Hold::bring_back);
         }
     }
-}
-
-fn shelf_path(home: &Path) -> anyhow::Result<PathBuf> {
-    let digest = Sha256::digest(home.as_os_str().as_encoded_bytes());
-    let name: String = digest[..10].iter().map(|byte| format!("{byte:02x}")).collect();
-    Ok(Paths::from_env()?.state.join(HELD).join(name))
 }
 
 fn make_shelf(home: &Path) -> anyhow::Result<()> {

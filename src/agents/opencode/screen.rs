@@ -1,0 +1,107 @@
+//! What OpenCode's screen tells: whether it is ready, holds a draft or asks, and which agent is chosen.
+
+use super::OpenCode;
+use super::facts::COMMAND_LINE;
+use crate::agents::dialog::Dialogs;
+use crate::agents::session::{Sequel, SessionReader};
+use crate::agents::{OnScreen, Shown};
+use crate::terminal::Screen;
+
+/// Down the left of the composer, and of a dialog in its place.
+const EDGE: char = '┃';
+/// How the composer's bottom border begins.
+const CORNER: &str = "╹▀";
+const AUTO_FLAGS: &str = "--auto --yolo --dangerously-skip-permissions";
+/// The rows of a dialog that name its keys.
+const HINT_ROWS: usize = 4;
+
+/// The composer's place on the screen. A sidebar may stand to the right of it.
+struct Composer<'a> {
+    rows: &'a [String],
+    bottom: usize,
+    left: usize,
+}
+
+impl<'a> Composer<'a> {
+    fn on(rows: &'a [String]) -> Option<Self> {
+        let bottom = rows.iter().rposition(|row| row.trim_start().starts_with(CORNER))?;
+        Some(Self { rows, bottom, left: rows[bottom].find(CORNER)? })
+    }
+
+    /// What a row of it says, counted up from its bottom border.
+    fn row(&self, above: usize) -> Option<String> {
+        let row = self.rows.get(self.bottom.checked_sub(above)?)?;
+        let width = self.rows[self.bottom].chars().filter(|&c| c == '▀').count();
+        let inside: String = row.trim_start().strip_prefix(EDGE)?.chars().take(width).collect();
+        Some(inside.trim().into())
+    }
+
+    fn is_at_work(&self) -> bool {
+        self.rows.get(self.bottom + 1).is_some_and(|row| row.contains("esc interrupt") || row.contains("esc again"))
+    }
+}
+
+impl OnScreen for OpenCode {
+    /// An empty composer has one row for text, with the cursor at its start. A menu takes the cursor away.
+    fn has_draft(&self, screen: Screen<'_>) -> bool {
+        let rows = screen.text_rows();
+        let Some(composer) = Composer::on(&rows) else { return true };
+        let cursor = screen.cursor();
+        let is_at_start =
+            usize::from(cursor.row) + 3 == composer.bottom && usize::from(cursor.col) == composer.left + 3;
+        let is_blank = composer.row(3).is_some_and(|text| text.is_empty() || text.starts_with("Ask anything…"));
+        let is_one_row = composer.row(4).is_some_and(|text| text.is_empty()) && composer.row(5).is_none();
+        let is_for_shell = composer.row(1).is_some_and(|text| text.starts_with("Shell"));
+        !(cursor.visible && is_at_start && is_blank && is_one_row) || is_for_shell
+    }
+
+    fn shown_state(&self, rows: &[String], _: &str) -> Option<Shown> {
+        if let Some(composer) = Composer::on(rows) {
+            return Some(if composer.is_at_work() { Shown::Working } else { Shown::Ready });
+        }
+        let mut foot = rows.iter().rev().take(HINT_ROWS).filter(|row| row.trim_start().starts_with(EDGE));
+        foot.any(|row| row.contains("enter confirm") || row.contains("esc dismiss")).then_some(Shown::Asking)
+    }
+}
+
+impl Dialogs for OpenCode {
+    fn top_of_any(&self, rows: &[String]) -> usize {
+        rows.iter().rposition(|row| !row.trim_start().starts_with(EDGE)).map_or(0, |above| above + 1)
+    }
+}
+
+impl SessionReader for OpenCode {
+    /// The agent, if it is the one that only plans, and whether requests are granted unasked.
+    fn shown_permission_mode(&self, screen: Screen<'_>) -> Option<&'static str> {
+        let line = Composer::on(&screen.text_rows())?.row(1)?;
+        let (agent, _) = line.split_once('·')?;
+        Some(match agent.trim() {
+            "Plan" => "plan",
+            "Plan auto" => "plan auto",
+            other if other.ends_with(" auto") => "auto",
+            _ => "default",
+        })
+    }
+
+    fn reports_at_start(&self) -> bool {
+        true
+    }
+
+    /// A conversation brings back the agent and the model of its last turn, unless a flag names others.
+    fn flags_for(&self, sequel: &Sequel<'_>) -> anyhow::Result<Vec<String>> {
+        let grammar = &COMMAND_LINE.grammar;
+        let mut flags = sequel.flags.to_vec();
+        if sequel.transcript.is_some() {
+            flags = grammar.without_flags(&flags, "--agent -m --model");
+        }
+        let Some(mode) = &sequel.last_had.permission_mode else { return Ok(flags) };
+        if !mode.ends_with("auto") {
+            flags = grammar.without_flags(&flags, AUTO_FLAGS);
+        }
+        if mode.starts_with("plan") {
+            flags = grammar.without_flags(&flags, "--agent");
+            flags.insert(0, "--agent=plan".into());
+        }
+        Ok(flags)
+    }
+}
