@@ -23,6 +23,8 @@ pub struct CliFacts {
     pub inner_folder: &'static str,
     /// The entry that changes when another person signs in.
     pub login_file: Option<&'static str>,
+    /// Every run writes that file anew, so only a change in its size says anything.
+    pub rewrites_login_file: bool,
     /// A home that is signed out runs on another program's login, with no word of it.
     pub borrows_login: bool,
     /// Variables that give the CLI a login other than its home's.
@@ -46,6 +48,8 @@ pub struct CliFacts {
     /// The flags that give it each leeway. None are known for an empty list.
     pub leeway_flags: fn(Leeway) -> &'static [&'static str],
     pub fresh_id: FreshId,
+    /// It may take an Enter that comes straight after a paste for a part of that.
+    pub needs_pause_before_enter: bool,
     /// Its terminal quits at a prompt that is one of these.
     pub quitting_words: &'static [&'static str],
     /// After a usage limit it goes on by itself at the reset.
@@ -146,6 +150,7 @@ impl CliFacts {
         default_folder: None,
         inner_folder: "",
         login_file: None,
+        rewrites_login_file: false,
         borrows_login: false,
         credentials: &[],
         redirections: &[],
@@ -158,6 +163,7 @@ impl CliFacts {
         sign_out: &[],
         leeway_flags: |_| &[],
         fresh_id: FreshId::No,
+        needs_pause_before_enter: false,
         quitting_words: &[],
         continues_after_reset: false,
         locks_earlier_conversations: false,

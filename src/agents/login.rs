@@ -9,7 +9,7 @@ use crate::accounts::{AccountKey, Login};
 use crate::protocol::{Program, Provider};
 
 /// Asking a CLI takes longer than the rest of a start, so it is asked only if its login may have changed.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct LoginCheck {
     pub account: AccountKey,
     pub home: PathBuf,
@@ -20,11 +20,19 @@ pub struct LoginCheck {
     pub asks_without_file: bool,
 }
 
+/// Its answer changes what is known, and that must not make it a new question.
+impl PartialEq for LoginCheck {
+    fn eq(&self, other: &Self) -> bool {
+        self.account == other.account && self.home == other.home && self.program == other.program
+    }
+}
+
 impl LoginCheck {
     /// `None` if there is no news, or the CLI cannot say.
     pub fn run(&self) -> Option<Login> {
         let stamp = stamp(self.account.provider, &self.home);
-        let may_have_changed = if stamp.is_some() { stamp != self.known_stamp } else { self.asks_without_file };
+        let is_telling = stamp.is_some() && !cli(self.account.provider).facts().rewrites_login_file;
+        let may_have_changed = if is_telling { stamp != self.known_stamp } else { self.asks_without_file };
         if !may_have_changed {
             return None;
         }
@@ -42,7 +50,11 @@ impl LoginCheck {
 pub fn stamp(provider: Provider, home: &Path) -> Option<u64> {
     let facts = cli(provider).facts();
     let file = facts.inside(home).join(facts.login_file?).metadata().ok()?;
-    let seen = (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+    let seen = if facts.rewrites_login_file {
+        (0, file.len(), 0, 0)
+    } else {
+        (file.ino(), file.len(), file.ctime(), file.ctime_nsec())
+    };
     // It is saved as JSON, whose readers may hold no more than this.
     Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(seen) >> 11)
 }

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::settings::Settings;
-use crate::protocol::images::IMAGE_KEYS;
 use crate::agents::{cli, registry};
+use crate::protocol::images::IMAGE_KEYS;
 use crate::protocol::message::{ERASES_WITH_CTRL_H, LINK, RECONNECTED};
 use crate::protocol::{Env, VERSION};
 

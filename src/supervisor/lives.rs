@@ -7,6 +7,7 @@ use super::errands::Asker;
 use super::fleet::Fleet;
 use super::input::Spawned;
 use super::life::{AfterEnd, Attempt, Cause, Claim, Life, Mover, Placement, Process};
+use super::owed_enter::OwedEnter;
 use super::pane::Occupant;
 use super::prompts::as_pasted;
 use super::refusal::Refusal;
@@ -18,6 +19,7 @@ use super::ticket::{Halt, Ticket};
 use super::tracking::Tracker;
 use crate::accounts::LaunchRecord;
 use crate::agents::FirstStart;
+use crate::agents::cli;
 use crate::protocol::{AccountId, Failure, FailureKind, PaneId, Program, RunId};
 use crate::terminal::printable;
 
@@ -384,7 +386,13 @@ impl Lives<'_, '_> {
 
     /// One paste and Enter.
     pub fn submit(&mut self, id: PaneId, text: &str) {
-        self.paste(id, as_pasted(text), true);
+        let Ok(agent) = self.fleet.agent_mut(id) else { return };
+        let pauses = cli(agent.provider).facts().needs_pause_before_enter;
+        if pauses {
+            agent.stint.owed_enter = Some(OwedEnter::after_paste_at(self.step.now.steady));
+            self.step.note_progress();
+        }
+        self.paste(id, as_pasted(text), !pauses);
     }
 
     pub fn paste(&mut self, id: PaneId, text: String, then_enter: bool) {

@@ -32,6 +32,7 @@ mod launcher;
 mod life;
 mod lives;
 mod logins;
+mod owed_enter;
 mod pane;
 mod pending;
 mod prompts;

@@ -18,6 +18,7 @@ use super::step::Step;
 use super::table::{Demand, Ruling, rule};
 use super::ticket::{Answer, Halt};
 use super::waiters::{check_not_stopped, wait_until};
+use crate::agents::abilities::{Ability, can};
 use crate::agents::gist::CONTINUE;
 use crate::agents::images::attachment;
 use crate::agents::transcript::harmless;
@@ -113,6 +114,11 @@ pub fn as_pasted(text: &str) -> String {
 pub fn check_takes_images(fleet: &Fleet, pane: PaneId) -> Result<(), Refusal> {
     if fleet.is_chat(pane) {
         return Err(Refusal::ImageForChat(pane));
+    }
+    if let Ok(agent) = fleet.agent(pane)
+        && !can(agent.provider, Ability::Images)
+    {
+        return Err(Refusal::Lacks(agent.provider, Ability::Images));
     }
     Ok(())
 }
@@ -401,8 +407,8 @@ impl Prompting<'_, '_> {
             }
             if agent.stint.sensing.voice <= Voice::Bell && source_of(agent) == StateSource::Signals && !is_in_doubt {
                 return match (self.prompt.for_reply, agent.stint.sensing.voice) {
-                    (false, _) => Ok(Answer::Done),
-                    (true, Voice::Bell) => Err(Halt::Waits),
+                    (false, _) if agent.stint.owed_enter.is_none() => Ok(Answer::Done),
+                    (false, _) | (true, Voice::Bell) => Err(Halt::Waits),
                     (true, _) => Err(self.hold_on(BEGIN_PATIENCE, Refusal::StateUnknown(id))),
                 };
             }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::attention::Attention;
 use super::clock::Monotonic;
+use super::owed_enter::OwedEnter;
 use super::requests::Requests;
 use super::sensing::Sensing;
 use super::tracking::{Tracking, UNTRACKED, is_untracked};
@@ -91,6 +92,7 @@ pub struct Stint {
     pub prompt_in_arguments: Option<String>,
     /// When it first came to rest with its first turn still to come.
     pub paused_at: Option<Monotonic>,
+    pub owed_enter: Option<OwedEnter>,
     pub tracking: Tracking,
     pub sensing: Sensing,
     /// Anything at all has been typed into it.

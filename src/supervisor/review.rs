@@ -17,6 +17,7 @@ use super::glance::ComposerState;
 use super::hearing::Hearing;
 use super::life::{Attempt, Cause, Life, Mover};
 use super::lives::Lives;
+use super::owed_enter;
 use super::pane::Pane;
 use super::prompts::{BEGIN_PATIENCE, DRAFT_PATIENCE, DRAFT_RECHECK};
 use super::questions;
@@ -117,6 +118,7 @@ impl<'s> Review<'_, 's> {
             comments::deliver(self.fleet, self.step, id);
         }
         self.sleep_if_idle(id);
+        owed_enter::pay(self.fleet, self.step, id);
     }
 
     /// An agent that runs, and is between two turns.

@@ -7,6 +7,7 @@ mod world;
 mod accounts;
 mod agents;
 mod answers;
+mod any_cli;
 mod any_host;
 mod attention;
 mod chats;

@@ -45,6 +45,7 @@ pub fn of(provider: Provider, table: &'static AgentCommand) -> CliFacts {
         entries: entries(store, names(description.shared)).leak(),
         sign_in: names(description.sign_in),
         fresh_id: if description.new.is_empty() { FreshId::No } else { FreshId::Reusable },
+        needs_pause_before_enter: true,
         ..CliFacts::UNKNOWN
     }
 }

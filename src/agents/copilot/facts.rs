@@ -18,6 +18,7 @@ pub const FACTS: CliFacts = CliFacts {
     home_variable: "COPILOT_HOME",
     default_folder: Some(".copilot"),
     login_file: Some("config.json"),
+    rewrites_login_file: true,
     // That of `gh`.
     borrows_login: true,
     credentials: &["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_BASE_URL"],

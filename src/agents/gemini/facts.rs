@@ -97,6 +97,7 @@ pub const FACTS: CliFacts = CliFacts {
     },
     // Both of its flags refuse an id that was given once and had no turn.
     fresh_id: FreshId::Once,
+    needs_pause_before_enter: true,
     quitting_words: &["exit", "quit"],
     package: Some(Package { name: "@google/gemini-cli", tested_version: "0.72.0" }),
     ..CliFacts::UNKNOWN

@@ -162,6 +162,7 @@ impl ValueEnum for Until {
             Self::State(Done),
             Self::State(Error),
             Self::State(Limited),
+            Self::State(Unknown),
             Self::Exited,
         ]
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Server;
 use crate::agents::dialog::Stroke;
+use crate::agents::registry;
 use crate::agents::wrappers;
 use crate::host::git::snapshots;
 use crate::input::{encode_key, encode_paste};
@@ -108,11 +109,15 @@ impl Executor<'_> {
                 }
             }
             Effect::Type { pane, text, then_enter } => {
-                let mut bytes = encode_paste(&text, &Modes { bracketed_paste: true, ..Modes::default() });
-                if then_enter {
-                    bytes.push(b'\r');
-                }
+                // A built-in CLI may not have asked for bracketed paste yet, but will have by the time that it reads.
+                let is_built_in =
+                    workspace.fleet().agent(pane).is_ok_and(|agent| registry::is_built_in(agent.provider));
                 if let Some(pty) = workspace.ptys.get_mut(pane) {
+                    let bracketed_paste = is_built_in || pty.terminal.modes().bracketed_paste;
+                    let mut bytes = encode_paste(&text, &Modes { bracketed_paste, ..Modes::default() });
+                    if then_enter {
+                        bytes.push(b'\r');
+                    }
                     pty.write(&bytes);
                 }
             }

@@ -1,13 +1,15 @@
-//! The real `claude` and `codex` against loopback mocks, a real `sshd`, a real keyring, zsh and fish.
+//! The real agent CLIs against loopback mocks, a real `sshd`, a real keyring, zsh and fish.
 //!
 //! `.ci/run` installs those, and runs these tests in a network namespace that has only loopback.
 
 mod agents;
 mod answers;
 mod chats;
+mod conformance;
 mod fleet;
 mod homes;
 mod images;
+mod others;
 mod over_ssh;
 mod remote;
 mod sessions;
@@ -70,13 +72,19 @@ fn require_only_loopback() {
     assert!(devices.lines().count() <= 1, "these tests run only in a network namespace with no routes; use .ci/run");
 }
 
+/// One that has the real CLIs on its `PATH`.
+fn world_with_tools() -> World {
+    require_only_loopback();
+    let mut world = World::bare();
+    let tools = std::env::var("ORCA_TEST_PATH")
+        .expect("ORCA_TEST_PATH names the folders of the agent CLIs, node and python3; use .ci/run");
+    world.set("PATH", format!("{}:{tools}:/usr/bin:/bin", world.env["PATH"]));
+    world
+}
+
 impl Real {
     fn new(config: &str) -> Self {
-        require_only_loopback();
-        let mut world = World::bare();
-        let tools = std::env::var("ORCA_TEST_PATH")
-            .expect("ORCA_TEST_PATH names the folders of claude, codex, node and python3; use .ci/run");
-        world.set("PATH", format!("{}:{tools}:/usr/bin:/bin", world.env["PATH"]));
+        let world = world_with_tools();
         let python = |script: &str| {
             let mut command = world.program("python3");
             command.arg(Path::new(MOCKS).join(script));
