@@ -94,3 +94,26 @@ pub fn require(provider: Provider, ability: Ability) -> Result<(), Failure> {
         None => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agents::registry;
+
+    #[test]
+    fn the_manuals_table_says_what_the_facts_do() {
+        let manual = include_str!("../../docs/agents.md");
+        let row = |start: &str| {
+            let line = manual.lines().find(|line| line.starts_with(start)).unwrap();
+            line.split('|').map(str::trim).skip(3).collect::<Vec<_>>()
+        };
+        for provider in registry::built_in() {
+            let column = row("| Ability |").iter().position(|name| *name == provider.name()).unwrap();
+            for ability in Ability::ALL {
+                let said = row(&format!("| {} |", ability.name()))[column];
+                assert_eq!(said == "yes", can(provider, ability), "{provider} {ability:?}");
+            }
+            assert_eq!(row("| | Tested with")[column], cli(provider).facts().package.as_ref().unwrap().tested_version);
+        }
+    }
+}

@@ -1,34 +1,15 @@
-//! How a terminal agent is given an image.
+//! How a terminal agent is given an image: as its path, in a paste of its own.
 
 use std::path::Path;
 
-use crate::protocol::Provider;
-
-/// What the first row of a composer begins with.
-const COMPOSER_MARKS: [char; 2] = ['❯', '›'];
-
-/// What attaches one image to the prompt that is being written.
-pub struct Attachment {
-    /// The text of a bracketed paste of its own.
-    pub paste: String,
-    /// What the composer shows for each image that the CLI has taken. With `None`, Enter can follow at once.
-    label: Option<&'static str>,
+/// How many times a label stands in these rows of a composer.
+pub(super) fn count_labels(rows: &[String], label: &str) -> usize {
+    rows.iter().map(|row| row.matches(label).count()).sum()
 }
 
-/// How this CLI takes the image in this file.
-pub fn attachment(_provider: Provider, image: &Path) -> Attachment {
-    // Claude Code reads the file in the background, and an Enter that comes sooner sends the prompt without it.
-    Attachment { paste: as_dropped(image), label: Some("[Image") }
-}
-
-impl Attachment {
-    /// Whether a screen shows that the CLI has taken this many images.
-    pub fn is_taken(&self, count: usize, rows: &[String]) -> bool {
-        let Some(label) = self.label else { return true };
-        // The rows above the composer have the labels of earlier prompts.
-        let composer = rows.iter().rposition(|row| row.starts_with(COMPOSER_MARKS)).unwrap_or_default();
-        rows[composer..].iter().map(|row| row.matches(label).count()).sum::<usize>() >= count
-    }
+/// The rows from the last prompt sign on. Those above have the labels of earlier prompts.
+pub(super) fn from_last_sign(rows: &[String]) -> &[String] {
+    &rows[rows.iter().rposition(|row| row.starts_with(['❯', '›'])).unwrap_or_default()..]
 }
 
 /// A path as a terminal pastes a file that is dropped on it, which a shell reads as one word too.

@@ -164,6 +164,11 @@ pub trait OnScreen: Sync {
         None
     }
 
+    /// How many images its composer shows. It reads one in the background, and an Enter that comes sooner loses that.
+    fn attached_images(&self, rows: &[String]) -> usize {
+        images::count_labels(images::from_last_sign(rows), "[Image")
+    }
+
     /// Whether it is blocked on what to do about a usage limit.
     fn shows_limit_dialog(&self, _screen: Screen<'_>) -> bool {
         false

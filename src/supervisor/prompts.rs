@@ -20,9 +20,9 @@ use super::ticket::{Answer, Halt};
 use super::waiters::{check_not_stopped, wait_until};
 use crate::agents::abilities::{Ability, can};
 use crate::agents::gist::CONTINUE;
-use crate::agents::images::attachment;
+use crate::agents::images::as_dropped;
 use crate::agents::transcript::harmless;
-use crate::agents::{StateSource, TurnEnd, cli};
+use crate::agents::{StateSource, TurnEnd, cli, on_screen};
 use crate::protocol::{AgentState, PaneId, RunId};
 
 const MAX_PROMPT_BYTES: usize = 1 << 20;
@@ -292,9 +292,7 @@ impl Prompting<'_, '_> {
             return Err(Refusal::DisturbedAmidImages(id).into());
         }
         check_has_terminal(self.fleet, self.step, id)?;
-        if let Some(last) = attaching.images.iter().take(attaching.pasted).next_back()
-            && !attachment(provider, last).is_taken(attaching.pasted, &self.step.glance.screen_rows(id))
-        {
+        if on_screen(provider).attached_images(&self.step.glance.screen_rows(id)) < attaching.pasted {
             self.step.wake_at(self.step.now.steady.plus(DRAFT_RECHECK));
             return Err(self.hold_on(IMAGE_PATIENCE, Refusal::ImageNotTaken(id)));
         }
@@ -304,7 +302,7 @@ impl Prompting<'_, '_> {
             let text = std::mem::take(&mut attaching.text);
             return self.submit(&text);
         };
-        let paste = attachment(provider, next).paste;
+        let paste = as_dropped(next);
         attaching.pasted += 1;
         self.prompt.stuck_since = None;
         Lives { fleet: self.fleet, step: self.step }.paste(id, paste, false);

@@ -42,10 +42,11 @@ class Asked:
 
     def add_prompt(self, parts: list[Json]) -> None:
         self.images += sum(1 for part in parts if "image_url" in part or "inlineData" in part)
-        text = TAGGED.sub("", "\n".join(part.get("text", "") for part in parts)).strip()
-        if text:
-            self.prompts.append(text)
-            self.tool_result = None
+        for part in parts:
+            text = TAGGED.sub("", part.get("text", "")).strip()
+            if text:
+                self.prompts.append(text)
+                self.tool_result = None
 
 
 def from_chat(body: Json) -> Asked:

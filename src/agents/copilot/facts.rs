@@ -54,7 +54,7 @@ pub const FACTS: CliFacts = CliFacts {
         Entries {
             class: Class::Settings,
             way: Way::Folder,
-            names: &["agents", "installed-plugins", "plugin-data", "skills"],
+            names: &["agents", "ide", "installed-plugins", "plugin-data", "skills"],
         },
         Entries {
             class: Class::Settings,
@@ -63,7 +63,6 @@ pub const FACTS: CliFacts = CliFacts {
                 "*.md",
                 "extensions",
                 "hooks",
-                "ide",
                 "instructions",
                 "keybindings.json",
                 "lsp-config.json",

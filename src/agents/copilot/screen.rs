@@ -5,7 +5,7 @@ use super::facts::COMMAND_LINE;
 use crate::agents::boxed_dialog::{BoxedDialog, Wording};
 use crate::agents::dialog::{self, Dialogs, OpenPart, ShownPart};
 use crate::agents::session::{Sequel, SessionReader};
-use crate::agents::{OnScreen, Shown};
+use crate::agents::{OnScreen, Shown, images};
 use crate::terminal::Screen;
 
 const WORDING: Wording = Wording {
@@ -39,6 +39,12 @@ impl OnScreen for Copilot {
             _ => false,
         };
         !(is_at_start && is_empty) || self.shown_state(&rows, "") != Some(Shown::Ready)
+    }
+
+    fn attached_images(&self, rows: &[String]) -> usize {
+        let border = foot_of(rows).map_or(0, |(border, _)| border);
+        let top = rows[..border].iter().rposition(|row| row.starts_with(['─', '╻'])).unwrap_or(border);
+        images::count_labels(&rows[top..border], "[📷")
     }
 
     fn shown_state(&self, rows: &[String], _: &str) -> Option<Shown> {

@@ -4,7 +4,7 @@ use super::OpenCode;
 use super::facts::COMMAND_LINE;
 use crate::agents::dialog::Dialogs;
 use crate::agents::session::{Sequel, SessionReader};
-use crate::agents::{OnScreen, Shown};
+use crate::agents::{OnScreen, Shown, images};
 use crate::terminal::Screen;
 
 /// Down the left of the composer, and of a dialog in its place.
@@ -53,6 +53,12 @@ impl OnScreen for OpenCode {
         let is_one_row = composer.row(4).is_some_and(|text| text.is_empty()) && composer.row(5).is_none();
         let is_for_shell = composer.row(1).is_some_and(|text| text.starts_with("Shell"));
         !(cursor.visible && is_at_start && is_blank && is_one_row) || is_for_shell
+    }
+
+    fn attached_images(&self, rows: &[String]) -> usize {
+        let Some(composer) = Composer::on(rows) else { return 0 };
+        let inside: Vec<String> = (1..).map_while(|above| composer.row(above)).collect();
+        images::count_labels(&inside, "[Image")
     }
 
     fn shown_state(&self, rows: &[String], _: &str) -> Option<Shown> {

@@ -208,7 +208,7 @@ fn unclassed(provider: Provider, accounts: &Accounts, env: &Env) -> Vec<Diagnosi
             continue;
         }
         let detail = format!("not known, and so not shared, in {}: {}", folder.display(), names.join(", "));
-        if names.iter().all(|name| home::may_be_login(name)) {
+        if !registry::is_built_in(provider) || names.iter().all(|name| home::may_be_login(name)) {
             findings.push(Diagnosis::ok(&check, detail));
         } else {
             let fix =

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::clipboard_read::{ClipboardRead, GARBLED, ReadStep};
 use super::{ClientTimer, Clients, Seat};
-use crate::agents::images::{as_dropped, attachment};
+use crate::agents::images::as_dropped;
 use crate::images::clipboard::{NO_READER, Reader};
 use crate::images::{Image, ImageStore};
 use crate::input::ClipboardPacket;
@@ -226,7 +226,7 @@ impl ImagePasting<'_, '_> {
         }
         let paths = names.iter().map(|name| store.path_of(name));
         let pastes = match agent {
-            Some(agent) => paths.map(|path| attachment(agent.provider, &path).paste).collect(),
+            Some(_) => paths.map(|path| as_dropped(&path)).collect(),
             None => vec![paths.map(|path| as_dropped(&path)).collect::<Vec<_>>().join(" ")],
         };
         for text in pastes {

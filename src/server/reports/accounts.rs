@@ -36,7 +36,8 @@ pub struct AccountRow<'a> {
     plan: Option<String>,
     home: PathBuf,
     selected: bool,
-    signed_in: bool,
+    /// `None` for a CLI from the config, which cannot be asked.
+    signed_in: Option<bool>,
     separate: bool,
     gateway: Option<&'a str>,
     #[serde(flatten)]
@@ -114,7 +115,7 @@ pub fn account<'a>(
         plan: login.plan,
         home: saved.map_or_else(|| home::of_default(key.provider, env, accounts), |account| account.home.clone()),
         selected: accounts.selected(key.provider) == key.id,
-        signed_in: login.signed_in,
+        signed_in: registry::is_built_in(key.provider).then_some(login.signed_in),
         separate: accounts.is_separate(&key.id),
         gateway: saved.and_then(|account| account.gateway.as_ref()).map(|gateway| gateway.url.as_str()),
         count,

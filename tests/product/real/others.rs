@@ -186,10 +186,8 @@ fn cancel_a_turn(other: &Other, pane: &str) {
 
 fn send_an_image(other: &Other, pane: &str) {
     std::fs::write(other.path("shot.png"), crate::images::png()).unwrap();
-    until(
-        || other.run(&format!("prompt -t {pane} --wait --timeout 40 --image shot.png look")),
-        |ran| !ran.stderr.contains("draft"),
-    );
+    let send = || other.run(&format!("prompt -t {pane} --wait --timeout 40 --image shot.png look"));
+    assert_eq!(until(send, |ran| !ran.stderr.contains("draft")).stderr, "");
     assert_eq!(other.requests().pop().unwrap()["images"], 1);
 }
 
@@ -203,7 +201,7 @@ fn opencode_reports_asks_takes_images_and_leaves_other_programs_their_data_folde
     let call = json!({"questions": [{"question": "Which?", "header": "Colour", "options": options}]});
     let question = other.ask_to(&pane, &format!("call question {call}"));
     other.answer(&pane, &question, "--choice 2");
-    until(|| other.pane(&pane)["agent"]["reply"].to_string(), |reply| reply.contains("Blue"));
+    until(|| other.ok(&format!("transcript -t {pane}")), |said| said.contains(r#""Which?"="Blue""#));
     cancel_a_turn(&other, &pane);
 
     let fork = other.start(&format!("--resume {} --fork", other.conversation(&pane)));
