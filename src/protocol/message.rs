@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::images::ImageName;
 use super::question::{Asking, ToolCall, Verdict};
-use super::{ConversationId, PaneId, RunId};
+use super::{ConversationId, PaneId, RunId, Size};
 
 pub type Env = BTreeMap<String, String>;
 
@@ -28,27 +28,6 @@ pub const RECONNECTED: &str = "ORCA_RECONNECTED";
 pub const ERASES_WITH_CTRL_H: &str = "ORCA_ERASES_WITH_CTRL_H";
 
 pub const NEEDS_TERMINAL: &str = "attaching needs a terminal that can move its cursor; over SSH use \"ssh -t\", and in a script \"new -d\" or \"up -d\"";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Size {
-    pub cols: u16,
-    pub rows: u16,
-}
-
-impl Size {
-    pub const MAX: Self = Self { cols: 1000, rows: 500 };
-
-    /// Within the limits, and wide enough for a wide character.
-    pub fn for_screen(self) -> Self {
-        Self { cols: self.cols.clamp(2, Self::MAX.cols), rows: self.rows.clamp(1, Self::MAX.rows) }
-    }
-}
-
-impl Default for Size {
-    fn default() -> Self {
-        Self { cols: 80, rows: 24 }
-    }
-}
 
 /// A process to start. `env` is its whole environment.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ pub mod message;
 mod provider;
 pub mod question;
 pub mod replies;
+mod size;
 pub mod wire;
 
 pub use extent::Extent;
@@ -20,7 +21,8 @@ pub use ids::{
     WindowId,
 };
 pub use key::{Chord, Code, Key, Mods};
-pub use message::{Env, Program, Size};
+pub use message::{Env, Program};
 pub use provider::Provider;
+pub use size::Size;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
