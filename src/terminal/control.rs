@@ -2,7 +2,7 @@
 
 use super::emulator::{Charsets, Emulator, SavedCursor, Signal};
 use super::scanner::Csi;
-use super::style::Pen;
+use super::style::{Color, Pen};
 
 /// Signals from one read past this many are dropped.
 const MAX_SIGNALS: usize = 1024;
@@ -24,7 +24,7 @@ impl Emulator {
             0x08 => self.move_left(1),
             b'\t' => self.tab(),
             b'\n' | 0x0b | 0x0c => self.line_feed(self.state.modes.line_feed_returns),
-            b'\r' => self.grid.write(b"\r"),
+            b'\r' => self.grid.set_cursor(self.grid.cursor().0, 0),
             0x0e | 0x0f => self.state.charsets.shifted = byte == 0x0e,
             _ => {}
         }
@@ -91,16 +91,10 @@ impl Emulator {
             b'I' => self.tab_forward(count),
             b'Z' => self.tab_back(count),
             b'J' => self.erase_in_display(csi.number(0)),
-            b'K' => {
-                self.erase(csi.number(0), b'K');
-                self.damage.touch(row);
-            }
-            b'X' => {
-                self.cancel_pending_wrap();
-                self.erase(count, b'X');
-                self.damage.touch(row);
-            }
-            b'@' | b'P' => self.shift_cells(count, csi.last),
+            b'K' => self.erase_in_line(csi.number(0)),
+            b'X' => self.erase_cells(count),
+            b'@' => self.insert_cells(count),
+            b'P' => self.delete_cells(count),
             b'L' | b'M' | b'S' | b'T' => self.shift_rows(count, csi.last),
             b'b' => {
                 let repeated: String = self.last_char.into_iter().cycle().take(count.min(MAX_REPEAT).into()).collect();
@@ -120,52 +114,11 @@ impl Emulator {
         }
     }
 
-    /// vt100 counts a pending wrap as a column of its own, from which moves would be off by one.
-    pub fn cancel_pending_wrap(&mut self) {
-        if self.grid.cursor().1 >= self.size.cols {
-            self.grid.write(b"\x08");
-        }
-    }
-
-    /// Moves down a row, and scrolls at the bottom of the region.
-    pub fn line_feed(&mut self, returns: bool) {
-        let row = self.position().0;
-        self.grid.write(if returns { b"\r\n" } else { b"\n" });
-        if row == self.region().1 {
-            self.color_rows(row..row + 1);
-            self.damage.touch_all();
-        }
-    }
-
-    fn reverse_line_feed(&mut self) {
-        let (row, col) = self.position();
-        if row == self.region().0 {
-            self.shift_rows(1, b'T');
-        } else {
-            self.move_to(self.row_above(1), col);
-        }
-    }
-
-    fn erase_in_display(&mut self, which: u16) {
-        self.damage.touch_all();
-        if which == 3 {
-            return self.grid.history_mut().clear();
-        }
-        if which == 2 || (which == 0 && self.grid.cursor() == (0, 0)) {
-            self.scroll_screen_into_history();
-        }
-        if which == 0 && !self.state.modes.alternate_screen {
-            self.grid.rows_below_mut().clear();
-        }
-        self.erase(which, b'J');
-    }
-
     fn set_region(&mut self, top: u16, bottom: u16) {
         let last_row = self.size.rows - 1;
         let region = (top, bottom.min(last_row));
         if region.0 < region.1 {
             self.state.region = if region == (0, last_row) { None } else { Some(region) };
-            self.apply_region(region);
             self.address(0, 0);
         }
     }
@@ -231,15 +184,15 @@ impl Emulator {
         state.pen = Pen::default();
         state.charsets = Charsets::default();
         state.region = None;
-        self.grid.set_pen(&Pen::default());
-        self.apply_region(self.region());
     }
 
     fn fill_for_alignment(&mut self) {
         self.set_region(0, u16::MAX);
+        let full = "E".repeat(self.size.cols.into());
         for row in 0..self.size.rows {
-            self.move_to(row, 0);
-            write!(self.grid, "\x1b[2K{:E<width$}", "", width = self.size.cols.into());
+            let row = self.grid.row_mut(row);
+            row.clear(Color::Default);
+            row.write_run(0, &full, self.size.cols, &self.state.pen);
         }
         self.move_to(0, 0);
         self.damage.touch_all();

@@ -182,13 +182,13 @@ impl Emulator {
     }
 
     /// Obeys one token of a program's output.
+    #[inline]
     pub fn apply(&mut self, token: Token<'_>) {
         self.damage.revision += 1;
         match token {
             Token::Text(text) => return self.print(text),
             Token::Csi(csi) if (csi.private, csi.intermediates, csi.last) == (0, &[][..], b'm') => {
-                self.state.pen.style.apply_sgr(csi.parameters);
-                return self.grid.set_pen(&self.state.pen);
+                return self.state.pen.style.apply_sgr(csi.parameters);
             }
             Token::Csi(csi) => self.csi(csi),
             Token::Control(byte) => self.control(byte),
@@ -221,35 +221,13 @@ impl Emulator {
 
     /// Moves to a place counted from the screen's corner, whatever the modes.
     pub fn move_to(&mut self, row: u16, col: u16) {
-        self.grid.move_to(row, col);
+        self.grid.set_cursor(row, col.min(self.size.cols - 1));
     }
 
     /// Moves to a row as the program counts it, which in origin mode is from the top of the region.
     pub fn address(&mut self, row: u16, col: u16) {
         let (top, bottom) = self.region();
         self.move_to(if self.state.modes.origin { row.saturating_add(top).min(bottom) } else { row }, col);
-    }
-
-    /// Moves to a position that [`Grid::cursor`] gave, bringing back a pending wrap.
-    pub fn return_to(&mut self, (row, col): (u16, u16)) {
-        self.move_to(row, col);
-        if col < self.size.cols {
-            return;
-        }
-        let line = self.grid.line(row);
-        if super::Line::width_of(&line.cells) != usize::from(self.size.cols) {
-            return;
-        }
-        let Some(last) = line.cells.last() else { return };
-        self.move_to(row, self.size.cols - u16::from(last.width));
-        self.print_cells(std::slice::from_ref(last));
-    }
-
-    /// vt100 keeps a region for each screen, and moves the cursor when it is set.
-    pub fn apply_region(&mut self, (top, bottom): (u16, u16)) {
-        let (row, col) = self.position();
-        write!(self.grid, "\x1b[{};{}r", top + 1, bottom + 1);
-        self.move_to(row, col);
     }
 
     /// Shows the alternate screen, or the main one.
@@ -259,8 +237,7 @@ impl Emulator {
         }
         let (row, col) = self.position();
         self.state.modes.alternate_screen = alternate;
-        self.grid.write(if alternate { b"\x1b[?47h" } else { b"\x1b[?47l" });
-        self.apply_region(self.region());
+        self.grid.switch();
         self.move_to(row, col);
         self.damage.touch_all();
     }
@@ -279,22 +256,11 @@ impl Emulator {
         self.state.pen.style = saved.style;
         self.state.charsets = saved.charsets;
         self.state.modes.origin = saved.origin;
-        self.grid.set_pen(&self.state.pen);
-        self.return_to((saved.row.min(self.size.rows - 1), saved.col));
-    }
-
-    /// As in tmux, clearing the main screen does not lose what it showed.
-    pub fn scroll_screen_into_history(&mut self) {
-        if self.state.modes.alternate_screen {
-            return;
+        self.move_to(saved.row, saved.col);
+        // A wrap is pending again only if the row is still full.
+        let row = self.grid.cursor().0;
+        if self.grid.row_mut(row).used(self.size.cols) == self.size.cols {
+            self.grid.set_cursor(row, saved.col);
         }
-        let below = std::mem::take(self.grid.rows_below_mut());
-        if let Some(last_used) = (0..self.size.rows).rfind(|&row| !self.grid.is_blank(row)) {
-            self.apply_region((0, self.size.rows - 1));
-            write!(self.grid, "\x1b[{}S", last_used + 1);
-            self.apply_region(self.region());
-        }
-        below.push_to(self.grid.history_mut());
-        self.grid.history_mut().note_clear();
     }
 }

@@ -10,6 +10,8 @@ use std::sync::Arc;
 const BLOCK_BYTES: usize = 48 << 10;
 /// A smaller block packs less well, but a longer tail would be written again at every checkpoint.
 const MIN_BLOCK_BYTES: usize = 12 << 10;
+/// Of the blocks that wait to be compressed. A checkpoint compresses them all at once.
+const MAX_LATER_BLOCKS: usize = 128;
 /// A longer logical line is broken, so that output with no line ends is bounded too.
 const MAX_LINE_BYTES: usize = 64 << 10;
 /// History holds fewer lines than its limit if they average more than this.
@@ -31,6 +33,8 @@ pub trait Shelf: Debug + Send + Sync {
 /// Where a block's compressed bytes are.
 #[derive(Clone, Debug)]
 pub enum Packed {
+    /// Not compressed yet. In a flood, most blocks are dropped before the next checkpoint would keep them.
+    Later(Arc<str>),
     Held(Arc<[u8]>),
     Shelved(Arc<dyn Shelf>, Range<u64>),
 }
@@ -39,14 +43,16 @@ impl Packed {
     /// The compressed bytes, read back if they are shelved.
     pub fn bytes(&self) -> io::Result<Cow<'_, [u8]>> {
         match self {
+            Self::Later(text) => Ok(Cow::Owned(lz4_flex::compress(text.as_bytes()))),
             Self::Held(bytes) => Ok(Cow::Borrowed(bytes)),
             Self::Shelved(shelf, place) => shelf.read(place.clone()).map(Cow::Owned),
         }
     }
 
-    /// How many compressed bytes there are.
+    /// How many bytes it takes where it is.
     pub fn size(&self) -> u64 {
         match self {
+            Self::Later(text) => text.len() as u64,
             Self::Held(bytes) => bytes.len() as u64,
             Self::Shelved(_, place) => place.end - place.start,
         }
@@ -55,6 +61,9 @@ impl Packed {
 
 impl Block {
     fn unpack(&self) -> String {
+        if let Packed::Later(text) = &self.packed {
+            return text.to_string();
+        }
         let bytes =
             lz4_flex::decompress(&self.packed.bytes().unwrap_or_default(), self.unpacked_len).unwrap_or_default();
         String::from_utf8(bytes).unwrap_or_default()
@@ -143,21 +152,32 @@ impl History {
         }
         self.tail.push_str(row);
         if !wrapped || self.tail.len() - self.open_line_at > MAX_LINE_BYTES {
-            self.append("\n");
+            self.push_line_end();
         }
     }
 
+    #[inline]
+    fn push_line_end(&mut self) {
+        self.tail.push('\n');
+        self.on_lines_ended(1, self.tail.len());
+    }
+
+    #[inline]
+    fn on_lines_ended(&mut self, count: usize, open_line_at: usize) {
+        self.tail_lines.end += count as u64;
+        self.open_line_at = open_line_at;
+        if self.open_line_at >= BLOCK_BYTES {
+            self.pack();
+        }
+        self.trim();
+    }
+
     /// Adds stored text, in which each `\n` ends a line.
-    pub(super) fn append(&mut self, text: &str) {
+    fn append(&mut self, text: &str) {
         let start = self.tail.len();
         self.tail.push_str(text);
         if let Some(last) = memchr::memrchr(b'\n', text.as_bytes()) {
-            self.tail_lines.end += memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
-            self.open_line_at = start + last + 1;
-            if self.open_line_at >= BLOCK_BYTES {
-                self.pack();
-            }
-            self.trim();
+            self.on_lines_ended(memchr::memchr_iter(b'\n', text.as_bytes()).count(), start + last + 1);
         }
     }
 
@@ -169,7 +189,7 @@ impl History {
     /// Ends the line that went on in the screen, if there is one.
     pub(super) fn end_line(&mut self) {
         if self.has_open_line() {
-            self.append("\n");
+            self.push_line_end();
         }
     }
 
@@ -180,7 +200,12 @@ impl History {
     }
 
     fn pack(&mut self) {
-        let packed = Packed::Held(lz4_flex::compress(&self.tail.as_bytes()[..self.open_line_at]).into());
+        if let Some(oldest) = self.blocks.iter_mut().rev().nth(MAX_LATER_BLOCKS - 1)
+            && let Packed::Later(text) = &oldest.packed
+        {
+            oldest.packed = Packed::Held(lz4_flex::compress(text.as_bytes()).into());
+        }
+        let packed = Packed::Later(self.tail[..self.open_line_at].into());
         self.blocks.push_back(Block { lines: self.tail_lines.clone(), unpacked_len: self.open_line_at, packed });
         self.block_bytes += self.open_line_at;
         self.tail.drain(..self.open_line_at);
@@ -188,6 +213,7 @@ impl History {
         self.open_line_at = 0;
     }
 
+    #[inline]
     fn trim(&mut self) {
         self.first = self.first.max(self.tail_lines.end.saturating_sub(self.limit as u64));
         let budget = self.limit.saturating_mul(MAX_AVERAGE_LINE_BYTES).max(4 * BLOCK_BYTES);

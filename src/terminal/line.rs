@@ -1,15 +1,12 @@
-//! A line of styled cells, and its stored form: text with SGR and OSC 8 sequences, starting from the plain style.
+//! A line of styled cells, as the rest of the program reads them.
 
 use std::ops::Range;
 
 use compact_str::CompactString;
 
-use super::cluster::{self, Cluster, ClusterStep, MAX_CELL_BYTES};
-use super::style::{Pen, Style, leading_sgr};
-use super::tabs;
-
-/// A sequence that changes no style. It stands between two cells whose text would be read as one.
-pub const APART: &str = "\x1b[10m";
+use super::cluster::MAX_CELL_BYTES;
+use super::stored::{self, Piece, StoredText};
+use super::style::{Pen, Style};
 
 /// One character as the user sees it, with its width in columns.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +19,11 @@ pub struct Cell {
 }
 
 impl Cell {
+    #[inline]
+    pub(super) fn of(c: char, width: u8, pen: Pen) -> Self {
+        Self { text: CompactString::new(c.encode_utf8(&mut [0; 4])), width, pen, tab: 0 }
+    }
+
     pub fn is_space(&self) -> bool {
         self.text == " "
     }
@@ -35,70 +37,64 @@ pub struct Line {
 
 impl Line {
     /// Reads the stored form.
-    pub fn decode(mut stored: &str) -> Self {
-        let mut cells: Vec<Cell> = Vec::with_capacity(stored.len().min(256));
-        let mut pen = Pen::default();
-        let mut last = Cluster::default();
-        let mut next_tab = 0;
-        while let Some(c) = stored.chars().next() {
-            if let Some(parameters) = leading_sgr(stored.as_bytes()) {
-                if stored.starts_with(APART) {
-                    last = Cluster::default();
-                }
-                if let Some(width) = tabs::width_in_stored(parameters) {
-                    next_tab = width;
-                }
-                pen.style.apply_sgr(parameters);
-                stored = &stored[parameters.len() + 3..];
-                continue;
-            }
-            if let Some((uri, rest)) = stored.strip_prefix("\x1b]8;;").and_then(|link| link.split_once("\x1b\\")) {
-                pen.link = (!uri.is_empty()).then(|| uri.into());
-                stored = rest;
-                continue;
-            }
-            stored = &stored[c.len_utf8()..];
-            match (last.advance(c), cells.last_mut()) {
-                (ClusterStep::Start(c, width), _) => {
-                    let tab = std::mem::take(&mut next_tab);
-                    cells.push(Cell { text: [c].iter().collect(), width, pen: pen.clone(), tab });
-                }
-                (ClusterStep::Append(c), Some(cell)) if cell.text.len() < MAX_CELL_BYTES => {
-                    cell.text.push(c);
+    pub fn decode(text: &str) -> Self {
+        let mut cells: Vec<Cell> = Vec::with_capacity(text.len().min(256));
+        stored::read(text, |piece, pen| match piece {
+            Piece::Ascii(run) => cells.extend(run.bytes().map(|byte| Cell::of(byte.into(), 1, pen.clone()))),
+            Piece::Start { first, width, tab } => cells.push(Cell { tab, ..Cell::of(first, width, pen.clone()) }),
+            Piece::Join { piece, widens } => {
+                if let Some(cell) = cells.last_mut().filter(|cell| cell.text.len() < MAX_CELL_BYTES) {
+                    cell.text.push_str(piece);
+                    cell.width += u8::from(widens);
                     cell.tab = 0;
                 }
-                (ClusterStep::Widen(text), Some(cell)) => *cell = Cell { text, width: 2, pen: pen.clone(), tab: 0 },
-                _ => {}
+            }
+        });
+        Self { cells }
+    }
+
+    /// A cell for each column. The second of a wide character has the width zero.
+    pub fn into_columns(self) -> Vec<Cell> {
+        let width = Self::width_of(&self.cells);
+        if width == self.cells.len() {
+            return self.cells;
+        }
+        let mut columns = Vec::with_capacity(width);
+        for cell in self.cells {
+            if cell.width == 2 {
+                let second = Cell::of(' ', 0, cell.pen.clone());
+                columns.extend([cell, second]);
+            } else {
+                columns.push(cell);
             }
         }
-        for cell in cells.iter_mut().filter(|cell| cell.text.len() >= 4) {
-            cell.text = cluster::restore(&cell.text).into();
-        }
-        Self { cells }
+        columns
     }
 
     /// The cells as text with SGR and OSC 8 sequences, which any terminal can show.
     pub fn encode(cells: &[Cell]) -> String {
-        Self::write(cells, false)
+        let mut encoded = String::with_capacity(cells.len());
+        let mut pen = Pen::default();
+        for cell in cells {
+            pen.change_to(cell.pen.style, cell.pen.link.as_ref(), &mut encoded);
+            encoded.push_str(&cell.text);
+        }
+        pen.change_to(Style::default(), None, &mut encoded);
+        encoded
     }
 
     /// Writes the stored form, which also says where the tabs were.
     pub(super) fn store(cells: &[Cell]) -> String {
-        Self::write(cells, true)
-    }
-
-    fn write(cells: &[Cell], with_tabs: bool) -> String {
-        let mut stored = String::with_capacity(cells.len());
-        let mut pen = Pen::default();
+        let mut text = StoredText::with_capacity(cells.len());
         for cell in cells {
-            pen.change_to(cell.pen.style, cell.pen.link.as_ref(), &mut stored);
-            if with_tabs && cell.tab > 0 {
-                tabs::write_stored(cell.tab, &mut stored);
+            text.use_pen(cell.pen.style, cell.pen.link.as_ref());
+            if cell.tab > 0 {
+                text.mark_tab(cell.tab);
             }
-            stored.push_str(&cell.text);
+            text.push_cell(&cell.text, 0);
         }
-        pen.change_to(Style::default(), None, &mut stored);
-        stored
+        text.use_pen(Style::default(), None);
+        text.as_str().into()
     }
 
     /// The text of a stored line, without building its cells.

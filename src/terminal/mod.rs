@@ -1,26 +1,25 @@
 //! A pane's screen and history: bytes in; cells, replies and signals out.
 
-mod background;
-mod backlog;
+mod cells;
 mod cluster;
 mod colors;
 mod control;
+mod editing;
 mod emulator;
-mod gaps;
 mod grid;
 mod history;
 mod line;
-mod long_clusters;
 mod modes;
 mod moves;
-mod overdraw;
 mod passthrough;
 mod print;
 mod queries;
 mod reflow;
+mod row;
 mod scanner;
 mod screen;
 mod snapshot;
+mod stored;
 mod strings;
 mod style;
 mod tabs;
@@ -33,17 +32,14 @@ use std::time::{Duration, Instant};
 use memchr::memmem;
 
 use crate::protocol::Size;
-use backlog::Backlog;
 pub use colors::{Palette, Rgb};
 use emulator::Emulator;
 pub use emulator::{Cue, Cursor, Progress, Signal};
-pub use grid::CellView;
 pub use history::{Block, History, LineReader, Packed, Shelf};
 pub use line::{Cell, Line};
 pub use modes::{Modes, Mouse, MouseEncoding};
-use overdraw::Overdraw;
 use passthrough::Passthrough;
-use scanner::{Scanner, Token};
+use scanner::{Csi, Scanner, Token};
 pub use screen::Screen;
 pub use snapshot::Snapshot;
 pub use strings::printable;
@@ -53,6 +49,8 @@ pub use style::{Attrs, Color, Style};
 const MAX_HELD_FRAME: usize = 4 << 20;
 /// How long drawing may take where it cannot wait for the next turn.
 pub const LONG_TURN: Duration = Duration::from_millis(250);
+/// Reading the clock takes as long as a few sequences do.
+const SEQUENCES_BETWEEN_CLOCKS: usize = 32;
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 /// A program that asks one of these inside a frame waits for the answer before it ends the frame.
 const QUERIES: [&[u8]; 4] = [b"\x1b[6n", b"\x1b[c", b"\x1b[5n", b"\x1b[?2026$p"];
@@ -62,15 +60,15 @@ pub struct Terminal {
     passthrough: Passthrough,
     scanner: Scanner,
     emulator: Emulator,
-    backlog: Backlog,
-    overdraw: Overdraw,
-    /// The screen as text, while it has no cells.
-    packed: Option<Box<Snapshot>>,
+    /// Nothing has been drawn since its rows were last turned into text.
+    is_packed: bool,
     /// Output of a frame that is not complete. The screen shows the frame before it.
     held: Option<Vec<u8>>,
     /// Output that there was no time for. It comes after all the rest.
     undrawn: Vec<u8>,
     turn: Turn,
+    /// How many sequences have been drawn since the time was last looked at.
+    since_clock: usize,
 }
 
 /// How long drawing may go on. A few bytes can ask for a great deal of work.
@@ -94,16 +92,15 @@ impl Terminal {
             passthrough: Passthrough::default(),
             scanner: Scanner::default(),
             emulator,
-            backlog: Backlog::default(),
-            overdraw: Overdraw::default(),
-            packed: None,
+            is_packed: false,
             held: None,
             undrawn: Vec::new(),
             turn: Turn::Endless,
+            since_clock: 0,
         }
     }
 
-    /// Takes a program's output. Drawing it may be put off until somebody asks for the [`Self::screen`].
+    /// Takes a program's output.
     pub fn feed(&mut self, bytes: &[u8]) {
         let bytes = self.passthrough.filter(bytes);
         self.take_turn(Turn::Endless, |terminal| terminal.feed_in_order(&bytes));
@@ -126,7 +123,7 @@ impl Terminal {
     }
 
     fn take_turn(&mut self, turn: Turn, work: impl FnOnce(&mut Self)) {
-        self.unpack();
+        self.is_packed = false;
         self.turn = turn;
         self.guarded(work);
         self.turn = Turn::Endless;
@@ -138,26 +135,18 @@ impl Terminal {
         self.feed_frames(bytes);
     }
 
-    /// Draws all that was put off, and gives the screen to read.
-    pub fn screen(&mut self) -> Screen<'_> {
-        self.draw_pending();
+    pub fn screen(&self) -> Screen<'_> {
         Screen::of(&self.emulator)
     }
 
-    /// The screen, for a reader that cannot draw. `None` if output was put off since the last [`Self::screen`].
-    pub fn current_screen(&self) -> Option<Screen<'_>> {
-        if self.is_behind() { None } else { Some(Screen::of(&self.emulator)) }
+    /// Trades the cells of a screen that nobody looks at for its text.
+    pub fn pack(&mut self) {
+        self.emulator.grid.pack();
+        self.is_packed = true;
     }
 
-    fn draw_pending(&mut self) {
-        self.unpack();
-        if self.is_behind() {
-            self.guarded(Self::catch_up);
-        }
-    }
-
-    fn is_behind(&self) -> bool {
-        self.backlog.is_open() || self.overdraw.is_open() || self.packed.is_some()
+    pub fn is_packed(&self) -> bool {
+        self.is_packed
     }
 
     /// Whether output is being held back until the program ends its frame.
@@ -183,8 +172,6 @@ impl Terminal {
         if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
             tracing::error!("terminal emulation panicked; the screen was reset");
             self.scanner = Scanner::default();
-            self.backlog = Backlog::default();
-            self.overdraw = Overdraw::default();
             self.held = None;
             self.undrawn.clear();
             self.emulator.start_over(self.emulator.size);
@@ -198,7 +185,7 @@ impl Terminal {
                 return self.undrawn.extend_from_slice(bytes);
             }
             let Some(held) = &mut self.held else {
-                bytes = self.draw(bytes, true);
+                bytes = self.draw(bytes);
                 if std::mem::take(&mut self.emulator.frame_just_begun) {
                     self.held = Some(Vec::new());
                 }
@@ -224,70 +211,29 @@ impl Terminal {
 
     fn draw_whole(&mut self, mut bytes: &[u8]) {
         while !bytes.is_empty() && self.turn != Turn::Over {
-            bytes = self.draw(bytes, true);
+            bytes = self.draw(bytes);
             self.emulator.frame_just_begun = false;
         }
         self.undrawn.splice(0..0, bytes.iter().copied());
     }
 
     /// Draws until the bytes run out, a frame begins or the turn is over, and returns the rest.
-    fn draw<'a>(&mut self, mut bytes: &'a [u8], may_put_off: bool) -> &'a [u8] {
+    fn draw<'a>(&mut self, mut bytes: &'a [u8]) -> &'a [u8] {
         while !bytes.is_empty() && !self.emulator.frame_just_begun {
-            if may_put_off && self.scanner.is_idle() && !self.is_behind() {
-                self.overdraw.open_if_worthwhile(bytes, &self.emulator);
-            }
-            if self.is_behind() {
-                bytes = if self.backlog.is_open() {
-                    self.backlog.take_lines(bytes, &mut self.emulator)
-                } else {
-                    self.overdraw.take(bytes, &mut self.emulator)
-                };
-                if bytes.is_empty() || self.emulator.frame_just_begun {
-                    break;
-                }
-                self.catch_up();
-            }
-            if self.scanner.is_idle() {
-                let run = self.emulator.draw_plain_run(bytes);
-                bytes = &bytes[run.length..];
-                if run.scrolled_whole_screen && may_put_off {
-                    self.backlog.open(self.emulator.state.pen.style);
-                }
-                if run.length > 0 {
-                    if may_put_off && self.emulator.colors_blanks() && self.ends_turn_if_late() {
-                        break;
-                    }
-                    continue;
-                }
-            }
             let Some(token) = self.scanner.next(&mut bytes) else { continue };
             // Text and styles cost no more than their length says.
-            let may_be_costly = match &token {
-                Token::Escape { .. } => true,
-                Token::Csi(csi) => csi.last != b'm',
-                Token::Control(_) => self.emulator.colors_blanks(),
-                _ => false,
-            };
+            let may_be_costly = !matches!(token, Token::Text(_) | Token::Csi(Csi { last: b'm', .. }));
             self.emulator.apply(token);
-            if may_put_off && may_be_costly && self.ends_turn_if_late() {
-                break;
+            self.since_clock += usize::from(may_be_costly);
+            if self.since_clock == SEQUENCES_BETWEEN_CLOCKS {
+                self.since_clock = 0;
+                if matches!(self.turn, Turn::Until(deadline) if Instant::now() > deadline) {
+                    self.turn = Turn::Over;
+                    break;
+                }
             }
         }
         bytes
-    }
-
-    fn ends_turn_if_late(&mut self) -> bool {
-        let is_late = matches!(self.turn, Turn::Until(deadline) if Instant::now() > deadline);
-        if is_late {
-            self.turn = Turn::Over;
-        }
-        is_late
-    }
-
-    fn catch_up(&mut self) {
-        let output =
-            if self.backlog.is_open() { self.backlog.close(&mut self.emulator) } else { self.overdraw.close() };
-        self.draw(&output, false);
     }
 
     pub fn size(&self) -> Size {
@@ -321,7 +267,6 @@ impl Terminal {
     }
 
     pub fn clear_history(&mut self) {
-        self.draw_pending();
         self.emulator.grid.history_mut().clear();
     }
 
@@ -331,14 +276,13 @@ impl Terminal {
     }
 
     /// The screen as logical lines, with all that has left it if asked for. Later output does not change it.
-    pub fn freeze(&mut self, with_history: bool) -> History {
-        self.draw_pending();
+    pub fn freeze(&self, with_history: bool) -> History {
         let mut frozen = if with_history { self.history().clone() } else { History::new(0) };
         frozen.set_limit(usize::MAX);
         if self.modes().alternate_screen {
             frozen.end_line();
         }
-        let mut rows = self.emulator.grid.rows();
+        let mut rows = self.emulator.grid.stored_rows();
         if with_history && !self.modes().alternate_screen {
             self.emulator.grid.rows_below().clone().put_after(&mut rows);
         }
@@ -389,7 +333,6 @@ impl Terminal {
             self.feed(b"\x1b[?1049l");
         }
         self.feed(b"\x1b[m\x1b[?25h");
-        self.draw_pending();
         let Modes { bracketed_paste, application_cursor, application_keypad, .. } = *self.modes();
         self.emulator.state.modes =
             Modes { bracketed_paste, application_cursor, application_keypad, ..Modes::default() };
@@ -411,7 +354,6 @@ impl Terminal {
         self.release_frame();
         // Only output that was made to be slow is left by now.
         self.undrawn.clear();
-        self.draw_pending();
         self.passthrough.abandon();
         self.scanner = Scanner::default();
     }

@@ -1,11 +1,8 @@
-//! Draws text: common runs go straight to vt100, and the rest one character at a time.
+//! Draws text: a run of characters that each make a cell goes in one piece, and the rest one character at a time.
 
-use super::cluster::{Cluster, ClusterStep, SPACER, would_join};
+use super::cluster::{self, Cluster, ClusterStep};
 use super::emulator::Emulator;
-use super::grid::{FULL_CELL, is_native};
-use super::line::Cell;
-use super::style::leading_sgr;
-use super::tabs;
+use super::style::Color;
 
 /// DEC line drawing, for `_` to `~`.
 const LINE_DRAWING: [char; 32] = [
@@ -26,12 +23,22 @@ fn line_drawing(c: char) -> char {
     }
 }
 
-/// What [`Emulator::draw_plain_run`] took.
-#[derive(Default)]
-pub struct PlainRun {
-    pub length: usize,
-    /// The run left the cursor at the start of a new last row, so further lines would only scroll.
-    pub scrolled_whole_screen: bool,
+/// The characters at the start of `text` that each make a cell, as far as they fit in `room` columns, and their width.
+#[inline]
+fn leading_run(text: &str, room: u16) -> (&str, u16) {
+    if let Some(run) = text.get(..text.len().min(room.into()))
+        && run.is_ascii()
+    {
+        return (run, run.len() as u16);
+    }
+    let mut width = 0;
+    for (at, c) in text.char_indices() {
+        match cluster::width_alone(c).map(u16::from) {
+            Some(own) if width + own <= room => width += own,
+            _ => return (&text[..at], width),
+        }
+    }
+    (text, width)
 }
 
 impl Emulator {
@@ -39,162 +46,100 @@ impl Emulator {
         self.state.charsets.line_drawing[usize::from(self.state.charsets.shifted)]
     }
 
-    /// No mode changes what text does.
-    pub fn prints_plainly(&self) -> bool {
-        let modes = &self.state.modes;
-        !(modes.insert || modes.no_wrap || modes.line_feed_returns || self.draws_lines())
+    /// Draws text with no control characters of ASCII at the cursor.
+    #[inline]
+    pub fn print(&mut self, mut text: &str) {
+        let takes_runs = !self.state.modes.insert && !self.draws_lines();
+        loop {
+            if takes_runs && !self.last_cell.awaits_part() {
+                text = self.print_run(text);
+            }
+            let mut chars = text.chars();
+            let Some(c) = chars.next() else { return };
+            self.print_char(if self.draws_lines() { line_drawing(c) } else { c });
+            text = chars.as_str();
+        }
     }
 
-    /// Draws the ASCII text and common SGR sequences at the start of `bytes`, up to the first line feed.
-    pub fn draw_plain_run(&mut self, bytes: &[u8]) -> PlainRun {
-        if !self.prints_plainly() {
-            return PlainRun::default();
-        }
-        let native_pen = self.state.pen.link.is_none() && is_native(&self.state.pen.style);
-        let mut length = 0;
-        let mut printed = 0;
-        let mut line_ends = false;
-        while !line_ends {
-            let text = bytes[length..].iter().take_while(|byte| (b' '..=b'~').contains(byte)).count();
-            if text > 0 {
-                length += text;
-                printed += text;
-                self.last_cell = Cluster::after_ascii(bytes[length - 1]);
-                self.last_char = Some(char::from(bytes[length - 1]));
-            }
-            if bytes[length..].starts_with(b"\r\n") {
-                length += 2;
-                line_ends = true;
-                self.last_cell = Cluster::default();
-                continue;
-            }
-            if !native_pen {
-                break;
-            }
-            let Some(parameters) = leading_sgr(&bytes[length..]) else { break };
-            let mut style = self.state.pen.style;
-            if !style.apply_sgr(parameters) || !is_native(&style) {
-                break;
-            }
-            self.state.pen.style = style;
-            length += parameters.len() + 3;
-        }
-        if length == 0 {
-            return PlainRun::default();
-        }
+    /// Returns the rest of the text.
+    #[inline]
+    fn print_run<'t>(&mut self, text: &'t str) -> &'t str {
         let (row, col) = self.grid.cursor();
-        let scrolled_before = self.grid.rows_scrolled();
-        if line_ends && self.colors_blanks() {
-            // vt100 would not colour a row that scrolls in.
-            self.grid.write(&bytes[..length - 2]);
-            self.line_feed(true);
-        } else {
-            self.grid.write(&bytes[..length]);
-        }
-        if usize::from(col) + printed > usize::from(self.size.cols) || (line_ends && row == self.region().1) {
-            self.damage.touch_all();
-        } else {
-            self.damage.touch(row);
-        }
-        let scrolled = line_ends && self.grid.rows_scrolled() != scrolled_before;
-        PlainRun { length, scrolled_whole_screen: scrolled && self.state.region.is_none() && native_pen }
+        let (run, width) = leading_run(text, self.size.cols - col);
+        let Some(last) = run.chars().next_back() else { return text };
+        self.grid.row_mut(row).write_run(col, run, width, &self.state.pen);
+        self.grid.set_cursor(row, col + width);
+        self.damage.touch(row);
+        self.last_cell = Cluster::of(last);
+        self.last_char = Some(last);
+        &text[run.len()..]
     }
 
-    /// Draws any text at the cursor.
-    pub fn print(&mut self, text: &str) {
-        let (row, col) = self.grid.cursor();
-        let mut batch = Batch { text: String::with_capacity(text.len()), col, wrapped: false, cell_bytes: None };
-        let draws_lines = self.draws_lines();
-        for mut c in text.chars() {
-            if draws_lines {
-                c = line_drawing(c);
+    fn print_char(&mut self, c: char) {
+        match self.last_cell.advance(c) {
+            ClusterStep::Skip => {}
+            ClusterStep::Start(width) => {
+                self.last_char = Some(c);
+                self.put_cell(c.encode_utf8(&mut [0; 4]), width.into());
             }
-            match self.last_cell.advance(c) {
-                ClusterStep::Skip => {}
-                ClusterStep::Append(mark) => self.add_mark(&mut batch, mark),
-                ClusterStep::Start(shown, width) => {
-                    self.last_char = Some(c);
-                    self.add_cell(&mut batch, shown.encode_utf8(&mut [0; 4]), width.into());
-                }
-                ClusterStep::Widen(cell) => {
-                    batch.text.push_str(if self.state.modes.insert { "\x08\x1b[P" } else { "\x08" });
-                    batch.col = batch.col.saturating_sub(1);
-                    self.add_cell(&mut batch, &cell, 2);
-                }
-            }
+            ClusterStep::Join { piece, widens } => self.join(&piece, widens),
         }
-        self.grid.write(batch.text.as_bytes());
-        if batch.wrapped { self.damage.touch_all() } else { self.damage.touch(row) }
     }
 
-    fn add_mark(&mut self, batch: &mut Batch, mark: char) {
-        if let Some(bytes) = &mut batch.cell_bytes
-            && *bytes < FULL_CELL
-        {
-            *bytes += mark.len_utf8();
-            return batch.text.push(mark);
-        }
-        self.grid.write(batch.text.as_bytes());
-        batch.text.clear();
-        self.grid.append(mark);
-    }
-
-    fn add_cell(&self, batch: &mut Batch, cell: &str, width: u16) {
+    fn put_cell(&mut self, text: &str, width: u16) {
         let cols = self.size.cols;
-        let modes = &self.state.modes;
+        let (row, col) = self.grid.cursor();
         // Text that wraps overwrites the start of the next row, also in insert mode.
-        let mut inserts = modes.insert;
-        if batch.col + width > cols {
-            if modes.no_wrap {
-                batch.col = cols - width;
-                batch.text.push_str(&format!("\x1b[{}G", batch.col + 1));
-            } else {
-                if batch.col < cols {
-                    batch.text.push(SPACER);
-                }
-                batch.col = 0;
-                batch.wrapped = true;
-                inserts = false;
-            }
+        let wraps = col + width > cols && !self.state.modes.no_wrap;
+        if wraps {
+            self.wrap();
+        } else {
+            self.grid.set_cursor(row, col.min(cols - width));
         }
+        let (row, col) = self.grid.cursor();
+        if self.state.modes.insert && !wraps {
+            self.grid.row_mut(row).insert_blanks(col, width, Color::Default, cols);
+        }
+        self.grid.row_mut(row).write_cell(col, text, width, &self.state.pen);
+        self.grid.set_cursor(row, col + width);
+        self.damage.touch(row);
+    }
+
+    /// Goes to the start of the next row. A wide character leaves the last column of this one empty.
+    fn wrap(&mut self) {
+        let cols = self.size.cols;
+        let (row, col) = self.grid.cursor();
+        let has_next_row = row == self.region().1 || row + 1 < self.size.rows;
+        let own = self.grid.row_mut(row);
+        if col < cols {
+            own.cells(col);
+            own.cut(col, Color::Default);
+        }
+        own.wrapped = has_next_row && own.used(cols) >= col;
+        self.damage.touch(row);
+        self.line_feed(true);
+    }
+
+    /// Adds to the cell before the cursor.
+    fn join(&mut self, piece: &str, widens: bool) {
+        let (row, col) = self.grid.cursor();
+        let inserts = self.state.modes.insert;
+        let has_room = !widens || (col < self.size.cols && !inserts);
+        let own = self.grid.row_mut(row);
+        self.damage.touch(row);
+        if self.last_cell.is_known() && has_room && own.extend_last_cell(col, piece, widens) {
+            return self.grid.set_cursor(row, col + u16::from(widens));
+        }
+        if !widens {
+            return own.cells(col).add_mark(col, piece);
+        }
+        let Some(narrow) = own.cells(col).cell_before(col) else { return };
         if inserts {
-            batch.text.push_str(if width == 1 { "\x1b[@" } else { "\x1b[2@" });
+            own.delete_cells(col - 1, 1, Color::Default, self.size.cols);
         }
-        batch.text.push_str(cell);
-        batch.col += width;
-        batch.cell_bytes = Some(cell.len());
+        self.grid.set_cursor(row, col - 1);
+        let pen = std::mem::replace(&mut self.state.pen, narrow.pen);
+        self.put_cell(&(narrow.text + piece), 2);
+        self.state.pen = pen;
     }
-
-    /// Draws cells as they are, whatever the modes and the pen.
-    pub fn print_cells(&mut self, cells: &[Cell]) {
-        let modes = std::mem::take(&mut self.state.modes);
-        let charsets = std::mem::take(&mut self.state.charsets);
-        let last_char = self.last_char;
-        let go_together =
-            |left: &Cell, right: &Cell| left.pen == right.pen && left.tab == 0 && !would_join(&left.text, &right.text);
-        for run in cells.chunk_by(go_together) {
-            self.grid.set_pen(&run[0].pen);
-            self.last_cell = Cluster::default();
-            self.print(&super::Line::text_of(run));
-            if let Some(last) = run.last()
-                && last.is_space()
-                && last.tab > 0
-            {
-                self.grid.append(tabs::mark(last.tab));
-            }
-        }
-        self.grid.set_pen(&self.state.pen);
-        self.state.modes = modes;
-        self.state.charsets = charsets;
-        self.last_char = last_char;
-    }
-}
-
-/// Text on its way to vt100, and the column at which it will leave the cursor.
-struct Batch {
-    text: String,
-    col: u16,
-    wrapped: bool,
-    /// How full the last cell is, if it began in this batch.
-    cell_bytes: Option<usize>,
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::grid::Row;
+use super::grid::StoredRow;
 use super::line::Cell;
 use super::{History, Line, Snapshot};
 use crate::protocol::Size;
@@ -14,11 +14,11 @@ use crate::protocol::Size;
 pub struct RowsBelow {
     /// The screen's last row wraps into the first of these, which the screen itself cannot hold.
     is_wrapped_into: bool,
-    rows: Vec<Row>,
+    rows: Vec<StoredRow>,
 }
 
 impl RowsBelow {
-    fn cut_from(screen: &mut Vec<Row>, height: usize) -> Self {
+    fn cut_from(screen: &mut Vec<StoredRow>, height: usize) -> Self {
         let rows = screen.split_off(height.min(screen.len()));
         Self { is_wrapped_into: screen.last().is_some_and(|last| last.wrapped), rows }
     }
@@ -35,7 +35,7 @@ impl RowsBelow {
     }
 
     /// Adds them to the screen's rows.
-    pub fn put_after(self, screen: &mut Vec<Row>) {
+    pub fn put_after(self, screen: &mut Vec<StoredRow>) {
         if let Some(last) = screen.last_mut() {
             last.wrapped |= self.is_wrapped_into && !last.text.is_empty();
         }
@@ -82,7 +82,7 @@ pub fn reflow(snapshot: &mut Snapshot, history: &mut History, size: Size) {
 }
 
 /// Replaces `screen` with the rows for `size`, which may be too many, and returns the cursor's new place.
-fn rewrap(screen: &mut Vec<Row>, cursor: (u16, u16), history: &mut History, size: Size) -> (u16, u16) {
+fn rewrap(screen: &mut Vec<StoredRow>, cursor: (u16, u16), history: &mut History, size: Size) -> (u16, u16) {
     let cursor_row = usize::from(cursor.0).min(screen.len().saturating_sub(1));
     let used = screen.iter().rposition(|row| !row.text.is_empty()).unwrap_or(0).max(cursor_row) + 1;
     // Blank rows at the bottom are the first to go, and room that is gained is filled from history.
@@ -90,7 +90,7 @@ fn rewrap(screen: &mut Vec<Row>, cursor: (u16, u16), history: &mut History, size
     let wanted = usize::from(size.rows).saturating_sub(screen.len().saturating_sub(used + rows_lost));
 
     // The cursor's row may be empty only because the program has not filled it yet.
-    let stands_alone = |index: usize| index != cursor_row && screen.get(index).is_some_and(Row::is_empty_line);
+    let stands_alone = |index: usize| index != cursor_row && screen.get(index).is_some_and(StoredRow::is_empty_line);
     if stands_alone(0) {
         history.end_line();
     }
@@ -137,11 +137,10 @@ fn rewrap(screen: &mut Vec<Row>, cursor: (u16, u16), history: &mut History, size
     (new_cursor.0.saturating_sub(excess) as u16, new_cursor.1)
 }
 
-fn split(line: &Line, ranges: &[std::ops::Range<usize>]) -> Vec<Row> {
-    let row = |(index, cells): (usize, &std::ops::Range<usize>)| Row {
+fn split(line: &Line, ranges: &[std::ops::Range<usize>]) -> Vec<StoredRow> {
+    let row = |(index, cells): (usize, &std::ops::Range<usize>)| StoredRow {
         text: Line::store(&line.cells[cells.clone()]),
         wrapped: index + 1 < ranges.len(),
-        gaps: Vec::new(),
     };
     ranges.iter().enumerate().map(row).collect()
 }

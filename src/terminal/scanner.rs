@@ -9,6 +9,7 @@ const ESC: u8 = 0x1b;
 const BELL: u8 = 0x07;
 const CANCEL: u8 = 0x18;
 const SUBSTITUTE: u8 = 0x1a;
+const DELETE: u8 = 0x7f;
 
 /// A piece of output that can be obeyed on its own.
 pub enum Token<'a> {
@@ -59,6 +60,47 @@ impl<'a> Csi<'a> {
     }
 }
 
+/// The commonest tokens, where they lie whole and well formed at the start of `bytes`. Nothing has to be collected then.
+#[inline]
+fn whole_token(bytes: &[u8]) -> Option<(Token<'_>, &[u8])> {
+    match bytes {
+        [control @ (b'\r' | b'\n' | b'\t'), rest @ ..] => Some((Token::Control(*control), rest)),
+        [ESC, b'[', body @ ..] => {
+            let (private, body) = match body {
+                [private @ b'<'..=b'?', rest @ ..] => (*private, rest),
+                _ => (0, body),
+            };
+            let length = body.iter().take(MAX_CSI - 1).position(|byte| !(b'0'..=b';').contains(byte))?;
+            let (parameters, [last @ 0x40..DELETE, rest @ ..]) = body.split_at(length) else { return None };
+            Some((Token::Csi(Csi { private, parameters, intermediates: &[], last: *last }), rest))
+        }
+        _ => {
+            let (text, rest) = bytes.split_at(text_length(bytes));
+            let text = str::from_utf8(text).ok().filter(|text| !text.is_empty())?;
+            Some((Token::Text(text), rest))
+        }
+    }
+}
+
+/// How many bytes come before the first control character. The limit keeps a long run of bad bytes from being searched
+/// again for each of them.
+#[inline]
+fn text_length(bytes: &[u8]) -> usize {
+    const LIMIT: usize = 512;
+    const ONES: u64 = u64::MAX / 255;
+    // The lowest byte under `limit` gets its top bit set.
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES * 0x80);
+    let (words, rest) = bytes[..bytes.len().min(LIMIT)].as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let controls = below(word, b' ') | below(word ^ (ONES * u64::from(DELETE)), 1);
+        if controls != 0 {
+            return index * 8 + controls.trailing_zeros() as usize / 8;
+        }
+    }
+    words.len() * 8 + rest.iter().take_while(|&&byte| byte >= b' ' && byte != DELETE).count()
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum ScanState {
     #[default]
@@ -79,11 +121,6 @@ pub struct Scanner {
 }
 
 impl Scanner {
-    /// Whether it is between tokens.
-    pub fn is_idle(&self) -> bool {
-        self.state == ScanState::Idle
-    }
-
     /// The bytes that would bring a new scanner to this state.
     pub fn unfinished(&self) -> Vec<u8> {
         let opening = match self.state {
@@ -98,10 +135,21 @@ impl Scanner {
     }
 
     /// Takes bytes up to the end of the next token. `None` means that they made none, or not yet.
+    #[inline]
     pub fn next<'t, 'a: 't>(&'t mut self, bytes: &mut &'a [u8]) -> Option<Token<'t>> {
+        if self.state == ScanState::Idle
+            && let Some((token, rest)) = whole_token(bytes)
+        {
+            *bytes = rest;
+            return Some(token);
+        }
+        self.next_in_steps(bytes)
+    }
+
+    fn next_in_steps<'t, 'a: 't>(&'t mut self, bytes: &mut &'a [u8]) -> Option<Token<'t>> {
         while let Some((&byte, rest)) = bytes.split_first() {
             match self.state {
-                ScanState::Idle if byte >= b' ' && byte != 0x7f => return self.text(bytes),
+                ScanState::Idle if byte >= b' ' && byte != DELETE => return self.text(bytes),
                 ScanState::Utf8 => return self.rest_of_character(bytes),
                 ScanState::String(kind) => return self.string(kind, bytes),
                 _ => *bytes = rest,
@@ -148,10 +196,7 @@ impl Scanner {
     }
 
     fn text<'a>(&mut self, bytes: &mut &'a [u8]) -> Option<Token<'a>> {
-        // The window keeps a long run of bad bytes from being searched again for each of them.
-        let window = &bytes[..bytes.len().min(512)];
-        let end = window.iter().position(|&byte| byte < b' ' || byte == 0x7f).unwrap_or(window.len());
-        let chunk = window[..end].utf8_chunks().next()?;
+        let chunk = bytes[..text_length(bytes)].utf8_chunks().next()?;
         if !chunk.valid().is_empty() {
             *bytes = &bytes[chunk.valid().len()..];
             return Some(Token::Text(chunk.valid()));

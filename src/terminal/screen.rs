@@ -1,10 +1,10 @@
 //! Reading a screen's cells and cursor.
 
 use super::emulator::Emulator;
-use super::{CellView, Cursor, Line};
+use super::{Cell, Cursor, Line, Style};
 use crate::protocol::Size;
 
-/// A terminal's screen with nothing left to draw. It borrows the terminal, so it cannot fall behind.
+/// A terminal's screen, to be read.
 #[derive(Clone, Copy)]
 pub struct Screen<'a> {
     emulator: &'a Emulator,
@@ -23,14 +23,21 @@ impl<'a> Screen<'a> {
         self.emulator.visible_cursor()
     }
 
-    /// A cell as it is drawn, in any colours that the program has changed. `None` outside the screen.
-    pub fn cell(self, row: u16, col: u16) -> Option<CellView<'a>> {
-        let mut cell = self.emulator.grid.cell(row, col)?;
+    /// A row as it is drawn, in any colours that the program has changed: a cell for each column up to the last in use.
+    pub fn columns(self, row: u16) -> Vec<Cell> {
+        let mut cells = self.row(row).into_columns();
         let colors = &self.emulator.state.colors;
         if !colors.is_empty() {
-            cell.style = colors.apply(cell.style);
+            for cell in &mut cells {
+                cell.pen.style = colors.apply(cell.pen.style);
+            }
         }
-        Some(cell)
+        cells
+    }
+
+    /// That of the columns past those.
+    pub fn blank_style(self) -> Style {
+        self.emulator.state.colors.apply(Style::default())
     }
 
     /// A copy of a row, up to its last cell in use.

@@ -98,7 +98,6 @@ impl Emulator {
     fn set_link(&mut self, uri: &str) {
         let usable = !uri.is_empty() && uri.len() <= MAX_LINK_BYTES && !uri.contains(char::is_control);
         self.state.pen.link = usable.then(|| uri.into());
-        self.grid.set_pen(&self.state.pen);
     }
 
     /// A request to read the clipboard, `?`, is not base64, and so is ignored.

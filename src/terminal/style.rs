@@ -1,12 +1,8 @@
 //! Colours and attributes, and the SGR sequences that spell them.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-
-/// vt100's parser ignores a sequence with more parameters than this.
-const MAX_COMMON_PARAMETERS: usize = 30;
 
 /// A colour as a program names it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -40,17 +36,31 @@ bitflags::bitflags! {
 impl Attrs {
     /// Each comes with `UNDERLINE`, and says how the line is drawn.
     pub const UNDERLINE_SHAPES: Self = Self::DOUBLE.union(Self::CURLY).union(Self::DOTTED).union(Self::DASHED);
+
+    /// Each code ends in a semicolon.
+    fn write_codes(self, out: &mut String) {
+        for (attr, code) in SIMPLE_CODES {
+            if self.contains(attr) {
+                push_numbers(&[code], out);
+            }
+        }
+        match SHAPES.iter().position(|&shape| self.contains(shape)) {
+            Some(index) => out.push_str(["4:2;", "4:3;", "4:4;", "4:5;"][index]),
+            None if self.contains(Self::UNDERLINE) => out.push_str("4;"),
+            None => {}
+        }
+    }
 }
 
-const SIMPLE_CODES: [(Attrs, &str); 8] = [
-    (Attrs::BOLD, "1"),
-    (Attrs::DIM, "2"),
-    (Attrs::ITALIC, "3"),
-    (Attrs::BLINK, "5"),
-    (Attrs::INVERSE, "7"),
-    (Attrs::HIDDEN, "8"),
-    (Attrs::STRIKE, "9"),
-    (Attrs::OVERLINE, "53"),
+const SIMPLE_CODES: [(Attrs, u8); 8] = [
+    (Attrs::BOLD, 1),
+    (Attrs::DIM, 2),
+    (Attrs::ITALIC, 3),
+    (Attrs::BLINK, 5),
+    (Attrs::INVERSE, 7),
+    (Attrs::HIDDEN, 8),
+    (Attrs::STRIKE, 9),
+    (Attrs::OVERLINE, 53),
 ];
 /// By sub-parameter of SGR 4, from 2 on.
 const SHAPES: [Attrs; 4] = [Attrs::DOUBLE, Attrs::CURLY, Attrs::DOTTED, Attrs::DASHED];
@@ -126,68 +136,48 @@ impl Numbers<'_> {
 }
 
 impl Style {
-    /// Applies the parameters of one SGR sequence, and says whether vt100 would read them the same way.
-    pub fn apply_sgr(&mut self, parameters: &[u8]) -> bool {
+    /// Applies the parameters of one SGR sequence.
+    pub fn apply_sgr(&mut self, parameters: &[u8]) {
         let mut numbers = Numbers { rest: Some(parameters), in_group: false };
-        let mut common = parameters.len() < 2 * MAX_COMMON_PARAMETERS;
         while let Some(code) = numbers.next() {
-            common &= !numbers.in_group;
             match code {
-                38 | 48 | 58 => match (code, numbers.color()) {
-                    (38, Some(color)) => self.fg = color,
-                    (48, Some(color)) => self.bg = color,
-                    (_, color) => {
-                        self.underline_color = color.unwrap_or(self.underline_color);
-                        common = false;
-                    }
-                },
+                38 => self.fg = numbers.color().unwrap_or(self.fg),
+                48 => self.bg = numbers.color().unwrap_or(self.bg),
+                58 => self.underline_color = numbers.color().unwrap_or(self.underline_color),
                 4 if numbers.in_group => self.set_underline(numbers.rest_of_group().first().copied().unwrap_or(1)),
                 _ if numbers.in_group => {
                     // No other code takes sub-parameters.
                     numbers.rest_of_group();
                 }
-                _ => common &= self.apply_code(code),
+                _ => self.apply_code(code),
             }
-            common &= !numbers.in_group;
         }
-        common
     }
 
     #[inline]
-    fn apply_code(&mut self, code: u16) -> bool {
+    fn apply_code(&mut self, code: u16) {
         match code {
             0 => *self = Self::default(),
             1 => self.attrs.insert(Attrs::BOLD),
             2 => self.attrs.insert(Attrs::DIM),
             3 => self.attrs.insert(Attrs::ITALIC),
             4 => self.set_underline(1),
-            7 => self.attrs.insert(Attrs::INVERSE),
+            5 | 6 | 25 => self.attrs.set(Attrs::BLINK, code != 25),
+            7 | 27 => self.attrs.set(Attrs::INVERSE, code == 7),
+            8 | 28 => self.attrs.set(Attrs::HIDDEN, code == 8),
+            9 | 29 => self.attrs.set(Attrs::STRIKE, code == 9),
+            21 => self.set_underline(2),
             22 => self.attrs.remove(Attrs::BOLD | Attrs::DIM),
             23 => self.attrs.remove(Attrs::ITALIC),
             24 => self.set_underline(0),
-            27 => self.attrs.remove(Attrs::INVERSE),
             30..=37 => self.fg = Color::Indexed(code as u8 - 30),
             39 => self.fg = Color::Default,
             40..=47 => self.bg = Color::Indexed(code as u8 - 40),
             49 => self.bg = Color::Default,
-            90..=97 => self.fg = Color::Indexed(code as u8 - 82),
-            100..=107 => self.bg = Color::Indexed(code as u8 - 92),
-            _ => {
-                self.apply_rare_code(code);
-                return false;
-            }
-        }
-        true
-    }
-
-    fn apply_rare_code(&mut self, code: u16) {
-        match code {
-            5 | 6 | 25 => self.attrs.set(Attrs::BLINK, code != 25),
-            8 | 28 => self.attrs.set(Attrs::HIDDEN, code == 8),
-            9 | 29 => self.attrs.set(Attrs::STRIKE, code == 9),
-            21 => self.set_underline(2),
             53 | 55 => self.attrs.set(Attrs::OVERLINE, code == 53),
             59 => self.underline_color = Color::Default,
+            90..=97 => self.fg = Color::Indexed(code as u8 - 82),
+            100..=107 => self.bg = Color::Indexed(code as u8 - 92),
             _ => {}
         }
     }
@@ -214,29 +204,63 @@ impl Style {
         } else {
             from
         };
-        let added = self.attrs - from.attrs;
-        for (_, code) in SIMPLE_CODES.iter().filter(|(attr, _)| added.contains(*attr)) {
-            out.extend([code, ";"]);
+        if self.attrs != from.attrs {
+            (self.attrs - from.attrs).write_codes(out);
         }
-        match SHAPES.iter().position(|&shape| added.contains(shape)) {
-            Some(index) => out.push_str(["4:2;", "4:3;", "4:4;", "4:5;"][index]),
-            None if added.contains(Attrs::UNDERLINE) => out.push_str("4;"),
-            None => {}
+        if self.fg != from.fg {
+            self.fg.write_code(30, out);
         }
-        let colors = [(30, self.fg, from.fg), (40, self.bg, from.bg), (50, self.underline_color, from.underline_color)];
-        for (base, color, _) in colors.into_iter().filter(|(_, new, old)| new != old) {
-            let _ = match color {
-                Color::Default => write!(out, "{};", base + 9),
-                Color::Indexed(index) if base == 50 => write!(out, "58:5:{index};"),
-                Color::Rgb(r, g, b) if base == 50 => write!(out, "58:2::{r}:{g}:{b};"),
-                Color::Indexed(index @ 0..8) => write!(out, "{};", base + index),
-                Color::Indexed(index @ 8..16) => write!(out, "{};", base + 52 + index),
-                Color::Indexed(index) => write!(out, "{};5;{index};", base + 8),
-                Color::Rgb(r, g, b) => write!(out, "{};2;{r};{g};{b};", base + 8),
-            };
+        if self.bg != from.bg {
+            self.bg.write_code(40, out);
+        }
+        if self.underline_color != from.underline_color {
+            self.underline_color.write_underline_code(out);
         }
         out.pop();
         out.push('m');
+    }
+}
+
+/// `write!` takes several times as long, and a flood can have a million of these.
+#[inline]
+pub fn push_number(number: u8, out: &mut String) {
+    if number >= 100 {
+        out.push(char::from(b'0' + number / 100));
+    }
+    if number >= 10 {
+        out.push(char::from(b'0' + number / 10 % 10));
+    }
+    out.push(char::from(b'0' + number % 10));
+}
+
+/// Each is followed by a semicolon.
+#[inline]
+fn push_numbers(numbers: &[u8], out: &mut String) {
+    for &number in numbers {
+        push_number(number, out);
+        out.push(';');
+    }
+}
+
+impl Color {
+    /// `base` is the code of black. It ends in a semicolon.
+    #[inline]
+    fn write_code(self, base: u8, out: &mut String) {
+        match self {
+            Self::Default => push_numbers(&[base + 9], out),
+            Self::Indexed(index @ 0..8) => push_numbers(&[base + index], out),
+            Self::Indexed(index @ 8..16) => push_numbers(&[base + 52 + index], out),
+            Self::Indexed(index) => push_numbers(&[base + 8, 5, index], out),
+            Self::Rgb(r, g, b) => push_numbers(&[base + 8, 2, r, g, b], out),
+        }
+    }
+
+    fn write_underline_code(self, out: &mut String) {
+        match self {
+            Self::Default => out.push_str("59;"),
+            Self::Indexed(index) => out.push_str(&format!("58:5:{index};")),
+            Self::Rgb(r, g, b) => out.push_str(&format!("58:2::{r}:{g}:{b};")),
+        }
     }
 }
 

@@ -44,6 +44,7 @@ pub fn draw_changed_rows(
     let first = first_shown(screen, area);
     let size = screen.size();
     let is_cropped = size.cols > area.width || size.rows > area.height;
+    let blank = screen.blank_style();
     let over: Vec<Rect> = covered.iter().copied().filter(|cover| cover.intersects(area)).collect();
     for row in (0..area.height).filter(|&row| area.width > 0 && (is_cropped || screen.row_changed_since(row, revision)))
     {
@@ -52,18 +53,20 @@ pub fn draw_changed_rows(
             *mark = true;
         }
         let start = buffer.index_of(area.x, y);
+        let cells = screen.columns(first.y + row);
         let is_hidden =
             |col: u16| col >= area.width || over.iter().any(|cover| cover.contains(Position::new(area.x + col, y)));
         for (col, target) in (0..area.width).zip(&mut buffer.content[start..]).filter(|(col, _)| !is_hidden(*col)) {
-            match screen.cell(first.y + row, first.x + col) {
+            match cells.get(usize::from(first.x + col)) {
                 Some(cell) if cell.width == 0 && col > 0 => painter::set_cell(target, "", Style::default(), None),
-                Some(cell) if cell.width == 2 && is_hidden(col + 1) => painter::set_cell(target, " ", cell.style, None),
-                Some(cell) => painter::set_cell(target, &cell.text, cell.style, cell.link.map(|uri| &**uri)),
+                Some(cell) if cell.width == 2 && is_hidden(col + 1) => painter::set_cell(target, " ", cell.pen.style, None),
+                Some(cell) => painter::set_cell(target, &cell.text, cell.pen.style, cell.pen.link.as_deref()),
+                None if first.x + col < size.cols && first.y + row < size.rows => painter::set_cell(target, " ", blank, None),
                 None => target.reset(),
             }
         }
         if size.cols > area.width {
-            let has_text = |col: u16| screen.cell(first.y + row, col).is_some_and(|cell| !cell.text.trim().is_empty());
+            let has_text = |col: u16| cells.get(usize::from(col)).is_some_and(|cell| !cell.text.trim().is_empty());
             let edges = [(0, 0..first.x, "‹"), (area.width - 1, first.x + area.width..size.cols, "›")];
             for (col, mut beyond, mark) in edges {
                 if !is_hidden(col) && beyond.any(has_text) {

@@ -110,7 +110,7 @@ impl Panes for Example {
     }
 
     fn screen(&self, pane: PaneId) -> Option<Screen<'_>> {
-        self.terminals.get(pane.0 as usize)?.current_screen()
+        Some(self.terminals.get(pane.0 as usize)?.screen())
     }
 
     fn banner(&self, pane: PaneId) -> Option<Banner> {
@@ -162,7 +162,6 @@ impl Example {
         let terminal = |_| {
             let mut terminal = Terminal::new(Size { cols: 38, rows: 8 }, 100);
             terminal.feed("\x1b[1m世界\x1b[m of output\r\n$ ".as_bytes());
-            terminal.screen();
             terminal
         };
         let command = "sqlx migrate run --database-url postgres://localhost/billing && rm -rf build";

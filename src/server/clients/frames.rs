@@ -189,10 +189,6 @@ impl Frames<'_> {
                 picture.drawn.tint(&mut picture.buffer, *slot);
             }
         }
-        // Its cursor is read even if none of its cells were.
-        if let Some(pty) = focus.and_then(|focus| self.workspace.ptys.get_mut(focus)) {
-            pty.terminal.screen();
-        }
         let state = self.host_state(client, focus);
         let picture = &mut client.picture;
         let mut frame =

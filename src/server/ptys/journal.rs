@@ -79,8 +79,9 @@ fn append_block(file: &mut MemoryFile, block: &Block) -> io::Result<Packed> {
     let start = block.lines.start.to_be_bytes();
     let end = block.lines.end.to_be_bytes();
     let unpacked_len = (block.unpacked_len as u64).to_be_bytes();
-    file.append(BLOCK, &[&start, &end, &unpacked_len, &block.packed.bytes()?])?;
-    Ok(Packed::Shelved(file.file().clone(), file.len() - block.packed.size()..file.len()))
+    let bytes = block.packed.bytes()?;
+    file.append(BLOCK, &[&start, &end, &unpacked_len, &bytes])?;
+    Ok(Packed::Shelved(file.file().clone(), file.len() - bytes.len() as u64..file.len()))
 }
 
 impl Journal {

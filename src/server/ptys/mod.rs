@@ -178,19 +178,14 @@ impl Ptys {
         }
     }
 
-    /// A pane's history and screen. One that nobody looks at is packed again afterwards.
-    pub fn freeze(&mut self, id: PaneId) -> History {
-        self.timers.set_if_unset(PtyTimer::Pack(id), QUIET);
-        self.table.get_mut(&id).map_or(History::new(0), |pty| pty.terminal.freeze(true))
+    /// A pane's history and screen.
+    pub fn freeze(&self, id: PaneId) -> History {
+        self.table.get(&id).map_or(History::new(0), |pty| pty.terminal.freeze(true))
     }
 
     /// Draws all that a pane's program has written.
     pub fn catch_up(&mut self, id: PaneId) {
         self.drain(id);
-        self.timers.set_if_unset(PtyTimer::Pack(id), QUIET);
-        if let Some(pty) = self.table.get_mut(&id) {
-            pty.terminal.screen();
-        }
     }
 
     pub fn clear_history(&mut self, id: PaneId) {

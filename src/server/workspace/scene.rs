@@ -180,7 +180,7 @@ impl Panes for PaneTable<'_> {
     }
 
     fn screen(&self, pane: PaneId) -> Option<Screen<'_>> {
-        self.0.ptys.get(pane)?.terminal.current_screen()
+        Some(self.0.ptys.get(pane)?.terminal.screen())
     }
 
     fn banner(&self, id: PaneId) -> Option<Banner> {

@@ -185,8 +185,8 @@ impl PaneTable<'_> {
             "alternate_on" => flag(terminal.modes().alternate_screen),
             "mouse_any_flag" => flag(terminal.modes().mouse != crate::terminal::Mouse::Off),
             "history_size" => terminal.history().lines().count().to_string(),
-            "cursor_x" => terminal.current_screen()?.cursor().col.to_string(),
-            "cursor_y" => terminal.current_screen()?.cursor().row.to_string(),
+            "cursor_x" => terminal.screen().cursor().col.to_string(),
+            "cursor_y" => terminal.screen().cursor().row.to_string(),
             _ => return None,
         })
     }

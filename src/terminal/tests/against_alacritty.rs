@@ -69,7 +69,6 @@ fn compare<'a>(name: &str, size: Size, pieces: impl Iterator<Item = &'a [u8]>) {
     for piece in pieces {
         parser.advance(&mut theirs, piece);
         ours.feed(piece);
-        ours.draw_pending();
         fed += piece.len();
         if ours.holds_frame() || parser.sync_bytes_count() > 0 {
             continue;
@@ -110,7 +109,7 @@ fn recordings_of_real_programs_match_all_the_way_through() {
 }
 
 #[test]
-fn what_vt100_lacks_matches() {
+fn less_common_sequences_match() {
     let cases = [
         ("line drawing", "\x1b(0lqqk\x1b(Bx \x1b)0\x0emqj\x0fq"),
         ("index and next line", "ab\x1bDcd\x1bEef\x1b[5H\x1bDgh\x1b[H\x1bMtop"),

@@ -51,7 +51,6 @@ fn cells_that_are_left_blank_take_the_background_on_the_screen_and_in_history() 
 fn a_flood_with_a_background_colours_every_row_that_scrolls_in() {
     let mut terminal = showing(3, 2, format!("{}\x1b[44m{}", "a\r\n".repeat(50), "b\r\n".repeat(50)));
     terminal.feed(b"b\r\nb\r\n");
-    assert!(terminal.backlog.is_open());
     let blue = |line: &Line| line.cells.iter().map(|cell| blue_or_not(cell.pen.style)).collect();
     let lines: Vec<String> = styled_lines(&mut terminal).iter().map(blue).collect();
     assert_eq!(lines, [vec!["."; 50], vec!["#"], vec!["###"; 52]].concat());
@@ -79,10 +78,9 @@ fn colouring_rows_gives_way_when_the_turn_is_over() {
 }
 
 #[test]
-fn lines_with_tabs_are_put_off_and_keep_their_tabs() {
+fn lines_in_history_keep_their_tabs() {
     let mut terminal = showing(20, 2, "a\r\n".repeat(3));
     terminal.feed("\x1b[41mb\t\tc\x1b[m\r\n".repeat(9).as_bytes());
-    assert!(terminal.backlog.is_open());
     let lines = styled_lines(&mut terminal);
     assert_eq!(Line::text_with_tabs(&lines[4].cells), "b\t\tc");
     assert_eq!(lines[4], lines[11]);

@@ -176,11 +176,17 @@ fn endless_input_is_capped() {
 }
 
 #[test]
-fn a_forgotten_link_is_drawn_plain_and_never_as_another() {
-    let others: String = (0..9000).map(|number| format!("\x1b]8;;https://example.com/{number}\x07")).collect();
-    let terminal = showing(20, 2, format!("\x1b]8;;https://first.example\x07a{others}b"));
-    let link = |col| screen(&terminal).cell(0, col).unwrap().link.map(|uri| uri.to_string());
-    assert_eq!((link(0), link(1)), (None, Some("https://example.com/8999".into())));
+fn links_in_one_row_are_capped_and_the_text_past_them_stays() {
+    let linked = |number| format!("\x1b]8;;https://example.com/{number:04000}\x07a");
+    let all: String = (0..100).map(linked).collect();
+    for before in ["", "over\r"] {
+        let terminal = showing(100, 2, format!("{before}{all}"));
+        let row = Line::decode(&terminal.emulator.grid.stored_rows()[0].text);
+        assert_eq!(row.text(), "a".repeat(100));
+        let links: Vec<_> = row.cells.iter().filter_map(|cell| cell.pen.link.clone()).collect();
+        assert_eq!(links.len(), 17);
+        assert!(links[16].ends_with("016"));
+    }
 }
 
 #[test]
@@ -241,14 +247,14 @@ fn a_long_cluster_keeps_its_style_and_leaves_the_pen_and_a_pending_wrap() {
 }
 
 #[test]
-fn long_clusters_are_capped_and_a_forgotten_one_is_never_drawn_as_another() {
+fn long_clusters_are_capped_and_outlast_any_number_of_others() {
     let marks = "\u{301}".repeat(10);
     assert_eq!(rows(&showing(4, 1, format!("e{}", marks.repeat(50))))[0].len(), 65);
     let mark = |number: u32| char::from_u32(0x300 + number % 100).unwrap();
     let others: String =
         (0..5000).map(|number| format!("\x1b[2Go{marks}{}{}", mark(number), mark(number / 100))).collect();
     let terminal = showing(4, 1, format!("e\u{302}{marks}{others}"));
-    assert_eq!(rows(&terminal), [format!("eo{marks}{}{}", mark(99), mark(49))]);
+    assert_eq!(rows(&terminal), [format!("e\u{302}{marks}o{marks}{}{}", mark(99), mark(49))]);
 }
 
 #[test]

@@ -9,6 +9,31 @@ mod properties;
 
 use super::*;
 
+/// One column of the screen.
+struct CellView {
+    text: compact_str::CompactString,
+    width: u8,
+    style: Style,
+    link: Option<std::sync::Arc<str>>,
+}
+
+impl Screen<'_> {
+    fn cell(self, row: u16, col: u16) -> Option<CellView> {
+        let blank = Cell::of(' ', 1, style::Pen { style: self.blank_style(), link: None });
+        let Cell { text, width, pen, .. } = self.columns(row).get(usize::from(col)).cloned().unwrap_or(blank);
+        (row < self.size().rows && col < self.size().cols).then_some(CellView { text, width, style: pen.style, link: pen.link })
+    }
+}
+
+impl Terminal {
+    /// Takes away the shortcut of rows that are text, until one is next erased or scrolled in.
+    fn make_cells(&mut self) {
+        for row in 0..self.size().rows {
+            self.emulator.grid.row_mut(row).cells(0);
+        }
+    }
+}
+
 fn sized(cols: u16, rows: u16) -> Terminal {
     Terminal::new(Size { cols, rows }, 10_000)
 }
@@ -16,12 +41,11 @@ fn sized(cols: u16, rows: u16) -> Terminal {
 fn showing(cols: u16, rows: u16, output: impl AsRef<[u8]>) -> Terminal {
     let mut terminal = sized(cols, rows);
     terminal.feed(output.as_ref());
-    terminal.draw_pending();
     terminal
 }
 
 fn screen(terminal: &Terminal) -> Screen<'_> {
-    terminal.current_screen().unwrap()
+    terminal.screen()
 }
 
 fn rows(terminal: &Terminal) -> Vec<String> {

@@ -15,7 +15,6 @@ fn outcome(output: &str, unwraps: bool, cut: usize) -> (String, Vec<Signal>, Vec
     first.pack();
     let mut second = restored(&mut first);
     second.feed(after);
-    second.draw_pending();
     let signals = [first.take_signals(), second.take_signals()].concat();
     let replies = [first.take_replies(), second.take_replies()].concat();
     (rows(&second).remove(0), signals, replies)

@@ -135,16 +135,16 @@ fn outcome(mut terminal: Terminal) -> (Vec<Line>, Cursor, Modes) {
     (lines, screen(&terminal).cursor(), terminal.modes().clone())
 }
 
-/// With `draws_at_once`, no line is ever put off, so everything goes through vt100.
-fn fed_in_pieces(size: Size, bytes: &[u8], seed: u64, draws_at_once: bool) -> Terminal {
+/// With `is_plain`, every token comes in steps, and is drawn on cells.
+fn fed_in_pieces(size: Size, bytes: &[u8], seed: u64, is_plain: bool) -> Terminal {
     let mut terminal = sized(size.cols, size.rows);
     let mut random = fastrand::Rng::with_seed(seed);
     let mut rest = bytes;
     while !rest.is_empty() {
-        let (piece, after) = rest.split_at(random.usize(1..=if draws_at_once { 2 } else { 300 }).min(rest.len()));
+        let (piece, after) = rest.split_at(random.usize(1..=if is_plain { 1 } else { 300 }).min(rest.len()));
         terminal.feed(piece);
-        if draws_at_once {
-            terminal.draw_pending();
+        if is_plain {
+            terminal.make_cells();
         }
         rest = after;
     }
@@ -154,7 +154,7 @@ fn fed_in_pieces(size: Size, bytes: &[u8], seed: u64, draws_at_once: bool) -> Te
 /// What can happen to a terminal between two reads.
 #[derive(Clone, Copy, Debug)]
 enum Disturbance {
-    Look,
+    MakeCells,
     Pack,
     Checkpoint,
     /// The bytes before it get a turn that is over at once.
@@ -164,7 +164,7 @@ enum Disturbance {
 
 fn disturbances() -> impl Strategy<Value = Vec<(prop::sample::Index, Disturbance)>> {
     let disturbance = prop_oneof![
-        1 => Just(Disturbance::Look),
+        1 => Just(Disturbance::MakeCells),
         1 => Just(Disturbance::Pack),
         3 => Just(Disturbance::Checkpoint),
         2 => Just(Disturbance::NoTime),
@@ -191,7 +191,7 @@ fn any_output() -> impl Strategy<Value = Vec<u8>> {
 fn cut<'a>(output: &'a [u8], moments: &[(prop::sample::Index, Disturbance)]) -> Vec<(&'a [u8], Disturbance)> {
     let mut cuts: Vec<_> = moments.iter().map(|(at, what)| (at.index(output.len() + 1), *what)).collect();
     cuts.sort_by_key(|(at, _)| *at);
-    cuts.push((output.len(), Disturbance::Look));
+    cuts.push((output.len(), Disturbance::MakeCells));
     let mut steps = Vec::new();
     let mut taken = 0;
     for (at, disturbance) in cuts {
@@ -201,7 +201,7 @@ fn cut<'a>(output: &'a [u8], moments: &[(prop::sample::Index, Disturbance)]) -> 
     steps
 }
 
-/// Returns a terminal that took every byte alone and drew it at once, and one that was disturbed.
+/// Returns a terminal that took every byte alone and drew it on cells, and one that was disturbed.
 fn plain_and_disturbed(size: Size, steps: &[(&[u8], Disturbance)]) -> [Terminal; 2] {
     let mut plain = sized(size.cols, size.rows);
     let mut disturbed = sized(size.cols, size.rows);
@@ -210,14 +210,14 @@ fn plain_and_disturbed(size: Size, steps: &[(&[u8], Disturbance)]) -> [Terminal;
     for &(piece, disturbance) in steps {
         for byte in piece {
             plain.feed(&[*byte]);
-            plain.draw_pending();
+            plain.make_cells();
         }
         match disturbance {
             Disturbance::NoTime => disturbed.feed_until(piece, Instant::now()),
             _ => disturbed.feed(piece),
         }
         match disturbance {
-            Disturbance::Look => disturbed.draw_pending(),
+            Disturbance::MakeCells => disturbed.make_cells(),
             Disturbance::Pack => disturbed.pack(),
             Disturbance::NoTime => {}
             Disturbance::Checkpoint => {
@@ -231,18 +231,6 @@ fn plain_and_disturbed(size: Size, steps: &[(&[u8], Disturbance)]) -> [Terminal;
         }
     }
     [plain, disturbed]
-}
-
-/// vt100 leaves a style on the half of a wide character that was overwritten, which shows only once it scrolls off.
-fn outcome_but_for_gaps(terminal: Terminal) -> (Vec<Line>, Cursor, Modes) {
-    let (mut lines, cursor, modes) = outcome(terminal);
-    for line in &mut lines {
-        for space in line.cells.iter_mut().filter(|cell| cell.is_space()) {
-            space.pen = Default::default();
-        }
-        line.cells.truncate(line.trimmed_len());
-    }
-    (lines, cursor, modes)
 }
 
 #[test]
@@ -268,13 +256,13 @@ proptest! {
     }
 
     #[test]
-    fn rows_that_are_put_off_come_out_as_if_drawn_at_once(output in repainting(), size in size(), seed: u64) {
+    fn rows_of_text_that_are_repainted_come_out_as_cells_do(output in repainting(), size in size(), seed: u64) {
         let whole = outcome(showing(size.cols, size.rows, &output));
         prop_assert_eq!(outcome(fed_in_pieces(size, output.as_bytes(), seed, true)), whole);
     }
 
     #[test]
-    fn lines_that_are_put_off_come_out_as_if_drawn_at_once(output in prop_oneof![flooding(), tabulating()], size in size(), seed: u64) {
+    fn rows_of_text_that_scroll_come_out_as_cells_do(output in prop_oneof![flooding(), tabulating()], size in size(), seed: u64) {
         let at_once = outcome(fed_in_pieces(size, output.as_bytes(), seed, true));
         prop_assert_eq!(outcome(fed_in_pieces(size, output.as_bytes(), seed, false)), at_once);
     }
@@ -285,16 +273,16 @@ proptest! {
         let mut again = showing(size.cols, size.rows, &before);
         packed.pack();
         again.pack();
-        again.draw_pending();
+        again.make_cells();
         prop_assert_eq!(outcome(again), outcome(showing(size.cols, size.rows, &before)));
         packed.feed(after.as_bytes());
-        prop_assert_eq!(outcome_but_for_gaps(packed), outcome_but_for_gaps(showing(size.cols, size.rows, before + &after)));
+        prop_assert_eq!(outcome(packed), outcome(showing(size.cols, size.rows, before + &after)));
     }
 
     #[test]
-    fn no_cut_look_or_checkpoint_changes_what_any_output_shows(output in any_output(), size in size(), moments in disturbances()) {
+    fn no_cut_pack_or_checkpoint_changes_what_any_output_shows(output in any_output(), size in size(), moments in disturbances()) {
         let steps = cut(&output, &moments);
-        let [plain, disturbed] = plain_and_disturbed(size, &steps).map(outcome_but_for_gaps);
+        let [plain, disturbed] = plain_and_disturbed(size, &steps).map(outcome);
         let story: Vec<_> = steps.iter().map(|(piece, then)| (String::from_utf8_lossy(piece), then)).collect();
         let stored = |lines: &[Line]| lines.iter().map(|line| Line::store(&line.cells)).collect::<Vec<_>>();
         prop_assert_eq!(stored(&disturbed.0), stored(&plain.0), "{:?}", story);
@@ -305,7 +293,7 @@ proptest! {
     fn a_checkpoint_at_any_byte_loses_nothing(output in output(PLAIN_PIECES), size in size(), cut: prop::sample::Index) {
         let output = format!("\x1b[1;9m\x1b[?2004h{}", output.replace(['\u{200d}', '\u{fe0f}', '🇯', '🇵'], ""));
         let (before, after) = output.as_bytes().split_at(cut.index(output.len()));
-        let mut first = showing(size.cols, size.rows, before);
+        let first = showing(size.cols, size.rows, before);
         let snapshot = serde_json::from_str(&serde_json::to_string(&first.snapshot()).unwrap()).unwrap();
         let mut second = Terminal::restore(&snapshot, first.history().clone());
         second.feed(after);
@@ -337,7 +325,7 @@ proptest! {
         let mut terminal = showing(size.cols, size.rows, &first);
         let (revision, before): (u64, Vec<Line>) = (terminal.revision(), (0..size.rows).map(|row| screen(&terminal).row(row)).collect());
         terminal.feed(then.as_bytes());
-        terminal.draw_pending();
+        terminal.make_cells();
         for (row, old) in (0..).zip(before) {
             prop_assert!(screen(&terminal).row(row) == old || screen(&terminal).row_changed_since(row, revision));
         }

@@ -1,0 +1,152 @@
+//! The stored form of cells: text with SGR and OSC 8 sequences, starting from the plain style.
+
+use std::sync::Arc;
+
+use super::cluster::{self, Cluster, ClusterStep};
+use super::style::{Color, Pen, Style, leading_sgr, push_number};
+
+/// A sequence that changes no style. It stands between two cells whose text would be read as one.
+const APART: &str = "\x1b[10m";
+/// With a width after it, this changes no style either. It stands before the first space of a tab.
+const TAB_PARAMETER: &str = "10:";
+/// Past this many bytes in a row, its text has no more links.
+const MAX_LINKED_BYTES: usize = 64 << 10;
+
+/// Cells in the stored form, to which more can be added.
+#[derive(Clone, Default)]
+pub struct StoredText {
+    text: String,
+    width: u16,
+    /// The one that is in force at its end.
+    pen: Pen,
+}
+
+impl StoredText {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { text: String::with_capacity(bytes), ..Self::default() }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    #[inline]
+    pub fn width(&self) -> u16 {
+        self.width
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.width = 0;
+        self.pen = Pen::default();
+    }
+
+    /// For all that is added from now on.
+    #[inline]
+    pub fn use_pen(&mut self, style: Style, link: Option<&Arc<str>>) {
+        if self.pen.style != style || self.pen.link.as_ref() != link {
+            let link = link.filter(|_| self.text.len() < MAX_LINKED_BYTES);
+            self.pen.change_to(style, link, &mut self.text);
+        }
+    }
+
+    /// Adds characters that each make a cell, or that belong to the last.
+    #[inline]
+    pub fn push(&mut self, text: &str, width: u16) {
+        self.text.push_str(text);
+        self.width += width;
+    }
+
+    /// Adds a cell that begins with any character.
+    #[inline]
+    pub fn begin_cell(&mut self, first: char, width: u16) {
+        if cluster::may_join_neighbour(first) {
+            self.text.push_str(APART);
+        }
+        self.text.push(first);
+        self.width += width;
+    }
+
+    /// Adds one cell of any text.
+    pub fn push_cell(&mut self, text: &str, width: u16) {
+        let mut chars = text.chars();
+        if let Some(first) = chars.next() {
+            self.begin_cell(first, width);
+            self.push(chars.as_str(), 0);
+        }
+    }
+
+    /// Says that a tab made the next spaces.
+    pub fn mark_tab(&mut self, width: u8) {
+        self.text.push_str("\x1b[");
+        self.text.push_str(TAB_PARAMETER);
+        push_number(width, &mut self.text);
+        self.text.push('m');
+    }
+
+    /// Adds blanks until it is this wide.
+    #[inline]
+    pub fn pad_to(&mut self, width: u16, bg: Color) {
+        const SPACES: &str = "                                                                ";
+        while self.width < width {
+            let count = usize::from(width - self.width).min(SPACES.len());
+            self.use_pen(Style { bg, ..Style::default() }, None);
+            self.push(&SPACES[..count], count as u16);
+        }
+    }
+}
+
+/// What [`read`] finds.
+pub enum Piece<'a> {
+    /// Each of these is a narrow cell.
+    Ascii(&'a str),
+    Start { first: char, width: u8, tab: u8 },
+    /// The last cell gets this text, and may go from narrow to wide.
+    Join { piece: &'a str, widens: bool },
+}
+
+/// Goes through the cells of a stored text.
+#[inline]
+pub fn read(mut stored: &str, mut take: impl FnMut(Piece<'_>, &Pen)) {
+    let mut pen = Pen::default();
+    let mut last = Cluster::default();
+    let mut next_tab = 0;
+    while let Some(first) = stored.chars().next() {
+        if first == '\x1b' {
+            if let Some(parameters) = leading_sgr(stored.as_bytes()) {
+                if stored.starts_with(APART) {
+                    last = Cluster::default();
+                }
+                next_tab = tab_width(parameters).unwrap_or(next_tab);
+                pen.style.apply_sgr(parameters);
+                stored = &stored[parameters.len() + 3..];
+                continue;
+            }
+            if let Some((uri, rest)) = stored.strip_prefix("\x1b]8;;").and_then(|link| link.split_once("\x1b\\")) {
+                pen.link = (!uri.is_empty()).then(|| uri.into());
+                stored = rest;
+                continue;
+            }
+        }
+        let ascii = stored.bytes().take_while(|byte| (b' '..=b'~').contains(byte)).count();
+        if ascii > 0 && next_tab == 0 {
+            let (run, rest) = stored.split_at(ascii);
+            take(Piece::Ascii(run), &pen);
+            last = Cluster::of(run.as_bytes()[ascii - 1].into());
+            stored = rest;
+            continue;
+        }
+        stored = &stored[first.len_utf8()..];
+        match last.advance(first) {
+            ClusterStep::Start(width) => take(Piece::Start { first, width, tab: std::mem::take(&mut next_tab) }, &pen),
+            ClusterStep::Join { piece, widens } => take(Piece::Join { piece: &piece, widens }, &pen),
+            ClusterStep::Skip => {}
+        }
+    }
+}
+
+fn tab_width(parameters: &[u8]) -> Option<u8> {
+    let digits = parameters.strip_prefix(TAB_PARAMETER.as_bytes())?;
+    str::from_utf8(digits).ok()?.parse().ok()
+}
