@@ -41,6 +41,10 @@ pub fn width_alone(c: char) -> Option<u8> {
     if c.is_ascii() {
         return (!c.is_ascii_control()).then_some(1);
     }
+    // Rules, boxes and bars are most of what is not ASCII, and need no look-up.
+    if ('─'..='▟').contains(&c) {
+        return Some(1);
+    }
     let width = c.width().filter(|&width| width > 0 && !is_regional(c) && !is_skin_tone(c))?;
     Some(width.min(2) as u8)
 }

@@ -6,7 +6,8 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-const FRAME_INTERVAL: Duration = Duration::from_millis(16);
+/// Shorter than a refresh of the display, so that each has a new frame even if the timer is late.
+const FRAME_INTERVAL: Duration = Duration::from_millis(12);
 /// Output this small needs no query of its own.
 const QUERY_EVERY: usize = 512;
 /// A second frame may follow a first that is on its way, and more if they are all small.
@@ -32,8 +33,6 @@ pub struct Pace {
     answers: bool,
     last_frame: Option<Instant>,
     last_was_bulk: bool,
-    /// A screen that is mostly new at every frame cannot be read anyway, so it gets half the rate.
-    last_was_large: bool,
     echo: Option<(Instant, u8)>,
     /// When the newest question was sent, and how many answers are due before the terminal has it.
     question: Option<(Instant, usize)>,
@@ -81,13 +80,12 @@ impl Pace {
         let bytes: usize = if self.answers { self.in_flight.iter().sum() } else { 0 };
         let has_room = bytes < SMALL_IN_FLIGHT || self.in_flight.len() < FRAMES_IN_FLIGHT;
         let is_echo = has_echo && self.echo.is_some_and(|(at, frames)| frames > 0 && now - at < ECHO_WINDOW);
-        let interval = if self.last_was_large { FRAME_INTERVAL * 2 } else { FRAME_INTERVAL };
         if is_echo && (has_room || (bytes < ECHO_IN_FLIGHT && !self.last_was_bulk)) {
             Turn::EchoOnly
         } else if !has_room {
             Turn::After(ANSWER_PATIENCE - unanswered_for)
-        } else if since_frame < interval {
-            Turn::After(interval - since_frame)
+        } else if since_frame < FRAME_INTERVAL {
+            Turn::After(FRAME_INTERVAL - since_frame)
         } else {
             Turn::Now
         }
@@ -98,10 +96,7 @@ impl Pace {
         let is_first = self.last_frame.is_none();
         match (turn, &mut self.echo) {
             (Turn::EchoOnly, Some((_, frames))) if !is_first => *frames -= 1,
-            _ => {
-                self.last_frame = Some(now);
-                self.last_was_large = bytes >= SMALL_IN_FLIGHT / 2 && !is_first;
-            }
+            _ => self.last_frame = Some(now),
         }
         self.last_was_bulk = own_bulk && bytes >= SMALL_IN_FLIGHT / 2;
         self.since_query += bytes;
@@ -139,7 +134,7 @@ mod tests {
     fn a_terminal_that_falls_behind_gets_no_backlog_and_one_that_never_answers_gets_the_display_rate() {
         let start = Instant::now();
         assert_eq!(flood(&mut answering(), start, true), FRAMES_IN_FLIGHT);
-        assert_eq!(flood(&mut Pace::default(), start, true), 32);
+        assert_eq!(flood(&mut Pace::default(), start, true), 84);
     }
 
     #[test]

@@ -181,7 +181,7 @@ impl Frames<'_> {
         } else {
             let picture = &mut client.picture;
             for slot in changed {
-                let Some(pty) = self.workspace.ptys.get_mut(slot.pane) else { continue };
+                let Some(pty) = self.workspace.ptys.get(slot.pane) else { continue };
                 let screen = pty.terminal.screen();
                 let since = picture.revisions.insert(slot.pane, screen.revision()).unwrap_or(0);
                 let covered = picture.drawn.covers_of(slot.pane);
@@ -207,7 +207,7 @@ impl Frames<'_> {
         let shown = self.workspace.mux.window(client.viewer.window).map(|(_, window)| window);
         let panes = shown.into_iter().flat_map(|window| window.layout.panes().into_iter().chain(window.popup_pane()));
         for id in panes {
-            if let Some(pty) = self.workspace.ptys.get_mut(id) {
+            if let Some(pty) = self.workspace.ptys.get(id) {
                 picture.revisions.insert(id, pty.terminal.screen().revision());
             }
         }
@@ -217,7 +217,7 @@ impl Frames<'_> {
         if let Some(overlay) = &mut client.viewer.overlay {
             with_scene(self.clients, self.workspace, None, is_narrow, |scene| overlay.refresh(scene));
             if let Some(pane) = overlay.previewed_pane()
-                && let Some(pty) = self.workspace.ptys.get_mut(pane)
+                && let Some(pty) = self.workspace.ptys.get(pane)
             {
                 picture.previewed = Some((pane, pty.terminal.screen().revision()));
             }
