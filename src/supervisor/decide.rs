@@ -292,8 +292,14 @@ impl Decider<'_, '_> {
         if from != to && (is_gateway(from) || is_gateway(to)) {
             decision.record.last_had.choice = ModelChoice::default();
         }
-        // A subcommand may be the very sign-in that mends it.
-        if matches!(self.proposal.subject, ToRun::Agent(..)) || record.conversation.is_some() {
+        let needs_login = match &self.proposal.subject {
+            // A subcommand may be the very sign-in that mends it.
+            ToRun::Bare(_, args) => {
+                record.conversation.is_some() || (cli(record.provider).facts().borrows_login && may_ask_model(args))
+            }
+            _ => true,
+        };
+        if needs_login {
             logins::check(ledger, self.known, &decision)?;
         }
         Ok(decision)
@@ -344,4 +350,9 @@ impl Decider<'_, '_> {
         }
         Ok(balance::place(&candidates, policy, now.wall).cloned().map_or(Placement::Nowhere, Placement::On))
     }
+}
+
+/// Whether a command line begins neither with a subcommand, nor with a flag that only prints.
+fn may_ask_model(args: &[String]) -> bool {
+    args.first().is_none_or(|word| word.starts_with('-') && !matches!(&**word, "-h" | "--help" | "-v" | "--version"))
 }
