@@ -54,7 +54,9 @@ impl Launch {
         let flags = &self.as_it_left(flags)?;
         let configured = self.base.flags_in_command();
         if !configured.is_empty() {
-            let brought_up_to_date = self.as_it_left(&program.argv[configured.clone()])?;
+            let mut brought_up_to_date = self.as_it_left(&program.argv[configured.clone()])?;
+            // A mode has been added to both lists, and some CLIs refuse a flag that is given twice.
+            brought_up_to_date.retain(|word| !(word.starts_with("--") && word.contains('=') && flags.contains(word)));
             program.argv.splice(configured, brought_up_to_date);
         }
         let binary = programs::lasting_path(&self.binary, &program.env);
