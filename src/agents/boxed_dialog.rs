@@ -81,7 +81,9 @@ impl<'a> BoxedDialog<'a> {
         let mut fitting = open.iter().filter(|part| self.is_about(part.question, wording.edit));
         let part = fitting.next()?;
         let is_in_doubt = fitting.any(|other| other.question.text != part.question.text);
-        if is_in_doubt || self.option(1) != Some(wording.allow) {
+        let own_text: String = self.own_rows().iter().map(|row| squeezed(words_of(row))).collect();
+        let asks_more = wording.beyond.iter().any(|words| own_text.contains(&squeezed(words)));
+        if is_in_doubt || asks_more || self.option(1) != Some(wording.allow) {
             return None;
         }
         let always = self.option(2).filter(|option| option.starts_with(wording.always));
@@ -102,4 +104,6 @@ pub struct Wording {
     pub always: &'static str,
     /// How its questions about a file begin.
     pub edit: &'static [&'static str],
+    /// With any of these it asks for more than its hook has told, so it is left to the pane.
+    pub beyond: &'static [&'static str],
 }

@@ -41,6 +41,8 @@ pub mod teammate;
 #[cfg(test)]
 mod tests;
 pub mod transcript;
+#[cfg(test)]
+mod trials;
 pub mod wrappers;
 
 use std::path::{Path, PathBuf};

@@ -12,7 +12,7 @@ use super::hearing::Hearing;
 use super::requests::{OpenRequest, Stage};
 use super::resident::Resident;
 use super::step::Step;
-use crate::agents::{Agent, Shown, StateSource, cli};
+use crate::agents::{Agent, Shown, StateSource, cli, session};
 use crate::protocol::message::HookEvent;
 use crate::protocol::question::Route;
 use crate::protocol::{AgentState, PaneId};
@@ -20,6 +20,9 @@ use crate::terminal::{Cue, Progress};
 
 /// A CLI can draw its composer just before it asks whether to trust its folder.
 const READY_PATIENCE: Duration = Duration::from_millis(400);
+/// It can also draw it before it has loaded its conversation, and would send a prompt without that. So its first hook is
+/// waited for, for this long in case its hooks are off.
+const HOOK_PATIENCE: Duration = Duration::from_secs(15);
 /// The screen can show a turn later than its hook does, and its end sooner.
 const REST_PATIENCE: Duration = Duration::from_millis(1500);
 /// A CLI that reports its state does so as it first draws. These count from then, and from its start.
@@ -99,6 +102,9 @@ impl Sensor<'_, '_> {
         let Ok(agent) = self.fleet.agent_mut(self.id) else { return };
         if source_of(agent) == StateSource::Reports {
             return;
+        }
+        if !agent.turn.was_ready {
+            agent.stint.sensing.shown_since = None;
         }
         let status = match event {
             HookEvent::TurnBegan => "state=working",
@@ -214,6 +220,8 @@ impl Sensor<'_, '_> {
         let is_unsettled = !agent.turn.was_ready || matches!(state, AgentState::Unknown | AgentState::Blocked);
         let has_paused = agent.turn.has_paused && state == AgentState::Starting;
         let status_of_stop = if is_unheard { "state=done" } else { agent.turn.status_of_stop() };
+        let awaits_hook = is_unheard && !agent.turn.was_ready && session::of(agent.provider).reports_at_start();
+        let ready_patience = if awaits_hook { HOOK_PATIENCE } else { READY_PATIENCE };
         match shown {
             Some(Shown::Asking) if state != AgentState::Blocked => self.tell("state=blocked"),
             Some(Shown::Working | Shown::Ready) if is_in_turn && state == AgentState::Blocked => {
@@ -226,7 +234,7 @@ impl Sensor<'_, '_> {
                     self.tell(status_of_stop);
                 }
             }
-            Some(Shown::Ready) if is_unsettled && !has_paused && self.has_shown_for(READY_PATIENCE) => {
+            Some(Shown::Ready) if is_unsettled && !has_paused && self.has_shown_for(ready_patience) => {
                 self.tell("state=idle");
             }
             None if state == AgentState::Starting && self.has_run_for(SCREEN_PATIENCE) => {

@@ -19,6 +19,7 @@ use crate::agents::transcript::{Backwards, COMPACTED, Message, Role};
 use crate::protocol::ConversationId;
 
 const EVENTS: &str = "events.jsonl";
+const POLICY_CHANGE: &str = "session.permissions_changed";
 const PROMPT: &[&str] = &["\"user.message\""];
 const SHOWN: [&str; 6] = [
     "\"user.message\"",
@@ -47,6 +48,13 @@ fn noted(transcript: &Path, key: &str) -> Option<String> {
 fn first_prompt(transcript: &Path) -> Option<String> {
     let record = records::first_with(transcript, PROMPT).find(|record| record["type"] == "user.message")?;
     Some(record["data"]["content"].as_str()?.into())
+}
+
+/// Whether the user has ever chosen, inside the conversation, how much it may do unasked.
+pub fn has_changed_policy(transcript: &Path) -> bool {
+    let lines = LinesBackwards::new(transcript, u64::MAX).into_iter().flatten();
+    let mut changes = lines.filter(|line| line.holds(POLICY_CHANGE)).filter_map(|line| records::parse(&line.bytes));
+    changes.any(|record| record["type"] == POLICY_CHANGE)
 }
 
 impl Store for Copilot {

@@ -25,6 +25,16 @@ const EVENTS: [&str; 8] = [
     "permissionRequest",
 ];
 
+/// The service's codes for a limit of the account. Another account would not help with a conversation's, or a model's.
+const LIMIT_CODES: [&str; 6] = [
+    "quota_exceeded",
+    "free_quota_exceeded",
+    "additional_spend_limit_reached",
+    "overage_limit_reached",
+    "user_global_rate_limited",
+    "user_weekly_rate_limited",
+];
+
 /// Returns its folder.
 pub fn install_plugin() -> anyhow::Result<PathBuf> {
     // A hook that fails would deny the call that it is about.
@@ -45,7 +55,7 @@ pub fn read(run: RunId, payload: &Value) -> serde_json::Result<Report> {
     let mut report = hook.report(run);
     if hook.hook_event_name == "ErrorOccurred" {
         let message = String::deserialize(&payload["error"]["message"])?;
-        report.event = if is_about_quota(&message) { HookEvent::HitLimit } else { HookEvent::TurnFailed };
+        report.event = if is_about_limit(&message) { HookEvent::HitLimit } else { HookEvent::TurnFailed };
         // It may be the service's answer, as it came.
         let answer: Value = serde_json::from_str(&message).unwrap_or_default();
         report.text = Some(answer["message"].as_str().map_or(message, String::from));
@@ -53,8 +63,8 @@ pub fn read(run: RunId, payload: &Value) -> serde_json::Result<Report> {
     Ok(report)
 }
 
-fn is_about_quota(message: &str) -> bool {
-    ["quota_exceeded", "no quota"].iter().any(|words| message.contains(words))
+fn is_about_limit(message: &str) -> bool {
+    message.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| LIMIT_CODES.contains(&word))
 }
 
 fn is_request(payload: &Value) -> bool {

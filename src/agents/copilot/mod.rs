@@ -5,6 +5,8 @@ mod events;
 mod facts;
 mod hooks;
 mod screen;
+#[cfg(test)]
+mod tests;
 
 use serde_json::Value;
 

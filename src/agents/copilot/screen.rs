@@ -1,7 +1,7 @@
 //! What Copilot's screen tells: whether it is ready, holds a draft or asks, and how much it may do.
 
-use super::Copilot;
 use super::facts::COMMAND_LINE;
+use super::{Copilot, events};
 use crate::agents::boxed_dialog::{BoxedDialog, Wording};
 use crate::agents::dialog::{self, Dialogs, OpenPart, ShownPart};
 use crate::agents::session::{Sequel, SessionReader};
@@ -11,13 +11,30 @@ use crate::terminal::Screen;
 const WORDING: Wording = Wording {
     allow: "Yes",
     always: "Yes, and ",
-    edit: &["Do you want to create ", "Do you want to edit ", "Do you want to update "],
+    edit: &[
+        "Do you want to create ",
+        "Do you want to edit ",
+        "Do you want to modify ",
+        "Do you want to update ",
+        "Do you want to write ",
+    ],
+    beyond: &["outside the sandbox"],
 };
 /// The footer can wrap, and the user can add a status line.
 const MAX_FOOTER_ROWS: usize = 6;
 const SPINNER: [char; 6] = ['●', '◉', '◎', '○', '∙', '∘'];
-const MANUAL: &str = "manual";
+/// How the footer names each mode, and what goes on record while it asks and while it allows all.
+/// The first word of that is what `--mode` calls it.
+const SHOWN_MODES: [(&str, &str, &str); 4] = [
+    ("Interactive", "interactive manual", "interactive allow-all"),
+    ("Plan", "plan manual", "plan allow-all"),
+    ("Autopilot", "autopilot manual", "autopilot allow-all"),
+    ("Autopilot (limited)", "autopilot manual", "autopilot allow-all"),
+];
+const MODE_FLAGS: &str = "--mode --plan --autopilot";
 const ALLOW_ALL_FLAGS: &str = "--allow-all --yolo";
+/// Under these the footer says "Manual Approval" from the start.
+const ALLOW_SOME_FLAGS: &str = "--allow-all-tools --allow-all-paths --allow-all-urls";
 /// A conversation brings these back as it left them, unless a flag says otherwise.
 const REMEMBERED: &str = "--model --reasoning-effort --effort --context --mode --plan --autopilot --agent";
 
@@ -72,13 +89,16 @@ impl Dialogs for Copilot {
 impl SessionReader for Copilot {
     fn shown_permission_mode(&self, screen: Screen<'_>) -> Option<&'static str> {
         let (_, footer) = foot_of(&screen.text_rows())?;
-        if footer.contains("Allow All") {
-            Some("allow-all")
-        } else if footer.contains("Manual Approval") || footer.contains("Assisted") {
-            Some(MANUAL)
-        } else {
-            None
-        }
+        let items: Vec<&str> = footer.split('·').map(str::trim).collect();
+        // A narrow pane cuts the second short.
+        items.windows(2).find_map(|pair| {
+            let (_, asking, allowing) = SHOWN_MODES.iter().find(|(name, ..)| pair[0].ends_with(name))?;
+            match pair[1].split(' ').next()? {
+                "Manual" | "Assisted" => Some(*asking),
+                "Allow" => Some(*allowing),
+                _ => None,
+            }
+        })
     }
 
     fn flags_for(&self, sequel: &Sequel<'_>) -> anyhow::Result<Vec<String>> {
@@ -87,8 +107,19 @@ impl SessionReader for Copilot {
         if sequel.transcript.is_some() {
             flags = grammar.without_flags(&flags, REMEMBERED);
         }
-        if sequel.last_had.permission_mode.as_deref() == Some(MANUAL) {
+        let Some((mode, policy)) = sequel.last_had.permission_mode.as_ref().and_then(|shown| shown.split_once(' '))
+        else {
+            return Ok(flags);
+        };
+        if policy == "manual" {
             flags = grammar.without_flags(&flags, ALLOW_ALL_FLAGS);
+            if grammar.has_flag(&flags, ALLOW_SOME_FLAGS) && sequel.transcript.is_some_and(events::has_changed_policy) {
+                flags = grammar.without_flags(&flags, ALLOW_SOME_FLAGS);
+            }
+        }
+        if sequel.transcript.is_none() {
+            flags = grammar.without_flags(&flags, MODE_FLAGS);
+            flags.insert(0, format!("--mode={mode}"));
         }
         Ok(flags)
     }

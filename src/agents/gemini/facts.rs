@@ -28,8 +28,9 @@ pub const FACTS: CliFacts = CliFacts {
     inner_folder: ".gemini",
     login_file: Some("google_accounts.json"),
     credentials: &["GEMINI_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN"],
-    // Google's other variables are for other programs too, and count only under a sign-in method that is the account's own.
     redirections: &[
+        // A Google sign-in falls back on it, unasked, when the home's own login is missing or has lapsed.
+        "GOOGLE_APPLICATION_CREDENTIALS",
         "GOOGLE_API_KEY",
         "GOOGLE_GEMINI_BASE_URL",
         "GOOGLE_VERTEX_BASE_URL",
@@ -86,7 +87,8 @@ pub const FACTS: CliFacts = CliFacts {
                 "extension_integrity.json",
                 "installation_id",
                 "integrity.key",
-                "state.json",
+                "state.json*",
+                "whisper_models",
             ],
         },
     ],

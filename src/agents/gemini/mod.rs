@@ -7,6 +7,8 @@ mod home;
 mod hooks;
 mod messages;
 mod screen;
+#[cfg(test)]
+mod tests;
 
 use serde_json::Value;
 

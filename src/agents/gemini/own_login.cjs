@@ -7,6 +7,9 @@ const path = require("node:path");
 
 const { ORCA_GEMINI_LOGIN_VARIABLES: names, ORCA_GEMINI_NODE_OPTIONS: usersOptions, GEMINI_CLI_HOME: home } = process.env;
 
+// A licence belongs to a project, so the account's own choice of one counts. Other programs use the user's.
+const PROJECT_VARIABLES = ["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID", "GOOGLE_CLOUD_LOCATION"];
+
 function valueIn(file, name) {
   try {
     return require("node:util").parseEnv(fs.readFileSync(file, "utf8"))[name];
@@ -22,8 +25,13 @@ function filesAbove(folder) {
 
 if (names && home) {
   const others = filesAbove(process.cwd());
+  const ownValue = (name) => valueIn(path.join(home, ".gemini", ".env"), name) ?? valueIn(path.join(home, ".env"), name);
+  for (const name of PROJECT_VARIABLES) {
+    const own = ownValue(name);
+    if (own !== undefined) process.env[name] = own;
+  }
   for (const name of names.split(" ").filter((name) => !(name in process.env))) {
-    const own = valueIn(path.join(home, ".gemini", ".env"), name) ?? valueIn(path.join(home, ".env"), name);
+    const own = ownValue(name);
     if (own !== undefined) process.env[name] = own;
     else if (others.some((file) => valueIn(file, name) !== undefined)) process.env[name] = "";
   }

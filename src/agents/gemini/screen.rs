@@ -9,15 +9,28 @@ use crate::agents::{OnScreen, Shown};
 use crate::terminal::Screen;
 
 const WORDING: Wording =
-    Wording { allow: "Allow once", always: "Allow for this session", edit: &["Apply this change?"] };
+    Wording { allow: "Allow once", always: "Allow for this session", edit: &["Apply this change?"], beyond: &[] };
 const PLACEHOLDER: &str = "Type your message";
 /// The footer, or a list of completions, is below the composer.
 const MAX_ROWS_BELOW: usize = 14;
-/// The mode and the spinner are above it.
+/// The spinner is above it.
 const STATUS_ROWS: usize = 5;
-/// How the row above the composer names each mode, and what `--approval-mode` calls that.
-const SHOWN_MODES: [(&str, &str); 4] =
-    [("auto-accept edits", "auto_edit"), ("plan ", "plan"), ("YOLO", "yolo"), ("Shift+Tab to accept edits", "default")];
+/// So is the mode, and in a narrow pane a summary of the context comes between them.
+const MODE_ROWS: usize = 7;
+/// Above all those it says that it is loading a conversation.
+const RESUMING_ROWS: usize = 12;
+/// How each mode is named there, and what `--approval-mode` calls that. Those with a dot are the minimal interface's.
+const SHOWN_MODES: [(&str, &str); 7] = [
+    ("Shift+Tab to accept edits", "default"),
+    ("auto-accept edits", "auto_edit"),
+    ("● auto edit", "auto_edit"),
+    ("plan ", "plan"),
+    ("● plan", "plan"),
+    ("YOLO", "yolo"),
+    ("● YOLO", "yolo"),
+];
+/// At rest in the default mode, the minimal interface has nothing else above its composer.
+const MINIMAL_HINT: &str = "press tab twice for more";
 
 /// The composer's first row. Its borders are half blocks, or rules where there are no colours.
 fn composer_on(rows: &[String]) -> Option<usize> {
@@ -25,7 +38,8 @@ fn composer_on(rows: &[String]) -> Option<usize> {
     let has_sign = |row: &String| row.trim_start_matches([' ', '│']).starts_with(['>', '*', '!']);
     let first = rows.windows(2).rposition(|pair| is_border(&pair[0]) && has_sign(&pair[1]))? + 1;
     // An earlier prompt is drawn alike, but with no mode above it.
-    let has_mode = || status_above(rows, first).iter().any(|row| mode_in(row).is_some() || row.contains("shell mode"));
+    let has_mode =
+        || mode_above(rows, first).is_some() || status_above(rows, first).iter().any(|row| row.contains("shell mode"));
     (rows.len() - first <= MAX_ROWS_BELOW && (rows[first].contains(PLACEHOLDER) || has_mode())).then_some(first)
 }
 
@@ -33,8 +47,19 @@ fn status_above(rows: &[String], composer: usize) -> &[String] {
     &rows[composer.saturating_sub(STATUS_ROWS)..composer]
 }
 
-fn mode_in(row: &str) -> Option<&'static str> {
-    SHOWN_MODES.iter().find(|(start, _)| row.trim_start().starts_with(start)).map(|(_, mode)| *mode)
+/// The mode is indented by one column, and the conversation's text by more.
+fn mode_above(rows: &[String], composer: usize) -> Option<&'static str> {
+    let mode_in = |row: &String| {
+        let text = row.strip_prefix(' ')?;
+        SHOWN_MODES.iter().find(|(start, _)| text.starts_with(start)).map(|(_, mode)| *mode)
+    };
+    rows[composer.saturating_sub(MODE_ROWS)..composer].iter().rev().find_map(mode_in)
+}
+
+/// A prompt that it took now would go out without the earlier turns.
+fn is_resuming(above_composer: &[String]) -> bool {
+    let has_spinner = |row: &str| row.trim_start().starts_with(|c| ('⠀'..='⣿').contains(&c));
+    above_composer.iter().rev().take(RESUMING_ROWS).any(|row| has_spinner(row) && row.contains("Resuming session"))
 }
 
 impl OnScreen for Gemini {
@@ -50,7 +75,11 @@ impl OnScreen for Gemini {
         if title.starts_with('✋') || BoxedDialog::on(rows).is_some() {
             return Some(Shown::Asking);
         }
-        let status = composer_on(rows).map(|composer| status_above(rows, composer));
+        let composer = composer_on(rows);
+        if composer.is_some_and(|composer| is_resuming(&rows[..composer])) {
+            return None;
+        }
+        let status = composer.map(|composer| status_above(rows, composer));
         let has_spinner = status.is_some_and(|status| status.iter().any(|row| row.contains("esc to cancel")));
         if has_spinner || title.starts_with(['✦', '⏲']) {
             return Some(Shown::Working);
@@ -72,8 +101,14 @@ impl Dialogs for Gemini {
 impl SessionReader for Gemini {
     fn shown_permission_mode(&self, screen: Screen<'_>) -> Option<&'static str> {
         let rows = screen.text_rows();
-        // Only the row next to the composer's border is surely not the conversation's.
-        mode_in(rows.get(composer_on(&rows)?.checked_sub(2)?)?)
+        let composer = composer_on(&rows)?;
+        if let Some(mode) = mode_above(&rows, composer) {
+            return Some(mode);
+        }
+        // A spinner or a list of completions hides the mode, and then it is not known.
+        let above = rows[composer.checked_sub(2)?].trim();
+        let is_at_rest = rows[composer].contains(PLACEHOLDER) && (above.is_empty() || above == MINIMAL_HINT);
+        is_at_rest.then_some("default")
     }
 
     fn reports_at_start(&self) -> bool {

@@ -67,6 +67,14 @@ fn name_and_folder(transcript: &Path) -> Option<(Option<String>, String)> {
     Some((first_line(&title).filter(|title| !title.starts_with(UNNAMED)), folder))
 }
 
+/// The agent that a conversation's last prompt went to.
+pub fn last_agent(transcript: &Path) -> Option<String> {
+    let (database, id) = open_at(transcript)?;
+    let query = "SELECT data ->> 'agent' FROM message WHERE session_id = ?1 AND json_valid(data) \
+        AND data ->> 'role' = 'user' ORDER BY time_created DESC, id DESC LIMIT 1";
+    database.query_row(query, [id], |row| row.get(0)).ok()
+}
+
 impl Store for OpenCode {
     fn changed_at(&self, transcript: &Path) -> Option<Timestamp> {
         let (database, id) = open_at(transcript)?;

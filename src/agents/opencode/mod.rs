@@ -6,6 +6,8 @@ mod home;
 mod hooks;
 mod messages;
 mod screen;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 
@@ -68,7 +70,8 @@ impl OnDisk for OpenCode {
             None => Map::new(),
         };
         let reporter = plugins::install("opencode/reporter.js", include_str!("reporter.js"))?;
-        add_plugin(&mut settings, json!([reporter, {"hook": hook}]));
+        let is_fresh = *session.opening == Opening::Fresh;
+        add_plugin(&mut settings, json!([reporter, {"hook": hook, "isFresh": is_fresh}]));
         write_if_other(session.scratch, &Value::Object(settings).to_string())
             .with_context(|| format!("cannot write {}", session.scratch.display()))?;
         env.insert(TERMINAL_SETTINGS.into(), session.scratch.to_string_lossy().into());

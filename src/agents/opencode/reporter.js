@@ -97,7 +97,11 @@ async function tui(api, options) {
     }
   });
   on("permission.asked", (request) => {
-    hold(request.id, "PermissionRequest", request, (verdict) => api.client.permission.reply(verdict));
+    // With --auto, OpenCode grants it at once, and never lists it as open.
+    setTimeout(() => {
+      if (!api.state.session.permission(request.sessionID).some((open) => open.id === request.id)) return;
+      hold(request.id, "PermissionRequest", request, (verdict) => api.client.permission.reply(verdict));
+    });
   });
   on("question.asked", (request) => {
     hold(request.id, "QuestionRequest", request, (verdict) => {
@@ -111,7 +115,8 @@ async function tui(api, options) {
     clearInterval(timer);
     for (const holder of holders.values()) holder.kill();
   });
-  report("SessionStart");
+  // Until an earlier conversation is open, the composer on the screen is that of a new one.
+  if (options.isFresh) report("SessionStart");
 }
 
 export default { id: "orca-tui", tui };

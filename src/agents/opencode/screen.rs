@@ -1,7 +1,7 @@
 //! What OpenCode's screen tells: whether it is ready, holds a draft or asks, and which agent is chosen.
 
-use super::OpenCode;
 use super::facts::COMMAND_LINE;
+use super::{OpenCode, database};
 use crate::agents::dialog::Dialogs;
 use crate::agents::session::{Sequel, SessionReader};
 use crate::agents::{OnScreen, Shown, images};
@@ -77,15 +77,17 @@ impl Dialogs for OpenCode {
 }
 
 impl SessionReader for OpenCode {
-    /// The agent, if it is the one that only plans, and whether requests are granted unasked.
+    /// Which of its own two agents is chosen, or that another is, and whether requests are granted unasked.
     fn shown_permission_mode(&self, screen: Screen<'_>) -> Option<&'static str> {
         let line = Composer::on(&screen.text_rows())?.row(1)?;
         let (agent, _) = line.split_once('·')?;
         Some(match agent.trim() {
             "Plan" => "plan",
             "Plan auto" => "plan auto",
-            other if other.ends_with(" auto") => "auto",
-            _ => "default",
+            "Build" => "build",
+            "Build auto" => "build auto",
+            other if other.ends_with(" auto") => "other auto",
+            _ => "other",
         })
     }
 
@@ -93,21 +95,30 @@ impl SessionReader for OpenCode {
         true
     }
 
-    /// A conversation brings back the agent and the model of its last turn, unless a flag names others.
+    /// A conversation brings back the model of its last turn, unless a flag names another. It brings back the agent
+    /// only if that turn had fewer than a hundred messages.
     fn flags_for(&self, sequel: &Sequel<'_>) -> anyhow::Result<Vec<String>> {
         let grammar = &COMMAND_LINE.grammar;
+        let shown = sequel.last_had.permission_mode.as_deref();
         let mut flags = sequel.flags.to_vec();
         if sequel.transcript.is_some() {
-            flags = grammar.without_flags(&flags, "--agent -m --model");
+            flags = grammar.without_flags(&flags, "-m --model");
         }
-        let Some(mode) = &sequel.last_had.permission_mode else { return Ok(flags) };
-        if !mode.ends_with("auto") {
+        if shown.is_some_and(|mode| !mode.ends_with("auto")) {
             flags = grammar.without_flags(&flags, AUTO_FLAGS);
         }
-        if mode.starts_with("plan") {
+        let last_agent = sequel.transcript.and_then(database::last_agent);
+        if let Some(agent) = agent_to_start(shown.unwrap_or_default(), last_agent.as_deref()) {
             flags = grammar.without_flags(&flags, "--agent");
-            flags.insert(0, "--agent=plan".into());
+            flags.insert(0, format!("--agent={agent}"));
         }
         Ok(flags)
     }
+}
+
+/// The screen does not spell another agent's name as the flag needs it. If the user has left `build` for one, which
+/// may do less, `plan` stands in for it.
+fn agent_to_start<'a>(shown: &str, of_last_turn: Option<&'a str>) -> Option<&'a str> {
+    let has_left_build = shown.starts_with("other") && of_last_turn == Some("build");
+    if shown.starts_with("plan") || has_left_build { Some("plan") } else { of_last_turn }
 }

@@ -64,7 +64,9 @@ impl Other {
                 self.write(".copilot/settings.json", r#"{"storeTokenPlaintext": true, "model": "gpt-5-mini"}"#);
             }
             "gemini" => {
-                self.configure(&format!("[agents.gemini]\nenv = {{ GOOGLE_GEMINI_BASE_URL = '{mock}' }}"));
+                // With a flag in the command too, a restart must still name its mode only once.
+                let command = "command = ['gemini', '--model=gemini-2.5-flash']";
+                self.configure(&format!("[agents.gemini]\n{command}\nenv = {{ GOOGLE_GEMINI_BASE_URL = '{mock}' }}"));
                 let settings = json!({"security": {"auth": {"selectedType": "gemini-api-key"}},
                     "model": {"name": "gemini-2.5-flash"}, "general": {"enableAutoUpdate": false}});
                 self.write(".gemini/settings.json", &format!("// A comment.\n{settings}"));
@@ -204,9 +206,13 @@ fn opencode_reports_asks_takes_images_and_leaves_other_programs_their_data_folde
     until(|| other.ok(&format!("transcript -t {pane}")), |said| said.contains(r#""Which?"="Blue""#));
     cancel_a_turn(&other, &pane);
 
-    let fork = other.start(&format!("--resume {} --fork", other.conversation(&pane)));
+    let fork = other.start(&format!("--resume {} --fork -- --auto", other.conversation(&pane)));
     assert!(other.turn(&fork, "apart").starts_with("a: first words"));
     assert_ne!(other.conversation(&fork), other.conversation(&pane));
+
+    // What it grants by itself is no question.
+    other.ok(&format!("prompt -t {fork} 'run sleep 1; true'"));
+    assert_ne!(other.run(&format!("wait -t {fork} --until blocked --timeout 2")).status, 0);
 }
 
 #[test]
@@ -224,6 +230,9 @@ fn copilot_reports_asks_takes_images_and_never_passes_ghs_login_off_as_an_accoun
     let empty =
         other.json("account list").as_array().unwrap().iter().find(|row| row["name"] == "empty").cloned().unwrap();
     assert_eq!((&empty["signed_in"], &empty["email"]), (&json!(false), &Value::Null));
+    other.ok("account select copilot empty");
+    other.fails("run copilot -- -p hello", 3, "is signed out");
+    other.ok("run copilot -- --version");
 }
 
 #[test]
