@@ -203,6 +203,7 @@ impl Agents {
                 source::expand_word(word, home);
             }
         }
+        self.tables.retain(|_, table| table != AgentCommand::UNSET);
         Ok(())
     }
 }

@@ -34,7 +34,6 @@ fn the_manual_page_has_every_key() {
         "[bar]",
         "[styles]",
         "[main_pane]",
-        "[agents]",
         "[agents.claude]",
         "[balance]",
         "[limits]",
@@ -44,8 +43,9 @@ fn the_manual_page_has_every_key() {
         "[[session]]\n[[session.window]]",
         "[[session]]\n[[session.window]]\n[[session.window.panes]]",
     ];
-    for table in tables {
-        let complaint = parse(&format!("{table}\nzzz = 'z'")).unwrap_err().message;
+    let mistakes = tables.map(|table| format!("{table}\nzzz = 'z'"));
+    for mistake in mistakes.iter().map(String::as_str).chain(["[agents]\nsleep = 1"]) {
+        let complaint = parse(mistake).unwrap_err().message;
         for key in complaint.split_once("The choices here are: ").unwrap().1.lines().next().unwrap().split(", ") {
             let names_it =
                 |line: &str| line.starts_with('.') && line.split([' ', '[', ']', '.']).any(|word| word == key);

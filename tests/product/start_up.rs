@@ -11,7 +11,7 @@ use crate::world::{World, family, is_alive, signal, until, until_eq};
 fn with_nothing_set_up_it_opens_a_shell_and_says_how_to_go_on() {
     let world = World::bare();
     let host = world.terminal("", 80, 24);
-    assert!(host.shows("C-b e  start a Claude Code or Codex agent").contains("C-b d  detach"));
+    assert!(host.shows("C-b e  start an agent").contains("C-b d  detach"));
     host.send("echo $((6 * 7)) $ORCA_PANE\r");
     assert!(!host.shows("42 %0").contains("Welcome"));
     host.send("exit\r");
