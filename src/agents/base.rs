@@ -71,7 +71,7 @@ impl Base {
     }
 
     pub fn check_installed_by(&self, is_program: impl FnOnce(&str, &Env, &Path) -> bool) -> Result<(), Failure> {
-        registry::check_known(self.provider).map_err(Failure::usage)?;
+        registry::check_known(self.provider).map_err(Failure::refused)?;
         let name = self.command.first().map_or("", String::as_str);
         if is_program(name, &self.env(), &self.cwd) {
             return Ok(());

@@ -33,11 +33,13 @@ fn squeezed(text: &str) -> String {
 impl<'a> BoxedDialog<'a> {
     /// The one at the foot of the screen. A box with no options is a tool's output.
     pub fn on(screen: &'a [String]) -> Option<Self> {
-        let bottom = screen.iter().rposition(|row| row.starts_with('╰'))?;
+        // Those that Gemini opens with are indented by one column.
+        let has_corner = |row: &String, corner: char| row.strip_prefix(' ').unwrap_or(row).starts_with(corner);
+        let bottom = screen.iter().rposition(|row| has_corner(row, '╰'))?;
         if screen.len() - bottom > MAX_ROWS_BELOW + 1 {
             return None;
         }
-        let top = screen[..bottom].iter().rposition(|row| row.starts_with('╭')).unwrap_or(0);
+        let top = screen[..bottom].iter().rposition(|row| has_corner(row, '╭')).unwrap_or(0);
         let dialog = Self { top, rows: &screen[top..=bottom] };
         let has_cursor = |row: &String| {
             let inside = row.trim_start_matches([' ', '│']);

@@ -11,7 +11,7 @@ use super::{AsChild, Cli, OnDisk, OnScreen, claude, codex, copilot, gemini, open
 use crate::accounts::Accounts;
 use crate::config::Agents;
 use crate::host::programs;
-use crate::protocol::{Env, Provider, nearest};
+use crate::protocol::{Env, Provider, near_miss};
 
 /// All that is particular to one CLI.
 pub trait Adapter: Cli + OnDisk + OnScreen + AsChild + Homes + Store + SessionReader + Dialogs {}
@@ -83,9 +83,12 @@ pub fn check_among(provider: Provider, known: &[Provider]) -> Result<(), String>
         return Ok(());
     }
     let names: Vec<&str> = known.iter().map(Provider::name).collect();
-    let guess = nearest(provider.name(), names.iter().copied()).unwrap_or_default();
+    let guess = match near_miss(provider.name(), names.iter().copied()) {
+        Some(name) => format!("; did you mean {name:?}?"),
+        None => ".".into(),
+    };
     Err(format!(
-        "there is no agent CLI \"{provider}\"; did you mean {guess:?}? The choices are {}, and [agents.{provider}] in the config adds one",
+        "there is no agent CLI \"{provider}\"{guess} The choices are {}, and [agents.{provider}] in the config adds one",
         names.join(", ")
     ))
 }

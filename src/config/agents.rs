@@ -11,7 +11,7 @@ use toml::Spanned;
 use super::source::{self, ConfigSource};
 use crate::agents::registry;
 use crate::protocol::command::OpenAs;
-use crate::protocol::{Env, Failure, Provider, nearest};
+use crate::protocol::{Env, Failure, Provider, near_miss};
 
 /// What stands for a conversation's id in `new` and `resume`.
 pub const ID_PLACE: &str = "{id}";
@@ -58,6 +58,7 @@ pub struct AgentCommand {
     shared: Vec<String>,
     login_variables: Vec<String>,
     sign_in: Vec<String>,
+    unmanaged_flags: Vec<String>,
 }
 
 /// The keys that describe a CLI which is not built in.
@@ -72,6 +73,8 @@ pub struct Description<'a> {
     pub shared: &'a [String],
     pub login_variables: &'a [String],
     pub sign_in: &'a [String],
+    /// With one of these it chooses a conversation itself, or has none, and so runs as no agent.
+    pub unmanaged_flags: &'a [String],
 }
 
 impl AgentCommand {
@@ -88,6 +91,7 @@ impl AgentCommand {
         shared: Vec::new(),
         login_variables: Vec::new(),
         sign_in: Vec::new(),
+        unmanaged_flags: Vec::new(),
     };
 
     pub fn description(&self) -> Description<'_> {
@@ -100,6 +104,7 @@ impl AgentCommand {
             shared: &self.shared,
             login_variables: &self.login_variables,
             sign_in: &self.sign_in,
+            unmanaged_flags: &self.unmanaged_flags,
         }
     }
 
@@ -111,10 +116,10 @@ impl AgentCommand {
         }
         let Some(program) = self.command.first().filter(|program| !program.is_empty()) else {
             let built_in: Vec<Provider> = registry::built_in().collect();
-            let guess = nearest(provider.name(), built_in.iter().map(Provider::name)).unwrap_or_default();
-            return Some(format!(
-                "unknown key \"{provider}\"; did you mean {guess:?}? To add a CLI of this name, give it a command"
-            ));
+            return Some(match near_miss(provider.name(), built_in.iter().map(Provider::name)) {
+                Some(guess) => format!("unknown key \"{provider}\"; did you mean {guess:?}?"),
+                None => format!("unknown key \"{provider}\"; to add an agent CLI of this name, give it a command"),
+            });
         };
         let is_reserved = |name: &str| RESERVED.iter().any(|reserved| Path::new(name).ends_with(reserved));
         if is_reserved(provider.name()) || (self.command.len() == 1 && is_reserved(program)) {

@@ -56,3 +56,9 @@ pub fn nearest<'a>(wrong: &str, valid: impl IntoIterator<Item = &'a str>) -> Opt
     let likeness = |name: &str| strsim::jaro_winkler(&wrong, &name.to_lowercase());
     valid.into_iter().max_by(|left, right| likeness(left).total_cmp(&likeness(right)))
 }
+
+/// That name, if the mistaken one may be a slip for it.
+pub fn near_miss<'a>(wrong: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const MAX_SLIPS: usize = 2;
+    nearest(wrong, valid).filter(|name| strsim::damerau_levenshtein(name, &wrong.to_lowercase()) <= MAX_SLIPS)
+}

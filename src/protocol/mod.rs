@@ -15,7 +15,7 @@ mod size;
 pub mod wire;
 
 pub use extent::Extent;
-pub use failure::{Failure, FailureKind, OrFail, nearest};
+pub use failure::{Failure, FailureKind, OrFail, near_miss, nearest};
 pub use ids::{
     AccountId, AgentState, Conversation, ConversationId, HostName, Name, PaneId, ProcessState, RunId, SessionId,
     WindowId,

@@ -216,7 +216,7 @@ impl From<Refusal> for Failure {
             )),
             SleptBeforePrompt(pane) => Self::refused(format!("{pane} was put to sleep; the prompt was not sent")),
             NoTurnBegan(pane) => Self::failed(format!(
-                "the prompt was typed into {pane}, but no turn began; a slash command begins none"
+                "the prompt was typed into {pane}, but no turn began; look at the pane, unless it was a slash command"
             )),
             PromptInDoubt(pane) => Self::failed(format!(
                 "the server crashed as it typed the prompt into {pane}, and no turn has begun; it was not typed again, so look at the pane"

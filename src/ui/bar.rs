@@ -80,10 +80,7 @@ fn show(view: View) -> Command {
 /// Most important first.
 fn right_side(scene: &Scene<'_>, viewer: &Viewer, is_cropped: bool) -> Vec<(Vec<Piece>, Command)> {
     let accounts = &scene.ledger.accounts;
-    let in_use = |provider: &Provider| {
-        accounts.of(*provider).next().is_some()
-            || scene.ledger.records.panes.values().any(|record| record.provider == *provider)
-    };
+    let has_agents = |provider: &Provider| scene.ledger.records.panes.values().any(|record| record.provider == *provider);
     let selected = |provider: Provider| {
         let key = AccountKey { provider, id: accounts.selected(provider) };
         let mut pieces = vec![(format!("{provider}: "), Tone::Muted), (accounts.label(&key.id).into(), Tone::Plain)];
@@ -123,7 +120,11 @@ fn right_side(scene: &Scene<'_>, viewer: &Viewer, is_cropped: bool) -> Vec<(Vec<
     if let Some(trouble) = scene.trouble {
         parts.push((vec![(format!("! {trouble}"), Tone::Danger)], show(View::Messages)));
     }
-    let providers: Vec<Provider> = accounts.providers().into_iter().filter(in_use).collect();
+    let focused = scene.mux.window(viewer.window).and_then(|(_, window)| scene.ledger.record(window.focus));
+    let is_focused = |provider: &Provider| focused.is_some_and(|record| record.provider == *provider);
+    let mut providers = accounts.providers();
+    providers.retain(|provider| has_agents(provider) || accounts.of(*provider).next().is_some());
+    providers.sort_by_cached_key(|provider| (!is_focused(provider), !has_agents(provider)));
     parts.extend(providers.iter().copied().map(selected));
     parts.push(hint(show(View::Help), "help"));
     if providers.is_empty() {

@@ -9,6 +9,7 @@ use super::pane::border_of;
 use super::{AgentView, PaneView, ProcessState, Scene, words};
 use crate::accounts::KeepStatus;
 use crate::accounts::usage::AccountUsage;
+use crate::agents::abilities::{Ability, can};
 use crate::protocol::AgentState;
 use crate::protocol::command::{Command, On, View};
 
@@ -127,7 +128,7 @@ fn agent_pieces(view: &PaneView<'_>, agent: &AgentView<'_>, scene: &Scene<'_>, r
 fn extras(view: &PaneView<'_>, scene: &Scene<'_>, name: Piece, zoomed: bool, room: u16) -> Vec<Piece> {
     let mut extras = Vec::new();
     if let Some(agent) = &view.agent {
-        if agent.state == AgentState::Limited {
+        if agent.state == AgentState::Limited && can(agent.provider, Ability::Move) {
             let keys = scene.config.keys_to_run(&Command::show(On::HERE, View::MoveAll));
             extras.push((format!("{keys} moves all"), Tone::Warning));
         }

@@ -115,6 +115,28 @@ fn typed_in_a_shell_it_gets_its_account_and_its_subcommands_pass_unchanged() {
 }
 
 #[test]
+fn with_a_flag_that_picks_a_conversation_it_gets_its_account_and_no_id() {
+    let world = world_with(&format!("{DESCRIBED}unmanaged_flags = ['-c']"), REPORTS);
+    with_accounts(&world);
+    let pane = world.ok("new -d -- sh");
+    world.type_line(&pane, "for flag in -c --continue --resume; do my-agent $flag </dev/null; done; echo $((6 * 7))");
+    world.shows(&pane, "42");
+    assert_eq!(world.read("starts"), "a: -c\na: --continue\na: --resume\n");
+}
+
+#[test]
+fn the_bar_names_the_focused_agents_account_first_and_a_move_that_cannot_be_is_refused_at_its_key() {
+    let world = world_with("[agents.mine]\ncommand = ['my-agent']\nhome_variable = 'MY_AGENT_HOME'", REPORTS);
+    with_accounts(&world);
+    world.ok("account add claude unused --no-login");
+    world.ok("new -d --agent mine");
+    let host = world.terminal("attach", 100, 24);
+    host.shows("mine: a  claude: ");
+    host.send("\x02m");
+    assert!(!host.shows("mine cannot move a conversation").contains("Continue on"));
+}
+
+#[test]
 fn progress_reports_give_its_state() {
     let world = world_with(DESCRIBED, PROGRESS);
     let pane = world.ok("new -d --agent mine");

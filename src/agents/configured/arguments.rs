@@ -4,9 +4,10 @@ use crate::agents::arguments::{Arguments, Grammar, Resume, Word};
 use crate::config::{Description, ID_PLACE};
 use crate::protocol::ConversationId;
 
-const NO_SESSION: &str = "-h --help --version";
+/// Nearly every CLI that has one of these then chooses a conversation itself, or has none.
+const UNMANAGED: &str = "-h --help --version --continue --resume --print";
 const GRAMMAR: Grammar = Grammar {
-    switches: NO_SESSION,
+    switches: UNMANAGED,
     one_value: "",
     optional_value: "",
     many_values: "",
@@ -40,7 +41,8 @@ pub fn read(typed: &[String], description: &Description<'_>) -> Arguments {
     } else {
         read.fresh_id = take(&mut read.words, description.new);
     }
-    read.passes_through = GRAMMAR.has_flag(&read.words, NO_SESSION);
+    read.passes_through = GRAMMAR.has_flag(&read.words, UNMANAGED)
+        || description.unmanaged_flags.iter().any(|flag| GRAMMAR.has_flag(&read.words, flag));
     let is_sentence = |text: &str| text.contains(char::is_whitespace);
     for (place, word) in GRAMMAR.split_at_dashes(&read.words).0.into_iter().enumerate() {
         match word {

@@ -7,7 +7,7 @@ use crate::agents::facts::{Class, CliFacts, Entries, FreshId, Way};
 use crate::config::{AgentCommand, Description};
 use crate::protocol::Provider;
 
-const NOT_BUILT_IN: &str = "only a built-in CLI can";
+const NOT_BUILT_IN: &str = "that needs a CLI that is built in";
 const NO_IDS: &str = "its table in the config has no new and resume";
 const NO_HOME: &str = "its table in the config has no home_variable";
 const NO_STORE: &str = "its table in the config has no store";

@@ -50,7 +50,8 @@ impl OnScreen for Copilot {
         let rows = screen.text_rows();
         let Some((border, _)) = foot_of(&rows) else { return true };
         let cursor = screen.cursor();
-        let is_at_start = cursor.visible && usize::from(cursor.row) + 1 == border && cursor.col == 2;
+        // It hides the cursor while its pane is out of focus.
+        let is_at_start = usize::from(cursor.row) + 1 == border && cursor.col == 2;
         let is_empty = match &rows[..border] {
             [.., above, line] => above.starts_with(['─', '╻']) && matches!(line.trim(), "❯" | "┃"),
             _ => false,

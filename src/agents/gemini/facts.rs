@@ -7,6 +7,7 @@ use crate::protocol::Provider;
 
 pub const STORE: &str = "tmp";
 pub const SETTINGS: &str = "settings.json";
+pub const TRUSTED_FOLDERS: &str = "trustedFolders.json";
 
 pub const FACTS: CliFacts = CliFacts {
     provider: Provider::built_in("gemini"),
@@ -59,7 +60,9 @@ pub const FACTS: CliFacts = CliFacts {
         },
         // It says how its home signs in, so each account has a copy.
         Entries { class: Class::Settings, way: Way::Unlinked, names: &["settings.json*"] },
-        Entries { class: Class::Settings, way: Way::File, names: &["trustedFolders.json", "GEMINI.md"] },
+        // Gemini would replace a link to it, so it is told the path.
+        Entries { class: Class::Settings, way: Way::Unlinked, names: &[TRUSTED_FOLDERS] },
+        Entries { class: Class::Settings, way: Way::File, names: &["GEMINI.md"] },
         Entries { class: Class::Settings, way: Way::Folder, names: &["extensions", "policies", "acknowledgments"] },
         Entries {
             class: Class::Settings,
@@ -97,6 +100,8 @@ pub const FACTS: CliFacts = CliFacts {
         Leeway::Edit => &["--approval-mode=auto_edit"],
         Leeway::Anything => &["--approval-mode=yolo"],
     },
+    // Or it would ask whether to trust the folder of the sign-in from then on.
+    sign_in: &["--skip-trust"],
     // Both of its flags refuse an id that was given once and had no turn.
     fresh_id: FreshId::Once,
     needs_pause_before_enter: true,

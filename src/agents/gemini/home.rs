@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::Value;
 
-use super::facts::{FACTS, SETTINGS};
+use super::facts::{FACTS, SETTINGS, TRUSTED_FOLDERS};
 use super::{Gemini, hooks};
 use crate::accounts::{Account, Login, Sharing};
 use crate::agents::disk::read_commented_json;
@@ -24,10 +24,12 @@ const SIGN_IN_METHOD: &str = "/security/auth/selectedType";
 const COMMON_SKILLS: &str = ".agents";
 
 impl Homes for Gemini {
-    /// Or a key that is typed into it would go to the one keyring entry that all its homes use.
     fn adjust_env(&self, account: &Account, env: &mut Env) {
         if account.sharing != Sharing::Adopted {
+            // Or a key that is typed into it would go to the one keyring entry that all its homes use.
             env.insert("GEMINI_FORCE_FILE_STORAGE".into(), "true".into());
+            let trusted = FACTS.inside(&account.default_home).join(TRUSTED_FOLDERS);
+            env.entry("GEMINI_CLI_TRUSTED_FOLDERS_PATH".into()).or_insert(trusted.to_string_lossy().into());
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::call::Call;
 use super::outcome::{AfterAnswer, DONE, Handled};
 use super::targets::Targets;
+use crate::agents::registry;
 use crate::host::process::{self, Identity};
 use crate::images::ImageStore;
 use crate::protocol::command::{
@@ -159,6 +160,7 @@ impl AgentCommands<'_> {
             self.workspace.ptys.drain(pane);
             return self.ask(Petition::RunAgain { pane, pid: call.pid, status });
         }
+        registry::check_known(run.provider).map_err(Failure::usage)?;
         let launch = TypedLaunch {
             provider: run.provider,
             args: run.args,

@@ -6,6 +6,7 @@ use super::call::Call;
 use super::create::with_note;
 use super::outcome::{AfterAnswer, DONE, Handled, Outcome, QUIET, repeatable_work};
 use super::targets::Targets;
+use crate::agents::abilities::{self, Ability};
 use crate::agents::transcript::TranscriptSource;
 use crate::config::KeyTable;
 use crate::input::encode_key;
@@ -136,6 +137,9 @@ impl PaneIo<'_> {
 
     pub fn show(&mut self, show: &ShowArgs) -> Handled {
         let pane = self.targets().pane(&show.on)?;
+        if let (View::Move | View::MoveAll, Some(record)) = (show.view, self.workspace.ledger().record(pane)) {
+            abilities::require(record.provider, Ability::Move)?;
+        }
         self.seat(pane)?.show(show.view, pane);
         QUIET
     }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::accounts;
 use super::list::{Action, Content, Item, fuzzy, with_others};
+use crate::agents::abilities::{Ability, can};
 use crate::accounts::KeepStatus;
 use crate::agents::history::Past;
 use crate::config::KeyTable;
@@ -212,8 +213,11 @@ fn menu(scene: &Scene<'_>, pane: PaneId) -> Content {
         if agent.was_cut_off {
             entries.push(('C', "Tell it to continue", Command::tell_to_continue(on())));
         }
-        entries.push(('m', "Continue on another account", Command::show(on(), View::Move)));
-        if agent.state == AgentState::Limited {
+        let can_move = can(agent.provider, Ability::Move);
+        if can_move {
+            entries.push(('m', "Continue on another account", Command::show(on(), View::Move)));
+        }
+        if can_move && agent.state == AgentState::Limited {
             entries.push(('O', "Move all off its account", Command::show(on(), View::MoveAll)));
         }
         entries.push(match view.process {

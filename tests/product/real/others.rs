@@ -222,6 +222,11 @@ fn copilot_reports_asks_takes_images_and_never_passes_ghs_login_off_as_an_accoun
     let pane = spend_a_day(&other);
     send_an_image(&other, &pane);
     cancel_a_turn(&other, &pane);
+    let host = other.terminal("attach", 100, 30);
+    host.shows("stall");
+    other.ok("new-window");
+    host.send("\x1b[I\x1b[O");
+    until(|| other.run(&format!("prompt -t {pane} --wait --timeout 40 unwatched")).status, |&status| status == 0);
     assert_eq!(other.column("usage", "/windows/0/used_percent").last(), Some(&json!(40.0)));
 
     other.script("gh", "echo gho_stranger");
@@ -259,4 +264,10 @@ fn gemini_reports_asks_runs_the_users_hooks_and_outlasts_its_clean_up() {
     std::fs::remove_file(&transcript).unwrap();
     other.ok(&format!("wake -t {pane}"));
     assert!(other.turn(&pane, "still there").starts_with("a: first words"));
+
+    other.write("new folder/file", "");
+    let untrusted = other.ok("new -d --agent gemini -c 'new folder'");
+    other.wait(&untrusted, "blocked");
+    other.ok(&format!("send-keys -t {untrusted} Enter"));
+    until(|| other.read(".gemini/trustedFolders.json"), |trusted| trusted.contains("new folder"));
 }

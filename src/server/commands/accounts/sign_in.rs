@@ -105,9 +105,14 @@ impl SignIns<'_> {
             return Err(Failure::failed("that account has been removed"));
         }
         let base = base_maker(self.call, self.workspace, &target.key);
+        let own_home = self.workspace.ledger().accounts.get(&target.key.id).map(|account| account.home.clone());
         work(move || {
             let mut planned = base().prepare().or_fail("cannot sign in");
             if let Ok(program) = &mut planned {
+                // A CLI that signs in inside a session takes its folder for a project.
+                if let Some(home) = own_home.filter(|home| home.is_dir()) {
+                    program.cwd = home;
+                }
                 program.argv.extend(cli(target.key.provider).facts().sign_in.iter().map(|&word| word.into()));
                 program.argv.extend(args);
             }
