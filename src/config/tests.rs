@@ -46,7 +46,9 @@ fn the_manual_page_has_every_key() {
     let mistakes = tables.map(|table| format!("{table}\nzzz = 'z'"));
     for mistake in mistakes.iter().map(String::as_str).chain(["[agents]\nsleep = 1"]) {
         let complaint = parse(mistake).unwrap_err().message;
-        for key in complaint.split_once("The choices here are: ").expect(&complaint).1.lines().next().unwrap().split(", ") {
+        for key in
+            complaint.split_once("The choices here are: ").expect(&complaint).1.lines().next().unwrap().split(", ")
+        {
             let names_it =
                 |line: &str| line.starts_with('.') && line.split([' ', '[', ']', '.']).any(|word| word == key);
             assert!(page.lines().any(names_it), "{key}");

@@ -80,7 +80,8 @@ fn show(view: View) -> Command {
 /// Most important first.
 fn right_side(scene: &Scene<'_>, viewer: &Viewer, is_cropped: bool) -> Vec<(Vec<Piece>, Command)> {
     let accounts = &scene.ledger.accounts;
-    let has_agents = |provider: &Provider| scene.ledger.records.panes.values().any(|record| record.provider == *provider);
+    let has_agents =
+        |provider: &Provider| scene.ledger.records.panes.values().any(|record| record.provider == *provider);
     let selected = |provider: Provider| {
         let key = AccountKey { provider, id: accounts.selected(provider) };
         let mut pieces = vec![(format!("{provider}: "), Tone::Muted), (accounts.label(&key.id).into(), Tone::Plain)];

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::accounts;
 use super::list::{Action, Content, Item, fuzzy, with_others};
-use crate::agents::abilities::{Ability, can};
 use crate::accounts::KeepStatus;
+use crate::agents::abilities::{Ability, can};
 use crate::agents::history::Past;
 use crate::config::KeyTable;
 use crate::protocol::command::{Command, LaunchArgs, NewWindowArgs, On, Order, Scope, Side, Subject, View};

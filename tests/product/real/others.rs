@@ -177,13 +177,21 @@ fn spend_a_day(other: &Other) -> String {
 fn cancel_a_turn(other: &Other, pane: &str) {
     until(|| other.run(&format!("prompt -t {pane} stall")).status, |&status| status == 0);
     until(|| other.requests().pop().unwrap()["prompts"].to_string(), |prompts| prompts.contains("stall"));
-    until(
-        || {
-            other.ok(&format!("send-keys -t {pane} Escape"));
-            other.run(&format!("wait -t {pane} --until idle --timeout 0.4")).status
-        },
-        |&status| status == 0,
-    );
+    let is_busy = || {
+        let screen = other.ok(&format!("capture -t {pane}"));
+        ["Working", "esc interrupt", "again to interrupt", "esc to cancel"].iter().any(|words| screen.contains(words))
+    };
+    until(is_busy, |&is_busy| is_busy);
+    // Some want it twice, and take a third for something else.
+    let escape = || {
+        other.ok(&format!("send-keys -t {pane} Escape"));
+        other.run(&format!("wait -t {pane} --until idle --timeout 0.3"));
+        is_busy()
+    };
+    until(escape, |is_busy| !is_busy);
+    other.wait(pane, "idle");
+    // It may have put the prompt back.
+    other.ok(&format!("send-keys -t {pane} C-u"));
 }
 
 fn send_an_image(other: &Other, pane: &str) {
