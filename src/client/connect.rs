@@ -84,7 +84,7 @@ fn connect(paths: &Paths, mut start: impl FnMut() -> Result<bool, Failure>) -> R
             LockHolder::OtherHost(host) if began.elapsed() > NUDGE_EVERY => return Err(runs_elsewhere(paths, &host)),
             _ => {}
         }
-        std::thread::sleep((began.elapsed() / 10).clamp(Duration::from_micros(300), Duration::from_millis(50)));
+        std::thread::sleep((began.elapsed() / 40).clamp(Duration::from_micros(150), Duration::from_millis(50)));
     }
     Err(Failure::failed(format!(
         "the server does not answer at {}; its logs are in {}",

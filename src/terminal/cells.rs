@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 
-use super::cluster::{self, MAX_CELL_BYTES};
+use super::cluster::{MAX_CELL_BYTES, Run};
 use super::line::Cell;
 use super::stored::{self, Piece, StoredText};
 use super::style::{Color, Pen, Style};
@@ -14,7 +14,8 @@ use super::style::{Color, Pen, Style};
 const SPARE_BYTES: usize = 4 << 10;
 
 /// One column. It owns nothing, so a run of them is written or erased as fast as memory is.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
+#[repr(align(8))]
 struct Column {
     first: char,
     style: Style,
@@ -53,9 +54,10 @@ impl Cells {
     pub fn from_stored(text: &str, width: u16) -> Self {
         let mut cells = Self { columns: Vec::with_capacity(width.into()), ..Self::default() };
         stored::read(text, |piece, pen| match piece {
-            Piece::Ascii(run) => {
-                let model = cells.model(pen);
-                cells.columns.extend(run.bytes().map(|byte| Column { first: byte.into(), ..model }));
+            Piece::Run(run) => {
+                let col = cells.width();
+                cells.pad_to(col + run.width, Color::Default);
+                cells.write_run(col, run, pen);
             }
             Piece::Start { first, width, tab } => {
                 let model = cells.model(pen);
@@ -135,27 +137,20 @@ impl Cells {
         self.columns.get_mut(usize::from(columns.start)..end).unwrap_or_default()
     }
 
-    /// Writes characters that each make a cell, and together fill these columns.
-    #[inline]
-    pub fn write_run(&mut self, columns: Range<u16>, run: &str, pen: &Pen) {
+    /// It must have the columns already.
+    pub fn write_run(&mut self, col: u16, run: Run<'_>, pen: &Pen) {
         let model = self.model(pen);
-        let columns = self.whole(columns);
-        if run.is_ascii() {
-            for (column, byte) in columns.iter_mut().zip(run.bytes()) {
-                *column = Column { first: byte.into(), ..model };
-            }
-            return;
-        }
+        let columns = self.whole(col..col + run.width);
+        columns.fill(model);
         let mut columns = columns.iter_mut();
-        for first in run.chars() {
-            let width = cluster::width_alone(first).unwrap_or(1);
-            if let Some(column) = columns.next() {
-                *column = Column { first, width, ..model };
-            }
+        for (first, width) in run.cells() {
+            let Some(column) = columns.next() else { return };
+            column.first = first;
             if width == 2
                 && let Some(second) = columns.next()
             {
-                *second = Column { width: 0, ..model };
+                column.width = 2;
+                second.width = 0;
             }
         }
     }
@@ -227,9 +222,8 @@ impl Cells {
     }
 
     pub fn drop_blanks_at_end(&mut self) {
-        let is_blank = |column: &Column| {
-            column.first == ' ' && column.width == 1 && column.extra == 0 && column.style == Style::default()
-        };
+        let is_blank =
+            |column: &Column| column.first == ' ' && column.width == 1 && column.extra == 0 && column.style.is_plain();
         let kept = self.columns.iter().rposition(|column| !is_blank(column)).map_or(0, |last| last + 1);
         self.columns.truncate(kept);
     }

@@ -35,18 +35,56 @@ pub fn may_join_neighbour(first: char) -> bool {
     is_regional(first) || is_skin_tone(first)
 }
 
-/// The width of a character that begins a cell wherever it stands, but after a joiner.
-#[inline]
-pub fn width_alone(c: char) -> Option<u8> {
-    if c.is_ascii() {
-        return (!c.is_ascii_control()).then_some(1);
-    }
+#[inline(always)]
+fn width_of(c: char) -> Option<usize> {
     // Rules, boxes and bars are most of what is not ASCII, and need no look-up.
-    if ('─'..='▟').contains(&c) {
-        return Some(1);
-    }
-    let width = c.width().filter(|&width| width > 0 && !is_regional(c) && !is_skin_tone(c))?;
+    if matches!(c, ' '..='~' | '─'..='▟') { Some(1) } else { c.width() }
+}
+
+/// The width of a character that begins a cell wherever it stands, but after a joiner.
+#[inline(always)]
+pub fn width_alone(c: char) -> Option<u8> {
+    let width = width_of(c).filter(|&width| width > 0 && !may_join_neighbour(c))?;
     Some(width.min(2) as u8)
+}
+
+/// Characters that each make a cell, so that they can be written in one piece.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub text: &'a str,
+    pub width: u16,
+    pub has_wide: bool,
+}
+
+impl<'a> Run<'a> {
+    /// The one at the start of a text with no control characters of ASCII, as far as it fits in `room` columns.
+    #[inline(always)]
+    pub fn leading(text: &'a str, room: u16) -> Self {
+        match text.get(..text.len().min(room.into())) {
+            Some(text) if text.is_ascii() => Self { text, width: text.len() as u16, has_wide: false },
+            _ => Self::measure(text, room),
+        }
+    }
+
+    #[inline(always)]
+    fn measure(text: &'a str, room: u16) -> Self {
+        let mut width = 0;
+        let mut length = 0;
+        let mut has_wide = false;
+        for c in text.chars() {
+            let Some(own) = width_alone(c).map(u16::from).filter(|&own| own <= room - width) else { break };
+            width += own;
+            length += c.len_utf8();
+            has_wide |= own > 1;
+        }
+        Self { text: &text[..length], width, has_wide }
+    }
+
+    /// Each character, with its width.
+    #[inline(always)]
+    pub fn cells(self) -> impl Iterator<Item = (char, u8)> {
+        self.text.chars().map(move |c| (c, if self.has_wide { width_alone(c).unwrap_or(1) } else { 1 }))
+    }
 }
 
 /// What one more character does to the text.
@@ -55,7 +93,10 @@ pub enum ClusterStep {
     /// It is a new cell, of this many columns.
     Start(u8),
     /// The cell before gets this text, and may go from narrow to wide.
-    Join { piece: CompactString, widens: bool },
+    Join {
+        piece: CompactString,
+        widens: bool,
+    },
 }
 
 /// The cell that was written last.
@@ -93,7 +134,7 @@ impl Cluster {
     /// Takes the next character, and says what it does to the cells.
     #[inline]
     pub fn advance(&mut self, c: char) -> ClusterStep {
-        let Some(width) = c.width() else { return ClusterStep::Skip };
+        let Some(width) = width_of(c) else { return ClusterStep::Skip };
         let is_full = self.base.is_some_and(|base| base.len_utf8() + usize::from(self.bytes) >= MAX_CELL_BYTES);
         if c >= JOINER
             && !is_full

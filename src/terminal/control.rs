@@ -1,5 +1,6 @@
 //! Control characters, escape sequences and control sequences.
 
+use super::cluster::Run;
 use super::emulator::{Charsets, Emulator, SavedCursor, Signal};
 use super::scanner::Csi;
 use super::style::{Color, Pen};
@@ -192,7 +193,7 @@ impl Emulator {
         for row in 0..self.size.rows {
             let row = self.grid.row_mut(row);
             row.clear(Color::Default);
-            row.write_run(0, &full, self.size.cols, &self.state.pen);
+            row.write_run(0, Run::leading(&full, self.size.cols), &self.state.pen);
         }
         self.move_to(0, 0);
         self.damage.touch_all();

@@ -182,7 +182,7 @@ impl Emulator {
     }
 
     /// Obeys one token of a program's output.
-    #[inline]
+    #[inline(always)]
     pub fn apply(&mut self, token: Token<'_>) {
         self.damage.revision += 1;
         match token {

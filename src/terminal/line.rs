@@ -40,7 +40,7 @@ impl Line {
     pub fn decode(text: &str) -> Self {
         let mut cells: Vec<Cell> = Vec::with_capacity(text.len().min(256));
         stored::read(text, |piece, pen| match piece {
-            Piece::Ascii(run) => cells.extend(run.bytes().map(|byte| Cell::of(byte.into(), 1, pen.clone()))),
+            Piece::Run(run) => cells.extend(run.cells().map(|(c, width)| Cell::of(c, width, pen.clone()))),
             Piece::Start { first, width, tab } => cells.push(Cell { tab, ..Cell::of(first, width, pen.clone()) }),
             Piece::Join { piece, widens } => {
                 if let Some(cell) = cells.last_mut().filter(|cell| cell.text.len() < MAX_CELL_BYTES) {

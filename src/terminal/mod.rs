@@ -18,6 +18,7 @@ mod reflow;
 mod row;
 mod scanner;
 mod screen;
+mod sgr;
 mod snapshot;
 mod stored;
 mod strings;
@@ -194,7 +195,7 @@ impl Terminal {
             let unsearched = held.len().saturating_sub(FRAME_END.len() + 1);
             held.extend_from_slice(bytes);
             let fresh = &held[unsearched..];
-            let end = match memmem::rfind(fresh, FRAME_END) {
+            let end = match memmem::find_iter(fresh, FRAME_END).last() {
                 Some(at) => unsearched + at + FRAME_END.len(),
                 None if held.len() > MAX_HELD_FRAME => held.len(),
                 None if QUERIES.iter().any(|query| memmem::find(fresh, query).is_some()) => held.len(),

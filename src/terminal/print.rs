@@ -1,6 +1,6 @@
 //! Draws text: a run of characters that each make a cell goes in one piece, and the rest one character at a time.
 
-use super::cluster::{self, Cluster, ClusterStep};
+use super::cluster::{Cluster, ClusterStep, Run};
 use super::emulator::Emulator;
 use super::style::Color;
 
@@ -21,24 +21,6 @@ fn line_drawing(c: char) -> char {
         '_'..='~' => LINE_DRAWING[c as usize - '_' as usize],
         _ => c,
     }
-}
-
-/// The characters at the start of `text` that each make a cell, as far as they fit in `room` columns, and their width.
-#[inline]
-fn leading_run(text: &str, room: u16) -> (&str, u16) {
-    if let Some(run) = text.get(..text.len().min(room.into()))
-        && run.is_ascii()
-    {
-        return (run, run.len() as u16);
-    }
-    let mut width = 0;
-    for (at, c) in text.char_indices() {
-        match cluster::width_alone(c).map(u16::from) {
-            Some(own) if width + own <= room => width += own,
-            _ => return (&text[..at], width),
-        }
-    }
-    (text, width)
 }
 
 impl Emulator {
@@ -65,14 +47,14 @@ impl Emulator {
     #[inline]
     fn print_run<'t>(&mut self, text: &'t str) -> &'t str {
         let (row, col) = self.grid.cursor();
-        let (run, width) = leading_run(text, self.size.cols - col);
-        let Some(last) = run.chars().next_back() else { return text };
-        self.grid.row_mut(row).write_run(col, run, width, &self.state.pen);
-        self.grid.set_cursor(row, col + width);
+        let run = Run::leading(text, self.size.cols - col);
+        let Some(last) = run.text.chars().next_back() else { return text };
+        self.grid.row_mut(row).write_run(col, run, &self.state.pen);
+        self.grid.set_cursor(row, col + run.width);
         self.damage.touch(row);
         self.last_cell = Cluster::of(last);
         self.last_char = Some(last);
-        &text[run.len()..]
+        &text[run.text.len()..]
     }
 
     fn print_char(&mut self, c: char) {

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::cells::Cells;
+use super::cluster::Run;
 use super::line::{Cell, Line};
 use super::stored::StoredText;
 use super::style::{Color, Pen, Style};
@@ -74,14 +75,18 @@ impl Row {
         }
     }
 
-    /// Writes characters that each make a cell of their own, and together take `width` columns.
-    #[inline]
-    pub fn write_run(&mut self, col: u16, run: &str, width: u16, pen: &Pen) {
+    #[inline(always)]
+    pub fn write_run(&mut self, col: u16, run: Run<'_>, pen: &Pen) {
+        // Nothing is left of what it had, so nobody needs those cells.
+        if col == 0 && (1..=run.width).contains(&self.width()) {
+            self.text.clear();
+            self.cells = None;
+        }
         if let Some(text) = self.text_ending_at(col) {
             text.use_pen(pen.style, pen.link.as_ref());
-            text.push(run, width);
+            text.push(run.text, run.width);
         } else {
-            self.cells(col + width).write_run(col..col + width, run, pen);
+            self.cells(col + run.width).write_run(col, run, pen);
         }
     }
 
@@ -195,7 +200,7 @@ impl Row {
     pub fn finish(&mut self, cols: u16) -> &str {
         self.pack();
         self.text.pad_to(self.used(cols), self.fill);
-        self.text.use_pen(Style::default(), None);
+        self.text.use_pen(Style::PLAIN, None);
         self.text.as_str()
     }
 }

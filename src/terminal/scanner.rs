@@ -76,17 +76,27 @@ fn whole_token(bytes: &[u8]) -> Option<(Token<'_>, &[u8])> {
         }
         _ => {
             let (text, rest) = bytes.split_at(text_length(bytes));
-            let text = str::from_utf8(text).ok().filter(|text| !text.is_empty())?;
+            let text = as_text(text).filter(|text| !text.is_empty())?;
             Some((Token::Text(text), rest))
         }
     }
 }
 
+/// Most pieces are short and ASCII, and for those a full check takes longer than drawing them does.
+#[inline(always)]
+pub fn as_text(bytes: &[u8]) -> Option<&str> {
+    if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        return Some(unsafe { str::from_utf8_unchecked(bytes) });
+    }
+    simdutf8::basic::from_utf8(bytes).ok()
+}
+
 /// How many bytes come before the first control character. The limit keeps a long run of bad bytes from being searched
 /// again for each of them.
-#[inline]
-fn text_length(bytes: &[u8]) -> usize {
-    const LIMIT: usize = 512;
+#[inline(always)]
+pub fn text_length(bytes: &[u8]) -> usize {
+    const LIMIT: usize = 1024;
     const ONES: u64 = u64::MAX / 255;
     // The lowest byte under `limit` gets its top bit set.
     let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES * 0x80);

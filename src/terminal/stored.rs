@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::cluster::{self, Cluster, ClusterStep};
-use super::style::{Color, Pen, Style, leading_sgr, push_number};
+use super::cluster::{self, Cluster, ClusterStep, Run};
+use super::scanner::text_length;
+use super::sgr::{Sgr, leading_sgr};
+use super::style::{Color, Pen, Style};
 
 /// A sequence that changes no style. It stands between two cells whose text would be read as one.
 const APART: &str = "\x1b[10m";
@@ -39,11 +41,12 @@ impl StoredText {
     pub fn clear(&mut self) {
         self.text.clear();
         self.width = 0;
-        self.pen = Pen::default();
+        self.pen.style = Style::PLAIN;
+        self.pen.link = None;
     }
 
     /// For all that is added from now on.
-    #[inline]
+    #[inline(always)]
     pub fn use_pen(&mut self, style: Style, link: Option<&Arc<str>>) {
         if self.pen.style != style || self.pen.link.as_ref() != link {
             let link = link.filter(|_| self.text.len() < MAX_LINKED_BYTES);
@@ -79,10 +82,10 @@ impl StoredText {
 
     /// Says that a tab made the next spaces.
     pub fn mark_tab(&mut self, width: u8) {
-        self.text.push_str("\x1b[");
-        self.text.push_str(TAB_PARAMETER);
-        push_number(width, &mut self.text);
-        self.text.push('m');
+        let mut mark = Sgr::new();
+        mark.push_text(TAB_PARAMETER);
+        mark.push_number(width);
+        mark.write(&mut self.text);
     }
 
     /// Adds blanks until it is this wide.
@@ -99,11 +102,17 @@ impl StoredText {
 
 /// What [`read`] finds.
 pub enum Piece<'a> {
-    /// Each of these is a narrow cell.
-    Ascii(&'a str),
-    Start { first: char, width: u8, tab: u8 },
+    Run(Run<'a>),
+    Start {
+        first: char,
+        width: u8,
+        tab: u8,
+    },
     /// The last cell gets this text, and may go from narrow to wide.
-    Join { piece: &'a str, widens: bool },
+    Join {
+        piece: &'a str,
+        widens: bool,
+    },
 }
 
 /// Goes through the cells of a stored text.
@@ -129,12 +138,14 @@ pub fn read(mut stored: &str, mut take: impl FnMut(Piece<'_>, &Pen)) {
                 continue;
             }
         }
-        let ascii = stored.bytes().take_while(|byte| (b' '..=b'~').contains(byte)).count();
-        if ascii > 0 && next_tab == 0 {
-            let (run, rest) = stored.split_at(ascii);
-            take(Piece::Ascii(run), &pen);
-            last = Cluster::of(run.as_bytes()[ascii - 1].into());
-            stored = rest;
+        let run = Run::leading(&stored[..stored.floor_char_boundary(text_length(stored.as_bytes()))], u16::MAX);
+        if let Some(end) = run.text.chars().next_back()
+            && next_tab == 0
+            && !last.awaits_part()
+        {
+            take(Piece::Run(run), &pen);
+            last = Cluster::of(end);
+            stored = &stored[run.text.len()..];
             continue;
         }
         stored = &stored[first.len_utf8()..];

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::sgr::{Numbers, Sgr};
+
 /// A colour as a program names it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Color {
@@ -37,16 +39,15 @@ impl Attrs {
     /// Each comes with `UNDERLINE`, and says how the line is drawn.
     pub const UNDERLINE_SHAPES: Self = Self::DOUBLE.union(Self::CURLY).union(Self::DOTTED).union(Self::DASHED);
 
-    /// Each code ends in a semicolon.
-    fn write_codes(self, out: &mut String) {
+    fn write_codes(self, out: &mut Sgr) {
         for (attr, code) in SIMPLE_CODES {
             if self.contains(attr) {
-                push_numbers(&[code], out);
+                out.push_number(code);
             }
         }
         match SHAPES.iter().position(|&shape| self.contains(shape)) {
-            Some(index) => out.push_str(["4:2;", "4:3;", "4:4;", "4:5;"][index]),
-            None if self.contains(Self::UNDERLINE) => out.push_str("4;"),
+            Some(index) => out.push_text(["4:2;", "4:3;", "4:4;", "4:5;"][index]),
+            None if self.contains(Self::UNDERLINE) => out.push_number(4),
             None => {}
         }
     }
@@ -81,64 +82,19 @@ pub struct Pen {
     pub link: Option<Arc<str>>,
 }
 
-/// Walks `1;38;5;2` or `4:3` one number at a time.
-struct Numbers<'a> {
-    rest: Option<&'a [u8]>,
-    /// Whether the number just read was followed by a colon.
-    in_group: bool,
-}
-
-impl Iterator for Numbers<'_> {
-    type Item = u16;
-
-    #[inline]
-    fn next(&mut self) -> Option<u16> {
-        let text = self.rest?;
-        let mut value = 0u32;
-        for (at, &byte) in text.iter().enumerate() {
-            if !byte.is_ascii_digit() {
-                self.rest = Some(&text[at + 1..]);
-                self.in_group = byte == b':';
-                return Some(value as u16);
-            }
-            value = (value * 10 + u32::from(byte - b'0')).min(u32::from(u16::MAX));
-        }
-        self.rest = None;
-        self.in_group = false;
-        Some(value as u16)
-    }
-}
-
-impl Numbers<'_> {
-    fn byte(&mut self) -> Option<u8> {
-        u8::try_from(self.next()?).ok()
-    }
-
-    fn color(&mut self) -> Option<Color> {
-        if !self.in_group {
-            return match self.next()? {
-                5 => self.byte().map(Color::Indexed),
-                2 => Some(Color::Rgb(self.byte()?, self.byte()?, self.byte()?)),
-                _ => None,
-            };
-        }
-        let byte = |value: u16| u8::try_from(value).ok();
-        match self.rest_of_group()[..] {
-            [5, index] => byte(index).map(Color::Indexed),
-            [2, r, g, b] | [2, _, r, g, b, ..] => Some(Color::Rgb(byte(r)?, byte(g)?, byte(b)?)),
-            _ => None,
-        }
-    }
-
-    fn rest_of_group(&mut self) -> Vec<u16> {
-        std::iter::from_fn(|| if self.in_group { self.next() } else { None }).collect()
-    }
-}
-
 impl Style {
+    pub const PLAIN: Self =
+        Self { fg: Color::Default, bg: Color::Default, underline_color: Color::Default, attrs: Attrs::empty() };
+
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        let colors = [self.fg, self.bg, self.underline_color];
+        self.attrs.is_empty() && matches!(colors, [Color::Default, Color::Default, Color::Default])
+    }
+
     /// Applies the parameters of one SGR sequence.
     pub fn apply_sgr(&mut self, parameters: &[u8]) {
-        let mut numbers = Numbers { rest: Some(parameters), in_group: false };
+        let mut numbers = Numbers::of(parameters);
         while let Some(code) = numbers.next() {
             match code {
                 38 => self.fg = numbers.color().unwrap_or(self.fg),
@@ -157,7 +113,7 @@ impl Style {
     #[inline]
     fn apply_code(&mut self, code: u16) {
         match code {
-            0 => *self = Self::default(),
+            0 => *self = Self::PLAIN,
             1 => self.attrs.insert(Attrs::BOLD),
             2 => self.attrs.insert(Attrs::DIM),
             3 => self.attrs.insert(Attrs::ITALIC),
@@ -195,71 +151,49 @@ impl Style {
         if self == from {
             return;
         }
-        out.push_str("\x1b[");
-        let plain = Self::default();
+        let mut sgr = Sgr::new();
+        let plain = Self::PLAIN;
         let shapes_differ = !((self.attrs ^ from.attrs) & Attrs::UNDERLINE_SHAPES).is_empty();
-        let from = if *self == plain || !self.attrs.contains(from.attrs) || shapes_differ {
-            out.push_str("0;");
+        let from = if self.is_plain() || !self.attrs.contains(from.attrs) || shapes_differ {
+            sgr.push_number(0);
             &plain
         } else {
             from
         };
         if self.attrs != from.attrs {
-            (self.attrs - from.attrs).write_codes(out);
+            (self.attrs - from.attrs).write_codes(&mut sgr);
         }
         if self.fg != from.fg {
-            self.fg.write_code(30, out);
+            self.fg.write_code(30, &mut sgr);
         }
         if self.bg != from.bg {
-            self.bg.write_code(40, out);
+            self.bg.write_code(40, &mut sgr);
         }
         if self.underline_color != from.underline_color {
-            self.underline_color.write_underline_code(out);
+            self.underline_color.write_underline_code(&mut sgr);
         }
-        out.pop();
-        out.push('m');
-    }
-}
-
-/// `write!` takes several times as long, and a flood can have a million of these.
-#[inline]
-pub fn push_number(number: u8, out: &mut String) {
-    if number >= 100 {
-        out.push(char::from(b'0' + number / 100));
-    }
-    if number >= 10 {
-        out.push(char::from(b'0' + number / 10 % 10));
-    }
-    out.push(char::from(b'0' + number % 10));
-}
-
-/// Each is followed by a semicolon.
-#[inline]
-fn push_numbers(numbers: &[u8], out: &mut String) {
-    for &number in numbers {
-        push_number(number, out);
-        out.push(';');
+        sgr.write(out);
     }
 }
 
 impl Color {
-    /// `base` is the code of black. It ends in a semicolon.
-    #[inline]
-    fn write_code(self, base: u8, out: &mut String) {
+    /// `base` is the code of black.
+    #[inline(always)]
+    fn write_code(self, base: u8, out: &mut Sgr) {
         match self {
-            Self::Default => push_numbers(&[base + 9], out),
-            Self::Indexed(index @ 0..8) => push_numbers(&[base + index], out),
-            Self::Indexed(index @ 8..16) => push_numbers(&[base + 52 + index], out),
-            Self::Indexed(index) => push_numbers(&[base + 8, 5, index], out),
-            Self::Rgb(r, g, b) => push_numbers(&[base + 8, 2, r, g, b], out),
+            Self::Default => out.push_number(base + 9),
+            Self::Indexed(index @ 0..8) => out.push_number(base + index),
+            Self::Indexed(index @ 8..16) => out.push_number(base + 52 + index),
+            Self::Indexed(index) => out.push_numbers([base + 8, 5, index]),
+            Self::Rgb(r, g, b) => out.push_numbers([base + 8, 2, r, g, b]),
         }
     }
 
-    fn write_underline_code(self, out: &mut String) {
+    fn write_underline_code(self, out: &mut Sgr) {
         match self {
-            Self::Default => out.push_str("59;"),
-            Self::Indexed(index) => out.push_str(&format!("58:5:{index};")),
-            Self::Rgb(r, g, b) => out.push_str(&format!("58:2::{r}:{g}:{b};")),
+            Self::Default => out.push_number(59),
+            Self::Indexed(index) => out.push_text(&format!("58:5:{index};")),
+            Self::Rgb(r, g, b) => out.push_text(&format!("58:2::{r}:{g}:{b};")),
         }
     }
 }
@@ -274,12 +208,4 @@ impl Pen {
             self.link = link.cloned();
         }
     }
-}
-
-/// The parameters of the complete SGR sequence at the start of `bytes`.
-#[inline]
-pub fn leading_sgr(bytes: &[u8]) -> Option<&[u8]> {
-    let body = bytes.strip_prefix(b"\x1b[")?;
-    let length = body.iter().take(super::scanner::MAX_CSI).position(|byte| !(b'0'..=b';').contains(byte))?;
-    (body[length] == b'm').then(|| &body[..length])
 }

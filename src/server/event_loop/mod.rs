@@ -207,8 +207,10 @@ impl Server {
             self.catch_up();
             self.workspace.is_changed = false;
             self.publisher().catch_up();
-            // Saving grows with the number of panes, and a key's result need not wait for it.
-            self.draw_frames();
+            // Saving grows with the number of panes, and drawing with the clients. The one that is waited for goes first.
+            if !self.storage.is_wanted() {
+                self.draw_frames();
+            }
             self.write_memo(false);
             self.holders.settle(&mut self.workspace, &mut self.connections);
             self.storage.save(&mut self.workspace);

@@ -37,9 +37,10 @@ const QUIET: Duration = Duration::from_millis(300);
 const SAVE_DELAY: Duration = Duration::from_secs(5);
 const TRIM_DELAY: Duration = Duration::from_millis(100);
 
-/// For this long after a key, a flood in another pane rests after each slice, so that the next key finds a free processor.
+/// For this long after a key, a flood in another pane rests now and then, so that the next key finds a free processor.
 const TYPING: Duration = Duration::from_millis(250);
 const FLOOD_REST: Duration = Duration::from_micros(500);
+const SLICES_BETWEEN_RESTS: usize = 8;
 const ECHO_PATIENCE: Duration = Duration::from_millis(2);
 
 /// Every pane's terminal, and the link to the keeper that holds their processes.
@@ -80,6 +81,7 @@ struct Echo {
     awaited: Option<PaneId>,
     held_back: Vec<PaneId>,
     last_key: Option<(PaneId, Instant)>,
+    slices_since_rest: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -241,7 +243,11 @@ impl Ptys {
                 self.echo.held_back.push(id);
                 return;
             }
-            self.timers.set(PtyTimer::Echo, FLOOD_REST);
+            self.echo.slices_since_rest += 1;
+            if self.echo.slices_since_rest >= SLICES_BETWEEN_RESTS {
+                self.echo.slices_since_rest = 0;
+                self.timers.set(PtyTimer::Echo, FLOOD_REST);
+            }
         }
         self.read(id, Portion::Slice);
     }

@@ -21,7 +21,12 @@ impl Screen<'_> {
     fn cell(self, row: u16, col: u16) -> Option<CellView> {
         let blank = Cell::of(' ', 1, style::Pen { style: self.blank_style(), link: None });
         let Cell { text, width, pen, .. } = self.columns(row).get(usize::from(col)).cloned().unwrap_or(blank);
-        (row < self.size().rows && col < self.size().cols).then_some(CellView { text, width, style: pen.style, link: pen.link })
+        (row < self.size().rows && col < self.size().cols).then_some(CellView {
+            text,
+            width,
+            style: pen.style,
+            link: pen.link,
+        })
     }
 }
 
