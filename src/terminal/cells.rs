@@ -37,7 +37,7 @@ impl Column {
 #[derive(Clone, Default)]
 struct Extra {
     link: Option<Arc<str>>,
-    /// The characters after the first.
+    /// The characters after the first. If there are any, no two columns share this.
     rest: CompactString,
 }
 
@@ -90,17 +90,24 @@ impl Cells {
     /// A space that is written with this pen.
     #[inline]
     fn model(&mut self, pen: &Pen) -> Column {
-        let extra = if pen.link.is_some() { self.add_extra(pen.link.as_ref(), "") } else { 0 };
+        let mut extra = 0;
+        if pen.link.is_some() {
+            if self.extras.last().is_none_or(|last| last.link != pen.link || !last.rest.is_empty()) {
+                self.add_extra(pen.link.clone());
+            }
+            extra = self.extras.len() as u32;
+        }
         Column { first: ' ', style: pen.style, width: 1, tab: 0, extra }
     }
 
-    fn add_extra(&mut self, link: Option<&Arc<str>>, rest: &str) -> u32 {
-        let is_last = self.extras.last().is_some_and(|last| last.link.as_ref() == link && last.rest == rest);
-        if !is_last {
-            self.extra_bytes += size_of::<Extra>() + link.map_or(0, |uri| uri.len()) + rest.len();
-            self.extras.push(Extra { link: link.cloned(), rest: rest.into() });
+    /// A link that the last extra has too is held and counted once.
+    fn add_extra(&mut self, mut link: Option<Arc<str>>) {
+        match self.extras.last() {
+            Some(last) if last.link == link => link.clone_from(&last.link),
+            _ => self.extra_bytes += link.as_ref().map_or(0, |uri| uri.len()),
         }
-        self.extras.len() as u32
+        self.extra_bytes += size_of::<Extra>();
+        self.extras.push(Extra { link, rest: CompactString::default() });
     }
 
     #[inline]
@@ -183,10 +190,14 @@ impl Cells {
     pub fn add_mark(&mut self, col: u16, mark: &str) {
         let Some(place) = self.place_before(col) else { return };
         let column = self.columns[place];
-        let Extra { link, mut rest } = self.extra(&column).cloned().unwrap_or_default();
+        if self.extra(&column).is_none_or(|extra| extra.rest.is_empty()) {
+            self.add_extra(self.extra(&column).and_then(|extra| extra.link.clone()));
+            self.columns[place] = Column { tab: 0, extra: self.extras.len() as u32, ..column };
+        }
+        let rest = &mut self.extras[self.columns[place].extra as usize - 1].rest;
         if column.first.len_utf8() + rest.len() < MAX_CELL_BYTES {
             rest.push_str(mark);
-            self.columns[place] = Column { tab: 0, extra: self.add_extra(link.as_ref(), &rest), ..column };
+            self.extra_bytes += mark.len();
         }
     }
 
@@ -259,5 +270,19 @@ impl Cells {
             }
         }
         text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn marks_under_a_long_link_count_for_little_more_than_their_text() {
+        let cell = format!("e{}", "\u{301}".repeat(30));
+        let stored = format!("\x1b]8;;{}\x1b\\{}", "u".repeat(4000), cell.repeat(100));
+        let cells = Cells::from_stored(&stored, 100);
+        assert!(cells.extra_bytes < 3 * stored.len(), "{} bytes", cells.extra_bytes);
+        assert_eq!(cells.to_text().as_str(), stored);
     }
 }
