@@ -47,6 +47,9 @@ impl Emulator {
             3 => return self.grid.history_mut().clear(),
             _ => return,
         };
+        if which == 2 {
+            self.cancel_pending_wrap();
+        }
         if which == 2 || (which == 0 && self.grid.cursor() == (0, 0)) {
             self.scroll_screen_into_history();
         }
@@ -92,12 +95,18 @@ impl Emulator {
     }
 
     /// Moves down a row, and scrolls at the bottom of the region.
+    #[inline]
     pub fn line_feed(&mut self, returns: bool) {
+        self.line_feed_onto(self.background(), returns);
+    }
+
+    /// As [`Self::line_feed`], with this background for a row that scrolls in.
+    pub fn line_feed_onto(&mut self, bg: Color, returns: bool) {
         let (row, col) = self.grid.cursor();
         let col = if returns { 0 } else { col };
         let (top, bottom) = self.region();
         if row == bottom {
-            self.grid.scroll_up(top..=bottom, 1, self.background());
+            self.grid.scroll_up(top..=bottom, 1, bg);
             self.grid.set_cursor(row, col);
             self.damage.touch_all();
         } else {

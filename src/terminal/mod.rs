@@ -222,8 +222,9 @@ impl Terminal {
     fn draw<'a>(&mut self, mut bytes: &'a [u8]) -> &'a [u8] {
         while !bytes.is_empty() && !self.emulator.frame_just_begun {
             let Some(token) = self.scanner.next(&mut bytes) else { continue };
-            // Text and styles cost no more than their length says.
-            let may_be_costly = !matches!(token, Token::Text(_) | Token::Csi(Csi { last: b'm', .. }));
+            // Text and styles cost no more than their length says, unless each character moves the rest of its row.
+            let may_be_costly = self.emulator.state.modes.insert
+                || !matches!(token, Token::Text(_) | Token::Csi(Csi { last: b'm', .. }));
             self.emulator.apply(token);
             self.since_clock += usize::from(may_be_costly);
             if self.since_clock == SEQUENCES_BETWEEN_CLOCKS {

@@ -79,10 +79,11 @@ impl Emulator {
             self.grid.set_cursor(row, col.min(cols - width));
         }
         let (row, col) = self.grid.cursor();
-        if self.state.modes.insert && !wraps {
-            self.grid.row_mut(row).insert_blanks(col, width, Color::Default, cols);
+        let own = self.grid.row_mut(row);
+        if self.state.modes.insert && !wraps && col < own.used(cols) {
+            own.insert_blanks(col, width, Color::Default, cols);
         }
-        self.grid.row_mut(row).write_cell(col, text, width, &self.state.pen);
+        own.write_cell(col, text, width, &self.state.pen);
         self.grid.set_cursor(row, col + width);
         self.damage.touch(row);
     }
@@ -99,7 +100,8 @@ impl Emulator {
         }
         own.wrapped = has_next_row && own.used(cols) >= col;
         self.damage.touch(row);
-        self.line_feed(true);
+        // As in tmux. The pen's background would stay on the rest of the row after the coloured text has ended.
+        self.line_feed_onto(Color::Default, true);
     }
 
     /// Adds to the cell before the cursor.

@@ -91,7 +91,7 @@ static SPELLED: [([u8; 4], u8); 256] = {
 
 /// A sequence that is being put together, which takes a fraction of the time of `write!`.
 pub struct Sgr {
-    /// The longest change of style has 78.
+    /// The longest change of style has 77.
     bytes: [u8; 96],
     length: usize,
 }

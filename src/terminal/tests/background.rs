@@ -19,6 +19,7 @@ fn cells_that_are_left_blank_take_the_background_on_the_screen_and_in_history() 
         ("\x1b[2;3r\x1b[3H\x1bE", "... ... ### ..."),
         ("\x1b[2;3r\x1b[4H\n", "... ... ... ..."),
         ("\r\n", "... ... ... ..."),
+        ("\x1b[4Habcd", "... ... ... ..."),
         ("\x1b[2;3r\x1b[2H\x1bM", "... ### ... ..."),
         ("\x1b[2S", "... ... ### ###"),
         ("\x1b[2;3r\x1b[9T", "... ### ### ..."),

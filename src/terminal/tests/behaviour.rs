@@ -263,3 +263,23 @@ fn a_snapshot_from_before_the_newer_fields_is_restored() {
         "state":{"modes":{"insert":true}}}"#;
     assert_eq!(rows(&Terminal::restore(&serde_json::from_str(saved).unwrap(), History::new(0))), ["old"]);
 }
+
+#[test]
+fn clearing_the_screen_cancels_a_pending_wrap() {
+    for start in ["", "\x1b[?1049h"] {
+        assert_eq!(rows(&showing(3, 2, format!("{start}abc\x1b[2Jd"))), ["  d", ""]);
+    }
+}
+
+#[test]
+fn a_tab_in_insert_mode_is_still_copied_as_a_tab() {
+    let terminal = showing(20, 2, "\x1b[4ha\tb");
+    assert_eq!(Line::text_with_tabs(&screen(&terminal).row(0).cells), "a\tb");
+}
+
+#[test]
+fn text_in_insert_mode_gives_way_when_the_turn_is_over() {
+    let mut terminal = showing(80, 24, "\x1b[4h");
+    terminal.feed_until(&[b'a'; 100_000], Instant::now());
+    assert!(terminal.undrawn() > 50_000);
+}
