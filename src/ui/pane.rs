@@ -60,11 +60,11 @@ pub fn draw_changed_rows(
             match cells.get(usize::from(first.x + col)) {
                 Some(cell) if cell.width == 0 && col > 0 => painter::set_cell(target, "", Style::default(), None),
                 Some(cell) if cell.width == 2 && is_hidden(col + 1) => {
-                    painter::set_cell(target, " ", cell.pen.style, None)
+                    painter::set_cell(target, " ", cell.pen.style, None);
                 }
                 Some(cell) => painter::set_cell(target, &cell.text, cell.pen.style, cell.pen.link.as_deref()),
                 None if first.x + col < size.cols && first.y + row < size.rows => {
-                    painter::set_cell(target, " ", blank, None)
+                    painter::set_cell(target, " ", blank, None);
                 }
                 None => target.reset(),
             }
