@@ -5,8 +5,6 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::abilities::{Ability, can};
-use crate::agents::registry;
 use crate::protocol::{AccountId, Failure, Name, Provider, nearest};
 use crate::store::Document;
 
@@ -147,23 +145,7 @@ impl Accounts {
         self.saved.iter().filter(move |account| account.provider == provider)
     }
 
-    /// Every CLI that can have accounts, and any other that has some.
-    pub fn providers(&self) -> Vec<Provider> {
-        let mut providers = registry::all();
-        providers.retain(|&provider| can(provider, Ability::Accounts));
-        for account in &self.saved {
-            if !providers.contains(&account.provider) {
-                providers.push(account.provider);
-            }
-        }
-        providers
-    }
-
-    /// Every account, each provider's default first.
-    pub fn keys(&self) -> Vec<AccountKey> {
-        self.keys_of(&self.providers())
-    }
-
+    /// The accounts of these CLIs, each one's System default first.
     pub fn keys_of(&self, providers: &[Provider]) -> Vec<AccountKey> {
         let of = |&provider| {
             std::iter::once(AccountKey { provider, id: AccountId::default() })

@@ -80,7 +80,7 @@ pub fn candidates<'a>(
             id: key.id,
         }
     };
-    let mut keys: Vec<AccountKey> = accounts.keys().into_iter().filter(|key| key.provider == provider).collect();
+    let mut keys = accounts.keys_of(&[provider]);
     keys.sort_by_key(|key| key.id != accounts.selected(provider));
     keys.into_iter().map(candidate).collect()
 }

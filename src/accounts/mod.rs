@@ -19,4 +19,4 @@ pub use account::{Account, AccountKey, Accounts, Gateway, Login, Sharing};
 pub use kept::{Keep, KeptIndex};
 pub use ledger::{KeepStatus, Ledger};
 pub use record::{Archive, ChatRecord, LaunchRecord, LaunchRecords, SessionSettings};
-pub use resolver::{Chosen, Disk, Opening, Reason, Resolved, Start, Transcript, choose, resolve};
+pub use resolver::{Chosen, CliTraits, Disk, Opening, Reason, Resolved, Start, Transcript, choose, resolve};

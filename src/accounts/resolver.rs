@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Keep, LaunchRecord, Ledger};
-use crate::agents::abilities::{Ability, can, require};
-use crate::agents::{cli, registry};
 use crate::config::Project;
 use crate::protocol::{AccountId, ConversationId, Failure, Provider};
 
@@ -44,6 +42,16 @@ pub struct Start<'a> {
     pub moving_to: Option<&'a AccountId>,
     pub placement: Option<&'a AccountId>,
     pub projects: &'a [Project],
+    pub cli: CliTraits,
+}
+
+/// What matters here of the CLI that is started.
+pub struct CliTraits {
+    pub why_unknown: Option<String>,
+    pub why_no_accounts: Option<String>,
+    pub can_move: bool,
+    pub is_built_in: bool,
+    pub home_variable: &'static str,
 }
 
 /// The rule that gave a start its account.
@@ -134,8 +142,8 @@ pub fn resolve(ledger: &Ledger, disk: &dyn Disk, start: &Start<'_>) -> Result<Re
         resolver.check_account(id, chosen.reason, home)?;
     }
     // Such a CLI would run on its own login, whatever the account.
-    if saved.is_some() {
-        require(resolver.provider, Ability::Accounts)?;
+    if let (Some(_), Some(why)) = (saved, &start.cli.why_no_accounts) {
+        return Err(Failure::refused(why));
     }
     let opening = resolver.opening(chosen.account.as_ref(), home)?;
     Ok(Resolved { chosen, saved: saved.cloned(), home: home.into(), opening })
@@ -152,7 +160,9 @@ struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     fn new(ledger: &'a Ledger, disk: &'a dyn Disk, start: &'a Start<'a>) -> Result<Self, Failure> {
         let record = start.record;
-        registry::check_known(record.provider).map_err(Failure::refused)?;
+        if let Some(why) = &start.cli.why_unknown {
+            return Err(Failure::refused(why));
+        }
         if let Some(fault) = &ledger.accounts_fault {
             return Err(Failure::refused(format!("no account can be chosen: {fault}")));
         }
@@ -280,11 +290,11 @@ impl<'a> Resolver<'a> {
         let Some(id) = self.subject() else { return false };
         let record = self.start.record;
         let ran_there = record.had_turn && record.account.as_ref().is_some_and(AccountId::is_default);
-        if registry::is_built_in(self.provider) && can(self.provider, Ability::Move) {
+        if self.start.cli.is_built_in && self.start.cli.can_move {
             return false;
         }
         match self.disk.transcript(self.provider, self.start.default_home, id) {
-            Transcript::Found(_) => !can(self.provider, Ability::Move),
+            Transcript::Found(_) => !self.start.cli.can_move,
             Transcript::Untold | Transcript::Absent | Transcript::Unreadable(_) => ran_there,
         }
     }
@@ -345,7 +355,7 @@ impl<'a> Resolver<'a> {
                 return Ok(());
             };
             let cause = format!("whose home was {}, and is {} here", keep.home.display(), home.display());
-            (cause, format!("set {} as it was", cli(provider).facts().home_variable))
+            (cause, format!("set {} as it was", self.start.cli.home_variable))
         } else if self.ledger.accounts.get(id).is_none() {
             ("which is no longer saved".into(), "choose another account".into())
         } else if let Some(fault) = self.disk.folder_fault(home) {

@@ -2,16 +2,17 @@
 
 use std::sync::{PoisonError, RwLock};
 
+use super::abilities::{Ability, can, why_not};
 use super::configured::{Configured, MISSING};
 use super::dialog::Dialogs;
 use super::home::Homes;
 use super::session::SessionReader;
 use super::store::Store;
 use super::{AsChild, Cli, OnDisk, OnScreen, claude, codex, copilot, gemini, opencode};
-use crate::accounts::Accounts;
+use crate::accounts::{AccountKey, Accounts, CliTraits};
 use crate::config::Agents;
 use crate::host::programs;
-use crate::protocol::{Env, Provider, near_miss};
+use crate::protocol::{Env, Provider};
 
 /// All that is particular to one CLI.
 pub trait Adapter: Cli + OnDisk + OnScreen + AsChild + Homes + Store + SessionReader + Dialogs {}
@@ -49,18 +50,18 @@ pub(super) fn adapter(provider: Provider) -> &'static dyn Adapter {
     find(provider).unwrap_or(&MISSING)
 }
 
-pub fn built_in() -> impl Iterator<Item = Provider> {
-    BUILT_IN.iter().map(|adapter| adapter.facts().provider)
+pub fn built_in() -> Vec<Provider> {
+    BUILT_IN.iter().map(|adapter| adapter.facts().provider).collect()
 }
 
 pub fn is_built_in(provider: Provider) -> bool {
-    built_in().any(|own| own == provider)
+    BUILT_IN.iter().any(|adapter| adapter.facts().provider == provider)
 }
 
 /// Every known CLI, the built-in ones first.
 pub fn all() -> Vec<Provider> {
     let configured = CONFIGURED.read().unwrap_or_else(PoisonError::into_inner);
-    built_in().chain(configured.iter().map(|adapter| adapter.facts().provider)).collect()
+    built_in().into_iter().chain(configured.iter().map(|adapter| adapter.facts().provider)).collect()
 }
 
 /// The known CLI of this name.
@@ -75,22 +76,7 @@ pub fn typed_as(word: &str) -> Option<Provider> {
 
 /// Fails for a CLI that is not known.
 pub fn check_known(provider: Provider) -> Result<(), String> {
-    check_among(provider, &all())
-}
-
-pub fn check_among(provider: Provider, known: &[Provider]) -> Result<(), String> {
-    if known.contains(&provider) {
-        return Ok(());
-    }
-    let names: Vec<&str> = known.iter().map(Provider::name).collect();
-    let guess = match near_miss(provider.name(), names.iter().copied()) {
-        Some(name) => format!("; did you mean {name:?}?"),
-        None => ".".into(),
-    };
-    Err(format!(
-        "there is no agent CLI \"{provider}\"{guess} The choices are {}, and [agents.{provider}] in the config adds one",
-        names.join(", ")
-    ))
+    provider.check_among(&all())
 }
 
 /// This looks at the disk.
@@ -100,9 +86,37 @@ pub fn is_installed(provider: Provider, config: &Agents, env: &Env) -> bool {
     config.command(provider).first().is_some_and(|name| programs::find(name, &env, "/".as_ref()).is_some())
 }
 
+/// What the choice of an account needs to know of a CLI.
+pub fn traits_of(provider: Provider) -> CliTraits {
+    CliTraits {
+        why_unknown: check_known(provider).err(),
+        why_no_accounts: why_not(provider, Ability::Accounts),
+        can_move: can(provider, Ability::Move),
+        is_built_in: is_built_in(provider),
+        home_variable: adapter(provider).facts().home_variable,
+    }
+}
+
+/// Every CLI that can have accounts, and any other that has some.
+pub fn with_accounts(accounts: &Accounts) -> Vec<Provider> {
+    let mut providers = all();
+    providers.retain(|&provider| can(provider, Ability::Accounts));
+    for account in &accounts.saved {
+        if !providers.contains(&account.provider) {
+            providers.push(account.provider);
+        }
+    }
+    providers
+}
+
+/// Every account, each CLI's System default first.
+pub fn account_keys(accounts: &Accounts) -> Vec<AccountKey> {
+    accounts.keys_of(&with_accounts(accounts))
+}
+
 /// The CLIs that lists show: those that are installed, or have accounts. This looks at the disk.
 pub fn to_show(accounts: &Accounts, config: &Agents, env: &Env) -> Vec<Provider> {
-    let mut providers = accounts.providers();
+    let mut providers = with_accounts(accounts);
     providers.retain(|&provider| accounts.of(provider).next().is_some() || is_installed(provider, config, env));
     providers
 }

@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 
 use super::{Surroundings, local, print, say};
+use crate::agents::registry;
 use crate::agents::transcript::harmless;
 use crate::client::launcher::{AgentExit, Launcher};
 use crate::client::{self, Exchange, Heard, Left, Vigil, connect};
@@ -140,7 +141,7 @@ impl TypedAgent {
 fn start_server(context: &Surroundings, command: Option<&Command>, request: &Request) -> Result<UnixStream, Failure> {
     context.load_config()?;
     if let Some(Command::Up(up)) = command {
-        crate::config::sessions_to_start(up, &context.cwd, &context.config)?;
+        crate::config::sessions_to_start(up, &context.cwd, &context.config, &registry::all())?;
     }
     if command.is_none_or(Command::attaches) && request.terminal.is_none() {
         return Err(Failure::failed(message::NEEDS_TERMINAL));

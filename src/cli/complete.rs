@@ -91,17 +91,23 @@ fn targets() -> Option<Vec<(String, String)>> {
 /// Only those of the provider that the line names, if it names one.
 fn accounts() -> Option<Vec<(String, String)>> {
     let accounts: Accounts = store::read(&Paths::from_env().ok()?.data).ok()?;
-    let named = accounts.providers().into_iter().find(|provider| std::env::args().any(|word| word == provider.name()));
-    let keys = accounts.keys().into_iter().filter(|key| named.is_none_or(|provider| provider == key.provider));
+    let named = registry::with_accounts(&accounts)
+        .into_iter()
+        .find(|provider| std::env::args().any(|word| word == provider.name()));
+    let keys = registry::account_keys(&accounts)
+        .into_iter()
+        .filter(|key| named.is_none_or(|provider| provider == key.provider));
     Some(keys.filter_map(|key| Some((accounts.name(&key.id)?.into(), key.provider.to_string()))).collect())
 }
 
 fn providers() -> Option<Vec<(String, String)>> {
-    registry::configure(&ConfigFile::new(&Paths::from_env().ok()?, None).load().unwrap_or_default().agents);
+    registry::configure(
+        &ConfigFile::new(&Paths::from_env().ok()?, None, registry::built_in()).load().unwrap_or_default().agents,
+    );
     Some(registry::all().into_iter().map(|provider| (provider.into(), "agent CLI".into())).collect())
 }
 
 fn hosts() -> Option<Vec<(String, String)>> {
-    let config = ConfigFile::new(&Paths::from_env().ok()?, None).load().ok()?;
+    let config = ConfigFile::new(&Paths::from_env().ok()?, None, registry::built_in()).load().ok()?;
     Some(config.hosts.iter().map(|host| (host.to_string(), "host".into())).collect())
 }

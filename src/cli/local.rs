@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::{Surroundings, manual};
 use crate::agents::probe::{self, Probe};
+use crate::agents::registry;
 use crate::agents::shell;
 use crate::agents::transcript::TranscriptSource;
 use crate::config::{self, ConfigFile};
@@ -33,12 +34,12 @@ pub fn without_asking(context: &Surroundings, command: &Command) -> Option<Print
         Command::ShellInit { shell, paths } => shell_init(context, *shell, *paths),
         Command::Config(ConfigCommand::Default) => Ok(config::DEFAULT_CONFIG.into()),
         Command::Config(ConfigCommand::Path) => Ok(format!("{}\n", context.config.path.display())),
-        Command::Config(ConfigCommand::Check { file: None }) => config::check(&context.config),
+        Command::Config(ConfigCommand::Check { file: None }) => config::check(&context.config, &registry::all()),
         Command::Config(ConfigCommand::Check { file: Some(file) }) => {
             // A dotfile may name one of the config's.
             context.learn_clis();
             let file = context.cwd.join(config::expand_home(file, &context.paths.home));
-            config::check(&ConfigFile::new(&context.paths, Some(file)))
+            config::check(&ConfigFile::new(&context.paths, Some(file), registry::built_in()), &registry::all())
         }
         _ => return None,
     })
@@ -110,7 +111,7 @@ fn shell_init(context: &Surroundings, shell: Shell, for_paths: bool) -> Printout
 
 fn dry_run(context: &Surroundings, up: &UpArgs) -> Result<Listing, Failure> {
     let config = context.load_config()?;
-    let specs = config::sessions_to_start(up, &context.cwd, &context.config)?;
+    let specs = config::sessions_to_start(up, &context.cwd, &context.config, &registry::all())?;
     preview::without_server(&context.paths, config, specs, &context.cwd, context.env.clone())
 }
 
@@ -118,7 +119,7 @@ fn accounts(context: &Surroundings) -> Result<Listing, Failure> {
     let config = context.load_config()?;
     let mut ledger = read_ledger(&context.paths);
     let plan = |key| Probe::new(key, false, &ledger.accounts, &config.agents, &context.env);
-    let probes: Vec<Probe> = ledger.accounts.keys().into_iter().map(plan).collect();
+    let probes: Vec<Probe> = registry::account_keys(&ledger.accounts).into_iter().map(plan).collect();
     for finding in probe::run_all(&probes) {
         if let Some(login) = finding.login {
             Arc::make_mut(&mut ledger.accounts).note_login(&finding.key, login);

@@ -118,7 +118,7 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
     }
     let cwd = working_folder(&env);
     let named_config = invocation.config.map(|path| cwd.join(crate::config::expand_home(&path, &paths.home)));
-    let config = ConfigFile::new(&paths, named_config);
+    let config = ConfigFile::new(&paths, named_config, registry::built_in());
     let mut context = Surroundings { paths, config, cwd, env, json: invocation.json };
     if let Some(Command::Tmux(script)) = &invocation.command
         && let Some(status) = tmux::answer_here(&context, &script.args, is_called_as_tmux())?

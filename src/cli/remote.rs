@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Surroundings, print, say};
+use crate::agents::registry;
 use crate::client;
 use crate::client::link::{ImageKeys, Link, LinkEnd};
 use crate::config::ConfigFile;
@@ -144,7 +145,8 @@ fn stay_attached(host: &HostName, first: &[String], again: &[String]) -> Result<
 
 /// This machine's config may be broken, or not there, and the host's is what `--remote` is for.
 fn image_keys() -> ImageKeys {
-    let config = Paths::from_env().ok().and_then(|paths| ConfigFile::new(&paths, None).load().ok());
+    let config =
+        Paths::from_env().ok().and_then(|paths| ConfigFile::new(&paths, None, registry::built_in()).load().ok());
     ImageKeys::of(&config.unwrap_or_default())
 }
 

@@ -9,7 +9,6 @@ use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
 use super::source::{self, ConfigSource};
-use crate::agents::registry;
 use crate::protocol::command::OpenAs;
 use crate::protocol::{Env, Failure, Provider, near_miss};
 
@@ -108,14 +107,13 @@ impl AgentCommand {
         }
     }
 
-    fn fault(&self, provider: Provider) -> Option<String> {
-        if registry::is_built_in(provider) {
+    fn fault(&self, provider: Provider, built_in: &[Provider]) -> Option<String> {
+        if built_in.contains(&provider) {
             let is_described = self.description() != Description::default();
             return is_described
                 .then(|| format!("{provider} is built in, so it takes only command, env, model and effort"));
         }
         let Some(program) = self.command.first().filter(|program| !program.is_empty()) else {
-            let built_in: Vec<Provider> = registry::built_in().collect();
             return Some(match near_miss(provider.name(), built_in.iter().map(Provider::name)) {
                 Some(guess) => format!("unknown key \"{provider}\"; did you mean {guess:?}?"),
                 None => format!("unknown key \"{provider}\"; to add an agent CLI of this name, give it a command"),
@@ -174,10 +172,9 @@ impl Agents {
     }
 
     /// The CLIs that are known once this config is in use.
-    pub(super) fn providers(&self) -> Vec<Provider> {
-        let described =
-            self.tables().map(|(provider, _)| provider).filter(|&provider| !registry::is_built_in(provider));
-        registry::built_in().chain(described).collect()
+    pub(super) fn providers(&self, built_in: &[Provider]) -> Vec<Provider> {
+        let described = self.tables().map(|(provider, _)| provider).filter(|provider| !built_in.contains(provider));
+        built_in.iter().copied().chain(described).collect()
     }
 
     /// For an agent whose CLI the user has named by its path.
@@ -196,12 +193,12 @@ impl Agents {
     }
 
     /// Finds the mistakes that parsing cannot, and puts the home folder in place of `~`.
-    pub(super) fn check(&mut self, source: &ConfigSource, home: &Path) -> Result<(), Failure> {
+    pub(super) fn check(&mut self, source: &ConfigSource, home: &Path, built_in: &[Provider]) -> Result<(), Failure> {
         for (provider, table) in &mut self.tables {
             for name in table.store.iter_mut().chain(&mut table.shared) {
                 name.truncate(name.trim_end_matches('/').len());
             }
-            if let Some(fault) = table.fault(*provider.get_ref()) {
+            if let Some(fault) = table.fault(*provider.get_ref(), built_in) {
                 return Err(source.mistake(provider.span(), fault));
             }
             for word in table.command.iter_mut().chain(table.env.values_mut()).chain(&mut table.home) {

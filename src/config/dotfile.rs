@@ -7,7 +7,6 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::source::{ConfigSource, environment, expand_home, expand_word};
-use crate::agents::registry;
 use crate::protocol::command::{LaunchArgs, LayoutName, Mode};
 use crate::protocol::{Env, Failure, Name, Provider};
 
@@ -216,7 +215,7 @@ impl PaneSpec {
 }
 
 /// The sessions of a file that holds nothing else. Its relative paths start from its own folder.
-pub fn load_dotfile(path: &Path, home: &Path) -> Result<Vec<SessionSpec>, Failure> {
+pub fn load_dotfile(path: &Path, home: &Path, providers: &[Provider]) -> Result<Vec<SessionSpec>, Failure> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Dotfile {
@@ -225,7 +224,7 @@ pub fn load_dotfile(path: &Path, home: &Path) -> Result<Vec<SessionSpec>, Failur
     }
     let source = ConfigSource::read(path)?;
     let Dotfile { mut session } = source.parse()?;
-    check(&mut session, &source, home, source.folder(), &registry::all())?;
+    check(&mut session, &source, home, source.folder(), providers)?;
     Ok(session)
 }
 
@@ -252,7 +251,7 @@ pub(super) fn check_preset(
 
 fn check_agent(pane: &Spanned<PaneSpec>, source: &ConfigSource, providers: &[Provider]) -> Result<(), Failure> {
     let Some(agent) = &pane.get_ref().agent else { return Ok(()) };
-    registry::check_among(*agent.get_ref(), providers).map_err(|why| source.mistake(agent.span(), why))
+    agent.get_ref().check_among(providers).map_err(|why| source.mistake(agent.span(), why))
 }
 
 struct Checker<'a> {

@@ -193,6 +193,20 @@ impl ListedAccount {
     pub fn is(&self, provider: Provider, name: &str) -> bool {
         self.provider == provider && self.account == name
     }
+
+    fn lacks_its_cli(text: &str) -> String {
+        format!("write {text:?} with its built-in CLI, as \"claude:NAME\" or \"codex:NAME\"")
+    }
+
+    /// No other CLI is ever balanced, since none tells its usage.
+    fn check(&self, built_in: &[Provider], source: &ConfigSource) -> Result<(), Failure> {
+        if built_in.contains(&self.provider) {
+            return Ok(());
+        }
+        let text = format!("{}:{}", self.provider, self.account);
+        let at = source.text().find(&text).unwrap_or(0);
+        Err(source.mistake(at..at, Self::lacks_its_cli(&text)))
+    }
 }
 
 /// An account in two pools would be a way from one to the other.
@@ -216,10 +230,7 @@ impl TryFrom<String> for ListedAccount {
 
     fn try_from(text: String) -> Result<Self, String> {
         let parts = text.split_once(':').and_then(|(provider, name)| Some((provider.parse().ok()?, name.into())));
-        // Only these are ever balanced, since no other tells its usage.
-        let built_in = parts.filter(|&(provider, _)| crate::agents::registry::is_built_in(provider));
-        let (provider, account) =
-            built_in.ok_or(format!("write {text:?} with its built-in CLI, as \"claude:NAME\" or \"codex:NAME\""))?;
+        let (provider, account) = parts.ok_or_else(|| Self::lacks_its_cli(&text))?;
         Ok(Self { provider, account })
     }
 }
@@ -273,16 +284,19 @@ pub struct ConfigFile {
     pub home: PathBuf,
     /// Its text when it was last taken into use.
     pub last_good: Option<Arc<str>>,
+    /// The agent CLIs that need no description in it.
+    built_in: Vec<Provider>,
 }
 
 impl ConfigFile {
     /// The file that the user named, or else the usual one.
-    pub fn new(paths: &crate::store::Paths, named: Option<PathBuf>) -> Self {
+    pub fn new(paths: &crate::store::Paths, named: Option<PathBuf>, built_in: Vec<Provider>) -> Self {
         Self {
             named: named.is_some(),
             path: named.unwrap_or(paths.default_config.clone()),
             home: paths.home.clone(),
             last_good: None,
+            built_in,
         }
     }
 
@@ -293,13 +307,13 @@ impl ConfigFile {
 
     /// Reads and checks the file. If the usual one does not exist, the defaults apply.
     pub fn load(&self) -> Result<Config, Failure> {
-        Config::parse(&self.read()?, &self.home)
+        Config::parse(&self.read()?, &self.home, &self.built_in)
     }
 
     /// As [`Self::load`], for a config that is taken into use.
     pub fn load_and_remember(&mut self) -> Result<Config, Failure> {
         let source = self.read()?;
-        let config = Config::parse(&source, &self.home)?;
+        let config = Config::parse(&source, &self.home, &self.built_in)?;
         self.last_good = Some(source.text().into());
         Ok(config)
     }
@@ -307,7 +321,8 @@ impl ConfigFile {
     /// The config that was last in use. If its theme's file is what has broken, it has the usual theme.
     pub fn load_last_good(&self) -> Option<Config> {
         let mut document: toml_edit::DocumentMut = self.last_good.as_ref()?.parse().ok()?;
-        let parse = |text: String| Config::parse(&ConfigSource::new(&self.path, &text), &self.home).ok();
+        let parse =
+            |text: String| Config::parse(&ConfigSource::new(&self.path, &text), &self.home, &self.built_in).ok();
         if let Some(config) = parse(document.to_string()) {
             return Some(config);
         }
@@ -360,7 +375,7 @@ fn is_absent(path: &Path) -> bool {
 }
 
 impl Config {
-    fn parse(source: &ConfigSource, home: &Path) -> Result<Self, Failure> {
+    fn parse(source: &ConfigSource, home: &Path, built_in: &[Provider]) -> Result<Self, Failure> {
         let mut config: Self = source.parse()?;
         config.bindings.apply(&KeyTable::AfterPrefix, &config.keys);
         config.bindings.apply(&KeyTable::Root, &config.root_keys);
@@ -371,8 +386,11 @@ impl Config {
         if let Some(name) = &config.theme {
             config.themes = Themes::named(name, source)?;
         }
-        config.agents.check(source, home)?;
-        let providers = config.agents.providers();
+        for listed in config.balance.pools.iter().flatten().chain(&config.balance.fallback) {
+            listed.check(built_in, source)?;
+        }
+        config.agents.check(source, home, built_in)?;
+        let providers = config.agents.providers(built_in);
         for project in &mut config.projects {
             project.check(&providers, source)?;
             project.path = source.folder().join(expand_home(&project.path, home));
@@ -394,9 +412,9 @@ pub fn read_text(file: &Path) -> Result<String, Failure> {
 }
 
 /// Checks a file as what it is: a project's dotfile, or a config.
-pub fn check(file: &ConfigFile) -> Result<String, Failure> {
+pub fn check(file: &ConfigFile, known: &[Provider]) -> Result<String, Failure> {
     if file.path.to_string_lossy().ends_with(PROJECT_FILE) {
-        load_dotfile(&file.path, &file.home)?;
+        load_dotfile(&file.path, &file.home, known)?;
     } else {
         file.load()?;
     }
@@ -409,6 +427,7 @@ pub fn sessions_to_start(
     up: &crate::protocol::command::UpArgs,
     cwd: &Path,
     config: &ConfigFile,
+    known: &[Provider],
 ) -> Result<Vec<SessionSpec>, Failure> {
     let here = cwd.join(PROJECT_FILE);
     let file = match &up.file {
@@ -416,7 +435,8 @@ pub fn sessions_to_start(
         None if !is_absent(&here) => here,
         None => config.path.clone(),
     };
-    let mut sessions = if file == config.path { config.load()?.sessions } else { load_dotfile(&file, &config.home)? };
+    let mut sessions =
+        if file == config.path { config.load()?.sessions } else { load_dotfile(&file, &config.home, known)? };
     if let Some(wanted) = &up.session {
         sessions.retain(|session| **session.name.get_ref() == **wanted);
     }

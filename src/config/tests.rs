@@ -1,7 +1,8 @@
 use super::*;
+use crate::agents::registry;
 
 fn parse(text: &str) -> Result<Config, Failure> {
-    Config::parse(&ConfigSource::new("/etc/config.toml".as_ref(), text), "/home/user".as_ref())
+    Config::parse(&ConfigSource::new("/etc/config.toml".as_ref(), text), "/home/user".as_ref(), &registry::built_in())
 }
 
 #[test]
@@ -22,7 +23,8 @@ fn what_the_default_config_leaves_commented_out_loads_too() {
 #[test]
 fn the_example_dotfile_loads_with_paths_from_its_own_folder() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("config");
-    let sessions = load_dotfile(&folder.join("example.orca-tui.toml"), "/home/user".as_ref()).unwrap();
+    let sessions =
+        load_dotfile(&folder.join("example.orca-tui.toml"), "/home/user".as_ref(), &registry::built_in()).unwrap();
     assert_eq!(sessions[0].windows[0].panes[0].get_ref().cwd, Some(folder));
 }
 
@@ -144,7 +146,13 @@ fn setting_always_restart_keeps_the_files_comment_and_mode_and_leaves_a_read_onl
     use std::os::unix::fs::PermissionsExt;
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("config.toml");
-    let file = ConfigFile { path: path.clone(), named: true, home: folder.path().into(), last_good: None };
+    let file = ConfigFile {
+        path: path.clone(),
+        named: true,
+        home: folder.path().into(),
+        last_good: None,
+        built_in: registry::built_in(),
+    };
     std::fs::write(&path, "[agents]\non_switch = 'ask' # why\n").unwrap();
     for (mode, value) in [(0o444, "'ask'"), (0o664, "\"restart\"")] {
         std::fs::set_permissions(&path, std::fs::Permissions::from_mode(mode)).unwrap();

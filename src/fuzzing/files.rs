@@ -20,7 +20,7 @@ fn file_of(data: &[u8], suffix: &str) -> NamedTempFile {
 /// Both CLIs' readers get the same file. If it begins as a zstd frame does, it is named as one.
 pub fn transcript(data: &[u8]) {
     let file = file_of(data, if data.starts_with(b"\x28\xb5") { ".jsonl.zst" } else { ".jsonl" });
-    for store in registry::built_in().map(store::of) {
+    for store in registry::built_in().into_iter().map(store::of) {
         store.summarize(file.path());
         store.last_turn_at(file.path());
         store.limits_of_last_turn(file.path());
@@ -64,13 +64,13 @@ pub fn tmux_config(data: &[u8]) {
         return;
     };
     let file = file_of(imported.as_bytes(), ".toml");
-    if let Err(mistake) = ConfigFile::new(&paths, Some(file.path().into())).load() {
+    if let Err(mistake) = ConfigFile::new(&paths, Some(file.path().into()), registry::built_in()).load() {
         panic!("{mistake}\n{imported}");
     }
 }
 
 pub fn dotfile(data: &[u8]) {
-    match dotfile::load_dotfile(file_of(data, ".toml").path(), "/".as_ref()) {
+    match dotfile::load_dotfile(file_of(data, ".toml").path(), "/".as_ref(), &registry::all()) {
         Ok(sessions) => {
             for session in sessions {
                 assert!(session.panes().count() > 0);

@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::near_miss;
+
 const MAX_NAME_BYTES: usize = 24;
 
 /// An agent CLI, by its name. Saved state may name one that neither this build nor the config knows.
@@ -25,6 +27,22 @@ impl Provider {
 
     pub fn name(&self) -> &str {
         str::from_utf8(&self.0).unwrap_or_default().trim_end_matches('\0')
+    }
+
+    /// Fails unless it is one of these.
+    pub fn check_among(self, known: &[Self]) -> Result<(), String> {
+        if known.contains(&self) {
+            return Ok(());
+        }
+        let names: Vec<&str> = known.iter().map(Self::name).collect();
+        let guess = match near_miss(self.name(), names.iter().copied()) {
+            Some(name) => format!("; did you mean {name:?}?"),
+            None => ".".into(),
+        };
+        Err(format!(
+            "there is no agent CLI \"{self}\"{guess} The choices are {}, and [agents.{self}] in the config adds one",
+            names.join(", ")
+        ))
     }
 }
 

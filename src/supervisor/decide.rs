@@ -16,6 +16,7 @@ use crate::accounts::gate::{self, Load};
 use crate::accounts::{AccountKey, LaunchRecord, Reason, Resolved, Start, balance, choose, resolve};
 use crate::agents::base::Base;
 use crate::agents::inquiry::{Known, Query};
+use crate::agents::registry;
 use crate::agents::{FirstStart, cli, home};
 use crate::protocol::message::ModelChoice;
 use crate::protocol::{AccountId, Env, Failure, PaneId, Program};
@@ -318,6 +319,7 @@ impl Decider<'_, '_> {
             moving_to: self.proposal.moving_to.as_ref(),
             placement: None,
             projects: &config.projects,
+            cli: registry::traits_of(record.provider),
         };
         let chosen = choose(ledger, &disk, &start);
         // The folder of an account that was chosen on a guess is nothing to wait for.

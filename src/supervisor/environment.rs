@@ -82,7 +82,7 @@ fn is_outer(name: &str) -> bool {
 
 /// What is left of a client's environment without the terminal and the agent that it ran in.
 fn users_own(session: &Env) -> Env {
-    let clis: Vec<_> = registry::built_in().map(|provider| cli(provider).facts()).collect();
+    let clis: Vec<_> = registry::built_in().into_iter().map(|provider| cli(provider).facts()).collect();
     let mut env = session.clone();
     env.retain(|name, value| !is_outer(name) && !clis.iter().any(|facts| facts.has_set(name, value, session)));
     if let Some(path) = env.get_mut("PATH") {

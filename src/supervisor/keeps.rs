@@ -17,6 +17,7 @@ use super::ticket::{Answer, Halt, Ticket};
 use crate::accounts::{Disk, Keep, LaunchRecord, Start, Transcript, resolve};
 use crate::agents::abilities::{Ability, can, require};
 use crate::agents::inquiry::Known;
+use crate::agents::registry;
 use crate::agents::{Arguments, Resume, home, record_for};
 use crate::protocol::{AccountId, Env, PaneId, Provider};
 
@@ -216,6 +217,7 @@ impl KeepFinder<'_, '_> {
             moving_to: None,
             placement: None,
             projects: &self.step.config().projects,
+            cli: registry::traits_of(record.provider),
         };
         let resolved = resolve(ledger, &self.known.as_disk(Some(record)), &start)?;
         Ok(resolved.account().cloned().ok_or(Refusal::WouldBeUnknownAccount)?)

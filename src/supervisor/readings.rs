@@ -8,6 +8,7 @@ use super::errands::JobId;
 use super::fleet::Fleet;
 use super::ticket::Ticket;
 use crate::accounts::AccountKey;
+use crate::agents::registry;
 use crate::protocol::Provider;
 
 /// A start or a move is made only on a sign-in that was checked this recently.
@@ -54,7 +55,7 @@ impl Readings {
                 None => true,
             }
         };
-        let mut keys = accounts.keys();
+        let mut keys = registry::account_keys(accounts);
         keys.retain(|key| key.provider == provider && !accounts.is_separate(&key.id) && is_due(key));
         keys
     }

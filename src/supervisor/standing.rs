@@ -10,6 +10,7 @@ use crate::accounts::switching::left_behind;
 use crate::accounts::{Chosen, LaunchRecord, Reason, Start, choose};
 use crate::agents::abilities::{Ability, can};
 use crate::agents::home;
+use crate::agents::registry;
 use crate::config::{Config, OnSwitch};
 use crate::protocol::{AccountId, PaneId};
 
@@ -27,6 +28,7 @@ pub fn next_account(fleet: &Fleet, step: &mut Step<'_>, id: PaneId, record: &Lau
             moving_to: None,
             placement: None,
             projects: &step.config().projects,
+            cli: registry::traits_of(record.provider),
         };
         Ok(choose(&fleet.ledger, &disk, &start)?)
     })

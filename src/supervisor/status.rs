@@ -10,6 +10,7 @@ use super::life::Life;
 use super::pane::Pane;
 use super::resident::Resident;
 use crate::accounts::{KeepStatus, Ledger};
+use crate::agents::registry;
 use crate::protocol::question::Question;
 use crate::protocol::{AccountId, AgentState, ConversationId, PaneId, ProcessState, Provider};
 
@@ -99,7 +100,7 @@ impl Told {
                 effects.push(Effect::Changed { pane: id, before, now: Some(now) });
             }
         }
-        for provider in ledger.accounts.providers() {
+        for provider in registry::with_accounts(&ledger.accounts) {
             let selected = ledger.accounts.selected(provider);
             let before = self.selected.insert(provider, selected.clone());
             if before.is_some_and(|before| before != selected) {

@@ -49,7 +49,7 @@ impl StoredText {
     #[inline(always)]
     pub fn use_pen(&mut self, style: Style, link: Option<&Arc<str>>) {
         if self.pen.style != style || self.pen.link.as_ref() != link {
-            let link = link.filter(|_| self.text.len() < MAX_LINKED_BYTES);
+            let link = if self.text.len() < MAX_LINKED_BYTES { link } else { None };
             self.pen.change_to(style, link, &mut self.text);
         }
     }

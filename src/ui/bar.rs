@@ -10,6 +10,7 @@ use super::formats::Stylist;
 use super::status_line::{share_used, state_of};
 use super::{Scene, Viewer, words};
 use crate::accounts::AccountKey;
+use crate::agents::registry;
 use crate::config::{Justify, KeyTable};
 use crate::mux::{PHONE_COLS, Session, Window};
 use crate::protocol::command::{Command, On, SyncArgs, View};
@@ -123,7 +124,7 @@ fn right_side(scene: &Scene<'_>, viewer: &Viewer, is_cropped: bool) -> Vec<(Vec<
     }
     let focused = scene.mux.window(viewer.window).and_then(|(_, window)| scene.ledger.record(window.focus));
     let is_focused = |provider: &Provider| focused.is_some_and(|record| record.provider == *provider);
-    let mut providers = accounts.providers();
+    let mut providers = registry::with_accounts(accounts);
     providers.retain(|provider| has_agents(provider) || accounts.of(*provider).next().is_some());
     providers.sort_by_cached_key(|provider| (!is_focused(provider), !has_agents(provider)));
     parts.extend(providers.iter().copied().map(selected));

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::*;
+use crate::agents::registry;
 use crate::config::Project;
 use crate::protocol::{AccountId, Conversation, ConversationId, Failure, PaneId, Provider};
 use crate::store::{self, Document, Unusable};
@@ -113,6 +114,7 @@ impl World {
                 moving_to,
                 placement,
                 projects: &self.projects,
+                cli: registry::traits_of(record.provider),
             },
         )
     }

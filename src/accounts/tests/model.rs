@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::*;
+use crate::agents::registry;
 
 const SEQUENCES: u64 = 3000;
 const STEPS: usize = 40;
@@ -33,7 +34,7 @@ impl ModelRun {
     }
 
     fn some_account(&mut self) -> String {
-        let keys = self.world.ledger.accounts.keys();
+        let keys = registry::account_keys(&self.world.ledger.accounts);
         self.random.choice(keys).unwrap().id.to_string()
     }
 

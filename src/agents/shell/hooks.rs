@@ -208,7 +208,7 @@ pub fn unequip(env: &mut Env) {
         env.remove(variable);
         env.remove(&ours_for(variable));
     }
-    for variable in registry::built_in().filter_map(|provider| cli(provider).facts().shells_variable()) {
+    for variable in registry::built_in().into_iter().filter_map(|provider| cli(provider).facts().shells_variable()) {
         env.remove(&ours_for(variable));
     }
     // With one of ours, a wrapper script that names the CLI would start itself again.

@@ -19,7 +19,9 @@ pub fn check(config: &Config, accounts: &Accounts, env: &Env) -> Vec<Diagnosis> 
     let is_any_installed =
         registry::all().into_iter().any(|provider| registry::is_installed(provider, &config.agents, env));
     let mut providers = registry::all();
-    providers.extend(accounts.providers().into_iter().filter(|&provider| registry::check_known(provider).is_err()));
+    providers.extend(
+        registry::with_accounts(accounts).into_iter().filter(|&provider| registry::check_known(provider).is_err()),
+    );
     for provider in providers {
         let base = Base::new(provider, None, accounts, &config.agents, env);
         if let Err(missing) = base.check_installed() {

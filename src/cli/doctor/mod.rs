@@ -6,6 +6,7 @@ mod system;
 use serde::Serialize;
 
 use super::{Surroundings, print};
+use crate::agents::registry;
 use crate::host::programs;
 use crate::protocol::Failure;
 use crate::server::read_ledger;
@@ -58,7 +59,7 @@ pub fn run(context: &Surroundings) -> Result<u8, Failure> {
     let loaded = context.load_config();
     let ledger = read_ledger(&context.paths);
     let mut findings = system::terminal(&context.env);
-    findings.push(match crate::config::check(&context.config) {
+    findings.push(match crate::config::check(&context.config, &registry::all()) {
         Ok(verdict) => Diagnosis::ok("config", verdict.trim_end()),
         Err(mistake) => Diagnosis::problem("config", mistake, "correct that line; \"orca-tui config check\" tries it"),
     });

@@ -238,7 +238,9 @@ impl<'a> Typing<'a> {
         }
         while !self.outbox.is_empty() {
             match rustix::io::write(self.pty, &self.outbox) {
-                Ok(length) => drop(self.outbox.drain(..length)),
+                Ok(length) => {
+                    self.outbox.drain(..length);
+                }
                 Err(Errno::AGAIN | Errno::INTR) => break,
                 Err(error) => return Err(error.into()),
             }

@@ -41,7 +41,7 @@ fn imported(text: &str) -> String {
 }
 
 fn load(text: &str) -> Config {
-    Config::parse(&ConfigSource::new("/config.toml".as_ref(), text), "/".as_ref())
+    Config::parse(&ConfigSource::new("/config.toml".as_ref(), text), "/".as_ref(), &crate::agents::registry::built_in())
         .unwrap_or_else(|mistake| panic!("{mistake}\n{text}"))
 }
 

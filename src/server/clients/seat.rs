@@ -9,6 +9,7 @@ use super::frames::with_scene;
 use super::keys::Keyboard;
 use super::reviews::{Visit, VisitStage};
 use super::{ClientTimer, Clients};
+use crate::agents::registry;
 use crate::agents::transcript::TranscriptSource;
 use crate::config::KeyTable;
 use crate::mux::PHONE_COLS;
@@ -212,7 +213,11 @@ impl<'a> Seat<'a> {
         }
         match view {
             View::Accounts | View::Move | View::MoveAll if self.is_in_charge() => {
-                self.workspace.ask_and_forget(Petition::Probe { accounts: accounts.keys(), with_usage: true, env });
+                self.workspace.ask_and_forget(Petition::Probe {
+                    accounts: registry::account_keys(&accounts),
+                    with_usage: true,
+                    env,
+                });
             }
             View::History => self.clients.history.scan(accounts, env),
             View::Numbers => self.clients.timers.set(ClientTimer::Numbers(self.id), NUMBERS_SHOWN_FOR),

@@ -2,6 +2,7 @@
 
 use super::call::Call;
 use super::outcome::{Handled, Next, Outcome, repeatable_work, then, work};
+use crate::agents::registry;
 use crate::config::{self, Config, ConfigFile, OnSwitch};
 use crate::protocol::Failure;
 use crate::protocol::command::{Command, ConfigCommand};
@@ -21,7 +22,7 @@ impl Configuring<'_> {
     /// The one that the caller named, else the one in use.
     fn file(&self) -> ConfigFile {
         match &self.call.config {
-            Some(named) => ConfigFile::new(&self.workspace.paths, Some(named.clone())),
+            Some(named) => ConfigFile::new(&self.workspace.paths, Some(named.clone()), registry::built_in()),
             None => self.workspace.config_file.clone(),
         }
     }
@@ -61,8 +62,9 @@ impl Configuring<'_> {
                 })
             }
             ConfigCommand::Check { file } => {
-                let file = file.map_or(in_use, |file| ConfigFile::new(&paths, Some(cwd.join(file))));
-                repeatable_work(move || config::check(&file).map(Outcome::Print))
+                let file =
+                    file.map_or(in_use, |file| ConfigFile::new(&paths, Some(cwd.join(file)), registry::built_in()));
+                repeatable_work(move || config::check(&file, &registry::all()).map(Outcome::Print))
             }
             ConfigCommand::ImportTmux { file } => {
                 let env = self.call.env.clone();

@@ -10,6 +10,7 @@ use super::create::Creating;
 use super::outcome::{AfterAnswer, AfterVetting, Handled, Next, Outcome, repeatable_work, then};
 use super::targets::Targets;
 use super::worktrees;
+use crate::agents::registry;
 use crate::config::dotfile::{self, Direction, PaneSpec, SessionSpec, WindowSpec};
 use crate::config::sessions_to_start;
 use crate::mux::{Axis, Layout};
@@ -81,7 +82,7 @@ impl Dotfiles<'_> {
         let config = self.workspace.config_file.clone();
         let existing = self.workspace.mux.session_folders();
         repeatable_work(move || {
-            let specs = sessions_to_start(&up, &cwd, &config)?;
+            let specs = sessions_to_start(&up, &cwd, &config, &registry::all())?;
             dotfile::check_names_are_free(&specs, &existing)?;
             then(Next::Up(UpStage::Read(specs, finale)))
         })

@@ -142,7 +142,11 @@ fn read_legacy(paths: &Paths, named_config: Option<PathBuf>, inheritance: &mut I
         None => None,
     };
 
-    let mut config_file = ConfigFile::new(paths, memo.as_ref().map_or(named_config, |memo| memo.named_config.clone()));
+    let mut config_file = ConfigFile::new(
+        paths,
+        memo.as_ref().map_or(named_config, |memo| memo.named_config.clone()),
+        registry::built_in(),
+    );
     config_file.last_good = memo.as_ref().and_then(|memo| memo.config_text.clone());
     // The defaults never stand in: they would put a project's agents on another account.
     let (config, config_mistake) = match config_file.load_and_remember() {

@@ -3,6 +3,7 @@
 use super::list::{Action, Content, Item};
 use super::question::{NamePrompt, Naming};
 use crate::accounts::{AccountKey, Sharing, balance};
+use crate::agents::registry;
 use crate::protocol::command::{AccountCommand, Command, MoveArgs, NamedAccount, On, Order, View};
 use crate::protocol::{Key, PaneId};
 use crate::ui::appearance::Tone;
@@ -86,7 +87,7 @@ pub fn switcher(scene: &Scene<'_>, pane: PaneId) -> Content {
         ("d", "remove"),
         ("m", "move its agents"),
     ];
-    let mut providers = accounts.providers();
+    let mut providers = registry::with_accounts(accounts);
     let offered = scene.offered_clis();
     providers.retain(|provider| offered.contains(provider) || accounts.of(*provider).next().is_some());
     let provider = scene.ledger.record(pane).map_or(offered[0], |record| record.provider);
@@ -129,7 +130,7 @@ fn choices(scene: &Scene<'_>, pane: PaneId, with_own: bool, command: impl Fn(Str
     let from = agent.account.clone().unwrap_or(AccountKey { provider, id: accounts.selected(provider) });
     let is_here = |key: &AccountKey| agent.account.as_ref() == Some(key);
     let is_in_pool = |key: &AccountKey| balance::share_a_pool(policy, accounts, &from, &key.id);
-    let mut keys = accounts.keys();
+    let mut keys = registry::account_keys(accounts);
     keys.retain(|key| key.provider == provider && (with_own || !is_here(key)));
     let item = |key: &AccountKey| {
         let mut item = describe(scene, key, is_here(key));

@@ -2,6 +2,7 @@
 
 use super::Response;
 use super::list::fuzzy;
+use crate::agents::registry;
 use crate::protocol::Chord::{Ctrl, Plain, Shift};
 use crate::protocol::Code::{Char, Down, Enter, Tab, Up};
 use crate::protocol::Key;
@@ -36,8 +37,7 @@ impl CommandPalette {
         let panes =
             scene.mux.panes().filter_map(|(_, _, pane)| Some((pane.to_string(), scene.panes.view(pane)?.label.into())));
         let accounts = &scene.ledger.accounts;
-        let accounts = accounts
-            .keys()
+        let accounts = registry::account_keys(accounts)
             .into_iter()
             .filter_map(|key| Some((accounts.name(&key.id)?.into(), key.provider.to_string())))
             .collect();

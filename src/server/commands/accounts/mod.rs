@@ -157,7 +157,7 @@ impl AccountCommands<'_> {
     }
 
     fn probe_all(&mut self, with_usage: bool, after: AfterAnswer) -> Handled {
-        let accounts = self.workspace.ledger().accounts.keys();
+        let accounts = registry::account_keys(&self.workspace.ledger().accounts);
         self.call.ask(self.workspace, Petition::Probe { accounts, with_usage, env: Arc::clone(&self.call.env) }, after)
     }
 

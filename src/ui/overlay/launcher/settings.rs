@@ -55,7 +55,7 @@ pub struct Settings {
 }
 
 fn named_accounts(accounts: &Accounts, provider: Provider) -> Vec<(&str, String)> {
-    let keys = accounts.keys().into_iter().filter(|key| key.provider == provider);
+    let keys = registry::account_keys(accounts).into_iter().filter(|key| key.provider == provider);
     keys.filter_map(|key| Some((accounts.label(&key.id), accounts.name(&key.id)?.into()))).collect()
 }
 
