@@ -37,10 +37,8 @@ const QUIET: Duration = Duration::from_millis(300);
 const SAVE_DELAY: Duration = Duration::from_secs(5);
 const TRIM_DELAY: Duration = Duration::from_millis(100);
 
-/// For this long after a key, a flood in another pane rests now and then, so that the next key finds a free processor.
+/// For this long after a key, a flood in another pane is read in sips, so that the next key has little to wait for.
 const TYPING: Duration = Duration::from_millis(250);
-const FLOOD_REST: Duration = Duration::from_micros(500);
-const SLICES_BETWEEN_RESTS: usize = 8;
 const ECHO_PATIENCE: Duration = Duration::from_millis(2);
 
 /// Every pane's terminal, and the link to the keeper that holds their processes.
@@ -81,7 +79,6 @@ struct Echo {
     awaited: Option<PaneId>,
     held_back: Vec<PaneId>,
     last_key: Option<(PaneId, Instant)>,
-    slices_since_rest: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -238,18 +235,13 @@ impl Ptys {
         let Some(pty) = self.table.get_mut(&id) else { return };
         pty.flush();
         let is_typing_elsewhere = self.echo.last_key.is_some_and(|(pane, at)| pane != id && at.elapsed() < TYPING);
-        if is_typing_elsewhere && pty.is_flooding {
-            if self.timers.is_set(PtyTimer::Echo) {
-                self.echo.held_back.push(id);
-                return;
-            }
-            self.echo.slices_since_rest += 1;
-            if self.echo.slices_since_rest >= SLICES_BETWEEN_RESTS {
-                self.echo.slices_since_rest = 0;
-                self.timers.set(PtyTimer::Echo, FLOOD_REST);
-            }
+        if !(is_typing_elsewhere && pty.is_flooding) {
+            self.read(id, Portion::Slice);
+        } else if self.is_awaiting_echo() {
+            self.echo.held_back.push(id);
+        } else {
+            self.read(id, Portion::Sip);
         }
-        self.read(id, Portion::Slice);
     }
 
     /// Takes all that the program has written so far.

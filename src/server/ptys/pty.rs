@@ -71,6 +71,8 @@ pub(super) struct Master {
 pub(super) enum Portion {
     /// Its share of one turn of the loop.
     Slice,
+    /// The same, in one read.
+    Sip,
     /// All that has been written so far, whether or not its readiness has been noticed.
     All,
 }
@@ -148,13 +150,13 @@ impl Pty {
 
     /// Returns whether there was any output.
     pub(super) fn read(&mut self, portion: Portion) -> bool {
-        let deadline = Instant::now() + if portion == Portion::Slice { TURN } else { LONG_TURN };
+        let deadline = Instant::now() + if portion == Portion::All { LONG_TURN } else { TURN };
         let was_behind = self.terminal.undrawn() > 0;
         if was_behind {
             self.terminal.feed_until(&[], deadline);
         }
         // A program that is ahead waits, unless what it has written must be taken now.
-        let room = if portion == Portion::Slice { 0 } else { MAX_UNDRAWN };
+        let room = if portion == Portion::All { MAX_UNDRAWN } else { 0 };
         let Some(master) = &self.master else { return was_behind };
         if self.terminal.undrawn() > room {
             return true;
@@ -164,7 +166,7 @@ impl Pty {
         let mut total = 0;
         loop {
             let read = match portion {
-                Portion::Slice => master.descriptor.read_bytes(&mut bytes).and_then(Result::ok),
+                Portion::Slice | Portion::Sip => master.descriptor.read_bytes(&mut bytes).and_then(Result::ok),
                 Portion::All => rustix::io::read(master.descriptor.get(), &mut bytes).ok(),
             };
             let Some(length @ 1..) = read else { break };
@@ -175,7 +177,12 @@ impl Pty {
                 pipe.unsent.extend(&bytes[..length]);
             }
             total += length;
-            if portion == Portion::Slice && (total >= SLICE || self.terminal.undrawn() > 0) {
+            let is_enough = match portion {
+                Portion::Slice => total >= SLICE || self.terminal.undrawn() > 0,
+                Portion::Sip => true,
+                Portion::All => false,
+            };
+            if is_enough {
                 master.descriptor.come_back();
                 break;
             }
