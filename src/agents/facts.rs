@@ -27,6 +27,8 @@ pub struct CliFacts {
     pub rewrites_login_file: bool,
     /// A home that is signed out runs on another program's login, with no word of it.
     pub borrows_login: bool,
+    /// Those of its subcommands that would do so too.
+    pub borrowing_subcommands: &'static [&'static str],
     /// Variables that give the CLI a login other than its home's.
     pub credentials: &'static [&'static str],
     /// Variables that send its home's login, or its data, somewhere else.
@@ -152,6 +154,7 @@ impl CliFacts {
         login_file: None,
         rewrites_login_file: false,
         borrows_login: false,
+        borrowing_subcommands: &[],
         credentials: &[],
         redirections: &[],
         process_variables: &[],
@@ -169,6 +172,15 @@ impl CliFacts {
         locks_earlier_conversations: false,
         package: None,
     };
+
+    /// Whether this command line, on a home that is signed out, may run on another login.
+    pub fn may_borrow_login(&self, args: &[String]) -> bool {
+        match args.first().map(String::as_str) {
+            Some("-h" | "--help" | "-v" | "--version") => false,
+            Some(word) if !word.starts_with('-') => self.borrowing_subcommands.contains(&word),
+            _ => self.borrows_login,
+        }
+    }
 
     /// The folder that has a home's entries.
     pub fn inside(&self, home: &Path) -> PathBuf {

@@ -296,7 +296,7 @@ impl Decider<'_, '_> {
         let needs_login = match &self.proposal.subject {
             // A subcommand may be the very sign-in that mends it.
             ToRun::Bare(_, args) => {
-                record.conversation.is_some() || (cli(record.provider).facts().borrows_login && may_ask_model(args))
+                record.conversation.is_some() || cli(record.provider).facts().may_borrow_login(args)
             }
             _ => true,
         };
@@ -352,9 +352,4 @@ impl Decider<'_, '_> {
         }
         Ok(balance::place(&candidates, policy, now.wall).cloned().map_or(Placement::Nowhere, Placement::On))
     }
-}
-
-/// Whether a command line begins neither with a subcommand, nor with a flag that only prints.
-fn may_ask_model(args: &[String]) -> bool {
-    args.first().is_none_or(|word| word.starts_with('-') && !matches!(&**word, "-h" | "--help" | "-v" | "--version"))
 }

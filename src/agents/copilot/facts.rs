@@ -21,6 +21,7 @@ pub const FACTS: CliFacts = CliFacts {
     rewrites_login_file: true,
     // That of `gh`.
     borrows_login: true,
+    borrowing_subcommands: &["init", "memories", "workflow"],
     credentials: &["COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_PROVIDER_BASE_URL"],
     redirections: &[
         "COPILOT_API_URL",

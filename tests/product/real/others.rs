@@ -245,6 +245,7 @@ fn copilot_reports_asks_takes_images_and_never_passes_ghs_login_off_as_an_accoun
     assert_eq!((&empty["signed_in"], &empty["email"]), (&json!(false), &Value::Null));
     other.ok("account select copilot empty");
     other.fails("run copilot -- -p hello", 3, "is signed out");
+    other.fails("run copilot -- init", 3, "is signed out");
     other.ok("run copilot -- --version");
 }
 
