@@ -31,7 +31,7 @@ fn the_fleet_script_runs_three_agents_in_three_worktrees_on_two_accounts_and_cle
     assert_eq!(real.git("-C 'a project' branch"), "* main\n");
     let doctor = real.run("doctor").stdout;
     assert!(
-        doctor.matches(", as tested").count() == 2 && doctor.contains("codex account b: b@example.com"),
+        doctor.matches(", as tested").count() == 5 && doctor.contains("codex account b: b@example.com"),
         "{doctor}"
     );
 }
