@@ -1,5 +1,7 @@
 //! Turns the bytes of the user's terminal into inputs. Once a sequence is known to be one, it waits for the rest, however late.
 
+use std::time::Duration;
+
 use memchr::memmem;
 
 use super::clipboard::{CLIPBOARD_OSC, ClipboardPacket};
@@ -17,6 +19,13 @@ const MAX_SEQUENCE: usize = 1024;
 const STRING_STARTS: [&[u8]; 5] = [b"4;", b"10;", b"11;", CLIPBOARD_OSC.as_bytes(), LINK_OSC.as_bytes()];
 /// A clipboard's packet should have under 6 KiB.
 const MAX_PACKET: usize = 64 << 10;
+
+/// How long a lone ESC waits for the rest of a sequence.
+pub const ESCAPE_WAIT: Duration = Duration::from_millis(25);
+/// These keys are rare, and a slow link cuts sequences here too, so the wait is longer than for Esc.
+pub const ALT_KEY_WAIT: Duration = Duration::from_millis(400);
+/// A paste whose end never comes must not lock the keyboard, but a poor link can stall one for a long time.
+pub const PASTE_PATIENCE: Duration = Duration::from_secs(20);
 
 /// Reads one client's terminal, and holds the start of a sequence until its end arrives.
 #[derive(Default)]

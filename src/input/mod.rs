@@ -11,7 +11,7 @@ use crate::protocol::images::Transfer;
 use crate::protocol::{Code, Key, Mods};
 use crate::terminal::Rgb;
 pub use clipboard::{ClipboardContent, ClipboardPacket, LIST_OF_TYPES, clipboard_query};
-pub use decode::Decoder;
+pub use decode::{ALT_KEY_WAIT, Decoder, ESCAPE_WAIT, PASTE_PATIENCE};
 pub use encode::{PASTE_END, PASTE_START, encode_key, encode_mouse, encode_paste, encode_spelled};
 
 /// One thing that the user's terminal sent.

@@ -4,14 +4,10 @@ use std::time::Duration;
 
 use crate::config::{Config, KeyTable};
 use crate::images::dropped;
-use crate::input::{ClientInput, Decoder, Spelling};
+use crate::input::{ALT_KEY_WAIT, ClientInput, Decoder, ESCAPE_WAIT, PASTE_PATIENCE, Spelling};
 use crate::protocol::Key;
 use crate::protocol::command::Command;
 
-/// These are the server's, so that both ends read the same keys.
-const ESCAPE_WAIT: Duration = Duration::from_millis(25);
-const ALT_KEY_WAIT: Duration = Duration::from_millis(400);
-const PASTE_PATIENCE: Duration = Duration::from_secs(20);
 /// A terminal pastes a drop at once.
 const DROP_PATIENCE: Duration = Duration::from_secs(1);
 

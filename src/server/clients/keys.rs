@@ -8,20 +8,17 @@ use super::key_tables::{KeyUse, Recipient};
 use super::mouse::MouseHandler;
 use super::{ClientTimer, Seat};
 use crate::config::KeyTable;
-use crate::input::{ClientInput, PASTE_END, PASTE_START, Spelling, TerminalReply, encode_spelled};
+use crate::input::{
+    ALT_KEY_WAIT, ClientInput, ESCAPE_WAIT, PASTE_END, PASTE_PATIENCE, PASTE_START, Spelling, TerminalReply,
+    encode_spelled,
+};
 use crate::protocol::command::{ChangesArgs, Command, On, Order, ShowArgs};
 use crate::protocol::{Code, Key, PaneId};
 use crate::server::workspace::MAX_HELD_PASTE;
 use crate::supervisor::{Deed, Input};
 use crate::ui::Overlay;
 
-/// How long a lone ESC waits for the rest of a sequence.
-const ESCAPE_WAIT: Duration = Duration::from_millis(25);
 const KITTY_ESCAPE_WAIT: Duration = Duration::from_millis(500);
-/// These keys are rare, and a slow link cuts sequences here too, so the wait is longer than for Esc.
-const ALT_KEY_WAIT: Duration = Duration::from_millis(400);
-/// A paste whose end never comes must not lock the keyboard, but a poor link can stall one for a long time.
-const PASTE_PATIENCE: Duration = Duration::from_secs(20);
 const MAX_PASTE_IN_OVERLAY: usize = 64 << 10;
 
 /// A paste goes, whole, to where it began.
