@@ -1,6 +1,6 @@
 //! A dialog in a rounded box with numbered options, as Copilot and Gemini draw them.
 
-use super::dialog::{Buttons, OpenPart, ShownPart};
+use super::dialog::{self, Buttons, OpenPart, ShownPart};
 use crate::protocol::question::Question;
 use crate::protocol::{Code, Key};
 
@@ -11,7 +11,7 @@ const EDIT: &str = "Edit ";
 /// The rows of a dialog, from its top border to its bottom one.
 pub struct BoxedDialog<'a> {
     /// The row of the screen at which it begins. That is the first, if its top has scrolled away.
-    pub top: usize,
+    top: usize,
     rows: &'a [String],
 }
 
@@ -46,6 +46,11 @@ impl<'a> BoxedDialog<'a> {
             inside.starts_with(['❯', '●']) && words_of(inside).starts_with(|c: char| c.is_ascii_digit())
         };
         dialog.rows.iter().any(has_cursor).then_some(dialog)
+    }
+
+    /// The row at which a dialog begins, whether or not it is in a box.
+    pub fn top_of_any(screen: &'a [String]) -> usize {
+        Self::on(screen).map_or_else(|| dialog::top_of_any(screen), |dialog| dialog.top)
     }
 
     /// The rows below the box that a command or a diff is in, which could say anything.

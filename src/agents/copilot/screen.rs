@@ -3,7 +3,7 @@
 use super::facts::COMMAND_LINE;
 use super::{Copilot, events};
 use crate::agents::boxed_dialog::{BoxedDialog, Wording};
-use crate::agents::dialog::{self, Dialogs, OpenPart, ShownPart};
+use crate::agents::dialog::{Dialogs, OpenPart, ShownPart};
 use crate::agents::session::{Sequel, SessionReader};
 use crate::agents::{OnScreen, Shown, images};
 use crate::terminal::Screen;
@@ -79,7 +79,7 @@ impl OnScreen for Copilot {
 
 impl Dialogs for Copilot {
     fn top_of_any(&self, rows: &[String]) -> usize {
-        BoxedDialog::on(rows).map_or_else(|| dialog::top_of_any(rows), |dialog| dialog.top)
+        BoxedDialog::top_of_any(rows)
     }
 
     fn find_request(&self, rows: &[String], open: &[OpenPart<'_>]) -> Option<ShownPart> {

@@ -3,7 +3,7 @@
 use super::Gemini;
 use super::facts::COMMAND_LINE;
 use crate::agents::boxed_dialog::{BoxedDialog, Wording};
-use crate::agents::dialog::{self, Dialogs, OpenPart, ShownPart};
+use crate::agents::dialog::{Dialogs, OpenPart, ShownPart};
 use crate::agents::session::{Sequel, SessionReader};
 use crate::agents::{OnScreen, Shown};
 use crate::terminal::Screen;
@@ -90,7 +90,7 @@ impl OnScreen for Gemini {
 
 impl Dialogs for Gemini {
     fn top_of_any(&self, rows: &[String]) -> usize {
-        BoxedDialog::on(rows).map_or_else(|| dialog::top_of_any(rows), |dialog| dialog.top)
+        BoxedDialog::top_of_any(rows)
     }
 
     fn find_request(&self, rows: &[String], open: &[OpenPart<'_>]) -> Option<ShownPart> {
