@@ -85,14 +85,7 @@ impl Line {
 
     /// Writes the stored form, which also says where the tabs were.
     pub(super) fn store(cells: &[Cell]) -> String {
-        let mut text = StoredText::with_capacity(cells.len());
-        for cell in cells {
-            text.use_pen(cell.pen.style, cell.pen.link.as_ref());
-            if cell.tab > 0 {
-                text.mark_tab(cell.tab);
-            }
-            text.push_cell(&cell.text, 0);
-        }
+        let mut text = StoredText::of(cells);
         text.use_pen(Style::default(), None);
         text.as_str().into()
     }

@@ -27,8 +27,7 @@ impl Row {
     pub fn from_stored(stored: &str, wrapped: bool, cols: u16) -> Self {
         let mut line = Line::decode(stored);
         line.cells.truncate(Line::index_at(&line.cells, cols.into()));
-        let text = Cells::from_stored(&Line::store(&line.cells), cols).to_text();
-        Self { text, cells: None, fill: Color::Default, wrapped }
+        Self { text: StoredText::of(&line.cells), cells: None, fill: Color::Default, wrapped }
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::cluster::{self, Cluster, ClusterStep, Run};
+use super::line::{Cell, Line};
 use super::scanner::text_length;
 use super::sgr::{Sgr, leading_sgr};
 use super::style::{Color, Pen, Style};
@@ -26,6 +27,20 @@ pub struct StoredText {
 impl StoredText {
     pub fn with_capacity(bytes: usize) -> Self {
         Self { text: String::with_capacity(bytes), ..Self::default() }
+    }
+
+    pub fn of(cells: &[Cell]) -> Self {
+        let mut text = Self::with_capacity(cells.len());
+        for cell in cells {
+            text.use_pen(cell.pen.style, cell.pen.link.as_ref());
+            if cell.tab > 0 {
+                text.mark_tab(cell.tab);
+            }
+            text.push_cell(&cell.text, 0);
+        }
+        // A line of history can be wider than any row.
+        text.width = Line::width_of(cells).try_into().unwrap_or(u16::MAX);
+        text
     }
 
     pub fn as_str(&self) -> &str {
