@@ -41,10 +41,10 @@ fn width_of(c: char) -> Option<usize> {
     if matches!(c, ' '..='~' | '─'..='▟') { Some(1) } else { c.width() }
 }
 
-/// The width of a character that begins a cell wherever it stands, but after a joiner.
+/// The width of a character that begins a cell wherever it stands, but after a joiner. vt100 would drop a U+FFFD.
 #[inline(always)]
 pub fn width_alone(c: char) -> Option<u8> {
-    let width = width_of(c).filter(|&width| width > 0 && !may_join_neighbour(c))?;
+    let width = width_of(c).filter(|&width| width > 0 && !may_join_neighbour(c) && c != char::REPLACEMENT_CHARACTER)?;
     Some(width.min(2) as u8)
 }
 

@@ -191,9 +191,9 @@ impl Emulator {
         self.set_region(0, u16::MAX);
         let full = "E".repeat(self.size.cols.into());
         for row in 0..self.size.rows {
-            let row = self.grid.row_mut(row);
-            row.clear(Color::Default);
-            row.write_run(0, Run::leading(&full, self.size.cols), &self.state.pen);
+            let mut own = self.grid.row_mut(row);
+            own.row.clear(Color::Default);
+            own.write_run(0, Run::leading(&full, self.size.cols), &self.state.pen);
         }
         self.move_to(0, 0);
         self.damage.touch_all();

@@ -32,7 +32,7 @@ impl Emulator {
     fn erase_columns(&mut self, columns: Range<u16>) {
         let row = self.grid.cursor().0;
         let bg = self.background();
-        self.grid.row_mut(row).erase(columns, bg, self.size.cols);
+        self.grid.row_mut(row).erase(columns, bg);
         self.damage.touch(row);
     }
 
@@ -58,7 +58,7 @@ impl Emulator {
         }
         let bg = self.background();
         for row in rows {
-            self.grid.row_mut(row).clear(bg);
+            self.grid.row_mut(row).row.clear(bg);
         }
         self.erase_in_line(which);
     }
@@ -67,7 +67,7 @@ impl Emulator {
     pub fn insert_cells(&mut self, count: u16) {
         let (row, col) = self.cancel_pending_wrap();
         let bg = self.background();
-        self.grid.row_mut(row).insert_blanks(col, count, bg, self.size.cols);
+        self.grid.row_mut(row).insert_blanks(col, count, bg);
         self.damage.touch(row);
     }
 
@@ -75,7 +75,7 @@ impl Emulator {
     pub fn delete_cells(&mut self, count: u16) {
         let (row, col) = self.cancel_pending_wrap();
         let bg = self.background();
-        self.grid.row_mut(row).delete_cells(col, count, bg, self.size.cols);
+        self.grid.row_mut(row).delete_cells(col, count, bg);
         self.damage.touch(row);
     }
 
@@ -86,10 +86,10 @@ impl Emulator {
         let bg = self.background();
         match last {
             b'S' => self.grid.scroll_up(top..=bottom, count, bg),
-            b'T' => self.grid.insert_rows(top..=bottom, count, bg),
+            b'T' => self.grid.page_mut().insert_rows(top..=bottom, count, bg),
             _ if !(top..=bottom).contains(&row) => {}
-            b'L' => self.grid.insert_rows(row..=bottom, count, bg),
-            _ => self.grid.delete_rows(row..=bottom, count, bg),
+            b'L' => self.grid.page_mut().insert_rows(row..=bottom, count, bg),
+            _ => self.grid.page_mut().delete_rows(row..=bottom, count, bg),
         }
         self.damage.touch_all();
     }

@@ -259,7 +259,7 @@ impl Emulator {
         self.move_to(saved.row, saved.col);
         // A wrap is pending again only if the row is still full.
         let row = self.grid.cursor().0;
-        if self.grid.row_mut(row).used(self.size.cols) == self.size.cols {
+        if self.grid.row_mut(row).used() == self.size.cols {
             self.grid.set_cursor(row, saved.col);
         }
     }

@@ -1,36 +1,21 @@
 //! The rows of both screens, the cursor, and the history that the main screen's rows scroll into.
 
-use std::collections::VecDeque;
+use std::cell::RefCell;
 use std::ops::RangeInclusive;
-
-use serde::{Deserialize, Serialize};
 
 use super::history::History;
 use super::line::Line;
+use super::page::{Page, StoredRow};
 use super::reflow::RowsBelow;
-use super::row::Row;
+use super::row::RowMut;
 use super::style::Color;
 use crate::protocol::Size;
 
-/// A row in the stored form of a [`Line`].
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct StoredRow {
-    pub text: String,
-    pub wrapped: bool,
-}
-
-impl StoredRow {
-    /// Such a row is a line of its own, even if the row above once wrapped into it.
-    pub fn is_empty_line(&self) -> bool {
-        self.text.is_empty() && !self.wrapped
-    }
-}
-
 pub struct Grid {
-    /// Those of the screen that is showing.
-    rows: VecDeque<Row>,
-    /// Those of the other. The alternate screen has none until it is first shown.
-    hidden: VecDeque<Row>,
+    /// A look at a row first makes the writes that wait for it. No borrow outlasts a method here.
+    shown: RefCell<Page>,
+    /// There is no alternate screen until it is first shown.
+    hidden: Option<RefCell<Page>>,
     is_alternate: bool,
     size: Size,
     row: u16,
@@ -42,16 +27,8 @@ pub struct Grid {
 
 impl Grid {
     pub fn new(size: Size, history: History) -> Self {
-        Self {
-            rows: vec![Row::default(); size.rows.into()].into(),
-            hidden: VecDeque::new(),
-            is_alternate: false,
-            size,
-            row: 0,
-            col: 0,
-            history,
-            below: RowsBelow::default(),
-        }
+        let below = RowsBelow::default();
+        Self { shown: Page::new(size).into(), hidden: None, is_alternate: false, size, row: 0, col: 0, history, below }
     }
 
     /// Row and column. The column is one past the last while a wrap is pending.
@@ -67,15 +44,15 @@ impl Grid {
         self.col = col.min(self.size.cols);
     }
 
-    #[inline]
-    pub fn row_mut(&mut self, row: u16) -> &mut Row {
-        &mut self.rows[usize::from(row)]
+    #[inline(always)]
+    pub fn row_mut(&mut self, row: u16) -> RowMut<'_> {
+        self.shown.get_mut().row_mut(row)
     }
 
     /// Shows the other screen.
     pub fn switch(&mut self) {
-        std::mem::swap(&mut self.rows, &mut self.hidden);
-        self.rows.resize(self.size.rows.into(), Row::default());
+        let other = self.hidden.get_or_insert_with(|| Page::new(self.size).into());
+        std::mem::swap(&mut self.shown, other);
         self.is_alternate = !self.is_alternate;
     }
 
@@ -84,47 +61,21 @@ impl Grid {
         if *rows.start() == 0 && !self.is_alternate {
             // On a taller screen, the program would now be writing over these.
             self.below.clear();
-            for row in self.rows.iter_mut().take(count.min(rows.end() + 1).into()) {
-                let wrapped = row.wrapped;
-                self.history.push_row(row.finish(self.size.cols), wrapped);
-            }
+            self.shown.get_mut().copy_to(&mut self.history, count.min(rows.end() + 1));
         }
-        self.delete_rows(rows, count, bg);
+        self.shown.get_mut().delete_rows(rows, count, bg);
     }
 
-    /// Takes out the first of these rows, and adds blank ones after the last.
-    pub fn delete_rows(&mut self, rows: RangeInclusive<u16>, count: u16, bg: Color) {
-        let rows = usize::from(*rows.start())..usize::from(*rows.end()) + 1;
-        let count = usize::from(count).min(rows.len());
-        for row in rows.clone().take(count) {
-            self.rows[row].clear(bg);
-        }
-        if rows.len() == self.rows.len() {
-            self.rows.rotate_left(count);
-        } else {
-            self.rows.make_contiguous()[rows].rotate_left(count);
-        }
-    }
-
-    /// Adds blank rows before the first of these, and takes out the last.
-    pub fn insert_rows(&mut self, rows: RangeInclusive<u16>, count: u16, bg: Color) {
-        let rows = &mut self.rows.make_contiguous()[usize::from(*rows.start())..=usize::from(*rows.end())];
-        let count = usize::from(count).min(rows.len());
-        rows.rotate_right(count);
-        for row in &mut rows[..count] {
-            row.clear(bg);
-        }
-        if let Some(last) = rows.last_mut() {
-            last.wrapped = false;
-        }
+    /// The screen that is showing.
+    pub fn page_mut(&mut self) -> &mut Page {
+        self.shown.get_mut()
     }
 
     /// Turns every row back into text.
     pub fn pack(&mut self) {
-        for row in self.rows.iter_mut().chain(&mut self.hidden) {
-            row.pack();
-            // A copy has no room to spare.
-            *row = row.clone();
+        self.shown.get_mut().pack();
+        if let Some(hidden) = &mut self.hidden {
+            hidden.get_mut().pack();
         }
     }
 
@@ -138,7 +89,7 @@ impl Grid {
 
     /// Whether a row's line goes on in the next row.
     pub fn is_wrapped(&self, row: u16) -> bool {
-        self.rows.get(row.into()).is_some_and(|row| row.wrapped)
+        self.shown.borrow().row(row).is_some_and(|row| row.wrapped)
     }
 
     /// Whether a line ends just before this row. An empty row is a line of its own, whatever wrapped into it.
@@ -160,36 +111,21 @@ impl Grid {
     }
 
     pub fn is_blank(&self, row: u16) -> bool {
-        self.rows.get(row.into()).is_none_or(|row| row.used(self.size.cols) == 0)
+        self.shown.borrow().row(row).is_none_or(|row| row.used(self.size.cols) == 0)
     }
 
     /// A copy of a row, up to its last cell in use.
     pub fn line(&self, row: u16) -> Line {
-        self.rows.get(row.into()).map(|row| row.line(self.size.cols)).unwrap_or_default()
+        self.shown.borrow_mut().line(row)
     }
 
     /// Every row of the screen that is showing.
     pub fn stored_rows(&self) -> Vec<StoredRow> {
-        self.store(&self.rows)
+        self.shown.borrow_mut().stored_rows()
     }
 
     /// Every row of the other.
     pub fn stored_hidden_rows(&self) -> Vec<StoredRow> {
-        self.store(&self.hidden)
-    }
-
-    fn store(&self, rows: &VecDeque<Row>) -> Vec<StoredRow> {
-        let store = |row: &Row| StoredRow { text: row.clone().finish(self.size.cols).into(), wrapped: row.wrapped };
-        rows.iter().map(store).collect()
-    }
-
-    /// Puts these on the screen that is showing, as far as they fit.
-    pub fn load(&mut self, stored: &[StoredRow]) {
-        for (row, stored) in self.rows.iter_mut().zip(stored) {
-            *row = Row::from_stored(&stored.text, stored.wrapped, self.size.cols);
-        }
-        if let Some(last) = self.rows.back_mut() {
-            last.wrapped = false;
-        }
+        self.hidden.as_ref().map(|hidden| hidden.borrow_mut().stored_rows()).unwrap_or_default()
     }
 }

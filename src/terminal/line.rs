@@ -24,6 +24,15 @@ impl Cell {
         Self { text: CompactString::new(c.encode_utf8(&mut [0; 4])), width, pen, tab: 0 }
     }
 
+    /// Adds a mark or a further part of an emoji, if there is room.
+    pub(super) fn join(&mut self, piece: &str, widens: bool) {
+        if self.text.len() < MAX_CELL_BYTES {
+            self.text.push_str(piece);
+            self.width += u8::from(widens);
+            self.tab = 0;
+        }
+    }
+
     pub fn is_space(&self) -> bool {
         self.text == " "
     }
@@ -38,19 +47,22 @@ pub struct Line {
 impl Line {
     /// Reads the stored form.
     pub fn decode(text: &str) -> Self {
-        let mut cells: Vec<Cell> = Vec::with_capacity(text.len().min(256));
+        let mut line = Self { cells: Vec::with_capacity(text.len().min(256)) };
+        line.append_stored(text);
+        line
+    }
+
+    pub(super) fn append_stored(&mut self, text: &str) {
+        let cells = &mut self.cells;
         stored::read(text, |piece, pen| match piece {
             Piece::Run(run) => cells.extend(run.cells().map(|(c, width)| Cell::of(c, width, pen.clone()))),
             Piece::Start { first, width, tab } => cells.push(Cell { tab, ..Cell::of(first, width, pen.clone()) }),
             Piece::Join { piece, widens } => {
-                if let Some(cell) = cells.last_mut().filter(|cell| cell.text.len() < MAX_CELL_BYTES) {
-                    cell.text.push_str(piece);
-                    cell.width += u8::from(widens);
-                    cell.tab = 0;
+                if let Some(cell) = cells.last_mut() {
+                    cell.join(piece, widens);
                 }
             }
         });
-        Self { cells }
     }
 
     /// A cell for each column. The second of a wide character has the width zero.

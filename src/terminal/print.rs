@@ -79,11 +79,11 @@ impl Emulator {
             self.grid.set_cursor(row, col.min(cols - width));
         }
         let (row, col) = self.grid.cursor();
-        let own = self.grid.row_mut(row);
-        if self.state.modes.insert && !wraps && col < own.used(cols) {
-            own.insert_blanks(col, width, Color::Default, cols);
+        let mut own = self.grid.row_mut(row);
+        if self.state.modes.insert && !wraps && col < own.used() {
+            own.insert_blanks(col, width, Color::Default);
         }
-        own.write_cell(col, text, width, &self.state.pen);
+        own.write_cell(col, text, width as u8, &self.state.pen);
         self.grid.set_cursor(row, col + width);
         self.damage.touch(row);
     }
@@ -93,12 +93,12 @@ impl Emulator {
         let cols = self.size.cols;
         let (row, col) = self.grid.cursor();
         let has_next_row = row == self.region().1 || row + 1 < self.size.rows;
-        let own = self.grid.row_mut(row);
+        let mut own = self.grid.row_mut(row);
         if col < cols {
-            own.cells(col);
+            own.pad_to(col);
             own.cut(col, Color::Default);
         }
-        own.wrapped = has_next_row && own.used(cols) >= col;
+        own.row.wrapped = has_next_row && own.used() >= col;
         self.damage.touch(row);
         // As in tmux. The pen's background would stay on the rest of the row after the coloured text has ended.
         self.line_feed_onto(Color::Default, true);
@@ -109,17 +109,17 @@ impl Emulator {
         let (row, col) = self.grid.cursor();
         let inserts = self.state.modes.insert;
         let has_room = !widens || (col < self.size.cols && !inserts);
-        let own = self.grid.row_mut(row);
+        let mut own = self.grid.row_mut(row);
         self.damage.touch(row);
         if self.last_cell.is_known() && has_room && own.extend_last_cell(col, piece, widens) {
             return self.grid.set_cursor(row, col + u16::from(widens));
         }
         if !widens {
-            return own.cells(col).add_mark(col, piece);
+            return own.draw(col).add_mark(col, piece);
         }
-        let Some(narrow) = own.cells(col).cell_before(col) else { return };
+        let Some(narrow) = own.draw(col).cell_before(col) else { return };
         if inserts {
-            own.delete_cells(col - 1, 1, Color::Default, self.size.cols);
+            own.delete_cells(col - 1, 1, Color::Default);
         }
         self.grid.set_cursor(row, col - 1);
         let pen = std::mem::replace(&mut self.state.pen, narrow.pen);

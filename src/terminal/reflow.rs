@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::grid::StoredRow;
 use super::line::Cell;
+use super::page::StoredRow;
 use super::{History, Line, Snapshot};
 use crate::protocol::Size;
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cluster::Cluster;
 use super::emulator::{Emulator, EmulatorState};
-use super::grid::StoredRow;
+use super::page::StoredRow;
 use super::passthrough::Passthrough;
 use super::reflow::RowsBelow;
 use super::{History, LONG_TURN, Modes, Terminal, Turn};
@@ -72,10 +72,10 @@ impl Emulator {
 
     pub(super) fn rebuild(&mut self, snapshot: &Snapshot) {
         self.start_over(snapshot.size);
-        self.grid.load(&snapshot.main);
+        self.grid.page_mut().load(&snapshot.main);
         if snapshot.state.modes.alternate_screen {
             self.switch_screen(true);
-            self.grid.load(&snapshot.alternate);
+            self.grid.page_mut().load(&snapshot.alternate);
         }
         self.grid.set_cursor(snapshot.cursor.0, snapshot.cursor.1);
         self.state = snapshot.state.clone();

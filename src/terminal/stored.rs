@@ -32,11 +32,7 @@ impl StoredText {
     pub fn of(cells: &[Cell]) -> Self {
         let mut text = Self::with_capacity(cells.len());
         for cell in cells {
-            text.use_pen(cell.pen.style, cell.pen.link.as_ref());
-            if cell.tab > 0 {
-                text.mark_tab(cell.tab);
-            }
-            text.push_cell(&cell.text, 0);
+            text.push_whole(cell, 0);
         }
         // A line of history can be wider than any row.
         text.width = Line::width_of(cells).try_into().unwrap_or(u16::MAX);
@@ -76,23 +72,23 @@ impl StoredText {
         self.width += width;
     }
 
-    /// Adds a cell that begins with any character.
+    /// Adds one cell of any text.
     #[inline]
-    pub fn begin_cell(&mut self, first: char, width: u16) {
-        if cluster::may_join_neighbour(first) {
+    pub fn push_cell(&mut self, text: &str, width: u16) {
+        if text.starts_with(cluster::may_join_neighbour) {
             self.text.push_str(APART);
         }
-        self.text.push(first);
-        self.width += width;
+        self.push(text, width);
     }
 
-    /// Adds one cell of any text.
-    pub fn push_cell(&mut self, text: &str, width: u16) {
-        let mut chars = text.chars();
-        if let Some(first) = chars.next() {
-            self.begin_cell(first, width);
-            self.push(chars.as_str(), 0);
+    /// Adds a cell with its pen and its tab, and counts it as this wide.
+    #[inline]
+    pub fn push_whole(&mut self, cell: &Cell, width: u16) {
+        self.use_pen(cell.pen.style, cell.pen.link.as_ref());
+        if cell.tab > 0 {
+            self.mark_tab(cell.tab);
         }
+        self.push_cell(&cell.text, width);
     }
 
     /// Says that a tab made the next spaces.

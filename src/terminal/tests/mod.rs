@@ -31,10 +31,11 @@ impl Screen<'_> {
 }
 
 impl Terminal {
-    /// Takes away the shortcut of rows that are text, until one is next erased or scrolled in.
+    /// Takes away the shortcuts: no row is text until it is next erased or scrolled in, and no write waits.
     fn make_cells(&mut self) {
         for row in 0..self.size().rows {
-            self.emulator.grid.row_mut(row).cells(0);
+            self.emulator.grid.row_mut(row).draw(0);
+            self.emulator.grid.line(row);
         }
     }
 }

@@ -3,7 +3,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
-const PIECES: [&str; 66] = [
+const PIECES: [&str; 70] = [
     "word ",
     "x",
     "a longer run of text",
@@ -56,6 +56,11 @@ const PIECES: [&str; 66] = [
     "\x1b[?2026h",
     "\x1b[?2026l",
     "\x1b[49m",
+    // The background that marks a cell with an extra.
+    "\x1b[48;2;1;0;1m",
+    "\x1b[9G",
+    "\x1b[9X",
+    "\x1b[5P",
     "\x1b[42mbar\x1b[K\x1b[m\r\n",
     "\r\x1b[K",
     "\x1b[1K",
@@ -122,6 +127,14 @@ fn tabulating() -> impl Strategy<Value = String> {
     const PARTS: [&str; 14] =
         ["\t", "\t", "\t", "a", "a b", " ", "seven77", "\r\n", "\r\n", "\r\n", "é", "\x1b[4;31m", "\x1b[44m", "\x1b[m"];
     prop::collection::vec(prop::sample::select(&PARTS[..]), 60..250).prop_map(|parts| parts.concat())
+}
+
+/// Writes and erases all over one row, more of them than may wait.
+fn overwriting() -> impl Strategy<Value = String> {
+    const WRITES: [&str; 9] = ["a", "bcd", "a longer", "  ", "\x1b[3X", "\x1b[K", "\x1b[44m", "\x1b[9mx", "\x1b[m"];
+    let write = prop_oneof![400 => prop::sample::select(&WRITES[..]), 1 => Just("e\u{301}"), 1 => Just("世")];
+    let placed = (2..30u16, write).prop_map(|(col, write)| format!("\x1b[{col}G{write}"));
+    prop::collection::vec(placed, 1..400).prop_map(|writes| writes.concat())
 }
 
 fn size() -> impl Strategy<Value = Size> {
@@ -265,6 +278,13 @@ proptest! {
     fn rows_of_text_that_scroll_come_out_as_cells_do(output in prop_oneof![flooding(), tabulating()], size in size(), seed: u64) {
         let at_once = outcome(fed_in_pieces(size, output.as_bytes(), seed, true));
         prop_assert_eq!(outcome(fed_in_pieces(size, output.as_bytes(), seed, false)), at_once);
+    }
+
+    #[test]
+    fn writes_that_wait_come_out_as_those_made_at_once(output in overwriting(), seed: u64) {
+        let size = Size { cols: 40, rows: 2 };
+        let whole = outcome(showing(size.cols, size.rows, &output));
+        prop_assert_eq!(outcome(fed_in_pieces(size, output.as_bytes(), seed, true)), whole);
     }
 
     #[test]
