@@ -1,11 +1,10 @@
-//! Scrollback, as logical lines packed in lz4 blocks. Lines are numbered from the pane's start, and keep their number.
+//! Scrollback, as logical lines packed in blocks. Lines are numbered from the pane's start, and keep their number.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::fmt::Debug;
 use std::io;
 use std::ops::Range;
-use std::sync::Arc;
+
+use super::block::{Block, Codec, Packed};
 
 const BLOCK_BYTES: usize = 48 << 10;
 /// A smaller block packs less well, but a longer tail would be written again at every checkpoint.
@@ -16,59 +15,6 @@ const MAX_LATER_BLOCKS: usize = 128;
 const MAX_LINE_BYTES: usize = 64 << 10;
 /// History holds fewer lines than its limit if they average more than this.
 const MAX_AVERAGE_LINE_BYTES: usize = 2 << 10;
-
-/// Some whole lines of history, compressed together.
-#[derive(Clone, Debug)]
-pub struct Block {
-    pub lines: Range<u64>,
-    pub unpacked_len: usize,
-    pub packed: Packed,
-}
-
-/// A place outside this process's memory that holds blocks anyway, so that they need not be held twice.
-pub trait Shelf: Debug + Send + Sync {
-    fn read(&self, place: Range<u64>) -> io::Result<Vec<u8>>;
-}
-
-/// Where a block's compressed bytes are.
-#[derive(Clone, Debug)]
-pub enum Packed {
-    /// Not compressed yet. In a flood, most blocks are dropped before the next checkpoint would keep them.
-    Later(Arc<str>),
-    Held(Arc<[u8]>),
-    Shelved(Arc<dyn Shelf>, Range<u64>),
-}
-
-impl Packed {
-    /// The compressed bytes, read back if they are shelved.
-    pub fn bytes(&self) -> io::Result<Cow<'_, [u8]>> {
-        match self {
-            Self::Later(text) => Ok(Cow::Owned(lz4_flex::compress(text.as_bytes()))),
-            Self::Held(bytes) => Ok(Cow::Borrowed(bytes)),
-            Self::Shelved(shelf, place) => shelf.read(place.clone()).map(Cow::Owned),
-        }
-    }
-
-    /// How many bytes it takes where it is.
-    pub fn size(&self) -> u64 {
-        match self {
-            Self::Later(text) => text.len() as u64,
-            Self::Held(bytes) => bytes.len() as u64,
-            Self::Shelved(_, place) => place.end - place.start,
-        }
-    }
-}
-
-impl Block {
-    fn unpack(&self) -> String {
-        if let Packed::Later(text) = &self.packed {
-            return text.to_string();
-        }
-        let bytes =
-            lz4_flex::decompress(&self.packed.bytes().unwrap_or_default(), self.unpacked_len).unwrap_or_default();
-        String::from_utf8(bytes).unwrap_or_default()
-    }
-}
 
 /// The lines that have scrolled off a screen. A clone shares the blocks.
 #[derive(Clone, Debug)]
@@ -127,6 +73,14 @@ impl History {
             }
         }
         Ok(())
+    }
+
+    /// Takes `denser` in place of `block`, unless that has changed or moved since it was copied. Returns whether it did.
+    pub(super) fn replace(&mut self, block: &Block, denser: Block) -> bool {
+        let place = self.blocks.partition_point(|own| own.lines.start < block.lines.start);
+        let Some(own) = self.blocks.get_mut(place).filter(|own| own.is_shelved_as(block)) else { return false };
+        *own = denser;
+        true
     }
 
     /// The number of the first line that is in no block, and the text from there on.
@@ -206,7 +160,12 @@ impl History {
             oldest.packed = Packed::Held(lz4_flex::compress(text.as_bytes()).into());
         }
         let packed = Packed::Later(self.tail[..self.open_line_at].into());
-        self.blocks.push_back(Block { lines: self.tail_lines.clone(), unpacked_len: self.open_line_at, packed });
+        self.blocks.push_back(Block {
+            lines: self.tail_lines.clone(),
+            unpacked_len: self.open_line_at,
+            codec: Codec::Lz4,
+            packed,
+        });
         self.block_bytes += self.open_line_at;
         self.tail.drain(..self.open_line_at);
         self.tail_lines.start = self.tail_lines.end;
@@ -245,7 +204,7 @@ impl History {
         if self.tail_lines.is_empty() {
             let block = self.blocks.pop_back()?;
             self.block_bytes -= block.unpacked_len;
-            self.tail = block.unpack();
+            self.tail = block.unpack().unwrap_or_default();
             self.tail_lines = block.lines;
         }
         self.tail.pop();
@@ -279,7 +238,7 @@ impl LineReader {
         if !self.unpacked_lines.contains(&number) {
             let History { blocks, tail, tail_lines, .. } = &self.history;
             if let Some(block) = blocks.get(blocks.partition_point(|block| block.lines.end <= number)) {
-                self.unpacked = block.unpack();
+                self.unpacked = block.unpack().unwrap_or_default();
                 self.unpacked_lines = block.lines.clone();
             } else {
                 self.unpacked = tail.clone();

@@ -1,5 +1,6 @@
 //! A pane's screen and history: bytes in; cells, replies and signals out.
 
+mod block;
 mod cells;
 mod cluster;
 mod colors;
@@ -37,10 +38,11 @@ use std::time::{Duration, Instant};
 use memchr::memmem;
 
 use crate::protocol::Size;
+pub use block::{Block, Codec, Packed, Shelf};
 pub use colors::{Palette, Rgb};
 use emulator::Emulator;
 pub use emulator::{Cue, Cursor, Progress, Signal};
-pub use history::{Block, History, LineReader, Packed, Shelf};
+pub use history::{History, LineReader};
 pub use line::{Cell, Line};
 pub use modes::{Modes, Mouse, MouseEncoding};
 use passthrough::Passthrough;
@@ -265,6 +267,11 @@ impl Terminal {
         shelve: impl FnMut(&Block) -> std::io::Result<Option<Packed>>,
     ) -> std::io::Result<()> {
         self.emulator.grid.history_mut().shelve(shelve)
+    }
+
+    /// Returns whether its history still had `block`, and now has `denser` in its place.
+    pub fn replace_block(&mut self, block: &Block, denser: Block) -> bool {
+        self.emulator.grid.history_mut().replace(block, denser)
     }
 
     /// The numbers of the lines on which a shell has marked a prompt, as in [`Self::freeze`].

@@ -156,25 +156,50 @@ fn an_upgrade_in_a_flood_loses_no_line_and_a_broken_binary_changes_nothing() {
     assert_eq!(world.prompt(&agent, "hooks"), "own to: hooks");
 }
 
-/// Overwrites part of the first block of history, in the one journal that begins with a block.
-fn damage_history(world: &World) {
+/// The journals whose first record is of this kind.
+fn journals_beginning_with(world: &World, kind: u8) -> Vec<fs::File> {
     let descriptors = format!("/proc/{}/fd", world.json("status")["keeper_pid"]);
-    let mut damaged = 0;
+    let mut found = Vec::new();
     for held in fs::read_dir(descriptors).unwrap() {
         let path = held.unwrap().path();
-        if !fs::read_link(&path).is_ok_and(|target| target.to_string_lossy().starts_with("/memfd:")) {
-            continue;
-        }
-        let file = fs::OpenOptions::new().read(true).write(true).open(path).unwrap();
         let mut header = [0; 5];
-        file.read_exact_at(&mut header, 0).unwrap();
-        let is_block = header[4] == 1;
-        if is_block {
-            file.write_all_at(&[0xff; 64], 40).unwrap();
-            damaged += 1;
+        // The keeper may have been given another in its place by now.
+        if fs::read_link(&path).is_ok_and(|target| target.to_string_lossy().starts_with("/memfd:"))
+            && let Ok(file) = fs::OpenOptions::new().read(true).write(true).open(path)
+            && file.read_exact_at(&mut header, 0).is_ok()
+            && header[4] == kind
+        {
+            found.push(file);
         }
     }
-    assert_eq!(damaged, 1);
+    found
+}
+
+/// Overwrites part of the first block of history, in the one journal that begins with a block.
+fn damage_history(world: &World) {
+    const LZ4_BLOCK: u8 = 1;
+    let [journal] = &journals_beginning_with(world, LZ4_BLOCK)[..] else { panic!("not one such journal") };
+    journal.write_all_at(&[0xff; 64], 40).unwrap();
+}
+
+#[test]
+fn a_quiet_panes_history_is_compressed_again_and_stays_whole_through_output_a_crash_and_an_upgrade() {
+    const DEFLATED_BLOCK: u8 = 5;
+    let world = World::new();
+    let lines = |from: u32, to: u32| (from..=to).map(|n| format!("{n} {} {}", n * 7919, n * 104_729));
+    let [first, second] = [lines(1, 8000), lines(8001, 9000)].map(|lines| lines.collect::<Vec<_>>().join("\n"));
+    world.write("first", &format!("{first}\n"));
+    world.write("second", &format!("{second}\nend\n"));
+    let pane = world.ok("new -d -- 'stty -echo; cat first; read line; cat second; cat'");
+    until_eq(|| journals_beginning_with(&world, DEFLATED_BLOCK).len(), 1);
+    let history = || world.ok(&format!("capture -t {pane} --history"));
+    assert_eq!(history(), first);
+    world.crash_server();
+    assert_eq!(history(), first);
+    world.type_line(&pane, "");
+    world.shows(&pane, "end");
+    world.ok("upgrade");
+    assert_eq!(history(), format!("{first}\n{second}\nend"));
 }
 
 #[test]

@@ -121,6 +121,7 @@ impl Server {
         while let Some(input) = self.workers.take_done() {
             self.workspace.post(input);
         }
+        self.workspace.ptys.take_done();
         self.snapshotter.take_done(&mut self.workspace);
         self.storage.take_done(&mut self.workspace);
         self.commands().answers().give_saved();
@@ -236,8 +237,9 @@ impl Server {
     fn draw_frames(&mut self) {
         self.attendance().tell_where_to_resume();
         let is_saving_stuck = self.storage.has_problems();
+        let is_save_awaited = self.storage.is_awaited();
         let Self { clients, workspace, connections, .. } = self;
-        Frames { clients, workspace, connections, is_saving_stuck }.draw();
+        Frames { clients, workspace, connections, is_saving_stuck, is_save_awaited }.draw();
     }
 
     fn listen(&mut self) {

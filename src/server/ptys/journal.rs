@@ -10,21 +10,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::store::MemoryFile;
 use crate::supervisor::Monotonic;
-use crate::terminal::{Block, History, Modes, Packed, Shelf, Snapshot, Terminal};
+use crate::terminal::{Block, Codec, History, Modes, Packed, Shelf, Snapshot, Terminal};
 
-/// A file that does not say is of version 1.
-const VERSION: u8 = 1;
+/// A file that does not say is of version 1, which differs only in that it has no deflated blocks.
+const VERSION: u8 = 2;
 
 /// The kinds of record.
-const BLOCK: u8 = 1;
+const LZ4_BLOCK: u8 = 1;
 const SCREEN: u8 = 2;
 const STATUS: u8 = 3;
 const FORMAT: u8 = 4;
+const DEFLATED_BLOCK: u8 = 5;
 
 /// The file is written anew once it holds this much that is out of date.
 const MAX_STALE_BYTES: u64 = 96 << 10;
-/// No lz4 block unpacks to more than this many times its size.
-const MAX_LZ4_RATIO: usize = 255;
 
 impl Shelf for std::fs::File {
     fn read(&self, place: Range<u64>) -> io::Result<Vec<u8>> {
@@ -80,7 +79,11 @@ fn append_block(file: &mut MemoryFile, block: &Block) -> io::Result<Packed> {
     let end = block.lines.end.to_be_bytes();
     let unpacked_len = (block.unpacked_len as u64).to_be_bytes();
     let bytes = block.packed.bytes()?;
-    file.append(BLOCK, &[&start, &end, &unpacked_len, &bytes])?;
+    let kind = match block.codec {
+        Codec::Lz4 => LZ4_BLOCK,
+        Codec::Deflate => DEFLATED_BLOCK,
+    };
+    file.append(kind, &[&start, &end, &unpacked_len, &bytes])?;
     Ok(Packed::Shelved(file.file().clone(), file.len() - bytes.len() as u64..file.len()))
 }
 
@@ -137,6 +140,11 @@ impl Journal {
         Ok(shared)
     }
 
+    /// Has the next checkpoint write a new file, for when blocks that are in this one have been replaced.
+    pub fn begin_anew(&mut self) {
+        self.file = None;
+    }
+
     fn take_usable_file(&mut self, history: &History) -> Option<MemoryFile> {
         let file = self.file.take()?;
         // A resize can take lines back out of history, and the file must not hold two versions of one.
@@ -161,7 +169,7 @@ impl LeftJournal {
     /// `None` if it cannot be read, or a newer version wrote it.
     pub fn read(descriptor: OwnedFd) -> Option<Self> {
         let records = MemoryFile::records(descriptor).ok()?;
-        let is_newer = records.iter().any(|(kind, bytes)| *kind == FORMAT && bytes[..] != [VERSION]);
+        let is_newer = records.iter().any(|(kind, bytes)| *kind == FORMAT && !matches!(bytes[..], [1..=VERSION]));
         if is_newer { None } else { Some(Self { records }) }
     }
 
@@ -179,8 +187,14 @@ impl LeftJournal {
     pub fn terminal(&self, scrollback: usize) -> Option<LeftTerminal> {
         let mut screen: Checkpoint = self.last(SCREEN)?;
         let status: TerminalStatus = self.status()?;
-        let blocks = self.records.iter().filter(|(kind, _)| *kind == BLOCK).map(|(_, bytes)| read_block(bytes));
-        let blocks = blocks.collect::<Option<Vec<Block>>>()?;
+        let mut blocks = Vec::new();
+        for (kind, bytes) in &self.records {
+            match *kind {
+                LZ4_BLOCK => blocks.push(read_block(Codec::Lz4, bytes)?),
+                DEFLATED_BLOCK => blocks.push(read_block(Codec::Deflate, bytes)?),
+                _ => {}
+            }
+        }
         let history = History::from_parts(scrollback, blocks, screen.first_line, screen.tail_start, &screen.tail);
         screen.snapshot.set_modes(status.modes);
         Some(LeftTerminal { terminal: Terminal::restore(&screen.snapshot, history), input: status.input })
@@ -188,14 +202,11 @@ impl LeftJournal {
 }
 
 /// The block is unpacked once here, because later a damaged one would only read as empty lines.
-fn read_block(bytes: &[u8]) -> Option<Block> {
+fn read_block(codec: Codec, bytes: &[u8]) -> Option<Block> {
     let (header, packed) = bytes.split_first_chunk::<24>()?;
     let number = |index: usize| u64::from_be_bytes(header.as_chunks().0[index]);
-    let unpacked_len = number(2) as usize;
-    if unpacked_len > packed.len() * MAX_LZ4_RATIO {
-        return None;
-    }
-    let text = lz4_flex::decompress(packed, unpacked_len).ok()?;
-    str::from_utf8(&text).ok()?;
-    Some(Block { lines: number(0)..number(1), unpacked_len, packed: Packed::Held(packed.into()) })
+    let packed = Packed::Held(packed.into());
+    let block = Block { lines: number(0)..number(1), unpacked_len: number(2) as usize, codec, packed };
+    block.unpack()?;
+    Some(block)
 }

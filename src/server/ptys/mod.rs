@@ -7,6 +7,7 @@ mod keeper_link;
 mod pipe;
 mod processes;
 mod pty;
+mod squeezer;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -23,6 +24,7 @@ pub use pipe::pipe_name;
 use processes::Processes;
 use pty::Portion;
 pub use pty::Pty;
+use squeezer::{Squeezed, Squeezer};
 
 /// Input that a program has not read. Past this, more is refused.
 const MAX_UNSENT: usize = 32 << 20;
@@ -54,6 +56,7 @@ pub struct Ptys {
     /// The colours of the terminal that was used last.
     palette: Palette,
     echo: Echo,
+    squeezer: Squeezer,
     events: Events,
     timers: Timers<PtyTimer>,
 }
@@ -110,6 +113,7 @@ impl Ptys {
             table: BTreeMap::new(),
             palette,
             echo: Echo::default(),
+            squeezer: Squeezer::new(events),
             events: events.clone(),
             timers: Timers::default(),
         }
@@ -422,6 +426,28 @@ impl Ptys {
         if self.timers.is_set(PtyTimer::Checkpoint(id)) {
             self.on_checkpoint_due(id);
         }
+        self.squeezer.add(id);
+        self.squeeze_next();
+        self.trim_soon();
+    }
+
+    fn squeeze_next(&mut self) {
+        let packed = |id| self.table.get(&id).map(|pty| &pty.terminal).filter(|terminal| terminal.is_packed());
+        self.squeezer.begin_next(|id| packed(id).map(Terminal::history));
+    }
+
+    /// Takes the history that has been compressed again, if there is one.
+    pub fn take_done(&mut self) {
+        let Some(Squeezed { pane, blocks }) = self.squeezer.take_done() else { return };
+        if let Some(pty) = self.table.get_mut(&pane) {
+            for (block, denser) in blocks {
+                if pty.terminal.replace_block(&block, denser) {
+                    pty.journal.begin_anew();
+                }
+            }
+            self.checkpoint_or_log(pane);
+        }
+        self.squeeze_next();
         self.trim_soon();
     }
 

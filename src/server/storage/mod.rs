@@ -177,9 +177,14 @@ impl Storage {
         Some(self.files.failure().or(self.memo_failure.clone()).map_or(Ok(()), Err))
     }
 
-    /// Whether somebody waits for a save that could begin now.
+    /// Whether somebody waits for a save.
+    pub fn is_awaited(&self) -> bool {
+        self.asked > self.covered
+    }
+
+    /// Whether that save could begin now.
     pub fn is_wanted(&self) -> bool {
-        self.asked > self.covered && self.in_flight.is_none()
+        self.is_awaited() && self.in_flight.is_none()
     }
 
     pub fn is_idle(&self) -> bool {

@@ -124,3 +124,30 @@ fn prompt_marks_survive_scrolling_reflow_and_a_snapshot() {
     terminal.feed(b"\x1b[?1049h\x1b]133;A\x07\x1b[?1049l");
     assert_eq!(prompt_lines(&mut restored(&mut terminal)), commands);
 }
+
+#[test]
+fn a_deflated_block_has_the_same_lines_and_replaces_only_the_block_that_it_was_made_from() {
+    #[derive(Debug)]
+    struct OneBlock(Vec<u8>);
+    impl Shelf for OneBlock {
+        fn read(&self, _: std::ops::Range<u64>) -> std::io::Result<Vec<u8>> {
+            Ok(self.0.clone())
+        }
+    }
+    let shelve = |terminal: &mut Terminal| {
+        let on_shelf = |block: &Block| {
+            let shelf = std::sync::Arc::new(OneBlock(block.packed.bytes()?.into()));
+            Ok(Some(Packed::Shelved(shelf, 0..block.packed.size())))
+        };
+        terminal.shelve_history(on_shelf).unwrap();
+        terminal.history().blocks().next().unwrap().clone()
+    };
+    let mut terminal = showing(20, 3, numbered(9000).join("\r\n"));
+    let stale = shelve(&mut terminal);
+    let block = shelve(&mut terminal);
+    let denser = block.deflated().unwrap();
+    assert!(denser.packed.size() < block.packed.size());
+    assert!(!terminal.replace_block(&stale, denser.clone()));
+    assert!(terminal.replace_block(&block, denser));
+    assert_eq!(lines(&mut terminal), numbered(9000));
+}
