@@ -1,12 +1,17 @@
 //! A line of styled cells, as the rest of the program reads them.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use compact_str::CompactString;
 
 use super::cluster::MAX_CELL_BYTES;
 use super::stored::{self, Piece, StoredText};
 use super::style::{Pen, Style};
+
+/// To copy one of these is several times quicker than to build it.
+static ASCII_TEXTS: LazyLock<[CompactString; 128]> =
+    LazyLock::new(|| std::array::from_fn(|code| CompactString::from_iter([char::from(code as u8)])));
 
 /// One character as the user sees it, with its width in columns.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +26,11 @@ pub struct Cell {
 impl Cell {
     #[inline]
     pub(super) fn of(c: char, width: u8, pen: Pen) -> Self {
-        Self { text: CompactString::new(c.encode_utf8(&mut [0; 4])), width, pen, tab: 0 }
+        let text = match ASCII_TEXTS.get(c as usize) {
+            Some(text) => text.clone(),
+            None => CompactString::new(c.encode_utf8(&mut [0; 4])),
+        };
+        Self { text, width, pen, tab: 0 }
     }
 
     /// Adds a mark or a further part of an emoji, if there is room.

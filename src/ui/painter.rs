@@ -5,6 +5,7 @@
 use std::fmt::Write;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
@@ -25,14 +26,41 @@ const EMOJI_SPILL: usize = 8;
 const SAMPLE_EVERY: usize = 4;
 const MIN_ROWS_SAVED_BY_SCROLL: usize = 3;
 
+/// To copy a whole cell is several times quicker than to build its symbol.
+static ASCII_CELLS: LazyLock<[Cell; 128]> = LazyLock::new(|| std::array::from_fn(|code| char::from(code as u8).into()));
+
 /// Puts a pane's cell in the buffer. The second column of a wide character has an empty symbol.
 #[inline]
 pub fn set_cell(cell: &mut Cell, text: &str, style: Style, link: Option<&str>) {
-    match link {
-        Some(uri) if !text.is_empty() => cell.set_symbol(&format!("{text}{LINK_MARK}{uri}")),
-        _ => cell.set_symbol(text),
-    };
+    match (text.as_bytes(), link) {
+        ([_, ..], Some(uri)) => {
+            cell.set_symbol(&format!("{text}{LINK_MARK}{uri}"));
+        }
+        (&[byte], None) => *cell = ASCII_CELLS[usize::from(byte)].clone(),
+        _ => {
+            cell.set_symbol(text);
+        }
+    }
     color::apply(style, cell);
+}
+
+/// As `==` for what is shown, which spends most of its time on calls to compare one byte.
+#[inline(always)]
+fn is_same(one: &Cell, other: &Cell) -> bool {
+    let has_same_text = match (one.symbol().as_bytes(), other.symbol().as_bytes()) {
+        ([one], [other]) => one == other,
+        (one, other) => one == other,
+    };
+    has_same_text
+        && one.fg == other.fg
+        && one.bg == other.bg
+        && one.modifier == other.modifier
+        && one.underline_color == other.underline_color
+}
+
+#[inline(always)]
+fn are_same(some: &[Cell], others: &[Cell]) -> bool {
+    some.len() == others.len() && std::iter::zip(some, others).all(|(one, other)| is_same(one, other))
 }
 
 #[inline]
@@ -42,6 +70,7 @@ fn text_and_link(cell: &Cell) -> (&str, &str) {
 }
 
 /// Whether the first of these cells takes two columns.
+#[inline]
 pub fn is_wide(cells: &[Cell]) -> bool {
     let [first, second, ..] = cells else { return false };
     let text = text_and_link(first).0;
@@ -153,7 +182,8 @@ impl Painter {
     }
 
     fn shows(&self, y: u16, cells: &[Cell]) -> bool {
-        cells.strip_prefix(&self.shown[usize::from(y)][..]).is_some_and(is_blank)
+        let shown = &self.shown[usize::from(y)];
+        cells.split_at_checked(shown.len()).is_some_and(|(start, rest)| are_same(start, shown) && is_blank(rest))
     }
 
     /// If the rows have mostly moved up or down, moves them on the terminal too. Returns whether it did.
@@ -198,18 +228,18 @@ impl Painter {
     fn paint_row(&mut self, next: &ShownRows<'_>, y: u16) {
         let new = row(next, y);
         let mut old = std::mem::take(&mut self.shown[usize::from(y)]);
-        let blank_from = new.iter().rposition(|cell| *cell != Cell::EMPTY).map_or(0, |last| last + 1);
+        let blank_from = new.iter().rposition(|cell| !is_same(cell, &Cell::EMPTY)).map_or(0, |last| last + 1);
         // One more, for the second half of a wide character.
         old.resize(new.len().min(old.len().max(blank_from) + 1), Cell::EMPTY);
         // A row that is mostly new is shorter written whole than with moves, and mends whatever else drew on it.
         let samples = (0..blank_from).step_by(SAMPLE_EVERY);
-        let is_new =
-            blank_from > 4 * SAMPLE_EVERY && samples.clone().filter(|&x| new[x] != old[x]).count() * 2 > samples.len();
+        let is_new = blank_from > 4 * SAMPLE_EVERY
+            && samples.clone().filter(|&x| !is_same(&new[x], &old[x])).count() * 2 > samples.len();
         let mut x = 0;
         let mut forced_until = if is_new { blank_from } else { 0 };
         while x < blank_from {
             let width = 1 + usize::from(is_wide(&new[x..]));
-            if x < forced_until || new[x..x + width] != old[x..x + width] {
+            if x < forced_until || !are_same(&new[x..x + width], &old[x..x + width]) {
                 // Writing over half of a wide character loses the other half.
                 forced_until = forced_until.max(x + width + usize::from(is_wide(&old[x + width - 1..])));
                 self.reach(y, x, new);
@@ -243,7 +273,9 @@ impl Painter {
     fn put(&mut self, cell: &Cell, width: usize, columns: usize) -> bool {
         let (text, link) = text_and_link(cell);
         self.set_style(self.depth.style_of(cell));
-        self.set_link(link);
+        if !(link.is_empty() && self.link.is_empty()) {
+            self.set_link(link);
+        }
         let disputed = width > 1 && text.chars().nth(1).is_some();
         if disputed {
             self.out.push_str("  \x08\x08");
@@ -265,9 +297,12 @@ impl Painter {
         };
     }
 
+    #[inline(always)]
     fn set_style(&mut self, style: Style) {
-        style.write_change(&self.style, &mut self.out);
-        self.style = style;
+        if self.style != style {
+            style.write_change(&self.style, &mut self.out);
+            self.style = style;
+        }
     }
 
     fn set_link(&mut self, uri: &str) {
@@ -322,7 +357,7 @@ impl Painter {
 }
 
 fn is_blank(cells: &[Cell]) -> bool {
-    cells.iter().all(|cell| *cell == Cell::EMPTY)
+    cells.iter().all(|cell| is_same(cell, &Cell::EMPTY))
 }
 
 /// A buffer, with its bar where the terminal is to show it.

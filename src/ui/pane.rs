@@ -45,6 +45,7 @@ pub fn draw_changed_rows(
     let size = screen.size();
     let is_cropped = size.cols > area.width || size.rows > area.height;
     let blank = screen.blank_style();
+    let is_blank_coloured = !blank.is_plain();
     let over: Vec<Rect> = covered.iter().copied().filter(|cover| cover.intersects(area)).collect();
     for row in (0..area.height).filter(|&row| area.width > 0 && (is_cropped || screen.row_changed_since(row, revision)))
     {
@@ -63,7 +64,7 @@ pub fn draw_changed_rows(
                     painter::set_cell(target, " ", cell.pen.style, None);
                 }
                 Some(cell) => painter::set_cell(target, &cell.text, cell.pen.style, cell.pen.link.as_deref()),
-                None if first.x + col < size.cols && first.y + row < size.rows => {
+                None if is_blank_coloured && first.x + col < size.cols && first.y + row < size.rows => {
                     painter::set_cell(target, " ", blank, None);
                 }
                 None => target.reset(),
