@@ -162,7 +162,13 @@ impl World {
     }
 
     fn kept(&self) -> Vec<String> {
-        self.ledger.index().unwrap().iter().map(|(_, id, kept)| format!("{id} on {}", kept.keep.account)).collect()
+        self.ledger
+            .index()
+            .unwrap()
+            .sorted()
+            .into_iter()
+            .map(|(_, id, kept)| format!("{id} on {}", kept.keep.account))
+            .collect()
     }
 
     fn status(&self, pane: PaneId) -> KeepStatus {

@@ -51,7 +51,7 @@ fn kept_on<'a>(ledger: &'a Ledger, provider: Provider, id: &ConversationId) -> O
 
 pub fn kept(ledger: &Ledger) -> Result<Listing, Failure> {
     let index = ledger.index().or_fail("the kept index is unavailable")?;
-    let rows = index.iter().map(|(provider, conversation, kept)| KeptRow {
+    let rows = index.sorted().into_iter().map(|(provider, conversation, kept)| KeptRow {
         provider,
         conversation,
         account: ledger.kept_on_name(&kept.keep),

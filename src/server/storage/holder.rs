@@ -89,15 +89,23 @@ fn open_places(fleet: &Fleet) -> BTreeMap<Place, Option<u64>> {
 }
 
 impl Wanted {
-    fn places(&self) -> BTreeSet<Place> {
-        let kept = self.kept.iter().map(|(provider, id, kept)| (provider, kept.keep.home.clone(), id.clone()));
-        kept.chain(self.open.keys().cloned()).collect()
+    /// The places of the open conversations, and of those among `named` that are kept.
+    fn places(&self, named: &[(Provider, &ConversationId)]) -> BTreeSet<Place> {
+        let mut places: BTreeSet<Place> = self.open.keys().cloned().collect();
+        for &(provider, id) in named {
+            places.extend(self.kept.get(provider, id).map(|kept| (provider, kept.keep.home.clone(), id.clone())));
+        }
+        places
     }
 }
 
 fn update(before: &Wanted, now: &Wanted, accounts: &Accounts, records: Option<&LaunchRecords>, may_let_go: bool) {
-    let mut earlier = before.places();
-    let wanted = now.places();
+    let closed: Vec<Place> = records.iter().flat_map(|records| &records.closed).filter_map(place_of).collect();
+    // Any other kept conversation is held already, and stays so.
+    let mut named: Vec<_> = now.kept.differences(&before.kept).collect();
+    named.extend(before.open.keys().chain(now.open.keys()).chain(&closed).map(|(provider, _, id)| (*provider, id)));
+    let mut earlier = before.places(&named);
+    let wanted = now.places(&named);
     let is_due = |place: &&Place| !earlier.contains(*place) || before.open.get(*place) != now.open.get(*place);
     let is_adopted =
         |home: &Path| accounts.saved.iter().any(|account| account.sharing == Sharing::Adopted && account.home == home);
@@ -105,9 +113,7 @@ fn update(before: &Wanted, now: &Wanted, accounts: &Accounts, records: Option<&L
     if !may_let_go {
         return;
     }
-    if let Some(records) = records {
-        earlier.extend(records.closed.iter().filter_map(place_of));
-    }
+    earlier.extend(closed);
     // One that has moved is held through another home.
     let ids: BTreeSet<&ConversationId> = wanted.iter().map(|(_, _, id)| id).collect();
     for_each_home(earlier.iter().filter(|(_, _, id)| !ids.contains(id)), |holds, home, ids| holds.let_go(home, ids));
