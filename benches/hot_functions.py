@@ -6,11 +6,12 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from muxbench_lib import procs
+from muxbench_lib import procs, workloads
 from muxbench_lib.contestants import Orca
-from muxbench_lib.measures import PROMPT
+from muxbench_lib.measures import PROMPT, WAIT
 from muxbench_lib.rig import Rig, require
 from muxbench_lib.workloads import KEYS, READY
 
@@ -23,27 +24,42 @@ def whole_profiles(folder: Path) -> list[str]:
     return [text for text in texts if "\ntotals:" in text]
 
 
-def play_session(binary: Path, folder: Path) -> None:
-    """Starts a session, attaches, types and stops. Each process leaves a profile in `folder`."""
-    rig = Rig(folder / "rig", home=folder / "home")
-    try:
-        options = [f"--callgrind-out-file={folder}/profile.%p", "--trace-children-skip=*/sh", str(binary)]
-        wrapper = rig.write("orca-tui", f'#!/bin/sh\nexec {CALLGRIND} {shlex.join(options)} "$@"\n')
-        Path(wrapper).chmod(0o700)
-        mux = Orca(wrapper, rig)
-        terminal = mux.start([[rig.pane(f"{PROMPT}; exec cat")]])
-        rig.arrival(terminal, READY, "first frame")
-        for key in KEYS[:3]:
-            terminal.watch(key)
-            terminal.send(f"{key}a\r")
-            rig.arrival(terminal, key, "echo")
-        # The first checkpoint comes a second after the output.
-        rig.pump(3)
-        mux.stop()
-        # The two commands, the client, the keeper and the server.
-        rig.wait("five profiles", lambda: len(whole_profiles(folder)) >= 5)
-    finally:
-        rig.close()
+def type_in_one_pane(mux: Orca) -> None:
+    terminal = mux.start([[mux.rig.pane(f"{PROMPT}; exec cat")]])
+    mux.rig.arrival(terminal, READY, "first frame")
+    for key in KEYS[:3]:
+        terminal.watch(key)
+        terminal.send(f"{key}a\r")
+        mux.rig.arrival(terminal, key, "echo")
+
+
+def fill_several_panes(mux: Orca) -> None:
+    mux.rig.write("load", workloads.history().data + workloads.flood("htop", 50_000).data)
+    pane = mux.rig.pane(f"{PROMPT}; cat load; {WAIT}")
+    terminal = mux.start([[pane], [pane, pane]])
+    mux.rig.pump(5)
+    terminal.send("\x02l")
+    mux.control("panes")
+
+
+def profile(binary: Path, play: Callable[[Orca], None]) -> list[str]:
+    """What callgrind saw of each process of a session."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        rig = Rig(folder / "rig", home=folder / "home")
+        try:
+            options = [f"--callgrind-out-file={folder}/profile.%p", "--trace-children-skip=*/sh", str(binary)]
+            wrapper = rig.write("orca-tui", f'#!/bin/sh\nexec {CALLGRIND} {shlex.join(options)} "$@"\n')
+            Path(wrapper).chmod(0o700)
+            mux = Orca(wrapper, rig)
+            play(mux)
+            # Checkpoints and packing come a while after the output.
+            rig.pump(5)
+            mux.stop()
+            rig.wait("keeper's profile", lambda: any(" --keeper" in text for text in whole_profiles(folder)))
+            return whole_profiles(folder)
+        finally:
+            rig.close()
 
 
 def pattern_of(symbol: str) -> str:
@@ -61,8 +77,8 @@ def aliases_in(binary: Path) -> dict[str, list[str]]:
     return {name: names for names in by_address.values() for name in names}
 
 
-def patterns_in(profile: str, aliases: dict[str, list[str]]) -> set[str]:
-    names = re.findall(r"^fn=([^'\n]+)", profile, re.MULTILINE)
+def patterns_in(profiles: str, aliases: dict[str, list[str]]) -> set[str]:
+    names = re.findall(r"^fn=([^'\n]+)", profiles, re.MULTILINE)
     return {pattern_of(alias) for name in names for alias in aliases.get(name, [])}
 
 
@@ -72,15 +88,12 @@ def main() -> None:
     binary = Path(sys.argv[1]).resolve()
     aliases = aliases_in(binary)
     procs.adopt_orphans()
-    with tempfile.TemporaryDirectory() as folder:
-        play_session(binary, Path(folder))
-        profiles = whole_profiles(Path(folder))
-    runs = [patterns_in(profile, aliases) for profile in profiles]
-    require(any(runs), "no function of the binary was seen; is it stripped?")
-    servers = [run for run, text in zip(runs, profiles, strict=True) if " --server" in text]
-    others = set().union(*(run for run in runs if run not in servers))
-    # What commands and the keeper run comes first, so that they touch few of the server's pages.
-    print(HEADER, *sorted(others), *sorted(set().union(*servers) - others), sep="\n")
+    plain = profile(binary, type_in_one_pane)
+    # The fewer processes run a function, the later it comes, so that the others touch few of its pages.
+    tiers = [[text for text in plain if " --server" not in text], plain, profile(binary, fill_several_panes)]
+    ordered = [name for tier in tiers for name in sorted(patterns_in("".join(tier), aliases))]
+    require(ordered, "no function of the binary was seen; is it stripped?")
+    print(HEADER, *dict.fromkeys(ordered), sep="\n")
 
 
 if __name__ == "__main__":

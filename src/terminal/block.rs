@@ -6,8 +6,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// Higher levels take three times as long, and save a twentieth more.
-const DEFLATE_LEVEL: u8 = 3;
+const DEFLATE_LEVEL: u8 = 6;
 /// No block unpacks to more than this many times its size. It is deflate's limit; lz4's is lower.
 const MAX_RATIO: usize = 1032;
 
@@ -23,7 +22,7 @@ pub struct Block {
 pub enum Codec {
     /// Quick enough to do between two reads.
     Lz4,
-    /// A little over half the size, for four times the time.
+    /// A little over half the size, for ten times the time.
     Deflate,
 }
 

@@ -58,6 +58,7 @@ const MAX_HELD_FRAME: usize = 4 << 20;
 pub const LONG_TURN: Duration = Duration::from_millis(250);
 /// Reading the clock takes as long as a few sequences do.
 const SEQUENCES_BETWEEN_CLOCKS: usize = 32;
+const TEXT_AS_COSTLY_AS_SEQUENCE: usize = 64;
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 /// A program that asks one of these inside a frame waits for the answer before it ends the frame.
 const QUERIES: [&[u8]; 4] = [b"\x1b[6n", b"\x1b[c", b"\x1b[5n", b"\x1b[?2026$p"];
@@ -228,12 +229,16 @@ impl Terminal {
     fn draw<'a>(&mut self, mut bytes: &'a [u8]) -> &'a [u8] {
         while !bytes.is_empty() && !self.emulator.frame_just_begun {
             let Some(token) = self.scanner.next(&mut bytes) else { continue };
-            // Text and styles cost no more than their length says, unless each character moves the rest of its row.
-            let may_be_costly = self.emulator.state.modes.insert
-                || !matches!(token, Token::Text(_) | Token::Csi(Csi { last: b'm', .. }));
+            self.since_clock += match token {
+                // Each character may move the rest of its row.
+                Token::Text(_) if self.emulator.state.modes.insert => 1,
+                // On a narrow screen, it may scroll every few characters.
+                Token::Text(text) => text.len() / TEXT_AS_COSTLY_AS_SEQUENCE,
+                Token::Csi(Csi { last: b'm', .. }) => 0,
+                _ => 1,
+            };
             self.emulator.apply(token);
-            self.since_clock += usize::from(may_be_costly);
-            if self.since_clock == SEQUENCES_BETWEEN_CLOCKS {
+            if self.since_clock >= SEQUENCES_BETWEEN_CLOCKS {
                 self.since_clock = 0;
                 if matches!(self.turn, Turn::Until(deadline) if Instant::now() > deadline) {
                     self.turn = Turn::Over;
