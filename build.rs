@@ -38,7 +38,7 @@ fn main() -> io::Result<()> {
     let path = folder.join("hot_functions.ld");
     fs::write(&path, script)?;
     let flag = format!("-T{}", path.display());
-    if linker_takes(&flag, &folder)? {
+    if linker_takes(&flag, &folder).unwrap_or(false) {
         println!("cargo::rustc-link-arg-bins={flag}");
     }
     Ok(())

@@ -35,8 +35,9 @@ def type_in_one_pane(mux: Orca) -> None:
 
 def fill_several_panes(mux: Orca) -> None:
     mux.rig.write("load", workloads.history().data + workloads.flood("htop", 50_000).data)
-    pane = mux.rig.pane(f"{PROMPT}; cat load; {WAIT}")
+    pane = mux.rig.pane(f"{PROMPT}; gate; cat load; {WAIT}")
     terminal = mux.start([[pane], [pane, pane]])
+    mux.rig.open_gate()
     mux.rig.pump(5)
     terminal.send("\x02l")
     mux.control("panes")

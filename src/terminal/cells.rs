@@ -122,6 +122,11 @@ impl Cells {
         self.repeat(count, 'T');
     }
 
+    /// After a panic, so that what caused it is not sent again.
+    pub fn forget_unsent(&mut self) {
+        self.sequences.clear();
+    }
+
     #[inline]
     fn move_to(&mut self, row: u16, col: u16) {
         if self.parser.screen().cursor_position() != (row, col) {

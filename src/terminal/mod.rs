@@ -56,9 +56,10 @@ pub use style::{Attrs, Color, Style};
 const MAX_HELD_FRAME: usize = 4 << 20;
 /// How long drawing may take where it cannot wait for the next turn.
 pub const LONG_TURN: Duration = Duration::from_millis(250);
+/// What a sequence may cost to draw, where a byte of text costs 1.
+const SEQUENCE_COST: usize = 64;
 /// Reading the clock takes as long as a few sequences do.
-const SEQUENCES_BETWEEN_CLOCKS: usize = 32;
-const TEXT_AS_COSTLY_AS_SEQUENCE: usize = 64;
+const COST_BETWEEN_CLOCKS: usize = 32 * SEQUENCE_COST;
 const FRAME_END: &[u8] = b"\x1b[?2026l";
 /// A program that asks one of these inside a frame waits for the answer before it ends the frame.
 const QUERIES: [&[u8]; 4] = [b"\x1b[6n", b"\x1b[c", b"\x1b[5n", b"\x1b[?2026$p"];
@@ -75,7 +76,7 @@ pub struct Terminal {
     /// Output that there was no time for. It comes after all the rest.
     undrawn: Vec<u8>,
     turn: Turn,
-    /// How many sequences have been drawn since the time was last looked at.
+    /// The cost of what has been drawn since the time was last looked at.
     since_clock: usize,
 }
 
@@ -149,7 +150,7 @@ impl Terminal {
 
     /// Trades the cells of a screen that nobody looks at for its text.
     pub fn pack(&mut self) {
-        self.emulator.grid.pack();
+        self.guarded(|terminal| terminal.emulator.grid.pack());
         self.is_packed = true;
     }
 
@@ -231,14 +232,13 @@ impl Terminal {
             let Some(token) = self.scanner.next(&mut bytes) else { continue };
             self.since_clock += match token {
                 // Each character may move the rest of its row.
-                Token::Text(_) if self.emulator.state.modes.insert => 1,
-                // On a narrow screen, it may scroll every few characters.
-                Token::Text(text) => text.len() / TEXT_AS_COSTLY_AS_SEQUENCE,
+                Token::Text(text) if self.emulator.state.modes.insert => text.len() * SEQUENCE_COST,
+                Token::Text(text) => text.len(),
                 Token::Csi(Csi { last: b'm', .. }) => 0,
-                _ => 1,
+                _ => SEQUENCE_COST,
             };
             self.emulator.apply(token);
-            if self.since_clock >= SEQUENCES_BETWEEN_CLOCKS {
+            if self.since_clock >= COST_BETWEEN_CLOCKS {
                 self.since_clock = 0;
                 if matches!(self.turn, Turn::Until(deadline) if Instant::now() > deadline) {
                     self.turn = Turn::Over;

@@ -1,6 +1,7 @@
 //! The writes to a drawn row that vt100 has not been given yet. Those that later ones hide entirely, it never gets.
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::cells::Cells;
 use super::style::Style;
@@ -43,9 +44,21 @@ impl Overwrites {
         self.writes.last().is_some_and(ends_there) && !self.text.ends_with(' ')
     }
 
-    /// Makes them on this row of the cells.
+    /// Makes them on this row of the cells. Any look at a screen does this, and a bug here must not end the server.
     #[inline]
     pub fn apply(&mut self, cells: &mut Cells, row: u16) {
+        if self.writes.is_empty() {
+            return;
+        }
+        if catch_unwind(AssertUnwindSafe(|| self.send(cells, row))).is_err() {
+            tracing::error!("terminal emulation panicked; some writes to a row were lost");
+            cells.forget_unsent();
+        }
+        self.writes.clear();
+        self.text.clear();
+    }
+
+    fn send(&mut self, cells: &mut Cells, row: u16) {
         if self.writes.len() > 1 {
             self.drop_hidden();
         }
@@ -55,7 +68,6 @@ impl Overwrites {
                 text => cells.write(row, columns.start, text, style),
             }
         }
-        self.text.clear();
     }
 
     fn drop_hidden(&mut self) {

@@ -107,8 +107,10 @@ impl Page {
     /// Turns every row back into text, which takes a small part of the memory.
     pub fn pack(&mut self) {
         for place in 0..self.size.rows {
-            // A copy has no room to spare.
-            self.rows[usize::from(place)] = self.row_mut(place).packed();
+            let mut own = self.row_mut(place);
+            own.pack();
+            // A copy of a row that is text has no room to spare.
+            *own.row = own.packed();
         }
         self.cells = None;
     }

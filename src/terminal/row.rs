@@ -243,7 +243,8 @@ impl RowMut<'_> {
     }
 
     fn draw_to_shift(&mut self) -> DrawnRow<'_> {
-        self.draw(self.size.cols);
+        // Its background has to be in the cells, to move with them.
+        self.pad_to(self.size.cols);
         self.row.fill = Color::Default;
         self.row.wrapped = false;
         self.draw(self.size.cols)

@@ -44,7 +44,7 @@ pub fn set_cell(cell: &mut Cell, text: &str, style: Style, link: Option<&str>) {
     color::apply(style, cell);
 }
 
-/// As `==` for what is shown, which spends most of its time on calls to compare one byte.
+/// In place of `==`, which calls `memcmp` even for one byte.
 #[inline(always)]
 fn is_same(one: &Cell, other: &Cell) -> bool {
     let has_same_text = match (one.symbol().as_bytes(), other.symbol().as_bytes()) {

@@ -41,7 +41,7 @@ impl Attendance<'_> {
             Some(Amid::Dialog) => client.viewer.overlay = Some(Overlay::in_place_of_lost_one()),
             None => {}
         }
-        self.clients.installed.look_once(self.workspace, self.workspace.environment_of(pane));
+        self.clients.installed.look(self.workspace, self.workspace.environment_of(pane));
         let mut unseen = Vec::new();
         if client.is_in_charge() {
             self.workspace.environments.follow_login(client.session, &client.env);

@@ -90,8 +90,6 @@ pub struct Picture {
     pub revisions: HashMap<PaneId, u64>,
     /// More than the panes' cells must be drawn.
     pub needs_full_frame: bool,
-    /// Since when that has been put off for the sake of a command.
-    pub gives_way_since: Option<Instant>,
     pub drawn_whole_at: Instant,
     /// The pane whose screen a preview shows, and its revision then.
     pub previewed: Option<(PaneId, u64)>,
@@ -114,7 +112,7 @@ impl Client {
             drawn: Drawn::default(),
             revisions: HashMap::new(),
             needs_full_frame: true,
-            gives_way_since: None,
+
             drawn_whole_at: Instant::now(),
             previewed: None,
             title_changes: 0,

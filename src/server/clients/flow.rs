@@ -20,6 +20,10 @@ const ECHO_FRAMES: u8 = 3;
 const ECHO_WINDOW: Duration = Duration::from_millis(250);
 /// An answer can be lost. After this long, those that are still due are given up on.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a whole frame may be put off, so that a command is answered first.
+const GIVES_WAY_FOR: Duration = Duration::from_millis(15);
+/// For this long after it was last used, a client gives way to nothing.
+const IN_USE_FOR: Duration = Duration::from_millis(250);
 /// Nobody reads a question in less.
 const READING_TIME: Duration = Duration::from_millis(400);
 
@@ -36,6 +40,7 @@ pub struct Pace {
     echo: Option<(Instant, u8)>,
     /// When the newest question was sent, and how many answers are due before the terminal has it.
     question: Option<(Instant, usize)>,
+    gives_way_since: Option<Instant>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -68,6 +73,19 @@ impl Pace {
     /// Whether a key that comes now was pressed before the newest question could have been read.
     pub fn is_question_unread(&self, now: Instant) -> bool {
         self.question.is_some_and(|(at, due)| now - at < if due > 0 { ANSWER_PATIENCE } else { READING_TIME })
+    }
+
+    /// How much longer a whole frame may wait for a command, if at all.
+    pub fn give_way(&mut self, now: Instant, used_at: Instant) -> Option<Duration> {
+        if now - used_at < IN_USE_FOR {
+            return None;
+        }
+        let since = *self.gives_way_since.get_or_insert(now);
+        GIVES_WAY_FOR.checked_sub(now - since)
+    }
+
+    pub fn on_whole_frame(&mut self) {
+        self.gives_way_since = None;
     }
 
     /// `has_echo` says whether what the user typed in has changed.
@@ -178,6 +196,19 @@ mod tests {
             }
         }
         assert_eq!(frames, FRAMES_IN_FLIGHT);
+    }
+
+    #[test]
+    fn a_client_gives_way_only_while_nobody_uses_it_and_not_for_long() {
+        let mut pace = Pace::default();
+        let used_at = Instant::now();
+        assert_eq!(pace.give_way(used_at + IN_USE_FOR / 2, used_at), None);
+        let start = used_at + IN_USE_FOR;
+        assert_eq!(pace.give_way(start, used_at), Some(GIVES_WAY_FOR));
+        let late = start + GIVES_WAY_FOR * 2;
+        assert_eq!(pace.give_way(late, used_at), None);
+        pace.on_whole_frame();
+        assert_eq!(pace.give_way(late, used_at), Some(GIVES_WAY_FOR));
     }
 
     #[test]

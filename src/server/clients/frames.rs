@@ -19,9 +19,6 @@ use crate::ui::{self, Appearance, HostState, Perishables, Scene};
 
 /// How soon the other panes are drawn after a frame that held only an echo.
 const AFTER_ECHO: Duration = Duration::from_millis(8);
-/// How long a client that nobody types at may wait for a whole frame, so that a command is answered first.
-const GIVES_WAY_FOR: Duration = Duration::from_millis(15);
-const IN_USE_FOR: Duration = Duration::from_millis(250);
 /// How old a frame may be that tells times to the minute.
 const AGES_LAST: Duration = Duration::from_secs(30);
 
@@ -76,7 +73,10 @@ impl Frames<'_> {
             // It is out of the table while it is drawn, so that the rest can be read.
             let Some(mut client) = self.clients.attached.remove(&id) else { continue };
             let is_whole = client.picture.needs_full_frame;
-            if is_whole && let Some(wait) = self.time_to_give_way(&mut client) {
+            if is_whole
+                && self.is_save_awaited
+                && let Some(wait) = client.picture.pace.give_way(Instant::now(), client.used_at)
+            {
                 self.clients.timers.set_within(ClientTimer::Frame, wait);
             } else if is_whole && !may_draw_whole {
                 self.clients.timers.set(ClientTimer::Frame, Duration::ZERO);
@@ -88,14 +88,6 @@ impl Frames<'_> {
             }
             self.clients.attached.insert(id, client);
         }
-    }
-
-    fn time_to_give_way(&self, client: &mut Client) -> Option<Duration> {
-        if !self.is_save_awaited || client.used_at.elapsed() < IN_USE_FOR {
-            return None;
-        }
-        let since = client.picture.gives_way_since.get_or_insert_with(Instant::now);
-        GIVES_WAY_FOR.checked_sub(since.elapsed())
     }
 
     fn changed_slots(&self, client: &Client) -> Vec<Slot> {
@@ -215,7 +207,7 @@ impl Frames<'_> {
     fn draw_everything(&mut self, client: &mut Client) {
         let picture = &mut client.picture;
         picture.needs_full_frame = false;
-        picture.gives_way_since = None;
+        picture.pace.on_whole_frame();
         picture.drawn_whole_at = Instant::now();
         picture.previewed = None;
         picture.title_changes = self.workspace.ptys.title_changes;

@@ -7,26 +7,18 @@ use crate::protocol::{Env, Provider};
 use crate::server::events::{Events, Jobs};
 use crate::server::workspace::Workspace;
 
-/// As of the last look, which is taken off the loop when the first client attaches, and when one opens either.
+/// As of the last look, which is taken off the loop when a client attaches, and when it opens either.
 pub struct InstalledClis {
     pub found: Vec<Provider>,
-    has_looked: bool,
     jobs: Jobs<Vec<Provider>>,
 }
 
 impl InstalledClis {
     pub fn new(events: &Events) -> Self {
-        Self { found: registry::all(), has_looked: false, jobs: Jobs::new(events) }
-    }
-
-    pub fn look_once(&mut self, workspace: &Workspace, env: Arc<Env>) {
-        if !self.has_looked {
-            self.look(workspace, env);
-        }
+        Self { found: registry::all(), jobs: Jobs::new(events) }
     }
 
     pub fn look(&mut self, workspace: &Workspace, env: Arc<Env>) {
-        self.has_looked = true;
         let config = Arc::clone(workspace.config());
         self.jobs.begin(move || {
             let mut found = registry::all();

@@ -210,3 +210,17 @@ fn read_block(codec: Codec, bytes: &[u8]) -> Option<Block> {
     block.unpack()?;
     Some(block)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_journal_of_an_earlier_version_is_read_and_one_of_a_later_is_not() {
+        for (version, is_read) in [(1, true), (VERSION, true), (VERSION + 1, false)] {
+            let mut file = MemoryFile::create().unwrap();
+            file.append(FORMAT, &[&[version]]).unwrap();
+            assert_eq!(LeftJournal::read(file.share().unwrap()).is_some(), is_read, "version {version}");
+        }
+    }
+}

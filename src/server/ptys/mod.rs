@@ -440,12 +440,14 @@ impl Ptys {
     pub fn take_done(&mut self) {
         let Some(Squeezed { pane, blocks }) = self.squeezer.take_done() else { return };
         if let Some(pty) = self.table.get_mut(&pane) {
+            let mut has_replaced = false;
             for (block, denser) in blocks {
-                if pty.terminal.replace_block(&block, denser) {
-                    pty.journal.begin_anew();
-                }
+                has_replaced |= pty.terminal.replace_block(&block, denser);
             }
-            self.checkpoint_or_log(pane);
+            if has_replaced {
+                pty.journal.begin_anew();
+                self.checkpoint_or_log(pane);
+            }
         }
         self.squeeze_next();
         self.trim_soon();

@@ -6,7 +6,7 @@ use crate::protocol::PaneId;
 use crate::server::events::{Events, Jobs};
 use crate::terminal::{Block, Codec, History};
 
-/// Less than this is not worth writing a pane's journal anew.
+/// Less than this, or than an eighth of the history, is not worth writing a pane's journal anew.
 const MIN_BYTES: u64 = 64 << 10;
 
 /// Blocks of one pane as they were, each with what is to take its place.
@@ -37,7 +37,7 @@ impl Squeezer {
         {
             let Some(history) = history_of(pane) else { continue };
             let loose: Vec<Block> = history.blocks().filter(|block| block.codec == Codec::Lz4).cloned().collect();
-            if loose.iter().map(|block| block.packed.size()).sum::<u64>() >= MIN_BYTES {
+            if size_of_all(loose.iter()) >= MIN_BYTES.max(size_of_all(history.blocks()) / 8) {
                 self.is_busy = true;
                 self.jobs.begin(move || squeeze(pane, loose));
             }
@@ -49,6 +49,10 @@ impl Squeezer {
         self.is_busy = false;
         Some(done)
     }
+}
+
+fn size_of_all<'a>(blocks: impl Iterator<Item = &'a Block>) -> u64 {
+    blocks.map(|block| block.packed.size()).sum()
 }
 
 fn squeeze(pane: PaneId, loose: Vec<Block>) -> Squeezed {

@@ -283,3 +283,10 @@ fn text_in_insert_mode_gives_way_when_the_turn_is_over() {
     terminal.feed_until(&[b'a'; 100_000], Instant::now());
     assert!(terminal.undrawn() > 50_000);
 }
+
+#[test]
+fn short_pieces_of_text_that_keep_scrolling_end_their_turn() {
+    let mut terminal = sized(2, 100);
+    terminal.feed_until("some letters\x1b[m".repeat(10_000).as_bytes(), Instant::now());
+    assert!(terminal.undrawn() > 100_000);
+}

@@ -129,10 +129,15 @@ fn tabulating() -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(&PARTS[..]), 60..250).prop_map(|parts| parts.concat())
 }
 
-/// Writes and erases all over one row, more of them than may wait.
+/// Writes and erases all over one row. With only the first six, nothing looks at the row, and more come than may wait.
 fn overwriting() -> impl Strategy<Value = String> {
-    const WRITES: [&str; 9] = ["a", "bcd", "a longer", "  ", "\x1b[3X", "\x1b[K", "\x1b[44m", "\x1b[9mx", "\x1b[m"];
-    let write = prop_oneof![400 => prop::sample::select(&WRITES[..]), 1 => Just("e\u{301}"), 1 => Just("世")];
+    const WRITES: [&str; 11] =
+        ["a", "bcd", "a longer", "\x1b[44m", "\x1b[9mx", "\x1b[m", "  ", "\x1b[3X", "\x1b[K", "e\u{301}", "世"];
+    prop_oneof![placed_anywhere(&WRITES[..6]), placed_anywhere(&WRITES[..9]), placed_anywhere(&WRITES)]
+}
+
+fn placed_anywhere(writes: &'static [&str]) -> impl Strategy<Value = String> {
+    let write = prop::sample::select(writes);
     let placed = (2..30u16, write).prop_map(|(col, write)| format!("\x1b[{col}G{write}"));
     prop::collection::vec(placed, 1..400).prop_map(|writes| writes.concat())
 }
