@@ -17,6 +17,8 @@ from muxbench_lib.workloads import KEYS, READY
 
 HEADER = "# Made by benches/hot_functions.py, and read by build.rs."
 CALLGRIND = "valgrind -q --tool=callgrind --demangle=no --compress-strings=no --trace-children=yes"
+# Which of these runs depends on the processor, or on the size of the environment, and valgrind changes both.
+UNSEEN = ["_ZN4sha2*", "_ZN6rustix7backend4vdso*", "_ZN5alloc*bulk_steal_left17h*", "_ZN5alloc6borrow*into_owned17h*"]
 
 
 def whole_profiles(folder: Path) -> list[str]:
@@ -94,7 +96,7 @@ def main() -> None:
     tiers = [[text for text in plain if " --server" not in text], plain, profile(binary, fill_several_panes)]
     ordered = [name for tier in tiers for name in sorted(patterns_in("".join(tier), aliases))]
     require(ordered, "no function of the binary was seen; is it stripped?")
-    print(HEADER, *dict.fromkeys(ordered), sep="\n")
+    print(HEADER, *dict.fromkeys(UNSEEN + ordered), sep="\n")
 
 
 if __name__ == "__main__":

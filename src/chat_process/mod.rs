@@ -23,7 +23,7 @@ use crate::agents::gateway;
 use crate::agents::store;
 use crate::agents::transcript::{Message, Page};
 use crate::client::{hook, terminal_size};
-use crate::input::{ClientInput, Decoder, MouseAction};
+use crate::input::{ClientInput, Decoder, ESCAPE_WAIT, MouseAction};
 use crate::protocol::message::{HookEvent, Report};
 use crate::protocol::question::{AskingId, Verdict};
 use crate::terminal::{Cursor, Mouse};
@@ -35,7 +35,6 @@ use relay::Relay;
 const MODES_ON: &str = "\x1b[?1049h\x1b[?2004h\x1b[>1u";
 const MODES_OFF: &str = "\x1b[<u\x1b[?2004l\x1b[?1002l\x1b[?1000l\x1b[?1049l";
 const FRAME_INTERVAL: Duration = Duration::from_millis(30);
-const ESCAPE_WAIT: Duration = Duration::from_millis(25);
 const QUEUED_EVENTS: usize = 64;
 const MAX_PASTE_BYTES: usize = 2 << 20;
 /// How many messages from before the chat began are read.

@@ -186,13 +186,8 @@ impl Ptys {
         self.table.get(&id).map_or(History::new(0), |pty| pty.terminal.freeze(true))
     }
 
-    /// Draws all that a pane's program has written.
-    pub fn catch_up(&mut self, id: PaneId) {
-        self.drain(id);
-    }
-
     pub fn clear_history(&mut self, id: PaneId) {
-        self.catch_up(id);
+        self.drain(id);
         if let Some(pty) = self.table.get_mut(&id) {
             pty.terminal.clear_history();
         }
@@ -202,7 +197,7 @@ impl Ptys {
 
     /// Clears the screen, and ends the modes that a program has left on.
     pub fn reset(&mut self, id: PaneId) {
-        self.catch_up(id);
+        self.drain(id);
         if let Some(pty) = self.table.get_mut(&id) {
             pty.terminal.begin_anew(false);
         }

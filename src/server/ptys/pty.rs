@@ -244,7 +244,7 @@ impl Pty {
     }
 
     /// The last line on the screen that is not empty.
-    pub fn last_line(&mut self) -> String {
+    pub fn last_line(&self) -> String {
         let mut reader = LineReader::new(self.terminal.freeze(false));
         let mut lines = reader.lines().rev().map(|number| reader.line(number).text().trim().to_owned());
         lines.find(|line| !line.is_empty()).unwrap_or_default()

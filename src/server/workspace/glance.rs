@@ -20,7 +20,7 @@ pub struct LiveGlance<'a> {
 
 impl Glance for LiveGlance<'_> {
     fn composer(&mut self, pane: PaneId, provider: Provider) -> ComposerState {
-        let Some(pty) = self.ptys.get_mut(pane) else { return ComposerState::Occupied };
+        let Some(pty) = self.ptys.get(pane) else { return ComposerState::Occupied };
         let screen = pty.terminal.screen();
         if !registry::is_built_in(provider) {
             ComposerState::Unreadable
@@ -34,13 +34,13 @@ impl Glance for LiveGlance<'_> {
     }
 
     fn shown_state(&mut self, pane: PaneId, provider: Provider) -> Option<Shown> {
-        let terminal = &mut self.ptys.get_mut(pane)?.terminal;
+        let terminal = &self.ptys.get(pane)?.terminal;
         let rows = terminal.screen().text_rows();
         on_screen(provider).shown_state(&rows, terminal.title())
     }
 
     fn permission_mode(&mut self, pane: PaneId, provider: Provider) -> Option<&'static str> {
-        session::of(provider).shown_permission_mode(self.ptys.get_mut(pane)?.terminal.screen())
+        session::of(provider).shown_permission_mode(self.ptys.get(pane)?.terminal.screen())
     }
 
     fn last_input(&self, pane: PaneId) -> Option<Monotonic> {
@@ -60,11 +60,11 @@ impl Glance for LiveGlance<'_> {
     }
 
     fn screen_rows(&mut self, pane: PaneId) -> Vec<String> {
-        self.ptys.get_mut(pane).map(|pty| pty.terminal.screen().text_rows()).unwrap_or_default()
+        self.ptys.get(pane).map(|pty| pty.terminal.screen().text_rows()).unwrap_or_default()
     }
 
     fn last_line(&mut self, pane: PaneId) -> String {
-        self.ptys.get_mut(pane).map(Pty::last_line).unwrap_or_default()
+        self.ptys.get(pane).map(Pty::last_line).unwrap_or_default()
     }
 
     fn environment(&self, pane: Option<PaneId>) -> Arc<Env> {

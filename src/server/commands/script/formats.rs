@@ -179,7 +179,7 @@ impl Scripting<'_> {
         let mut printed = String::new();
         for (pane, client) in self.listed(each, near) {
             if wants_cursor {
-                self.workspace.ptys.catch_up(pane);
+                self.workspace.ptys.drain(pane);
             }
             let values = ScriptValues { has_time: each == Listed::Target, ..self.values_for(script, pane, client) };
             if is_true(&filter.text(&values)) {
