@@ -187,6 +187,7 @@ impl Emulator {
         self.damage.revision += 1;
         match token {
             Token::Text(text) => return self.print(text),
+            Token::Ascii(text) => return self.print_ascii(text),
             Token::Csi(csi) if (csi.private, csi.intermediates, csi.last) == (0, &[][..], b'm') => {
                 return self.state.pen.style.apply_sgr(csi.parameters);
             }

@@ -11,6 +11,7 @@ mod emulator;
 mod extras;
 mod grid;
 mod history;
+mod lengths;
 mod line;
 mod modes;
 mod moves;
@@ -232,8 +233,10 @@ impl Terminal {
             let Some(token) = self.scanner.next(&mut bytes) else { continue };
             self.since_clock += match token {
                 // Each character may move the rest of its row.
-                Token::Text(text) if self.emulator.state.modes.insert => text.len() * SEQUENCE_COST,
-                Token::Text(text) => text.len(),
+                Token::Text(text) | Token::Ascii(text) if self.emulator.state.modes.insert => {
+                    text.len() * SEQUENCE_COST
+                }
+                Token::Text(text) | Token::Ascii(text) => text.len(),
                 Token::Csi(Csi { last: b'm', .. }) => 0,
                 _ => SEQUENCE_COST,
             };

@@ -28,12 +28,27 @@ impl Emulator {
         self.state.charsets.line_drawing[usize::from(self.state.charsets.shifted)]
     }
 
+    #[inline(always)]
+    fn takes_runs(&self) -> bool {
+        !self.state.modes.insert && !self.draws_lines() && !self.last_cell.awaits_part()
+    }
+
+    /// As [`Self::print`], for text that need not be measured.
+    #[inline(always)]
+    pub fn print_ascii(&mut self, text: &str) {
+        let room = self.size.cols - self.grid.cursor().1;
+        match text.as_bytes().last() {
+            Some(&last) if text.len() <= usize::from(room) && self.takes_runs() => {
+                self.put_run(Run { text, width: text.len() as u16, has_wide: false }, last.into());
+            }
+            _ => self.print(text),
+        }
+    }
+
     /// Draws text with no control characters of ASCII at the cursor.
-    #[inline]
     pub fn print(&mut self, mut text: &str) {
-        let takes_runs = !self.state.modes.insert && !self.draws_lines();
         loop {
-            if takes_runs && !self.last_cell.awaits_part() {
+            if self.takes_runs() {
                 text = self.print_run(text);
             }
             let mut chars = text.chars();
@@ -46,15 +61,20 @@ impl Emulator {
     /// Returns the rest of the text.
     #[inline]
     fn print_run<'t>(&mut self, text: &'t str) -> &'t str {
-        let (row, col) = self.grid.cursor();
-        let run = Run::leading(text, self.size.cols - col);
+        let run = Run::leading(text, self.size.cols - self.grid.cursor().1);
         let Some(last) = run.text.chars().next_back() else { return text };
+        self.put_run(run, last);
+        &text[run.text.len()..]
+    }
+
+    #[inline(always)]
+    fn put_run(&mut self, run: Run<'_>, last: char) {
+        let (row, col) = self.grid.cursor();
         self.grid.row_mut(row).write_run(col, run, &self.state.pen);
         self.grid.set_cursor(row, col + run.width);
         self.damage.touch(row);
         self.last_cell = Cluster::of(last);
         self.last_char = Some(last);
-        &text[run.text.len()..]
     }
 
     fn print_char(&mut self, c: char) {

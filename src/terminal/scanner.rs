@@ -1,5 +1,7 @@
 //! Cuts a program's output into text, controls and whole sequences, wherever the reads happened to end.
 
+use super::lengths::{leading_ascii, parameters_length, text_length};
+
 /// Longer control sequences are ignored.
 pub const MAX_CSI: usize = 256;
 /// Longer OSC and DCS strings are ignored. A clipboard copy is the largest that programs send.
@@ -14,10 +16,18 @@ const DELETE: u8 = 0x7f;
 /// A piece of output that can be obeyed on its own.
 pub enum Token<'a> {
     Text(&'a str),
+    /// Text that is known to have a column for each byte.
+    Ascii(&'a str),
     Control(u8),
-    Escape { intermediates: &'a [u8], last: u8 },
+    Escape {
+        intermediates: &'a [u8],
+        last: u8,
+    },
     Csi(Csi<'a>),
-    Osc { body: &'a [u8], terminator: &'static str },
+    Osc {
+        body: &'a [u8],
+        terminator: &'static str,
+    },
     Dcs(&'a [u8]),
 }
 
@@ -70,45 +80,21 @@ fn whole_token(bytes: &[u8]) -> Option<(Token<'_>, &[u8])> {
                 [private @ b'<'..=b'?', rest @ ..] => (*private, rest),
                 _ => (0, body),
             };
-            let length = body.iter().take(MAX_CSI - 1).position(|byte| !(b'0'..=b';').contains(byte))?;
+            let length = parameters_length(&body[..body.len().min(MAX_CSI - 2)]);
             let (parameters, [last @ 0x40..DELETE, rest @ ..]) = body.split_at(length) else { return None };
             Some((Token::Csi(Csi { private, parameters, intermediates: &[], last: *last }), rest))
         }
         _ => {
+            let ascii = leading_ascii(bytes);
+            let rest = &bytes[ascii.len()..];
+            if !ascii.is_empty() && rest.first().is_none_or(u8::is_ascii) {
+                return Some((Token::Ascii(ascii), rest));
+            }
             let (text, rest) = bytes.split_at(text_length(bytes));
-            let text = as_text(text).filter(|text| !text.is_empty())?;
+            let text = simdutf8::basic::from_utf8(text).ok().filter(|text| !text.is_empty())?;
             Some((Token::Text(text), rest))
         }
     }
-}
-
-/// Most pieces are short and ASCII, and for those a full check takes longer than drawing them does.
-#[inline(always)]
-pub fn as_text(bytes: &[u8]) -> Option<&str> {
-    if bytes.is_ascii() {
-        // SAFETY: ASCII is UTF-8.
-        return Some(unsafe { str::from_utf8_unchecked(bytes) });
-    }
-    simdutf8::basic::from_utf8(bytes).ok()
-}
-
-/// How many bytes come before the first control character. The limit keeps a long run of bad bytes from being searched
-/// again for each of them.
-#[inline(always)]
-pub fn text_length(bytes: &[u8]) -> usize {
-    const LIMIT: usize = 1024;
-    const ONES: u64 = u64::MAX / 255;
-    // The lowest byte under `limit` gets its top bit set.
-    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES * 0x80);
-    let (words, rest) = bytes[..bytes.len().min(LIMIT)].as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        let controls = below(word, b' ') | below(word ^ (ONES * u64::from(DELETE)), 1);
-        if controls != 0 {
-            return index * 8 + controls.trailing_zeros() as usize / 8;
-        }
-    }
-    words.len() * 8 + rest.iter().take_while(|&&byte| byte >= b' ' && byte != DELETE).count()
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! Reading and writing the numbers of an SGR sequence. A flood can have a million of them.
 
-use super::scanner::{MAX_CSI, as_text};
+use super::scanner::MAX_CSI;
 use super::style::Color;
 
 /// The parameters of the complete SGR sequence at the start of `bytes`.
@@ -128,7 +128,10 @@ impl Sgr {
     /// Ends it in place of its last semicolon.
     #[inline(always)]
     pub fn write(&mut self, out: &mut String) {
-        self.bytes[self.length - 1] = b'm';
-        out.push_str(as_text(&self.bytes[..self.length]).unwrap_or_default());
+        if let last @ b';' = &mut self.bytes[self.length - 1] {
+            *last = b'm';
+        }
+        // SAFETY: these are ASCII digits and whole strings, in which at most a semicolon has become an `m`.
+        out.push_str(unsafe { str::from_utf8_unchecked(&self.bytes[..self.length]) });
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::cluster::{self, Cluster, ClusterStep, Run};
+use super::lengths::text_length;
 use super::line::{Cell, Line};
-use super::scanner::text_length;
 use super::sgr::{Sgr, leading_sgr};
 use super::style::{Color, Pen, Style};
 
