@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 /// Shorter than a refresh of the display, so that each has a new frame even if the timer is late.
-const FRAME_INTERVAL: Duration = Duration::from_millis(12);
+const FRAME_INTERVAL: Duration = Duration::from_millis(10);
 /// Output this small needs no query of its own.
 const QUERY_EVERY: usize = 512;
 /// A second frame may follow a first that is on its way, and more if they are all small.
@@ -152,7 +152,7 @@ mod tests {
     fn a_terminal_that_falls_behind_gets_no_backlog_and_one_that_never_answers_gets_the_display_rate() {
         let start = Instant::now();
         assert_eq!(flood(&mut answering(), start, true), FRAMES_IN_FLIGHT);
-        assert_eq!(flood(&mut Pace::default(), start, true), 84);
+        assert_eq!(flood(&mut Pace::default(), start, true), 100);
     }
 
     #[test]
