@@ -7,8 +7,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 const DEFLATE_LEVEL: u8 = 6;
-/// No block unpacks to more than this many times its size. It is deflate's limit; lz4's is lower.
-const MAX_RATIO: usize = 1032;
 
 #[derive(Clone, Debug)]
 pub struct Block {
@@ -24,6 +22,16 @@ pub enum Codec {
     Lz4,
     /// A little over half the size, for ten times the time.
     Deflate,
+}
+
+impl Codec {
+    /// No block unpacks to more than this many times its size.
+    fn max_ratio(self) -> usize {
+        match self {
+            Self::Lz4 => 255,
+            Self::Deflate => 1032,
+        }
+    }
 }
 
 /// A place outside this process's memory that holds blocks anyway, so that they need not be held twice.
@@ -67,7 +75,7 @@ impl Block {
             return Some(text.to_string());
         }
         let packed = self.packed.bytes().ok()?;
-        if self.unpacked_len > packed.len().saturating_mul(MAX_RATIO) {
+        if self.unpacked_len > packed.len().saturating_mul(self.codec.max_ratio()) {
             return None;
         }
         let bytes = match self.codec {

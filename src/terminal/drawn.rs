@@ -275,3 +275,20 @@ impl DrawnRow<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::Size;
+
+    #[test]
+    fn marks_under_a_long_link_count_for_little_more_than_their_text() {
+        let cell = format!("e{}", "\u{301}".repeat(30));
+        let stored = format!("\x1b]8;;{}\x1b\\{}", "u".repeat(4000), cell.repeat(100));
+        let mut cells = Cells::new(Size { cols: 100, rows: 1 });
+        let mut row = DrawnRow { drawn: &mut Drawn::default(), cells: &mut cells, row: 0 };
+        row.load(&stored);
+        assert!(row.drawn.extras.bytes() < 3 * stored.len(), "{} bytes", row.drawn.extras.bytes());
+        assert_eq!(row.text().as_str(), stored);
+    }
+}

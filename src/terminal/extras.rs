@@ -79,6 +79,11 @@ impl Extras {
         cell
     }
 
+    #[cfg(test)]
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// Notes that all of them are in use.
     pub fn note_first_size(&mut self) {
         self.first_bytes = self.bytes;

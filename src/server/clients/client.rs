@@ -112,7 +112,6 @@ impl Client {
             drawn: Drawn::default(),
             revisions: HashMap::new(),
             needs_full_frame: true,
-
             drawn_whole_at: Instant::now(),
             previewed: None,
             title_changes: 0,
