@@ -47,8 +47,7 @@ impl<'a> Csi<'a> {
             [private @ b'<'..=b'?', rest @ ..] => (*private, rest),
             _ => (0, body),
         };
-        let digits = body.iter().take_while(|byte| (b'0'..=b';').contains(byte)).count();
-        let (parameters, intermediates) = body.split_at(digits);
+        let (parameters, intermediates) = body.split_at(parameters_length(body));
         intermediates.iter().all(|&byte| byte < b'0').then_some(Self { private, parameters, intermediates, last })
     }
 

@@ -1,5 +1,6 @@
 //! Reading and writing the numbers of an SGR sequence. A flood can have a million of them.
 
+use super::lengths::parameters_length;
 use super::scanner::MAX_CSI;
 use super::style::Color;
 
@@ -7,8 +8,8 @@ use super::style::Color;
 #[inline]
 pub fn leading_sgr(bytes: &[u8]) -> Option<&[u8]> {
     let body = bytes.strip_prefix(b"\x1b[")?;
-    let length = body.iter().take(MAX_CSI).position(|byte| !(b'0'..=b';').contains(byte))?;
-    (body[length] == b'm').then(|| &body[..length])
+    let length = parameters_length(&body[..body.len().min(MAX_CSI - 1)]);
+    (body.get(length) == Some(&b'm')).then(|| &body[..length])
 }
 
 /// Walks `1;38;5;2` or `4:3` one number at a time.
