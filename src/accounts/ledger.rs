@@ -103,7 +103,7 @@ impl Ledger {
                 self.change(change);
             }
         }
-        for record in Arc::clone(&self.records).all() {
+        for record in Arc::clone(&self.records).all(None) {
             if record.conversation.as_ref().is_some_and(|id| self.index.get(record.provider, id).is_none()) {
                 self.add_to_index(record);
             }
@@ -128,7 +128,8 @@ impl Ledger {
             && record.keep.is_some()
         {
             self.records_mut().change_each(
-                |other| other.is_of(&conversation) && other.keep != record.keep,
+                Some(&conversation),
+                |other| other.keep != record.keep,
                 |other| other.keep.clone_from(&record.keep),
             );
         }
@@ -163,8 +164,11 @@ impl Ledger {
     }
 
     fn unmark(&mut self, released: impl Fn(&Keep) -> bool) {
-        self.records_mut()
-            .change_each(|record| record.keep.as_ref().is_some_and(&released), |record| record.keep = None);
+        self.records_mut().change_each(
+            None,
+            |record| record.keep.as_ref().is_some_and(&released),
+            |record| record.keep = None,
+        );
     }
 
     /// The keep of the conversation, else of the pane.
@@ -241,7 +245,7 @@ impl Ledger {
     }
 
     pub fn release_conversation(&mut self, conversation: &Conversation) {
-        let records = self.records.all().filter(|record| record.is_of(conversation));
+        let records = self.records.all(Some(conversation));
         let keeps: Vec<Keep> = records.filter_map(|record| record.keep.clone()).collect();
         for keep in keeps {
             self.release_chain(&keep.chain);
@@ -397,6 +401,7 @@ impl Ledger {
         accounts.displaced.retain(|key, _| key.id != *id);
         self.unpin(|record| record.pinned.as_ref() == Some(id));
         self.records_mut().change_each(
+            None,
             |record| record.account.as_ref() == Some(id),
             |record| {
                 record.account = None;

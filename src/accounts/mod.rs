@@ -3,6 +3,7 @@
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 mod account;
+mod archive;
 pub mod balance;
 pub mod gate;
 mod kept;
@@ -16,7 +17,8 @@ mod tests;
 pub mod usage;
 
 pub use account::{Account, AccountKey, Accounts, Gateway, Login, Sharing};
+pub use archive::Archive;
 pub use kept::{Keep, KeptIndex};
 pub use ledger::{KeepStatus, Ledger};
-pub use record::{Archive, ChatRecord, LaunchRecord, LaunchRecords, SessionSettings};
+pub use record::{ChatRecord, LaunchRecord, LaunchRecords, SessionSettings};
 pub use resolver::{Chosen, CliTraits, Disk, Opening, Reason, Resolved, Start, Transcript, choose, resolve};

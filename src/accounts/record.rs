@@ -1,13 +1,13 @@
 //! Launch records: all that is needed to start an agent again. They hold no environment and no prompt.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::AccountKey;
 use super::kept::{Keep, KeepChange};
+use super::{AccountKey, Archive};
 use crate::host::process::Identity;
 use crate::protocol::message::ModelChoice;
 use crate::protocol::{AccountId, Conversation, ConversationId, PaneId, Provider};
@@ -155,31 +155,27 @@ impl Document for LaunchRecords {
     const FILE: &str = "launch-records.json";
 }
 
-/// The records of kept conversations that were closed long ago, oldest first. A later record of one overrides its entry.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Archive {
-    records: Vec<Arc<LaunchRecord>>,
-}
-
-impl Document for Archive {
-    const FILE: &str = "launch-archive.json";
-}
-
 impl LaunchRecords {
-    pub fn all(&self) -> impl Iterator<Item = &LaunchRecord> {
-        self.panes.values().chain(self.closed.iter().rev()).chain(self.archive.records.iter().rev().map(Arc::as_ref))
+    /// A conversation's records, or with `None`, all. Of two for one conversation, the one that counts comes first.
+    pub fn all<'a>(&'a self, conversation: Option<&Conversation>) -> impl Iterator<Item = &'a LaunchRecord> {
+        let recent = self.panes.values().chain(self.closed.iter().rev());
+        let recent = recent.filter(move |record| conversation.is_none_or(|wanted| record.is_of(wanted)));
+        recent.chain(self.archive.records(conversation))
     }
 
-    /// The archive is left as it is unless `is_it` picks one of its records.
-    pub(super) fn change_each(&mut self, is_it: impl Fn(&LaunchRecord) -> bool, change: impl Fn(&mut LaunchRecord)) {
-        for record in self.panes.values_mut().chain(&mut self.closed).filter(|record| is_it(record)) {
-            change(record);
-        }
-        if self.archive.records.iter().any(|record| is_it(record)) {
-            for record in Arc::make_mut(&mut self.archive).records.iter_mut().filter(|record| is_it(record)) {
-                change(Arc::make_mut(record));
+    /// Changes those of [`Self::all`] that `is_it` picks. The archive is left as it is unless one of them is there.
+    pub(super) fn change_each(
+        &mut self,
+        conversation: Option<&Conversation>,
+        is_it: impl Fn(&LaunchRecord) -> bool,
+        change: impl Fn(&mut LaunchRecord),
+    ) {
+        for record in self.panes.values_mut().chain(&mut self.closed) {
+            if conversation.is_none_or(|wanted| record.is_of(wanted)) && is_it(record) {
+                change(record);
             }
         }
+        self.archive.change_each(conversation, is_it, change);
     }
 
     pub fn is_due_for_archiving(&self) -> bool {
@@ -188,25 +184,18 @@ impl LaunchRecords {
 
     /// Copies the kept records to the archive. Once that is on disk, [`Self::drop_archived`] ends the move.
     pub fn copy_to_archive(&mut self) {
-        let newer: HashSet<_> = self.closed.iter().filter_map(LaunchRecord::full_conversation).collect();
-        let archived = &mut Arc::make_mut(&mut self.archive).records;
-        archived.retain(|old| {
-            old.keep.is_some() && old.full_conversation().is_some_and(|conversation| !newer.contains(&conversation))
-        });
-        archived.extend(self.closed.iter().filter(|closed| closed.keep.is_some()).cloned().map(Arc::new));
+        Arc::make_mut(&mut self.archive).take_in(&self.closed);
     }
 
     /// Returns whether there were any.
     pub fn drop_archived(&mut self) -> bool {
         let before = self.closed.len();
-        let newest = self.archive.records.iter().rev().take(before);
-        let newest: HashMap<_, _> = newest.map(|record| (&record.conversation, &**record)).collect();
-        self.closed.retain(|closed| newest.get(&closed.conversation) != Some(&closed));
+        self.closed.retain(|closed| !self.archive.has(closed));
         self.closed.len() < before
     }
 
     pub fn of(&self, conversation: &Conversation) -> Option<&LaunchRecord> {
-        self.all().find(|record| record.is_of(conversation))
+        self.all(Some(conversation)).next()
     }
 
     pub(super) fn retire(&mut self, record: LaunchRecord) {
