@@ -67,6 +67,9 @@ pub struct ChatRecord {
 pub struct SessionSettings {
     /// In the CLI's own word.
     pub permission_mode: Option<String>,
+    /// The modes as a flag must spell them, where the screen spells them otherwise.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mode_names: Vec<String>,
     /// The conversation that its process had before this one, and that this one took its settings from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inherited_from: Option<ConversationId>,

@@ -70,6 +70,7 @@ impl Launch {
             fresh_id: self.fresh_id.as_ref(),
             flags,
             prompt: self.prompt.as_deref(),
+            last_mode: self.last_had.as_ref().and_then(|last_had| last_had.permission_mode.as_deref()),
             front: self.chat.as_ref().map_or(Front::Terminal { hook: &hook }, |(choice, _)| Front::Chat(choice)),
             home: self.resolved.home(),
             cwd: &program.cwd,

@@ -75,6 +75,8 @@ pub struct SessionStart<'a> {
     pub fresh_id: Option<&'a ConversationId>,
     pub flags: &'a [String],
     pub prompt: Option<&'a str>,
+    /// The permission mode that the agent last had, if this start goes on from an earlier one.
+    pub last_mode: Option<&'a str>,
     pub front: Front<'a>,
     pub home: &'a Path,
     pub cwd: &'a Path,

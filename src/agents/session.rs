@@ -30,8 +30,8 @@ pub struct Sequel<'a> {
 
 /// What differs between the CLIs in following a session.
 pub trait SessionReader: Sync {
-    /// The permission mode that the screen shows, for a CLI that reports no change of it.
-    fn shown_permission_mode(&self, _screen: Screen<'_>) -> Option<&'static str> {
+    /// The permission mode that the screen shows, for a CLI that reports no change of it. `before` is that on record.
+    fn shown_permission_mode(&self, _screen: Screen<'_>, _before: Option<&str>) -> Option<String> {
         None
     }
 

@@ -38,9 +38,9 @@ fn a_choice_that_an_earlier_codex_left_on_the_screen_does_not_count() {
     let mut terminal = Terminal::new(Size::default(), 0);
     let mut shown_after = |text: &str| {
         terminal.feed(text.as_bytes());
-        session::of(Provider::CODEX).shown_permission_mode(terminal.screen())
+        session::of(Provider::CODEX).shown_permission_mode(terminal.screen(), None)
     };
-    assert_eq!(shown_after("• Permission selection requested: Full Access\r\n"), Some("Full Access"));
+    assert_eq!(shown_after("• Permission selection requested: Full Access\r\n").as_deref(), Some("Full Access"));
     assert_eq!(shown_after("  >_ OpenAI Codex (v0.177.3)\r\n"), None);
 }
 
@@ -183,6 +183,7 @@ fn planned_settings(home: &Path, flags: &[&str], saved: Option<&Account>) -> Val
         fresh_id: None,
         flags: &flags,
         prompt: None,
+        last_mode: None,
         front: super::Front::Terminal { hook: "HOOK" },
         home,
         cwd: home,

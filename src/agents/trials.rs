@@ -26,18 +26,24 @@ impl Trial {
         adapter(self.0).read_arguments(&words(line))
     }
 
-    pub fn mode_on(&self, screen: &str) -> Option<&'static str> {
+    pub fn mode_on(&self, screen: &str) -> Option<String> {
+        self.mode_after(None, screen)
+    }
+
+    pub fn mode_after(&self, before: Option<&str>, screen: &str) -> Option<String> {
         let mut terminal = Terminal::new(Size::default(), 0);
         terminal.feed(screen.replace('\n', "\r\n").as_bytes());
-        adapter(self.0).shown_permission_mode(terminal.screen())
+        adapter(self.0).shown_permission_mode(terminal.screen(), before)
     }
 
     /// The flags of the start that follows one with these, whose screen was last this.
     pub fn flags_after(&self, flags: &str, screen: &str, transcript: Option<&Path>) -> String {
-        let last_had =
-            SessionSettings { permission_mode: self.mode_on(screen).map(String::from), ..SessionSettings::default() };
-        let sequel =
-            Sequel { flags: &words(flags), last_had: &last_had, transcript, inherited: None, is_plain_resume: true };
+        let last_had = SessionSettings { permission_mode: self.mode_on(screen), ..SessionSettings::default() };
+        self.flags_for(flags, &last_had, transcript)
+    }
+
+    pub fn flags_for(&self, flags: &str, last_had: &SessionSettings, transcript: Option<&Path>) -> String {
+        let sequel = Sequel { flags: &words(flags), last_had, transcript, inherited: None, is_plain_resume: true };
         adapter(self.0).flags_for(&sequel).unwrap().join(" ")
     }
 

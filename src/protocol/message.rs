@@ -103,6 +103,9 @@ pub struct Report {
     pub draft: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub permission_mode: Option<String>,
+    /// Those that it can be in, for a CLI whose users make their own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode_names: Option<Vec<String>>,
     /// What a terminal agent uses now, whoever chose it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub in_use: Option<ModelChoice>,
@@ -136,6 +139,7 @@ impl Report {
             unanswered: None,
             draft: None,
             permission_mode: None,
+            mode_names: None,
             in_use: None,
             prompt: None,
             title: None,

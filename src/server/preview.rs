@@ -233,7 +233,7 @@ impl Glance for NoTerminals {
         None
     }
 
-    fn permission_mode(&mut self, _: PaneId, _: Provider) -> Option<&'static str> {
+    fn permission_mode(&mut self, _: PaneId, _: Provider, _: Option<&str>) -> Option<String> {
         None
     }
 

@@ -14,7 +14,7 @@ pub trait Glance {
     fn shown_state(&mut self, pane: PaneId, provider: Provider) -> Option<Shown>;
 
     /// The permission mode that the agent shows, if it shows one.
-    fn permission_mode(&mut self, pane: PaneId, provider: Provider) -> Option<&'static str>;
+    fn permission_mode(&mut self, pane: PaneId, provider: Provider, before: Option<&str>) -> Option<String>;
 
     /// When the user, or `send-keys`, last typed into the pane.
     fn last_input(&self, pane: PaneId) -> Option<Monotonic>;

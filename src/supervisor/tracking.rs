@@ -18,7 +18,7 @@ use crate::protocol::{ConversationId, PaneId};
 pub const UNTRACKED: &str = "its hooks are off, and its conversation cannot be followed";
 
 /// What is known of one process's session.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tracking {
     /// No hook of it has reported.
     pub is_unheard: bool,
@@ -61,13 +61,13 @@ pub fn news_in_title<'t>(fleet: &Fleet, id: PaneId, title: &'t str) -> Option<&'
 }
 
 /// The permission mode on the agent's screen, if it is not the one on record.
-pub fn new_permission_mode(fleet: &Fleet, glance: &mut dyn Glance, id: PaneId) -> Option<&'static str> {
+pub fn new_permission_mode(fleet: &Fleet, glance: &mut dyn Glance, id: PaneId) -> Option<String> {
     let record = fleet.live_agent(id).and(fleet.ledger.record(id)).filter(|record| record.chat.is_none())?;
     if record.had_turn && session::of(record.provider).saves_settings() {
         return None;
     }
-    let shown = glance.permission_mode(id, record.provider)?;
-    (record.last_had.permission_mode.as_deref() != Some(shown)).then_some(shown)
+    let before = record.last_had.permission_mode.as_deref();
+    glance.permission_mode(id, record.provider, before).filter(|shown| before != Some(shown))
 }
 
 /// Whether only what an agent draws can tell of a change in its conversation or its mode.
@@ -119,7 +119,7 @@ impl Tracker<'_, '_> {
 
     pub fn read_permission_mode(&mut self) {
         if let Some(mode) = new_permission_mode(self.fleet, self.step.glance, self.id) {
-            self.set_permission_mode(mode);
+            self.set_permission_mode(&mode);
         }
     }
 
@@ -134,7 +134,17 @@ impl Tracker<'_, '_> {
         }
     }
 
+    fn set_mode_names(&mut self, names: &[String]) {
+        let is_new = self.fleet.ledger.record(self.id).is_some_and(|record| record.last_had.mode_names != names);
+        if is_new && let Some(record) = self.fleet.ledger.record_mut(self.id) {
+            record.last_had.mode_names = names.into();
+        }
+    }
+
     pub fn on_report(&mut self, report: &Report) {
+        if let Some(names) = &report.mode_names {
+            self.set_mode_names(names);
+        }
         match &report.permission_mode {
             Some(mode) => self.set_permission_mode(mode),
             None => self.read_permission_mode(),

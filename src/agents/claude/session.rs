@@ -32,13 +32,13 @@ struct ProcessFile {
 }
 
 impl SessionReader for Claude {
-    fn shown_permission_mode(&self, screen: Screen<'_>) -> Option<&'static str> {
+    fn shown_permission_mode(&self, screen: Screen<'_>, _: Option<&str>) -> Option<String> {
         let mut shown = None;
         for row in (0..screen.size().rows).rev() {
             let text = screen.row(row).text();
             // What lies above the composer's lower rule is the conversation, which may quote anything.
             if text.starts_with("────") {
-                return shown;
+                return shown.map(String::from);
             }
             let mode = SHOWN_MODES.iter().find(|(start, _)| text.trim_start().starts_with(start));
             shown = shown.or(mode.map(|(_, mode)| *mode));

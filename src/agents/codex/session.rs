@@ -62,13 +62,13 @@ impl SessionReader for Codex {
         }
     }
 
-    fn shown_permission_mode(&self, screen: Screen<'_>) -> Option<&'static str> {
+    fn shown_permission_mode(&self, screen: Screen<'_>, _: Option<&str>) -> Option<String> {
         let rows = (0..screen.size().rows).rev().map(|row| screen.row(row).text());
         let mut own_rows = rows.take_while(|row| !row.contains(BANNER));
         let chosen = own_rows.find_map(|row| Some(row.strip_prefix(CHOICE_SHOWN)?.trim_end().to_owned()))?;
         // One that is not known counts as the least.
         let [least, ..] = CHOICES;
-        Some(CHOICES.into_iter().find(|(name, _)| *name == chosen).unwrap_or(least).0)
+        Some(CHOICES.into_iter().find(|(name, _)| *name == chosen).unwrap_or(least).0.into())
     }
 
     fn saves_settings(&self) -> bool {

@@ -18,6 +18,9 @@ use crate::protocol::question::{Question, Route};
 use crate::protocol::{Env, RunId};
 use facts::{COMMAND_LINE, FACTS};
 
+/// It stands for `--allow-all-tools`.
+const ALLOW_ALL_VARIABLE: &str = "COPILOT_ALLOW_ALL";
+
 pub struct Copilot;
 
 impl Cli for Copilot {
@@ -54,6 +57,15 @@ impl OnDisk for Copilot {
     fn add_session_variables(&self, session: &SessionStart<'_>, env: &mut Env) -> anyhow::Result<()> {
         if let Front::Terminal { hook } = session.front {
             env.insert(hooks::COMMAND_VARIABLE.into(), hook.into());
+        }
+        let transcript = match session.opening {
+            Opening::Resume(_, transcript) => transcript.as_deref(),
+            Opening::Fresh | Opening::Fork(_) => None,
+        };
+        if env.contains_key(ALLOW_ALL_VARIABLE)
+            && session.last_mode.is_some_and(|shown| screen::has_withdrawn_leave(shown, transcript))
+        {
+            env.remove(ALLOW_ALL_VARIABLE);
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! What Copilot's screen tells: whether it is ready, holds a draft or asks, and how much it may do.
 
+use std::path::Path;
+
 use super::facts::COMMAND_LINE;
 use super::{Copilot, events};
 use crate::agents::boxed_dialog::{BoxedDialog, Wording};
@@ -35,6 +37,10 @@ const MODE_FLAGS: &str = "--mode --plan --autopilot";
 const ALLOW_ALL_FLAGS: &str = "--allow-all --yolo";
 /// Under these the footer says "Manual Approval" from the start.
 const ALLOW_SOME_FLAGS: &str = "--allow-all-tools --allow-all-paths --allow-all-urls";
+const ALLOW_NAMED_FLAGS: &str = "--allow-tool --allow-url";
+/// The only trace of `/reset-allowed-tools`, and the word that is added to the mode on record for it.
+const RESET_SHOWN: &str = "● Session tool and";
+const RESET: &str = "reset";
 /// A conversation brings these back as it left them, unless a flag says otherwise.
 const REMEMBERED: &str = "--model --reasoning-effort --effort --context --mode --plan --autopilot --agent";
 
@@ -87,19 +93,36 @@ impl Dialogs for Copilot {
     }
 }
 
+fn is_manual(shown: &str) -> bool {
+    shown.split(' ').any(|word| word == "manual")
+}
+
+fn is_reset(shown: &str) -> bool {
+    shown.split(' ').any(|word| word == RESET)
+}
+
+/// Whether the user has taken back what `--allow-all-tools` and its like gave. This may read the transcript.
+pub fn has_withdrawn_leave(shown: &str, transcript: Option<&Path>) -> bool {
+    is_reset(shown) || (is_manual(shown) && transcript.is_some_and(events::has_changed_policy))
+}
+
 impl SessionReader for Copilot {
-    fn shown_permission_mode(&self, screen: Screen<'_>) -> Option<&'static str> {
-        let (_, footer) = foot_of(&screen.text_rows())?;
+    fn shown_permission_mode(&self, screen: Screen<'_>, before: Option<&str>) -> Option<String> {
+        let rows = screen.text_rows();
+        let (_, footer) = foot_of(&rows)?;
         let items: Vec<&str> = footer.split('·').map(str::trim).collect();
         // A narrow pane cuts the second short.
-        items.windows(2).find_map(|pair| {
+        let mode = items.windows(2).find_map(|pair| {
             let (_, asking, allowing) = SHOWN_MODES.iter().find(|(name, ..)| pair[0].ends_with(name))?;
             match pair[1].split(' ').next()? {
                 "Manual" | "Assisted" => Some(*asking),
                 "Allow" => Some(*allowing),
                 _ => None,
             }
-        })
+        })?;
+        let was_reset =
+            before.is_some_and(is_reset) || rows.iter().any(|row| row.trim_start().starts_with(RESET_SHOWN));
+        Some(if was_reset { format!("{mode} {RESET}") } else { mode.into() })
     }
 
     fn flags_for(&self, sequel: &Sequel<'_>) -> anyhow::Result<Vec<String>> {
@@ -108,18 +131,19 @@ impl SessionReader for Copilot {
         if sequel.transcript.is_some() {
             flags = grammar.without_flags(&flags, REMEMBERED);
         }
-        let Some((mode, policy)) = sequel.last_had.permission_mode.as_ref().and_then(|shown| shown.split_once(' '))
-        else {
-            return Ok(flags);
-        };
-        if policy == "manual" {
+        let Some(shown) = sequel.last_had.permission_mode.as_deref() else { return Ok(flags) };
+        if is_manual(shown) {
             flags = grammar.without_flags(&flags, ALLOW_ALL_FLAGS);
-            if grammar.has_flag(&flags, ALLOW_SOME_FLAGS) && sequel.transcript.is_some_and(events::has_changed_policy) {
-                flags = grammar.without_flags(&flags, ALLOW_SOME_FLAGS);
-            }
+        }
+        if grammar.has_flag(&flags, ALLOW_SOME_FLAGS) && has_withdrawn_leave(shown, sequel.transcript) {
+            flags = grammar.without_flags(&flags, ALLOW_SOME_FLAGS);
+        }
+        if is_reset(shown) {
+            flags = grammar.without_flags(&flags, ALLOW_NAMED_FLAGS);
         }
         if sequel.transcript.is_none() {
             flags = grammar.without_flags(&flags, MODE_FLAGS);
+            let mode = shown.split(' ').next().unwrap_or_default();
             flags.insert(0, format!("--mode={mode}"));
         }
         Ok(flags)

@@ -99,16 +99,16 @@ impl Dialogs for Gemini {
 }
 
 impl SessionReader for Gemini {
-    fn shown_permission_mode(&self, screen: Screen<'_>) -> Option<&'static str> {
+    fn shown_permission_mode(&self, screen: Screen<'_>, _: Option<&str>) -> Option<String> {
         let rows = screen.text_rows();
         let composer = composer_on(&rows)?;
         if let Some(mode) = mode_above(&rows, composer) {
-            return Some(mode);
+            return Some(mode.into());
         }
         // A spinner or a list of completions hides the mode, and then it is not known.
         let above = rows[composer.checked_sub(2)?].trim();
         let is_at_rest = rows[composer].contains(PLACEHOLDER) && (above.is_empty() || above == MINIMAL_HINT);
-        is_at_rest.then_some("default")
+        is_at_rest.then(|| "default".into())
     }
 
     fn reports_at_start(&self) -> bool {

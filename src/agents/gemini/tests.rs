@@ -28,7 +28,7 @@ fn a_mode_that_was_left_does_not_come_back_in_any_layout() {
 
 #[test]
 fn neither_the_conversation_nor_a_spinner_names_a_mode() {
-    assert_eq!(GEMINI.mode_on(&under("✦ A reply\n  ────────\n  YOLO Ctrl+Y\n")), Some("default"));
+    assert_eq!(GEMINI.mode_on(&under("✦ A reply\n  ────────\n  YOLO Ctrl+Y\n")).as_deref(), Some("default"));
     assert_eq!(GEMINI.mode_on(&under(" ⠋ Thinking... (esc to cancel, 1s)")), None);
 }
 

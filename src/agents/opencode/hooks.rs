@@ -40,6 +40,7 @@ struct Offered {
 pub fn read(run: RunId, payload: &Value) -> serde_json::Result<Report> {
     let hook = HookPayload::deserialize(payload)?;
     let mut report = hook.report(run);
+    report.mode_names = Option::deserialize(&payload["agents"])?;
     match hook.hook_event_name.as_str() {
         "StopFailure" => {
             report.event = HookEvent::TurnFailed;

@@ -21,6 +21,7 @@ function runHook(command, payload) {
 async function tui(api, options) {
   let conversation;
   let lastViewed;
+  let agents;
   let reports = Promise.resolve();
   // By the id of a conversation that is at work: what it has said, and why it failed.
   const turns = new Map();
@@ -31,7 +32,7 @@ async function tui(api, options) {
     const parent = api.state.session.get(id)?.parentID;
     return parent ? rootOf(parent) : id;
   };
-  const payloadOf = (name, fields) => ({ hook_event_name: name, session_id: conversation ?? "", ...fields });
+  const payloadOf = (name, fields) => ({ hook_event_name: name, session_id: conversation ?? "", agents, ...fields });
   // One at a time, so that they arrive in order.
   const report = (name, fields) => {
     const payload = payloadOf(name, fields);
@@ -115,8 +116,14 @@ async function tui(api, options) {
     clearInterval(timer);
     for (const holder of holders.values()) holder.kill();
   });
-  // Until an earlier conversation is open, the composer on the screen is that of a new one.
-  if (options.isFresh) report("SessionStart");
+  api.client.app
+    .agents()
+    .then(({ data }) => (agents = data.filter((agent) => agent.mode !== "subagent" && !agent.hidden).map((agent) => agent.name)))
+    .catch(() => {})
+    .then(() => {
+      // Until an earlier conversation is open, the composer on the screen is that of a new one.
+      if (options.isFresh && !conversation) report("SessionStart");
+    });
 }
 
 export default { id: "orca-tui", tui };

@@ -11,6 +11,7 @@ use crate::terminal::Screen;
 const EDGE: char = '┃';
 /// How the composer's bottom border begins.
 const CORNER: &str = "╹▀";
+const AUTO_SHOWN: &str = " auto";
 const AUTO_FLAGS: &str = "--auto --yolo --dangerously-skip-permissions";
 /// The rows of a dialog that name its keys.
 const HINT_ROWS: usize = 4;
@@ -77,18 +78,11 @@ impl Dialogs for OpenCode {
 }
 
 impl SessionReader for OpenCode {
-    /// Which of its own two agents is chosen, or that another is, and whether requests are granted unasked.
-    fn shown_permission_mode(&self, screen: Screen<'_>) -> Option<&'static str> {
+    /// The agent that is chosen, in small letters, and then `auto` if requests are granted unasked.
+    fn shown_permission_mode(&self, screen: Screen<'_>, _: Option<&str>) -> Option<String> {
         let line = Composer::on(&screen.text_rows())?.row(1)?;
         let (agent, _) = line.split_once('·')?;
-        Some(match agent.trim() {
-            "Plan" => "plan",
-            "Plan auto" => "plan auto",
-            "Build" => "build",
-            "Build auto" => "build auto",
-            other if other.ends_with(" auto") => "other auto",
-            _ => "other",
-        })
+        Some(agent.trim().to_lowercase())
     }
 
     fn reports_at_start(&self) -> bool {
@@ -104,11 +98,15 @@ impl SessionReader for OpenCode {
         if sequel.transcript.is_some() {
             flags = grammar.without_flags(&flags, "-m --model");
         }
-        if shown.is_some_and(|mode| !mode.ends_with("auto")) {
+        if shown.is_some_and(|mode| !mode.ends_with(AUTO_SHOWN)) {
             flags = grammar.without_flags(&flags, AUTO_FLAGS);
         }
         let last_agent = sequel.transcript.and_then(database::last_agent);
-        if let Some(agent) = agent_to_start(shown.unwrap_or_default(), last_agent.as_deref()) {
+        let agent = match shown {
+            Some(shown) => agent_to_start(shown, &sequel.last_had.mode_names, last_agent.as_deref()),
+            None => last_agent.as_deref(),
+        };
+        if let Some(agent) = agent {
             flags = grammar.without_flags(&flags, "--agent");
             flags.insert(0, format!("--agent={agent}"));
         }
@@ -116,9 +114,14 @@ impl SessionReader for OpenCode {
     }
 }
 
-/// The screen does not spell another agent's name as the flag needs it. If the user has left `build` for one, which
-/// may do less, `plan` stands in for it.
-fn agent_to_start<'a>(shown: &str, of_last_turn: Option<&'a str>) -> Option<&'a str> {
-    let has_left_build = shown.starts_with("other") && of_last_turn == Some("build");
-    if shown.starts_with("plan") || has_left_build { Some("plan") } else { of_last_turn }
+/// The screen changes the case of an agent's name, so the flag's spelling is taken from the plugin's list, `names`.
+fn agent_to_start<'a>(shown: &str, names: &'a [String], of_last_turn: Option<&'a str>) -> Option<&'a str> {
+    let shown = shown.strip_suffix(AUTO_SHOWN).unwrap_or(shown);
+    let mut known = of_last_turn.into_iter().chain(names.iter().map(String::as_str)).chain(["plan"]);
+    let named = known.find(|name| name.to_lowercase() == shown);
+    // With no list, or a name that the screen has cut short, `plan` stands in for an agent that may do less than `build`.
+    if named.is_none() && of_last_turn == Some("build") {
+        return Some("plan");
+    }
+    named.or(of_last_turn)
 }

@@ -4,6 +4,7 @@ use rusqlite::Connection;
 use tempfile::TempDir;
 
 use super::{FACTS, OpenCode, database, login_in};
+use crate::accounts::SessionSettings;
 use crate::agents::transcript::Role;
 use crate::agents::trials::{Trial, rows};
 use crate::agents::{OnScreen, Resume, Shown};
@@ -47,6 +48,19 @@ fn it_comes_back_with_no_freer_agent_than_it_showed() {
         assert_eq!(OPENCODE.flags_after("--agent first -m a/b --auto", &composer(shown), Some(&transcript)), flags);
     }
     assert_eq!(OPENCODE.flags_after("--agent first -m a/b --yolo", &composer("First"), None), "--agent first -m a/b");
+}
+
+#[test]
+fn it_comes_back_with_the_users_own_agent_that_it_showed() {
+    let (_folder, _, transcript) = one_turn_of("code-writer");
+    let mode_names = ["build", "code-writer", "readOnly", "Review"].map(String::from).to_vec();
+    for (shown, flags) in [("ReadOnly", "--agent=readOnly"), ("Review auto", "--agent=Review --auto")] {
+        let permission_mode = OPENCODE.mode_on(&composer(shown));
+        let last_had =
+            SessionSettings { permission_mode, mode_names: mode_names.clone(), ..SessionSettings::default() };
+        assert_eq!(OPENCODE.flags_for("--auto", &last_had, Some(&transcript)), flags);
+        assert_eq!(OPENCODE.flags_for("--auto", &last_had, None), flags);
+    }
 }
 
 #[test]

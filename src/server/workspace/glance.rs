@@ -39,8 +39,8 @@ impl Glance for LiveGlance<'_> {
         on_screen(provider).shown_state(&rows, terminal.title())
     }
 
-    fn permission_mode(&mut self, pane: PaneId, provider: Provider) -> Option<&'static str> {
-        session::of(provider).shown_permission_mode(self.ptys.get(pane)?.terminal.screen())
+    fn permission_mode(&mut self, pane: PaneId, provider: Provider, before: Option<&str>) -> Option<String> {
+        session::of(provider).shown_permission_mode(self.ptys.get(pane)?.terminal.screen(), before)
     }
 
     fn last_input(&self, pane: PaneId) -> Option<Monotonic> {

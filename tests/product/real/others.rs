@@ -225,6 +225,46 @@ fn opencode_reports_asks_takes_images_and_leaves_other_programs_their_data_folde
 
 #[test]
 #[ignore = "needs the real CLIs"]
+fn opencode_comes_back_with_the_agent_that_was_chosen_after_its_last_turn() {
+    let other = Other::new("opencode");
+    for name in ["code-writer", "readOnly"] {
+        other.write(format!(".config/opencode/agent/{name}.md"), "---\nmode: primary\n---\nHelp.");
+    }
+    let pane = other.start("-- --agent code-writer");
+    other.turn(&pane, "first words");
+    for shown in ["Plan ·", "ReadOnly ·"] {
+        other.ok(&format!("send-keys -t {pane} Tab"));
+        other.shows(&pane, shown);
+    }
+    other.ok(&format!("restart -t {pane}"));
+    other.wait(&pane, "idle");
+    other.shows(&pane, "first words");
+    other.shows(&pane, "ReadOnly ·");
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn copilot_asks_again_after_a_reset_and_a_restart() {
+    let mut other = Other::new("copilot");
+    other.world.set("COPILOT_ALLOW_ALL", "true");
+    other.ok("kill-server");
+    let pane = other.start("-- --allow-all-tools --allow-tool=shell");
+    other.prompt(&pane, "run env > unasked");
+    assert!(other.in_project("unasked").exists());
+    other.ok(&format!("send-keys -t {pane} /reset-allowed-tools"));
+    other.shows(&pane, "❯ /reset-allowed-tools");
+    other.ok(&format!("send-keys -t {pane} Enter"));
+    other.shows(&pane, "have been reset");
+    for file in ["first", "second"] {
+        other.ok(&format!("restart -t {pane}"));
+        other.wait(&pane, "idle");
+        let question = other.ask_to(&pane, &format!("run env > {file}"));
+        other.answer(&pane, &question, "--deny");
+    }
+}
+
+#[test]
+#[ignore = "needs the real CLIs"]
 fn copilot_reports_asks_takes_images_and_never_passes_ghs_login_off_as_an_accounts() {
     let other = Other::new("copilot");
     let pane = spend_a_day(&other);
