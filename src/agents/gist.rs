@@ -18,7 +18,7 @@ pub const CONTINUE: &str = "continue";
 pub const LAND_OPENING: &str = "This branch cannot land yet";
 
 /// What a transcript tells, each if it does.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Gist {
     pub title: Option<String>,

@@ -13,7 +13,7 @@ use crate::accounts::{Disk, LaunchRecord, Ledger};
 use crate::protocol::{Conversation, Env, Provider};
 
 /// What is given to an agent's first start, and never again.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FirstStart {
     pub prompt: Option<String>,
     pub flags: Vec<String>,

@@ -48,7 +48,7 @@ enum Work {
 /// Tells every agent that was cut off to go on.
 pub fn continue_all(fleet: &Fleet) -> Handling {
     let mut members = Vec::new();
-    for (&id, pane) in &fleet.panes {
+    for (&id, pane) in fleet.panes.iter() {
         let Some(agent) = pane.agent.as_ref().filter(|agent| agent.attention.is_cut_off()) else { continue };
         let work = match Prompt::to_continue(fleet, id) {
             _ if agent.state() == AgentState::Limited => Work::Over(Fate::Left("its account is at its limit".into())),
@@ -96,7 +96,7 @@ pub fn move_all(fleet: &Fleet, step: &mut Step<'_>, from: &str, to: &str, manner
     let accounts = &fleet.ledger.accounts;
     let routes = routes(fleet, from, to)?;
     let mut members = Vec::new();
-    for (&id, pane) in &fleet.panes {
+    for (&id, pane) in fleet.panes.iter() {
         let Some(own) = fleet.agent_record(id).and_then(|record| record.account_key()) else { continue };
         if !pane.life.is_active() {
             continue;

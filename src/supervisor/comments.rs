@@ -18,7 +18,7 @@ const MAX_COMMENTS: usize = 500;
 const MAX_BYTES: usize = 512 << 10;
 
 /// One pane's comments, oldest first.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Comments {
     pub open: Vec<OpenComment>,
     last_id: u32,

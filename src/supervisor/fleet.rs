@@ -21,6 +21,7 @@ use crate::accounts::usage::{AccountUsage, Usage};
 use crate::accounts::{AccountKey, LaunchRecord, Ledger};
 use crate::config::Balance;
 use crate::protocol::{AccountId, AgentState, Conversation, PaneId, Provider, RunId};
+use crate::store::JsonMap;
 
 /// An agent that started this recently will soon be using its account.
 const JUST_PLACED: Duration = Duration::from_secs(5 * 60);
@@ -28,7 +29,7 @@ const JUST_PLACED: Duration = Duration::from_secs(5 * 60);
 /// What the supervisor watches over. The parts that the state files hold are read from those, and not left in memory.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Fleet {
-    pub panes: BTreeMap<PaneId, Pane>,
+    pub panes: JsonMap<PaneId, Pane>,
     /// Panes that have closed by themselves, and that a reboot would still bring back.
     pub lingering: BTreeMap<PaneId, Lingering>,
     /// The processes of closed panes, until they have ended.
@@ -150,7 +151,7 @@ impl Fleet {
                 return Err(Refusal::AlreadyOpen(id));
             }
         }
-        for (&id, pane) in &self.panes {
+        for (&id, pane) in self.panes.iter() {
             let locks_it = pane.agent.as_ref().is_some_and(|agent| agent.stint.locked.contains(&conversation.id));
             if locks_it && pane.life.process().is_some() && Some(id) != besides {
                 return Err(Refusal::AlreadyOpen(id));
@@ -179,7 +180,7 @@ impl Fleet {
     ) -> Vec<Candidate<'_>> {
         let provider = from.provider;
         let mut loads: Vec<&AccountId> = Vec::new();
-        for (&id, pane) in &self.panes {
+        for (&id, pane) in self.panes.iter() {
             if pane.provider() == Some(provider) && Some(id) != besides {
                 loads.extend(self.account_loaded_by(id, pane, now.steady));
             }
@@ -232,7 +233,7 @@ impl Fleet {
 
     /// Version 0.1.0 noted in a chat's record that it was in a turn, and only in an agent's state that it was unseen.
     pub(super) fn take_over_first_turns(&mut self) {
-        for (&id, pane) in &mut self.panes {
+        for (&id, pane) in self.panes.iter_mut() {
             let was_in_turn =
                 self.ledger.record(id).and_then(|record| record.chat.as_ref()).is_some_and(|chat| chat.in_turn);
             if was_in_turn && let Some(chat) = self.ledger.record_mut(id).and_then(|record| record.chat.as_mut()) {

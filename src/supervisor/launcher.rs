@@ -21,7 +21,7 @@ use crate::protocol::{Env, PaneId, Program, RunId};
 const RECALL_EVERY: Duration = Duration::from_secs(1);
 
 /// One pane's launcher. While there is one, the pane's life is its agent's, and the pane's own process goes on beneath.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct KnownLauncher {
     pub process: TypedProcess,
     /// The name under which its end is told.
@@ -51,7 +51,7 @@ impl<'s> Launchers<'_, 's> {
 
     /// Calls back the launchers whose agents are to end. A signal can be lost to a crash, so it is repeated.
     pub fn recall_all(&mut self) {
-        for (&id, pane) in &mut self.fleet.panes {
+        for (&id, pane) in self.fleet.panes.iter_mut() {
             let Some(launcher) = &mut pane.launcher else { continue };
             let Life::Ending(_, then) = &pane.life else {
                 launcher.recalled_at = None;

@@ -7,7 +7,7 @@ use crate::accounts::{ChatRecord, LaunchRecord, Opening};
 use crate::protocol::{AccountId, Conversation, ProcessState, Program, RunId};
 
 /// Where a pane's process is. `docs/architecture.md` draws how one state leads to another.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub enum Life {
     /// It waits for its turn in a restore.
     #[default]
@@ -29,7 +29,7 @@ pub enum Life {
 }
 
 /// A process that the keeper runs for a pane.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Process {
     pub run: RunId,
     pub pid: u32,
@@ -40,14 +40,14 @@ pub struct Process {
 }
 
 /// What follows once a process has ended.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum AfterEnd {
     Start(Attempt),
     Sleep,
 }
 
 /// One try at giving a pane a process.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     /// The ticket of the request that began it. Requests that join it wait for the same one.
     pub id: Ticket,
@@ -73,7 +73,7 @@ impl Attempt {
 }
 
 /// Why a pane starts. That decides its account, what is typed once it is ready, and what a failure goes back to.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum Cause {
     /// The pane was made for this start, and closes if it fails.
     New,
@@ -159,7 +159,7 @@ impl Cause {
 }
 
 /// What a start has laid claim to so far. Other starts must reckon with it.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Claim {
     pub placement: Placement,
     /// Set once the start is decided, while it is being equipped.
@@ -181,7 +181,7 @@ impl Claim {
 }
 
 /// Where usage would put a start. It is judged once, so that starts at the same moment spread out.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub enum Placement {
     #[default]
     Open,
@@ -191,7 +191,7 @@ pub enum Placement {
 }
 
 /// A start that has been decided.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Reservation {
     pub run: RunId,
     /// The id of a new conversation, for a CLI that takes one.

@@ -274,7 +274,7 @@ impl Affairs {
     /// Panes that no server has run since they were saved.
     pub fn restored(panes: impl IntoIterator<Item = (PaneId, SavedPane)>) -> Self {
         let mut affairs = Self::default();
-        affairs.fleet.panes = panes.into_iter().map(|(id, saved)| (id, Pane::restored(saved))).collect();
+        affairs.fleet.panes.extend(panes.into_iter().map(|(id, saved)| (id, Pane::restored(saved))));
         affairs.restore.brought_back = affairs.fleet.ids_where(|pane| pane.agent.is_some());
         affairs
     }
@@ -447,7 +447,7 @@ impl Affairs {
 
     /// For a request that joins a start which is slow already.
     fn tell_of_hold_ups(&self, ticket: Ticket, step: &mut Step<'_>) {
-        for (&id, pane) in &self.fleet.panes {
+        for (&id, pane) in self.fleet.panes.iter() {
             if let Some(attempt) = pane.life.attempt()
                 && let Some(waits_for) = step.errands.waits_for(Asker::Ticket(attempt.id))
                 && self.waiters.held_up_by(id).contains(&ticket)

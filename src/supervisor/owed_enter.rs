@@ -16,7 +16,7 @@ use crate::protocol::{AgentState, Code, Key, PaneId};
 
 const PAUSE: Duration = Duration::from_millis(120);
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct OwedEnter {
     pasted_at: Monotonic,
     /// The pause counts from then, since a busy CLI would read the two together however far apart they were sent.

@@ -27,7 +27,7 @@ pub enum Occupant {
 }
 
 /// All of a pane but its terminal and its place in a window.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pane {
     pub name: Option<Name>,
     pub occupant: Occupant,
@@ -58,7 +58,7 @@ pub struct Pane {
 }
 
 /// A typed agent that has ended by itself, and that a reboot would still bring back.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Departed {
     provider: Provider,
     pub until: Monotonic,

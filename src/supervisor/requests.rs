@@ -33,7 +33,7 @@ pub enum Holding {
     Over,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Requests {
     pub calls: Vec<ToolCall>,
@@ -58,7 +58,7 @@ pub struct Requests {
     pub on_screen: Option<ShownPart>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct OpenRequest {
     pub id: AskingId,
     pub route: Route,

@@ -22,7 +22,7 @@ use crate::protocol::question::Question;
 use crate::protocol::{AccountId, AgentState, ConversationId, Provider, RunId};
 
 /// A pane's agent. Its account, folder and conversation are in the ledger's launch record.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Resident {
     pub provider: Provider,
     /// What its present process has reported.
@@ -68,7 +68,7 @@ pub struct Resident {
 }
 
 /// What holds for one process of an agent, and is forgotten at the next.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Stint {
     /// The token with which its hooks report.
@@ -137,7 +137,7 @@ pub enum AfterSwitch {
 }
 
 /// What an agent goes back to if its new account will not have it.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     pub before: LaunchRecord,
     /// It was moved, and did not just follow the selection or a keep.

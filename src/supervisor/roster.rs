@@ -182,7 +182,7 @@ impl Roster<'_, '_> {
         self.fleet.ledger.being_removed.retain(|other| *other != account.id);
         self.fleet.ledger.remove_account(&account.id)?;
         Arc::make_mut(&mut self.fleet.usage).accounts.remove(account);
-        for (id, pane) in &mut self.fleet.panes {
+        for (id, pane) in self.fleet.panes.iter_mut() {
             let Some(agent) = &mut pane.agent else { continue };
             agent.must_sleep |= evicted.contains(id);
             agent.forget_account(&account.id);

@@ -43,7 +43,7 @@ pub enum Voice {
 }
 
 /// What is remembered of one process.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sensing {
     pub voice: Voice,
     /// Since when its screen has shown it ready, or for a CLI from the config, anything at all.

@@ -86,7 +86,7 @@ impl FirstMemo {
         let mut restoring = self.environments["restoring"] == true;
         let environments: Environments = serde_json::from_value(self.environments)?;
         let mut affairs = Affairs::restored(self.sessions.placed_panes());
-        for (id, pane) in &mut affairs.fleet.panes {
+        for (id, pane) in affairs.fleet.panes.iter_mut() {
             let status = statuses.remove(id).unwrap_or_default();
             // Its status may be older than its process, but the keeper's label is not.
             let own = runs

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::SavedSessions;
 use super::first_memo::FirstMemo;
@@ -18,7 +19,7 @@ use crate::accounts::{Accounts, LaunchRecord};
 use crate::mux::{Mux, Options, Session};
 use crate::protocol::{PaneId, VERSION};
 use crate::server::workspace::{Environments, Workspace};
-use crate::store::MemoryFile;
+use crate::store::{LastJson, MemoryFile};
 use crate::supervisor::Affairs;
 use crate::terminal::Palette;
 
@@ -27,6 +28,8 @@ pub const MEMO: &str = "server";
 /// Version 1 is `FirstMemo`, and does not say so.
 const MEMO_VERSION: u64 = 2;
 const MAX_FILE_BYTES: u64 = 256 << 10;
+/// How much longer than the last a memo may be before its buffer has to grow.
+const ROOM_TO_GROW: usize = 4 << 10;
 
 /// How a server stood when it last wrote.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -92,7 +95,7 @@ impl Memo {
 #[derive(Serialize)]
 struct MemoOf<'a> {
     version: u64,
-    sessions: &'a Mux,
+    sessions: &'a RawValue,
     affairs: &'a Affairs,
     records: &'a BTreeMap<PaneId, LaunchRecord>,
     accounts: &'a Accounts,
@@ -138,6 +141,7 @@ impl LeftMemo {
 #[derive(Default)]
 pub struct MemoFile {
     file: Option<MemoryFile>,
+    sessions: LastJson<Mux>,
     written: Vec<u8>,
 }
 
@@ -147,7 +151,7 @@ impl MemoFile {
         let config = &workspace.config_file;
         let memo = MemoOf {
             version: MEMO_VERSION,
-            sessions: &workspace.mux,
+            sessions: self.sessions.of(&workspace.mux)?,
             affairs: workspace.supervisor().affairs(),
             records: &workspace.ledger().records.panes,
             accounts: &workspace.ledger().accounts,
@@ -159,7 +163,8 @@ impl MemoFile {
             config_text: config.last_good.as_deref(),
             parting,
         };
-        let bytes = serde_json::to_vec(&memo)?;
+        let mut bytes = Vec::with_capacity(self.written.len() + ROOM_TO_GROW);
+        serde_json::to_writer(&mut bytes, &memo)?;
         if bytes == self.written {
             return Ok(None);
         }

@@ -558,7 +558,7 @@ impl Judge {
         for (ticket, case) in &self.cases {
             require!(case.is_over, "{ticket:?}, {:?}, is never answered", case.intent);
         }
-        for (id, pane) in &fleet.panes {
+        for (id, pane) in fleet.panes.iter() {
             let is_stuck =
                 matches!(pane.life, Life::Queued | Life::Preparing(_) | Life::Spawning(..) | Life::Ending(..));
             require!(!is_stuck, "{id} never finishes what it has begun");
