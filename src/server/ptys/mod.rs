@@ -7,6 +7,7 @@ mod keeper_link;
 mod pipe;
 mod processes;
 mod pty;
+mod rounds;
 mod squeezer;
 
 use std::collections::BTreeMap;
@@ -24,11 +25,14 @@ pub use pipe::pipe_name;
 use processes::Processes;
 use pty::Portion;
 pub use pty::Pty;
+use rounds::Rounds;
 use squeezer::{Squeezed, Squeezer};
 
 /// Input that a program has not read. Past this, more is refused.
 const MAX_UNSENT: usize = 32 << 20;
 const CHECKPOINT_DELAY: Duration = Duration::from_millis(900);
+/// How long a round of checkpoints goes on before other work gets its turn.
+const ROUND_TURN: Duration = Duration::from_micros(500);
 const INSPECT_DELAY: Duration = Duration::from_millis(80);
 const REDRAW_DELAY: Duration = Duration::from_millis(80);
 /// A frame that is not finished by then is drawn as it is.
@@ -56,6 +60,7 @@ pub struct Ptys {
     /// The colours of the terminal that was used last.
     palette: Palette,
     echo: Echo,
+    rounds: Rounds,
     squeezer: Squeezer,
     events: Events,
     timers: Timers<PtyTimer>,
@@ -86,7 +91,8 @@ struct Echo {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum PtyTimer {
-    Checkpoint(PaneId),
+    BeginRound,
+    GoOnWithRound,
     Inspect(PaneId),
     HeldFrame(PaneId),
     Undrawn(PaneId),
@@ -113,6 +119,7 @@ impl Ptys {
             table: BTreeMap::new(),
             palette,
             echo: Echo::default(),
+            rounds: Rounds::default(),
             squeezer: Squeezer::new(events),
             events: events.clone(),
             timers: Timers::default(),
@@ -285,7 +292,8 @@ impl Ptys {
         if !pty.journal.note_modes(pty.terminal.modes()) {
             self.checkpoint_or_log(id);
         }
-        self.timers.set_if_unset(PtyTimer::Checkpoint(id), CHECKPOINT_DELAY);
+        self.rounds.add(id);
+        self.timers.set_if_unset(PtyTimer::BeginRound, CHECKPOINT_DELAY);
         for signal in signals {
             match signal {
                 Signal::Status(body) => self.news.statuses.push((id, body)),
@@ -397,8 +405,18 @@ impl Ptys {
         Ok(())
     }
 
+    fn go_on_with_round(&mut self) {
+        let deadline = Instant::now() + ROUND_TURN;
+        while let Some(id) = self.rounds.take() {
+            self.on_checkpoint_due(id);
+            if Instant::now() > deadline {
+                self.timers.set(PtyTimer::GoOnWithRound, Duration::ZERO);
+                return;
+            }
+        }
+    }
+
     fn on_checkpoint_due(&mut self, id: PaneId) {
-        self.timers.cancel(PtyTimer::Checkpoint(id));
         self.checkpoint_or_log(id);
         self.news.to_inspect.push(id);
         if self.saves_histories {
@@ -418,7 +436,7 @@ impl Ptys {
             return;
         }
         pty.terminal.pack();
-        if self.timers.is_set(PtyTimer::Checkpoint(id)) {
+        if self.rounds.remove(id) {
             self.on_checkpoint_due(id);
         }
         self.squeezer.add(id);
@@ -460,7 +478,11 @@ impl Ptys {
     pub fn fire_timers(&mut self, now: Instant) {
         while let Some(timer) = self.timers.take_due(now) {
             match timer {
-                PtyTimer::Checkpoint(id) => self.on_checkpoint_due(id),
+                PtyTimer::BeginRound => {
+                    self.rounds.begin();
+                    self.go_on_with_round();
+                }
+                PtyTimer::GoOnWithRound => self.go_on_with_round(),
                 PtyTimer::Inspect(id) => self.news.to_inspect.push(id),
                 PtyTimer::HeldFrame(id) => {
                     if let Some(pty) = self.table.get_mut(&id) {
