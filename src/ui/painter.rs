@@ -235,7 +235,9 @@ impl Painter {
         let samples = (0..blank_from).step_by(SAMPLE_EVERY);
         let is_new = blank_from > 4 * SAMPLE_EVERY
             && samples.clone().filter(|&x| !is_same(&new[x], &old[x])).count() * 2 > samples.len();
-        let mut x = 0;
+        // Most changes, such as a typed key, leave the start of the row as it is.
+        let same = std::iter::zip(&new[..blank_from], &old).take_while(|(new, old)| is_same(new, old)).count();
+        let mut x = if is_new { 0 } else { start_at_or_before(new, same) };
         let mut forced_until = if is_new { blank_from } else { 0 };
         while x < blank_from {
             let width = 1 + usize::from(is_wide(&new[x..]));
@@ -254,7 +256,8 @@ impl Painter {
             self.set_style(Style::default());
             self.out.push_str("\x1b[K");
         }
-        new[..blank_from].clone_into(&mut old);
+        old.truncate(same);
+        old.extend_from_slice(&new[same..blank_from]);
         self.shown[usize::from(y)] = old;
     }
 
@@ -354,6 +357,11 @@ impl Painter {
             let _ = write!(self.out, "\x1b]2;{}\x07", printable(&state.title));
         }
     }
+}
+
+/// The nearest column, at or before `x`, that cannot be the second half of a wide character.
+fn start_at_or_before(cells: &[Cell], x: usize) -> usize {
+    (0..x).rfind(|&before| !is_wide(&cells[before..])).map_or(0, |narrow| narrow + 1)
 }
 
 fn is_blank(cells: &[Cell]) -> bool {

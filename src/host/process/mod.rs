@@ -118,11 +118,16 @@ impl ForegroundCheck {
     pub fn holds(&self) -> bool {
         let mut bytes = [0; 128];
         let Ok(length) = rustix::io::pread(&self.0, &mut bytes, 0) else { return false };
-        let stat = String::from_utf8_lossy(&bytes[..length]);
-        let fields: Vec<&str> = stat.rsplit(") ").next().unwrap_or_default().split(' ').collect();
-        let [state, _parent, group, _session, _terminal, foreground, ..] = fields[..] else { return false };
-        // With no terminal of its own, no shell can take one from it.
-        foreground == "-1" || (state != "T" && foreground == group)
+        // The name in brackets may have any bytes.
+        let after_name = bytes[..length].rsplit(|&byte| byte == b')').next().unwrap_or_default();
+        let mut fields = after_name.trim_ascii_start().split(|&byte| byte == b' ');
+        let [state, _parent, group, _session, _terminal, foreground] = std::array::from_fn(|_| fields.next());
+        match foreground {
+            None => false,
+            // With no terminal of its own, no shell can take one from it.
+            Some(b"-1") => true,
+            Some(_) => state != Some(b"T") && foreground == group,
+        }
     }
 }
 

@@ -2,11 +2,15 @@
 
 use std::io;
 use std::os::fd::OwnedFd;
+use std::time::{Duration, Instant};
 
 use super::outbox::Outbox;
 use crate::host::process::ForegroundCheck;
 use crate::protocol::replies::Replies;
 use crate::server::events::Watched;
+
+/// A key's echo is sent on the check that was made for the key, if it comes this soon.
+const CHECK_LASTS: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub struct Lent {
@@ -17,11 +21,22 @@ pub struct Lent {
     pub replies: Replies,
     /// Of the client. A shell that has taken the terminal back must have it to itself.
     pub foreground: Option<ForegroundCheck>,
+    /// When the client was last seen to have its terminal.
+    had_it_at: Option<Instant>,
 }
 
 impl Lent {
-    pub fn is_taken_back(&self) -> bool {
-        self.foreground.as_ref().is_some_and(|check| !check.holds())
+    pub fn is_taken_back(&mut self) -> bool {
+        let now = Instant::now();
+        if self.had_it_at.is_some_and(|at| now - at < CHECK_LASTS) {
+            return false;
+        }
+        let Some(check) = &self.foreground else { return false };
+        if !check.holds() {
+            return true;
+        }
+        self.had_it_at = Some(now);
+        false
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
