@@ -69,6 +69,11 @@ fn text_and_link(cell: &Cell) -> (&str, &str) {
     if symbol.len() <= 1 { (symbol, "") } else { symbol.split_once(LINK_MARK).unwrap_or((symbol, "")) }
 }
 
+/// Whether a cell's text is more than one character, as a letter with a mark is.
+fn has_parts(text: &str) -> bool {
+    text.chars().nth(1).is_some()
+}
+
 /// Whether the first of these cells takes two columns.
 #[inline]
 pub fn is_wide(cells: &[Cell]) -> bool {
@@ -237,16 +242,20 @@ impl Painter {
             && samples.clone().filter(|&x| !is_same(&new[x], &old[x])).count() * 2 > samples.len();
         // Most changes, such as a typed key, leave the start of the row as it is.
         let same = std::iter::zip(&new[..blank_from], &old).take_while(|(new, old)| is_same(new, old)).count();
-        let mut x = if is_new { 0 } else { start_at_or_before(new, same) };
+        let mut x = if is_new { 0 } else { start_of_cell(new, same) };
         let mut forced_until = if is_new { blank_from } else { 0 };
         while x < blank_from {
             let width = 1 + usize::from(is_wide(&new[x..]));
             if x < forced_until || !are_same(&new[x..x + width], &old[x..x + width]) {
                 // Writing over half of a wide character loses the other half.
                 forced_until = forced_until.max(x + width + usize::from(is_wide(&old[x + width - 1..])));
-                self.reach(y, x, new);
-                if self.put(&new[x], width, new.len()) {
-                    forced_until = x + width + EMOJI_SPILL;
+                if x > 0 && x + width == new.len() && has_parts(text_and_link(&new[x]).0) {
+                    self.push_into_last_column(y, x, new);
+                } else {
+                    self.reach(y, x, new);
+                    if self.put(&new[x], width, new.len()) {
+                        forced_until = x + width + EMOJI_SPILL;
+                    }
                 }
             }
             x += width;
@@ -259,6 +268,18 @@ impl Painter {
         old.truncate(same);
         old.extend_from_slice(&new[same..blank_from]);
         self.shown[usize::from(y)] = old;
+    }
+
+    /// Without autowrap the cursor cannot pass the last column, so tmux would join a mark there to the cell before.
+    /// The cell at `x` is therefore written one column early, and moved to the right.
+    fn push_into_last_column(&mut self, y: u16, x: usize, cells: &[Cell]) {
+        self.move_to(y, x as u16 - 1);
+        self.put(&cells[x], cells.len() - x, cells.len());
+        self.move_to(y, x as u16 - 1);
+        self.out.push_str("\x1b[@");
+        let before = start_of_cell(cells, x - 1);
+        self.move_to(y, before as u16);
+        self.put(&cells[before], x - before, cells.len());
     }
 
     /// Gets to column `x`, by writing the few cells before it again if that is shorter.
@@ -276,10 +297,8 @@ impl Painter {
     fn put(&mut self, cell: &Cell, width: usize, columns: usize) -> bool {
         let (text, link) = text_and_link(cell);
         self.set_style(self.depth.style_of(cell));
-        if !(link.is_empty() && self.link.is_empty()) {
-            self.set_link(link);
-        }
-        let disputed = width > 1 && text.chars().nth(1).is_some();
+        self.set_link(link);
+        let disputed = width > 1 && has_parts(text);
         if disputed {
             self.out.push_str("  \x08\x08");
         }
@@ -308,10 +327,16 @@ impl Painter {
         }
     }
 
+    #[inline(always)]
     fn set_link(&mut self, uri: &str) {
-        if self.link == uri {
-            return;
+        // Even for empty strings, `==` calls `memcmp`.
+        let is_same = if uri.is_empty() { self.link.is_empty() } else { self.link == uri };
+        if !is_same {
+            self.write_link(uri);
         }
+    }
+
+    fn write_link(&mut self, uri: &str) {
         uri.clone_into(&mut self.link);
         // With an id, the terminal knows that the rows of a wrapped link are one link.
         let id = if uri.is_empty() {
@@ -359,9 +384,11 @@ impl Painter {
     }
 }
 
-/// The nearest column, at or before `x`, that cannot be the second half of a wide character.
-fn start_at_or_before(cells: &[Cell], x: usize) -> usize {
-    (0..x).rfind(|&before| !is_wide(&cells[before..])).map_or(0, |narrow| narrow + 1)
+/// The column in which the character that covers column `x` begins.
+fn start_of_cell(cells: &[Cell], x: usize) -> usize {
+    // Where something has drawn over half of a wide character, the next cell can be wide too.
+    let wide_in_a_row = (0..x).rev().take_while(|&before| is_wide(&cells[before..])).count();
+    x - wide_in_a_row % 2
 }
 
 fn is_blank(cells: &[Cell]) -> bool {

@@ -347,6 +347,8 @@ fn a_terminal_that_is_sent_only_differences_ends_up_with_each_screen() {
         "\x1b[H\x1bM",
         "\x1b[24H",
         "\x1b[5D",
+        "e\u{301}",
+        "\x1b[78G",
     ];
     for _ in 0..400 {
         for _ in 0..random.u8(1..9) {
@@ -375,6 +377,14 @@ fn a_terminal_that_is_sent_only_differences_ends_up_with_each_screen() {
                 .all(|(one, other)| ColorDepth::True.style_of(one) == ColorDepth::True.style_of(other))
         );
     }
+}
+
+#[test]
+fn a_mark_is_never_sent_while_the_cursor_is_held_in_the_last_column() {
+    let mut painter = Painter::new(ColorDepth::True);
+    painter.paint(&Buffer::with_lines(["世ab"]), |_| true, &HostState::default());
+    let frame = painter.paint(&Buffer::with_lines(["世ae\u{301}"]), |_| true, &HostState::default());
+    assert_eq!(frame, "\x1b[1;3He\u{301}\x1b[3G\x1b[@a");
 }
 
 #[test]
