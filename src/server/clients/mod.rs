@@ -70,7 +70,7 @@ pub struct Clients {
     timers: Timers<ClientTimer>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum ClientTimer {
     Frame,
     Escape(ConnectionId),

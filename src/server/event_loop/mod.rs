@@ -7,9 +7,11 @@ mod signals;
 
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
+use std::pin::{Pin, pin};
 use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::Sleep;
 
 use super::clients::{Attendance, Clients, Frames, Notices, Seat};
 use super::commands::{Commands, Desk, SignInPlace};
@@ -72,14 +74,33 @@ pub fn main(named_config: Option<PathBuf>) -> anyhow::Result<()> {
     result
 }
 
+/// `None` if `deadline` comes first. Most turns leave that as it is, and `alarm` then need not be set again.
+async fn next_event(
+    inbox: &mut UnboundedReceiver<Event>,
+    mut alarm: Pin<&mut Sleep>,
+    deadline: Option<Instant>,
+) -> Option<Event> {
+    let Some(deadline) = deadline else {
+        // One that is still set would wake an idle server.
+        alarm.set(tokio::time::sleep(Duration::ZERO));
+        return inbox.recv().await;
+    };
+    if alarm.deadline() != deadline.into() {
+        alarm.as_mut().reset(deadline.into());
+    }
+    tokio::select! {
+        biased;
+        event = inbox.recv() => event,
+        () = alarm => None,
+    }
+}
+
 impl Server {
     async fn run(mut self, mut inbox: UnboundedReceiver<Event>) {
         self.end_turn();
+        let mut alarm = pin!(tokio::time::sleep(Duration::ZERO));
         while !matches!(self.phase, Phase::Over) {
-            let first = match self.next_timer() {
-                Some(at) => tokio::time::timeout_at(at.into(), inbox.recv()).await.unwrap_or(None),
-                None => inbox.recv().await,
-            };
+            let first = next_event(&mut inbox, alarm.as_mut(), self.next_timer()).await;
             // Only what is queued now: a pane that floods queues itself again, behind everyone else.
             let queued = inbox.len();
             for event in first.into_iter().chain((0..queued).map_while(|_| inbox.try_recv().ok())) {

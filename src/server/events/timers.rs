@@ -1,22 +1,21 @@
 //! Timers. Each is set only while there is something to wait for, so an idle server has none.
 
-use std::collections::{BTreeSet, HashMap};
-use std::hash::Hash;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 /// One part's timers, each named by a `T`.
 pub struct Timers<T> {
     queue: BTreeSet<(Instant, T)>,
-    times: HashMap<T, Instant>,
+    times: BTreeMap<T, Instant>,
 }
 
 impl<T> Default for Timers<T> {
     fn default() -> Self {
-        Self { queue: BTreeSet::new(), times: HashMap::new() }
+        Self { queue: BTreeSet::new(), times: BTreeMap::new() }
     }
 }
 
-impl<T: Copy + Ord + Hash> Timers<T> {
+impl<T: Copy + Ord> Timers<T> {
     pub fn set(&mut self, timer: T, after: Duration) {
         self.cancel(timer);
         if let Some(at) = Instant::now().checked_add(after) {

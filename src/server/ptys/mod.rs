@@ -89,7 +89,7 @@ struct Echo {
     last_key: Option<(PaneId, Instant)>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum PtyTimer {
     BeginRound,
     GoOnWithRound,

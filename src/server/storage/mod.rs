@@ -66,7 +66,7 @@ struct Save {
     index_changes: usize,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum SaveTimer {
     Retry,
     Index,

@@ -65,7 +65,7 @@ pub struct Workspace {
     timers: Timers<WorkspaceTimer>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum WorkspaceTimer {
     Refit,
     Review,
