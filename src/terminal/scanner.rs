@@ -1,6 +1,7 @@
 //! Cuts a program's output into text, controls and whole sequences, wherever the reads happened to end.
 
 use super::lengths::{leading_ascii, parameters_length, text_length};
+use super::sgr::Numbers;
 
 /// Longer control sequences are ignored.
 pub const MAX_CSI: usize = 256;
@@ -41,24 +42,38 @@ pub struct Csi<'a> {
     pub last: u8,
 }
 
+/// Takes [`Csi::private`] off the start of a sequence's body.
+#[inline(always)]
+fn split_private(body: &[u8]) -> (u8, &[u8]) {
+    match body {
+        [private @ b'<'..=b'?', rest @ ..] => (*private, rest),
+        _ => (0, body),
+    }
+}
+
 impl<'a> Csi<'a> {
     fn parse(body: &'a [u8], last: u8) -> Option<Self> {
-        let (private, body) = match body {
-            [private @ b'<'..=b'?', rest @ ..] => (*private, rest),
-            _ => (0, body),
-        };
+        let (private, body) = split_private(body);
         let (parameters, intermediates) = body.split_at(parameters_length(body));
         intermediates.iter().all(|&byte| byte < b'0').then_some(Self { private, parameters, intermediates, last })
     }
 
     /// The parameters. An empty one is zero.
+    #[inline(always)]
     pub fn numbers(&self) -> impl Iterator<Item = u16> + use<'a> {
-        let digit = |value: u16, byte: &u8| value.saturating_mul(10).saturating_add(u16::from(byte - b'0'));
-        let number = move |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).fold(0, digit);
-        self.parameters.split(|&byte| byte == b';').map(number)
+        let mut numbers = Numbers::of(self.parameters);
+        std::iter::from_fn(move || {
+            let number = numbers.next()?;
+            // Only SGR gives sub-parameters a meaning.
+            while numbers.in_group {
+                numbers.next();
+            }
+            Some(number)
+        })
     }
 
     /// One parameter, or zero if it is absent.
+    #[inline]
     pub fn number(&self, index: usize) -> u16 {
         self.numbers().nth(index).unwrap_or(0)
     }
@@ -75,10 +90,7 @@ fn whole_token(bytes: &[u8]) -> Option<(Token<'_>, &[u8])> {
     match bytes {
         [control @ (b'\r' | b'\n' | b'\t'), rest @ ..] => Some((Token::Control(*control), rest)),
         [ESC, b'[', body @ ..] => {
-            let (private, body) = match body {
-                [private @ b'<'..=b'?', rest @ ..] => (*private, rest),
-                _ => (0, body),
-            };
+            let (private, body) = split_private(body);
             let length = parameters_length(&body[..body.len().min(MAX_CSI - 2)]);
             let (parameters, [last @ 0x40..DELETE, rest @ ..]) = body.split_at(length) else { return None };
             Some((Token::Csi(Csi { private, parameters, intermediates: &[], last: *last }), rest))
