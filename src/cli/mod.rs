@@ -15,8 +15,6 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use crate::agents::chat_protocol::CHAT_ROLE;
 use crate::agents::gateway::{KEYRING_ROLE, keyring_main};
 use crate::agents::{HOOK_ROLE, registry, shell, wrappers};
@@ -102,12 +100,11 @@ fn command(args: Vec<String>) -> Result<u8, Failure> {
     if let Some((host, rest)) = split_remote(&args) {
         return remote::run(&host?, rest);
     }
-    let invocation =
-        match Invocation::try_parse_from(std::iter::once("orca-tui").chain(args.iter().map(String::as_str))) {
-            Ok(invocation) => invocation,
-            Err(_) if let Some(args) = Invocation::as_tmux(&args) => return command(args),
-            Err(mistake) => mistake.exit(),
-        };
+    let invocation = match Invocation::parse_words(&args) {
+        Ok(invocation) => invocation,
+        Err(_) if let Some(args) = Invocation::as_tmux(&args) => return command(args),
+        Err(mistake) => mistake.exit(),
+    };
     let paths = Paths::from_env().or_fail("cannot start")?;
     let mut env = crate::host::process::own_environment();
     shell::unequip(&mut env);

@@ -19,6 +19,8 @@ use crate::store::{Paths, beacon, create_private_file};
 const PATIENCE: Duration = Duration::from_secs(20);
 /// A keeper whose server has been out of reach for this long is asked to bring the socket back.
 const NUDGE_EVERY: Duration = Duration::from_millis(500);
+/// For this long after starting a keeper, only the socket is tried. A look at the lock takes time that its start needs.
+const USUAL_START: Duration = Duration::from_millis(20);
 
 /// Connects without waiting. Gives `WouldBlock` if the server's queue is full, as that of a stopped one gets.
 pub(super) fn dial(socket: &Path) -> io::Result<UnixStream> {
@@ -69,13 +71,22 @@ fn connect(paths: &Paths, mut start: impl FnMut() -> Result<bool, Failure>) -> R
     let socket = paths.socket();
     let began = Instant::now();
     let mut nudged = began;
+    let mut started: Option<Instant> = None;
     while began.elapsed() < PATIENCE {
         if let Some(stream) = try_connect(&socket)? {
             return Ok(Some(stream));
         }
+        let pause = (began.elapsed() / 40).clamp(Duration::from_micros(150), Duration::from_millis(50));
+        if started.is_some_and(|at| at.elapsed() < USUAL_START) {
+            std::thread::sleep(pause);
+            continue;
+        }
         match lock::holder(paths) {
             LockHolder::Nobody if beacon::call(paths).is_some_and(process::peer_is_us) => {}
-            LockHolder::Nobody if !start()? => return Ok(None),
+            LockHolder::Nobody if start()? => {
+                started.get_or_insert_with(Instant::now);
+            }
+            LockHolder::Nobody => return Ok(None),
             LockHolder::Keeper(Some(keeper)) if nudged.elapsed() > NUDGE_EVERY => {
                 nudged = Instant::now();
                 keeper.signal_alone(Signal::USR1);
@@ -84,7 +95,7 @@ fn connect(paths: &Paths, mut start: impl FnMut() -> Result<bool, Failure>) -> R
             LockHolder::OtherHost(host) if began.elapsed() > NUDGE_EVERY => return Err(runs_elsewhere(paths, &host)),
             _ => {}
         }
-        std::thread::sleep((began.elapsed() / 40).clamp(Duration::from_micros(150), Duration::from_millis(50)));
+        std::thread::sleep(pause);
     }
     Err(Failure::failed(format!(
         "the server does not answer at {}; its logs are in {}",

@@ -150,7 +150,8 @@ impl Key {
 
     /// The key that a standard keyboard has in this one's place, as far as its letter tells.
     pub fn on_latin_layout(self) -> Self {
-        let Code::Char(typed) = self.code else { return self };
+        // No letter of those layouts comes before the Greek ones.
+        let Code::Char(typed @ 'Α'..) = self.code else { return self };
         let mut pairs = OTHER_LAYOUTS.iter().flat_map(|(other, latin)| other.chars().zip(latin.chars()));
         pairs.find(|(other, _)| *other == typed).map_or(self, |(_, latin)| Self::new(self.mods, Code::Char(latin)))
     }

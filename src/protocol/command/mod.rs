@@ -19,7 +19,7 @@ mod tasks;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::Failure;
 use crate::tmux;
@@ -84,13 +84,34 @@ impl Invocation {
         })
     }
 
+    /// Parses the words after `orca-tui`.
+    pub fn parse_words(args: &[String]) -> Result<Self, clap::Error> {
+        match Self::parse_as_named(args) {
+            Some(invocation) => Ok(invocation),
+            None => Self::parse_among_all(args),
+        }
+    }
+
+    fn parse_among_all(args: &[String]) -> Result<Self, clap::Error> {
+        Self::try_parse_from(std::iter::once("orca-tui").chain(args.iter().map(String::as_str)))
+    }
+
+    /// A shortcut for words that begin with a command and are right. clap copies the global options into every
+    /// command that it has, which is half the cost of a parse, so it is given only that one.
+    fn parse_as_named(args: &[String]) -> Option<Self> {
+        let root = Self::command();
+        let named = root.find_subcommand(args.first()?)?.clone();
+        let only_named = clap::Command::new("orca-tui").args(root.get_arguments()).subcommand(named);
+        let mut matches = only_named.no_binary_name(true).try_get_matches_from(args).ok()?;
+        Self::from_arg_matches_mut(&mut matches).ok()
+    }
+
     /// For words that are no command of ours: the same words for the command `tmux`, if they are one of tmux's.
     pub fn as_tmux(args: &[String]) -> Option<Vec<String>> {
         let name = args.first().filter(|name| tmux::is_spelled_out(name))?;
         // These differ from tmux's commands of the same names in more than their flags.
         let clashes = ["run", "rename", "wait"].contains(&name.as_str());
-        let words = std::iter::once("orca-tui").chain(args.iter().map(String::as_str));
-        let is_tmuxs = match Self::try_parse_from(words).err()?.kind() {
+        let is_tmuxs = match Self::parse_words(args).err()?.kind() {
             _ if !Command::has_subcommand(name) => true,
             ErrorKind::UnknownArgument | ErrorKind::MissingRequiredArgument => {
                 !clashes && tmux::translate_all(args).is_ok()
@@ -100,9 +121,9 @@ impl Invocation {
         is_tmuxs.then(|| [&["tmux".to_owned()], args].concat())
     }
 
-    /// Parses the words after `orca-tui`. A mistake is worded on one line, without the usage text.
+    /// As [`Self::parse_words`], but a mistake is worded on one line, without the usage text.
     pub fn from_args(args: &[String]) -> Result<Self, Failure> {
-        Self::try_parse_from(std::iter::once("orca-tui").chain(args.iter().map(String::as_str))).map_err(|error| {
+        Self::parse_words(args).map_err(|error| {
             let text = error.to_string();
             let before_usage =
                 text.lines().take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
@@ -294,4 +315,26 @@ pub enum Command {
         /// [default: the one for the commands]
         page: Option<ManPage>,
     },
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_is_parsed_alone_as_it_is_among_all() {
+        let tails = ["", "--json", "-t a --yes", "x --config y", "list --json", "-- a --json", "--help", "--ticket=1"];
+        let mut parsed = 0;
+        for command in Invocation::command().get_subcommands() {
+            for name in command.get_all_aliases().chain([command.get_name()]) {
+                for tail in tails {
+                    let args = shlex::split(&format!("{name} {tail}")).unwrap();
+                    let alone = Invocation::parse_as_named(&args);
+                    assert_eq!(alone, Invocation::parse_among_all(&args).ok(), "{args:?}");
+                    parsed += usize::from(alone.is_some());
+                }
+            }
+        }
+        assert!(parsed > 100, "{parsed}");
+    }
 }
