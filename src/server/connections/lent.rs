@@ -9,7 +9,8 @@ use crate::host::process::ForegroundCheck;
 use crate::protocol::replies::Replies;
 use crate::server::events::Watched;
 
-/// A key's echo is sent on the check that was made for the key, if it comes this soon.
+/// A check of who has the terminal holds for this long, so a key's echo needs none of its own. A shell takes longer than
+/// this to take the terminal back and show a prompt to type at.
 const CHECK_LASTS: Duration = Duration::from_millis(1);
 
 #[derive(Default)]

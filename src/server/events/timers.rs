@@ -17,11 +17,16 @@ impl<T> Default for Timers<T> {
 
 impl<T: Copy + Ord> Timers<T> {
     pub fn set(&mut self, timer: T, after: Duration) {
-        self.cancel(timer);
-        if let Some(at) = Instant::now().checked_add(after) {
-            self.times.insert(timer, at);
-            self.queue.insert((at, timer));
+        match Instant::now().checked_add(after) {
+            Some(at) => self.set_at(timer, at),
+            None => self.cancel(timer),
         }
+    }
+
+    pub fn set_at(&mut self, timer: T, at: Instant) {
+        self.cancel(timer);
+        self.times.insert(timer, at);
+        self.queue.insert((at, timer));
     }
 
     /// Leaves the timer as it is if it is due sooner anyway.

@@ -2,45 +2,38 @@
 //!
 //! Nothing here knows what a pane is for, or where it is shown.
 
+mod checkpoints;
 mod journal;
 mod keeper_link;
 mod pipe;
 mod processes;
 mod pty;
-mod rounds;
 mod squeezer;
 
 use std::collections::BTreeMap;
-use std::io;
 use std::time::{Duration, Instant};
 
 use super::events::{Event, Events, Timers, steady_now};
 use crate::config::Config;
 use crate::protocol::{Failure, PaneId, Size};
 use crate::terminal::{Cue, History, Palette, Signal, Terminal};
-use journal::RecentInput;
+use checkpoints::CHECKPOINT_DELAY;
 pub use journal::{LeftJournal, LeftTerminal};
 pub use keeper_link::{Greeting, Inheritance, InheritedRun, KeeperLink, Received};
 pub use pipe::pipe_name;
 use processes::Processes;
 use pty::Portion;
 pub use pty::Pty;
-use rounds::Rounds;
 use squeezer::{Squeezed, Squeezer};
 
 /// Input that a program has not read. Past this, more is refused.
 const MAX_UNSENT: usize = 32 << 20;
-const CHECKPOINT_DELAY: Duration = Duration::from_millis(900);
-/// How long a round of checkpoints goes on before other work gets its turn.
-const ROUND_TURN: Duration = Duration::from_micros(500);
 const INSPECT_DELAY: Duration = Duration::from_millis(80);
 const REDRAW_DELAY: Duration = Duration::from_millis(80);
 /// A frame that is not finished by then is drawn as it is.
 const FRAME_PATIENCE: Duration = Duration::from_millis(750);
 /// A hidden pane that has been quiet for this long has its screen packed.
 const QUIET: Duration = Duration::from_millis(300);
-/// How long after output a history is saved, if it is.
-const SAVE_DELAY: Duration = Duration::from_secs(5);
 const TRIM_DELAY: Duration = Duration::from_millis(100);
 
 /// For this long after a key, a flood in another pane is read in sips, so that the next key has little to wait for.
@@ -60,10 +53,11 @@ pub struct Ptys {
     /// The colours of the terminal that was used last.
     palette: Palette,
     echo: Echo,
-    rounds: Rounds,
     squeezer: Squeezer,
     events: Events,
     timers: Timers<PtyTimer>,
+    /// For the panes with output that their journals lack.
+    checkpoints: Timers<PaneId>,
 }
 
 /// What others have to act on.
@@ -91,8 +85,6 @@ struct Echo {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum PtyTimer {
-    BeginRound,
-    GoOnWithRound,
     Inspect(PaneId),
     HeldFrame(PaneId),
     Undrawn(PaneId),
@@ -119,10 +111,10 @@ impl Ptys {
             table: BTreeMap::new(),
             palette,
             echo: Echo::default(),
-            rounds: Rounds::default(),
             squeezer: Squeezer::new(events),
             events: events.clone(),
             timers: Timers::default(),
+            checkpoints: Timers::default(),
         }
     }
 
@@ -292,8 +284,7 @@ impl Ptys {
         if !pty.journal.note_modes(pty.terminal.modes()) {
             self.checkpoint_or_log(id);
         }
-        self.rounds.add(id);
-        self.timers.set_if_unset(PtyTimer::BeginRound, CHECKPOINT_DELAY);
+        self.checkpoints.set_if_unset(id, CHECKPOINT_DELAY);
         for signal in signals {
             match signal {
                 Signal::Status(body) => self.news.statuses.push((id, body)),
@@ -377,53 +368,6 @@ impl Ptys {
         self.timers.set(PtyTimer::Redraw(id), REDRAW_DELAY);
     }
 
-    fn checkpoint(&mut self, id: PaneId, with_input: bool) -> io::Result<()> {
-        let Some(pty) = self.table.get_mut(&id) else { return Ok(()) };
-        let input = if with_input {
-            RecentInput { unsent: pty.unsent.clone().into(), last_input: pty.last_input }
-        } else {
-            RecentInput::default()
-        };
-        if let Some(file) = pty.journal.checkpoint(&mut pty.terminal, input)? {
-            self.keeper.hold(journal_name(id), Some(file));
-        }
-        Ok(())
-    }
-
-    fn checkpoint_or_log(&mut self, id: PaneId) {
-        if let Err(error) = self.checkpoint(id, false) {
-            tracing::warn!("cannot checkpoint {id}: {error}");
-        }
-    }
-
-    /// For an upgrade, after which nothing more may be read or written.
-    pub fn checkpoint_all(&mut self) -> io::Result<()> {
-        let ids: Vec<PaneId> = self.table.keys().copied().collect();
-        for id in ids {
-            self.checkpoint(id, true)?;
-        }
-        Ok(())
-    }
-
-    fn go_on_with_round(&mut self) {
-        let deadline = Instant::now() + ROUND_TURN;
-        while let Some(id) = self.rounds.take() {
-            self.on_checkpoint_due(id);
-            if Instant::now() > deadline {
-                self.timers.set(PtyTimer::GoOnWithRound, Duration::ZERO);
-                return;
-            }
-        }
-    }
-
-    fn on_checkpoint_due(&mut self, id: PaneId) {
-        self.checkpoint_or_log(id);
-        self.news.to_inspect.push(id);
-        if self.saves_histories {
-            self.timers.set_if_unset(PtyTimer::Save(id), SAVE_DELAY);
-        }
-    }
-
     /// A pane that has gone quiet is put away at once, and not at its next checkpoint.
     fn pack_if_quiet(&mut self, id: PaneId) {
         let Some(pty) = self.table.get_mut(&id).filter(|pty| !pty.is_shown && !pty.terminal.is_packed()) else {
@@ -436,7 +380,7 @@ impl Ptys {
             return;
         }
         pty.terminal.pack();
-        if self.rounds.remove(id) {
+        if self.checkpoints.is_set(id) {
             self.on_checkpoint_due(id);
         }
         self.squeezer.add(id);
@@ -472,17 +416,13 @@ impl Ptys {
     }
 
     pub fn next_timer(&self) -> Option<Instant> {
-        self.timers.next()
+        [self.timers.next(), self.checkpoints.next()].into_iter().flatten().min()
     }
 
     pub fn fire_timers(&mut self, now: Instant) {
+        self.make_due_checkpoints(now);
         while let Some(timer) = self.timers.take_due(now) {
             match timer {
-                PtyTimer::BeginRound => {
-                    self.rounds.begin();
-                    self.go_on_with_round();
-                }
-                PtyTimer::GoOnWithRound => self.go_on_with_round(),
                 PtyTimer::Inspect(id) => self.news.to_inspect.push(id),
                 PtyTimer::HeldFrame(id) => {
                     if let Some(pty) = self.table.get_mut(&id) {
