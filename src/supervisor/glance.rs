@@ -13,7 +13,7 @@ pub trait Glance {
     /// What the screen says, of a CLI that sends no status reports.
     fn shown_state(&mut self, pane: PaneId, provider: Provider) -> Option<Shown>;
 
-    /// The permission mode that the agent shows, if it shows one.
+    /// The permission mode that the agent shows, if it shows one. `before` is the one on record, of which a part may last.
     fn permission_mode(&mut self, pane: PaneId, provider: Provider, before: Option<&str>) -> Option<String>;
 
     /// When the user, or `send-keys`, last typed into the pane.

@@ -39,7 +39,8 @@ const ALLOW_ALL_FLAGS: &str = "--allow-all --yolo";
 const ALLOW_SOME_FLAGS: &str = "--allow-all-tools --allow-all-paths --allow-all-urls";
 const ALLOW_NAMED_FLAGS: &str = "--allow-tool --allow-url";
 /// The only trace of `/reset-allowed-tools`, and the word that is added to the mode on record for it.
-const RESET_SHOWN: &str = "● Session tool and";
+const RESET_SHOWN: &str =
+    "● Session tool and exact-path approvals, allow-all/auto mode, and autopilot permission state have been reset.";
 const RESET: &str = "reset";
 /// A conversation brings these back as it left them, unless a flag says otherwise.
 const REMEMBERED: &str = "--model --reasoning-effort --effort --context --mode --plan --autopilot --agent";
@@ -93,6 +94,12 @@ impl Dialogs for Copilot {
     }
 }
 
+/// The notice wraps anywhere, and has a scroll bar beside it.
+fn shows_reset(rows: &[String]) -> bool {
+    let unwrapped = |text: &str| text.replace([' ', '┃'], "");
+    unwrapped(&rows.concat()).contains(&unwrapped(RESET_SHOWN))
+}
+
 fn is_manual(shown: &str) -> bool {
     shown.split(' ').any(|word| word == "manual")
 }
@@ -120,8 +127,7 @@ impl SessionReader for Copilot {
                 _ => None,
             }
         })?;
-        let was_reset =
-            before.is_some_and(is_reset) || rows.iter().any(|row| row.trim_start().starts_with(RESET_SHOWN));
+        let was_reset = before.is_some_and(is_reset) || shows_reset(&rows);
         Some(if was_reset { format!("{mode} {RESET}") } else { mode.into() })
     }
 

@@ -48,13 +48,15 @@ fn a_flag_that_allows_all_tools_stays_until_the_user_chooses_a_policy() {
 #[test]
 fn a_reset_takes_back_what_flags_allowed_also_once_its_notice_has_scrolled_away() {
     let screen = over("Interactive · Manual Approval");
-    let notice = " ● Session tool and exact-path approvals, allow-all/auto mode, and autopilot";
+    let notice = " ● Session tool and exact-path approvals, allow-all/auto mode, and autopilot   ┃\n   \
+        permission state have been reset. Saved approvals for this location were    ┃";
     let at_reset = COPILOT.mode_on(&format!("{notice}\n{screen}"));
     let later = COPILOT.mode_after(at_reset.as_deref(), &over("Plan · Manual Approval"));
     let last_had = SessionSettings { permission_mode: later, ..SessionSettings::default() };
     let flags = "--allow-all-tools --allow-tool write shell --deny-tool=url";
     assert_eq!(COPILOT.flags_for(flags, &last_had, None), "--mode=plan --deny-tool=url");
-    assert_eq!(COPILOT.flags_after(flags, &screen, None), format!("--mode=interactive {flags}"));
+    let reply = format!(" ● Session tool and cache code are in one file.\n{screen}");
+    assert_eq!(COPILOT.flags_after(flags, &reply, None), format!("--mode=interactive {flags}"));
 }
 
 #[test]

@@ -3,6 +3,8 @@ import { spawn } from "node:child_process";
 
 // No event tells that the user has opened another conversation.
 const ROUTE_CHECK_MS = 250;
+// The first report waits this long for the names of the agents.
+const LISTING_PATIENCE_MS = 3000;
 
 // Runs the hook. `printed` resolves when it has ended.
 function runHook(command, payload) {
@@ -32,11 +34,11 @@ async function tui(api, options) {
     const parent = api.state.session.get(id)?.parentID;
     return parent ? rootOf(parent) : id;
   };
-  const payloadOf = (name, fields) => ({ hook_event_name: name, session_id: conversation ?? "", agents, ...fields });
+  const payloadOf = (name, fields) => ({ hook_event_name: name, session_id: conversation ?? "", ...fields });
   // One at a time, so that they arrive in order.
   const report = (name, fields) => {
     const payload = payloadOf(name, fields);
-    reports = reports.then(() => runHook(options.hook, payload).printed);
+    reports = reports.then(() => runHook(options.hook, { ...payload, agents }).printed);
   };
 
   const followRoute = () => {
@@ -116,14 +118,13 @@ async function tui(api, options) {
     clearInterval(timer);
     for (const holder of holders.values()) holder.kill();
   });
-  api.client.app
-    .agents()
-    .then(({ data }) => (agents = data.filter((agent) => agent.mode !== "subagent" && !agent.hidden).map((agent) => agent.name)))
-    .catch(() => {})
-    .then(() => {
-      // Until an earlier conversation is open, the composer on the screen is that of a new one.
-      if (options.isFresh && !conversation) report("SessionStart");
-    });
+  const listing = api.client.app.agents().then(({ data }) => {
+    agents = data.filter((agent) => agent.mode !== "subagent" && !agent.hidden).map((agent) => agent.name);
+  });
+  const patience = new Promise((resolve) => setTimeout(resolve, LISTING_PATIENCE_MS));
+  reports = Promise.race([listing, patience]).catch(() => {});
+  // Until an earlier conversation is open, the composer on the screen is that of a new one.
+  if (options.isFresh) report("SessionStart");
 }
 
 export default { id: "orca-tui", tui };

@@ -78,11 +78,11 @@ impl Dialogs for OpenCode {
 }
 
 impl SessionReader for OpenCode {
-    /// The agent that is chosen, in small letters, and then `auto` if requests are granted unasked.
+    /// The agent that is chosen, with capitals, and then `auto` if requests are granted unasked.
     fn shown_permission_mode(&self, screen: Screen<'_>, _: Option<&str>) -> Option<String> {
         let line = Composer::on(&screen.text_rows())?.row(1)?;
         let (agent, _) = line.split_once('·')?;
-        Some(agent.trim().to_lowercase())
+        Some(agent.trim().into())
     }
 
     fn reports_at_start(&self) -> bool {
@@ -116,7 +116,7 @@ impl SessionReader for OpenCode {
 
 /// The screen changes the case of an agent's name, so the flag's spelling is taken from the plugin's list, `names`.
 fn agent_to_start<'a>(shown: &str, names: &'a [String], of_last_turn: Option<&'a str>) -> Option<&'a str> {
-    let shown = shown.strip_suffix(AUTO_SHOWN).unwrap_or(shown);
+    let shown = shown.strip_suffix(AUTO_SHOWN).unwrap_or(shown).to_lowercase();
     let mut known = of_last_turn.into_iter().chain(names.iter().map(String::as_str)).chain(["plan"]);
     let named = known.find(|name| name.to_lowercase() == shown);
     // With no list, or a name that the screen has cut short, `plan` stands in for an agent that may do less than `build`.

@@ -53,8 +53,12 @@ fn it_comes_back_with_no_freer_agent_than_it_showed() {
 #[test]
 fn it_comes_back_with_the_users_own_agent_that_it_showed() {
     let (_folder, _, transcript) = one_turn_of("code-writer");
-    let mode_names = ["build", "code-writer", "readOnly", "Review"].map(String::from).to_vec();
-    for (shown, flags) in [("ReadOnly", "--agent=readOnly"), ("Review auto", "--agent=Review --auto")] {
+    let mode_names = ["build", "code-writer", "readOnly", "Review", "review auto"].map(String::from).to_vec();
+    for (shown, flags) in [
+        ("ReadOnly", "--agent=readOnly"),
+        ("Review auto", "--agent=Review --auto"),
+        ("Review Auto", "--agent=review auto"),
+    ] {
         let permission_mode = OPENCODE.mode_on(&composer(shown));
         let last_had =
             SessionSettings { permission_mode, mode_names: mode_names.clone(), ..SessionSettings::default() };

@@ -255,11 +255,15 @@ fn copilot_asks_again_after_a_reset_and_a_restart() {
     other.shows(&pane, "❯ /reset-allowed-tools");
     other.ok(&format!("send-keys -t {pane} Enter"));
     other.shows(&pane, "have been reset");
+    let is_asked = |file: &str| {
+        let question = other.ask_to(&pane, &format!("run env > {file}"));
+        other.answer(&pane, &question, "--deny");
+    };
+    is_asked("at-once");
     for file in ["first", "second"] {
         other.ok(&format!("restart -t {pane}"));
         other.wait(&pane, "idle");
-        let question = other.ask_to(&pane, &format!("run env > {file}"));
-        other.answer(&pane, &question, "--deny");
+        is_asked(file);
     }
 }
 
