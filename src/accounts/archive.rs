@@ -22,6 +22,22 @@ impl Document for Archive {
     const FILE: &str = "launch-archive.json";
 }
 
+/// Which records to look at. Those of one conversation are found without a look at the others.
+#[derive(Clone, Copy)]
+pub(super) enum Among<'a> {
+    All,
+    ThoseOf(&'a Conversation),
+}
+
+impl Among<'_> {
+    pub fn has(self, record: &LaunchRecord) -> bool {
+        match self {
+            Self::All => true,
+            Self::ThoseOf(conversation) => record.is_of(conversation),
+        }
+    }
+}
+
 fn key_of(record: &LaunchRecord) -> (Provider, Option<&ConversationId>) {
     (record.provider, record.conversation.as_ref())
 }
@@ -38,30 +54,26 @@ fn sorted<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Arc<LaunchRe
 }
 
 impl Archive {
-    /// The places of a conversation's records, or with `None`, of all.
-    fn places(&self, conversation: Option<&Conversation>) -> Range<usize> {
-        let Some(conversation) = conversation else { return 0..self.records.len() };
+    fn places(&self, among: Among<'_>) -> Range<usize> {
+        let Among::ThoseOf(conversation) = among else { return 0..self.records.len() };
         let key = (conversation.provider, Some(&conversation.id));
         let start = self.records.partition_point(|record| key_of(record) < key);
         start..self.records.partition_point(|record| key_of(record) <= key)
     }
 
-    /// A conversation's records, or with `None`, all. Of two for one conversation, the later comes first.
-    pub(super) fn records<'a>(
-        &'a self,
-        conversation: Option<&Conversation>,
-    ) -> impl Iterator<Item = &'a LaunchRecord> + use<'a> {
-        self.records[self.places(conversation)].iter().rev().map(Arc::as_ref)
+    /// Of two records of one conversation, the later comes first.
+    pub(super) fn records<'a>(&'a self, among: Among<'_>) -> impl Iterator<Item = &'a LaunchRecord> + use<'a> {
+        self.records[self.places(among)].iter().rev().map(Arc::as_ref)
     }
 
     /// Changes those of [`Self::records`] that `is_it` picks. `change` must leave a record's conversation as it is.
     pub(super) fn change_each(
         self: &mut Arc<Self>,
-        conversation: Option<&Conversation>,
+        among: Among<'_>,
         is_it: impl Fn(&LaunchRecord) -> bool,
         change: impl Fn(&mut LaunchRecord),
     ) {
-        for place in self.places(conversation) {
+        for place in self.places(among) {
             if is_it(&self.records[place]) {
                 change(Arc::make_mut(&mut Arc::make_mut(self).records[place]));
             }
@@ -76,8 +88,10 @@ impl Archive {
         sort(&mut self.records);
     }
 
+    /// Whether the record is here as it is, and will stay.
     pub(super) fn has(&self, record: &LaunchRecord) -> bool {
-        record.full_conversation().is_some_and(|own| self.records(Some(&own)).next() == Some(record))
+        record.keep.is_some()
+            && record.full_conversation().is_some_and(|own| self.records(Among::ThoseOf(&own)).next() == Some(record))
     }
 }
 
@@ -98,7 +112,7 @@ mod tests {
         let archive: Archive = serde_json::from_value(serde_json::json!({ "records": records })).unwrap();
         for wanted in (0..40).map(conversation) {
             let scanned: Vec<_> = records.iter().rev().filter(|record| record.is_of(&wanted)).collect();
-            assert_eq!(archive.records(Some(&wanted)).collect::<Vec<_>>(), scanned);
+            assert_eq!(archive.records(Among::ThoseOf(&wanted)).collect::<Vec<_>>(), scanned);
         }
     }
 }

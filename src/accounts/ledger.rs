@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::archive::Among;
 use super::kept::{Keep, KeepChange, Kept, KeptIndex};
 use super::resolver::{Opening, Reason, Resolved, Transcript};
 use super::{Accounts, LaunchRecord, LaunchRecords};
@@ -103,7 +104,7 @@ impl Ledger {
                 self.change(change);
             }
         }
-        for record in Arc::clone(&self.records).all(None) {
+        for record in Arc::clone(&self.records).all() {
             if record.conversation.as_ref().is_some_and(|id| self.index.get(record.provider, id).is_none()) {
                 self.add_to_index(record);
             }
@@ -128,7 +129,7 @@ impl Ledger {
             && record.keep.is_some()
         {
             self.records_mut().change_each(
-                Some(&conversation),
+                Among::ThoseOf(&conversation),
                 |other| other.keep != record.keep,
                 |other| other.keep.clone_from(&record.keep),
             );
@@ -165,7 +166,7 @@ impl Ledger {
 
     fn unmark(&mut self, released: impl Fn(&Keep) -> bool) {
         self.records_mut().change_each(
-            None,
+            Among::All,
             |record| record.keep.as_ref().is_some_and(&released),
             |record| record.keep = None,
         );
@@ -245,7 +246,7 @@ impl Ledger {
     }
 
     pub fn release_conversation(&mut self, conversation: &Conversation) {
-        let records = self.records.all(Some(conversation));
+        let records = self.records.all_of(conversation);
         let keeps: Vec<Keep> = records.filter_map(|record| record.keep.clone()).collect();
         for keep in keeps {
             self.release_chain(&keep.chain);
@@ -401,7 +402,7 @@ impl Ledger {
         accounts.displaced.retain(|key, _| key.id != *id);
         self.unpin(|record| record.pinned.as_ref() == Some(id));
         self.records_mut().change_each(
-            None,
+            Among::All,
             |record| record.account.as_ref() == Some(id),
             |record| {
                 record.account = None;

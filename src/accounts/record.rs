@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::archive::Among;
 use super::kept::{Keep, KeepChange};
 use super::{AccountKey, Archive};
 use crate::host::process::Identity;
@@ -159,26 +160,34 @@ impl Document for LaunchRecords {
 }
 
 impl LaunchRecords {
-    /// A conversation's records, or with `None`, all. Of two for one conversation, the one that counts comes first.
-    pub fn all<'a>(&'a self, conversation: Option<&Conversation>) -> impl Iterator<Item = &'a LaunchRecord> {
-        let recent = self.panes.values().chain(self.closed.iter().rev());
-        let recent = recent.filter(move |record| conversation.is_none_or(|wanted| record.is_of(wanted)));
-        recent.chain(self.archive.records(conversation))
+    /// Of two records of one conversation, the one that counts comes first.
+    pub fn all(&self) -> impl Iterator<Item = &LaunchRecord> {
+        self.recent().chain(self.archive.records(Among::All))
     }
 
-    /// Changes those of [`Self::all`] that `is_it` picks. The archive is left as it is unless one of them is there.
+    /// Those of [`Self::all`] that are of a conversation.
+    pub fn all_of<'a>(&'a self, conversation: &Conversation) -> impl Iterator<Item = &'a LaunchRecord> {
+        let recent = self.recent().filter(|record| record.is_of(conversation));
+        recent.chain(self.archive.records(Among::ThoseOf(conversation)))
+    }
+
+    fn recent(&self) -> impl Iterator<Item = &LaunchRecord> {
+        self.panes.values().chain(self.closed.iter().rev())
+    }
+
+    /// The archive is left as it is unless `is_it` picks one of its records.
     pub(super) fn change_each(
         &mut self,
-        conversation: Option<&Conversation>,
+        among: Among<'_>,
         is_it: impl Fn(&LaunchRecord) -> bool,
         change: impl Fn(&mut LaunchRecord),
     ) {
         for record in self.panes.values_mut().chain(&mut self.closed) {
-            if conversation.is_none_or(|wanted| record.is_of(wanted)) && is_it(record) {
+            if among.has(record) && is_it(record) {
                 change(record);
             }
         }
-        self.archive.change_each(conversation, is_it, change);
+        self.archive.change_each(among, is_it, change);
     }
 
     pub fn is_due_for_archiving(&self) -> bool {
@@ -198,7 +207,7 @@ impl LaunchRecords {
     }
 
     pub fn of(&self, conversation: &Conversation) -> Option<&LaunchRecord> {
-        self.all(Some(conversation)).next()
+        self.all_of(conversation).next()
     }
 
     pub(super) fn retire(&mut self, record: LaunchRecord) {

@@ -8,7 +8,9 @@ use serde::ser::{Error, SerializeMap};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
 
-/// A value as it was last encoded, and its JSON. Values that are equal must have the same JSON.
+/// A value as it was last encoded, and its JSON.
+///
+/// Of two values that are equal, as `a/b` and `a/b/` are, either may be written.
 pub struct LastJson<T>(Option<Box<(T, Box<RawValue>)>>);
 
 impl<T> Default for LastJson<T> {

@@ -99,8 +99,9 @@ impl Invocation {
     /// A shortcut for words that begin with a command and are right. clap copies the global options into every
     /// command that it has, which is half the cost of a parse, so it is given only that one.
     fn parse_as_named(args: &[String]) -> Option<Self> {
+        let name = args.first().filter(|word| !word.starts_with('-'))?;
         let root = Self::command();
-        let named = root.find_subcommand(args.first()?)?.clone();
+        let named = root.find_subcommand(name)?.clone();
         let only_named = clap::Command::new("orca-tui").args(root.get_arguments()).subcommand(named);
         let mut matches = only_named.no_binary_name(true).try_get_matches_from(args).ok()?;
         Self::from_arg_matches_mut(&mut matches).ok()
@@ -111,7 +112,7 @@ impl Invocation {
         let name = args.first().filter(|name| tmux::is_spelled_out(name))?;
         // These differ from tmux's commands of the same names in more than their flags.
         let clashes = ["run", "rename", "wait"].contains(&name.as_str());
-        let is_tmuxs = match Self::parse_words(args).err()?.kind() {
+        let is_tmuxs = match Self::parse_among_all(args).err()?.kind() {
             _ if !Command::has_subcommand(name) => true,
             ErrorKind::UnknownArgument | ErrorKind::MissingRequiredArgument => {
                 !clashes && tmux::translate_all(args).is_ok()
