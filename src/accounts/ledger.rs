@@ -1,5 +1,6 @@
 //! The accounts, the kept index and the launch records together, and every change that must keep them in step.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -100,15 +101,25 @@ impl Ledger {
             return;
         }
         if !self.records.waiting.is_empty() {
-            for change in std::mem::take(&mut self.records_mut().waiting) {
-                self.change(change);
-            }
+            self.replay_waiting();
         }
         for record in Arc::clone(&self.records).all() {
             if record.conversation.as_ref().is_some_and(|id| self.index.get(record.provider, id).is_none()) {
                 self.add_to_index(record);
             }
         }
+    }
+
+    fn replay_waiting(&mut self) {
+        let mut released = HashSet::new();
+        for change in std::mem::take(&mut self.records_mut().waiting) {
+            released.extend(self.apply_to_index(change));
+        }
+        // The file may have had these changes already. An old release then takes a newer chain, which its keep puts back.
+        for (_, _, kept) in self.index.iter() {
+            released.remove(&kept.keep.chain);
+        }
+        self.unmark(|keep| released.contains(&keep.chain));
     }
 
     /// For a new server, which has the last one's accounts and open launch records. The files may lag behind those.
@@ -151,17 +162,23 @@ impl Ledger {
             Some(Unusable::Newer(..)) => {}
             Some(_) => self.records_mut().waiting.push(change),
             None => {
-                // A chain can span accounts, and removing one of those releases only its own part.
-                let is_by_chain = matches!(change, KeepChange::Release(_));
-                if self.index.is_large() || !self.records.waiting.is_empty() {
-                    self.records_mut().waiting.push(change.clone());
-                }
-                let released = Arc::make_mut(&mut self.index).apply(change);
-                if !released.is_empty() && is_by_chain {
+                let released = self.apply_to_index(change);
+                if !released.is_empty() {
                     self.unmark(|keep| released.contains(&keep.chain));
                 }
             }
         }
+    }
+
+    /// Returns the chains that are released whole, and whose records must lose their keeps.
+    fn apply_to_index(&mut self, change: KeepChange) -> Vec<String> {
+        // A chain can span accounts, and removing one of those releases only its own part.
+        let is_by_chain = matches!(change, KeepChange::Release(_));
+        if self.index.is_large() || !self.records.waiting.is_empty() {
+            self.records_mut().waiting.push(change.clone());
+        }
+        let released = Arc::make_mut(&mut self.index).apply(change);
+        if is_by_chain { released } else { Vec::new() }
     }
 
     fn unmark(&mut self, released: impl Fn(&Keep) -> bool) {

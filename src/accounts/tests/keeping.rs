@@ -84,6 +84,24 @@ fn changes_wait_while_the_index_is_unavailable_and_apply_at_the_next_good_read()
 }
 
 #[test]
+fn changes_that_the_index_has_already_leave_the_records_fit_to_rebuild_it() {
+    let mut world = World::with_kept();
+    let before = (**world.ledger.index().unwrap()).clone();
+    world.ledger.load_index(Err(unreadable()));
+    world.ledger.release_pane(PANE);
+    world.keep(PANE, "a");
+    let records_with_changes = world.ledger.records.clone();
+    world.ledger.load_index(Ok(before));
+    let after = (**world.ledger.index().unwrap()).clone();
+
+    // The server stopped between saving the index and saving the records.
+    world.ledger.records = records_with_changes;
+    world.ledger.load_index(Ok(after));
+    world.ledger.load_index(Ok(KeptIndex::default()));
+    assert_eq!(world.kept(), ["one on a"]);
+}
+
+#[test]
 fn an_empty_index_is_rebuilt_from_the_records_of_open_and_closed_panes() {
     let mut world = World::with_kept();
     world.take_turn(PANE, "two");
