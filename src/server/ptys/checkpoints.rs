@@ -14,7 +14,7 @@ const SAVE_DELAY: Duration = Duration::from_secs(5);
 /// Right after another, a checkpoint costs a fraction of what it does after a sleep. So it may be made this much early.
 const EARLY_BY: Duration = Duration::from_millis(450);
 /// No early one is begun once a turn's checkpoints have taken this long.
-const EARLY_TURN: Duration = Duration::from_micros(500);
+const EARLY_TURN: Duration = Duration::from_millis(1);
 
 /// The next pane of a batch that began at `now`, and has taken `spent` so far. One that is due is never left waiting.
 fn next_of_batch(due: &mut Timers<PaneId>, now: Instant, spent: Duration) -> Option<PaneId> {
