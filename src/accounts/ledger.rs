@@ -115,7 +115,8 @@ impl Ledger {
         for change in std::mem::take(&mut self.records_mut().waiting) {
             released.extend(self.apply_to_index(change));
         }
-        // The file may have had these changes already. An old release then takes a newer chain, which its keep puts back.
+        // If the file had these changes already, a release took the chain of a later keep. That chain is in the index
+        // again by now, and its records must stay marked.
         for (_, _, kept) in self.index.iter() {
             released.remove(&kept.keep.chain);
         }
@@ -445,7 +446,10 @@ impl Ledger {
             }
             let is_dropped = Arc::make_mut(&mut self.index).note_transcript(conversation, transcript, now);
             if is_dropped {
-                self.records_mut().closed.retain(|record| !record.is_of(conversation));
+                let records = self.records_mut();
+                records.closed.retain(|record| !record.is_of(conversation));
+                // The index would get the keep back from an archived record.
+                records.change_each(Among::ThoseOf(conversation), |_| true, |record| record.keep = None);
             }
         }
     }

@@ -10,7 +10,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 /// A value as it was last encoded, and its JSON.
 ///
-/// Of two values that are equal, as `a/b` and `a/b/` are, either may be written.
+/// Of two values that are equal, as the paths `a/b` and `a/b/` are, either may be written.
 pub struct LastJson<T>(Option<Box<(T, Box<RawValue>)>>);
 
 impl<T> Default for LastJson<T> {

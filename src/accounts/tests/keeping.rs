@@ -84,6 +84,34 @@ fn changes_wait_while_the_index_is_unavailable_and_apply_at_the_next_good_read()
 }
 
 #[test]
+fn a_release_that_waited_for_the_index_takes_the_keep_from_the_rest_of_its_chain() {
+    let mut world = World::with_kept();
+    world.take_turn(PANE, "two");
+    // Only the index says that "one" is in that chain.
+    std::sync::Arc::make_mut(&mut world.ledger.records).closed.clear();
+    let on_disk = (**world.ledger.index().unwrap()).clone();
+    world.ledger.load_index(Err(unreadable()));
+    world.ledger.release_conversation(&conversation("one"));
+    world.ledger.load_index(Ok(on_disk));
+    assert_eq!((world.status(PANE), world.kept().len()), (KeepStatus::Follows, 0));
+}
+
+#[test]
+fn a_keep_that_is_dropped_for_absence_does_not_come_back_from_the_archive() {
+    let mut world = World::with_kept();
+    world.ledger.close(PANE);
+    let records = std::sync::Arc::make_mut(&mut world.ledger.records);
+    records.copy_to_archive();
+    assert!(records.drop_archived());
+    for day in [0, 8] {
+        let now = Timestamp::UNIX_EPOCH + SignedDuration::from_hours(24 * day);
+        world.ledger.sweep(&[(conversation("one"), Transcript::Absent)], now);
+    }
+    world.ledger.load_index(Ok((**world.ledger.index().unwrap()).clone()));
+    assert!(world.kept().is_empty());
+}
+
+#[test]
 fn changes_that_the_index_has_already_leave_the_records_fit_to_rebuild_it() {
     let mut world = World::with_kept();
     let before = (**world.ledger.index().unwrap()).clone();

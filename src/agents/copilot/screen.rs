@@ -40,7 +40,7 @@ const ALLOW_SOME_FLAGS: &str = "--allow-all-tools --allow-all-paths --allow-all-
 const ALLOW_NAMED_FLAGS: &str = "--allow-tool --allow-url";
 /// The only trace of `/reset-allowed-tools`, and the word that is added to the mode on record for it.
 const RESET_SHOWN: &str =
-    "● Session tool and exact-path approvals, allow-all/auto mode, and autopilot permission state have been reset.";
+    "Session tool and exact-path approvals, allow-all/auto mode, and autopilot permission state have been reset.";
 const RESET: &str = "reset";
 /// A conversation brings these back as it left them, unless a flag says otherwise.
 const REMEMBERED: &str = "--model --reasoning-effort --effort --context --mode --plan --autopilot --agent";
@@ -96,7 +96,7 @@ impl Dialogs for Copilot {
 
 /// The notice wraps anywhere, and has a scroll bar beside it.
 fn shows_reset(rows: &[String]) -> bool {
-    let unwrapped = |text: &str| text.replace([' ', '┃'], "");
+    let unwrapped = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "");
     unwrapped(&rows.concat()).contains(&unwrapped(RESET_SHOWN))
 }
 

@@ -24,6 +24,7 @@ async function tui(api, options) {
   let conversation;
   let lastViewed;
   let agents;
+  let isListingLate = false;
   let reports = Promise.resolve();
   // By the id of a conversation that is at work: what it has said, and why it failed.
   const turns = new Map();
@@ -120,8 +121,10 @@ async function tui(api, options) {
   });
   const listing = api.client.app.agents().then(({ data }) => {
     agents = data.filter((agent) => agent.mode !== "subagent" && !agent.hidden).map((agent) => agent.name);
+    // No other report may come before the user has chosen one of them.
+    if (isListingLate && options.isFresh && !conversation) report("SessionStart");
   });
-  const patience = new Promise((resolve) => setTimeout(resolve, LISTING_PATIENCE_MS));
+  const patience = new Promise((resolve) => setTimeout(resolve, LISTING_PATIENCE_MS)).then(() => (isListingLate = true));
   reports = Promise.race([listing, patience]).catch(() => {});
   // Until an earlier conversation is open, the composer on the screen is that of a new one.
   if (options.isFresh) report("SessionStart");

@@ -75,9 +75,9 @@ mod tests {
     #[test]
     fn a_batch_takes_every_pane_that_is_due_and_others_only_while_it_is_short() {
         let now = Instant::now();
-        for (spent, taken) in [(Duration::ZERO, vec![2, 1]), (EARLY_TURN, vec![2])] {
+        for (spent, taken) in [(Duration::ZERO, vec![2, 3, 1]), (EARLY_TURN, vec![2, 3])] {
             let mut due = Timers::default();
-            for (pane, after) in [(2, Duration::ZERO), (1, EARLY_BY / 2), (0, 2 * EARLY_BY)] {
+            for (pane, after) in [(2, Duration::ZERO), (3, Duration::ZERO), (1, EARLY_BY / 2), (0, 2 * EARLY_BY)] {
                 due.set_at(PaneId(pane), now + after);
             }
             let batch: Vec<u64> = std::iter::from_fn(|| next_of_batch(&mut due, now, spent)).map(|id| id.0).collect();
