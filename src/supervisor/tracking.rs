@@ -119,34 +119,28 @@ impl Tracker<'_, '_> {
 
     pub fn read_permission_mode(&mut self) {
         if let Some(mode) = new_permission_mode(self.fleet, self.step.glance, self.id) {
-            self.set_permission_mode(&mode);
+            self.change_last_had(|last_had| last_had.permission_mode = Some(mode));
         }
     }
 
-    fn set_permission_mode(&mut self, mode: &str) {
-        let is_new = self
-            .fleet
-            .ledger
-            .record(self.id)
-            .is_some_and(|record| record.last_had.permission_mode.as_deref() != Some(mode));
-        if is_new && let Some(record) = self.fleet.ledger.record_mut(self.id) {
-            record.last_had.permission_mode = Some(mode.into());
-        }
-    }
-
-    fn set_mode_names(&mut self, names: &[String]) {
-        let is_new = self.fleet.ledger.record(self.id).is_some_and(|record| record.last_had.mode_names != names);
-        if is_new && let Some(record) = self.fleet.ledger.record_mut(self.id) {
-            record.last_had.mode_names = names.into();
+    /// The records are copied only if this changes one, so that nothing is saved for nothing.
+    fn change_last_had(&mut self, change: impl FnOnce(&mut SessionSettings)) {
+        let Some(before) = self.fleet.ledger.record(self.id).map(|record| &record.last_had) else { return };
+        let mut changed = before.clone();
+        change(&mut changed);
+        if changed != *before
+            && let Some(record) = self.fleet.ledger.record_mut(self.id)
+        {
+            record.last_had = changed;
         }
     }
 
     pub fn on_report(&mut self, report: &Report) {
         if let Some(names) = &report.mode_names {
-            self.set_mode_names(names);
+            self.change_last_had(|last_had| last_had.mode_names.clone_from(names));
         }
         match &report.permission_mode {
-            Some(mode) => self.set_permission_mode(mode),
+            Some(mode) => self.change_last_had(|last_had| last_had.permission_mode = Some(mode.clone())),
             None => self.read_permission_mode(),
         }
         let mode = self.fleet.ledger.record(self.id).and_then(|record| record.last_had.permission_mode.clone());
