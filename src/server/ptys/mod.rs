@@ -258,7 +258,10 @@ impl Ptys {
             return;
         }
         let Some(pty) = self.table.get_mut(&id) else { return };
-        self.timers.set(PtyTimer::Pack(id), QUIET);
+        // One that is shown is not packed, and gets its timer when it is hidden.
+        if !pty.is_shown {
+            self.timers.set(PtyTimer::Pack(id), QUIET);
+        }
         if !pty.terminal.holds_frame() {
             self.timers.cancel(PtyTimer::HeldFrame(id));
         } else if pty.terminal.frames_begun() != frames_before || !self.timers.is_set(PtyTimer::HeldFrame(id)) {
